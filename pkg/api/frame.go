@@ -1,0 +1,62 @@
+package api
+
+import "encoding/json"
+
+// FrameType says what a frame's data is.
+type FrameType string
+
+// The types of frame, each with its data.
+const (
+	FrameUser        FrameType = "user"         // UserData
+	FrameText        FrameType = "text"         // a string to append
+	FrameThinking    FrameType = "thinking"     // a string to append
+	FrameSync        FrameType = "sync"         // SyncData
+	FrameToolStart   FrameType = "tool_start"   // ToolStartData
+	FrameToolEnd     FrameType = "tool_end"     // ToolEndData
+	FrameUsage       FrameType = "usage"        // Usage
+	FrameFileChanges FrameType = "file_changes" // FileChanges
+	FrameDone        FrameType = "done"         // null
+	FrameError       FrameType = "error"        // ErrorData
+)
+
+// Frame is one event of a mission's SSE stream.
+type Frame struct {
+	Type FrameType       `json:"type"`
+	Data json.RawMessage `json:"data"`
+	// Seq is the frame's SSE id.
+	Seq    int    `json:"seq"`
+	TurnID string `json:"turnId"`
+	// Mission is set on a turn's last frame, done or error.
+	Mission *Mission `json:"mission,omitempty"`
+}
+
+// UserData begins a turn.
+type UserData struct {
+	Content string `json:"content"`
+}
+
+// SyncData replaces the turn's text so far.
+type SyncData struct {
+	Partial string `json:"partial"`
+	Resync  bool   `json:"resync"`
+}
+
+// ToolStartData announces a tool call.
+type ToolStartData struct {
+	ID   string          `json:"id"`
+	Name string          `json:"name"`
+	Args json.RawMessage `json:"args"`
+}
+
+// ToolEndData is a tool's result, clipped to 4,000 characters.
+type ToolEndData struct {
+	ID      string `json:"id"`
+	Name    string `json:"name"`
+	IsError bool   `json:"isError"`
+	Content string `json:"content"`
+}
+
+// ErrorData is the cause of a failed turn.
+type ErrorData struct {
+	Message string `json:"message"`
+}

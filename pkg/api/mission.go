@@ -1,0 +1,95 @@
+// Package api holds the JSON types of the public API, which the servers and the client share.
+package api
+
+import "encoding/json"
+
+// Status is where a mission stands.
+type Status string
+
+// The statuses of a mission.
+const (
+	Running   Status = "running"
+	Completed Status = "completed"
+	Failed    Status = "failed"
+	Canceled  Status = "canceled"
+)
+
+// Mission is a piece of work given to an agent, as its latest turn left it.
+type Mission struct {
+	ID                 string              `json:"id"`
+	AgentSlug          string              `json:"agentSlug"`
+	ConversationID     string              `json:"conversationId"`
+	Status             Status              `json:"status"`
+	CreatedAt          Time                `json:"createdAt"`
+	CompletedAt        Time                `json:"completedAt,omitzero"`
+	Result             string              `json:"result,omitempty"`
+	Error              string              `json:"error,omitempty"`
+	Title              string              `json:"title,omitempty"`
+	Turn               int                 `json:"turn"`
+	Usage              Usage               `json:"usage,omitzero"`
+	PendingInteraction *PendingInteraction `json:"pendingInteraction,omitempty"`
+	Files              *FileChanges        `json:"files,omitempty"`
+
+	// Webhook is set when one mission is read, if it has a webhook.
+	Webhook *WebhookState `json:"webhook,omitempty"`
+	// After is set in the reply to a message: the SSE cursor at which that turn begins.
+	After *int `json:"after,omitempty"`
+	// OrgSlug is set in a webhook's body.
+	OrgSlug string `json:"orgSlug,omitempty"`
+}
+
+// Usage counts tokens. On a mission, it is the sum over its ended turns.
+type Usage struct {
+	ContextTokens uint64 `json:"context_tokens"`
+	OutputTokens  uint64 `json:"output_tokens"`
+	CachedTokens  uint64 `json:"cached_tokens"`
+}
+
+// PendingInteraction is what a mission waits for a person to answer.
+type PendingInteraction struct {
+	Steps []Interaction `json:"steps"`
+}
+
+// Interaction is a question, an approval or a plan.
+type Interaction struct {
+	// Kind is question, approval or plan_ready.
+	Kind string          `json:"kind"`
+	ID   string          `json:"id"`
+	Text string          `json:"text,omitempty"`
+	Tool string          `json:"tool,omitempty"`
+	Args json.RawMessage `json:"args,omitempty"`
+}
+
+// FileChanges names files of the agent's workspace.
+type FileChanges struct {
+	Created  []string `json:"created"`
+	Modified []string `json:"modified"`
+}
+
+// WebhookState is how the delivery of a mission's latest turn stands.
+type WebhookState struct {
+	URL         string `json:"url"`
+	DeliveredAt *Time  `json:"deliveredAt"`
+	// LastError is empty until the delivery is given up.
+	LastError string `json:"lastError"`
+}
+
+// MissionList is a page of missions, newest first.
+type MissionList struct {
+	Missions   []Mission `json:"missions"`
+	NextCursor string    `json:"nextCursor,omitempty"`
+}
+
+// Agent is an entry of GET /agents.
+type Agent struct {
+	ID   string `json:"id"`
+	Name string `json:"name"`
+	// CreatedAt is in milliseconds since the epoch.
+	CreatedAt   int64  `json:"createdAt"`
+	WorkspaceID string `json:"workspaceId"`
+	// Role is the agent's job title.
+	Role     string `json:"role"`
+	Assigned bool   `json:"assigned"`
+	// Access is manager or user.
+	Access string `json:"access"`
+}

@@ -1,0 +1,34 @@
+package api
+
+// MaxBody is the size in bytes of the largest request body.
+const MaxBody = 1 << 20
+
+// StartRequest is the body that creates a mission.
+type StartRequest struct {
+	Input string `json:"input"`
+	// Mode is execute, plan or auto, the default.
+	Mode    string   `json:"mode,omitempty"`
+	Model   string   `json:"model,omitempty"`
+	Effort  string   `json:"effort,omitempty"`
+	Title   string   `json:"title,omitempty"`
+	Webhook *Webhook `json:"webhook,omitempty"`
+}
+
+// Webhook says where to deliver a mission's endings, and how to sign them.
+type Webhook struct {
+	URL    string `json:"url"`
+	Secret string `json:"secret,omitempty"`
+}
+
+// MessageRequest is the body that adds a turn to a mission.
+type MessageRequest struct {
+	Input     string     `json:"input,omitempty"`
+	Mode      string     `json:"mode,omitempty"`
+	Approvals []Approval `json:"approvals,omitempty"`
+}
+
+// Approval answers a tool call that waits for one.
+type Approval struct {
+	ID       string `json:"id"`
+	Approved bool   `json:"approved"`
+}

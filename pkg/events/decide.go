@@ -1,0 +1,241 @@
+package events
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/houston/houston/pkg/events/eventsv1"
+)
+
+// MaxRunners is how many runners may die under one turn. After that the turn fails, since it
+// may be what kills them.
+const MaxRunners = 5
+
+// The reasons for which [Decide] refuses a command.
+var (
+	ErrBusy   = errors.New("the agent is busy with another turn")
+	ErrEnded  = errors.New("the turn has ended")
+	ErrFenced = errors.New("another runner has claimed the turn")
+	// ErrRemoved refuses a writer that has not yet heard of the agent's removal.
+	ErrRemoved = errors.New("the agent was removed")
+)
+
+// A Command is a wish to change an agent's log, such as [Start], [Claim] or [End].
+type Command interface {
+	decide(State) (*eventsv1.Event, error)
+}
+
+// Decide returns the event that carries out a command, for the writer to stamp with an operation
+// id and a time. A turn that cannot go on gets a failed ending in place of a claim or progress.
+func Decide(s State, command Command) (*eventsv1.Event, error) {
+	if s.Removed {
+		return nil, errors.Join(ErrRemoved, ErrEnded)
+	}
+	event, err := command.decide(s)
+	if err != nil {
+		return nil, err
+	}
+	event.Number = s.Number + 1
+	if ClassOf(event) == ClassProgress {
+		event.Anchor = s.Anchor
+	}
+	return event, nil
+}
+
+// Start begins a turn on an idle agent.
+type Start struct {
+	MissionID string
+	// Turn is the new turn's number, and AfterSeq the seq at which the mission's last turn ended.
+	Turn     uint32
+	AfterSeq uint32
+	Actor    *eventsv1.Actor
+	// Started becomes the event's body, once Decide has set its workspace.
+	Started *eventsv1.Started
+	// Traceparent names the request's span, if it has one.
+	Traceparent string
+}
+
+func (c Start) decide(s State) (*eventsv1.Event, error) {
+	if s.Busy() {
+		return nil, ErrBusy
+	}
+	c.Started.Workspace = s.Workspace
+	return &eventsv1.Event{
+		MissionId:   c.MissionID,
+		Turn:        c.Turn,
+		Seq:         c.AfterSeq + 1,
+		Actor:       c.Actor,
+		Traceparent: c.Traceparent,
+		Body:        &eventsv1.Event_Started{Started: c.Started},
+	}, nil
+}
+
+// SetWorkspace replaces an idle agent's files. While a turn runs they are its own.
+type SetWorkspace struct {
+	Actor    *eventsv1.Actor
+	Manifest *eventsv1.Blob
+}
+
+func (c SetWorkspace) decide(s State) (*eventsv1.Event, error) {
+	if s.Busy() {
+		return nil, ErrBusy
+	}
+	return &eventsv1.Event{Actor: c.Actor, Body: &eventsv1.Event_WorkspaceSet{WorkspaceSet: c.Manifest}}, nil
+}
+
+// Erase makes ended missions vanish. It leaves a running turn of any other mission alone.
+type Erase struct {
+	Actor *eventsv1.Actor
+	// Erased becomes the event's body, once Decide has added what must outlive the erased events.
+	// It may name a new workspace, if the agent is idle.
+	Erased *eventsv1.Erased
+}
+
+func (c Erase) decide(s State) (*eventsv1.Event, error) {
+	erased := c.Erased
+	if s.Busy() && (erased.GetMissionId() == s.Turn.MissionID || erased.GetFloor() > s.Turn.Start || erased.GetRemoved() || erased.GetWorkspace() != nil) {
+		return nil, ErrBusy
+	}
+	erased.Running = s.Turn.Start
+	if erased.GetRemoved() {
+		erased.Floor = s.Head + 1
+	} else if erased.GetWorkspace() == nil {
+		erased.Workspace = s.Workspace
+	}
+	return &eventsv1.Event{Actor: c.Actor, Body: &eventsv1.Event_Erased{Erased: erased}}, nil
+}
+
+// Lease names one claim on one turn.
+type Lease struct {
+	// Start is the position of the turn's command.
+	Start   uint64
+	Attempt uint32
+}
+
+// Claim takes a turn for a runner.
+type Claim struct {
+	// Start is the position of the turn's command. Seq is the last event that the runner saw
+	// before it found the turn free or its holder dead: any later one proves it wrong.
+	Start    uint64
+	Seq      uint32
+	RunnerID string
+}
+
+func (c Claim) decide(s State) (*eventsv1.Event, error) {
+	switch {
+	case !s.Busy() || s.Turn.Start != c.Start:
+		return nil, ErrEnded
+	case s.Turn.Seq != c.Seq:
+		return nil, ErrFenced
+	case s.Turn.Damage != 0:
+		return s.damaged(), nil
+	case s.Turn.Holder != "" && s.Turn.Takeovers+1 >= MaxRunners:
+		return s.failed(fmt.Sprintf("gave up after %d runners stopped while running this turn", MaxRunners)), nil
+	}
+	event := s.next()
+	event.Attempt++
+	event.Body = &eventsv1.Event_Claimed{Claimed: &eventsv1.Claimed{RunnerId: c.RunnerID}}
+	return event, nil
+}
+
+// Progress stores a step of the holder's.
+type Progress struct {
+	Lease Lease
+	// Step gives the event's body.
+	Step *eventsv1.Event
+}
+
+func (c Progress) decide(s State) (*eventsv1.Event, error) {
+	if err := s.Holds(c.Lease); err != nil {
+		return nil, err
+	}
+	switch c.Step.GetBody().(type) {
+	case nil, *eventsv1.Event_Started, *eventsv1.Event_Claimed, *eventsv1.Event_Released, *eventsv1.Event_Ended, *eventsv1.Event_WorkspaceSet, *eventsv1.Event_Erased:
+		return nil, fmt.Errorf("an event of type %q is not a step", TypeOf(c.Step))
+	}
+	if s.Turn.Damage != 0 {
+		return s.damaged(), nil
+	}
+	event := s.next()
+	event.Body = c.Step.GetBody()
+	return event, nil
+}
+
+// Release gives a turn back, for another runner to claim.
+type Release struct{ Lease Lease }
+
+func (c Release) decide(s State) (*eventsv1.Event, error) {
+	if err := s.Holds(c.Lease); err != nil {
+		return nil, err
+	}
+	event := s.next()
+	event.Body = &eventsv1.Event_Released{Released: &eventsv1.Released{}}
+	return event, nil
+}
+
+// End finishes a turn. The first ending wins.
+type End struct {
+	// Lease is the holder's. With Attempt 0 the turn is ended whoever holds it, as by a cancel.
+	Lease Lease
+	// Actor is who ended the turn, if not who started it.
+	Actor   *eventsv1.Actor
+	Status  eventsv1.Status
+	Result  string
+	Error   string
+	Pending []*eventsv1.Interaction
+	// CancelID is the request that a cancel carries out.
+	CancelID string
+	// Traceparent names the holder's span. Without one, the ending has the command's.
+	Traceparent string
+}
+
+func (c End) decide(s State) (*eventsv1.Event, error) {
+	if err := s.Holds(c.Lease); errors.Is(err, ErrEnded) || (err != nil && c.Lease.Attempt != 0) {
+		return nil, err
+	}
+	if s.Turn.Damage != 0 && c.Status == eventsv1.Status_STATUS_COMPLETED {
+		return s.damaged(), nil
+	}
+	event := s.ending(&eventsv1.Ended{Status: c.Status, Result: c.Result, Error: c.Error, Pending: c.Pending, CancelId: c.CancelID})
+	event.Attempt, event.Traceparent = c.Lease.Attempt, cmp.Or(c.Traceparent, event.GetTraceparent())
+	if c.Actor != nil {
+		event.Actor = c.Actor
+	}
+	return event, nil
+}
+
+// Holds returns nil while the lease is good, and otherwise [ErrEnded] or [ErrFenced].
+func (s State) Holds(lease Lease) error {
+	switch {
+	case !s.Busy() || s.Turn.Start != lease.Start:
+		return ErrEnded
+	case s.Turn.Attempt != lease.Attempt || s.Turn.Holder == "":
+		return ErrFenced
+	}
+	return nil
+}
+
+// next is the envelope of the running turn's next event.
+func (s State) next() *eventsv1.Event {
+	turn := s.Turn
+	return &eventsv1.Event{MissionId: turn.MissionID, Turn: turn.Number, Seq: turn.Seq + 1, Attempt: turn.Attempt, Actor: turn.Actor}
+}
+
+func (s State) ending(ended *eventsv1.Ended) *eventsv1.Event {
+	ended.Mission, ended.Start, ended.Workspace = s.Turn.Mission, s.Turn.Start, s.Workspace
+	event := s.next()
+	event.Body, event.Traceparent = &eventsv1.Event_Ended{Ended: ended}, s.Turn.Traceparent
+	return event
+}
+
+func (s State) failed(cause string) *eventsv1.Event {
+	return s.ending(&eventsv1.Ended{Status: eventsv1.Status_STATUS_FAILED, Error: cause})
+}
+
+func (s State) damaged() *eventsv1.Event { return s.failed(UnreadableAt(s.Turn.Damage)) }
+
+// UnreadableAt is the error of a turn that has a damaged event.
+func UnreadableAt(position uint64) string {
+	return fmt.Sprintf("the event at position %d of the log is unreadable", position)
+}

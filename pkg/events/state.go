@@ -1,0 +1,190 @@
+// Package events holds the rules of an agent's log: [Decide] says which event a command gives,
+// and [Apply] what an event does to the state. It has no I/O, clock or randomness.
+//
+// A decision holds only for the state that it was made from, so its event must be appended on
+// condition that the log's head is still [State.Head]. That makes the log a lock and a fence.
+package events
+
+import (
+	"maps"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/houston/houston/pkg/events/eventsv1"
+)
+
+// MaxFiles bounds a mission's list of the files that it changed, which each of its turns carries.
+const MaxFiles = 1000
+
+// Record is a stored event.
+type Record struct {
+	// Position is the event's sequence in its partition's stream.
+	Position uint64
+	Event    *eventsv1.Event
+	// Unreadable says that the payload was damaged. Event then has only what else is known.
+	Unreadable bool
+}
+
+// State is what an agent's log amounts to. The zero value is an empty log.
+//
+// A turn's command holds all that came before it, so a fold may begin at any command.
+// States share messages with events and with each other: treat those as read-only.
+type State struct {
+	// Head is the last event's position, and Number its number.
+	Head   uint64
+	Number uint64
+	// Anchor is the position of the last event that is not progress.
+	Anchor    uint64
+	Workspace *eventsv1.Blob
+	// Turn is the running turn, if [State.Busy].
+	Turn Turn
+	// Removed says that the agent is gone for good.
+	Removed bool
+}
+
+// Turn is the state of a running turn.
+type Turn struct {
+	// Start is the position of the turn's command, which identifies it.
+	Start     uint64
+	MissionID string
+	Number    uint32
+	// Seq is the number, in the mission, of the turn's last event.
+	Seq     uint32
+	Actor   *eventsv1.Actor
+	Mission *eventsv1.Mission
+	// Traceparent is the command's, if the turn is traced.
+	Traceparent string
+	// Attempt counts the claims. Holder is the runner with the last, unless it let go.
+	Attempt uint32
+	Holder  string
+	// Takeovers counts the claims that displaced a holder.
+	Takeovers int
+	// Damage is the position of the turn's first unreadable event, or 0.
+	Damage uint64
+}
+
+// Busy reports whether a turn is running.
+func (s State) Busy() bool { return s.Turn.Start != 0 }
+
+// Apply returns the state after one more event. It accepts anything: an event that it does
+// not know, or that names another turn, only moves the head.
+func Apply(s State, record Record) State {
+	event := record.Event
+	s.Head, s.Number = record.Position, max(s.Number+1, event.GetNumber())
+	if event.GetBody() != nil && ClassOf(event) != ClassProgress {
+		s.Anchor = record.Position
+	}
+
+	if started := event.GetStarted(); started != nil {
+		s.Turn = Turn{
+			Start:       record.Position,
+			MissionID:   event.GetMissionId(),
+			Number:      event.GetTurn(),
+			Actor:       event.GetActor(),
+			Mission:     started.GetMission(),
+			Traceparent: event.GetTraceparent(),
+		}
+		if !record.Unreadable || event.GetSpilled() != nil {
+			s.Workspace = started.GetWorkspace()
+		}
+	}
+	if workspace := event.GetWorkspaceSet(); workspace != nil {
+		s.Workspace = workspace
+	}
+	if erased := event.GetErased(); erased != nil {
+		s.Removed = s.Removed || erased.GetRemoved()
+		if !s.Busy() || s.Turn.Start != erased.GetRunning() {
+			// A reader that still sees another turn running came too late for its ending.
+			s.Turn, s.Workspace = Turn{}, erased.GetWorkspace()
+		}
+	}
+	if !s.Busy() {
+		return s
+	}
+	if record.Unreadable && s.Turn.Damage == 0 {
+		s.Turn.Damage = record.Position
+	}
+	if event.GetMissionId() != s.Turn.MissionID || event.GetTurn() != s.Turn.Number {
+		return s
+	}
+
+	s.Turn.Seq = max(s.Turn.Seq, event.GetSeq())
+	switch body := event.GetBody().(type) {
+	case *eventsv1.Event_Claimed:
+		if s.Turn.Holder != "" {
+			s.Turn.Takeovers++
+		}
+		s.Turn.Attempt, s.Turn.Holder = event.GetAttempt(), body.Claimed.GetRunnerId()
+	case *eventsv1.Event_Released:
+		s.Turn.Holder = ""
+	case *eventsv1.Event_Reply:
+		s.Turn.Mission = withUsage(s.Turn.Mission, body.Reply.GetUsage())
+	case *eventsv1.Event_FileChanges:
+		s = withChanges(s, body.FileChanges)
+	case *eventsv1.Event_ToolEnded:
+		s = withChanges(s, body.ToolEnded.GetChanges())
+	case *eventsv1.Event_Ended:
+		if workspace := body.Ended.GetWorkspace(); workspace != nil {
+			s.Workspace = workspace
+		}
+		s.Turn = Turn{}
+	}
+	return s
+}
+
+func withUsage(before *eventsv1.Mission, usage *eventsv1.Usage) *eventsv1.Mission {
+	if usage == nil {
+		return before
+	}
+	mission, sum := editable(before), before.GetUsage()
+	mission.Usage = &eventsv1.Usage{
+		ContextTokens: sum.GetContextTokens() + usage.GetContextTokens(),
+		OutputTokens:  sum.GetOutputTokens() + usage.GetOutputTokens(),
+		CachedTokens:  sum.GetCachedTokens() + usage.GetCachedTokens(),
+	}
+	return mission
+}
+
+func withChanges(s State, changes *eventsv1.FileChanges) State {
+	if len(changes.GetCreated())+len(changes.GetModified()) > 0 {
+		s.Turn.Mission = withFiles(s.Turn.Mission, changes)
+	}
+	if workspace := changes.GetWorkspace(); workspace != nil {
+		s.Workspace = workspace
+	}
+	return s
+}
+
+// withFiles lists each file once: one that the mission made stays "created" when it is edited.
+// Once the list has [MaxFiles], it takes no new path.
+func withFiles(before *eventsv1.Mission, changes *eventsv1.FileChanges) *eventsv1.Mission {
+	isCreated := map[string]bool{}
+	list := func(paths []string, created bool) {
+		for _, path := range paths {
+			if already, listed := isCreated[path]; listed || len(isCreated) < MaxFiles {
+				isCreated[path] = already || created
+			}
+		}
+	}
+	for _, files := range []*eventsv1.FileChanges{before.GetFiles(), changes} {
+		list(files.GetCreated(), true)
+		list(files.GetModified(), false)
+	}
+	mission := editable(before)
+	mission.Files = &eventsv1.FileChanges{}
+	for _, path := range slices.Sorted(maps.Keys(isCreated)) {
+		if isCreated[path] {
+			mission.Files.Created = append(mission.Files.Created, path)
+		} else {
+			mission.Files.Modified = append(mission.Files.Modified, path)
+		}
+	}
+	return mission
+}
+
+func editable(mission *eventsv1.Mission) *eventsv1.Mission {
+	clone := &eventsv1.Mission{}
+	proto.Merge(clone, mission)
+	return clone
+}

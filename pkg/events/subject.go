@@ -1,0 +1,76 @@
+package events
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/houston/houston/pkg/events/eventsv1"
+)
+
+// Agent names one agent's log.
+type Agent struct {
+	Partition int
+	Org       string
+	ID        string
+}
+
+// Class is the last token of an event's subject. It decides who reads the event.
+type Class string
+
+// The classes of event.
+const (
+	// ClassCommand is read by runners and indexes.
+	ClassCommand Class = "command"
+	// ClassProgress is read only by those who follow or replay a mission.
+	ClassProgress Class = "progress"
+	// ClassEnded is read by webhookers and indexes.
+	ClassEnded Class = "ended"
+	// ClassErased is read by indexes, and by the gateways that free what was erased.
+	ClassErased Class = "erased"
+)
+
+const subjectPrefix = "houston.log."
+
+// Subject is where the agent's events of one class are stored. A "*" as Org or ID matches all.
+func (a Agent) Subject(class Class) string {
+	return subjectPrefix + strconv.Itoa(a.Partition) + "." + a.Org + "." + a.ID + "." + string(class)
+}
+
+// Guard is the wildcard over the agent's whole log, on whose head every append is conditional.
+// A replicated stream compares the guards of writes in flight as text, so a write that spelled
+// it another way would slip past the lock: build it nowhere else.
+func (a Agent) Guard() string { return a.Subject("*") }
+
+// ParseSubject is the inverse of [Agent.Subject].
+func ParseSubject(subject string) (Agent, Class, bool) {
+	rest, ok := strings.CutPrefix(subject, subjectPrefix)
+	tokens := strings.Split(rest, ".")
+	if !ok || len(tokens) != 4 {
+		return Agent{}, "", false
+	}
+	partition, err := strconv.Atoi(tokens[0])
+	return Agent{Partition: partition, Org: tokens[1], ID: tokens[2]}, Class(tokens[3]), err == nil
+}
+
+// ClassOf says under which class an event is stored.
+func ClassOf(event *eventsv1.Event) Class {
+	switch {
+	case event.GetErased() != nil:
+		return ClassErased
+	case event.GetStarted() != nil, event.GetMissionId() == "":
+		return ClassCommand
+	case event.GetEnded() != nil:
+		return ClassEnded
+	default:
+		return ClassProgress
+	}
+}
+
+// TypeOf names an event's body as the proto file does, such as "started" or "tool_ended".
+func TypeOf(event *eventsv1.Event) string {
+	message := event.ProtoReflect()
+	if field := message.WhichOneof(message.Descriptor().Oneofs().ByName("body")); field != nil {
+		return string(field.Name())
+	}
+	return ""
+}

@@ -1,0 +1,87 @@
+// Package runtimes is the interface between a runner and whatever does an agent's work.
+// The model loop and the operator's programs implement it, and so can your own Go code.
+package runtimes
+
+import (
+	"context"
+	"errors"
+
+	"github.com/houston/houston/pkg/events/eventsv1"
+)
+
+// A Runtime does the work of turns, many at once.
+//
+// The rule is append, then act: Record the intent of a side effect, and start the effect only
+// once Record has returned nil. A turn whose runner died is run again on another, with
+// [Info.Attempt] above 1 and what was stored so far in [Turn.Recorded].
+type Runtime interface {
+	// Run returns the turn's outcome, or an error whose text fails the mission.
+	// When ctx ends, the turn was canceled or taken over: stop all work, then return.
+	Run(ctx context.Context, turn Turn) (Outcome, error)
+}
+
+// ErrHandOver is what Run returns, once [Turn.Draining] is closed, to leave the turn to another runner.
+var ErrHandOver = errors.New("the turn was handed over")
+
+// Outcome is what a completed turn leaves.
+type Outcome struct {
+	// Result is the last assistant message.
+	Result string
+	// Pending is what the turn waits for a person to answer, if anything.
+	Pending []*eventsv1.Interaction
+}
+
+// MaxOutput bounds, in bytes, the text and thinking of one attempt at a turn, and its result.
+const MaxOutput = 16 << 20
+
+// Turn is a runtime's handle on one turn. The runner implements it, and may add methods.
+// They are safe for concurrent use, and events are stored in the order of the calls.
+// After an error from one that writes, the turn cannot go on: return that error.
+type Turn interface {
+	Info() Info
+	// Recorded returns what earlier attempts at this turn stored with Record.
+	Recorded() []*eventsv1.Event
+	// History reads the conversation's earlier turns, oldest first. It fails if they are over 256 MiB.
+	History(ctx context.Context) ([]Past, error)
+
+	// Text streams a piece of the answer. Pieces are joined and stored in the background,
+	// and Text blocks while too much is waiting. A piece may end in the middle of a character.
+	Text(piece string) error
+	// Thinking streams a piece of reasoning, as Text does.
+	Thinking(piece string) error
+	// Sync replaces the text streamed in this turn, by any attempt, with partial.
+	// It stores nothing if they are the same, so call it whenever a step is begun again.
+	Sync(partial string) error
+	// Record stores a step after any text that waits, and returns once it is on disk.
+	// Set only the event's body: a reply, a tool's start or end, or file changes.
+	Record(step *eventsv1.Event) error
+
+	// PutBlob stores bytes for the agent's workspace, and GetBlob reads them on any runner.
+	PutBlob(ctx context.Context, data []byte) (*eventsv1.Blob, error)
+	GetBlob(ctx context.Context, blob *eventsv1.Blob) ([]byte, error)
+
+	// Draining is closed when the runner is shutting down. See [ErrHandOver].
+	Draining() <-chan struct{}
+}
+
+// Info identifies a turn and says what it is to do.
+type Info struct {
+	OrgID     string
+	AgentID   string
+	MissionID string
+	// Turn counts the mission's turns, and Attempt the runners that claimed this one, from 1.
+	Turn    int
+	Attempt int
+	// Command has the input, the mode, the agent's settings and the conversation's id.
+	Command *eventsv1.Started
+}
+
+// Past is an earlier turn of the conversation.
+type Past struct {
+	MissionID string
+	Turn      int
+	Command   *eventsv1.Started
+	// Steps are what the turn stored with Record.
+	Steps []*eventsv1.Event
+	Ended *eventsv1.Ended
+}
