@@ -1,0 +1,80 @@
+package embedded
+
+import (
+	"fmt"
+	"log/slog"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+)
+
+const (
+	diskInterval = 500 * time.Millisecond
+	// reserve is left free for the gateway's index and JetStream's own records. On a small disk it
+	// is an eighth of the whole.
+	reserve = 64 << 20
+	// noStoreLimit replaces the limit that NATS would fix at its start, from the space then free.
+	noStoreLimit = 1 << 60
+)
+
+// diskKeeper lets a single server outlast a full disk. After one failed write JetStream refuses all
+// others to that stream until it is restarted. So the keeper has it refuse cleanly while there is
+// still room and, if another program takes that room first, restarts it once there is room again.
+type diskKeeper struct {
+	server *Server
+	full   bool
+}
+
+func keepDisk(s *Server) (stop func()) {
+	keeper := &diskKeeper{server: s}
+	quit, done := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(done)
+		for ticks := time.Tick(diskInterval); ; {
+			if err := keeper.pass(); err != nil {
+				slog.Warn("cannot look after the data folder's disk", "error", err)
+			}
+			select {
+			case <-ticks:
+			case <-quit:
+				return
+			}
+		}
+	}()
+	return sync.OnceFunc(func() { close(quit); <-done })
+}
+
+func (k *diskKeeper) pass() error {
+	var disk syscall.Statfs_t
+	if err := syscall.Statfs(k.server.options.StoreDir, &disk); err != nil || disk.Blocks == 0 {
+		return err // A file system with no size has no end to stop short of.
+	}
+	block := int64(disk.Bsize) //nolint:unconvert // Its type depends on the system.
+	kept := min(reserve, int64(disk.Blocks)*block/8)
+	room := int64(disk.Bavail)*block - kept
+	// The largest write is 1 MiB, so below that some are refused.
+	if full := room < 1<<20; full != k.full {
+		if k.full = full; full {
+			slog.Error("the data folder's disk is almost full; writes are refused until there is room", "reservedBytes", kept)
+		} else {
+			slog.Info("the data folder's disk has room again")
+		}
+	}
+	// Until a replacement has started, the old server's log keeps asking for one.
+	if !k.full && k.server.current.Load().log.outOfSpace.Load() {
+		if err := k.server.replace(); err != nil {
+			return fmt.Errorf("reopen the streams: %w", err)
+		}
+		slog.Info("reopened the streams after a failed write")
+	}
+	nats := k.server.NATS()
+	if !nats.JetStreamEnabled() {
+		return nil
+	}
+	account := nats.GlobalAccount()
+	usage := account.JetStreamUsage()
+	usage.Limits.MaxStore = max(0, int64(usage.Store)+room)
+	return account.UpdateJetStreamLimits(map[string]server.JetStreamAccountLimits{"": usage.Limits})
+}

@@ -1,0 +1,109 @@
+// Package embedded runs the NATS server inside `houston serve`.
+package embedded
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+)
+
+// User is the name under which the services and the operator's tools connect.
+const User = "houston"
+
+// Options are the settings of a server that keeps its streams in dir. It syncs before every
+// acknowledgement, and takes only connections from this machine that know the password.
+func Options(dir, password string) *server.Options {
+	return &server.Options{
+		ServerName: "houston",
+		Host:       "127.0.0.1",
+		Port:       server.RANDOM_PORT,
+		Username:   User,
+		Password:   password,
+		JetStream:  true,
+		StoreDir:   dir,
+		SyncAlways: true,
+		NoSigs:     true,
+
+		JetStreamMaxStore: noStoreLimit,
+	}
+}
+
+// Server is a NATS server that may be replaced by a new one, on the same port and files.
+type Server struct {
+	options    *server.Options
+	current    atomic.Pointer[instance]
+	stopKeeper func()
+}
+
+type instance struct {
+	nats *server.Server
+	log  *logger
+}
+
+// Start returns once the server has recovered its streams and takes connections.
+func Start(options *server.Options) (*Server, error) {
+	s := &Server{options: options.Clone(), stopKeeper: func() {}}
+	if err := s.start(); err != nil {
+		return nil, err
+	}
+	// Tools have been told the port, so a replacement must not pick another.
+	s.options.Port = s.NATS().Addr().(*net.TCPAddr).Port
+	if options.Cluster.Port == 0 {
+		s.stopKeeper = keepDisk(s)
+	}
+	return s, nil
+}
+
+// NATS is the server that runs now.
+func (s *Server) NATS() *server.Server { return s.current.Load().nats }
+
+// Address is the host and port on which the server and its replacements listen.
+func (s *Server) Address() string {
+	return net.JoinHostPort(s.options.Host, strconv.Itoa(s.options.Port))
+}
+
+// InProcessConn connects without a socket. A client that reconnects through it reaches the replacement.
+func (s *Server) InProcessConn() (net.Conn, error) { return s.NATS().InProcessConn() }
+
+// Stop returns once the server has closed its files.
+func (s *Server) Stop() {
+	s.stopKeeper()
+	shutDown(s.NATS())
+}
+
+// replace also tells the services, by their reconnect, that deliveries were lost and readers must
+// start again. Restarting only JetStream would not do: the old one stays subscribed to its API, so
+// that every request is then carried out twice.
+func (s *Server) replace() error {
+	shutDown(s.NATS())
+	return s.start()
+}
+
+func (s *Server) start() error {
+	nats, err := server.NewServer(s.options.Clone())
+	if err != nil {
+		return fmt.Errorf("start NATS: %w", err)
+	}
+	log := &logger{}
+	nats.SetLogger(log, false, false)
+	nats.Start()
+	if cause := log.fatal.Load(); cause != nil || !nats.ReadyForConnections(time.Minute) {
+		shutDown(nats)
+		if cause == nil {
+			return errors.New("start NATS: not ready after a minute")
+		}
+		return fmt.Errorf("start NATS: %s", *cause)
+	}
+	s.current.Store(&instance{nats, log})
+	return nil
+}
+
+func shutDown(nats *server.Server) {
+	nats.Shutdown()
+	nats.WaitForShutdown()
+}

@@ -1,0 +1,60 @@
+package eventlog
+
+import (
+	"errors"
+	"io"
+	"iter"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server/archive"
+)
+
+// ArchiveWriter encodes messages as JetStream's snapshots do.
+type ArchiveWriter struct{ archive *archive.Writer }
+
+// NewArchiveWriter makes many small writes, so w should have a buffer.
+func NewArchiveWriter(w io.Writer) ArchiveWriter { return ArchiveWriter{archive.NewWriter(w)} }
+
+func (w ArchiveWriter) Write(message Stored) error {
+	err := w.archive.WriteHeader(&archive.Header{
+		Name: message.Subject, Sequence: message.Position, Timestamp: message.Time.UnixNano(),
+		HeaderSize: int64(len(message.Header)), PayloadSize: int64(len(message.Data)),
+	})
+	if err == nil {
+		_, err = w.archive.Write(message.Header)
+	}
+	if err == nil {
+		_, err = w.archive.Write(message.Data)
+	}
+	return err
+}
+
+// ReadArchive decodes what an [ArchiveWriter] wrote.
+func ReadArchive(r io.Reader) iter.Seq2[Stored, error] {
+	// maxMessage is the most that NATS lets max_payload be.
+	const maxMessage = 64 << 20
+	return func(yield func(Stored, error) bool) {
+		for entries := archive.NewReader(r); ; {
+			entry, err := entries.Next()
+			if errors.Is(err, io.EOF) {
+				return
+			}
+			if err == nil && entry.HeaderSize+entry.PayloadSize > maxMessage {
+				err = archive.ErrInvalidArchive
+			}
+			if err != nil {
+				yield(Stored{}, err)
+				return
+			}
+			both := make([]byte, entry.HeaderSize+entry.PayloadSize)
+			_, err = io.ReadFull(entries, both)
+			message := Stored{
+				Subject: entry.Name, Position: entry.Sequence, Time: time.Unix(0, entry.Timestamp),
+				Header: both[:entry.HeaderSize], Data: both[entry.HeaderSize:],
+			}
+			if !yield(message, err) || err != nil {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,142 @@
+package eventlog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strconv"
+	"strings"
+
+	"github.com/nats-io/nats.go"
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/houston/houston/internal/ids"
+	"github.com/houston/houston/pkg/events"
+	"github.com/houston/houston/pkg/events/eventsv1"
+)
+
+const (
+	// usualSize holds most events, once encoded.
+	usualSize = 512
+	// spillSize is the size above which one goes to the blob stream.
+	spillSize = 256 << 10
+)
+
+// These headers let NATS tools filter events, and say what an unreadable one was.
+const (
+	headerType    = "Houston-Type"
+	headerMission = "Houston-Mission"
+	// headerPlace is the turn and the seq, as "2/17".
+	headerPlace = "Houston-Place"
+)
+
+// ErrUnencodable says that an event has a string that is not UTF-8.
+var ErrUnencodable = errors.New("the event cannot be encoded")
+
+// Unmarshal reads a stored payload, leaving out the fields that a newer houston added.
+func Unmarshal(data []byte, message proto.Message) error {
+	return protojson.UnmarshalOptions{DiscardUnknown: true}.Unmarshal(data, message)
+}
+
+// encode returns the payload for an event, and the blob that it had to store first, if any.
+func (l *Log) encode(ctx context.Context, agent events.Agent, event *eventsv1.Event) ([]byte, *eventsv1.Blob, error) {
+	data, err := protojson.MarshalOptions{}.MarshalAppend(make([]byte, 0, usualSize), event)
+	if err != nil {
+		return nil, nil, fmt.Errorf("%w: %w", ErrUnencodable, err)
+	}
+	if len(data) <= spillSize {
+		return data, nil, nil
+	}
+	owner := event.GetMissionId()
+	if owner == "" {
+		owner = WorkspaceOwner
+	}
+	blob, err := l.PutBlob(ctx, agent, owner, data)
+	if err != nil {
+		return nil, nil, err
+	}
+	data, err = protojson.Marshal(outline(event, blob))
+	return data, blob, err
+}
+
+// outline keeps of an event what an index needs, and drops all that can be large.
+func outline(whole *eventsv1.Event, spilled *eventsv1.Blob) *eventsv1.Event {
+	event := proto.CloneOf(whole)
+	event.Spilled = spilled
+	brief := func(mission *eventsv1.Mission) *eventsv1.Mission {
+		return &eventsv1.Mission{ConversationId: mission.GetConversationId(), CreatedAt: mission.GetCreatedAt(), Webhook: mission.GetWebhook(), Usage: mission.GetUsage()}
+	}
+	if started := event.GetStarted(); started != nil {
+		started.Mission, started.Input, started.Settings, started.Approvals = brief(started.GetMission()), "", nil, nil
+	} else if ended := event.GetEnded(); ended != nil {
+		ended.Mission, ended.Result, ended.Error, ended.Pending = brief(ended.GetMission()), "", "", nil
+	} else {
+		event.Body = nil
+	}
+	return event
+}
+
+func headersOf(event *eventsv1.Event) nats.Header {
+	header := nats.Header{headerType: {events.TypeOf(event)}}
+	if event.GetMissionId() != "" {
+		header.Set(headerMission, event.GetMissionId())
+		header.Set(headerPlace, fmt.Sprintf("%d/%d", event.GetTurn(), event.GetSeq()))
+	}
+	return header
+}
+
+// Outline decodes a message of an agent's log without fetching what was spilled. It never fails:
+// a damaged payload gives an unreadable record, with what the headers tell.
+func Outline(message Message) events.Record {
+	event := &eventsv1.Event{}
+	if err := Unmarshal(message.Data, event); err == nil && event.GetNumber() != 0 {
+		return events.Record{Position: message.Position, Event: event}
+	}
+
+	event = &eventsv1.Event{OperationId: message.OperationID()}
+	if mission := message.Header.Get(headerMission); ids.Valid(mission, ids.Long) {
+		turn, seq, _ := strings.Cut(message.Header.Get(headerPlace), "/")
+		number := func(text string) uint32 {
+			parsed, _ := strconv.ParseUint(text, 10, 32)
+			return max(uint32(parsed), 1)
+		}
+		event.MissionId, event.Turn, event.Seq = mission, number(turn), number(seq)
+		switch message.Header.Get(headerType) {
+		case "started":
+			event.Body = &eventsv1.Event_Started{Started: &eventsv1.Started{}}
+		case "ended":
+			event.Body = &eventsv1.Event_Ended{Ended: &eventsv1.Ended{}}
+		}
+	}
+	slog.Warn("an event is unreadable", "mission", event.GetMissionId(), "subject", message.Subject, "position", message.Position)
+	return unreadable(events.Record{Position: message.Position, Event: event})
+}
+
+// unreadable marks a record, and makes an ending a failure, since its result is lost.
+func unreadable(record events.Record) events.Record {
+	record.Unreadable = true
+	if ended := record.Event.GetEnded(); ended != nil {
+		ended.Status, ended.Error = eventsv1.Status_STATUS_FAILED, events.UnreadableAt(record.Position)
+	}
+	return record
+}
+
+// Decode gives the whole event of a message. Its only error is that NATS is unavailable.
+func (l *Log) Decode(ctx context.Context, message Message) (events.Record, error) {
+	record := Outline(message)
+	if record.Event.GetSpilled() == nil {
+		return record, nil
+	}
+	data, err := l.GetBlob(ctx, record.Event.GetSpilled())
+	if errors.Is(err, ErrUnavailable) {
+		return events.Record{}, err
+	}
+	whole := &eventsv1.Event{}
+	if err != nil || Unmarshal(data, whole) != nil {
+		slog.Warn("an event's blob is unreadable", "mission", record.Event.GetMissionId(), "subject", message.Subject, "position", message.Position)
+		return unreadable(record), nil //nolint:nilerr // Damage fails one mission, not its reader.
+	}
+	return events.Record{Position: message.Position, Event: whole}, nil
+}

@@ -1,0 +1,4 @@
+package eventlog
+
+// DeleteEach is what [Stream.Clear] does in a large stream.
+var DeleteEach = (*Stream).deleteEach

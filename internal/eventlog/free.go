@@ -1,0 +1,170 @@
+package eventlog
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/houston/houston/internal/ids"
+)
+
+const (
+	// Everything is a position past all of a stream.
+	Everything = math.MaxUint64
+
+	// purgeUpTo is the size of the largest stream in which a long-lived subject is purged. A purge
+	// reads every block that holds the subject, even past its bound, and stops all writes meanwhile.
+	purgeUpTo = 256 << 20
+	// freeTimeout is generous, since a request that is sent again only adds to the server's work.
+	freeTimeout = 30 * time.Second
+	// codeNoSequence and codeNotDeleted are the answers for a message that is gone.
+	codeNoSequence = 10043
+	codeNotDeleted = 10057
+)
+
+// Delete frees one message, if it is still there, at the cost of one write. It does not overwrite
+// it: for that the server would write the message's whole block again.
+func (s *Stream) Delete(ctx context.Context, position uint64) error {
+	err := s.free(ctx, "$JS.API.STREAM.MSG.DELETE.", fmt.Appendf(nil, `{"seq":%d,"no_erase":true}`, position))
+	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok && (refusal.ErrorCode == codeNoSequence || refusal.ErrorCode == codeNotDeleted) {
+		// The second code also stands for a failure of the store.
+		if _, missing := s.askLeader(ctx, getRequest{Seq: position}); errors.Is(missing, ErrNotFound) {
+			return nil
+		}
+	}
+	return err
+}
+
+// Purge frees a subject's messages below a position, in one request. It suits a subject that was
+// written over a short time; see [Stream.Clear] for others.
+func (s *Stream) Purge(ctx context.Context, subject string, below uint64) error {
+	if below <= 1 {
+		return nil
+	}
+	request := jetstream.StreamPurgeRequest{Subject: subject}
+	if below != Everything {
+		request.Sequence = below
+	}
+	body, err := json.Marshal(request)
+	if err != nil {
+		return err
+	}
+	return s.free(ctx, "$JS.API.STREAM.PURGE.", body)
+}
+
+// Clear is [Stream.Purge] for a subject that may run through the whole stream. In a large stream
+// it deletes one message at a time, oldest first, which is slower but holds up nobody.
+func (s *Stream) Clear(ctx context.Context, subject string, below uint64) error {
+	state, err := s.state(ctx)
+	if err != nil {
+		return err
+	} else if state.Bytes <= purgeUpTo {
+		return s.Purge(ctx, subject, below)
+	}
+	return s.deleteEach(ctx, subject, below)
+}
+
+func (s *Stream) deleteEach(ctx context.Context, subject string, below uint64) error {
+	positions, err := s.Positions(ctx, subject, below)
+	for _, position := range positions {
+		if err == nil {
+			err = s.Delete(ctx, position)
+		}
+	}
+	return err
+}
+
+func (s *Stream) free(ctx context.Context, api string, request []byte) error {
+	ctx, cancel := context.WithTimeout(ctx, freeTimeout)
+	defer cancel()
+	var answer struct {
+		Error *jetstream.APIError `json:"error"`
+	}
+	reply, err := s.conn.RequestWithContext(ctx, api+s.name, request)
+	if err == nil {
+		err = json.Unmarshal(reply.Data, &answer)
+	}
+	if err == nil && answer.Error != nil {
+		err = answer.Error
+	}
+	if err != nil {
+		return fmt.Errorf("%w: free messages of %s: %w", ErrUnavailable, s.name, err)
+	}
+	return nil
+}
+
+// End is the last position that the stream has given out.
+func (s *Stream) End(ctx context.Context) (uint64, error) {
+	state, err := s.state(ctx)
+	return state.LastSeq, err
+}
+
+// Subjects lists the subjects that match a filter and hold messages.
+func (s *Stream) Subjects(ctx context.Context, filter string) ([]string, error) {
+	state, err := s.state(ctx, jetstream.WithSubjectFilter(filter))
+	return slices.Sorted(maps.Keys(state.Subjects)), err
+}
+
+func (s *Stream) state(ctx context.Context, options ...jetstream.StreamInfoOpt) (jetstream.StreamState, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	stream, err := s.js.Stream(ctx, s.name)
+	if err == nil && len(options) == 0 {
+		return stream.CachedInfo().State, nil
+	}
+	var info *jetstream.StreamInfo
+	if err == nil {
+		info, err = stream.Info(ctx, options...)
+	}
+	if err != nil {
+		return jetstream.StreamState{}, fmt.Errorf("%w: read the state of %s: %w", ErrUnavailable, s.name, err)
+	}
+	return info.State, nil
+}
+
+// Positions lists where a subject's messages are, below a position, without fetching them.
+func (s *Stream) Positions(ctx context.Context, subject string, below uint64) ([]uint64, error) {
+	try, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	consumer, err := s.js.CreateConsumer(try, s.name, jetstream.ConsumerConfig{
+		Name: feedPrefix + ids.New(ids.Short), FilterSubject: subject, HeadersOnly: true,
+		AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true, Replicas: 1, InactiveThreshold: 30 * time.Second,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("%w: list %s: %w", ErrUnavailable, subject, err)
+	}
+	defer s.js.DeleteConsumer(ctx, s.name, consumer.CachedInfo().Name) //nolint:errcheck // It also expires.
+
+	var positions []uint64
+	for left := consumer.CachedInfo().NumPending; left > 0; {
+		batch, err := consumer.Fetch(int(min(left, feedBatch)), jetstream.FetchMaxWait(patience))
+		if err != nil {
+			return nil, fmt.Errorf("%w: list %s: %w", ErrUnavailable, subject, err)
+		}
+		for msg := range batch.Messages() {
+			meta, err := msg.Metadata()
+			if err != nil || meta.Sequence.Consumer != uint64(len(positions)+1) {
+				break
+			}
+			if meta.Sequence.Stream >= below {
+				return positions, nil
+			}
+			if positions, left = append(positions, meta.Sequence.Stream), meta.NumPending; left == 0 {
+				return positions, nil
+			}
+		}
+		info, err := consumer.Info(ctx)
+		if err != nil || info.Delivered.Consumer != uint64(len(positions)) {
+			return nil, fmt.Errorf("%w: list %s: messages were lost on the way", ErrUnavailable, subject)
+		}
+		left = info.NumPending
+	}
+	return positions, nil
+}

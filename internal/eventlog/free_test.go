@@ -1,0 +1,41 @@
+package eventlog_test
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"testing"
+
+	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/natstest"
+)
+
+func TestClearFreesOneSubjectBelowAPosition(t *testing.T) {
+	natstest.OneAndThree(t, func(t *testing.T, cluster *natstest.Cluster) {
+		ctx, log := t.Context(), cluster.Log()
+		for name, free := range map[string]func(*eventlog.Stream, context.Context, string, uint64) error{
+			"small stream": (*eventlog.Stream).Clear, "large stream": eventlog.DeleteEach,
+		} {
+			agent, stored := newAgent(), map[string][]uint64{}
+			for _, owner := range slices.Repeat([]string{"cleared", "other"}, 5) {
+				blob, err := log.PutBlob(ctx, agent, owner, []byte("x"))
+				if err != nil {
+					t.Fatal(err)
+				}
+				stored[owner] = append(stored[owner], blob.GetChunks()[0].GetPosition())
+			}
+			subject, cleared := eventlog.BlobSubject(agent, "cleared"), stored["cleared"]
+			// A bound of 0 or 1 must not be taken for none, and each step may be repeated.
+			for _, below := range []uint64{0, 1, cleared[3], cleared[3]} {
+				if err := free(log.Blobs(), ctx, subject, below); err != nil {
+					t.Fatalf("%s, below %d: %v", name, below, err)
+				}
+			}
+			left, err := log.Blobs().Positions(ctx, eventlog.BlobSubject(agent, "*"), eventlog.Everything)
+			want := slices.Sorted(slices.Values(slices.Concat(stored["other"], cleared[3:])))
+			if err := errors.Join(err, log.Blobs().Delete(ctx, cleared[0])); err != nil || !slices.Equal(left, want) {
+				t.Errorf("%s: left %v, want %v: %v", name, left, want, err)
+			}
+		}
+	})
+}

@@ -1,0 +1,97 @@
+package eventlog
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/houston/houston/internal/metrics"
+	"github.com/houston/houston/pkg/events"
+	"github.com/houston/houston/pkg/events/eventsv1"
+)
+
+// measure counts one append.
+func (s *Stream) measure(took time.Duration, err error) {
+	switch {
+	case err == nil:
+		metrics.Appends.WithLabelValues(s.name).Observe(took.Seconds())
+	case errors.Is(err, ErrConflict):
+		metrics.AppendFailures.WithLabelValues("conflict").Inc()
+	case errors.Is(err, ErrOutcomeUnknown):
+		metrics.AppendFailures.WithLabelValues("unknown").Inc()
+	default:
+		metrics.AppendFailures.WithLabelValues("unavailable").Inc()
+	}
+}
+
+// reportEnding counts and logs an event that was stored, if it is an ending. Of all who try to end
+// a turn only one stores its ending, so each turn counts once, whichever service that is.
+func reportEnding(ctx context.Context, agent events.Agent, event *eventsv1.Event) {
+	if event.GetEnded() == nil {
+		return
+	}
+	outcome, level := metrics.Outcome(event.GetEnded().GetStatus()), slog.LevelDebug
+	if outcome == "failed" {
+		level = slog.LevelInfo
+	}
+	metrics.TurnsEnded.WithLabelValues(outcome).Inc()
+	// Not the cause of a failure, which may quote a user.
+	slog.LogAttrs(ctx, level, "a turn ended", slog.String("mission", event.GetMissionId()),
+		slog.Uint64("turn", uint64(event.GetTurn())), slog.String("agent", agent.ID), slog.String("outcome", outcome))
+}
+
+// Measure sets the gauges of the streams and their queues. One that NATS does not answer for is
+// left out, and so is that of a queue that no service has joined yet.
+func (l *Log) Measure(ctx context.Context) {
+	metrics.StreamBytes.Reset()
+	metrics.ReplicasBehind.Reset()
+	metrics.TurnsWaiting.Reset()
+	metrics.WebhookBacklog.Reset()
+	webhooks := func(stream *Stream) {
+		if queue, err := stream.queueInfo(ctx, "webhookers"); err == nil {
+			metrics.WebhookBacklog.WithLabelValues("waiting").Add(float64(queue.NumPending))
+			metrics.WebhookBacklog.WithLabelValues("taken").Add(float64(queue.NumAckPending))
+		}
+	}
+	for _, stream := range []*Stream{l.Control, l.Deliveries, l.blobs} {
+		stream.measureStore(ctx)
+	}
+	webhooks(l.Deliveries)
+	for partition := range l.Partitions() {
+		stream := l.Partition(partition)
+		stream.measureStore(ctx)
+		webhooks(stream)
+		if queue, err := stream.queueInfo(ctx, "runners"); err == nil {
+			metrics.TurnsWaiting.WithLabelValues().Add(float64(queue.NumPending))
+		}
+	}
+}
+
+func (s *Stream) measureStore(ctx context.Context) {
+	stream, err := s.js.Stream(ctx, s.name)
+	if err != nil {
+		return
+	}
+	info := stream.CachedInfo()
+	behind := info.Config.Replicas - 1 // All but the leader, until they are seen to be current.
+	if info.Cluster != nil {
+		for _, replica := range info.Cluster.Replicas {
+			if replica.Current && !replica.Offline {
+				behind--
+			}
+		}
+	}
+	metrics.StreamBytes.WithLabelValues(s.name).Set(float64(info.State.Bytes))
+	metrics.ReplicasBehind.WithLabelValues(s.name).Set(float64(max(behind, 0)))
+}
+
+func (s *Stream) queueInfo(ctx context.Context, name string) (*jetstream.ConsumerInfo, error) {
+	consumer, err := s.js.Consumer(ctx, s.name, name)
+	if err != nil {
+		return nil, err
+	}
+	return consumer.CachedInfo(), nil
+}

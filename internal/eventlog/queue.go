@@ -1,0 +1,89 @@
+package eventlog
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/houston/houston/pkg/events"
+)
+
+// pullWait bounds one pull, and so how long a pull that a restarted server forgot is waited for.
+const pullWait = 2 * time.Second
+
+// Queue is a durable consumer that the instances of a service share.
+type Queue struct {
+	stream   *Stream
+	consumer jetstream.Consumer
+}
+
+// Job is a message from a queue. Unless it is kept or settled, it is delivered again, to any
+// instance, after the queue's lease.
+type Job struct {
+	Message
+	// Deliveries counts this delivery and the earlier ones.
+	Deliveries uint64
+	msg        jetstream.Msg
+}
+
+// ClassSubject matches one class of event in a whole partition.
+func ClassSubject(partition int, class events.Class) string {
+	return events.Agent{Partition: partition, Org: "*", ID: "*"}.Subject(class)
+}
+
+// Queue creates or joins the queue of all the stream's messages on a subject, from the first.
+func (s *Stream) Queue(ctx context.Context, name, subject string, lease time.Duration) (*Queue, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	consumer, err := s.js.CreateOrUpdateConsumer(ctx, s.name, jetstream.ConsumerConfig{
+		Durable:       name,
+		FilterSubject: subject,
+		DeliverPolicy: jetstream.DeliverAllPolicy,
+		AckPolicy:     jetstream.AckExplicitPolicy,
+		AckWait:       lease,
+		MaxDeliver:    -1,
+		// Running and delayed jobs all count as pending, so a cap would stall everyone else.
+		MaxAckPending: -1,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("join queue %s of %s: %w", name, s.name, err)
+	}
+	return &Queue{stream: s, consumer: consumer}, nil
+}
+
+// Pull hands over up to room jobs as they arrive, and returns after that many or a short wait.
+func (q *Queue) Pull(ctx context.Context, room int, take func(Job)) error {
+	wait, cancel := context.WithTimeout(ctx, pullWait)
+	defer cancel()
+	batch, err := q.consumer.Fetch(room, jetstream.FetchContext(wait))
+	if err != nil {
+		return err
+	}
+	for msg := range batch.Messages() {
+		meta, err := msg.Metadata()
+		if err != nil {
+			continue
+		}
+		job := Job{Message: messageOf(msg, meta), Deliveries: meta.NumDelivered, msg: msg}
+		if q.stream.confirm(ctx, job.Message) == nil {
+			take(job)
+		}
+	}
+	if wait.Err() != nil {
+		return nil
+	}
+	return batch.Error()
+}
+
+// The three answers to a job may be lost, and then it is delivered again, so none has an error.
+
+// Keep renews the job's lease.
+func (j Job) Keep() { _ = j.msg.InProgress() }
+
+// Done removes the job for everyone, and with it the means of recovery.
+func (j Job) Done() { _ = j.msg.Ack() }
+
+// Later offers the job again after a delay.
+func (j Job) Later(delay time.Duration) { _ = j.msg.NakWithDelay(delay) }

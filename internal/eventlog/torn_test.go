@@ -1,0 +1,119 @@
+package eventlog
+
+import (
+	"errors"
+	"strconv"
+	"sync"
+	"testing"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+)
+
+// limited is a single server whose storage limit can fall inside a batch.
+type limited struct {
+	*Stream
+	t      *testing.T
+	server *server.Server
+	log    *Log
+}
+
+func startLimited(t *testing.T, syncAlways bool) limited {
+	t.Parallel()
+	running, err := server.NewServer(&server.Options{DontListen: true, JetStream: true, StoreDir: t.TempDir(), SyncAlways: syncAlways, NoSigs: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	running.Start()
+	t.Cleanup(func() { running.Shutdown(); running.WaitForShutdown() })
+	conn, err := Connect("", t.Name(), nats.InProcessServer(running))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(conn.Close)
+	if _, err := Init(t.Context(), conn, Layout{}); err != nil {
+		t.Fatal(err)
+	}
+	log, err := Open(t.Context(), conn)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return limited{Stream: log.Partition(0), t: t, server: running, log: log}
+}
+
+func (l limited) leaveRoom(bytes int64) {
+	account := l.server.GlobalAccount()
+	usage := account.JetStreamUsage()
+	usage.Limits.MaxStore = int64(usage.Store) + bytes
+	if err := account.UpdateJetStreamLimits(map[string]server.JetStreamAccountLimits{"": usage.Limits}); err != nil {
+		l.t.Error(err)
+	}
+}
+
+// tear sends two writes as a batch, with room for either but not for both.
+func (l limited) tear(first, second Write) {
+	l.leaveRoom(3000)
+	if _, err := l.send(l.t.Context(), []Write{first, second}); err == nil || certainlyNotStored(err) {
+		l.t.Errorf("a batch that was stored in part gave %v, and not doubt", err)
+	}
+	if _, err := l.At(l.t.Context(), 1); err != nil {
+		l.t.Fatalf("the server no longer stores part of a batch: %v", err)
+	}
+}
+
+func writeTo(agent string) Write {
+	prefix := logPrefix + "0.org." + agent
+	return Write{Subject: prefix + ".command", Guard: prefix + ".*", OperationID: agent, Data: make([]byte, 1500)}
+}
+
+func TestPartOfABatchIsNotSuccess(t *testing.T) {
+	l := startLimited(t, true)
+	count, command := writeTo("count"), writeTo("command")
+	l.tear(count, command)
+	l.leaveRoom(1 << 20)
+	count.Resent = true
+	if position, err := l.Append(t.Context(), count, command); !errors.Is(err, ErrOutcomeUnknown) {
+		t.Errorf("a command that is not stored gave position %d and %v", position, err)
+	}
+}
+
+func TestPartOfABatchIsSyncedBeforeItIsAcknowledgedOrShown(t *testing.T) {
+	l := startLimited(t, true)
+	first := writeTo("first")
+	l.tear(first, writeTo("second"))
+	l.leaveRoom(0)
+	if _, err := l.Last(t.Context(), first.Guard); !errors.Is(err, ErrUnavailable) {
+		t.Errorf("reading an unsynced write gave %v", err)
+	}
+	l.leaveRoom(1 << 20)
+	first.Resent = true
+	if position, err := l.Append(t.Context(), first); position != 1 || err != nil {
+		t.Errorf("got position %d and %v", position, err)
+	}
+	if _, err := l.At(t.Context(), 2); err != nil {
+		t.Errorf("no write followed, to make the server sync: %v", err)
+	}
+}
+
+// Only a server that does not sync each write answers such a batch.
+func TestARefusedBatchIsInDoubtOnlyIfPartOfItIsStored(t *testing.T) {
+	l := startLimited(t, false)
+	l.tear(writeTo("first"), writeTo("second"))
+	if _, err := l.send(t.Context(), []Write{writeTo("third"), writeTo("fourth")}); !certainlyNotStored(err) {
+		t.Errorf("a batch that was refused whole gave %v", err)
+	}
+}
+
+func TestStreamsThatTakeNoBatchesAreNotGrouped(t *testing.T) {
+	l := startLimited(t, false)
+	var writers sync.WaitGroup
+	for i := range 10 * groupFrom {
+		subject := "houston.delivery." + strconv.Itoa(i)
+		writers.Go(func() {
+			if _, err := l.log.Deliveries.publish(t.Context(), []Write{{Subject: subject, Guard: subject}}); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	writers.Wait()
+}

@@ -1,0 +1,202 @@
+package eventlog
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"strconv"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/houston/houston/internal/ids"
+)
+
+const (
+	headerOperation     = "Houston-Operation"
+	headerBatchID       = "Nats-Batch-Id"
+	headerBatchSequence = "Nats-Batch-Sequence"
+	headerBatchCommit   = "Nats-Batch-Commit"
+)
+
+// JetStream's codes for a write that it did not store.
+const (
+	codeWrongHead        = jetstream.JSErrCodeStreamWrongLastSequence
+	codeGuardInFlight    = 10164
+	codeBatchIncomplete  = 10176
+	codeBatchesInFlight  = 10210
+	codeQueueFull        = 10167
+	codeAccountResources = 10002
+	codeServerResources  = 10023
+)
+
+// Write is a message to store on one condition: that Head is the position of the last message
+// that matches Guard, or 0 if none does. All writers of those subjects must spell Guard alike.
+type Write struct {
+	Subject string
+	Guard   string
+	Head    uint64
+	// OperationID is unique to this write, and stays the same when it is sent again.
+	OperationID string
+	Header      nats.Header
+	Data        []byte
+	// Resent says that an earlier Append of this write ended in [ErrOutcomeUnknown].
+	Resent bool
+}
+
+var errSameGuard = errors.New("two writes of one batch share a guard, and the server would store both")
+
+// Append stores all of the writes or none, and returns the last one's position once it is on disk.
+// A single server at its storage limit may store only the first, so the one that matters goes last.
+// Its errors are [ErrConflict], [ErrUnavailable] and [ErrOutcomeUnknown].
+func (s *Stream) Append(ctx context.Context, writes ...Write) (uint64, error) {
+	began := time.Now()
+	position, err := s.append(ctx, writes)
+	s.measure(time.Since(began), err)
+	return position, err
+}
+
+func (s *Stream) append(ctx context.Context, writes []Write) (uint64, error) {
+	inDoubt := false
+	for i, write := range writes {
+		inDoubt = inDoubt || write.Resent
+		for _, earlier := range writes[:i] {
+			if earlier.Guard == write.Guard {
+				return 0, errSameGuard
+			}
+		}
+	}
+	retry := newRetry()
+	for {
+		position, err := s.publish(ctx, writes)
+		if err == nil {
+			s.noteSynced(position)
+			return position, nil
+		}
+		switch refusal, _ := errors.AsType[*jetstream.APIError](err); {
+		case refusal != nil && refusal.ErrorCode == codeWrongHead:
+			if !inDoubt {
+				return 0, ErrConflict
+			}
+			// What is in the way may be this very write, from an earlier try.
+			if position, err := s.outcome(ctx, writes); !errors.Is(err, ErrOutcomeUnknown) {
+				return position, err
+			}
+		case !certainlyNotStored(err):
+			inDoubt = true
+		}
+		if retry.wait(ctx) {
+			continue
+		}
+		if inDoubt {
+			return 0, fmt.Errorf("%w: write %s: %w", ErrOutcomeUnknown, s.name, err)
+		}
+		return 0, fmt.Errorf("%w: write %s: %w", ErrUnavailable, s.name, err)
+	}
+}
+
+// outcome settles a write by the message that follows its head: only one ever can. Finding none
+// proves nothing, since the write may still be on its way.
+func (s *Stream) outcome(ctx context.Context, writes []Write) (uint64, error) {
+	for i, write := range writes {
+		next, err := s.Next(ctx, write.Guard, write.Head)
+		switch {
+		case err != nil:
+		case next.OperationID() != write.OperationID:
+			return 0, ErrConflict
+		case i == len(writes)-1:
+			return next.Position, nil
+		}
+	}
+	return 0, ErrOutcomeUnknown
+}
+
+func certainlyNotStored(err error) bool {
+	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok {
+		switch refusal.ErrorCode {
+		case codeGuardInFlight, codeBatchIncomplete, codeBatchesInFlight, codeQueueFull, codeAccountResources, codeServerResources:
+			return true
+		}
+		return false
+	}
+	return errors.Is(err, errNotSent) || errors.Is(err, nats.ErrNoResponders) || errors.Is(err, nats.ErrReconnectBufExceeded) ||
+		errors.Is(err, nats.ErrMaxPayload) || errors.Is(err, nats.ErrHeadersNotSupported)
+}
+
+var errNotSent = errors.New("the write was not sent")
+
+// send sends the writes once, as an atomic batch if there are several.
+func (s *Stream) send(ctx context.Context, writes []Write) (uint64, error) {
+	if err := ctx.Err(); err != nil {
+		return 0, fmt.Errorf("%w: %w", errNotSent, err)
+	}
+	if !s.conn.IsConnected() {
+		return 0, fmt.Errorf("%w: %w", errNotSent, nats.ErrDisconnected)
+	}
+	last := len(writes) - 1
+	commit := writes[last].message()
+	if last > 0 {
+		batchID := ids.New(ids.Short)
+		inBatch := func(msg *nats.Msg, i int) *nats.Msg {
+			msg.Header.Set(headerBatchID, batchID)
+			msg.Header.Set(headerBatchSequence, strconv.Itoa(i+1))
+			return msg
+		}
+		for i, write := range writes[:last] {
+			if err := s.conn.PublishMsg(inBatch(write.message(), i)); err != nil {
+				return 0, fmt.Errorf("%w: %w", errNotSent, err)
+			}
+		}
+		inBatch(commit, last).Header.Set(headerBatchCommit, "1")
+	}
+	position, err := s.store(ctx, commit)
+	if last > 0 && outOfRoom(err) {
+		// The server is done with the batch, so its first write tells whether any of it fitted.
+		next, unread := s.askLeader(ctx, getRequest{NextFor: writes[0].Guard, Seq: writes[0].Head + 1})
+		if next.OperationID() == writes[0].OperationID || (unread != nil && !errors.Is(unread, ErrNotFound)) {
+			return 0, errTorn
+		}
+	}
+	return position, err
+}
+
+var errTorn = errors.New("the storage limit was reached, perhaps within a batch")
+
+func outOfRoom(err error) bool {
+	refusal, ok := errors.AsType[*jetstream.APIError](err)
+	return ok && (refusal.ErrorCode == codeAccountResources || refusal.ErrorCode == codeServerResources)
+}
+
+// store sends one message and reads JetStream's acknowledgement.
+func (s *Stream) store(ctx context.Context, msg *nats.Msg) (uint64, error) {
+	ctx, cancel := context.WithTimeout(ctx, tryTimeout)
+	defer cancel()
+	reply, err := s.conn.RequestMsgWithContext(ctx, msg)
+	if err != nil {
+		return 0, err
+	}
+	var ack struct {
+		Error *jetstream.APIError `json:"error"`
+		Seq   uint64              `json:"seq"`
+	}
+	if err := json.Unmarshal(reply.Data, &ack); err != nil {
+		return 0, fmt.Errorf("unreadable acknowledgement: %w", err)
+	}
+	if ack.Error != nil {
+		return 0, ack.Error
+	}
+	return ack.Seq, nil
+}
+
+func (w Write) message() *nats.Msg {
+	header := nats.Header{
+		headerOperation:                         {w.OperationID},
+		jetstream.ExpectedLastSubjSeqHeader:     {strconv.FormatUint(w.Head, 10)},
+		jetstream.ExpectedLastSubjSeqSubjHeader: {w.Guard},
+	}
+	maps.Copy(header, w.Header)
+	return &nats.Msg{Subject: w.Subject, Header: header, Data: w.Data}
+}

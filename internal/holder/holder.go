@@ -1,0 +1,58 @@
+// Package holder is how others reach the runner that holds a turn, over core NATS.
+// It only saves time and needless takeovers: what is true is always what the log says.
+package holder
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/houston/houston/pkg/events"
+)
+
+const (
+	aliveTimeout  = time.Second
+	cancelTimeout = 2 * time.Second
+)
+
+// Question is a cancel if it has a CancelID. Otherwise it asks whether Attempt is being executed.
+type Question struct {
+	Attempt      uint32 `json:"attempt,omitempty"`
+	CancelID     string `json:"cancelId,omitempty"`
+	UserID       string `json:"userId,omitempty"`
+	CredentialID string `json:"credentialId,omitempty"`
+}
+
+// Subject is where the holder of a turn listens. Start is the position of the turn's command.
+func Subject(agent events.Agent, start uint64) string {
+	return fmt.Sprintf("houston.holder.%d.%d", agent.Partition, start)
+}
+
+// Alive reports whether a runner says that it is executing the claim.
+func Alive(ctx context.Context, conn *nats.Conn, agent events.Agent, lease events.Lease) (bool, error) {
+	err := ask(ctx, conn, Subject(agent, lease.Start), Question{Attempt: lease.Attempt}, aliveTimeout)
+	if errors.Is(err, nats.ErrNoResponders) || errors.Is(err, context.DeadlineExceeded) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// Cancel asks the holder to stop its work and store the cancel, and waits a while for it to.
+// It reports whether anyone may have heard.
+func Cancel(ctx context.Context, conn *nats.Conn, agent events.Agent, start uint64, cancel Question) bool {
+	return !errors.Is(ask(ctx, conn, Subject(agent, start), cancel, cancelTimeout), nats.ErrNoResponders)
+}
+
+func ask(ctx context.Context, conn *nats.Conn, subject string, question Question, timeout time.Duration) error {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	body, err := json.Marshal(question)
+	if err == nil {
+		_, err = conn.RequestWithContext(ctx, subject, body)
+	}
+	return err
+}

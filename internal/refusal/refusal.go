@@ -1,0 +1,87 @@
+// Package refusal is the API's table of errors. Each surface translates these, and adds none.
+package refusal
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/pkg/api"
+	"github.com/houston/houston/pkg/events"
+)
+
+// The refusals whose words are fixed. Compare them with [errors.Is].
+var (
+	ErrMissingInput = Invalid("missing 'input'")
+	ErrInvalidMode  = Invalid("invalid 'mode' (want execute|plan|auto)")
+
+	ErrMissingToken = New(http.StatusUnauthorized, "", "missing bearer token")
+	ErrInvalidToken = New(http.StatusUnauthorized, "", "invalid or expired token")
+	ErrAPIKeyScope  = New(http.StatusForbidden, api.CodeAPIKeyScope, "api keys are limited to the public API")
+	ErrNotMember    = New(http.StatusForbidden, api.CodeNotMember, "not a member")
+
+	ErrAgentNotFound   = New(http.StatusNotFound, "", "agent not found")
+	ErrMissionNotFound = New(http.StatusNotFound, "", "mission not found")
+
+	ErrAgentBusy       = New(http.StatusConflict, api.CodeAgentBusy, "the agent is busy with another turn")
+	ErrMissionFinished = New(http.StatusConflict, api.CodeMissionFinished, "mission already finished")
+	ErrMissionRunning  = New(http.StatusConflict, api.CodeMissionRunning, "the mission is running: cancel it first")
+
+	ErrTooLarge            = New(http.StatusRequestEntityTooLarge, "", "the request body is over 1 MiB")
+	ErrIdempotencyConflict = New(http.StatusUnprocessableEntity, api.CodeIdempotencyConflict,
+		"this Idempotency-Key was used with another request")
+)
+
+// New makes a refusal. Most have no code.
+func New(status int, code, message string) *api.Error {
+	return &api.Error{Status: status, Code: code, Message: message}
+}
+
+// Invalid is a 400.
+func Invalid(format string, args ...any) *api.Error {
+	return New(http.StatusBadRequest, "", fmt.Sprintf(format, args...))
+}
+
+// NoProvider says that an agent's model cannot be reached, and how to connect it.
+func NoProvider(advice string) *api.Error {
+	return New(http.StatusConflict, api.CodeNoProvider, advice)
+}
+
+// MessageLimit says that an organization has used its turns until resetsAt.
+func MessageLimit(limit int, resetsAt, now time.Time) *api.Error {
+	err := New(http.StatusTooManyRequests, api.CodeMessageLimit, "message limit reached")
+	err.Limit, err.ResetsAt, err.RetryAfter = &limit, api.Time{Time: resetsAt}, resetsAt.Sub(now)
+	return err
+}
+
+// RateLimited says that a user has too many requests or open streams.
+func RateLimited(message string, retryAfter time.Duration) *api.Error {
+	err := New(http.StatusTooManyRequests, api.CodeRateLimited, message)
+	err.RetryAfter = retryAfter
+	return err
+}
+
+// Of returns the refusal that a client gets for err. What is unforeseen becomes a 500 that
+// tells nothing, so log err itself when the status is 500 or more.
+func Of(err error) *api.Error {
+	if refused, ok := errors.AsType[*api.Error](err); ok {
+		return refused
+	}
+	switch {
+	case errors.Is(err, events.ErrRemoved):
+		return ErrAgentNotFound
+	case errors.Is(err, eventlog.ErrOutcomeUnknown):
+		refused := New(http.StatusBadGateway, "", "engine unavailable")
+		refused.Detail = "cannot tell whether the write was stored; retry with the same Idempotency-Key"
+		return refused
+	case errors.Is(err, eventlog.ErrUnavailable):
+		refused := New(http.StatusServiceUnavailable, api.CodePoolUnavailable,
+			"the log is unavailable, and nothing was stored")
+		refused.RetryAfter = time.Second
+		return refused
+	default:
+		return New(http.StatusInternalServerError, "", "internal error")
+	}
+}
