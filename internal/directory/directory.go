@@ -1,0 +1,210 @@
+// Package directory holds users, organizations, credentials and agents, and is the one place that
+// decides who may do what with them.
+//
+// The truth is the control stream, and each process keeps a copy in memory. A yes comes from the
+// copy, if the stream's leader has confirmed it lately. A no, a listing and every change first
+// catch up with the leader. Errors are values of package refusal, or those of package eventlog.
+package directory
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/houston/houston/internal/eventlog"
+)
+
+const (
+	// pollEvery keeps a revocation well under a second, even when the feed has stalled.
+	pollEvery = 250 * time.Millisecond
+	// trustFor is how long the copy is used after the leader last confirmed it.
+	trustFor = 5 * time.Second
+)
+
+var errUnconfirmed = fmt.Errorf("%w: the directory cannot be confirmed with NATS", eventlog.ErrUnavailable)
+
+// Directory is one process's copy of the control stream.
+type Directory struct {
+	log *eventlog.Log
+
+	// Only the goroutine in keep writes what mu guards.
+	mu           sync.RWMutex
+	local        *replica
+	trustedUntil time.Time
+
+	next      atomic.Pointer[round]
+	wake      chan struct{}
+	rewritten atomic.Bool
+	// writing lets one change at a time race the other processes, and none its neighbours.
+	writing chan struct{}
+
+	watchMu sync.Mutex
+	watches map[*watch]struct{}
+}
+
+// round is one question to the leader, shared by all who arrived before it was sent.
+type round struct {
+	done chan struct{}
+	err  error
+}
+
+// Open returns once it has caught up, and follows the stream until ctx ends.
+func Open(ctx context.Context, log *eventlog.Log) (*Directory, error) {
+	d := &Directory{
+		log:     log,
+		local:   newReplica(),
+		wake:    make(chan struct{}, 1),
+		writing: make(chan struct{}, 1),
+		watches: map[*watch]struct{}{},
+	}
+	d.next.Store(&round{done: make(chan struct{})})
+	for err := d.refresh(ctx); err != nil || d.Ready() != nil; err = d.refresh(ctx) {
+		if !eventlog.Pause(ctx, pollEvery) {
+			return nil, errors.Join(ctx.Err(), err)
+		}
+	}
+	go d.keep(ctx)
+	go d.listen(ctx)
+	return d, nil
+}
+
+// Ready returns [eventlog.ErrUnavailable] while the copy is not trusted.
+func (d *Directory) Ready() error {
+	return d.read(func(*state) error { return nil })
+}
+
+// read shows the copy, if it is trusted.
+func (d *Directory) read(look func(*state) error) error {
+	d.mu.RLock()
+	defer d.mu.RUnlock()
+	if !time.Now().Before(d.trustedUntil) {
+		return errUnconfirmed
+	}
+	return look(d.local.state)
+}
+
+// check takes a yes from the copy, and a no only once it has caught up.
+func (d *Directory) check(ctx context.Context, look func(*state) error) error {
+	if d.read(look) == nil {
+		return nil
+	}
+	return d.readFresh(ctx, look)
+}
+
+// readFresh shows a copy that has all that was acknowledged before the call.
+func (d *Directory) readFresh(ctx context.Context, look func(*state) error) error {
+	if err := d.Ready(); err != nil {
+		return err
+	}
+	shared := d.next.Load()
+	d.ring()
+	select {
+	case <-shared.done:
+	case <-time.After(trustFor):
+		return errUnconfirmed
+	case <-ctx.Done():
+		return fmt.Errorf("%w: %w", eventlog.ErrUnavailable, ctx.Err())
+	}
+	if shared.err != nil {
+		return shared.err
+	}
+	return d.read(look)
+}
+
+func (d *Directory) ring() {
+	select {
+	case d.wake <- struct{}{}:
+	default:
+	}
+}
+
+// keep refreshes the copy on a timer and on demand.
+func (d *Directory) keep(ctx context.Context) {
+	// A refresh may hang for as long as trust lasts, so the lapse has a timer of its own.
+	lapse := time.AfterFunc(d.trustLeft(), d.reviewWatches)
+	poll := time.NewTicker(pollEvery)
+	defer poll.Stop()
+	for {
+		select {
+		case <-poll.C:
+		case <-d.wake:
+		case <-ctx.Done():
+			lapse.Stop()
+			d.distrust()
+			return
+		}
+		shared := d.next.Swap(&round{done: make(chan struct{})})
+		if shared.err = d.refresh(ctx); shared.err == nil {
+			lapse.Reset(d.trustLeft())
+		}
+		close(shared.done)
+	}
+}
+
+func (d *Directory) trustLeft() time.Duration { return time.Until(d.trustedUntil) }
+
+// listen rings as soon as there is news, and notices a stream that was restored to an earlier point.
+func (d *Directory) listen(ctx context.Context) {
+	for {
+		d.mu.RLock()
+		from := d.local.stamp
+		d.mu.RUnlock()
+		err := d.log.Control.Follow(ctx, from, []string{everything}, func([]eventlog.Message, uint64) error {
+			d.ring()
+			return nil
+		})
+		if errors.Is(err, eventlog.ErrRewritten) {
+			d.rewritten.Store(true)
+			d.ring()
+		}
+		if !eventlog.Pause(ctx, pollEvery) {
+			return
+		}
+	}
+}
+
+// refresh brings the copy up to the leader's head. Trust counts from when the question was sent.
+func (d *Directory) refresh(ctx context.Context) error {
+	asked, before := time.Now(), d.local.stamp
+	err := eventlog.ErrRewritten
+	if !d.rewritten.Swap(false) {
+		err = d.local.catchUp(ctx, d.log.Control, &d.mu)
+	}
+	if errors.Is(err, eventlog.ErrRewritten) {
+		err = d.rebuild(ctx)
+	}
+	if err == nil {
+		d.mu.Lock()
+		d.trustedUntil = asked.Add(trustFor)
+		d.mu.Unlock()
+	}
+	if d.local.stamp != before {
+		d.reviewWatches()
+	}
+	return err
+}
+
+func (d *Directory) rebuild(ctx context.Context) error {
+	slog.Warn("the control stream was restored or replaced: reading it again")
+	d.distrust()
+	fresh := newReplica()
+	if err := fresh.catchUp(ctx, d.log.Control, new(sync.Mutex)); err != nil {
+		d.rewritten.Store(true)
+		return err
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.local = fresh
+	return nil
+}
+
+func (d *Directory) distrust() {
+	d.mu.Lock()
+	d.trustedUntil = time.Time{}
+	d.mu.Unlock()
+	d.reviewWatches()
+}

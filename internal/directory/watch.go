@@ -1,0 +1,45 @@
+package directory
+
+import "context"
+
+type watch struct {
+	caller  Caller
+	agentID string
+	end     context.CancelCauseFunc
+}
+
+// Watch returns a context that ends when the caller loses the credential, the membership or the
+// agent, or when the copy is no longer trusted. [context.Cause] says which. It starts no goroutine.
+func (d *Directory) Watch(ctx context.Context, caller Caller, agentID string) (context.Context, context.CancelFunc) {
+	ctx, end := context.WithCancelCause(ctx)
+	w := &watch{caller: caller, agentID: agentID, end: end}
+	d.watchMu.Lock()
+	defer d.watchMu.Unlock()
+	d.watches[w] = struct{}{}
+	d.review(w)
+	return ctx, func() {
+		end(nil)
+		d.watchMu.Lock()
+		defer d.watchMu.Unlock()
+		delete(d.watches, w)
+	}
+}
+
+func (d *Directory) reviewWatches() {
+	d.watchMu.Lock()
+	defer d.watchMu.Unlock()
+	for w := range d.watches {
+		d.review(w)
+	}
+}
+
+func (d *Directory) review(w *watch) {
+	err := d.read(func(s *state) error {
+		_, err := s.agent(w.caller, w.agentID)
+		return err
+	})
+	if err != nil {
+		w.end(err)
+		delete(d.watches, w)
+	}
+}
