@@ -1,0 +1,75 @@
+package deliveries
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/houston/houston/internal/eventlog"
+)
+
+const (
+	// scanLimit bounds the records that one call reads, whether or not they are wanted.
+	scanLimit = 10_000
+	// clockSlack covers the difference between the clocks of a record's writer and of NATS.
+	clockSlack = 5 * time.Minute
+)
+
+// Span is the part of the log that a scan has yet to read. The zero value begins a scan, and is
+// what a finished one returns. Its end is fixed, so a scan never chases its own resends.
+type Span struct{ After, UpTo uint64 }
+
+// Scan shows visit the records that match a key and were written since a time, oldest first,
+// until it returns false or an error. It may also stop early by itself, and returns what is left.
+func Scan(ctx context.Context, log *eventlog.Log, key Key, since time.Time, span Span, visit func(Entry) (more bool, err error)) (Span, error) {
+	if span == (Span{}) {
+		head, err := Head(ctx, log, key)
+		if errors.Is(err, eventlog.ErrNotFound) {
+			return Span{}, nil
+		} else if err != nil {
+			return Span{}, err
+		}
+		span.UpTo = head.Position
+		if from := since.Add(-clockSlack); head.GetTime() != nil && head.GetTime().AsTime().Before(from) {
+			return Span{}, nil
+		} else if from.Unix() > 0 {
+			span.After = log.Deliveries.Before(ctx, from)
+		}
+	}
+	read := 0
+	for message, err := range log.Deliveries.Range(ctx, key.Subject(), span.After, span.UpTo) {
+		if err != nil {
+			return Span{}, err
+		}
+		more := true
+		if entry := Decode(message); entry.Readable() && !entry.GetTime().AsTime().Before(since) {
+			if more, err = visit(entry); err != nil {
+				return Span{}, err
+			}
+		}
+		if read++; (!more || read == scanLimit) && message.Position < span.UpTo {
+			return Span{After: message.Position, UpTo: span.UpTo}, nil
+		}
+	}
+	return Span{}, nil
+}
+
+// Latest is the head of one turn's delivery, or with a zero turn, of the mission's latest.
+func Latest(ctx context.Context, log *eventlog.Log, key Key) (Entry, error) {
+	head, err := Head(ctx, log, key)
+	if key.Turn != 0 {
+		return head, err
+	}
+	// The mission's last record may be a late retry of an earlier turn.
+	for err == nil && head.Readable() {
+		key.Turn = head.GetDelivery().GetTurn() + 1
+		later, err := Head(ctx, log, key)
+		if errors.Is(err, eventlog.ErrNotFound) {
+			break
+		} else if err != nil {
+			return Entry{}, err
+		}
+		head = later
+	}
+	return head, err
+}

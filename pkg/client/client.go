@@ -1,0 +1,159 @@
+// Package client calls houston's public API, and verifies its webhooks.
+package client
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/houston/houston/pkg/api"
+)
+
+// Client calls one deployment with one credential. A refusal is an [*api.Error].
+type Client struct {
+	// URL is the gateway's, such as http://127.0.0.1:8080.
+	URL string
+	// Token is an API key or an account token.
+	Token string
+	// Org is the organization to act in, or empty for the user's personal one.
+	Org string
+	// HTTP is [http.DefaultClient] if nil. A Timeout on it would cut streams short.
+	HTTP *http.Client
+	// RetryFor is how long a call keeps trying while the server is away or answers 502 to 504.
+	// Starts are sent with an Idempotency-Key, so that trying again starts nothing twice.
+	RetryFor time.Duration
+}
+
+// Agents lists the agents that the caller may use.
+func (c *Client) Agents(ctx context.Context) ([]api.Agent, error) {
+	return call[[]api.Agent](ctx, c, request{method: http.MethodGet, path: "/agents"})
+}
+
+// Start begins a mission. If idempotencyKey is empty, the call makes its own.
+func (c *Client) Start(ctx context.Context, agent string, start api.StartRequest, idempotencyKey string) (api.Mission, error) {
+	return startTurn(ctx, c, missionsPath(agent), start, idempotencyKey)
+}
+
+// Reply adds a turn to a mission. If idempotencyKey is empty, the call makes its own.
+func (c *Client) Reply(ctx context.Context, agent, mission string, message api.MessageRequest, idempotencyKey string) (api.Mission, error) {
+	return startTurn(ctx, c, missionPath(agent, mission)+"/messages", message, idempotencyKey)
+}
+
+// Get reads a mission.
+func (c *Client) Get(ctx context.Context, agent, mission string) (api.Mission, error) {
+	return call[api.Mission](ctx, c, request{method: http.MethodGet, path: missionPath(agent, mission)})
+}
+
+// Cancel ends a mission's running turn. It is sent once: a second try could end a later turn.
+func (c *Client) Cancel(ctx context.Context, agent, mission string) (api.Mission, error) {
+	once := *c
+	once.RetryFor = 0
+	return call[api.Mission](ctx, &once, request{method: http.MethodPost, path: missionPath(agent, mission) + "/cancel"})
+}
+
+// ListOptions select a page of missions. The zero value is the newest 50.
+type ListOptions struct {
+	Limit int
+	// Cursor is the NextCursor of the page before.
+	Cursor string
+	Status api.Status
+}
+
+// List reads a page of an agent's missions, newest first.
+func (c *Client) List(ctx context.Context, agent string, options ListOptions) (api.MissionList, error) {
+	query := url.Values{"limit": {strconv.Itoa(cmp.Or(options.Limit, 50))}, "cursor": {options.Cursor}, "status": {string(options.Status)}}
+	return call[api.MissionList](ctx, c, request{method: http.MethodGet, path: missionsPath(agent) + "?" + query.Encode()})
+}
+
+func missionsPath(agent string) string { return "/v1/agents/" + url.PathEscape(agent) + "/missions" }
+
+func missionPath(agent, mission string) string {
+	return missionsPath(agent) + "/" + url.PathEscape(mission)
+}
+
+type request struct {
+	method, path string
+	header       http.Header
+	body         []byte
+}
+
+func startTurn[T any](ctx context.Context, c *Client, path string, body T, idempotencyKey string) (api.Mission, error) {
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false) // Escapes would push an input that fits over the limit.
+	if err := encoder.Encode(body); err != nil {
+		return api.Mission{}, err
+	}
+	header := http.Header{"Content-Type": {"application/json"}, "Idempotency-Key": {cmp.Or(idempotencyKey, rand.Text())}}
+	return call[api.Mission](ctx, c, request{method: http.MethodPost, path: path, header: header, body: encoded.Bytes()})
+}
+
+func call[T any](ctx context.Context, c *Client, r request) (T, error) {
+	var value T
+	response, err := c.send(ctx, r)
+	if err != nil {
+		return value, err
+	}
+	defer response.Body.Close()
+	if err := json.NewDecoder(response.Body).Decode(&value); err != nil {
+		return value, fmt.Errorf("read the reply of %s: %w", c.URL, err)
+	}
+	return value, nil
+}
+
+// send returns a successful response.
+func (c *Client) send(ctx context.Context, r request) (*http.Response, error) {
+	deadline := time.Now().Add(c.RetryFor)
+	for {
+		response, err := c.sendOnce(ctx, r)
+		refused, isRefusal := errors.AsType[*api.Error](err)
+		final := err == nil || (isRefusal && (refused.Status < http.StatusBadGateway || refused.Status > http.StatusGatewayTimeout))
+		if final || !time.Now().Before(deadline) || !pause(ctx) {
+			return response, err
+		}
+	}
+}
+
+func (c *Client) sendOnce(ctx context.Context, r request) (*http.Response, error) {
+	outgoing, err := http.NewRequestWithContext(ctx, r.method, strings.TrimRight(c.URL, "/")+r.path, bytes.NewReader(r.body))
+	if err != nil {
+		return nil, err
+	}
+	if r.header != nil {
+		outgoing.Header = r.header.Clone()
+	}
+	outgoing.Header.Set("Authorization", "Bearer "+c.Token)
+	if c.Org != "" {
+		outgoing.Header.Set("X-Houston-Org", c.Org)
+	}
+	response, err := cmp.Or(c.HTTP, http.DefaultClient).Do(outgoing)
+	if err != nil || response.StatusCode < http.StatusMultipleChoices {
+		return response, err
+	}
+	defer response.Body.Close()
+	refused := &api.Error{Status: response.StatusCode, Message: response.Status}
+	_ = json.NewDecoder(io.LimitReader(response.Body, 64<<10)).Decode(refused) // A proxy's error is not JSON.
+	if seconds, err := strconv.Atoi(response.Header.Get("Retry-After")); err == nil {
+		refused.RetryAfter = time.Duration(seconds) * time.Second
+	}
+	return nil, refused
+}
+
+func pause(ctx context.Context) bool {
+	select {
+	case <-time.After(250 * time.Millisecond):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}

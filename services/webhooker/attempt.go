@@ -1,0 +1,148 @@
+package webhooker
+
+import (
+	"context"
+	"errors"
+	"io"
+	"maps"
+	"math/rand/v2"
+	"net/http"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/houston/houston/internal/deliveries"
+	"github.com/houston/houston/internal/deliveries/sign"
+	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/gen/webhooksv1"
+	"github.com/houston/houston/internal/tracing"
+)
+
+var errLeaderBehind = errors.New("the log's leader lacks the delivery's record")
+
+// takeRecord never blocks, so no receiver can hold up the queue. Waiting for a slot ends with
+// pulling, and an attempt that has begun ends with working.
+func (s *service) takeRecord(pulling, working context.Context, job eventlog.Job) {
+	entry := deliveries.Decode(job.Message)
+	if result, due := s.due(entry); !due {
+		result.answer(job)
+		return
+	}
+	s.held.work(job, func() outcome {
+		release, ok := s.slots.acquire(pulling, entry.GetDelivery().GetOrgId(), entry.GetWebhook().GetUrl())
+		switch {
+		case ok:
+			defer release()
+			return s.attempt(working, entry)
+		case pulling.Err() != nil:
+			return later(0)
+		default:
+			return later(crowdedWait(job.Deliveries))
+		}
+	})
+}
+
+// crowdedWait is how long a job is put off when too many wait for its receiver. It doubles, from a
+// second to about four minutes, because JetStream offers such jobs before new ones: a backlog that
+// came round at a fixed pace would end up filling the queue.
+func crowdedWait(timesOffered uint64) time.Duration {
+	half := time.Second << min(timesOffered, 9) / 4
+	return half + rand.N(half)
+}
+
+// due says whether a record calls for an attempt now, and if not, what becomes of its job.
+func (s *service) due(entry deliveries.Entry) (outcome, bool) {
+	at := entry.GetDelivery().GetDueAt()
+	if at == nil {
+		return finished, false
+	}
+	wait := at.AsTime().Sub(s.now())
+	return later(wait), wait <= 0
+}
+
+// attempt sends a delivery and records how that went, unless the record has been followed already.
+func (s *service) attempt(ctx context.Context, entry deliveries.Entry) outcome {
+	missionID := entry.GetDelivery().GetMissionId()
+	var head deliveries.Entry
+	var dropped bool
+	var questions errgroup.Group // Asked together, they cost one wait.
+	questions.Go(func() (err error) {
+		head, err = deliveries.Head(ctx, s.log, deliveries.KeyOf(entry.GetDelivery()))
+		return err
+	})
+	questions.Go(func() (err error) {
+		dropped, err = deliveries.DropIfErased(ctx, s.log, entry.Record)
+		return err
+	})
+	switch err := questions.Wait(); {
+	case dropped:
+		return finished
+	case err != nil:
+		// This covers a purged mission too: its job is not offered again.
+		return interrupted(ctx, missionID, err)
+	case head.Position < entry.Position:
+		return interrupted(ctx, missionID, errLeaderBehind)
+	case head.Position > entry.Position:
+		return finished
+	}
+
+	began := s.now()
+	status, err := s.sendTraced(ctx, entry.Record)
+	if err != nil && (ctx.Err() != nil || errors.Is(err, eventlog.ErrUnavailable)) {
+		return interrupted(ctx, missionID, err)
+	}
+	ended := s.now()
+	attempt := &webhooksv1.Attempt{Time: timestamppb.New(began), Status: uint32(status), Duration: durationpb.New(ended.Sub(began))}
+	if err != nil {
+		attempt.Error = err.Error()
+	}
+	return s.record(ctx, entry.Position, deliveries.Attempted(entry.Record, attempt, s.schedule, ended))
+}
+
+// record waits out an outage, since to give up would mean sending again.
+func (s *service) record(ctx context.Context, head uint64, next *webhooksv1.Record) outcome {
+	for {
+		err := deliveries.Append(ctx, s.log, head, next)
+		if err == nil {
+			reportAttempt(next)
+		}
+		if err == nil || errors.Is(err, eventlog.ErrConflict) {
+			return finished
+		}
+		if !eventlog.Pause(ctx, outageWait) {
+			return later(0)
+		}
+	}
+}
+
+// send signs and posts a delivery. No error holds any of the URL or of the reply.
+func (s *service) send(ctx context.Context, record *webhooksv1.Record) (status int, err error) {
+	delivery := record.GetDelivery()
+	body, err := loadBody(ctx, s.log, record.GetBody())
+	if err != nil {
+		return 0, err
+	}
+	header := http.Header{
+		"Content-Type":      {"application/json"},
+		"User-Agent":        {"houston-webhooker"},
+		sign.HeaderEvent:    {delivery.GetEvent()},
+		sign.HeaderDelivery: {delivery.GetId()},
+	}
+	if parent := tracing.Parent(ctx); parent != "" {
+		header.Set(tracing.Header, parent)
+	}
+	if sealed := record.GetWebhook().GetSealedSecret(); len(sealed) > 0 {
+		secret, err := s.key.Open(sealed, delivery.GetMissionId())
+		if err != nil {
+			return 0, err
+		}
+		signer := sign.New(secret, delivery.GetId(), s.now())
+		if _, err := io.Copy(signer, body.open(ctx)); err != nil {
+			return 0, err
+		}
+		maps.Copy(header, signer.Headers())
+	}
+	return post(ctx, s.client, record.GetWebhook().GetUrl(), header, body)
+}

@@ -1,0 +1,47 @@
+package webhooker
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"net/http/httptest"
+	"testing"
+	"time"
+
+	"github.com/houston/houston/internal/deliveries"
+	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/natstest"
+	"github.com/houston/houston/pkg/events"
+	"github.com/houston/houston/pkg/events/eventsv1"
+)
+
+func TestDeliveryOpenedAfterAnErasureIsFreedUnsent(t *testing.T) {
+	t.Parallel()
+	receiver := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the webhook was sent") }))
+	defer receiver.Close()
+	m := newRig(t, natstest.Start(t, 1), "").mission(receiver.URL, "")
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	defer cancel()
+
+	stream := m.log.Partition(0)
+	inHand, err := stream.At(ctx, m.complete("private").Position)
+	erasure := m.commit(events.Erase{Erased: &eventsv1.Erased{MissionId: m.id}})
+	late := &service{log: m.log, now: time.Now}
+	if err := errors.Join(err, stream.Purge(ctx, m.agent.Guard(), erasure.Position), late.open(ctx, inHand)); err != nil {
+		t.Fatal(err)
+	}
+	opened, err := deliveries.Head(ctx, m.log, m.key(1))
+	if err != nil {
+		t.Fatal(err)
+	}
+
+	m.start()
+	for ; !errors.Is(err, eventlog.ErrNotFound); _, err = deliveries.Head(ctx, m.log, m.key(1)) {
+		if !eventlog.Pause(ctx, 10*time.Millisecond) {
+			t.Fatal("the delivery was never freed")
+		}
+	}
+	if body, err := m.log.GetBlob(ctx, opened.GetBody()); !errors.Is(err, eventlog.ErrBlobLost) {
+		t.Errorf("its body is %s: %v", body, err)
+	}
+}

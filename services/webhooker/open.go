@@ -1,0 +1,109 @@
+package webhooker
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/houston/houston/internal/deliveries"
+	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/gen/webhooksv1"
+	"github.com/houston/houston/internal/view"
+	"github.com/houston/houston/pkg/api"
+	"github.com/houston/houston/pkg/events"
+)
+
+const (
+	// Opening is the only time that a whole result is in memory, so these bound that memory.
+	smallOpenings, largeOpenings = 16, 1
+	// largeLaneWait is how soon a spilled ending that found its lane taken is offered again.
+	largeLaneWait = 250 * time.Millisecond
+)
+
+// payload is a delivery's body.
+type payload struct {
+	Event   string      `json:"event"`
+	Mission api.Mission `json:"mission"`
+}
+
+// takeEnding blocks while the lane of ordinary endings is full, which slows the pull to match.
+func (s *service) takeEnding(ctx context.Context, job eventlog.Job) {
+	// Most endings have no webhook, and lack its key: those are not even decoded.
+	if !bytes.Contains(job.Data, []byte(`"webhook"`)) {
+		job.Done()
+		return
+	}
+	outline := eventlog.Outline(job.Message).Event
+	if view.Carried(outline).GetWebhook().GetUrl() == "" {
+		job.Done()
+		return
+	}
+	lane := s.smallLane
+	if outline.GetSpilled() == nil {
+		lane <- struct{}{}
+	} else {
+		lane = s.largeLane
+		select {
+		case lane <- struct{}{}:
+		default:
+			job.Later(largeLaneWait)
+			return
+		}
+	}
+	taken := s.held.work(job, func() outcome {
+		defer func() { <-lane }()
+		if err := s.open(ctx, job.Message); err != nil {
+			return interrupted(ctx, outline.GetMissionId(), err)
+		}
+		return finished
+	})
+	if !taken {
+		<-lane
+	}
+}
+
+// open stores a delivery's body and first record, unless that was done before. The body is stored
+// as bytes, so that no later attempt depends on how its binary would encode the mission.
+func (s *service) open(ctx context.Context, ending eventlog.Message) error {
+	agent, _, _ := events.ParseSubject(ending.Subject)
+	record, err := s.log.Decode(ctx, ending)
+	if err != nil {
+		return err
+	}
+	event, now := record.Event, timestamppb.New(s.now())
+	mission := view.Mission(agent.ID, event)
+	mission.OrgSlug = agent.Org
+	delivery := &webhooksv1.Delivery{
+		// Taken from the ending, it is the same even if a restore makes us open the delivery again.
+		Id:        event.GetOperationId(),
+		OrgId:     agent.Org,
+		AgentId:   agent.ID,
+		MissionId: mission.ID,
+		Turn:      event.GetTurn(),
+		Event:     "mission." + string(mission.Status),
+		DueAt:     now,
+	}
+	if _, err := deliveries.Head(ctx, s.log, deliveries.KeyOf(delivery)); !errors.Is(err, eventlog.ErrNotFound) {
+		return err
+	}
+	var body bytes.Buffer
+	encoder := json.NewEncoder(&body)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(payload{Event: delivery.GetEvent(), Mission: mission}); err != nil {
+		return err
+	}
+	blob, err := s.log.PutBlob(ctx, agent, mission.ID, bytes.TrimSpace(body.Bytes()))
+	if err != nil {
+		return err
+	}
+	first := &webhooksv1.Record{Time: now, Actor: event.GetActor(), Delivery: delivery, Webhook: view.Carried(event).GetWebhook(), Body: blob, Traceparent: event.GetTraceparent()}
+	first.Partition, first.Ending = uint32(agent.Partition), ending.Position
+	if err := deliveries.Append(ctx, s.log, 0, first); !errors.Is(err, eventlog.ErrConflict) {
+		return err
+	}
+	return nil
+}
