@@ -1,0 +1,223 @@
+// Package workspace keeps an agent's files as immutable blobs under a manifest.
+//
+// Changes are staged, and Commit stores a new manifest for them. They happen only when the event
+// that names that manifest is appended, so a crash before then has changed nothing.
+package workspace
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/houston/houston/internal/gen/workspacev1"
+	"github.com/houston/houston/pkg/events/eventsv1"
+)
+
+// Blobs stores bytes. A runtime's turn is one.
+type Blobs interface {
+	PutBlob(ctx context.Context, data []byte) (*eventsv1.Blob, error)
+	GetBlob(ctx context.Context, blob *eventsv1.Blob) ([]byte, error)
+}
+
+// File describes a file.
+type File struct {
+	Path       string
+	Size       int64
+	SHA256     [sha256.Size]byte
+	Executable bool
+}
+
+// Mode is the permissions that a copy of the file gets.
+func (f File) Mode() fs.FileMode {
+	if f.Executable {
+		return 0o755
+	}
+	return 0o644
+}
+
+// Workspace is one writer's view of an agent's files. It is safe for concurrent use.
+type Workspace struct {
+	blobs    Blobs
+	manifest *eventsv1.Blob
+
+	mu sync.Mutex
+	// stored is the last manifest, and staged the files now. Both are nil until first needed.
+	stored *version
+	staged *tree
+	dirty  bool
+	// listed is the paths that commits have named.
+	listed map[string]bool
+}
+
+// At returns the workspace that a manifest describes; with none it is empty.
+// It reads nothing until a file is asked for. A turn should use [Resume].
+func At(blobs Blobs, manifest *eventsv1.Blob) *Workspace {
+	return &Workspace{blobs: blobs, manifest: manifest, listed: map[string]bool{}}
+}
+
+// with calls use on the staged files, under the lock.
+func (w *Workspace) with(ctx context.Context, use func(*tree) error) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.stored == nil {
+		stored, err := readVersion(ctx, w.blobs, w.manifest)
+		if err != nil {
+			return err
+		}
+		w.stored, w.staged = stored, newTree(stored.files)
+	}
+	return use(w.staged)
+}
+
+// List returns every file, in the order of their paths.
+func (w *Workspace) List(ctx context.Context) ([]File, error) {
+	var files []File
+	err := w.with(ctx, func(t *tree) error {
+		for _, name := range slices.Sorted(maps.Keys(t.files)) {
+			files = append(files, describe(t.files[name]))
+		}
+		return nil
+	})
+	return files, err
+}
+
+// Stat describes one file.
+func (w *Workspace) Stat(ctx context.Context, name string) (File, error) {
+	file, err := w.find(ctx, name)
+	return describe(file), err
+}
+
+func describe(file *workspacev1.File) File {
+	described := File{Path: file.GetPath(), Size: sizeOf(file), Executable: file.GetExecutable()}
+	copy(described.SHA256[:], file.GetSha256())
+	return described
+}
+
+// Read returns a file's content.
+func (w *Workspace) Read(ctx context.Context, name string) ([]byte, error) {
+	var content bytes.Buffer
+	err := w.Copy(ctx, &content, name)
+	return content.Bytes(), err
+}
+
+// Copy writes a file's content, a chunk at a time.
+func (w *Workspace) Copy(ctx context.Context, to io.Writer, name string) error {
+	file, err := w.find(ctx, name)
+	if err != nil {
+		return err
+	}
+	for _, chunk := range file.GetContent().GetChunks() {
+		data, err := w.blobs.GetBlob(ctx, &eventsv1.Blob{Chunks: []*eventsv1.Chunk{chunk}})
+		if err != nil {
+			return fmt.Errorf("reading a file of the workspace: %w", err)
+		}
+		if _, err := to.Write(data); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *Workspace) find(ctx context.Context, name string) (file *workspacev1.File, err error) {
+	if name, err = Clean(name); err != nil {
+		return nil, err
+	}
+	err = w.with(ctx, func(t *tree) error {
+		if file = t.files[name]; file == nil {
+			return fmt.Errorf("%w: %q", ErrNotFound, name)
+		}
+		return nil
+	})
+	return file, err
+}
+
+// Write makes or replaces a file. One that was executable stays so.
+func (w *Workspace) Write(ctx context.Context, name string, data []byte) error {
+	name, err := Clean(name)
+	if err != nil {
+		return err
+	}
+	return w.with(ctx, func(t *tree) error {
+		if err := t.admit(name, int64(len(data))); err != nil {
+			return err
+		}
+		old := t.files[name]
+		file := newFile(name, data, old.GetExecutable())
+		if alike(file, old) {
+			return nil
+		}
+		if err := w.store(ctx, file, data); err != nil {
+			return err
+		}
+		t.put(file)
+		w.dirty = true
+		return nil
+	})
+}
+
+// newFile's content has only its size until it is stored.
+func newFile(name string, data []byte, executable bool) *workspacev1.File {
+	hash := sha256.Sum256(data)
+	return &workspacev1.File{Path: name, Sha256: hash[:], Executable: executable, Content: &eventsv1.Blob{Size: uint64(len(data))}}
+}
+
+func (w *Workspace) store(ctx context.Context, file *workspacev1.File, data []byte) error {
+	if len(data) == 0 {
+		return nil
+	}
+	blob, err := w.blobs.PutBlob(ctx, data)
+	file.Content.Chunks = blob.GetChunks()
+	return err
+}
+
+// Remove deletes a file.
+func (w *Workspace) Remove(ctx context.Context, name string) error {
+	file, err := w.find(ctx, name)
+	if err != nil {
+		return err
+	}
+	return w.with(ctx, func(t *tree) error {
+		t.remove(file.GetPath())
+		w.dirty = true
+		return nil
+	})
+}
+
+// Commit stores a manifest and returns what changed since the last, or nil if nothing did.
+// The changes name no removed file, and over all commits at most [MaxListed] different ones.
+func (w *Workspace) Commit(ctx context.Context) (*eventsv1.FileChanges, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if !w.dirty {
+		return nil, nil
+	}
+	written, removed := w.staged.files.since(w.stored.files)
+	if len(written)+len(removed) == 0 {
+		w.dirty = false
+		return nil, nil
+	}
+	next, manifest, err := w.stored.next(ctx, w.blobs, w.staged.files)
+	if err != nil {
+		return nil, err
+	}
+	changes := &eventsv1.FileChanges{Workspace: manifest}
+	for _, name := range written {
+		if !w.listed[name] && len(w.listed) >= MaxListed {
+			continue
+		}
+		w.listed[name] = true
+		if w.stored.files[name] == nil {
+			changes.Created = append(changes.Created, name)
+		} else {
+			changes.Modified = append(changes.Modified, name)
+		}
+	}
+	w.stored, w.dirty = next, false
+	return changes, nil
+}

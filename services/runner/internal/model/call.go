@@ -1,0 +1,90 @@
+package model
+
+import (
+	"cmp"
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/houston/houston/pkg/events/eventsv1"
+	"github.com/houston/houston/services/runner/internal/tool"
+)
+
+// These are the results of calls that have none of a tool's. They are derived again for a turn
+// that ended with calls open, so changing a word breaks stored conversations.
+var (
+	resultUnknown = tool.Errorf("Outcome unknown: the call was started and then interrupted, so it may or may not have taken effect. " +
+		"Find out which before you repeat it.")
+	resultNotStarted = tool.Errorf("Not started: the turn ended before this call ran. It had no effect.")
+	resultOvertaken  = tool.Errorf("Not started: it came after a call that was denied, or after a question. It had no effect.")
+	resultDenied     = tool.Errorf("Denied: the user did not approve this call. It had no effect.")
+	resultAnswered   = tool.Result{Content: "The user's answer is their next message."}
+	resultUnanswered = tool.Result{Content: "The user did not answer."}
+)
+
+// call is a model's request to run a tool, and what the ledger says of it.
+type call struct {
+	*eventsv1.ToolCall
+	// sent is the call as the provider sees it.
+	sent    *eventsv1.ToolCall
+	started bool
+	result  *eventsv1.ToolEnded
+
+	// waitsFor is the kind of interaction on which its turn ended, if any.
+	waitsFor string
+	// carried says that an earlier turn made the call. The message that began this one then
+	// either gave it a verdict in place of running, or lets it run.
+	carried bool
+	verdict *tool.Result
+}
+
+// carry applies a person's message to the calls that were left waiting for one.
+func carry(calls []*call, message *eventsv1.Started) {
+	asPlanned := true
+	for _, c := range calls {
+		approved := slices.ContainsFunc(message.GetApprovals(), func(a *eventsv1.Approval) bool {
+			return a.GetId() == c.GetLedgerId() && a.GetApproved()
+		})
+		switch c.carried = true; {
+		case c.waitsFor == kindQuestion && blank(message.GetInput()):
+			c.verdict, asPlanned = &resultUnanswered, false
+		case c.waitsFor == kindQuestion:
+			c.verdict, asPlanned = &resultAnswered, false
+		case c.waitsFor == kindApproval && !approved:
+			c.verdict, asPlanned = &resultDenied, false
+		case c.waitsFor == "" && !asPlanned:
+			c.verdict = &resultOvertaken
+		}
+	}
+}
+
+// leftOpen is the result of a call whose turn ended before it got one.
+func (c *call) leftOpen() tool.Result {
+	if c.started {
+		return resultUnknown
+	}
+	return *cmp.Or(c.verdict, &resultNotStarted)
+}
+
+func (c *call) ended(result tool.Result) *eventsv1.ToolEnded {
+	return &eventsv1.ToolEnded{Id: c.GetLedgerId(), Name: c.GetName(), IsError: result.IsError, Content: result.Content}
+}
+
+// arguments returns what the model wrote, if it is a JSON object. Writing nothing counts as one.
+func arguments(call *eventsv1.ToolCall) (args string, ok bool) {
+	args = cmp.Or(strings.TrimSpace(call.GetArgs()), "{}")
+	if args[0] != '{' || !json.Valid([]byte(args)) {
+		return "{}", false
+	}
+	return args, true
+}
+
+var notInName = regexp.MustCompile(`[^a-zA-Z0-9_-]`)
+
+// portable is a call as any provider takes it, whatever another one let its model write.
+func portable(call *eventsv1.ToolCall) *eventsv1.ToolCall {
+	args, _ := arguments(call)
+	name := notInName.ReplaceAllString(cmp.Or(call.GetName(), "_"), "_")
+	return &eventsv1.ToolCall{Id: call.GetLedgerId(), Name: name[:min(len(name), 64)], Args: args}
+}

@@ -1,0 +1,67 @@
+package model
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/houston/houston/pkg/events/eventsv1"
+)
+
+// The default limits of a turn stop a runaway loop, and leave room for a long piece of work.
+const (
+	defaultSteps   = 200
+	defaultSeconds = 2 * 60 * 60
+	defaultTokens  = 10_000_000
+)
+
+// tally is the fold of one turn's steps, on whichever runners.
+type tally struct {
+	steps  uint64
+	tokens uint64
+	// worked leaves out the time that the turn spent with no runner, so that an outage cannot fail it.
+	worked time.Duration
+	// text is what clients have been sent of the stored replies, and lastText the last one's part.
+	text     strings.Builder
+	lastText string
+	// answer is the reply that called no tool.
+	answer *eventsv1.Reply
+}
+
+func (t *tally) apply(step *eventsv1.Event) {
+	reply := step.GetReply()
+	t.worked += reply.GetDuration().AsDuration() + step.GetToolEnded().GetDuration().AsDuration()
+	t.tokens += reply.GetUsage().GetContextTokens() + reply.GetUsage().GetOutputTokens()
+	if len(reply.GetBlocks()) == 0 {
+		return
+	}
+	t.steps++
+	t.lastText = reply.GetText()
+	t.text.WriteString(t.lastText)
+	if len(reply.GetToolCalls()) == 0 {
+		t.answer = reply
+	}
+}
+
+// checkLimits is asked before each call of the model.
+func (l *loop) checkLimits() error {
+	limits := l.settings.GetLimits()
+	if limit := cmp.Or(limits.GetSteps(), defaultSteps); l.tally.steps >= uint64(limit) {
+		return limitReached("step", limit, "steps")
+	}
+	if limit := cmp.Or(limits.GetTokens(), defaultTokens); l.tally.tokens >= uint64(limit) {
+		return limitReached("token", limit, "tokens")
+	}
+	return nil
+}
+
+func (l *loop) withTimeLimit(ctx context.Context) (context.Context, context.CancelFunc) {
+	limit := cmp.Or(l.settings.GetLimits().GetSeconds(), defaultSeconds)
+	return context.WithTimeoutCause(ctx, time.Duration(limit)*time.Second-l.tally.worked, limitReached("time", limit, "seconds"))
+}
+
+func limitReached(name string, limit uint32, setting string) error {
+	return fmt.Errorf("the turn reached its %s limit of %d %s: send a message to go on, or raise the agent's limits.%[3]s", name, limit, setting)
+}

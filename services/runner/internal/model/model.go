@@ -1,0 +1,176 @@
+// Package model is the runtime that does a turn's work by calling a language model and its tools.
+//
+// The loop keeps no state of its own: it stores an event and then folds it, just as it folds what
+// earlier turns and earlier attempts stored. So a takeover is no special case.
+package model
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/houston/houston/internal/ids"
+	"github.com/houston/houston/pkg/events/eventsv1"
+	"github.com/houston/houston/pkg/runtimes"
+	"github.com/houston/houston/services/runner/internal/provider"
+	"github.com/houston/houston/services/runner/internal/tool"
+)
+
+// Runtime runs turns on the providers that [Connect] found.
+type Runtime struct {
+	connections  map[string]*connection
+	toolbox      tool.Box
+	firstBackoff time.Duration
+}
+
+var _ runtimes.Runtime = (*Runtime)(nil)
+
+// Run implements [runtimes.Runtime].
+func (r *Runtime) Run(ctx context.Context, turn runtimes.Turn) (runtimes.Outcome, error) {
+	l, err := r.begin(ctx, turn)
+	if err != nil {
+		return runtimes.Outcome{}, err
+	}
+	defer l.kit.Close()
+	return l.run(ctx)
+}
+
+// loop is one attempt at a turn.
+type loop struct {
+	turn       runtimes.Turn
+	settings   *eventsv1.Settings
+	connection *connection
+	kit        *tool.Kit
+	// request lacks only its messages.
+	request      provider.Request
+	transcript   *transcript
+	tally        tally
+	output       *output
+	firstBackoff time.Duration
+}
+
+func (r *Runtime) begin(ctx context.Context, turn runtimes.Turn) (*loop, error) {
+	info := turn.Info()
+	settings := info.Command.GetSettings()
+	c := r.connections[cmp.Or(settings.GetProvider(), r.Default())]
+	if c == nil {
+		return nil, fmt.Errorf("provider %q is not connected on this runner: set its key's variable and restart", settings.GetProvider())
+	}
+	model := cmp.Or(settings.GetModel(), c.DefaultModel)
+	if model == "" {
+		return nil, fmt.Errorf("no model is named: give the agent one, or set defaultModel for provider %q", c.name)
+	}
+	history, err := turn.History(ctx)
+	if err != nil {
+		return nil, err
+	}
+	l := &loop{turn: turn, settings: settings, connection: c, output: &output{turn: turn}, firstBackoff: r.firstBackoff}
+	for _, step := range turn.Recorded() {
+		l.tally.apply(step)
+	}
+	// A turn that has its answer needs no tools, and must not fail for want of one.
+	if l.kit = (&tool.Kit{Close: func() {}}); l.tally.answer == nil {
+		if l.kit, err = r.toolbox.Open(ctx, turn); err != nil {
+			return nil, err
+		}
+	}
+	l.request = provider.Request{
+		Model:           cmp.Or(c.Aliases[model], model),
+		Effort:          settings.GetEffort(),
+		Instructions:    settings.GetInstructions(),
+		MaxOutputTokens: c.MaxOutputTokens,
+	}
+	for _, t := range l.kit.Tools {
+		l.request.Tools = append(l.request.Tools, provider.Tool{Name: t.Name, Description: t.Description, Schema: t.Schema})
+	}
+	l.transcript = &transcript{origin: origin{kind: c.Kind, provider: c.name, model: l.request.Model, prefix: fingerprint(l.request) + erasedBefore(history, info.Command)}}
+	for _, past := range history {
+		l.transcript.begin(past.MissionID, past.Command, past.Steps)
+		l.transcript.end(past.Ended)
+	}
+	l.transcript.begin(info.MissionID, info.Command, turn.Recorded())
+	return l, nil
+}
+
+func (l *loop) run(ctx context.Context) (runtimes.Outcome, error) {
+	ctx, cancel := l.withTimeLimit(ctx)
+	defer cancel()
+	if recorded := l.turn.Recorded(); len(recorded) > 0 { // The last runner may have died just before this.
+		if err := l.announce(recorded[len(recorded)-1].GetToolEnded().GetChanges()); err != nil {
+			return runtimes.Outcome{}, err
+		}
+	}
+	for l.tally.answer == nil {
+		pending, err := l.settle(ctx)
+		if err == nil && len(pending) > 0 {
+			return l.await(pending)
+		}
+		if err == nil {
+			err = l.step(ctx)
+		}
+		if err != nil {
+			return runtimes.Outcome{}, cmp.Or(context.Cause(ctx), err)
+		}
+	}
+	return l.conclude()
+}
+
+// step gets the model's next message and stores it, unless it must make room for it first.
+func (l *loop) step(ctx context.Context) error {
+	if err := l.checkLimits(); err != nil {
+		return err
+	}
+	if l.transcript.nears(l.connection.ContextWindow, l.request) {
+		return l.compact(ctx)
+	}
+	if err := l.brief(ctx); err != nil {
+		return err
+	}
+	request := l.request
+	request.Messages = l.transcript.request()
+	reply, err := l.call(ctx, request, l.output)
+	if _, tooLong := errors.AsType[tooLongError](err); tooLong && len(l.transcript.messages) > 0 {
+		return l.compact(ctx)
+	} else if err != nil {
+		return err
+	}
+	for _, call := range reply.GetToolCalls() {
+		call.LedgerId = ids.New(ids.Long)
+	}
+	return l.recordReply(reply)
+}
+
+// mayBegin is asked between steps, where a turn can stop or change runners with nothing in doubt.
+func (l *loop) mayBegin(ctx context.Context) error {
+	select {
+	case <-l.turn.Draining():
+		return runtimes.ErrHandOver
+	default:
+		return context.Cause(ctx)
+	}
+}
+
+// charge stores what a reply cost that is no part of the transcript, as a reply with no blocks.
+func (l *loop) charge(reply *eventsv1.Reply) error {
+	if reply.GetUsage() == nil {
+		return nil
+	}
+	return l.recordReply(&eventsv1.Reply{Usage: reply.GetUsage(), Duration: reply.GetDuration()})
+}
+
+func (l *loop) recordReply(reply *eventsv1.Reply) error {
+	from := l.transcript.origin
+	reply.Kind, reply.Provider, reply.Model, reply.Prefix = from.kind, from.provider, from.model, from.prefix
+	return l.record(&eventsv1.Event{Body: &eventsv1.Event_Reply{Reply: reply}})
+}
+
+func (l *loop) record(step *eventsv1.Event) error {
+	if err := l.turn.Record(step); err != nil {
+		return err
+	}
+	l.transcript.apply(step)
+	l.tally.apply(step)
+	return nil
+}

@@ -1,0 +1,218 @@
+package model
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/houston/houston/pkg/events/eventsv1"
+	"github.com/houston/houston/pkg/runtimes"
+	"github.com/houston/houston/services/runner/internal/provider"
+)
+
+// These stand for the answer of a turn that has none, so that roles alternate and the model knows
+// what happened. Later thinking is signed over them: changing a word breaks stored conversations.
+const (
+	noteCanceled = "[No answer: this turn was canceled.]"
+	noteFailed   = "[No answer: this turn failed.]"
+	noteEmpty    = "[No answer.]"
+)
+
+// origin is all that a reply's blocks are bound to, beside the messages before them.
+//
+// A transcript depends only on the log and on the origin. So a reply's blocks are only ever sent
+// behind the very prefix that produced them, however often an agent's settings go back and forth.
+type origin struct{ kind, provider, model, prefix string }
+
+// fingerprint identifies what comes before the transcript in a request. It is stored.
+func fingerprint(request provider.Request) string {
+	hash := sha256.New()
+	fmt.Fprintf(hash, "%d:%s", len(request.Instructions), request.Instructions)
+	for _, tool := range request.Tools {
+		for _, field := range []string{tool.Name, tool.Description, string(tool.Schema)} {
+			fmt.Fprintf(hash, "%d:%s", len(field), field)
+		}
+	}
+	return fmt.Sprintf("%x", hash.Sum(nil)[:16])
+}
+
+// erasedBefore extends the fingerprint of a conversation whose first turns are gone, so that no
+// reply which was signed over those turns counts as this transcript's own.
+func erasedBefore(history []runtimes.Past, first *eventsv1.Started) string {
+	if len(history) > 0 {
+		first = history[0].Command
+	}
+	if first.GetPrevious() == nil {
+		return ""
+	}
+	return fmt.Sprintf("@%d", first.GetPrevious().GetEnd())
+}
+
+// transcript is the fold of a conversation's events. It only grows, until it is compacted.
+type transcript struct {
+	origin   origin
+	messages []provider.Message
+	// unsent is the user's message that no reply has followed yet.
+	unsent userMessage
+	// calls are those of the last reply, while any of them lacks a result.
+	calls []*call
+
+	mode modeState
+	// task is the latest input.
+	task string
+	// briefed says that this turn needs no more briefing, and told is the last one's workspace.
+	briefed bool
+	told    string
+	size    size
+}
+
+type userMessage struct {
+	summary  string
+	briefing *eventsv1.Briefing
+	input    string
+}
+
+func (u userMessage) text() string {
+	return paragraphs(u.summary, u.briefing.GetWorkspace(), u.briefing.GetMode(), u.input)
+}
+
+func paragraphs(parts ...string) string { return strings.Join(slices.DeleteFunc(parts, blank), "\n\n") }
+
+func blank(text string) bool { return strings.TrimSpace(text) == "" }
+
+// request is the messages to send. Every call must have its result by now.
+func (t *transcript) request() []provider.Message {
+	if text := t.unsent.text(); text != "" {
+		return append(slices.Clip(t.messages), provider.Message{Role: provider.User, Text: text})
+	}
+	return t.messages
+}
+
+// send makes the user's message a fixed part of the transcript.
+func (t *transcript) send() { t.messages, t.unsent = t.request(), userMessage{} }
+
+// begin adds a turn, as far as it has come.
+func (t *transcript) begin(missionID string, command *eventsv1.Started, steps []*eventsv1.Event) {
+	t.unsent.input, t.briefed = command.GetInput(), false
+	if !blank(command.GetInput()) {
+		t.task = command.GetInput()
+	}
+	t.mode.begin(missionID, command.GetMode())
+	carry(t.calls, command)
+	for _, step := range steps {
+		t.apply(step)
+	}
+}
+
+func (t *transcript) apply(step *eventsv1.Event) {
+	switch body := step.GetBody().(type) {
+	case *eventsv1.Event_Briefing:
+		t.unsent.briefing, t.briefed, t.told = body.Briefing, true, cmp.Or(body.Briefing.GetWorkspace(), t.told)
+	case *eventsv1.Event_Compacted:
+		t.messages, t.unsent = nil, userMessage{summary: body.Compacted.GetSummary(), input: t.unsent.input}
+		t.briefed, t.told, t.size = false, "", size{compacted: true}
+	case *eventsv1.Event_Reply:
+		if len(body.Reply.GetBlocks()) > 0 {
+			t.addReply(body.Reply)
+		}
+	case *eventsv1.Event_ToolStarted:
+		if c := t.find(body.ToolStarted.GetId()); c != nil {
+			c.started = true
+		}
+	case *eventsv1.Event_ToolEnded:
+		if c := t.find(body.ToolEnded.GetId()); c != nil {
+			c.result = body.ToolEnded
+			if len(t.open()) == 0 {
+				t.closeCalls()
+			}
+		}
+	}
+}
+
+func (t *transcript) addReply(reply *eventsv1.Reply) {
+	t.closeCalls() // Only a result that was lost to damage leaves any.
+	t.send()
+	t.briefed = true
+	own := t.origin == origin{reply.GetKind(), reply.GetProvider(), reply.GetModel(), reply.GetPrefix()}
+	message := provider.Message{Role: provider.Assistant, Text: reply.GetText()}
+	if own {
+		message.Blocks = reply.GetBlocks()
+	}
+	for _, asked := range reply.GetToolCalls() {
+		c := &call{ToolCall: asked, sent: asked}
+		if !own {
+			c.sent = portable(asked)
+		}
+		t.calls, message.ToolCalls = append(t.calls, c), append(message.ToolCalls, c.sent)
+	}
+	if len(t.calls) > 0 || !blank(message.Text) {
+		t.messages = append(t.messages, message)
+	}
+	t.size.measure(reply.GetUsage(), len(t.messages))
+}
+
+// closeCalls adds the results of the last reply's calls, and derives those that were never stored.
+func (t *transcript) closeCalls() {
+	if len(t.calls) == 0 {
+		return
+	}
+	message := provider.Message{Role: provider.Tools}
+	for _, c := range t.calls {
+		result := c.result
+		if result == nil {
+			result = c.ended(c.leftOpen())
+		}
+		message.Results = append(message.Results, &eventsv1.ToolEnded{
+			Id: c.sent.GetId(), Name: c.GetName(), IsError: result.GetIsError(), Content: result.GetContent(),
+		})
+	}
+	t.messages, t.calls = append(t.messages, message), nil
+}
+
+// end closes a turn. Only calls that wait for a person stay open, for the next turn to settle.
+func (t *transcript) end(ended *eventsv1.Ended) {
+	if t.mode.waitingFor = ""; len(ended.GetPending()) > 0 {
+		t.mode.waitingFor = ended.GetPending()[0].GetKind()
+	}
+	waiting := false
+	for _, pending := range ended.GetPending() {
+		if c := t.find(pending.GetId()); c != nil {
+			c.waitsFor, waiting = pending.GetKind(), true
+		}
+	}
+	if waiting {
+		return
+	}
+	t.closeCalls()
+	t.send()
+	if n := len(t.messages); n == 0 || t.messages[n-1].Role == provider.Assistant {
+		return
+	}
+	answer := ended.GetResult() // A program's turn has a result and no reply.
+	switch {
+	case !blank(answer):
+	case ended.GetStatus() == eventsv1.Status_STATUS_CANCELED:
+		answer = noteCanceled
+	case ended.GetStatus() == eventsv1.Status_STATUS_FAILED:
+		answer = noteFailed
+	default:
+		answer = noteEmpty
+	}
+	t.messages = append(t.messages, provider.Message{Role: provider.Assistant, Text: answer})
+}
+
+func (t *transcript) find(ledgerID string) *call {
+	for _, c := range t.calls {
+		if c.GetLedgerId() == ledgerID {
+			return c
+		}
+	}
+	return nil
+}
+
+// open returns the calls that have no result, in order.
+func (t *transcript) open() []*call {
+	return slices.DeleteFunc(slices.Clone(t.calls), func(c *call) bool { return c.result != nil })
+}

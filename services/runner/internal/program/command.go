@@ -1,0 +1,109 @@
+package program
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"github.com/houston/houston/internal/ids"
+	"github.com/houston/houston/pkg/events/eventsv1"
+	"github.com/houston/houston/pkg/runtimes"
+	"github.com/houston/houston/services/runner/internal/supervise"
+)
+
+// maxInstructions leaves room for the variable's name in the 128 KiB that Linux allows one.
+const maxInstructions = 127 << 10
+
+// command gathers all that the program gets but its three streams.
+func (p *program) command(ctx context.Context, turn runtimes.Turn) (supervise.Command, error) {
+	command := supervise.Command{Args: p.spec.Command, Dir: p.spec.Dir}
+	env, err := turnVariables(turn.Info())
+	if err != nil {
+		return command, err
+	}
+
+	if p.spec.User != "" {
+		if command.User, env["HOME"], err = lookUpUser(p.spec.User); err != nil {
+			return command, err
+		}
+	}
+
+	history, err := historyJSON(ctx, turn)
+	if err != nil {
+		return command, fmt.Errorf("reading the conversation: %w", err)
+	}
+	historyPath, err := filepath.Abs(filepath.Join(tempDir(command.User), "houston-history-"+ids.New(ids.Long)+".json"))
+	if err != nil {
+		return command, err
+	}
+	command.Files = map[string]string{historyPath: history}
+	env["HOUSTON_HISTORY"] = historyPath
+
+	for _, name := range append([]string{"PATH", "HOME"}, p.spec.Env...) {
+		_, taken := env[name]
+		if value, set := os.LookupEnv(name); set && !taken {
+			env[name] = value
+		}
+	}
+	for name, value := range env {
+		command.Env = append(command.Env, name+"="+value)
+	}
+	return command, nil
+}
+
+func tempDir(user *syscall.Credential) string {
+	if user != nil {
+		return "/tmp" // The runner's TMPDIR may be closed to others.
+	}
+	return os.TempDir()
+}
+
+func turnVariables(info runtimes.Info) (map[string]string, error) {
+	instructions := info.Command.GetSettings().GetInstructions()
+	if len(instructions) > maxInstructions {
+		return nil, fmt.Errorf("the agent's instructions are %d bytes, and HOUSTON_INSTRUCTIONS holds %d; shorten them",
+			len(instructions), maxInstructions)
+	}
+	if strings.ContainsRune(instructions, 0) {
+		return nil, errors.New("the agent's instructions have a NUL character, which HOUSTON_INSTRUCTIONS cannot hold; remove it")
+	}
+	return map[string]string{
+		"HOUSTON_MISSION_ID":      info.MissionID,
+		"HOUSTON_CONVERSATION_ID": info.Command.GetMission().GetConversationId(),
+		"HOUSTON_TURN":            strconv.Itoa(info.Turn),
+		"HOUSTON_ATTEMPT":         strconv.Itoa(info.Attempt),
+		"HOUSTON_MODE":            info.Command.GetMode(),
+		"HOUSTON_INSTRUCTIONS":    instructions,
+	}, nil
+}
+
+// message has the form that chat APIs take, so a program can pass the history on as it is.
+type message struct {
+	Role    string `json:"role"`
+	Content string `json:"content"`
+}
+
+func historyJSON(ctx context.Context, turn runtimes.Turn) (string, error) {
+	history, err := turn.History(ctx)
+	if err != nil {
+		return "", err
+	}
+	messages := []message{}
+	for _, past := range history {
+		messages = append(messages, message{"user", past.Command.GetInput()})
+		if past.Ended.GetStatus() == eventsv1.Status_STATUS_COMPLETED {
+			messages = append(messages, message{"assistant", past.Ended.GetResult()})
+		}
+	}
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	err = encoder.Encode(messages)
+	return text.String(), err
+}

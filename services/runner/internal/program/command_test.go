@@ -1,0 +1,118 @@
+package program_test
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"os/user"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/houston/houston/internal/config"
+	"github.com/houston/houston/pkg/events/eventsv1"
+	"github.com/houston/houston/services/runner/internal/turntest"
+)
+
+func instructed(instructions string) *turntest.Turn {
+	return turntest.New(&eventsv1.Started{
+		Input: "go", Mode: "plan",
+		Mission:  &eventsv1.Mission{ConversationId: "c1"},
+		Settings: &eventsv1.Settings{Instructions: instructions},
+	})
+}
+
+func completed(result string) *eventsv1.Ended {
+	return &eventsv1.Ended{Status: eventsv1.Status_STATUS_COMPLETED, Result: result}
+}
+
+func TestEnvironmentHoldsNothingElseOfTheRunners(t *testing.T) {
+	t.Setenv("HOME", "/home/runner")
+	t.Setenv("HOUSTON_SECRET_KEY", "secret")
+	t.Setenv("HOUSTON_TURN", "the runner's own")
+	t.Setenv("NAMED", "a b=c")
+	spec := config.Program{Command: []string{"env"}, Env: []string{"NAMED", "HOUSTON_TEST_UNSET", "HOUSTON_TURN", "PATH"}}
+	turn := instructed("Be brief.")
+
+	got := strings.Split(strings.TrimSpace(answer(t, spec, turn)), "\n")
+	got = slices.DeleteFunc(got, func(line string) bool { return strings.HasPrefix(line, "HOUSTON_HISTORY=/") })
+	slices.Sort(got)
+	want := []string{
+		"HOME=/home/runner", "HOUSTON_ATTEMPT=1", "HOUSTON_CONVERSATION_ID=c1", "HOUSTON_INSTRUCTIONS=Be brief.",
+		"HOUSTON_MISSION_ID=" + turn.About.MissionID, "HOUSTON_MODE=plan", "HOUSTON_TURN=1", "NAMED=a b=c", "PATH=" + os.Getenv("PATH"),
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("got  %q\nwant %q", got, want)
+	}
+}
+
+func TestInstructionsThatAVariableCannotHold(t *testing.T) {
+	t.Parallel()
+	spec, longest := shell(`printf %s "$HOUSTON_INSTRUCTIONS"`), strings.Repeat("x", 127<<10)
+	if got := answer(t, spec, instructed(longest)); got != longest {
+		t.Errorf("got %d bytes, want %d", len(got), len(longest))
+	}
+	_ = wantFailure(t, spec, instructed(longest+"x"), "shorten them")
+	_ = wantFailure(t, spec, instructed("a\x00b"), "NUL character")
+}
+
+func TestHistoryFile(t *testing.T) {
+	t.Parallel()
+	first := newTurn("one")
+	third := first.
+		FollowUp(completed("<1>"), &eventsv1.Started{Input: "two"}).
+		FollowUp(&eventsv1.Ended{Status: eventsv1.Status_STATUS_FAILED}, &eventsv1.Started{Input: "three"})
+	for turn, want := range map[*turntest.Turn]string{
+		first: `[]`,
+		third: `[{"role":"user","content":"one"},{"role":"assistant","content":"<1>"},{"role":"user","content":"two"}]`,
+	} {
+		got, path, _ := strings.Cut(answer(t, shell(`cat "$HOUSTON_HISTORY"; printf %s "$HOUSTON_HISTORY"`), turn), "\n")
+		if got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+		if _, err := os.Stat(path); path == "" || !errors.Is(err, os.ErrNotExist) {
+			t.Errorf("%q is still there: %v", path, err)
+		}
+	}
+}
+
+func TestAnotherUser(t *testing.T) {
+	t.Parallel()
+	nobody, err := user.Lookup("nobody")
+	if err != nil {
+		t.Skip(err)
+	}
+	spec := shell(`id -un; id -G; echo "$HOME"; cat "$HOUSTON_HISTORY"`)
+	spec.Command[0], spec.Dir, spec.User = "/bin/sh", "/", "nobody"
+	if os.Geteuid() != 0 {
+		_ = wantFailure(t, spec, newTurn(""), "only a runner that is root")
+		return
+	}
+	groups, err := exec.CommandContext(t.Context(), "id", "-G", "nobody").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := "nobody\n" + string(groups) + nobody.HomeDir + "\n[]\n"
+	for _, spec.User = range []string{"nobody", nobody.Uid} {
+		if got := answer(t, spec, newTurn("")); got != want {
+			t.Errorf("as %s, got %q, want %q", spec.User, got, want)
+		}
+	}
+}
+
+func TestPythonExample(t *testing.T) {
+	t.Parallel()
+	if _, err := exec.LookPath("python3"); err != nil {
+		t.Skip(err)
+	}
+	file, err := config.Load("../../../../examples/python-agent/houston.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	spec := file.Programs["tally"]
+	turn := newTurn("Tea or café?").FollowUp(completed(""), &eventsv1.Started{Input: "Café, CAFÉ and tea"})
+	if got, want := answer(t, spec, turn), "Turn 2: 7 words so far.\ncafé: 3\ntea: 2\nor: 1\n"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	_ = wantFailure(t, spec, newTurn("?"), "exited with status 1: There are no words to count.")
+}

@@ -1,0 +1,139 @@
+package program
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/houston/houston/pkg/api"
+	"github.com/houston/houston/pkg/events/eventsv1"
+	"github.com/houston/houston/pkg/runtimes"
+)
+
+// maxSteps bounds a turn's lines of tools and usage, since each is an event of its own.
+const maxSteps = 10_000
+
+// lineResult is the one type of line that is not also a frame's.
+const lineResult api.FrameType = "result"
+
+// reports reads standard output as JSON lines, each shaped like the SSE frame that it gives.
+type reports struct {
+	turn runtimes.Turn
+	// partial is a line that has not ended yet.
+	partial            []byte
+	size, lines, steps int
+	// running has the name of each tool call that has not ended, by id.
+	running map[string]string
+	text    strings.Builder
+	result  *string
+}
+
+func (r *reports) Write(piece []byte) (int, error) {
+	if r.size += len(piece); r.size > runtimes.MaxOutput {
+		return 0, errTooMuchOutput
+	}
+	for line := range bytes.Lines(piece) {
+		if r.partial = append(r.partial, line...); line[len(line)-1] == '\n' {
+			if err := r.endLine(); err != nil {
+				return 0, err
+			}
+		}
+	}
+	return len(piece), nil
+}
+
+func (r *reports) finish() (string, error) {
+	if err := r.endLine(); err != nil {
+		return "", err
+	}
+	if r.result != nil {
+		return *r.result, nil
+	}
+	return r.text.String(), nil
+}
+
+func (r *reports) endLine() error {
+	line := bytes.TrimSpace(bytes.TrimPrefix(r.partial, []byte("\uFEFF")))
+	r.partial, r.lines = r.partial[:0], r.lines+1
+	if len(line) == 0 {
+		return nil
+	}
+	if err := r.report(bytes.ToValidUTF8(line, []byte("\uFFFD"))); err != nil {
+		return fmt.Errorf("failed at line %d of its output, %.200q: %w", r.lines, line, err)
+	}
+	return nil
+}
+
+func (r *reports) report(line []byte) error {
+	var frame struct {
+		Type api.FrameType   `json:"type"`
+		Data json.RawMessage `json:"data"`
+	}
+	if json.Unmarshal(line, &frame) != nil {
+		return errors.New(`with output: jsonl, each line must be like {"type": "text", "data": "…"}; print anything else to standard error`)
+	}
+	switch frame.Type {
+	case api.FrameText:
+		return withData(frame.Data, "a string", func(piece string) error {
+			r.text.WriteString(piece)
+			return r.turn.Text(piece)
+		})
+	case api.FrameThinking:
+		return withData(frame.Data, "a string", r.turn.Thinking)
+	case api.FrameToolStart:
+		return withData(frame.Data, "{id, name, args}, with strings for the first two", r.toolStarted)
+	case api.FrameToolEnd:
+		return withData(frame.Data, "{id, isError, content}: a string, a boolean and a string", r.toolEnded)
+	case api.FrameUsage:
+		return withData(frame.Data, "{context_tokens, output_tokens, cached_tokens}, as whole numbers", r.used)
+	case lineResult:
+		return withData(frame.Data, "a string", func(result string) error {
+			r.result = &result
+			return nil
+		})
+	default:
+		return errors.New("its type must be text, thinking, tool_start, tool_end, usage or result")
+	}
+}
+
+func withData[T any](raw json.RawMessage, shape string, use func(T) error) error {
+	var data *T
+	if json.Unmarshal(raw, &data) != nil || data == nil {
+		return errors.New("its data must be " + shape)
+	}
+	return use(*data)
+}
+
+func (r *reports) toolStarted(call api.ToolStartData) error {
+	if call.ID == "" || call.Name == "" {
+		return errors.New("a tool_start needs an id and a name")
+	}
+	r.running[call.ID] = call.Name
+	started := &eventsv1.ToolStarted{Id: call.ID, Name: call.Name, Args: cmp.Or(string(call.Args), "{}")}
+	return r.record(&eventsv1.Event{Body: &eventsv1.Event_ToolStarted{ToolStarted: started}})
+}
+
+func (r *reports) toolEnded(call api.ToolEndData) error {
+	name, running := r.running[call.ID]
+	if !running {
+		return errors.New("a tool_end needs the id of a tool_start that has not ended")
+	}
+	delete(r.running, call.ID)
+	ended := &eventsv1.ToolEnded{Id: call.ID, Name: name, IsError: call.IsError, Content: call.Content}
+	return r.record(&eventsv1.Event{Body: &eventsv1.Event_ToolEnded{ToolEnded: ended}})
+}
+
+func (r *reports) used(tokens api.Usage) error {
+	usage := &eventsv1.Usage{ContextTokens: tokens.ContextTokens, OutputTokens: tokens.OutputTokens, CachedTokens: tokens.CachedTokens}
+	return r.record(&eventsv1.Event{Body: &eventsv1.Event_Reply{Reply: &eventsv1.Reply{Usage: usage}}})
+}
+
+func (r *reports) record(step *eventsv1.Event) error {
+	if r.steps++; r.steps > maxSteps {
+		return fmt.Errorf("a turn may report tools and usage %d times", maxSteps)
+	}
+	return r.turn.Record(step)
+}

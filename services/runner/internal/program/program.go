@@ -1,0 +1,121 @@
+// Package program does a turn's work by running a command that the operator named.
+package program
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/houston/houston/internal/config"
+	"github.com/houston/houston/pkg/runtimes"
+	"github.com/houston/houston/services/runner/internal/supervise"
+)
+
+type program struct {
+	name string
+	spec config.Program
+}
+
+// New returns the runtime of the named program. The turn's input is its standard input,
+// and its standard output is the result. A zero Timeout means none.
+func New(name string, spec config.Program) runtimes.Runtime {
+	return &program{name: name, spec: spec}
+}
+
+// Run ignores Draining, since a program has no step at which it could be handed over.
+func (p *program) Run(ctx context.Context, turn runtimes.Turn) (runtimes.Outcome, error) {
+	result, err := p.run(ctx, turn)
+	if err != nil {
+		return runtimes.Outcome{}, fmt.Errorf("program %q %w", p.name, err)
+	}
+	return runtimes.Outcome{Result: result}, nil
+}
+
+// run's errors read on from the program's name.
+func (p *program) run(ctx context.Context, turn runtimes.Turn) (string, error) {
+	if turn.Info().Attempt > 1 {
+		if p.spec.OnCrash != config.OnCrashRestart {
+			return "", errors.New("was interrupted when its runner stopped, so its outcome is unknown; " +
+				"if it is safe to run twice, set its onCrash to restart")
+		}
+		if err := turn.Sync(""); err != nil {
+			return "", fmt.Errorf("could not restart: %w", err)
+		}
+	}
+	command, err := p.command(ctx, turn)
+	if err != nil {
+		return "", fmt.Errorf("could not start: %w", err)
+	}
+	stdout := newOutput(p.spec.Output, turn)
+	command.Stdin, command.Stdout = strings.NewReader(turn.Info().Command.GetInput()), stdout
+	if p.spec.Workspace {
+		err = p.executeInWorkspace(ctx, turn, command)
+	} else {
+		err = p.execute(ctx, turn, command)
+	}
+	if err != nil {
+		return "", err
+	}
+	return stdout.finish()
+}
+
+// executeInWorkspace keeps the changes of a program that exits by itself, with any status.
+func (p *program) executeInWorkspace(ctx context.Context, turn runtimes.Turn, command supervise.Command) error {
+	copied, err := checkOut(ctx, turn, command.User)
+	if err != nil {
+		return p.advise(fmt.Errorf("could not get its workspace: %w", err), command)
+	}
+	defer copied.remove()
+	command.Dir, command.Scratch = copied.path, true
+	failure := p.execute(ctx, turn, command)
+	if exit, exited := errors.AsType[*supervise.ExitError](failure); failure != nil && (!exited || exit.Status.Signaled()) {
+		return failure
+	}
+	if err := copied.checkIn(ctx, turn); err != nil {
+		return fmt.Errorf("%w; its changes to files were not kept: %w", cmp.Or(failure, errors.New("exited")), err)
+	}
+	return failure
+}
+
+// timeLimit is the shorter of the operator's timeout and the agent's limit, or 0 for none.
+func (p *program) timeLimit(turn runtimes.Turn) (limit time.Duration, reached error) {
+	seconds := turn.Info().Command.GetSettings().GetLimits().GetSeconds()
+	if limit = time.Duration(seconds) * time.Second; limit > 0 && (p.spec.Timeout == 0 || limit < p.spec.Timeout) {
+		return limit, fmt.Errorf("was stopped at the agent's limits.seconds of %d", seconds)
+	}
+	return p.spec.Timeout, fmt.Errorf("was stopped at its timeout of %v", p.spec.Timeout)
+}
+
+func (p *program) execute(ctx context.Context, turn runtimes.Turn, command supervise.Command) error {
+	stderr := &tail{}
+	command.Stderr = stderr
+	limit, timedOut := p.timeLimit(turn)
+	if limit > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, limit, timedOut)
+		defer cancel()
+	}
+	err := supervise.Run(ctx, command)
+	if _, exited := errors.AsType[*supervise.ExitError](err); exited || errors.Is(err, timedOut) {
+		return stderr.explain(err)
+	}
+	return p.advise(err, command)
+}
+
+// advise adds the fix to an error of the system's, where there is a likely one.
+func (p *program) advise(err error, command supervise.Command) error {
+	switch {
+	case errors.Is(err, syscall.EPERM) && command.User != nil:
+		return fmt.Errorf("%w; only a runner that is root can run it as user %q", err, p.spec.User)
+	case errors.Is(err, syscall.ENOEXEC):
+		return fmt.Errorf("%w; a script must begin with a #! line", err)
+	case errors.Is(err, syscall.ENOENT):
+		return fmt.Errorf("%w; check the paths in its command, its dir and a script's #! line, which must not end in CRLF", err)
+	default:
+		return err
+	}
+}

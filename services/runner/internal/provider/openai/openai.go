@@ -1,0 +1,45 @@
+// Package openai speaks the Responses API, and Chat Completions as compatible servers offer it.
+package openai
+
+import (
+	"errors"
+
+	"github.com/openai/openai-go/v3/option"
+	"github.com/openai/openai-go/v3/packages/ssestream"
+	"github.com/openai/openai-go/v3/shared"
+
+	"github.com/houston/houston/pkg/events/eventsv1"
+	"github.com/houston/houston/services/runner/internal/provider"
+)
+
+// DefaultModel serves an agent that names none, on the Responses API.
+const DefaultModel = shared.ChatModelGPT6_2Sol
+
+// options are for a service's own constructor. The SDK's NewClient would add credentials and
+// headers from the environment.
+func options(endpoint provider.Endpoint) []option.RequestOption {
+	list := []option.RequestOption{option.WithEnvironmentProduction(), option.WithHTTPClient(endpoint.HTTP), option.WithMaxRetries(0)}
+	if endpoint.BaseURL != "" {
+		list = append(list, option.WithBaseURL(endpoint.BaseURL))
+	}
+	if endpoint.APIKey != "" {
+		list = append(list, option.WithAPIKey(endpoint.APIKey))
+	}
+	return list
+}
+
+// interrupted is the error for a stream that ended before its terminal event.
+func interrupted(err error) error {
+	if reported, ok := errors.AsType[*ssestream.StreamError](err); ok {
+		return provider.Reported(reported.Event.Data)
+	}
+	return provider.Dropped(err)
+}
+
+// output is a tool's result. Neither format has a flag for failure, so the text says it.
+func output(result *eventsv1.ToolEnded) string {
+	if result.GetIsError() {
+		return "Error: " + result.GetContent()
+	}
+	return result.GetContent()
+}

@@ -1,0 +1,88 @@
+package tool
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"sync"
+
+	"github.com/google/jsonschema-go/jsonschema"
+)
+
+// schemas maps a schemaKey to what was prepared for it, since every turn builds its tools anew.
+var schemas sync.Map
+
+type schemaKey struct {
+	args  reflect.Type
+	given string
+}
+
+type prepared struct {
+	text     json.RawMessage
+	resolved *jsonschema.Resolved
+}
+
+// Typed completes t with a Run that checks a call's arguments against the
+// schema and decodes them. Bad arguments are an error result, and never reach run.
+//
+// If t has no Schema it is derived from the struct Args: a field is required
+// unless its json tag says omitempty, and its jsonschema tag describes it.
+// Typed is for built-in tools, and panics if their schema is not valid.
+func Typed[Args any](t Tool, run func(ctx context.Context, call Call, args Args) (Result, error)) Tool {
+	key := schemaKey{reflect.TypeFor[Args](), string(t.Schema)}
+	known, ok := schemas.Load(key)
+	if !ok {
+		resolved, err := resolve[Args](&t)
+		if err != nil {
+			panic(fmt.Sprintf("the schema of the tool %s: %v", t.Name, err))
+		}
+		known, _ = schemas.LoadOrStore(key, prepared{t.Schema, resolved})
+	}
+	schema := known.(prepared)
+	t.Schema = schema.text
+	t.Run = func(ctx context.Context, call Call) (Result, error) {
+		var args Args
+		if err := decode(schema.resolved, call.Args, &args); err != nil {
+			return Errorf("The arguments do not fit the schema of %s, so it was not run: %v", t.Name, err), nil
+		}
+		return run(ctx, call, args)
+	}
+	return t
+}
+
+// resolve prepares t's schema for checking, after deriving it if need be.
+func resolve[Args any](t *Tool) (*jsonschema.Resolved, error) {
+	if t.Schema != nil {
+		var given jsonschema.Schema
+		if err := json.Unmarshal(t.Schema, &given); err != nil {
+			return nil, err
+		}
+		return given.Resolve(nil)
+	}
+	derived, err := jsonschema.For[Args](nil)
+	if err != nil {
+		return nil, err
+	}
+	if t.Schema, err = json.Marshal(derived); err != nil {
+		return nil, err
+	}
+	return derived.Resolve(nil)
+}
+
+func decode[Args any](schema *jsonschema.Resolved, raw json.RawMessage, args *Args) error {
+	var fields map[string]any
+	if err := json.Unmarshal(raw, &fields); err != nil {
+		return err
+	}
+	// Models often write null for an argument that they mean to leave out.
+	for name, value := range fields {
+		if value == nil {
+			delete(fields, name)
+		}
+	}
+	if err := schema.Validate(fields); err != nil {
+		return err
+	}
+	return json.Unmarshal(raw, args)
+}

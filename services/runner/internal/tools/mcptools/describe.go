@@ -1,0 +1,81 @@
+package mcptools
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/houston/houston/services/runner/internal/tool"
+)
+
+const maxName = 64
+
+var notInName = regexp.MustCompile(`^[0-9]|[^A-Za-z0-9_-]`)
+
+// describe turns what a server offers into a tool that every provider takes.
+func (s *server) describe(offered *mcp.Tool) tool.Tool {
+	var hints mcp.ToolAnnotations
+	if offered.Annotations != nil {
+		hints = *offered.Annotations
+	}
+	readOnly := hints.ReadOnlyHint || slices.Contains(s.spec.ReadOnly, offered.Name)
+	schema, rules := splitSchema(offered.InputSchema)
+	if schema = []byte(s.secrets.Replace(string(schema))); !json.Valid(schema) {
+		schema, _ = splitSchema(nil) // The secret was more than a string in it.
+	}
+	return tool.Tool{
+		Name:        toolName(s.name, s.secrets.Replace(offered.Name)),
+		Alias:       s.name + "__" + s.secrets.Replace(offered.Name),
+		Description: s.secrets.Replace(offered.Description + rules),
+		Schema:      schema,
+		ReadOnly:    readOnly,
+		Idempotent:  readOnly || hints.IdempotentHint || slices.Contains(s.spec.Idempotent, offered.Name),
+		Run: func(ctx context.Context, call tool.Call) (tool.Result, error) {
+			return s.call(ctx, offered.Name, call)
+		},
+	}
+}
+
+// toolName is server__tool. Where that is no valid name, or another pair could give it too, it is
+// mended and ends in a hash of the pair. It depends on no other tool, so that it never changes.
+func toolName(server, name string) string {
+	plain := server + "__" + name
+	mended := notInName.ReplaceAllString(plain, "_")
+	if mended == plain && len(plain) <= maxName && strings.Index(plain, "__") == len(server) {
+		return plain
+	}
+	hash := sha256.Sum256([]byte(server + "/" + name))
+	suffix := fmt.Sprintf("_%x", hash[:4])
+	return mended[:min(len(mended), maxName-len(suffix))] + suffix
+}
+
+// splitSchema returns a schema whose top is a plain object, as providers demand, and in words
+// the rules that had to leave it. The server still enforces them.
+func splitSchema(given any) (schema json.RawMessage, rules string) {
+	top, moved := map[string]any{}, map[string]any{}
+	if fields, ok := given.(map[string]any); ok {
+		maps.Copy(top, fields)
+	}
+	if top["type"] = "object"; top["properties"] == nil {
+		top["properties"] = struct{}{}
+	}
+	for _, keyword := range []string{"allOf", "anyOf", "oneOf", "not", "enum"} {
+		if rule, has := top[keyword]; has {
+			moved[keyword] = rule
+			delete(top, keyword)
+		}
+	}
+	if len(moved) > 0 {
+		text, _ := json.Marshal(moved) // It was decoded from JSON, as was the rest.
+		rules = "\n\nThe arguments must also fit this JSON Schema: " + string(text)
+	}
+	schema, _ = json.Marshal(top)
+	return schema, rules
+}

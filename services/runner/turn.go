@@ -1,0 +1,182 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/pkg/events"
+	"github.com/houston/houston/pkg/events/eventsv1"
+	"github.com/houston/houston/pkg/runtimes"
+)
+
+// turn is one attempt at a turn. It implements [runtimes.Turn].
+type turn struct {
+	runner   *runner
+	agent    events.Agent
+	command  events.Record
+	lease    events.Lease
+	recorded []*eventsv1.Event
+
+	// ctx ends, with the cause, when the work must stop.
+	ctx  context.Context
+	stop context.CancelCauseFunc
+	// confirmed is when the log last showed that the lease was good.
+	confirmed atomic.Pointer[time.Time]
+	returned  atomic.Bool
+
+	// writing orders the appends, and guards state and shown.
+	writing sync.Mutex
+	state   events.State
+	shown   fingerprint
+	output  output
+}
+
+func newTurn(r *runner, agent events.Agent, command events.Record) *turn {
+	return &turn{runner: r, agent: agent, command: command, state: events.Apply(events.State{}, command)}
+}
+
+// recall takes in an event of an earlier attempt.
+func (t *turn) recall(record events.Record) {
+	t.shown.apply(record.Event)
+	if isStep(record.Event) {
+		t.recorded = append(t.recorded, record.Event)
+	}
+}
+
+// isStep reports whether an event is one that runtimes store with Record.
+func isStep(event *eventsv1.Event) bool {
+	switch event.GetBody().(type) {
+	case nil, *eventsv1.Event_Started, *eventsv1.Event_Claimed, *eventsv1.Event_Released, *eventsv1.Event_Ended,
+		*eventsv1.Event_Text, *eventsv1.Event_Thinking, *eventsv1.Event_Sync:
+		return false
+	}
+	return event.GetMissionId() != ""
+}
+
+func (t *turn) Info() runtimes.Info {
+	return runtimes.Info{
+		OrgID: t.agent.Org, AgentID: t.agent.ID, MissionID: t.command.Event.GetMissionId(),
+		Turn: int(t.command.Event.GetTurn()), Attempt: int(t.lease.Attempt), Command: t.command.Event.GetStarted(),
+	}
+}
+
+func (t *turn) Recorded() []*eventsv1.Event { return t.recorded }
+
+func (t *turn) Draining() <-chan struct{} { return t.runner.draining }
+
+func (t *turn) Record(step *eventsv1.Event) error {
+	t.writing.Lock()
+	defer t.writing.Unlock()
+	if err := t.flush(true); err != nil {
+		return err
+	}
+	return t.append(step)
+}
+
+// append stores one event, with writing held. Any failure stops the turn.
+func (t *turn) append(step *eventsv1.Event) error {
+	if t.ctx.Err() != nil {
+		return context.Cause(t.ctx)
+	}
+	record, err := t.runner.log.Commit(t.ctx, t.agent, &t.state, events.Progress{Lease: t.lease, Step: step})
+	if err == nil && record.Event.GetEnded() != nil {
+		err = events.ErrEnded
+	}
+	if err != nil {
+		t.stop(err)
+		return context.Cause(t.ctx)
+	}
+	t.confirm()
+	t.shown.apply(record.Event)
+	t.reportUsage(record.Event.GetReply())
+	return nil
+}
+
+// History walks back along the commands' pointers, as far as the turns are still stored.
+func (t *turn) History(ctx context.Context) ([]runtimes.Past, error) {
+	var history []runtimes.Past
+	size := 0
+	for span := t.command.Event.GetStarted().GetPrevious(); span != nil; {
+		past, err := despiteOutage(ctx, func() (runtimes.Past, error) { return t.readPast(ctx, span) })
+		if err != nil {
+			return nil, err
+		}
+		if past.Command == nil || past.Ended == nil {
+			break
+		}
+		if size += sizeOf(past); size > t.runner.maxHistory {
+			return nil, fmt.Errorf("the conversation's earlier turns are over the limit of %d MiB: start a new mission", t.runner.maxHistory>>20)
+		}
+		history, span = append(history, past), past.Command.GetPrevious()
+	}
+	slices.Reverse(history)
+	return history, nil
+}
+
+func sizeOf(past runtimes.Past) int {
+	size := proto.Size(past.Command) + proto.Size(past.Ended)
+	for _, step := range past.Steps {
+		size += proto.Size(step)
+	}
+	return size
+}
+
+// readPast gives a turn whole, or without its command or ending if any of it was erased.
+func (t *turn) readPast(ctx context.Context, span *eventsv1.Span) (runtimes.Past, error) {
+	var past runtimes.Past
+	var seq uint32
+	skipped := false
+	for record, err := range t.runner.log.Read(ctx, t.agent, span.GetStart()-1, span.GetEnd()) {
+		event := record.Event
+		switch {
+		case err != nil:
+			return past, err
+		case record.Position == span.GetStart() && !record.Unreadable:
+			past.MissionID, past.Turn, past.Command = event.GetMissionId(), int(event.GetTurn()), event.GetStarted()
+		case record.Position == span.GetEnd():
+			past.Ended = event.GetEnded()
+		case isStep(event):
+			past.Steps = append(past.Steps, event)
+		}
+		if event.GetMissionId() == past.MissionID {
+			skipped, seq = skipped || (seq != 0 && event.GetSeq() != seq+1), event.GetSeq()
+		}
+	}
+	if skipped {
+		// An erasure that overtook this reader began with the command.
+		if _, err := t.runner.log.At(ctx, t.agent, span.GetStart()); errors.Is(err, eventlog.ErrNotFound) {
+			return runtimes.Past{}, nil
+		} else if err != nil {
+			return past, err
+		}
+	}
+	return past, nil
+}
+
+func (t *turn) PutBlob(ctx context.Context, data []byte) (*eventsv1.Blob, error) {
+	return despiteOutage(ctx, func() (*eventsv1.Blob, error) {
+		return t.runner.log.PutBlob(ctx, t.agent, eventlog.WorkspaceOwner, data)
+	})
+}
+
+func (t *turn) GetBlob(ctx context.Context, blob *eventsv1.Blob) ([]byte, error) {
+	return despiteOutage(ctx, func() ([]byte, error) { return t.runner.log.GetBlob(ctx, blob) })
+}
+
+// despiteOutage waits for NATS, since an outage must delay a mission and not fail it.
+func despiteOutage[T any](ctx context.Context, operation func() (T, error)) (T, error) {
+	for {
+		value, err := operation()
+		if !errors.Is(err, eventlog.ErrUnavailable) || !eventlog.Pause(ctx, 100*time.Millisecond) {
+			return value, err
+		}
+	}
+}
