@@ -1,0 +1,158 @@
+// Package gateway serves houston's APIs. It keeps no state but a cache, so any number may run
+// behind one address, and any request may go to any of them.
+package gateway
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/houston/houston/internal/config"
+	"github.com/houston/houston/internal/directory"
+	"github.com/houston/houston/internal/egress"
+	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/ops"
+	"github.com/houston/houston/internal/refusal"
+	"github.com/houston/houston/internal/seal"
+	"github.com/houston/houston/pkg/api"
+	"github.com/houston/houston/services/gateway/internal/erase"
+	"github.com/houston/houston/services/gateway/internal/index"
+	"github.com/houston/houston/services/gateway/internal/missions"
+	"github.com/houston/houston/services/gateway/internal/web"
+)
+
+// Options configure a gateway. The first four are required.
+type Options struct {
+	NATS *nats.Conn
+	// Listener is closed when Run returns.
+	Listener net.Listener
+	// DataDir is an existing folder, this gateway's alone, for its index.
+	DataDir string
+	// SecretKey is the deployment's HOUSTON_SECRET_KEY.
+	SecretKey  string
+	ConfigFile string
+	// PublicURL is where clients reach the gateway, if that is through a proxy.
+	PublicURL string
+	// Ready is called once requests will succeed.
+	Ready func()
+}
+
+// shutdownTimeout lets a write that is under way reach its answer.
+const shutdownTimeout = 12 * time.Second
+
+// Run serves until ctx ends. It then closes its streams, so that their clients resume on another
+// gateway, and finishes its other requests.
+func Run(ctx context.Context, options Options) error {
+	defer options.Listener.Close()
+	file, err := config.Load(options.ConfigFile)
+	if err != nil {
+		return err
+	}
+	key, err := seal.ParseKey(options.SecretKey)
+	if err != nil {
+		return err
+	}
+	webhooks, err := egress.New(file.Webhooks.Allow)
+	if err != nil {
+		return err
+	}
+
+	// Listen at once, so that a probe hears "not yet" while NATS is awaited and the index built.
+	var front frontDoor
+	server := newServer(allowOrigins(file.CORS.Origins, &front))
+	defer server.Close()
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(options.Listener) }()
+
+	log, err := eventlog.Open(ctx, options.NATS)
+	if err != nil {
+		return err
+	}
+	if err := log.CheckKey(key.Check()); err != nil {
+		return err
+	}
+	x, err := index.Open(filepath.Join(options.DataDir, "index.db"), log)
+	if err != nil {
+		return err
+	}
+	// What requests depend on must outlive ctx, until they are done.
+	life, die := context.WithCancel(context.WithoutCancel(ctx))
+	var background sync.WaitGroup
+	defer func() {
+		die()
+		background.Wait()
+		if err := x.Close(); err != nil {
+			slog.Warn("cannot close the index; it may be rebuilt", "error", err)
+		}
+	}()
+	stopOpening := context.AfterFunc(ctx, die)
+	dir, err := directory.Open(life, log)
+	if stopOpening(); err != nil {
+		return err
+	}
+	service := missions.New(log, x, dir, key, webhooks)
+	background.Go(func() { service.Run(life) })
+	if x.Loaded(ctx) != nil {
+		return ctx.Err()
+	}
+	erasing, stopErasing := context.WithCancel(ctx)
+	defer stopErasing()
+	background.Go(func() { erase.New(log, x).Run(erasing, dir, file.Retention) })
+	front.open(routes(parts{log: log, index: x, directory: dir, missions: service, config: file, publicURL: options.PublicURL}))
+	vitals := vitals{log: log, index: x, directory: dir, dataDir: options.DataDir}
+	leave, err := ops.Announce(ctx, ops.Service{Name: ops.Gateway, Log: log, Check: vitals.check, Measure: vitals.measure})
+	if err != nil {
+		return err
+	}
+	defer leave()
+	if options.Ready != nil {
+		options.Ready()
+	}
+
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+	service.CloseStreams()
+	grace, cancel := context.WithTimeout(life, shutdownTimeout)
+	defer cancel()
+	if err := server.Shutdown(grace); !errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	return nil
+}
+
+func newServer(handler http.Handler) *http.Server {
+	return &http.Server{
+		Handler:           handler,
+		ReadHeaderTimeout: 10 * time.Second,
+		// This ends with the request's body, so it does not cut a stream short.
+		ReadTimeout:    30 * time.Second,
+		IdleTimeout:    2 * time.Minute,
+		MaxHeaderBytes: 64 << 10,
+		ErrorLog:       slog.NewLogLogger(slog.Default().Handler(), slog.LevelWarn),
+	}
+}
+
+// frontDoor refuses every request until it is opened.
+type frontDoor struct{ handler atomic.Pointer[http.Handler] }
+
+func (f *frontDoor) open(handler http.Handler) { f.handler.Store(&handler) }
+
+func (f *frontDoor) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if handler := f.handler.Load(); handler != nil {
+		(*handler).ServeHTTP(w, r)
+		return
+	}
+	w.Header().Set("Retry-After", "1")
+	_ = web.WriteJSON(w, http.StatusServiceUnavailable, refusal.New(http.StatusServiceUnavailable, api.CodePoolUnavailable, "the gateway is starting"))
+}

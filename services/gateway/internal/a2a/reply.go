@@ -1,0 +1,106 @@
+package a2a
+
+import (
+	"bytes"
+	"encoding/json"
+	"net/http"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/houston/houston/services/gateway/internal/web"
+)
+
+// maxSilence is well under the 5 s after which a default Python client gives up.
+const maxSilence = 2 * time.Second
+
+// reply writes a call's responses: one as JSON, any number as SSE, or none for a notification.
+type reply struct {
+	w       http.ResponseWriter
+	call    call
+	streams bool
+	stream  *web.EventStream
+}
+
+func newReply(w http.ResponseWriter, r *http.Request, c call) *reply {
+	// A client that expects a stream may take plain JSON for an empty success, so errors go as
+	// events too. Where no method could be read, only Accept tells what it expects.
+	streams := c.operation == opStream || c.operation == opSubscribe ||
+		(c.operation == opUnknown && strings.HasPrefix(r.Header.Get("Accept"), "text/event-stream"))
+	if !c.notification {
+		w.Header().Set("Content-Type", "application/json")
+	}
+	return &reply{w: w, call: c, streams: streams}
+}
+
+type response struct {
+	JSONRPC string          `json:"jsonrpc"`
+	ID      json.RawMessage `json:"id"`
+	Result  any             `json:"result,omitempty"`
+	Error   wireError       `json:"error,omitzero"`
+}
+
+func (p *reply) result(result any) { p.write(response{Result: result}) }
+
+func (p *reply) fail(e rpcError) {
+	if e.data.RetryAfter != 0 {
+		p.w.Header().Set("Retry-After", strconv.Itoa(e.data.RetryAfter))
+	}
+	p.write(response{Error: e.wire(p.call.version)})
+}
+
+func (p *reply) write(r response) {
+	if p.call.notification {
+		return
+	}
+	r.JSONRPC, r.ID = "2.0", p.call.id
+	var line bytes.Buffer
+	encoder := json.NewEncoder(&line)
+	encoder.SetEscapeHTML(false) // Or an id would not come back as it was written.
+	_ = encoder.Encode(r)        // Its raw parts were read as JSON.
+	if !p.streams {
+		web.ExtendDeadline(p.w)
+		_, _ = p.w.Write(line.Bytes()) // A client that has gone is no error of ours.
+		return
+	}
+	if p.stream == nil {
+		p.stream = web.NewEventStream(p.w, maxSilence)
+	}
+	p.stream.Write(0, bytes.TrimSpace(line.Bytes()))
+}
+
+// flush sends a stream's events so far.
+func (p *reply) flush() error { return p.stream.Flush() }
+
+// pad keeps a client waiting for its JSON, with the white space that may come before it.
+// Write nothing else until stop has returned.
+func (p *reply) pad() (stop func()) {
+	var padding sync.WaitGroup
+	stopped := make(chan struct{})
+	padding.Go(func() {
+		for {
+			select {
+			case <-stopped:
+				return
+			case <-time.After(maxSilence):
+				web.ExtendDeadline(p.w)
+				_, _ = p.w.Write([]byte("\n"))
+				_ = http.NewResponseController(p.w).Flush() // The request's context ends with the connection.
+			}
+		}
+	})
+	return func() {
+		close(stopped)
+		padding.Wait()
+	}
+}
+
+func (p *reply) close() {
+	if p.stream != nil {
+		p.stream.Close()
+	}
+	if p.call.notification {
+		p.w.WriteHeader(http.StatusNoContent)
+	}
+}

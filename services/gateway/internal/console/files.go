@@ -1,0 +1,63 @@
+package console
+
+import (
+	"cmp"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/houston/houston/pkg/api"
+)
+
+// item is a file, or a folder with all that is under it. A folder's path ends with a slash.
+type item struct {
+	name, path string
+	files      int
+	size       int64
+}
+
+func (i item) isFolder() bool { return strings.HasSuffix(i.path, "/") }
+
+func (i item) link(agentPath string) string {
+	if i.isFolder() || i.path == "" {
+		return agentPath + "/files?" + url.Values{"in": {i.path}}.Encode()
+	}
+	return agentPath + "/files/" + escapePath(i.path)
+}
+
+// itemsIn lists a folder, with its folders first.
+func itemsIn(folder string, files []api.File) []item {
+	slices.SortFunc(files, func(a, b api.File) int { return cmp.Compare(a.Path, b.Path) })
+	var folders, plain []item
+	for _, file := range files {
+		rest, within := strings.CutPrefix(file.Path, folder)
+		name, _, nested := strings.Cut(rest, "/")
+		switch {
+		case !within:
+		case !nested:
+			plain = append(plain, item{name: name, path: file.Path, size: file.Size})
+		case len(folders) > 0 && folders[len(folders)-1].name == name:
+			folders[len(folders)-1].files++
+			folders[len(folders)-1].size += file.Size
+		default:
+			folders = append(folders, item{name: name, path: folder + name + "/", files: 1, size: file.Size})
+		}
+	}
+	return append(folders, plain...)
+}
+
+func (c *console) filesPage(v *visit) error {
+	s, err := c.shell(v, "")
+	if err != nil {
+		return err
+	}
+	list, err := c.missions.Files(v.ctx, v.caller, v.agentID())
+	if err != nil {
+		return err
+	}
+	trail := []item{{name: "Workspace"}}
+	for name := range strings.FieldsFuncSeq(clip(v.r.URL.Query().Get("in"), 512), func(r rune) bool { return r == '/' }) {
+		trail = append(trail, item{name: name, path: trail[len(trail)-1].path + name + "/"})
+	}
+	return s.show(filesPage(s, trail, itemsIn(trail[len(trail)-1].path, list.Files)))
+}

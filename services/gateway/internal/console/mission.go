@@ -1,0 +1,155 @@
+package console
+
+import (
+	"net/url"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/houston/houston/pkg/api"
+	"github.com/houston/houston/services/gateway/internal/files"
+	"github.com/houston/houston/services/gateway/internal/missions"
+)
+
+// shownEntries is how many of its latest entries and steps a mission shows, until all are asked for.
+const shownEntries = 300
+
+// shownFiles is how many of its files a mission names.
+const shownFiles = 20
+
+func (c *console) missionPage(v *visit) error {
+	s, err := c.shell(v, "")
+	if err != nil {
+		return err
+	}
+	mission, err := c.missions.Get(v.ctx, v.caller, v.agentID(), v.missionID())
+	if err != nil {
+		return err
+	}
+	path := missionPath(s.agent, mission.ID)
+	if s.live = path + "/live"; v.r.URL.Query().Has("all") {
+		s.live += "?all"
+	}
+	return s.show(missionPage(s, path, &story{mission: mission}))
+}
+
+// missionView draws a story, and keeps the drawings of what has not changed.
+type missionView struct {
+	*story
+	path  string
+	all   bool
+	scale time.Duration
+}
+
+func (c *console) followMission(v *visit) error {
+	agent, err := c.directory.Agent(v.ctx, v.caller, v.agentID())
+	if err != nil {
+		return err
+	}
+	trail, err := c.missions.Trail(v.ctx, v.caller, v.agentID(), v.missionID())
+	if err != nil {
+		return err
+	}
+	defer trail.Close()
+	m := &missionView{story: newStory(agent.Log.ID), path: missionPath(agent, v.missionID()), all: v.r.URL.Query().Has("all")}
+	var sidebar fragment
+	var refreshed time.Time
+	return mirror(v, func() ([]fragment, error) {
+		err := trail.Read(v.ctx, m.apply)
+		if err == nil && time.Since(refreshed) >= refreshEvery {
+			refreshed = time.Now()
+			sidebar, err = c.refreshMission(v, m)
+		}
+		return append(m.draw(), sidebar), err
+	}, func() { trail.Wait(v.ctx, refreshEvery) })
+}
+
+// refreshMission reads what the mission's own events do not tell.
+func (c *console) refreshMission(v *visit, m *missionView) (sidebar fragment, err error) {
+	agents, err := c.missions.Activities(v.ctx, v.caller)
+	if err == nil && m.webhook != "" {
+		err = c.deliveries.Read(v.ctx, v.caller, v.agentID(), v.missionID(), m.delivered, m.applyDelivery)
+	}
+	return fragmentOf("roster", roster(v.org(), agents, v.agentID())), err
+}
+
+func (m *missionView) draw() []fragment {
+	entries, steps := m.entries, m.steps
+	if !m.all {
+		entries, steps = entries[max(len(entries)-shownEntries, 0):], steps[max(len(steps)-shownEntries, 0):]
+	}
+	fragments := []fragment{
+		fragmentOf("state", missionState(m.path, m.story)),
+		fragmentOf("earlier", earlier(m.path, len(entries) < len(m.entries) || len(steps) < len(m.steps))),
+		fragmentOf("pending", pendingCard(m.path, m.story)),
+		fragmentOf("facts", missionFacts(m.path, m.story)),
+	}
+	after := ""
+	for _, e := range entries {
+		if e.html == "" {
+			e.html = htmlOf(entryView(e))
+		}
+		fragments, after = append(fragments, fragment{ID: e.id, Parent: "conversation", After: after, HTML: e.html}), e.id
+	}
+	scale := longest(steps)
+	after = ""
+	for _, s := range steps {
+		if s.html == "" || scale != m.scale {
+			s.html = htmlOf(stepView(s, scale))
+		}
+		fragments, after = append(fragments, fragment{ID: s.id, Parent: "timeline", After: after, HTML: s.html}), s.id
+	}
+	m.scale = scale
+	return fragments
+}
+
+// startTurn serves a new mission and a message alike: the path has a mission only for a message.
+func (c *console) startTurn(v *visit) (answer, error) {
+	agent, err := c.directory.Agent(v.ctx, v.caller, v.agentID())
+	if err != nil {
+		return answer{}, err
+	}
+	request := missions.Request{MissionID: v.missionID(), IdempotencyKey: v.r.Header.Get("Idempotency-Key"), Approvals: approvalsOf(v.form)}
+	request.Input, request.Mode, request.Title = v.form.Get("input"), v.form.Get("mode"), v.form.Get("title")
+	started, err := c.missions.Start(v.ctx, v.caller, v.agentID(), request)
+	if v.missionID() != "" {
+		return answer{}, err
+	}
+	return answer{Location: missionPath(agent, started.Mission.ID)}, err
+}
+
+// approvalsOf answers every call that the form showed, and approves only those that it ticked.
+func approvalsOf(form url.Values) (approvals []api.Approval) {
+	for _, id := range form["shown"] {
+		approvals = append(approvals, api.Approval{ID: id, Approved: form.Get("verdict") == "approve" && slices.Contains(form["ticked"], id)})
+	}
+	return approvals
+}
+
+func (c *console) cancel(v *visit) (answer, error) {
+	_, err := c.missions.Cancel(v.ctx, v.caller, v.agentID(), v.missionID())
+	return answer{}, err
+}
+
+func (c *console) deleteMission(v *visit) (answer, error) {
+	return answer{Location: v.org() + "/agents/" + url.PathEscape(v.agentID())}, c.missions.Delete(v.ctx, v.caller, v.agentID(), v.missionID())
+}
+
+func (c *console) resend(v *visit) (answer, error) {
+	turn, _ := strconv.ParseUint(v.form.Get("turn"), 10, 32) // None means the latest.
+	return answer{}, c.deliveries.Resend(v.ctx, v.caller, v.agentID(), v.missionID(), uint32(turn))
+}
+
+// download serves a file of a mission if the path has one, and else of the workspace.
+func (c *console) download(v *visit) (err error) {
+	var file missions.Download
+	if v.missionID() != "" {
+		file, err = c.missions.MissionFile(v.ctx, v.caller, v.agentID(), v.missionID(), v.r.PathValue("path"))
+	} else {
+		file, err = c.missions.File(v.ctx, v.caller, v.agentID(), v.r.PathValue("path"))
+	}
+	if err == nil {
+		files.Attach(v.w, v.r, file)
+	}
+	return err
+}

@@ -1,0 +1,78 @@
+// Forms are sent from here, so that a refusal leaves all that was typed in place.
+import { apply, element, reasonOf, scrollToEnd } from "./page.js";
+
+/** Says that an answer leads to another page. Until that loads, its form stays busy. */
+let leaving = false;
+
+/**
+ * What each form last sent without success. Sent again, it has the same key, and so starts one turn.
+ * @type {WeakMap<HTMLFormElement, {body: string, key: string}>}
+ */
+const unsettled = new WeakMap();
+
+export function sendForms() {
+  // The second click of a double one could answer an approval that has only just appeared.
+  document.addEventListener("click", (event) => {
+    if (event.detail > 1 && event.target instanceof HTMLButtonElement) event.preventDefault();
+  });
+  document.addEventListener("submit", async (event) => {
+    const { target: form, submitter } = event;
+    if (!(form instanceof HTMLFormElement) || form.method !== "post") return;
+    event.preventDefault();
+    if (form.ariaBusy) return;
+    const error = element(".error", HTMLElement, form);
+    try {
+      error.textContent = "";
+      if (form.dataset.confirm && !(await confirmed(form.dataset.confirm, submitter?.textContent ?? "Yes"))) return;
+      form.ariaBusy = "true";
+      error.textContent = await send(form, submitter);
+    } catch {
+      error.textContent = "The server did not answer. Try again.";
+    } finally {
+      if (!leaving) form.ariaBusy = null;
+    }
+  });
+  // The Back button may bring a page back as it was left.
+  addEventListener("pageshow", ({ persisted }) => persisted && leaving && location.reload());
+}
+
+/**
+ * @param {HTMLFormElement} form
+ * @param {HTMLElement | null} submitter
+ * @returns {Promise<string>} why it was refused, or nothing
+ */
+async function send(form, submitter) {
+  const fields = () => new URLSearchParams([...new FormData(form, submitter)].map(([name, value]) => [name, String(value)]));
+  const body = fields();
+  const last = unsettled.get(form);
+  const key = last?.body === String(body) ? last.key : crypto.getRandomValues(new Uint32Array(4)).join("-");
+  unsettled.set(form, { body: String(body), key });
+  const response = await fetch(form.action, { method: "POST", body, headers: { "Idempotency-Key": key }, signal: AbortSignal.timeout(30_000) });
+  if (response.status === 401 && form.id !== "sign-in") return "You are signed out. Sign in from another tab, then try again.";
+  if (!response.ok) return reasonOf(response);
+
+  /** @type {{location?: string, fragments?: import("./page.js").Fragment[]}} */
+  const answer = await response.json();
+  unsettled.delete(form);
+  // What was typed in the meantime stays.
+  if ("reset" in form.dataset && String(fields()) === String(body)) form.reset();
+  apply(answer.fragments ?? []);
+  leaving = Boolean(answer.location);
+  if (answer.location) location.assign(answer.location);
+  else if (form.closest(".talk")) scrollToEnd();
+  return "";
+}
+
+/**
+ * @param {string} question
+ * @param {string} verb
+ * @returns {Promise<boolean>}
+ */
+function confirmed(question, verb) {
+  const dialog = element("#confirm", HTMLDialogElement);
+  element("#confirm-text", HTMLElement).textContent = question;
+  element("#confirm-yes", HTMLElement).textContent = verb;
+  dialog.returnValue = "";
+  dialog.showModal();
+  return new Promise((resolve) => dialog.addEventListener("close", () => resolve(dialog.returnValue === "yes"), { once: true }));
+}

@@ -1,0 +1,201 @@
+package erase
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/workspace"
+	"github.com/houston/houston/pkg/events"
+	"github.com/houston/houston/pkg/events/eventsv1"
+	"github.com/houston/houston/services/gateway/internal/index"
+)
+
+// idlePoll is how often the local index is asked whether an agent has become idle.
+const idlePoll = 25 * time.Millisecond
+
+// blobs are one agent's workspace's.
+type blobs struct {
+	*eventlog.Log
+	agent events.Agent
+}
+
+func (b blobs) PutBlob(ctx context.Context, data []byte) (*eventsv1.Blob, error) {
+	return b.Log.PutBlob(ctx, b.agent, eventlog.WorkspaceOwner, data)
+}
+
+// isLatest is false once another erasure has followed, whose job then looks after the files.
+func (e erasure) isLatest(ctx context.Context) (bool, error) {
+	last, err := e.stream().Last(ctx, e.agent.Subject(events.ClassErased))
+	return last.Position <= e.position, err
+}
+
+// sweep frees the workspace's chunks that neither its files nor any mission's versions need.
+//
+// A later manifest can name only chunks of this erasure's, and chunks stored after it: whoever
+// stored one earlier and has not yet named it is fenced, unless it is the running turn.
+// Spared says that it left chunks which may be that turn's.
+func (e erasure) sweep(ctx context.Context) (spared bool, err error) {
+	stored, err := e.log.Blobs().Positions(ctx, e.filesSubject(), e.GetLastBlob()+1)
+	if err != nil {
+		return false, err
+	}
+	if e.GetRunning() != 0 {
+		// All that the turn stores comes after the manifest that it began with.
+		var began uint64
+		if manifest := e.GetWorkspace().GetChunks(); len(manifest) > 0 {
+			began = manifest[len(manifest)-1].GetPosition()
+		}
+		earlier, _ := slices.BinarySearch(stored, began+1)
+		stored, spared = stored[:earlier], earlier < len(stored)
+	}
+	return spared, e.freeUnneeded(ctx, stored)
+}
+
+func (e erasure) filesSubject() string { return eventlog.BlobSubject(e.agent, eventlog.WorkspaceOwner) }
+
+func (e erasure) freeUnneeded(ctx context.Context, stored []uint64) error {
+	if len(stored) == 0 {
+		return nil
+	}
+	needed, err := e.needed(ctx, stored)
+	if err != nil && !errors.Is(err, eventlog.ErrUnavailable) {
+		if latest, _ := e.isLatest(ctx); latest {
+			slog.Warn("a manifest is unreadable, so no old version of the agent's files is freed", "agent", e.agent.ID, "error", err)
+		}
+		return nil
+	} else if err != nil {
+		return err
+	}
+
+	oldest := slices.IndexFunc(stored, func(position uint64) bool { return needed[position] })
+	if oldest > 1 {
+		err, stored = e.log.Blobs().Clear(ctx, e.filesSubject(), stored[oldest]), stored[oldest:]
+	}
+	for _, position := range stored {
+		if err == nil && !needed[position] {
+			err = e.log.Blobs().Delete(ctx, position)
+		}
+	}
+	return err
+}
+
+// needed marks the chunks to keep. It reads no more missions once all that are stored are marked.
+func (e erasure) needed(ctx context.Context, stored []uint64) (map[uint64]bool, error) {
+	needed, unmarked := map[uint64]bool{}, len(stored)
+	keep := func(chunks []*eventsv1.Chunk, err error) error {
+		for _, chunk := range chunks {
+			if _, found := slices.BinarySearch(stored, chunk.GetPosition()); found && !needed[chunk.GetPosition()] {
+				needed[chunk.GetPosition()] = true
+				unmarked--
+			}
+		}
+		return err
+	}
+	if err := keep(workspace.Chunks(ctx, blobs{e.log, e.agent}, e.GetWorkspace())); err != nil {
+		return nil, err
+	}
+	var turns []index.Turn
+	err := e.view(e.agent, e.position, func(x index.Snapshot) {
+		for mission := range x.Below(e.position) {
+			turns = append(turns, slices.DeleteFunc(mission.Turns, func(turn index.Turn) bool { return !turn.Files })...)
+		}
+	})
+	for _, turn := range turns {
+		if err == nil && unmarked > 0 {
+			err = unlessMissing(keep(e.versions(ctx, turn)))
+		}
+	}
+	return needed, err
+}
+
+// versions are the chunks from which a turn's files are downloaded.
+func (e erasure) versions(ctx context.Context, turn index.Turn) ([]*eventsv1.Chunk, error) {
+	command, err := e.stream().At(ctx, turn.Start)
+	if err != nil {
+		return nil, err
+	}
+	ending, err := e.stream().At(ctx, turn.End)
+	if err != nil {
+		return nil, err
+	}
+	before, after := eventlog.Outline(command).Event.GetStarted(), eventlog.Outline(ending).Event.GetEnded()
+	return workspace.ChangedChunks(ctx, blobs{e.log, e.agent}, before.GetWorkspace(), after.GetWorkspace())
+}
+
+// tidy takes the saved tool results of erased missions out of the workspace, in another erasure,
+// whose sweep also sees to what this one spared. A running turn owns the workspace, so it waits
+// for the agent to be idle.
+func (e erasure) tidy(ctx context.Context, spared bool) error {
+	stale, err := e.staleOutputs(ctx, workspace.At(blobs{e.log, e.agent}, e.GetWorkspace()), e.position)
+	if err != nil || (len(stale) == 0 && !spared) {
+		return unlessDamaged(err)
+	}
+	for checked := time.Now(); eventlog.Pause(ctx, idlePoll); {
+		if state, err := e.state(e.agent); err != nil || state.Removed {
+			return err
+		} else if !state.Busy() {
+			if err := e.mark(ctx, e.agent, nil, e.withoutStaleOutputs); !errors.Is(err, events.ErrBusy) {
+				return unlessDamaged(err)
+			}
+		} else if time.Since(checked) > lease {
+			if latest, err := e.isLatest(ctx); !latest || err != nil {
+				return err
+			}
+			checked = time.Now()
+		}
+	}
+	return ctx.Err()
+}
+
+func (e erasure) withoutStaleOutputs(ctx context.Context, state events.State) (*eventsv1.Erased, error) {
+	if state.Busy() {
+		return nil, events.ErrBusy
+	}
+	files := workspace.At(blobs{e.log, e.agent}, state.Workspace)
+	stale, err := e.staleOutputs(ctx, files, state.Head)
+	for _, path := range stale {
+		if err == nil {
+			err = files.Remove(ctx, path)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	changes, err := files.Commit(ctx)
+	return &eventsv1.Erased{Workspace: changes.GetWorkspace()}, err
+}
+
+func (e erasure) staleOutputs(ctx context.Context, files *workspace.Workspace, reached uint64) (stale []string, err error) {
+	list, err := files.List(ctx)
+	if err != nil {
+		return nil, err
+	}
+	err = e.view(e.agent, reached, func(x index.Snapshot) {
+		for _, file := range list {
+			if mission, ok := workspace.OutputOwner(file.Path); ok && !x.Has(mission) {
+				stale = append(stale, file.Path)
+			}
+		}
+	})
+	return stale, err
+}
+
+// unlessMissing forgives what a later erasure has freed already.
+func unlessMissing(err error) error {
+	if errors.Is(err, eventlog.ErrNotFound) || errors.Is(err, eventlog.ErrBlobLost) {
+		return nil
+	}
+	return err
+}
+
+// unlessDamaged keeps only the errors that another try may cure.
+func unlessDamaged(err error) error {
+	if errors.Is(err, eventlog.ErrUnavailable) || errors.Is(err, eventlog.ErrOutcomeUnknown) {
+		return err
+	}
+	return nil
+}

@@ -1,0 +1,129 @@
+package erase
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"math"
+	"time"
+
+	"github.com/houston/houston/internal/directory"
+	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/ids"
+	"github.com/houston/houston/pkg/events"
+	"github.com/houston/houston/pkg/events/eventsv1"
+	"github.com/houston/houston/services/gateway/internal/index"
+)
+
+const (
+	removalEvery = 2 * time.Second
+	mopEvery     = time.Hour
+)
+
+// closeRemoved ends the logs of removed agents with an erasure of everything. That event stays for
+// good: on an empty log, a writer that had not heard of the removal would find its guard true.
+// An agent is closed a pass after it is first found idle, so that its last webhook gets a try.
+func (e *Eraser) closeRemoved(ctx context.Context, dir *directory.Directory) {
+	for noticed := map[events.Agent]bool{}; eventlog.Pause(ctx, removalEvery); {
+		idle := map[events.Agent]bool{}
+		for _, agent := range e.index.Agents() {
+			if !dir.Removed(agent) {
+				continue
+			}
+			state, err := e.state(agent)
+			if idle[agent] = err == nil && !state.Busy(); !idle[agent] || !noticed[agent] {
+				continue
+			}
+			if err := e.close(ctx, agent); err != nil && ctx.Err() == nil {
+				slog.Warn("cannot erase a removed agent; will try again", "agent", agent.ID, "error", err)
+			}
+		}
+		noticed = idle
+	}
+}
+
+func (e *Eraser) close(ctx context.Context, agent events.Agent) error {
+	return e.mark(ctx, agent, nil, func(ctx context.Context, state events.State) (*eventsv1.Erased, error) {
+		if state.Removed || state.Busy() {
+			return nil, nil
+		}
+		var positions []uint64
+		err := e.view(agent, state.Head, func(x index.Snapshot) {
+			for _, newest := range x.List("", math.MaxUint64, 1) {
+				positions = positionsOf(newest)
+			}
+		})
+		erased := &eventsv1.Erased{Removed: true}
+		return erased, errors.Join(err, e.vouch(ctx, agent, erased, append(positions, state.Head)))
+	})
+}
+
+// forget frees, after a removal, the records that defined what was removed, and what an
+// organization counted. Blobs go here too, for an agent that never had a log.
+func (e *Eraser) forget(ctx context.Context, message eventlog.Message, rest func()) error {
+	removal, ok := directory.RemovalIn(message)
+	if !ok {
+		return nil
+	}
+	rest()
+	if err := removal.Forget(ctx, e.log); err != nil {
+		return err
+	}
+	if removal.Agent.ID == "*" {
+		for partition := range e.log.Partitions() {
+			if err := e.log.Partition(partition).Clear(ctx, eventlog.CountSubject(partition, removal.Agent.Org), eventlog.Everything); err != nil {
+				return err
+			}
+		}
+	}
+	return e.freeOwned(ctx, removal.Agent)
+}
+
+// mopUp frees, at the start and then hourly, the blobs that a runner or a webhooker stored after
+// their owner was erased, because it had not yet noticed.
+func (e *Eraser) mopUp(ctx context.Context, dir *directory.Directory) {
+	for first := true; first || eventlog.Pause(ctx, mopEvery); first = false {
+		agents, err := e.log.WorkspaceOwners(ctx)
+		for _, agent := range agents {
+			if err == nil && dir.Removed(agent) {
+				err = e.freeOwned(ctx, agent)
+			}
+		}
+		for partition := range e.log.Partitions() {
+			err = errors.Join(err, e.freeLateBlobs(ctx, partition))
+		}
+		if err != nil && ctx.Err() == nil {
+			slog.Warn("cannot look for what was stored after an erasure; will try again", "error", err)
+		}
+	}
+}
+
+// freeLateBlobs repeats the recent deletes and removals that have blobs again. Recent counts back
+// from the last erasure and not from now, since every gateway may have been down for long.
+func (e *Eraser) freeLateBlobs(ctx context.Context, partition int) error {
+	stream, subject := e.log.Partition(partition), eventlog.ClassSubject(partition, events.ClassErased)
+	last, err := stream.Last(ctx, subject)
+	if err != nil {
+		return unlessMissing(err)
+	}
+	since := eventlog.Outline(last).Event.GetTime().AsTime().Add(-2 * mopEvery)
+	for message, err := range stream.Range(ctx, subject, stream.Before(ctx, since), last.Position) {
+		if err != nil {
+			return err
+		}
+		job := e.erasureIn(message)
+		owner := job.GetMissionId()
+		if job.GetRemoved() {
+			owner = "*"
+		} else if !ids.Valid(owner, ids.Long) {
+			continue
+		}
+		if _, err = e.log.Blobs().Last(ctx, eventlog.BlobSubject(job.agent, owner)); err == nil {
+			err = job.free(ctx)
+		}
+		if unlessMissing(err) != nil {
+			return err
+		}
+	}
+	return nil
+}

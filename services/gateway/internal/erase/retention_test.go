@@ -1,0 +1,96 @@
+package erase
+
+import (
+	"errors"
+	"math"
+	"path/filepath"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/ids"
+	"github.com/houston/houston/internal/natstest"
+	"github.com/houston/houston/pkg/events"
+	"github.com/houston/houston/pkg/events/eventsv1"
+	"github.com/houston/houston/services/gateway/internal/index"
+)
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func openIndex(t *testing.T, log *eventlog.Log) *index.Index {
+	x, err := index.Open(filepath.Join(t.TempDir(), "index.db"), log)
+	check(t, err)
+	var running sync.WaitGroup
+	running.Go(func() { x.Run(t.Context(), func(events.Agent, eventlog.Message) {}) })
+	t.Cleanup(func() {
+		running.Wait()
+		check(t, x.Close())
+	})
+	check(t, x.Loaded(t.Context()))
+	return x
+}
+
+func TestExpirySparesMissionsThatWentOn(t *testing.T) {
+	natstest.OneAndThree(t, func(t *testing.T, cluster *natstest.Cluster) {
+		ctx, log, agent := t.Context(), cluster.Log(), events.Agent{Org: ids.New(ids.Short), ID: ids.New(ids.Short)}
+		var state events.State
+		positions := map[string][]uint64{}
+		commit := func(command events.Command) {
+			record, err := log.Commit(ctx, agent, &state, command)
+			check(t, err)
+			positions[record.Event.GetMissionId()] = append(positions[record.Event.GetMissionId()], record.Position)
+		}
+		start := func(mission string) {
+			commit(events.Start{MissionID: mission, Turn: uint32(len(positions[mission])/2 + 1), Started: &eventsv1.Started{}})
+		}
+		turns := func(missions ...string) {
+			for _, mission := range missions {
+				start(mission)
+				commit(events.End{Lease: events.Lease{Start: state.Head}, Status: eventsv1.Status_STATUS_CANCELED})
+			}
+		}
+		continued, running, young := ids.New(ids.Long), ids.New(ids.Long), ids.New(ids.Long)
+		turns(ids.New(ids.Long), continued, ids.New(ids.Long), running, ids.New(ids.Long))
+		// An index has times in milliseconds.
+		cutoff := time.Now().Add(time.Millisecond)
+		time.Sleep(time.Until(cutoff))
+		turns(young, continued)
+		start(running)
+
+		eraser := New(log, openIndex(t, log))
+		check(t, eraser.index.Sync(ctx, agent))
+		check(t, errors.Join(eraser.Expire(ctx, cutoff), eraser.Expire(ctx, cutoff)))
+		erasure, err := log.Partition(0).Last(ctx, agent.Guard())
+		check(t, err)
+		for range 2 {
+			check(t, eraser.carryOut(ctx, erasure, func() {}))
+		}
+
+		left, err := log.Partition(0).Positions(ctx, agent.Guard(), eventlog.Everything)
+		check(t, err)
+		want := slices.Concat(positions[continued], positions[running], positions[young], []uint64{state.Head + 1})
+		if slices.Sort(want); !slices.Equal(left, want) {
+			t.Errorf("the log has %v, want %v", left, want)
+		}
+		for name, x := range map[string]*index.Index{"followed": eraser.index, "rebuilt": openIndex(t, log)} {
+			var listed []string
+			var turn events.Turn
+			check(t, errors.Join(x.Sync(ctx, agent), x.View(agent, func(s index.Snapshot) {
+				turn = s.State().Turn
+				for _, mission := range s.List("", math.MaxUint64, 10) {
+					listed = append(listed, mission.ID)
+				}
+			})))
+			if want := []string{young, running, continued}; !slices.Equal(listed, want) || turn.Start != state.Turn.Start {
+				t.Errorf("the index that was %s lists %s and runs %+v, want %s", name, listed, turn, want)
+			}
+		}
+	})
+}

@@ -1,0 +1,109 @@
+package index
+
+import (
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"testing"
+	"time"
+
+	"go.etcd.io/bbolt"
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/types/known/timestamppb"
+	"pgregory.net/rapid"
+
+	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/ids"
+	"github.com/houston/houston/pkg/events"
+	"github.com/houston/houston/pkg/events/eventsv1"
+)
+
+// history draws the commands, endings and erasures of two agents.
+func history(t *rapid.T) (log []eventlog.Message) {
+	maybe := func(name string) bool { return rapid.Bool().Draw(t, name) }
+	blob := func() *eventsv1.Blob {
+		if maybe("no blob") {
+			return nil
+		}
+		return &eventsv1.Blob{Size: 9, Chunks: []*eventsv1.Chunk{{Position: rapid.Uint64().Draw(t, "chunk"), Sha256: []byte{0xfb, 0xff}}}}
+	}
+	type writer struct {
+		agent    events.Agent
+		state    events.State
+		missions []string
+	}
+	var writers []*writer
+	for range 2 {
+		writers = append(writers, &writer{agent: events.Agent{Org: ids.New(ids.Short), ID: ids.New(ids.Short)}})
+	}
+	for position := range rapid.Uint64Range(1, 60).Draw(t, "events") {
+		w := writers[rapid.IntRange(0, 1).Draw(t, "agent")]
+		event := &eventsv1.Event{Number: w.state.Number + 1, Time: timestamppb.New(time.Unix(1e9, int64(position)*7e6)), Seq: uint32(position) + 1, Spilled: blob()}
+		switch kind := rapid.IntRange(0, 7).Draw(t, "kind"); {
+		case w.state.Busy():
+			mission := &eventsv1.Mission{ConversationId: w.state.Turn.MissionID, Title: `"ended":{}`}
+			if maybe("files") {
+				mission.Files = &eventsv1.FileChanges{Created: []string{"a"}}
+			}
+			status := eventsv1.Status(rapid.IntRange(0, 3).Draw(t, "status"))
+			event.MissionId, event.Turn = w.state.Turn.MissionID, w.state.Turn.Number
+			event.Body = &eventsv1.Event_Ended{Ended: &eventsv1.Ended{Status: status, Mission: mission, Workspace: blob()}}
+		case kind == 0 && len(w.missions) > 0:
+			event.Body = &eventsv1.Event_Erased{Erased: &eventsv1.Erased{MissionId: rapid.SampledFrom(w.missions).Draw(t, "deleted")}}
+		case kind == 1:
+			event.Body = &eventsv1.Event_Erased{Erased: &eventsv1.Erased{Floor: position/2 + 1}}
+		default:
+			w.missions = append(w.missions, ids.New(ids.Long))
+			started := &eventsv1.Started{Input: "\u2028\"", Workspace: blob()}
+			if maybe("key") {
+				started.Idempotency = &eventsv1.Idempotency{KeyHash: []byte{0xff, byte(position)}, RequestHash: []byte{0xfe}}
+			}
+			event.MissionId, event.Turn = rapid.SampledFrom(w.missions).Draw(t, "mission"), uint32(position)+1
+			event.Body = &eventsv1.Event_Started{Started: started}
+		}
+		data, err := protojson.Marshal(event)
+		if err != nil {
+			t.Fatal(err)
+		}
+		w.state = events.Apply(w.state, events.Record{Position: position + 1, Event: event})
+		log = append(log, eventlog.Message{Subject: w.agent.Subject(events.ClassOf(event)), Position: position + 1, Data: data})
+	}
+	return log
+}
+
+func TestSkimmedBatchesGiveTheRowsOfWholeEventsOneByOne(t *testing.T) {
+	db, err := openBolt(filepath.Join(t.TempDir(), "index.db"), false)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer db.Close()
+	rapid.Check(t, func(t *rapid.T) {
+		log := history(t)
+		rowsOf := func(decode func(eventlog.Message) events.Record, size int) map[string]string {
+			must := func(err error) {
+				if err != nil {
+					t.Fatal(err)
+				}
+			}
+			must(db.Update(func(tx *bbolt.Tx) error { _, err := createTables(tx, 0); return err }))
+			for batch := range slices.Chunk(log, size) {
+				must((&Index{db: db}).apply(0, batch, decode))
+			}
+			rows := map[string]string{}
+			must(db.Update(func(tx *bbolt.Tx) error {
+				for _, name := range tableNames {
+					must(tx.Bucket(partitionKey(0)).Bucket(name).ForEach(func(key, value []byte) error {
+						rows[fmt.Sprintf("%s %q", name, key)] = fmt.Sprintf("%q", value)
+						return nil
+					}))
+				}
+				return tx.DeleteBucket(partitionKey(0))
+			}))
+			return rows
+		}
+		if got, want := rowsOf(skim, rapid.IntRange(1, 60).Draw(t, "batch")), rowsOf(eventlog.Outline, 1); len(want) == 0 || !maps.Equal(got, want) {
+			t.Fatalf("got %v, want %v", got, want)
+		}
+	})
+}

@@ -1,0 +1,169 @@
+// Package index is a gateway's cache of the commands and endings in the log: small rows and
+// positions in a bbolt file, and no text. Delete the file, and it is rebuilt.
+package index
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"go.etcd.io/bbolt"
+
+	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/pkg/events"
+)
+
+// lagTimeout is how long a request waits for the index to reach the log.
+const lagTimeout = 5 * time.Second
+
+// Index follows every partition of the log.
+type Index struct {
+	db  *bbolt.DB
+	log *eventlog.Log
+
+	mu         sync.Mutex
+	partitions map[int]*progress
+	// advanced is closed and replaced whenever any partition moves.
+	advanced chan struct{}
+}
+
+type progress struct {
+	position uint64
+	// verified says that the rows were checked against the stream, and loaded that they have
+	// also caught up with it since.
+	verified, loaded bool
+}
+
+// Open opens or creates the index file. Nothing is followed until [Index.Run].
+func Open(path string, log *eventlog.Log) (*Index, error) {
+	db, err := openFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return &Index{db: db, log: log, partitions: map[int]*progress{}, advanced: make(chan struct{})}, nil
+}
+
+// Close makes the file durable and closes it.
+func (x *Index) Close() error { return closeFile(x.db) }
+
+// Run follows the log until ctx ends. It tells applied of each event, once it can be read back.
+func (x *Index) Run(ctx context.Context, applied func(events.Agent, eventlog.Message)) {
+	x.log.EachPartition(ctx, func(partition int) {
+		for failures := 0; ctx.Err() == nil; {
+			began := time.Now()
+			err := x.follow(ctx, partition, applied)
+			if errors.Is(err, eventlog.ErrRewritten) {
+				slog.Warn("the log was restored or replaced; rebuilding the index", "partition", partition)
+				x.update(partition, func(p *progress) { *p = progress{} })
+				err = x.db.Update(func(tx *bbolt.Tx) error { return tx.DeleteBucket(partitionKey(partition)) })
+			}
+			if failures++; time.Since(began) > time.Minute {
+				failures = 0
+			}
+			if err != nil && ctx.Err() == nil && failures%20 == 3 {
+				slog.Warn("the index cannot follow the log; still trying", "partition", partition, "error", err)
+			}
+			eventlog.Pause(ctx, 100*time.Millisecond)
+		}
+	})
+}
+
+func (x *Index) follow(ctx context.Context, partition int, applied func(events.Agent, eventlog.Message)) error {
+	var stamp eventlog.Stamp
+	err := x.db.Update(func(tx *bbolt.Tx) error {
+		tables, err := createTables(tx, partition)
+		if err == nil {
+			stamp = tables.stamp()
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	var subjects []string
+	for _, class := range eventlog.IndexedClasses {
+		subjects = append(subjects, eventlog.ClassSubject(partition, class))
+	}
+	reported := time.Now()
+	return x.log.Partition(partition).Follow(ctx, stamp, subjects, func(batch []eventlog.Message, waiting uint64) error {
+		if len(batch) > 0 {
+			if err := x.apply(partition, batch, skim); err != nil {
+				return err
+			}
+			stamp = batch[len(batch)-1].Stamp()
+		}
+		x.update(partition, func(p *progress) {
+			p.position, p.verified, p.loaded = stamp.Position, true, p.loaded || waiting < loadedWithin
+			if !p.loaded && time.Since(reported) > 2*time.Second {
+				slog.Info("building the index", "partition", partition, "position", stamp.Position, "eventsLeft", waiting)
+				reported = time.Now()
+			}
+		})
+		for _, message := range batch {
+			agent, _, _ := events.ParseSubject(message.Subject)
+			applied(agent, message)
+		}
+		return nil
+	})
+}
+
+// loadedWithin is a backlog that requests wait out unnoticed. A busy log may never show none.
+const loadedWithin = 1000
+
+func (x *Index) update(partition int, change func(*progress)) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if x.partitions[partition] == nil {
+		x.partitions[partition] = &progress{}
+	}
+	change(x.partitions[partition])
+	close(x.advanced)
+	x.advanced = make(chan struct{})
+}
+
+// await returns once holds is true. It is called with the lock held.
+func (x *Index) await(ctx context.Context, holds func() bool) error {
+	for {
+		x.mu.Lock()
+		done, advanced := holds(), x.advanced
+		x.mu.Unlock()
+		if done {
+			return nil
+		}
+		select {
+		case <-advanced:
+		case <-ctx.Done():
+			return fmt.Errorf("%w: the index is behind the log", eventlog.ErrUnavailable)
+		}
+	}
+}
+
+// Loaded returns once every partition has caught up, or with an error when ctx ends.
+func (x *Index) Loaded(ctx context.Context) error {
+	return x.await(ctx, func() bool {
+		for partition := range x.log.Partitions() {
+			if p := x.partitions[partition]; p == nil || !p.loaded {
+				return false
+			}
+		}
+		return true
+	})
+}
+
+// Sync returns once the index has all that any gateway acknowledged about the agent before the
+// call. With "*" as the agent's ID, it does so for its organization's agents in the partition.
+func (x *Index) Sync(ctx context.Context, agent events.Agent) error {
+	anchor, err := x.log.Anchor(ctx, agent)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, lagTimeout)
+	defer cancel()
+	return x.await(ctx, func() bool {
+		p := x.partitions[agent.Partition]
+		return p != nil && p.verified && p.position >= anchor
+	})
+}

@@ -1,0 +1,117 @@
+package index
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"math"
+
+	"go.etcd.io/bbolt"
+
+	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/ids"
+	"github.com/houston/houston/pkg/api"
+	"github.com/houston/houston/pkg/events"
+	"github.com/houston/houston/pkg/events/eventsv1"
+)
+
+// Snapshot is the index's view of one agent at one moment. It is good only within [Index.View],
+// though what it returns may be kept. It may be behind the log: see [Index.Sync].
+type Snapshot struct {
+	tables tables
+	agent  events.Agent
+}
+
+// View calls read with a snapshot. Writes to the index may wait for it, so it must not block.
+func (x *Index) View(agent events.Agent, read func(Snapshot)) error {
+	err := x.db.View(func(tx *bbolt.Tx) error {
+		root := tx.Bucket(partitionKey(agent.Partition))
+		if root == nil {
+			return fmt.Errorf("partition %d is not indexed yet", agent.Partition)
+		}
+		read(Snapshot{tables: openTables(root), agent: agent})
+		return nil
+	})
+	if err != nil {
+		return fmt.Errorf("%w: %w", eventlog.ErrUnavailable, err)
+	}
+	return nil
+}
+
+// State is the agent's state as of its last command or ending.
+func (s Snapshot) State() events.State {
+	return decodeState(s.tables.agents.Get([]byte(agentKey(s.agent))))
+}
+
+// Mission finds one of the agent's missions.
+func (s Snapshot) Mission(id string) (Mission, bool) { return s.tables.mission(s.agent, id) }
+
+// Owner is the id of the agent that has a mission, if one in the snapshot's organization does.
+func (s Snapshot) Owner(missionID string) (string, bool) {
+	prefix := []byte(missionID + s.agent.Org)
+	key, _ := s.tables.missions.Cursor().Seek(prefix)
+	agentID, found := bytes.CutPrefix(key, prefix)
+	return string(agentID), found && len(agentID) == ids.Short
+}
+
+// Conversation is the last ended turn of a conversation, or nil.
+func (s Snapshot) Conversation(id string) *eventsv1.Span {
+	key, end := below(s.tables.conversations.Cursor(), turnKey(s.agent, id, math.MaxUint64))
+	start, found := bytes.CutPrefix(key, []byte(id+agentKey(s.agent)))
+	if !found || len(start) != 8 {
+		return nil
+	}
+	return &eventsv1.Span{Start: binary.BigEndian.Uint64(start), End: (*row)(&end).number()}
+}
+
+// below moves a cursor to the last row before a key.
+func below(cursor *bbolt.Cursor, limit []byte) (key, value []byte) {
+	if key, _ := cursor.Seek(limit); key == nil {
+		return cursor.Last()
+	}
+	return cursor.Prev()
+}
+
+// Request finds what an Idempotency-Key started. That may be a mission that was deleted since.
+func (s Snapshot) Request(keyHash []byte) (Request, bool) {
+	r := row(s.tables.requests.Get([]byte(agentKey(s.agent) + string(keyHash))))
+	found := r != nil
+	return Request{MissionID: r.text(), FirstSeq: uint32(r.number()), Hash: []byte(r.text())}, found
+}
+
+// List gives the missions that began before a position, newest first. An empty status means any.
+func (s Snapshot) List(status api.Status, before uint64, limit int) []Mission {
+	var missions []Mission
+	cursor, prefix := s.tables.lists.Cursor(), listPrefix(s.agent, status)
+	for key, id := below(cursor, listKey(s.agent, status, before)); len(missions) < limit && bytes.HasPrefix(key, prefix); key, id = cursor.Prev() {
+		mission, _ := s.Mission(string(id))
+		missions = append(missions, mission)
+	}
+	return missions
+}
+
+// Busy lists the agents that have a running turn.
+func (x *Index) Busy() []events.Agent {
+	return x.agents(func(busy, _ bool) bool { return busy })
+}
+
+// Agents lists the agents that have a log, unless it says that they were removed.
+func (x *Index) Agents() []events.Agent {
+	return x.agents(func(_, removed bool) bool { return !removed })
+}
+
+func (x *Index) agents(wanted func(busy, removed bool) bool) []events.Agent {
+	var agents []events.Agent
+	for partition := range x.log.Partitions() {
+		// A partition that is not indexed yet has none.
+		_ = x.View(events.Agent{Partition: partition}, func(s Snapshot) {
+			cursor := s.tables.agents.Cursor()
+			for key, state := cursor.First(); key != nil; key, state = cursor.Next() {
+				if r := row(state); wanted(r.number() != 0, r.number() != 0) {
+					agents = append(agents, events.Agent{Partition: partition, Org: string(key[:ids.Short]), ID: string(key[ids.Short:])})
+				}
+			}
+		})
+	}
+	return agents
+}

@@ -1,0 +1,81 @@
+package index
+
+import (
+	"time"
+
+	"github.com/segmentio/encoding/json"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/pkg/events"
+	"github.com/houston/houston/pkg/events/eventsv1"
+)
+
+// skimmed is all that rows are made from, of a command or an ending.
+type skimmed struct {
+	Number    uint64       `json:"number,string"`
+	Time      time.Time    `json:"time"`
+	MissionID string       `json:"missionId"`
+	Turn      uint32       `json:"turn"`
+	Seq       uint32       `json:"seq"`
+	Spilled   *skimmedBlob `json:"spilled"`
+	Started   *struct {
+		Idempotency *struct {
+			KeyHash     []byte `json:"keyHash"`
+			RequestHash []byte `json:"requestHash"`
+		} `json:"idempotency"`
+		Workspace *skimmedBlob `json:"workspace"`
+	} `json:"started"`
+	Ended *struct {
+		Status  string `json:"status"`
+		Mission struct {
+			ConversationID string    `json:"conversationId"`
+			Files          *struct{} `json:"files"`
+		} `json:"mission"`
+		Workspace *skimmedBlob `json:"workspace"`
+	} `json:"ended"`
+}
+
+type skimmedBlob struct {
+	Size   uint64 `json:"size,string"`
+	Chunks []struct {
+		Position uint64 `json:"position,string"`
+		Sha256   []byte `json:"sha256"`
+	} `json:"chunks"`
+}
+
+func (s *skimmedBlob) blob() *eventsv1.Blob {
+	if s == nil {
+		return nil
+	}
+	blob := &eventsv1.Blob{Size: s.Size}
+	for _, chunk := range s.Chunks {
+		blob.Chunks = append(blob.Chunks, &eventsv1.Chunk{Position: chunk.Position, Sha256: chunk.Sha256})
+	}
+	return blob
+}
+
+// skim reads what the index needs of a message. Decoding commands and endings whole would be the
+// largest part of a rebuild's time. Other events, and damaged ones, are few.
+func skim(message eventlog.Message) events.Record {
+	var s skimmed
+	if json.Unmarshal(message.Data, &s) != nil || s.Number == 0 || s.MissionID == "" || (s.Started == nil) == (s.Ended == nil) {
+		return eventlog.Outline(message)
+	}
+	event := &eventsv1.Event{Number: s.Number, Time: timestamppb.New(s.Time), MissionId: s.MissionID, Turn: s.Turn, Seq: s.Seq, Spilled: s.Spilled.blob()}
+	if s.Started != nil {
+		started := &eventsv1.Started{Workspace: s.Started.Workspace.blob()}
+		if once := s.Started.Idempotency; once != nil {
+			started.Idempotency = &eventsv1.Idempotency{KeyHash: once.KeyHash, RequestHash: once.RequestHash}
+		}
+		event.Body = &eventsv1.Event_Started{Started: started}
+	} else {
+		mission := &eventsv1.Mission{ConversationId: s.Ended.Mission.ConversationID}
+		if s.Ended.Mission.Files != nil {
+			mission.Files = &eventsv1.FileChanges{}
+		}
+		status := eventsv1.Status(eventsv1.Status_value[s.Ended.Status])
+		event.Body = &eventsv1.Event_Ended{Ended: &eventsv1.Ended{Status: status, Mission: mission, Workspace: s.Ended.Workspace.blob()}}
+	}
+	return events.Record{Position: message.Position, Event: event}
+}

@@ -1,0 +1,90 @@
+package manage
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"net/http"
+
+	"connectrpc.com/connect"
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/houston/houston/internal/directory"
+	"github.com/houston/houston/pkg/api"
+	"github.com/houston/houston/services/gateway/internal/web"
+)
+
+// admitted carries what the router's gate found through Connect's handler.
+type admitted struct {
+	request *http.Request
+	caller  directory.Caller
+}
+
+type admittedKey struct{}
+
+// handle serves one procedure behind the router's gate. With an error, call's reply is dropped.
+func handle[Request, Reply any](router *web.Router, procedure string, call func(context.Context, directory.Caller, *Request) (*Reply, error)) {
+	handler := connect.NewUnaryHandlerSimple(procedure,
+		func(ctx context.Context, request *Request) (*Reply, error) {
+			gate := ctx.Value(admittedKey{}).(admitted)
+			reply, err := call(ctx, gate.caller, request)
+			if err != nil {
+				return nil, connectError(web.Refuse(gate.request, err))
+			}
+			return reply, nil
+		},
+		connect.WithReadMaxBytes(api.MaxBody), // Once it is decompressed, too.
+		connect.WithCodec(strictJSON("json")),
+		connect.WithCodec(strictJSON("json; charset=utf-8")))
+
+	router.Handle("POST "+procedure, web.Account, func(w http.ResponseWriter, r *http.Request, caller directory.Caller) error {
+		body, err := web.ReadBody(w, r)
+		if err != nil {
+			return err
+		}
+		inner := r.WithContext(context.WithValue(r.Context(), admittedKey{}, admitted{r, caller}))
+		inner.Body = io.NopCloser(bytes.NewReader(body))
+		w.Header().Set("Cache-Control", "no-store")
+		handler.ServeHTTP(w, inner)
+		return nil
+	})
+}
+
+var codes = map[int]connect.Code{
+	http.StatusBadRequest:         connect.CodeInvalidArgument,
+	http.StatusUnauthorized:       connect.CodeUnauthenticated,
+	http.StatusForbidden:          connect.CodePermissionDenied,
+	http.StatusNotFound:           connect.CodeNotFound,
+	http.StatusConflict:           connect.CodeFailedPrecondition,
+	http.StatusServiceUnavailable: connect.CodeUnavailable,
+}
+
+func connectError(refused *api.Error) *connect.Error {
+	code, known := codes[refused.Status]
+	switch {
+	case refused.Code == directory.CodeTaken:
+		code = connect.CodeAlreadyExists
+	case refused.Status == http.StatusBadGateway:
+		// Not unavailable, which clients retry blindly.
+		return connect.NewError(connect.CodeUnknown, errors.New("cannot tell whether the change was stored: look before you repeat it"))
+	case !known:
+		code = connect.CodeInternal
+	}
+	return connect.NewError(code, refused)
+}
+
+// strictJSON refuses unknown fields, which Connect's own codec drops: a misspelled "limit" would
+// lift the limit, and a misspelled "dryRun" would be no dry run. Its value is its name.
+type strictJSON string
+
+func (c strictJSON) Name() string { return string(c) }
+
+func (strictJSON) Marshal(message any) ([]byte, error) {
+	return protojson.MarshalOptions{EmitDefaultValues: true}.Marshal(message.(proto.Message))
+}
+
+func (strictJSON) Unmarshal(data []byte, message any) error {
+	return protojson.Unmarshal(data, message.(proto.Message))
+}

@@ -1,0 +1,135 @@
+package mcp
+
+import (
+	"cmp"
+	"fmt"
+	"runtime/debug"
+	"slices"
+	"strings"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/houston/houston/pkg/api"
+	"github.com/houston/houston/services/gateway/internal/missions"
+)
+
+const (
+	listSchema = `{"type": "object", "properties": {}, "additionalProperties": false}`
+
+	startSchema = `{"type": "object", "required": ["agent", "input"], "additionalProperties": false, "properties": {
+		"agent": {"type": "string", "description": "The agentSlug of the agent, from list_agents."},
+		"input": {"type": "string", "description": "What the agent is to do. It cannot see your conversation, so include all that it needs."},
+		"mode": {"type": "string", "enum": ["execute", "plan", "auto"], "default": "auto",
+			"description": "execute acts directly, plan changes nothing and ends with a plan, and auto lets the agent decide whether to plan before it acts."}}}`
+
+	missionSchema = `{"type": "object", "required": ["missionId"], "additionalProperties": false, "properties": {
+		"missionId": {"type": "string", "description": "The mission's id, from start_mission."}}}`
+)
+
+func (s *surface) newServer() *sdk.Server {
+	var version string
+	if build, ok := debug.ReadBuildInfo(); ok {
+		version = build.Main.Version
+	}
+	server := sdk.NewServer(&sdk.Implementation{Name: "houston", Version: cmp.Or(version, "(devel)")}, &sdk.ServerOptions{
+		Instructions: "Give work to agents. Choose one with list_agents, call start_mission, then poll get_mission until the status is no longer running.",
+		Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}},
+	})
+	addTool(server, listSchema, s.listAgents, &sdk.Tool{
+		Name: "list_agents", Title: "List agents", Annotations: &sdk.ToolAnnotations{ReadOnlyHint: true},
+		Description: "List the agents that you can give a mission. Pass an agent's agentSlug to start_mission.",
+	})
+	addTool(server, startSchema, s.startMission, &sdk.Tool{
+		Name: "start_mission", Title: "Start a mission",
+		Description: "Give an agent a piece of work. This returns at once, with the status running and no result. " +
+			"Poll get_mission with the id, every few seconds, until the status changes. An agent runs one mission at a time.",
+	})
+	addTool(server, missionSchema, s.getMission, &sdk.Tool{
+		Name: "get_mission", Title: "Get a mission", Annotations: &sdk.ToolAnnotations{ReadOnlyHint: true},
+		Description: "Read a mission. While its status is running, wait a few seconds and poll again. Then it is completed, with a result; " +
+			"failed, with an error; or canceled. If it waits for a person, it has pendingInteraction, and howToAnswer says where.",
+	})
+	addTool(server, missionSchema, s.cancelMission, &sdk.Tool{
+		Name: "cancel_mission", Title: "Cancel a mission", Annotations: &sdk.ToolAnnotations{IdempotentHint: true},
+		Description: "Stop a running mission and free its agent. What the agent has already done stays done.",
+	})
+	return server
+}
+
+type agentList struct {
+	Agents []listedAgent `json:"agents"`
+}
+
+type listedAgent struct {
+	AgentSlug string `json:"agentSlug"`
+	Name      string `json:"name"`
+}
+
+func (s *surface) listAgents(e exchange, _ struct{}) (agentList, error) {
+	agents, err := s.directory.Agents(e.Context(), e.caller)
+	list := agentList{Agents: make([]listedAgent, len(agents))}
+	for i, agent := range agents {
+		list.Agents[i] = listedAgent{AgentSlug: agent.Log.ID, Name: agent.Name}
+	}
+	return list, err
+}
+
+type startArguments struct {
+	Agent string `json:"agent"`
+	Input string `json:"input"`
+	Mode  string `json:"mode"`
+}
+
+func (s *surface) startMission(e exchange, args startArguments) (mission, error) {
+	started, err := s.missions.Start(e.Context(), e.caller, cleanID(args.Agent), missions.Request{
+		StartRequest:   api.StartRequest{Input: args.Input, Mode: args.Mode},
+		IdempotencyKey: e.Header.Get("Idempotency-Key"),
+	})
+	return s.present(e, started.Mission), err
+}
+
+type missionArguments struct {
+	MissionID string `json:"missionId"`
+}
+
+func (s *surface) getMission(e exchange, args missionArguments) (mission, error) {
+	id := cleanID(args.MissionID)
+	agent, err := s.missions.Locate(e.Context(), e.caller, id)
+	if err != nil {
+		return mission{}, err
+	}
+	found, err := s.missions.Get(e.Context(), e.caller, agent, id)
+	return s.present(e, found), err
+}
+
+func (s *surface) cancelMission(e exchange, args missionArguments) (mission, error) {
+	id := cleanID(args.MissionID)
+	agent, err := s.missions.Locate(e.Context(), e.caller, id)
+	if err != nil {
+		return mission{}, err
+	}
+	canceled, err := s.missions.Cancel(e.Context(), e.caller, agent, id)
+	return s.present(e, canceled), err
+}
+
+func cleanID(id string) string { return strings.ToLower(strings.TrimSpace(id)) }
+
+type mission struct {
+	api.Mission
+	// HowToAnswer is set while the mission waits for a person, since no tool continues one.
+	HowToAnswer string `json:"howToAnswer,omitempty"`
+}
+
+func (s *surface) present(e exchange, m api.Mission) mission {
+	if m.PendingInteraction == nil {
+		return mission{Mission: m}
+	}
+	body := `{"input": "the answer"}`
+	if slices.ContainsFunc(m.PendingInteraction.Steps, func(step api.Interaction) bool { return step.Kind == "approval" }) {
+		body = `{"approvals": [{"id": "a step's id", "approved": true}]}`
+	}
+	return mission{Mission: m, HowToAnswer: fmt.Sprintf(
+		"This mission waits for a person, and no tool here can answer it. Show them the result. They answer by sending %s, "+
+			"with the same key and organization, to POST %s/v1/agents/%s/missions/%s/messages. Then poll get_mission again.",
+		body, cmp.Or(s.publicURL, "http://"+e.Host), m.AgentSlug, m.ID)}
+}

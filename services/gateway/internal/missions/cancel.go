@@ -1,0 +1,105 @@
+package missions
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/houston/houston/internal/directory"
+	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/holder"
+	"github.com/houston/houston/internal/ids"
+	"github.com/houston/houston/internal/refusal"
+	"github.com/houston/houston/internal/view"
+	"github.com/houston/houston/pkg/api"
+	"github.com/houston/houston/pkg/events"
+	"github.com/houston/houston/pkg/events/eventsv1"
+	"github.com/houston/houston/services/gateway/internal/index"
+)
+
+// Cancel ends a mission's running turn. It succeeds only if the stored ending is this cancel.
+func (s *Service) Cancel(ctx context.Context, caller directory.Caller, agentID, missionID string) (api.Mission, error) {
+	agent, row, err := s.find(ctx, caller, agentID, missionID)
+	if err != nil {
+		return api.Mission{}, err
+	}
+	if row.Status != api.Running {
+		return api.Mission{}, refusal.ErrMissionFinished
+	}
+	ending, err := s.cancel(ctx, agent, missionID, row.Last().Start, caller.Actor())
+	return view.Mission(agent.ID, ending.Event), err
+}
+
+// StopTurn cancels whatever an agent is running. It decides no access: that is the caller's job.
+func (s *Service) StopTurn(ctx context.Context, agent events.Agent, actor *eventsv1.Actor) error {
+	if err := s.index.Sync(ctx, agent); err != nil {
+		return err
+	}
+	var state events.State
+	if err := s.index.View(agent, func(x index.Snapshot) { state = x.State() }); err != nil || !state.Busy() {
+		return err
+	}
+	if _, err := s.cancel(ctx, agent, state.Turn.MissionID, state.Turn.Start, actor); !errors.Is(err, refusal.ErrMissionFinished) {
+		return err
+	}
+	return nil
+}
+
+// cancel asks the holder first: it can stop the work before the ending is stored, and its own
+// appends could starve one from outside.
+func (s *Service) cancel(ctx context.Context, agent events.Agent, missionID string, start uint64, actor *eventsv1.Actor) (events.Record, error) {
+	ctx, stop := context.WithTimeout(ctx, writeTimeout)
+	defer stop()
+	end := events.End{Lease: events.Lease{Start: start}, Actor: actor, Status: eventsv1.Status_STATUS_CANCELED, CancelID: ids.New(ids.Short)}
+	heard := holder.Cancel(ctx, s.log.Conn(), agent, start,
+		holder.Question{CancelID: end.CancelID, UserID: actor.GetUserId(), CredentialID: actor.GetCredentialId()})
+
+	ending, err := s.ensureEnded(ctx, agent, missionID, end)
+	switch {
+	case heard && errors.Is(err, eventlog.ErrUnavailable):
+		return ending, fmt.Errorf("%w: the turn's runner may store the cancel: %w", eventlog.ErrOutcomeUnknown, err)
+	case err == nil && ending.Event.GetEnded().GetCancelId() != end.CancelID:
+		return ending, refusal.ErrMissionFinished
+	}
+	return ending, err
+}
+
+// ensureEnded returns the turn's ending, which it stores if there is none yet.
+func (s *Service) ensureEnded(ctx context.Context, agent events.Agent, missionID string, end events.End) (events.Record, error) {
+	for {
+		row, err := s.freshRow(ctx, agent, missionID)
+		if err != nil {
+			return events.Record{}, err
+		}
+		for _, turn := range row.Turns {
+			if turn.Start == end.Lease.Start && turn.End != 0 {
+				return s.at(ctx, agent, turn.End)
+			}
+		}
+		command, err := s.at(ctx, agent, end.Lease.Start)
+		if err != nil {
+			return events.Record{}, err
+		}
+		state := events.Apply(events.State{}, command)
+		if ending, err := s.log.Commit(ctx, agent, &state, end); !errors.Is(err, events.ErrEnded) {
+			return ending, err
+		}
+	}
+}
+
+// reap cancels the turns of removed agents. Whoever removes an agent does so at once, but may die
+// first, or lose a race with a start.
+func (s *Service) reap(ctx context.Context) {
+	for eventlog.Pause(ctx, 2*time.Second) {
+		for _, agent := range s.index.Busy() {
+			if !s.directory.Removed(agent) {
+				continue
+			}
+			if err := s.StopTurn(ctx, agent, nil); err != nil && ctx.Err() == nil {
+				slog.Warn("cannot cancel a removed agent's turn; will try again", "agent", agent.ID, "error", err)
+			}
+		}
+	}
+}

@@ -1,0 +1,61 @@
+package missions
+
+import (
+	"context"
+	"encoding/json"
+	"sync"
+	"sync/atomic"
+
+	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/view"
+	"github.com/houston/houston/pkg/api"
+	"github.com/houston/houston/pkg/events"
+)
+
+// Frame is an SSE frame with its encoding. Followers share it, so it is read-only.
+type Frame struct {
+	api.Frame
+	JSON []byte
+}
+
+// entry is one event for followers. It is decoded when the first of them needs it, and only once.
+type entry struct {
+	position uint64
+	// size is roughly the bytes that the entry holds.
+	size atomic.Int64
+
+	mu sync.Mutex
+	// message is dropped once the fields below are set.
+	message   *eventlog.Message
+	missionID string
+	seq       uint32
+	ends      bool
+	// frame is empty for an event that gives none.
+	frame Frame
+}
+
+func newEntry(message eventlog.Message) *entry {
+	e := &entry{position: message.Position, message: &message}
+	e.size.Store(int64(len(message.Data)))
+	return e
+}
+
+func (e *entry) decode(ctx context.Context, log *eventlog.Log, agent events.Agent) error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.message == nil {
+		return nil
+	}
+	record, err := log.Decode(ctx, *e.message)
+	if err != nil {
+		return err
+	}
+	e.message, e.missionID, e.ends = nil, record.Event.GetMissionId(), record.Event.GetEnded() != nil
+	e.seq = record.Event.GetSeq()
+	if frame, ok := view.Frame(agent.ID, record.Event); ok {
+		e.frame.Frame = frame
+		e.frame.JSON, _ = json.Marshal(frame) // Its data was just encoded.
+	}
+	e.size.Store(2 * int64(len(e.frame.JSON)))
+	return nil
+}

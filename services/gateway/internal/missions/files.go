@@ -1,0 +1,150 @@
+package missions
+
+import (
+	"context"
+	"encoding/hex"
+	"errors"
+	"io"
+	"net/http"
+	"slices"
+
+	"github.com/houston/houston/internal/directory"
+	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/refusal"
+	"github.com/houston/houston/internal/view"
+	"github.com/houston/houston/internal/workspace"
+	"github.com/houston/houston/pkg/api"
+	"github.com/houston/houston/pkg/events"
+	"github.com/houston/houston/pkg/events/eventsv1"
+	"github.com/houston/houston/services/gateway/internal/index"
+)
+
+var errFileNotFound = refusal.New(http.StatusNotFound, "", "file not found")
+
+// Download is a file that the caller may read.
+type Download struct {
+	api.File
+	workspace *workspace.Workspace
+}
+
+// Send writes the content, holding only a chunk of it at a time.
+func (d Download) Send(ctx context.Context, to io.Writer) error {
+	return d.workspace.Copy(ctx, to, d.Path)
+}
+
+// Files lists an agent's workspace. During a turn, that is the workspace which the turn began with.
+// Whoever sees an agent may read its files, as they may its missions, but only with an account token.
+func (s *Service) Files(ctx context.Context, caller directory.Caller, agentID string) (api.FileList, error) {
+	var files []workspace.File
+	err := s.readWorkspace(ctx, caller, agentID, func(ws *workspace.Workspace) (err error) {
+		files, err = ws.List(ctx)
+		return err
+	})
+	list := api.FileList{Files: make([]api.File, len(files))}
+	for i, file := range files {
+		list.Files[i] = shownFile(file)
+	}
+	return list, err
+}
+
+// File finds one of the files that [Service.Files] lists.
+func (s *Service) File(ctx context.Context, caller directory.Caller, agentID, path string) (file Download, err error) {
+	err = s.readWorkspace(ctx, caller, agentID, func(ws *workspace.Workspace) (err error) {
+		file, err = download(ctx, ws, path)
+		return err
+	})
+	return file, err
+}
+
+// readWorkspace reads the present manifest, and the next if that one was replaced and freed meanwhile.
+func (s *Service) readWorkspace(ctx context.Context, caller directory.Caller, agentID string, read func(*workspace.Workspace) error) error {
+	for tried := uint64(0); ; {
+		agent, state, err := s.findWorkspace(ctx, caller, agentID)
+		if err != nil {
+			return err
+		}
+		if err := read(s.workspaceAt(agent.Log, state.Workspace)); !errors.Is(err, eventlog.ErrBlobLost) || state.Head == tried {
+			return err
+		}
+		tried = state.Head
+	}
+}
+
+// MissionFile finds a file that a mission lists, as the last of its ended turns to change it left it.
+// What others wrote there between or after its turns is never shown.
+func (s *Service) MissionFile(ctx context.Context, caller directory.Caller, agentID, missionID, path string) (Download, error) {
+	agent, row, err := s.find(ctx, caller, agentID, missionID)
+	if err != nil {
+		return Download{}, err
+	}
+	if path, err = workspace.Clean(path); err != nil {
+		return Download{}, fileRefusal(err)
+	}
+	for _, turn := range slices.Backward(row.Turns) {
+		if turn.End == 0 {
+			continue
+		}
+		ending, err := s.at(ctx, agent, turn.End)
+		if err != nil {
+			return Download{}, err
+		}
+		listed := view.Carried(ending.Event).GetFiles()
+		if !slices.Contains(listed.GetCreated(), path) && !slices.Contains(listed.GetModified(), path) {
+			break
+		}
+		command, err := s.at(ctx, agent, turn.Start)
+		if err != nil {
+			return Download{}, err
+		}
+		before := s.workspaceAt(agent, command.Event.GetStarted().GetWorkspace())
+		after := s.workspaceAt(agent, ending.Event.GetEnded().GetWorkspace())
+		if changed, err := workspace.Changed(ctx, before, after, path); err != nil {
+			return Download{}, err
+		} else if changed {
+			return download(ctx, after, path)
+		}
+	}
+	return Download{}, errFileNotFound
+}
+
+// findWorkspace checks access, and returns the agent's state as of now.
+func (s *Service) findWorkspace(ctx context.Context, caller directory.Caller, agentID string) (agent directory.Agent, state events.State, err error) {
+	if !caller.Account {
+		return agent, state, refusal.ErrAPIKeyScope
+	}
+	if agent, err = s.directory.Agent(ctx, caller, agentID); err != nil {
+		return agent, state, err
+	}
+	if err := s.index.Sync(ctx, agent.Log); err != nil {
+		return agent, state, err
+	}
+	err = s.index.View(agent.Log, func(x index.Snapshot) { state = x.State() })
+	return agent, state, err
+}
+
+func (s *Service) workspaceAt(agent events.Agent, manifest *eventsv1.Blob) *workspace.Workspace {
+	return workspace.At(&workspaceBlobs{log: s.log, agent: agent}, manifest)
+}
+
+func download(ctx context.Context, ws *workspace.Workspace, path string) (Download, error) {
+	file, err := ws.Stat(ctx, path)
+	return Download{File: shownFile(file), workspace: ws}, fileRefusal(err)
+}
+
+func shownFile(file workspace.File) api.File {
+	return api.File{Path: file.Path, Size: file.Size, SHA256: hex.EncodeToString(file.SHA256[:])}
+}
+
+func fileRefusal(err error) error {
+	switch {
+	case errors.Is(err, workspace.ErrNotFound):
+		return errFileNotFound
+	case errors.Is(err, workspace.ErrPath), errors.Is(err, workspace.ErrClash):
+		return refusal.Invalid("%v", err)
+	case errors.Is(err, workspace.ErrFileSize):
+		return refusal.New(http.StatusRequestEntityTooLarge, "", err.Error())
+	case errors.Is(err, workspace.ErrLimit):
+		return refusal.New(http.StatusConflict, api.CodeWorkspaceFull, err.Error())
+	}
+	return err
+}

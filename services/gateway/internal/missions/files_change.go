@@ -1,0 +1,168 @@
+package missions
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/houston/houston/internal/directory"
+	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/refusal"
+	"github.com/houston/houston/internal/workspace"
+	"github.com/houston/houston/pkg/api"
+	"github.com/houston/houston/pkg/events"
+	"github.com/houston/houston/pkg/events/eventsv1"
+)
+
+// fileTimeout bounds storing a change to a workspace, with all its retries.
+const fileTimeout = time.Minute
+
+// An upload is held in memory, so a user's further ones wait, unread, for one of these.
+const uploadsPerUser = 4
+
+var uploading sync.Map // user id → chan struct{}
+
+var errNotFileManager = refusal.New(http.StatusForbidden, "", "only an owner, or an admin assigned to the agent, may change its files")
+
+// Upload makes or replaces a file of an idle agent. Size is the content's if known, else -1.
+// Content is read only once the caller, the path and the size have passed.
+func (s *Service) Upload(ctx context.Context, caller directory.Caller, agentID, path string, size int64, content io.Reader) (api.File, error) {
+	if _, _, err := s.findIdle(ctx, caller, agentID); err != nil {
+		return api.File{}, err
+	}
+	if _, err := workspace.Clean(path); err != nil {
+		return api.File{}, fileRefusal(err)
+	}
+	if err := workspace.CheckSize(path, size); err != nil {
+		return api.File{}, fileRefusal(err)
+	}
+	slots, _ := uploading.LoadOrStore(caller.UserID, make(chan struct{}, uploadsPerUser))
+	select {
+	case slots.(chan struct{}) <- struct{}{}:
+		defer func() { <-slots.(chan struct{}) }()
+	case <-ctx.Done():
+		return api.File{}, ctx.Err()
+	}
+	data, err := io.ReadAll(io.LimitReader(content, workspace.MaxFileSize+1))
+	if err != nil {
+		return api.File{}, refusal.Invalid("the file was cut short or arrived too slowly, and was not stored")
+	}
+	var file workspace.File
+	err = s.changeFiles(ctx, caller, agentID, setWorkspace, func(ctx context.Context, ws *workspace.Workspace) (err error) {
+		if err = ws.Write(ctx, path, data); err == nil {
+			file, err = ws.Stat(ctx, path)
+		}
+		return err
+	})
+	return shownFile(file), err
+}
+
+// DeleteFile removes a file of an idle agent, and frees it. Missions that wrote it keep their versions.
+func (s *Service) DeleteFile(ctx context.Context, caller directory.Caller, agentID, path string) error {
+	return s.changeFiles(ctx, caller, agentID, setAndFree, func(ctx context.Context, ws *workspace.Workspace) error { return ws.Remove(ctx, path) })
+}
+
+// manifestCommand makes a manifest that was just stored the agent's.
+type manifestCommand func(*eventsv1.Actor, *eventsv1.Blob) events.Command
+
+func setWorkspace(actor *eventsv1.Actor, manifest *eventsv1.Blob) events.Command {
+	return events.SetWorkspace{Actor: actor, Manifest: manifest}
+}
+
+// setAndFree is an erasure of no mission, whose job frees the chunks that nothing needs.
+func setAndFree(actor *eventsv1.Actor, manifest *eventsv1.Blob) events.Command {
+	chunks := manifest.GetChunks()
+	return events.Erase{Actor: actor, Erased: &eventsv1.Erased{Workspace: manifest, LastBlob: chunks[len(chunks)-1].GetPosition()}}
+}
+
+func (s *Service) findIdle(ctx context.Context, caller directory.Caller, agentID string) (events.Agent, events.State, error) {
+	agent, state, err := s.findWorkspace(ctx, caller, agentID)
+	switch {
+	case err != nil:
+	case !agent.Manager:
+		err = errNotFileManager
+	case state.Busy():
+		err = refusal.ErrAgentBusy
+	}
+	return agent.Log, state, err
+}
+
+// changeFiles applies a change to the manifest at the log's head, and again if the head moves first.
+func (s *Service) changeFiles(ctx context.Context, caller directory.Caller, agentID string, command manifestCommand, change func(context.Context, *workspace.Workspace) error) error {
+	ctx, cancel := context.WithTimeout(ctx, fileTimeout)
+	defer cancel()
+	agent, state, err := s.findIdle(ctx, caller, agentID)
+	if err != nil {
+		return err
+	}
+	blobs := &workspaceBlobs{log: s.log, agent: agent}
+	try := func() error {
+		ws := workspace.At(blobs, state.Workspace)
+		if err := change(ctx, ws); err != nil {
+			return fileRefusal(err)
+		}
+		changes, err := ws.Commit(ctx)
+		if err != nil || changes == nil {
+			return err
+		}
+		event, err := events.Decide(state, command(caller.Actor(), changes.GetWorkspace()))
+		if err == nil {
+			_, err = s.log.Append(ctx, agent, state.Head, event)
+		}
+		return err
+	}
+	for !state.Busy() {
+		// A manifest that is no longer the head's may have been freed.
+		lost, failure := state.Head, try()
+		if !errors.Is(failure, eventlog.ErrConflict) && !errors.Is(failure, eventlog.ErrBlobLost) {
+			return failure
+		}
+		switch err := s.log.CatchUp(ctx, agent, &state, blobs.notice); {
+		case err != nil:
+			return err
+		case state.Head != lost:
+		case errors.Is(failure, eventlog.ErrBlobLost):
+			return failure
+		default:
+			return fmt.Errorf("%w: the write lost to an event that this leader lacks", eventlog.ErrUnavailable)
+		}
+	}
+	return refusal.ErrAgentBusy
+}
+
+// workspaceBlobs serves one request. It remembers its first write, which is an upload's content,
+// so that a change that is applied again does not store the file again.
+type workspaceBlobs struct {
+	log   *eventlog.Log
+	agent events.Agent
+
+	first     []byte
+	firstBlob *eventsv1.Blob
+}
+
+func (b *workspaceBlobs) PutBlob(ctx context.Context, data []byte) (*eventsv1.Blob, error) {
+	if b.firstBlob != nil && bytes.Equal(data, b.first) {
+		return b.firstBlob, nil
+	}
+	blob, err := b.log.PutBlob(ctx, b.agent, eventlog.WorkspaceOwner, data)
+	if b.firstBlob == nil {
+		b.first, b.firstBlob = data, blob
+	}
+	return blob, err
+}
+
+// notice forgets the first write after an erasure, which frees the blobs that no event names.
+func (b *workspaceBlobs) notice(record events.Record) {
+	if record.Event.GetErased() != nil {
+		b.firstBlob = nil
+	}
+}
+
+func (b *workspaceBlobs) GetBlob(ctx context.Context, blob *eventsv1.Blob) ([]byte, error) {
+	return b.log.GetBlob(ctx, blob)
+}

@@ -1,0 +1,163 @@
+package missions
+
+import (
+	"context"
+
+	"github.com/houston/houston/internal/directory"
+	"github.com/houston/houston/pkg/events"
+	"github.com/houston/houston/services/gateway/internal/index"
+	"github.com/houston/houston/services/gateway/internal/throttle"
+)
+
+// replayBatch is how many bytes of replayed frames are handed over at a time.
+const replayBatch = 64 << 10
+
+// Follower is a client's place in a mission's frames.
+type Follower struct {
+	service *Service
+	caller  directory.Caller
+	agent   events.Agent
+	mission index.Mission
+	after   int
+	// next is the seq of the event that should come next.
+	next uint32
+
+	send  func([]Frame) error
+	batch []Frame
+	bytes int
+}
+
+// Follow prepares to send a mission's frames after a cursor. Unless there are none to come, the
+// request of ctx then counts among its user's open streams.
+func (s *Service) Follow(ctx context.Context, caller directory.Caller, agentID, missionID string, after int) (*Follower, error) {
+	agent, row, err := s.find(ctx, caller, agentID, missionID)
+	if err != nil {
+		return nil, err
+	}
+	follower := &Follower{service: s, caller: caller, agent: agent, mission: row, after: after}
+	if !follower.Exhausted() {
+		if err := throttle.HoldStream(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return follower, nil
+}
+
+// Exhausted reports whether the mission has ended and has no frame after the cursor.
+func (f *Follower) Exhausted() bool { return f.isPast(f.mission.Last()) }
+
+func (f *Follower) isPast(turn index.Turn) bool { return turn.End != 0 && int(turn.LastSeq) <= f.after }
+
+// Send hands over the frames in order, with no gap or repeat, in batches that are good during the
+// call. It returns nil once the mission has ended and all is sent, and an error if send fails, ctx
+// ends, the mission is erased, the caller loses access or the gateway shuts down.
+func (f *Follower) Send(ctx context.Context, send func([]Frame) error) error {
+	ctx, release := f.service.hold(ctx, f.caller, f.agent)
+	defer release()
+	f.send = send
+	for next := 0; next < len(f.mission.Turns); next++ {
+		var err error
+		turn := f.mission.Turns[next]
+		switch f.next = turn.FirstSeq; {
+		case f.isPast(turn):
+		case turn.End != 0:
+			var ended bool
+			if ended, err = f.replay(ctx, turn.Start-1, turn.End); err == nil && !ended {
+				err = f.stillStored(ctx)
+			}
+		default:
+			err = f.live(ctx, turn.Start-1)
+		}
+		if err == nil && next == len(f.mission.Turns)-1 {
+			// Another turn may have begun while this one was sent.
+			f.mission, err = f.service.row(f.agent, f.mission.ID)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// live sends a running turn's events after a position, until its ending.
+func (f *Follower) live(ctx context.Context, position uint64) error {
+	feed, leave, err := f.service.feeds.join(f.agent)
+	if err != nil {
+		return err
+	}
+	defer leave()
+	for {
+		entries, base, grew := feed.since(position)
+		if position < base {
+			if ended, err := f.replay(ctx, position, base); ended || err != nil {
+				return err
+			}
+			position = base
+			continue
+		}
+		for _, e := range entries {
+			if ended, err := f.take(ctx, e); ended || err != nil {
+				return err
+			}
+			position = e.position
+		}
+		if err := f.flush(ctx); err != nil {
+			return err
+		}
+		select {
+		case <-grew:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// replay sends from the log, and stops early at the turn's ending.
+func (f *Follower) replay(ctx context.Context, after, upTo uint64) (ended bool, err error) {
+	for message, err := range f.service.log.Partition(f.agent.Partition).Range(ctx, f.agent.Guard(), after, upTo) {
+		if err == nil {
+			ended, err = f.take(ctx, newEntry(message))
+		}
+		if ended || err != nil {
+			return ended, err
+		}
+	}
+	return false, f.flush(ctx)
+}
+
+// take adds an event's frame to the batch if it is due, and reports whether the event ends the
+// turn. It sends the batch then, or when it is large.
+func (f *Follower) take(ctx context.Context, e *entry) (ended bool, err error) {
+	if err := e.decode(ctx, f.service.log, f.agent); err != nil {
+		return false, err
+	}
+	if e.missionID != f.mission.ID || e.seq != f.next {
+		if err := f.stillStored(ctx); err != nil || e.missionID != f.mission.ID {
+			return false, err
+		}
+	}
+	f.next = e.seq + 1
+	if e.frame.JSON != nil && e.frame.Seq > f.after {
+		f.batch, f.bytes, f.after = append(f.batch, e.frame), f.bytes+len(e.frame.JSON), e.frame.Seq
+	}
+	if e.ends || f.bytes >= replayBatch {
+		err = f.flush(ctx)
+	}
+	return e.ends, err
+}
+
+// stillStored is asked when an expected event is not there, so that a stream of a mission that is
+// being erased ends, and neither skips events nor waits for an ending that is gone.
+func (f *Follower) stillStored(ctx context.Context) error {
+	_, err := f.service.freshRow(ctx, f.agent, f.mission.ID)
+	return err
+}
+
+func (f *Follower) flush(ctx context.Context) error {
+	if len(f.batch) == 0 || ctx.Err() != nil {
+		return ctx.Err()
+	}
+	batch := f.batch
+	f.batch, f.bytes = nil, 0
+	return f.send(batch)
+}

@@ -1,0 +1,92 @@
+package missions
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/houston/houston/internal/directory"
+	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/ids"
+	"github.com/houston/houston/internal/refusal"
+	"github.com/houston/houston/pkg/events"
+	"github.com/houston/houston/pkg/events/eventsv1"
+)
+
+// appendCounted stores a command and its organization's new count as one atomic batch, each under
+// its own guard. So the limit is never exceeded, and a start that fails uses none of it.
+func (s *Service) appendCounted(ctx context.Context, agent events.Agent, head uint64, event *eventsv1.Event, limit directory.Limit) (events.Record, error) {
+	// The guard would settle this gateway's own races too, but only by wasted writes.
+	lock, _ := s.counting.LoadOrStore(agent.Org, make(chan struct{}, 1))
+	select {
+	case lock.(chan struct{}) <- struct{}{}:
+		defer func() { <-lock.(chan struct{}) }()
+	case <-ctx.Done():
+		return events.Record{}, fmt.Errorf("%w: %w", eventlog.ErrUnavailable, ctx.Err())
+	}
+
+	subject := eventlog.CountSubject(agent.Partition, agent.Org)
+	stored := &eventsv1.Count{}
+	last, err := s.log.Partition(agent.Partition).Last(ctx, subject)
+	if err == nil {
+		err = eventlog.Unmarshal(last.Data, stored)
+	}
+	if err != nil && !errors.Is(err, eventlog.ErrNotFound) {
+		return events.Record{}, fmt.Errorf("read the count on %s: %w", subject, err)
+	}
+	count, err := countOneMore(stored, limit, time.Now())
+	if err != nil {
+		return events.Record{}, err
+	}
+	data, err := protojson.Marshal(count)
+	if err != nil {
+		return events.Record{}, err
+	}
+	return s.log.Append(ctx, agent, head, event, eventlog.Write{Subject: subject, Guard: subject, Head: last.Position, OperationID: ids.New(ids.Long), Data: data})
+}
+
+// countOneMore returns the count after one more turn, or refuses that turn.
+func countOneMore(stored *eventsv1.Count, limit directory.Limit, now time.Time) (*eventsv1.Count, error) {
+	// A gateway whose clock is behind must not reopen a window that another has closed.
+	at := now
+	if last := stored.GetTime().AsTime(); last.After(at) {
+		at = last
+	}
+	next := func(per string, counted uint32) uint32 {
+		if windowEnd(per, stored.GetTime().AsTime()).Equal(windowEnd(per, at)) {
+			return counted + 1
+		}
+		return 1
+	}
+	count := &eventsv1.Count{
+		Time: timestamppb.New(at),
+		Day:  next("day", stored.GetDay()), Week: next("week", stored.GetWeek()), Month: next("month", stored.GetMonth()),
+	}
+	if countedIn(count, limit.Per) > limit.Messages {
+		return nil, refusal.MessageLimit(limit.Messages, windowEnd(limit.Per, at), now)
+	}
+	return count, nil
+}
+
+func countedIn(count *eventsv1.Count, per string) int {
+	return int(map[string]uint32{"day": count.GetDay(), "week": count.GetWeek(), "month": count.GetMonth()}[per])
+}
+
+// windowEnd is when the UTC day, week from Monday, or month that holds a time is over.
+func windowEnd(per string, within time.Time) time.Time {
+	within = within.UTC()
+	year, month, day := within.Date()
+	switch per {
+	case "month":
+		month, day = month+1, 1
+	case "week":
+		day += 7 - (int(within.Weekday())+6)%7
+	default:
+		day++
+	}
+	return time.Date(year, month, day, 0, 0, 0, 0, time.UTC)
+}

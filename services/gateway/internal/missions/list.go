@@ -1,0 +1,123 @@
+package missions
+
+import (
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/binary"
+	"errors"
+	"iter"
+	"math"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/houston/houston/internal/directory"
+	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/refusal"
+	"github.com/houston/houston/internal/view"
+	"github.com/houston/houston/pkg/api"
+	"github.com/houston/houston/pkg/events"
+	"github.com/houston/houston/services/gateway/internal/index"
+)
+
+const (
+	defaultPage, largestPage = 50, 200
+	parallelReads            = 16
+)
+
+// Query selects a page of an agent's missions. The zero value is the first page of all.
+type Query struct {
+	Limit  int
+	Cursor string
+	Status api.Status
+}
+
+// Page is some of an agent's missions, newest first.
+type Page struct {
+	// Missions fetches each large result only as it is reached, so that they are never all held.
+	Missions   iter.Seq2[api.Mission, error]
+	NextCursor string
+}
+
+// List returns a page of missions.
+func (s *Service) List(ctx context.Context, caller directory.Caller, agentID string, query Query) (Page, error) {
+	agent, err := s.directory.Agent(ctx, caller, agentID)
+	if err != nil {
+		return Page{}, err
+	}
+	if !slices.Contains([]api.Status{"", api.Running, api.Completed, api.Failed, api.Canceled}, query.Status) {
+		return Page{}, refusal.Invalid("invalid 'status' (want running|completed|failed|canceled)")
+	}
+	before, err := s.readCursor(agent.Log, query.Cursor)
+	if err != nil {
+		return Page{}, err
+	}
+	limit := min(query.Limit, largestPage)
+	if limit <= 0 {
+		limit = defaultPage
+	}
+	if err := s.index.Sync(ctx, agent.Log); err != nil {
+		return Page{}, err
+	}
+	var rows []index.Mission
+	if err := s.index.View(agent.Log, func(x index.Snapshot) { rows = x.List(query.Status, before, limit+1) }); err != nil {
+		return Page{}, err
+	}
+	var page Page
+	if len(rows) > limit {
+		rows = rows[:limit]
+		page.NextCursor = s.cursor(agent.Log, rows[limit-1].Turns[0].Start)
+	}
+	page.Missions, err = s.readMissions(ctx, agent.Log, rows)
+	return page, err
+}
+
+func (s *Service) readMissions(ctx context.Context, agent events.Agent, rows []index.Mission) (iter.Seq2[api.Mission, error], error) {
+	messages := make([]eventlog.Message, len(rows))
+	reads, readCtx := errgroup.WithContext(ctx)
+	reads.SetLimit(parallelReads)
+	for i, row := range rows {
+		reads.Go(func() (err error) {
+			if messages[i], err = s.log.Partition(agent.Partition).At(readCtx, row.Latest()); errors.Is(err, eventlog.ErrNotFound) {
+				return nil
+			}
+			return err
+		})
+	}
+	if err := reads.Wait(); err != nil {
+		return nil, err
+	}
+	return func(yield func(api.Mission, error) bool) {
+		for _, message := range messages {
+			if message.Position == 0 {
+				continue
+			}
+			record, err := s.log.Decode(ctx, message)
+			if !yield(view.Mission(agent.ID, record.Event), err) || err != nil {
+				return
+			}
+		}
+	}, nil
+}
+
+// cursor is a position, signed so that only what we issued for this agent is accepted.
+func (s *Service) cursor(agent events.Agent, position uint64) string {
+	encoded := binary.BigEndian.AppendUint64(nil, position)
+	signature := hmac.New(sha256.New, s.key.Derive("cursor"))
+	signature.Write(append([]byte(agent.Guard()), encoded...))
+	return base64.RawURLEncoding.EncodeToString(signature.Sum(encoded)[:18])
+}
+
+func (s *Service) readCursor(agent events.Agent, cursor string) (uint64, error) {
+	if cursor == "" {
+		return math.MaxUint64, nil
+	}
+	if decoded, _ := base64.RawURLEncoding.DecodeString(cursor); len(decoded) >= 8 {
+		if position := binary.BigEndian.Uint64(decoded); s.cursor(agent, position) == cursor {
+			return position, nil
+		}
+	}
+	return 0, refusal.Invalid("invalid 'cursor': use the nextCursor of an earlier page")
+}

@@ -1,0 +1,109 @@
+package missions
+
+import (
+	"cmp"
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/json"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/houston/houston/internal/directory"
+	"github.com/houston/houston/internal/refusal"
+	"github.com/houston/houston/internal/view"
+	"github.com/houston/houston/pkg/api"
+	"github.com/houston/houston/pkg/events/eventsv1"
+)
+
+const (
+	titleLength = 80
+	// These are in bytes. An event's outline keeps the webhook, so it must stay small.
+	maxWebhookSecret = 4096
+	maxModelName     = 256
+)
+
+// Request asks for a turn.
+type Request struct {
+	api.StartRequest
+	// MissionID continues that mission, and then only Input and Mode count of the fields above.
+	MissionID string `json:"missionId,omitempty"`
+	// ConversationID, without MissionID, starts a new mission in one of the agent's conversations.
+	ConversationID string         `json:"conversationId,omitempty"`
+	Approvals      []api.Approval `json:"approvals,omitempty"`
+	// OnlyIfWaiting refuses to continue a mission unless it waits for a person's answer.
+	OnlyIfWaiting bool `json:"-"`
+	// IdempotencyKey may be empty.
+	IdempotencyKey string `json:"-"`
+}
+
+// ErrConversationNotFound refuses a ConversationID that the agent does not have.
+var ErrConversationNotFound = refusal.New(http.StatusNotFound, "", "conversation not found")
+
+// check tidies a request, and refuses what is wrong with it whatever the agent is doing.
+func (s *Service) check(ctx context.Context, r *Request) error {
+	if strings.TrimSpace(r.Input) == "" && (r.MissionID == "" || len(r.Approvals) == 0) {
+		return refusal.ErrMissingInput
+	}
+	r.Mode = cmp.Or(strings.ToLower(strings.TrimSpace(r.Mode)), "auto")
+	if !slices.Contains([]string{"execute", "plan", "auto"}, r.Mode) {
+		return refusal.ErrInvalidMode
+	}
+	r.Title, r.Model, r.Effort = strings.TrimSpace(r.Title), strings.TrimSpace(r.Model), view.Clip(strings.TrimSpace(r.Effort), 16)
+	if len(r.Model) > maxModelName {
+		return refusal.Invalid("'model' is over %d bytes", maxModelName)
+	}
+	if r.Webhook == nil {
+		return nil
+	}
+	r.Webhook = &api.Webhook{URL: strings.TrimSpace(r.Webhook.URL), Secret: r.Webhook.Secret}
+	switch {
+	case r.Webhook.URL == "":
+		return refusal.Invalid("missing 'webhook.url'")
+	case len(r.Webhook.Secret) > maxWebhookSecret:
+		return refusal.Invalid("'webhook.secret' is over %d bytes", maxWebhookSecret)
+	}
+	if err := s.webhooks.Check(ctx, r.Webhook.URL); err != nil {
+		return refusal.Invalid("invalid 'webhook.url': %v", err)
+	}
+	return nil
+}
+
+// idempotency identifies the request under its key, or is nil if it has none. The hash is keyed,
+// since the request may hold a webhook's secret. Stored hashes depend on Request's JSON.
+func (s *Service) idempotency(caller directory.Caller, r Request) *eventsv1.Idempotency {
+	key := strings.TrimSpace(r.IdempotencyKey)
+	if key == "" {
+		return nil
+	}
+	keyHash := sha256.Sum256([]byte(caller.UserID + key))
+	requestHash := hmac.New(sha256.New, s.key.Derive("idempotency"))
+	_ = json.NewEncoder(requestHash).Encode(r) // It has only strings and booleans.
+	return &eventsv1.Idempotency{KeyHash: keyHash[:], RequestHash: requestHash.Sum(nil)}
+}
+
+// titleOf is the input's first line, shortened.
+func titleOf(input string) string {
+	line, _, _ := strings.Cut(strings.TrimSpace(input), "\n")
+	line = strings.Join(strings.Fields(view.Clip(line, 4*titleLength)), " ")
+	if view.Clip(line, titleLength) == line {
+		return line
+	}
+	return strings.TrimSpace(view.Clip(line, titleLength-1)) + "…"
+}
+
+// approvalsOf checks a request's approvals against what the previous turn left pending.
+func approvalsOf(r Request, pending []*eventsv1.Interaction) ([]*eventsv1.Approval, error) {
+	var approvals []*eventsv1.Approval
+	for _, given := range r.Approvals {
+		if !slices.ContainsFunc(pending, func(step *eventsv1.Interaction) bool { return step.GetKind() == "approval" && step.GetId() == given.ID }) {
+			return nil, refusal.Invalid("no approval with the id %q is pending", view.Clip(given.ID, 80))
+		}
+		if slices.ContainsFunc(approvals, func(earlier *eventsv1.Approval) bool { return earlier.GetId() == given.ID }) {
+			return nil, refusal.Invalid("the approval %q is answered twice", given.ID)
+		}
+		approvals = append(approvals, &eventsv1.Approval{Id: given.ID, Approved: given.Approved})
+	}
+	return approvals, nil
+}

@@ -1,0 +1,96 @@
+package missions
+
+import (
+	"context"
+	"math"
+	"time"
+
+	"github.com/houston/houston/internal/directory"
+	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/pkg/events"
+	"github.com/houston/houston/pkg/events/eventsv1"
+	"github.com/houston/houston/services/gateway/internal/throttle"
+)
+
+// trailGather is how long a trail lets events gather, since a person reads no faster.
+const trailGather = 40 * time.Millisecond
+
+// Hold counts the request of ctx among its user's open streams. The context that it returns also
+// ends when the gateway shuts down.
+func (s *Service) Hold(ctx context.Context) (context.Context, context.CancelFunc, error) {
+	if err := throttle.HoldStream(ctx); err != nil {
+		return nil, nil, err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	forget := context.AfterFunc(s.streams, cancel)
+	return ctx, func() { forget(); cancel() }, nil
+}
+
+// Trail is a reader's place in a mission's stored events, which tell more than its frames do:
+// times, claims and durations. Unlike a [Follower], it goes on after the mission has ended.
+type Trail struct {
+	service   *Service
+	caller    directory.Caller
+	agent     events.Agent
+	missionID string
+	position  uint64
+
+	feed *feed
+	grew <-chan struct{}
+	// Close must be called.
+	Close func()
+}
+
+// Trail begins before a mission's first event.
+func (s *Service) Trail(ctx context.Context, caller directory.Caller, agentID, missionID string) (*Trail, error) {
+	agent, _, err := s.find(ctx, caller, agentID, missionID)
+	if err != nil {
+		return nil, err
+	}
+	feed, leave, err := s.feeds.join(agent)
+	if err != nil {
+		return nil, err
+	}
+	return &Trail{service: s, caller: caller, agent: agent, missionID: missionID, feed: feed, Close: leave}, nil
+}
+
+// Read shows visit the events that are new, in order. It fails once the caller has lost access.
+func (t *Trail) Read(ctx context.Context, visit func(*eventsv1.Event)) error {
+	if _, err := t.service.directory.Agent(ctx, t.caller, t.agent.ID); err != nil {
+		return err
+	}
+	_, _, t.grew = t.feed.since(math.MaxUint64)
+	row, err := t.service.row(t.agent, t.missionID)
+	if err != nil {
+		return err
+	}
+	for _, turn := range row.Turns {
+		upTo := turn.End
+		if upTo == 0 {
+			upTo = max(turn.Start, t.feed.head.Load())
+		}
+		for message, err := range t.service.log.Partition(t.agent.Partition).Range(ctx, t.agent.Guard(), max(t.position, turn.Start-1), upTo) {
+			if err != nil {
+				return err
+			}
+			record, err := t.service.log.Decode(ctx, message)
+			if err != nil {
+				return err
+			}
+			if t.position = message.Position; record.Event.GetMissionId() == t.missionID {
+				visit(record.Event)
+			}
+		}
+	}
+	return nil
+}
+
+// Wait returns once there may be more to read, and after patience at the latest.
+func (t *Trail) Wait(ctx context.Context, patience time.Duration) {
+	select {
+	case <-t.grew:
+		eventlog.Pause(ctx, trailGather)
+	case <-time.After(patience):
+	case <-ctx.Done():
+	}
+}

@@ -1,0 +1,497 @@
+# Served as /openapi.json. Tests hold it to the router's routes and to real responses.
+openapi: 3.1.0
+info:
+  title: houston
+  version: "1"
+  summary: Give missions to AI agents, and follow them.
+  description: >-
+    The REST API. A request acts in its user's personal organization, or in the one that x-houston-org names.
+    An agent that the caller may not see answers as if it did not exist. Replies may gain fields: ignore those that you do not know.
+  license: {name: Apache-2.0, identifier: Apache-2.0}
+servers: [{url: /}]
+security: [{apiKey: []}, {accountToken: []}]
+
+paths:
+  /agents:
+    parameters: [&org {$ref: "#/components/parameters/Org"}]
+    get:
+      operationId: listAgents
+      tags: [agents]
+      summary: List the agents that you may use, oldest first
+      responses:
+        <<: &gate
+          "401": {$ref: "#/components/responses/Unauthorized"}
+          "403": {$ref: "#/components/responses/Forbidden"}
+          "429": {$ref: "#/components/responses/TooMany"}
+          "500": {$ref: "#/components/responses/Internal"}
+          "503": &unavailable {$ref: "#/components/responses/Unavailable"}
+        "200":
+          description: The agents.
+          content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Agent"}}}}
+
+  /v1/agents/{agent}/missions:
+    parameters: [*org, &agent {$ref: "#/components/parameters/Agent"}]
+    post:
+      operationId: startMission
+      tags: [missions]
+      summary: Start a mission
+      parameters: [&once {$ref: "#/components/parameters/IdempotencyKey"}]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/StartRequest"}}}
+      responses: &turn
+        <<: *gate
+        "202":
+          description: The turn is stored, and will run.
+          content: &aMission {application/json: {schema: {$ref: "#/components/schemas/Mission"}}}
+        "400": &invalid {$ref: "#/components/responses/Invalid"}
+        "404": &notFound {$ref: "#/components/responses/NotFound"}
+        "408": &tooSlow {$ref: "#/components/responses/TooSlow"}
+        "409": &conflict {$ref: "#/components/responses/Conflict"}
+        "413": &tooLarge {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        "502": &unknown {$ref: "#/components/responses/OutcomeUnknown"}
+    get:
+      operationId: listMissions
+      tags: [missions]
+      summary: List an agent's missions, newest first
+      parameters:
+        - {name: limit, in: query, description: More than 200 counts as 200., schema: {type: integer, default: 50}}
+        - {name: cursor, in: query, description: The nextCursor of the page before., schema: {type: string}}
+        - {name: status, in: query, schema: {$ref: "#/components/schemas/Status"}}
+      responses:
+        <<: *gate
+        "200":
+          description: A page of missions.
+          content: {application/json: {schema: {$ref: "#/components/schemas/MissionList"}}}
+        "400": *invalid
+        "404": *notFound
+
+  /v1/agents/{agent}/missions/{mission}:
+    parameters: [*org, *agent, &mission {$ref: "#/components/parameters/Mission"}]
+    get:
+      operationId: getMission
+      tags: [missions]
+      summary: Read a mission
+      parameters:
+        - {name: wait, in: query, description: "Give a running turn this many seconds to end, and answer as soon as it does. More than 50 means 50.", schema: {type: integer, minimum: 0}}
+      responses:
+        <<: *gate
+        "200": {description: "The mission, with the state of its webhook.", content: *aMission}
+        "400": *invalid
+        "404": *notFound
+    delete:
+      operationId: deleteMission
+      tags: [missions]
+      summary: Erase a mission that has ended, of an agent that you manage
+      security: [{accountToken: []}]
+      responses:
+        <<: *gate
+        "204": {description: The mission is gone from every gateway.}
+        "404": *notFound
+        "409": *conflict
+        "502": *unknown
+
+  /v1/agents/{agent}/missions/{mission}/events:
+    parameters: [*org, *agent, *mission]
+    get:
+      operationId: followMission
+      tags: [missions]
+      summary: Replay a mission's frames, and follow it until it ends
+      security: [{apiKey: []}, {accountToken: []}, {queryToken: []}]
+      parameters:
+        - {name: Last-Event-ID, in: header, description: Resume after this id. It wins over `after`., schema: {type: integer, minimum: 0}}
+        - {name: after, in: query, description: Resume after this id., schema: {type: integer, minimum: 0}}
+        - {name: org, in: query, description: "x-houston-org, for an EventSource.", schema: {$ref: "#/components/schemas/ShortId"}}
+      responses:
+        <<: *gate
+        "200":
+          description: Server-sent events. Each has an `id:` line, and a `data:` line that holds a Frame. An idle stream gets comments.
+          content: {text/event-stream: {schema: {$ref: "#/components/schemas/Frame"}}}
+        "204": {description: "The mission has ended, and has no frame after the cursor."}
+        "400": *invalid
+        "404": *notFound
+
+  /v1/agents/{agent}/missions/{mission}/cancel:
+    parameters: [*org, *agent, *mission]
+    post:
+      operationId: cancelMission
+      tags: [missions]
+      summary: Cancel a running mission
+      responses:
+        <<: *gate
+        "200": {description: The canceled mission., content: *aMission}
+        "404": *notFound
+        "409": *conflict
+        "502": *unknown
+
+  /v1/agents/{agent}/missions/{mission}/messages:
+    parameters: [*org, *agent, *mission]
+    post:
+      operationId: continueMission
+      tags: [missions]
+      summary: Add a turn to a mission
+      parameters: [*once]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/MessageRequest"}}}
+      responses: *turn
+
+  /v1/agents/{agent}/missions/{mission}/files/{path}:
+    parameters: [*org, *agent, *mission, &path {$ref: "#/components/parameters/Path"}]
+    get:
+      operationId: downloadMissionFile
+      tags: [files]
+      summary: Download a file as a mission left it
+      responses: &download
+        <<: *gate
+        "200": {description: "The file, as an attachment.", content: &bytes {application/octet-stream: {schema: {type: string, format: binary}}}}
+        "400": *invalid
+        "404": *notFound
+
+  /v1/agents/{agent}/files:
+    parameters: [*org, *agent]
+    get:
+      operationId: listFiles
+      tags: [files]
+      summary: List the files of an agent's workspace
+      security: &account [{accountToken: []}]
+      responses:
+        <<: *gate
+        "200":
+          description: All the files, by path.
+          content: {application/json: {schema: {$ref: "#/components/schemas/FileList"}}}
+        "404": *notFound
+
+  /v1/agents/{agent}/files/{path}:
+    parameters: [*org, *agent, *path]
+    get:
+      operationId: downloadFile
+      tags: [files]
+      summary: Download a file of an agent's workspace
+      security: *account
+      responses: *download
+    put:
+      operationId: uploadFile
+      tags: [files]
+      summary: Make or replace a file of an idle agent that you manage
+      security: *account
+      requestBody: {content: *bytes}
+      responses:
+        <<: &change {<<: *gate, "400": *invalid, "404": *notFound, "409": *conflict, "502": *unknown}
+        "200":
+          description: The stored file.
+          content: {application/json: {schema: {$ref: "#/components/schemas/File"}}}
+        "413": *tooLarge
+    delete:
+      operationId: deleteFile
+      tags: [files]
+      summary: Remove a file of an idle agent that you manage
+      security: *account
+      responses:
+        <<: *change
+        "204": {description: The file is removed.}
+
+  /v1/keys:
+    get:
+      operationId: listKeys
+      tags: [keys]
+      summary: List your API keys
+      security: *account
+      responses:
+        <<: *gate
+        "200":
+          description: The active keys, oldest first.
+          content: {application/json: {schema: {$ref: "#/components/schemas/KeyList"}}}
+    post:
+      operationId: createKey
+      tags: [keys]
+      summary: Create an API key
+      security: *account
+      requestBody:
+        required: true
+        content: {application/json: {schema: {type: object, required: [name], properties: {name: {type: string, minLength: 1, maxLength: 200}}}}}
+      responses:
+        <<: *gate
+        "201":
+          description: The key, whose secret is shown only now.
+          content: {application/json: {schema: {$ref: "#/components/schemas/NewKey"}}}
+        "400": *invalid
+        "408": *tooSlow
+        "413": *tooLarge
+        "502": *unknown
+
+  /v1/keys/{id}:
+    delete:
+      operationId: revokeKey
+      tags: [keys]
+      summary: Revoke one of your API keys
+      security: *account
+      parameters: [{name: id, in: path, required: true, schema: &shortId {$ref: "#/components/schemas/ShortId"}}]
+      responses:
+        <<: *gate
+        "204": {description: The key is revoked.}
+        "404": *notFound
+        "502": *unknown
+
+  /readyz:
+    get:
+      operationId: checkReady
+      tags: [server]
+      summary: Tell whether requests will succeed
+      security: []
+      responses:
+        "200":
+          description: They will.
+          content: {application/json: {schema: {type: object, required: [status], properties: {status: {type: string, enum: [ready]}}}}}
+        "503": *unavailable
+
+  /openapi.json:
+    get:
+      operationId: describe
+      tags: [server]
+      summary: Read this document
+      security: []
+      responses:
+        "200": {description: The document., content: {application/json: {schema: {type: object}}}}
+        "503": *unavailable
+
+components:
+  securitySchemes:
+    apiKey: {type: http, scheme: bearer, description: "An API key: hst_ and 64 hex characters."}
+    accountToken: {type: http, scheme: bearer, description: "An account token: hsa_ and 64 hex characters."}
+    queryToken: {type: apiKey, in: query, name: token, description: "Either of those, for an EventSource, which cannot set headers."}
+
+  parameters:
+    Org: {name: x-houston-org, in: header, description: "The organization to act in, if not your personal one.", schema: *shortId}
+    Agent: {name: agent, in: path, required: true, schema: *shortId}
+    Mission: {name: mission, in: path, required: true, schema: &longId {$ref: "#/components/schemas/LongId"}}
+    Path: {name: path, in: path, required: true, description: "Relative to the workspace. Its slashes may be escaped or not.", schema: {type: string}}
+    IdempotencyKey:
+      name: Idempotency-Key
+      in: header
+      description: A repeat with the same key, user and agent starts nothing, and gets the mission as it now is.
+      schema: {type: string}
+
+  responses:
+    Invalid:
+      description: The request is malformed. A 21st key has the code key_limit.
+      content: &anError {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+    Unauthorized: {description: "The key or token is missing, unknown or revoked.", content: *anError}
+    Forbidden:
+      description: "api_key_scope: the route needs an account token. not_member: you are not in that organization. No code: your role does not allow it."
+      content: *anError
+    NotFound: {description: "It does not exist, or you may not see it.", content: *anError}
+    TooSlow: {description: The body arrived too slowly., content: *anError}
+    Conflict: {description: "The code is agent_busy, mission_finished, mission_running, no_provider or workspace_full.", content: *anError}
+    TooLarge: {description: "The body is over 1 MiB, or the file over 32 MiB.", content: *anError}
+    KeyReused: {description: "idempotency_conflict: the Idempotency-Key was used with another request.", content: *anError}
+    TooMany:
+      description: "message_limit: the organization has used its turns. rate_limited: too many requests or open streams."
+      headers: &retry {Retry-After: {description: Seconds to wait., required: true, schema: {type: integer, minimum: 1}}}
+      content: *anError
+    Internal: {description: "Something unforeseen, which the server has logged.", content: *anError}
+    OutcomeUnknown: {description: The write may have been stored. Retry a turn with the same Idempotency-Key., content: *anError}
+    Unavailable: {description: "pool_unavailable: nothing was stored.", headers: *retry, content: *anError}
+
+  schemas:
+    ShortId: {type: string, pattern: "^[0-9a-f]{16}$"}
+    LongId: {type: string, pattern: "^[0-9a-f]{32}$"}
+    Time: {type: string, format: date-time, pattern: &milliseconds '\.\d{3}Z$', description: UTC with three decimals.}
+    Status: {type: string, enum: [running, completed, failed, canceled]}
+    Mode: {type: string, enum: [execute, plan, auto], default: auto}
+
+    Error:
+      type: object
+      required: [error]
+      properties:
+        error: &text {type: string}
+        code:
+          type: string
+          enum: [key_limit, api_key_scope, not_member, agent_busy, mission_finished, mission_running, no_provider, workspace_full,
+            idempotency_conflict, message_limit, rate_limited, pool_unavailable]
+        detail: *text
+        limit: {type: integer, description: "With message_limit, the turns that a window allows."}
+        resetsAt: &time {$ref: "#/components/schemas/Time"}
+
+    Agent:
+      type: object
+      required: [id, name, createdAt, workspaceId, role, assigned, access]
+      properties:
+        id: *shortId
+        name: *text
+        createdAt: {type: integer, format: int64, description: Milliseconds since the epoch.}
+        workspaceId: *shortId
+        role: {type: string, description: The agent's job title.}
+        assigned: {type: boolean}
+        access: {type: string, enum: [manager, user]}
+
+    StartRequest:
+      type: object
+      required: [input]
+      properties:
+        input: {type: string, minLength: 1}
+        mode: &mode {$ref: "#/components/schemas/Mode"}
+        model: {type: string, description: "A model of the agent's provider, or provider/model. The default is the agent's."}
+        effort: {type: string, description: "minimal, low, medium, high, or xhigh (also max). Anything else is ignored."}
+        title: {type: string, description: The default is made from the input.}
+        webhook:
+          type: object
+          description: Where to POST the mission when a turn ends.
+          required: [url]
+          properties:
+            url: {type: string, description: A public https URL.}
+            secret: {type: string, description: Signs each delivery. It is never returned.}
+
+    MessageRequest:
+      type: object
+      properties:
+        input: {type: string, description: Required unless there are approvals.}
+        mode: *mode
+        approvals:
+          type: array
+          description: Answers to the approvals in pendingInteraction.
+          items: {type: object, required: [id, approved], properties: {id: *text, approved: {type: boolean}}}
+
+    Mission:
+      type: object
+      required: [id, agentSlug, conversationId, status, createdAt, turn]
+      properties:
+        id: *longId
+        agentSlug: *shortId
+        conversationId: *longId
+        status: {$ref: "#/components/schemas/Status"}
+        createdAt: *time
+        completedAt: *time
+        result: {type: string, description: A completed turn's last message.}
+        error: {type: string, description: A failed turn's cause.}
+        title: *text
+        turn: {type: integer, minimum: 1}
+        usage: &usage {$ref: "#/components/schemas/Usage"}
+        files: &changes {$ref: "#/components/schemas/FileChanges"}
+        pendingInteraction:
+          type: object
+          description: What the mission waits for a person to answer.
+          required: [steps]
+          properties: {steps: {type: array, items: {$ref: "#/components/schemas/Interaction"}}}
+        webhook:
+          type: object
+          description: The delivery of the latest turn. Only a read of one mission has it.
+          required: [url, deliveredAt, lastError]
+          properties:
+            url: *text
+            deliveredAt: {type: [string, "null"], format: date-time, pattern: *milliseconds}
+            lastError: {type: string, description: Empty until the delivery is given up.}
+        after: {type: integer, description: "In the reply to a message, the SSE cursor at which its turn begins."}
+
+    MissionList:
+      type: object
+      required: [missions]
+      properties:
+        missions: {type: array, items: &missionSchema {$ref: "#/components/schemas/Mission"}}
+        nextCursor: *text
+
+    Interaction:
+      type: object
+      required: [kind, id]
+      properties:
+        kind: {type: string, enum: [question, approval, plan_ready]}
+        id: *text
+        text: *text
+        tool: *text
+        args: &args {description: The tool's arguments.}
+
+    Usage:
+      type: object
+      required: [context_tokens, output_tokens, cached_tokens]
+      properties: {context_tokens: &count {type: integer, format: int64, minimum: 0}, output_tokens: *count, cached_tokens: *count}
+
+    FileChanges:
+      type: object
+      required: [created, modified]
+      properties: {created: &paths {type: array, items: *text}, modified: *paths}
+
+    Frame:
+      description: One server-sent event. Its seq is its id.
+      oneOf:
+        - &frame
+          title: UserFrame
+          description: A turn begins.
+          type: object
+          required: [type, data, seq, turnId]
+          properties:
+            <<: &place {seq: {type: integer, minimum: 1}, turnId: *text}
+            type: {type: string, enum: [user]}
+            data: {type: object, required: [content], properties: {content: *text}}
+        - <<: *frame
+          title: TextFrame
+          description: Text to append.
+          properties: {<<: *place, type: {type: string, enum: [text, thinking]}, data: *text}
+        - <<: *frame
+          title: SyncFrame
+          description: Replaces the turn's text so far.
+          properties:
+            <<: *place
+            type: {type: string, enum: [sync]}
+            data: {type: object, required: [partial, resync], properties: {partial: *text, resync: {type: boolean}}}
+        - <<: *frame
+          title: ToolStartFrame
+          description: A tool is called.
+          properties:
+            <<: *place
+            type: {type: string, enum: [tool_start]}
+            data: {type: object, required: [id, name, args], properties: {id: *text, name: *text, args: *args}}
+        - <<: *frame
+          title: ToolEndFrame
+          description: A tool's result, clipped.
+          properties:
+            <<: *place
+            type: {type: string, enum: [tool_end]}
+            data:
+              type: object
+              required: [id, name, isError, content]
+              properties: {id: *text, name: *text, isError: {type: boolean}, content: {type: string, maxLength: 4000}}
+        - <<: *frame
+          title: UsageFrame
+          description: The tokens of one call of the model.
+          properties: {<<: *place, type: {type: string, enum: [usage]}, data: *usage}
+        - <<: *frame
+          title: FileChangesFrame
+          description: Files of the workspace were written.
+          properties: {<<: *place, type: {type: string, enum: [file_changes]}, data: *changes}
+        - &ending
+          title: DoneFrame
+          description: The turn was completed or canceled.
+          type: object
+          required: [type, data, seq, turnId, mission]
+          properties: {<<: *place, type: {type: string, enum: [done]}, data: {type: "null"}, mission: *missionSchema}
+        - <<: *ending
+          title: ErrorFrame
+          description: The turn failed.
+          properties:
+            <<: *place
+            type: {type: string, enum: [error]}
+            data: {type: object, required: [message], properties: {message: *text}}
+            mission: *missionSchema
+
+    File:
+      type: object
+      required: [path, size, sha256]
+      properties: {path: *text, size: *count, sha256: {type: string, pattern: "^[0-9a-f]{64}$"}}
+    FileList:
+      type: object
+      required: [files]
+      properties: {files: {type: array, items: {$ref: "#/components/schemas/File"}}}
+
+    Key:
+      type: object
+      required: [id, name, prefix, createdAt]
+      properties: &key {id: *shortId, name: *text, prefix: {type: string, description: The start of the secret.}, createdAt: *time}
+    NewKey:
+      type: object
+      required: [id, name, prefix, createdAt, key]
+      properties: {<<: *key, key: {type: string, pattern: "^hst_[0-9a-f]{64}$"}}
+    KeyList:
+      type: object
+      required: [keys]
+      properties: {keys: {type: array, items: {$ref: "#/components/schemas/Key"}}}
