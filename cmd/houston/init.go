@@ -1,0 +1,78 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/houston/houston/internal/datadir"
+	"github.com/houston/houston/internal/directory"
+	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/seal"
+)
+
+type initCommand struct {
+	natsFlags
+	dataFlag
+	Replicas   int           `env:"HOUSTON_REPLICAS" placeholder:"N" help:"Copies of each stream (default: 3 on a cluster, else 1)."`
+	Partitions int           `env:"HOUSTON_PARTITIONS" placeholder:"N" help:"Streams to spread organizations over (default: 1). They can only be added."`
+	Wait       time.Duration `env:"HOUSTON_WAIT" default:"1m" placeholder:"TIME" help:"How long to wait for NATS (default: ${default})."`
+	Monitors   []string      `name:"nats-monitor" env:"HOUSTON_NATS_MONITOR" placeholder:"URLS" help:"The NATS servers' monitoring ports, to check that they sync every write."`
+}
+
+func (c *initCommand) Run(ctx context.Context) error {
+	key, err := seal.ParseKey(os.Getenv("HOUSTON_SECRET_KEY"))
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(c.Data, 0o700); err != nil {
+		return err
+	}
+	waiting, cancel := context.WithTimeout(ctx, c.Wait)
+	defer cancel()
+	conn, err := c.connectNow(waiting, "init")
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	layout, created, err := prepare(waiting, conn, c.dir(), eventlog.Layout{Replicas: c.Replicas, Partitions: c.Partitions, KeyCheck: key.Check()})
+	if err != nil {
+		return err
+	}
+	fmt.Printf("The streams are ready: replicas %d, partitions %d.\n", layout.Replicas, layout.Partitions)
+	if created {
+		fmt.Printf("The operator's credentials are in %s.\n", c.dir().Path(datadir.Credentials))
+	}
+	synced, warnings := checkSync(ctx, c.Monitors, layout.Replicas)
+	if len(synced) > 0 {
+		fmt.Printf("These NATS servers sync every write: %s.\n", inert(strings.Join(synced, ", ")))
+	}
+	for _, warning := range warnings {
+		fmt.Fprintln(os.Stderr, "Warning:", inert(warning))
+	}
+	return nil
+}
+
+// prepare creates the streams and, the first time, the operator.
+func prepare(ctx context.Context, conn *nats.Conn, dir datadir.Dir, want eventlog.Layout) (layout eventlog.Layout, created bool, err error) {
+	if layout, err = eventlog.Init(ctx, conn, want); err != nil {
+		return layout, false, err
+	}
+	log, err := eventlog.Open(ctx, conn)
+	if err != nil {
+		return layout, false, err
+	}
+	// The file comes first, so that no crash leaves an operator whose credentials nobody has.
+	credentials, written, err := datadir.ReadOrCreate(dir, datadir.Credentials, directory.NewCredentials())
+	if err != nil {
+		return layout, false, err
+	}
+	if created, err = directory.Bootstrap(ctx, log, credentials); err == nil && written && !created {
+		err = os.Remove(dir.Path(datadir.Credentials))
+	}
+	return layout, created, err
+}

@@ -1,0 +1,67 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/houston/houston/internal/datadir"
+	"github.com/houston/houston/internal/eventlog"
+)
+
+// operationsCommands work on the streams themselves, on no authority but access to NATS.
+type operationsCommands struct {
+	Status  statusCommand  `cmd:"" help:"Show the streams, the backlog, the services and the running turns."`
+	Backup  backupCommand  `cmd:"" help:"Copy all that is stored to a file, while the services run."`
+	Restore restoreCommand `cmd:"" help:"Fill an empty data folder or NATS from a backup."`
+}
+
+// streamsFlags say where the streams are: in the data folder of a `serve`, or on an outside NATS.
+type streamsFlags struct {
+	dataFlag
+	NATS string `name:"nats" env:"HOUSTON_NATS" placeholder:"URLS" help:"An outside NATS, instead of the data folder's."`
+	natsAccessFlags
+	Wait time.Duration `default:"30s" placeholder:"TIME" help:"How long to wait for NATS (default: ${default})."`
+	JSON bool          `name:"json" help:"Print JSON, for scripts."`
+}
+
+func (f streamsFlags) outside() bool { return strings.TrimSpace(f.NATS) != "" }
+
+// connect reaches the outside NATS, or else the one that local gives for the data folder.
+func (f streamsFlags) connect(ctx context.Context, command string, local func(datadir.Dir) (string, func(), error)) (conn *nats.Conn, leave func(), err error) {
+	server, stop := natsFlags{NATS: f.NATS, natsAccessFlags: f.natsAccessFlags}, func() {}
+	if !f.outside() {
+		server = natsFlags{}
+		if server.NATS, stop, err = local(f.dir()); err != nil {
+			return nil, nil, err
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, f.Wait)
+	defer cancel()
+	if conn, err = server.connectNow(ctx, command); err != nil {
+		stop()
+		return nil, nil, err
+	}
+	return conn, func() { conn.Close(); stop() }, nil
+}
+
+// open reaches the streams of a deployment, whether or not its services run.
+func (f streamsFlags) open(ctx context.Context, command string) (log *eventlog.Log, leave func(), err error) {
+	conn, leave, err := f.connect(ctx, command, reachNATS)
+	if err != nil {
+		return nil, nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, f.Wait)
+	defer cancel()
+	if log, err = eventlog.Open(ctx, conn); err != nil {
+		leave()
+		return nil, nil, fmt.Errorf("cannot read houston's streams: %w", err)
+	}
+	return log, leave, nil
+}
+
+// mebibytes is a size for people.
+func mebibytes(bytes uint64) string { return fmt.Sprintf("%.1f MiB", float64(bytes)/(1<<20)) }

@@ -1,0 +1,34 @@
+package main
+
+import (
+	"context"
+	"log/slog"
+
+	"github.com/houston/houston/internal/ops"
+	"github.com/houston/houston/services/runner"
+)
+
+type runnerCommand struct {
+	natsFlags
+	dataFlag
+	configFlag
+	runnerFlags
+	opsFlags
+}
+
+func (c *runnerCommand) Run(ctx context.Context) error {
+	stopObserving, err := c.observe(ctx, ops.Runner)
+	if err != nil {
+		return err
+	}
+	defer stopObserving()
+	conn, err := c.connect("runner")
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	return unlessStopped(ctx, runner.Run(ctx, runner.Options{
+		NATS: conn, ConfigFile: c.Config, MaxTurns: c.MaxTurns, DrainTimeout: c.DrainTimeout,
+		Ready: func() { slog.Info("the runner is ready") },
+	}))
+}

@@ -1,0 +1,34 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"strings"
+)
+
+// readSecretFiles sets NAME to the content of the file that NAME_FILE names, which is how Docker
+// and Kubernetes hand over secrets.
+func readSecretFiles() error {
+	for _, name := range []string{"HOUSTON_SECRET_KEY", "HOUSTON_NATS", "ANTHROPIC_API_KEY", "OPENAI_API_KEY"} {
+		path := os.Getenv(name + "_FILE")
+		if path == "" {
+			continue
+		}
+		if os.Getenv(name) != "" {
+			return fmt.Errorf("set either %s or %[1]s_FILE", name)
+		}
+		content, err := os.ReadFile(path) //nolint:gosec // The operator names the file.
+		if err != nil {
+			return fmt.Errorf("%s_FILE: %w", name, err)
+		}
+		value := strings.TrimSpace(strings.TrimPrefix(string(content), "\uFEFF"))
+		if value == "" || os.Setenv(name, value) != nil {
+			return fmt.Errorf("%s_FILE: %s is empty, or is not UTF-8 text", name, path)
+		}
+		// A houston process that this one starts must not find both.
+		if err := os.Unsetenv(name + "_FILE"); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,110 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/houston/houston/internal/config"
+	"github.com/houston/houston/internal/datadir"
+	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/ops"
+	"github.com/houston/houston/internal/seal"
+	"github.com/houston/houston/services/gateway"
+	"github.com/houston/houston/services/runner"
+	"github.com/houston/houston/services/webhooker"
+)
+
+type serveCommand struct {
+	dataFlag
+	configFlag
+	listenFlags
+	runnerFlags
+	opsFlags
+}
+
+// Run starts the same three services as a cluster does, each on a connection of its own.
+func (c *serveCommand) Run(ctx context.Context) error {
+	stopObserving, err := c.observe(ctx, ops.Runner, ops.Gateway, ops.Webhooker)
+	if err != nil {
+		return err
+	}
+	defer stopObserving()
+	if _, err := config.Load(c.Config); err != nil {
+		return err
+	}
+	own, err := startNATS(c.dir())
+	if err != nil {
+		return err
+	}
+	defer own.stop()
+	listener, err := c.listen()
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	secretKey, err := c.prepare(ctx, own)
+	if err != nil {
+		return unlessStopped(ctx, err)
+	}
+	if err := datadir.Write(c.dir(), datadir.Addresses, datadir.Serving{URL: localURL(listener), NATSURL: own.url}); err != nil {
+		return err
+	}
+	if err := writeNATSContext(c.dir(), own.url); err != nil {
+		return err
+	}
+
+	services, running := errgroup.WithContext(ctx)
+	start := func(name string, run func(conn *nats.Conn) error) {
+		services.Go(func() error {
+			conn, err := own.connect(name)
+			if err != nil {
+				return err
+			}
+			defer conn.Close()
+			return run(conn)
+		})
+	}
+	start("webhooker", func(conn *nats.Conn) error {
+		return webhooker.Run(running, webhooker.Options{NATS: conn, SecretKey: secretKey, ConfigFile: c.Config})
+	})
+	startGateway := func(conn *nats.Conn) error {
+		return gateway.Run(running, gateway.Options{
+			NATS: conn, Listener: listener, DataDir: c.Data, SecretKey: secretKey, ConfigFile: c.Config, PublicURL: c.PublicURL,
+			Ready: func() {
+				welcome(running, c.dir(), localURL(listener))
+				welcomeToConsole(running, c.dir(), localURL(listener), cmp.Or(c.PublicURL, localURL(listener)))
+			},
+		})
+	}
+	start("runner", func(conn *nats.Conn) error {
+		return runner.Run(running, runner.Options{
+			NATS: conn, ConfigFile: c.Config, MaxTurns: c.MaxTurns, DrainTimeout: c.DrainTimeout,
+			// The gateway comes second, so that its first answer knows this start's providers.
+			Ready: func() { start("gateway", startGateway) },
+		})
+	})
+	return unlessStopped(ctx, services.Wait())
+}
+
+func (c *serveCommand) prepare(ctx context.Context, own ownNATS) (secretKey string, err error) {
+	if secretKey, err = secretKeyOf(c.dir()); err != nil {
+		return "", err
+	}
+	key, err := seal.ParseKey(secretKey)
+	if err != nil {
+		return "", err
+	}
+	conn, err := own.connect("init")
+	if err != nil {
+		return "", err
+	}
+	defer conn.Close()
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	_, _, err = prepare(ctx, conn, c.dir(), eventlog.Layout{KeyCheck: key.Check()})
+	return secretKey, err
+}

@@ -1,0 +1,49 @@
+package agentfile
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/houston/houston/internal/gen/managev1"
+	"github.com/houston/houston/pkg/events/eventsv1"
+)
+
+// Field is one key of an entry, with its value in words. An empty value is one that is not set.
+type Field struct{ Key, Value string }
+
+// Fields gives every key that an entry has but its id, always in the same order.
+func Fields(agent *managev1.Agent) []Field {
+	settings := agent.GetSettings()
+	number := func(n uint32) string {
+		if n == 0 {
+			return ""
+		}
+		return strconv.Itoa(int(n))
+	}
+	return []Field{
+		{"name", agent.GetName()},
+		{"role", agent.GetRole()},
+		{"description", agent.GetDescription()},
+		{"program", settings.GetProgram()},
+		{"model", ModelOf(settings)},
+		{"effort", settings.GetEffort()},
+		{"mcpServers", strings.Join(settings.GetMcpServers(), ", ")},
+		{"tools", strings.Join(settings.GetTools(), ", ")},
+		{"approvals", strings.Join(settings.GetApprovals(), ", ")},
+		{"limits.steps", number(settings.GetLimits().GetSteps())},
+		{"limits.seconds", number(settings.GetLimits().GetSeconds())},
+		{"limits.tokens", number(settings.GetLimits().GetTokens())},
+		{"instructions", settings.GetInstructions()},
+	}
+}
+
+// ModelOf is the inverse of [ParseModel]. It is empty for a program and for no settings.
+func ModelOf(settings *eventsv1.Settings) string {
+	switch {
+	case settings == nil || settings.GetProgram() != "":
+		return ""
+	case settings.GetProvider()+settings.GetModel() == "":
+		return defaultModel
+	}
+	return settings.GetProvider() + "/" + settings.GetModel()
+}

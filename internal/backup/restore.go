@@ -1,0 +1,70 @@
+package backup
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/pkg/events"
+	"github.com/houston/houston/pkg/events/eventsv1"
+)
+
+const (
+	// lostEvents is how many ids the ending of an interrupted turn skips. A client may have seen
+	// events that the backup lacks, and resumes after those.
+	lostEvents = 1_000_000
+	// endTimeout bounds the ending of one turn, which would otherwise wait out any outage.
+	endTimeout = time.Minute
+)
+
+// Layout is the backup's, with a number of replicas or 0 for the default.
+func (m Manifest) Layout(replicas int) eventlog.Layout {
+	return eventlog.Layout{Replicas: replicas, Partitions: m.Partitions, KeyCheck: m.KeyCheck}
+}
+
+// Restore loads a verified backup, and returns the turns that it failed: those that had not ended.
+// A turn that no runner had claimed is among them, since one may have after the backup.
+func (f *File) Restore(ctx context.Context, target *eventlog.Restore) ([]eventlog.Running, error) {
+	for _, stream := range f.Streams {
+		slog.Info("restoring", "stream", stream.Name, "messages", stream.Messages)
+		if err := target.Load(ctx, stream.Contents, f.messages(stream)); err != nil {
+			return nil, err
+		}
+	}
+	if err := target.Settle(ctx); err != nil {
+		return nil, err
+	}
+	running, err := target.Log.Running(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, turn := range running {
+		if err := f.fail(ctx, target.Log, turn); err != nil {
+			return nil, fmt.Errorf("end mission %s: %w", turn.MissionID, err)
+		}
+	}
+	return running, target.Finish(ctx)
+}
+
+func (f *File) fail(ctx context.Context, log *eventlog.Log, turn eventlog.Running) error {
+	ctx, cancel := context.WithTimeout(ctx, endTimeout)
+	defer cancel()
+	command, err := log.At(ctx, turn.Agent, turn.Start)
+	if err != nil {
+		return err
+	}
+	state := events.Apply(events.State{}, command)
+	if err := log.CatchUp(ctx, turn.Agent, &state, nil); err != nil {
+		return err
+	}
+	state.Turn.Seq += lostEvents
+	_, err = log.Commit(ctx, turn.Agent, &state, events.End{
+		Lease:  events.Lease{Start: turn.Start},
+		Status: eventsv1.Status_STATUS_FAILED,
+		Error: "outcome unknown: houston was restored from a backup of " + f.Time.Format(time.RFC3339) +
+			", when this turn had not ended; its tools or program may have acted since",
+	})
+	return err
+}
