@@ -1,0 +1,104 @@
+// Every page, in light, in dark and on a phone. SCREENSHOTS names a folder for their pictures.
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { setTimeout } from "node:timers/promises";
+import axe from "axe-core";
+import { receiverURL, scripts } from "./model.js";
+import { api, cli, home, newAgent, url, visit } from "./rig.js";
+
+const summary = `Signups rose **12%** this week, and two plans account for all of it.
+
+| Plan | This week | Last week |
+| --- | --: | --: |
+| Starter | 412 | 371 |
+| Team | 96 | 81 |
+
+I will save this as \`reports/week.md\`.`;
+
+async function stage() {
+  const analyst = await newAgent("Analyst", "--model", "local/model-1", "--approvals", "write_file", "--role", "Growth analyst", "--description", "Reads the week's numbers, and says what changed.");
+  await api("PUT", `${analyst.path}/files/data/signups.csv`, "plan,this,last\nStarter,412,371\nTeam,96,81\n");
+  await api("PUT", `${analyst.path}/files/README.md`, "The numbers are in data/.\n");
+  const input = "Summarize this week's signups, and save a report";
+  scripts.set(input, async ({ say, think, call, results }) => {
+    await setTimeout(results.length ? 300 : 100); // For the timeline's bars.
+    if (results.length > 2) return say("The report is saved.");
+    if (results.length) return say(summary), call("write_file", { path: "reports/week.md", content: "Signups rose 12%." });
+    think("The numbers should be in the workspace.");
+    call("list_files", { path: "data" });
+    call("read_file", { path: "data/signups.csv" });
+  });
+  const failed = await analyst.start({ input: "Forecast next quarter", webhook: { url: `${receiverURL}/hooks/houston` } });
+  await failed.ended();
+  const waiting = await analyst.start({ input });
+  await waiting.ended();
+  const team = (await cli("org", "create", "--name", "Growth")).id;
+  await cli("org", "add-member", "--org", team, "--user", (await cli("user", "create", "--email", "analytics@example.com")).id, "--role", "admin");
+  await cli("org", "set-limit", "--org", team, "--messages", "1000", "--per", "month");
+  return [
+    ["sign-in", `${url}/console/sign-in`, "form"],
+    ["missions", home, "tr.attention"],
+    ["agents", `${home}/agents`, ".tiles"],
+    ["new-agent", `${home}/agents/new`, ".definition"],
+    ["agent", analyst.page, "tr.attention"],
+    ["files", `${analyst.page}/files`, ".rows"],
+    ["api", `${analyst.page}/api`, ".snippet"],
+    ["agent-settings", `${analyst.page}/settings`, "#assignments"],
+    ["mission", waiting.page, ".prose table"],
+    ["failed", failed.page, "#timeline .webhook"],
+    ["empty", `${url}/console/orgs/${team}`, ".empty"],
+    ["settings", `${url}/console/orgs/${team}/settings`, "#keys"],
+    ["not-found", `${analyst.page}/missions/gone`, ".alone"],
+  ];
+}
+
+/** @type {Record<string, {colorScheme: "light" | "dark", width: number}>} */
+const looks = { light: { colorScheme: "light", width: 1280 }, dark: { colorScheme: "dark", width: 1280 }, phone: { colorScheme: "light", width: 375 } };
+
+test("every page fits its window, and passes axe's checks of accessibility", async (t) => {
+  const page = await visit(t, { reducedMotion: "reduce" });
+  /** @type {string[]} */
+  const faults = [];
+  for (const [name, address, ready] of await stage()) {
+    await page.goto(address);
+    await page.locator(ready).first().waitFor();
+    await page.evaluate(axe.source);
+    for (const [look, { colorScheme, width }] of Object.entries(looks)) {
+      await page.emulateMedia({ colorScheme });
+      await page.setViewportSize({ width, height: 860 });
+      if (process.env.SCREENSHOTS) await page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}-${look}.png`, fullPage: true });
+      if (await page.evaluate(() => document.documentElement.scrollWidth > innerWidth)) faults.push(`${name}, ${look}: scrolls sideways`);
+      // The dark look differs only in its colors.
+      const runOnly = look === "dark" ? ["color-contrast"] : ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa"];
+      /** @type {axe.AxeResults} */
+      const { violations } = await page.evaluate(`axe.run(${JSON.stringify({ runOnly, resultTypes: ["violations"] })})`);
+      faults.push(...violations.map(({ id, nodes }) => `${name}, ${look}: ${id} at ${nodes[0].target}`));
+    }
+  }
+  assert.deepEqual(faults, []);
+});
+
+test("long names push nothing out of the window, and neither they nor the reply box cover anything", async (t) => {
+  const agent = await newAgent("Wordy", "--model", "local/model-1", "--role", "W".repeat(200));
+  scripts.set("Look around", ({ say, call, results }) => {
+    if (results.length) return say("Nothing here.");
+    for (let folder = 0; folder < 20; folder++) call("list_files", { path: `${folder}` });
+  });
+  const mission = await agent.start({ input: "Look around", title: "A long title ".repeat(15) });
+  await mission.ended();
+  const page = await visit(t, { viewport: { width: 1280, height: 600 } });
+  const edges = (/** @type {string} */ selector) => page.locator(selector).evaluate((shown) => shown.getBoundingClientRect().toJSON());
+  /** @type {string[]} */
+  const faults = [];
+  await page.goto(agent.page);
+  if (await page.evaluate(() => document.documentElement.scrollWidth > innerWidth)) faults.push("the job title scrolls sideways");
+  await page.goto(mission.page);
+  await page.locator(".prose").waitFor();
+  if ((await edges(".mission-heading")).bottom > (await edges("#facts")).top) faults.push("the title covers the details");
+  await page.locator(".call summary").first().focus();
+  for (let call = 1; call < 20; call++) {
+    await page.keyboard.press("Tab");
+    if ((await edges(":focus")).bottom > (await edges(".composer")).top) faults.push(`the reply box covers call ${call}`);
+  }
+  assert.deepEqual(faults, []);
+});

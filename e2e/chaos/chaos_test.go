@@ -1,0 +1,166 @@
+//go:build chaos
+
+package chaos
+
+import (
+	"cmp"
+	"context"
+	"flag"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/houston/houston/e2e/harness"
+	"github.com/houston/houston/internal/eventlog"
+)
+
+var (
+	seedFlag     = flag.Uint64("seed", 0, "decides the faults and the clients' choices; 0 draws one")
+	missionsFlag = flag.Int("missions", 500, "the least number of missions")
+	faultsFlag   = flag.Int("faults", 20, "the least number of faults")
+)
+
+func TestMain(m *testing.M) { harness.Main(m) }
+
+func TestChaos(t *testing.T) {
+	r := newRun(t, harness.Binary)
+	r.record(time.Minute, func() {
+		// A cluster that has stopped working must end the run, and fail it for doing too little.
+		ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute+time.Duration(*faultsFlag)*5*time.Second+time.Duration(*missionsFlag)*time.Second/10)
+		defer cancel()
+		r.inject(ctx, func() bool {
+			faults := 0
+			r.note(func(h *history) { faults = len(h.faults) })
+			return faults >= *faultsFlag && int(r.missions.Load()) >= *missionsFlag
+		})
+	})
+	order, reads := checkLinearizable(&r.history)
+	done := tallyOf(&r.history, reads)
+	t.Logf("seed %d, %v:%v", r.seed, r.now().Round(time.Second), done)
+	for check, found := range map[string]findings{
+		"1. linearizable": order, "2. ended once": checkEndings(&r.history), "3. streams": checkStreams(&r.history),
+		"4. webhooks": checkWebhooks(&r.history), "5. unsafe effects": checkEffects(&r.history),
+		"the run did enough": done.shortfalls(*missionsFlag, *faultsFlag),
+	} {
+		if len(found) > 0 {
+			t.Errorf("VIOLATION of %q, %d times:\n%s", check, len(found), strings.Join(found[:min(len(found), 10)], "\n"))
+		}
+	}
+}
+
+// With no guard, competing clients are enough to break the lock, so this needs no faults.
+func TestUnguardedAppendsAreCaught(t *testing.T) {
+	r := newRun(t, buildUnguarded(t))
+	r.record(3*time.Second, func() { eventlog.Pause(t.Context(), 4*time.Second) })
+	found, _ := checkLinearizable(&r.history)
+	if !strings.Contains(strings.Join(found, "\n"), "not linearizable (Illegal)") {
+		t.Fatalf("porcupine accepted %d missions that were stored with no guard; the rest found %q", r.missions.Load(), found)
+	}
+	t.Logf("caught, as it must be, with %d violations such as: %s", len(found), found[0])
+}
+
+// run is a cluster, its clients, and what they have seen.
+type run struct {
+	t       *testing.T
+	seed    uint64
+	world   *world
+	cluster *cluster
+	roles   map[string][]*member
+	began   time.Time
+
+	inputs, missions atomic.Int64
+	mu               sync.Mutex
+	history          history
+}
+
+const clientsPerAgent = 2
+
+func newRun(t *testing.T, binary string) *run {
+	r := &run{t: t, seed: cmp.Or(*seedFlag, 1+rand.Uint64N(1<<32)), world: newWorld(t)}
+	t.Logf("seed %d", r.seed)
+	r.cluster = newCluster(t, binary, r.world.config)
+	r.roles = map[string][]*member{"nats": r.cluster.nodes}
+	for i := range 3 {
+		name := strconv.Itoa(i)
+		r.roles["gateway"] = append(r.roles["gateway"], r.cluster.add("gateway", name, nil))
+		r.roles["runner"] = append(r.roles["runner"], r.cluster.add("runner", name, nil, "--drain-timeout", "3s"))
+		if i < 2 {
+			r.roles["webhooker"] = append(r.roles["webhooker"], r.cluster.add("webhooker", name, nil))
+		}
+	}
+	gateway := r.roles["gateway"][0]
+	for partition := range partitions {
+		operator := r.cluster.client(gateway, r.cluster.createOrg(gateway, partition))
+		for i, kind := range append(slices.Repeat([]agentKind{echoAgent}, 8), modelAgent, modelAgent, modelAgent, modelAgent, unsafeAgent, restartAgent) {
+			flags := []string{"--program", string(kind)}
+			if kind == modelAgent {
+				flags = []string{"--model", "mock/any", "--mcp", "bank"}
+			}
+			id := operator.CreateAgent(string(kind)+strconv.Itoa(i), flags...)
+			r.history.agents = append(r.history.agents, &agentHistory{id: id, org: operator.Org, kind: kind, partition: partition})
+		}
+	}
+	return r
+}
+
+func (r *run) now() time.Duration { return time.Since(r.began) }
+
+func (r *run) note(change func(*history)) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	change(&r.history)
+}
+
+// record runs the clients for as long as meanwhile takes, gives what they began time to settle,
+// and completes the history.
+func (r *run) record(settle time.Duration, meanwhile func()) {
+	r.began = time.Now()
+	r.t.Logf("%s the clients begin", r.began.Format(time.TimeOnly))
+	settling, giveUp := context.WithCancel(r.t.Context())
+	defer giveUp()
+	starting, stop := context.WithCancel(settling)
+	clients := func(each int, work func(*client)) *sync.WaitGroup {
+		var working sync.WaitGroup
+		for i := range len(r.history.agents) * each {
+			c := &client{run: r, agent: r.history.agents[i/each], random: rand.New(rand.NewPCG(r.seed, 1000+uint64(i)))}
+			working.Go(func() { work(c) })
+		}
+		return &working
+	}
+	working := clients(clientsPerAgent, func(c *client) { c.work(settling, starting) })
+	meanwhile()
+	stop()
+	defer time.AfterFunc(settle, giveUp).Stop()
+	working.Wait()
+
+	// A request whose client gave up must not apply in the middle of the audit.
+	for _, gateway := range r.roles["gateway"] {
+		gateway.strike(terminate)()
+	}
+	conn, err := eventlog.Connect(r.cluster.urlsFor(&member{}), "audit")
+	if err != nil {
+		r.t.Fatal(err)
+	}
+	defer conn.Close()
+	log, err := eventlog.Open(r.t.Context(), conn)
+	if err != nil {
+		r.t.Fatal(err)
+	}
+	clients(1, func(c *client) { c.audit(settling, log) }).Wait()
+
+	for _, role := range []string{"gateway", "runner", "webhooker", "nats"} {
+		for _, m := range r.roles[role] {
+			m.end(syscall.SIGKILL)
+		}
+	}
+	r.world.mu.Lock()
+	defer r.world.mu.Unlock()
+	r.history.posts, r.history.effects = maps.Clone(r.world.posts), r.world.effects(r.t)
+}

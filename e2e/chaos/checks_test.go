@@ -1,0 +1,170 @@
+//go:build chaos
+
+package chaos
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/houston/houston/pkg/api"
+)
+
+type findings []string
+
+func (f *findings) add(format string, args ...any) { *f = append(*f, fmt.Sprintf(format, args...)) }
+
+// checkEndings is the second check: every acknowledged turn is stored once and ended once, with
+// its own result or for a cause that the faults explain.
+func checkEndings(h *history) (found findings) {
+	for _, a := range h.agents {
+		stored := map[string]turnID{}
+		for _, turn := range a.turns() {
+			if earlier, twice := stored[turn.input]; twice {
+				found.add("%s began both %v and %v", turn.input, earlier, turn.turnID)
+			}
+			stored[turn.input] = turn.turnID
+			switch {
+			case len(turn.endings) != 1:
+				found.add("%v has the endings %v", turn.turnID, turn.endings)
+			case turn.status() == api.Completed && turn.result != turn.input:
+				found.add("%v answered %q to %q", turn.turnID, turn.result, turn.input)
+			case turn.status() == api.Failed && !explained(a.kind, turn):
+				found.add("%v failed: %s", turn.turnID, turn.cause)
+			}
+		}
+		for _, r := range a.requests {
+			if turn, ok := stored[r.input]; r.status == http.StatusAccepted && (!ok || turn.mission != r.answer.mission) {
+				found.add("%s was acknowledged as %v, and is lost", r.input, r.answer.turnID)
+			}
+		}
+		for _, m := range a.missions {
+			if n := len(m.turns); n == 0 || viewOf(m.Mission) != (view{m.turns[n-1].turnID, m.turns[n-1].status()}) {
+				found.add("the API shows %v, and the log has %+v", viewOf(m.Mission), m.turns)
+			}
+		}
+	}
+	return found
+}
+
+func explained(kind agentKind, turn storedTurn) bool {
+	return turn.claims > 1 && (strings.Contains(turn.cause, "runners stopped while running this turn") ||
+		(kind == unsafeAgent && strings.Contains(turn.cause, "outcome is unknown")))
+}
+
+// checkStreams is the third check: what a client pieced together is, byte for byte, that part of
+// a fresh replay, and a completed turn's text adds up to its result.
+func checkStreams(h *history) (found findings) {
+	for _, a := range h.agents {
+		replays := map[string][]frame{}
+		for _, m := range a.missions {
+			replays[m.ID] = m.replay
+			text := ""
+			for _, f := range m.replay {
+				if text = fold(text, f); f.Mission != nil && f.Mission.Status == api.Completed && text != f.Mission.Result {
+					found.add("the frames of %s add up to %q, and its result is %q", f.TurnID, text, f.Mission.Result)
+				}
+			}
+		}
+		for _, w := range a.watches {
+			want := slices.DeleteFunc(slices.Clone(replays[w.turn.mission]), func(f frame) bool { return f.Seq <= w.after })
+			want = want[:1+slices.IndexFunc(want, func(f frame) bool { return f.Mission != nil && f.Mission.Turn == w.turn.number })]
+			if w.ended == 0 {
+				found.add("the stream of %v never gave its ending", w.turn)
+			} else if got, want := lines(w.frames), lines(want); got != want {
+				found.add("the stream of %v gave\n%sand a replay gives\n%s", w.turn, got, want)
+			}
+		}
+	}
+	return found
+}
+
+func fold(text string, f frame) string {
+	var piece api.SyncData
+	switch {
+	case f.Type == api.FrameUser:
+		return ""
+	case f.Type == api.FrameSync && json.Unmarshal(f.Data, &piece) == nil:
+		return piece.Partial
+	case f.Type == api.FrameText && json.Unmarshal(f.Data, &piece.Partial) == nil:
+		return text + piece.Partial
+	}
+	return text
+}
+
+func lines(frames []frame) string {
+	var all strings.Builder
+	for _, f := range frames {
+		all.WriteString(f.line)
+	}
+	return all.String()
+}
+
+// checkWebhooks is the fourth check: the receiver accepted each ending, or houston used all its
+// attempts and says that it gave up. Nothing else was sent.
+func checkWebhooks(h *history) (found findings) {
+	expected := map[turnID]bool{}
+	for _, a := range h.agents {
+		for _, turn := range a.turns() {
+			if expected[turn.turnID] = turn.webhook && turn.status() != api.Running; !expected[turn.turnID] {
+				continue
+			}
+			posts := h.posts[turn.turnID]
+			accepted := slices.ContainsFunc(posts, func(p post) bool { return p.accepted })
+			switch {
+			case slices.ContainsFunc(posts, func(p post) bool { return p.status != turn.status() || p.delivery != posts[0].delivery }):
+				found.add("%v is %s, and its webhooks were %+v", turn.turnID, turn.status(), posts)
+			case turn.delivered && accepted:
+			case !turn.delivered && turn.lastError != "" && len(posts) >= webhookAttempts:
+			default:
+				found.add("%v has delivered %t and lastError %q, after the webhooks %+v", turn.turnID, turn.delivered, turn.lastError, posts)
+			}
+		}
+	}
+	for turn := range h.posts {
+		if !expected[turn] {
+			found.add("%v got a webhook, and has no such ending", turn)
+		}
+	}
+	return found
+}
+
+// checkEffects is the fifth check: nothing unsafe ran twice, or without its intent in the log,
+// and what the log says has run did.
+func checkEffects(h *history) (found findings) {
+	// intents has true for what is known to have finished.
+	intents := map[string]bool{}
+	for _, a := range h.agents {
+		for _, turn := range a.turns() {
+			if a.kind == unsafeAgent && turn.claims > 0 {
+				intents[turn.input] = turn.status() == api.Completed
+			}
+		}
+		for _, m := range a.missions {
+			payments := map[string]string{}
+			for _, f := range m.replay {
+				var start api.ToolStartData
+				var end api.ToolEndData
+				if f.Type == api.FrameToolStart && json.Unmarshal(f.Data, &start) == nil {
+					payments[start.ID] = paymentOf(start.Args)
+					intents[payments[start.ID]] = false
+				} else if f.Type == api.FrameToolEnd && json.Unmarshal(f.Data, &end) == nil && !end.IsError {
+					intents[payments[end.ID]] = true
+				}
+			}
+		}
+	}
+	for name, runs := range h.effects {
+		if _, intended := intents[name]; runs > 1 || !intended {
+			found.add("%q ran %d times; its intent is stored: %t", name, runs, intended)
+		}
+	}
+	for name, finished := range intents {
+		if finished && h.effects[name] == 0 {
+			found.add("%q is stored as done, and never ran", name)
+		}
+	}
+	return found
+}

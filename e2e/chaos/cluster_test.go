@@ -1,0 +1,226 @@
+//go:build chaos
+
+package chaos
+
+import (
+	"encoding/json"
+	"fmt"
+	"hash/crc32"
+	"net/http"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/houston/houston/e2e/harness"
+	"github.com/houston/houston/internal/datadir"
+	"github.com/houston/houston/internal/directory"
+	"github.com/houston/houston/internal/natstest"
+)
+
+const partitions = 3
+
+// member is one place in the cluster, which a series of processes fills.
+type member struct {
+	t         testing.TB
+	name      string
+	program   string
+	env, args []string
+	// announces has a pattern for each address that the process prints, and ready one for its start.
+	announces []string
+	ready     string
+	// valve cuts a service off from NATS, and a node from the other nodes but not from its clients.
+	valve valve
+	// only is the one node that a service may reach, if set.
+	only atomic.Pointer[member]
+
+	process   *harness.Process
+	addresses atomic.Pointer[[]string]
+}
+
+// The addresses of a node. A gateway has the first.
+const (
+	forClients = iota
+	forRoutes
+	forMonitoring
+)
+
+func (m *member) start() {
+	m.process = harness.StartProgram(m.t, m.program, m.env, m.args...)
+	var addresses []string
+	for _, pattern := range m.announces {
+		addresses = append(addresses, m.process.Await(pattern))
+	}
+	m.process.Await(m.ready)
+	m.addresses.Store(&addresses)
+}
+
+// address is empty while the member is down, since its port may then become another's.
+func (m *member) address(which int) string {
+	if addresses := m.addresses.Load(); addresses != nil {
+		return (*addresses)[which]
+	}
+	return ""
+}
+
+// end signals the process and waits for it. One that had died by itself fails the test.
+func (m *member) end(signal syscall.Signal) {
+	m.addresses.Store(nil)
+	m.process.Signal(signal)
+	if code := m.process.Wait(); (signal == syscall.SIGKILL && code != -1) || (signal == syscall.SIGTERM && code != 0) {
+		m.t.Errorf("%s exited with %d on the signal %q", m.name, code, signal)
+	}
+}
+
+var monitor = &http.Client{Timeout: 2 * time.Second}
+
+func (m *member) healthy() bool {
+	response, err := monitor.Get("http://" + m.address(forMonitoring) + "/healthz")
+	return err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK
+}
+
+// cluster is three NATS servers and the services on them. Every link goes through a proxy.
+type cluster struct {
+	t        testing.TB
+	binary   string
+	env      []string
+	nodes    []*member
+	operator directory.Credentials
+}
+
+// The nodes advertise nothing to clients, and to one another an address that hangs up, so that
+// gossip finds no way around the proxies.
+const nodeConfig = `
+server_name: %s
+listen: "127.0.0.1:-1"
+http: "127.0.0.1:%d"
+jetstream {store_dir: %q, sync_interval: always}
+cluster {name: chaos, listen: "127.0.0.1:-1", no_advertise: true, advertise: %q, routes: [%s]}
+`
+
+func newCluster(t testing.TB, binary, config string) *cluster {
+	c := &cluster{t: t, binary: binary, env: []string{"HOUSTON_SECRET_KEY=" + natstest.SecretKey, "HOUSTON_CONFIG=" + harness.WriteConfig(t, config)}}
+	server := filepath.Join(harness.Root, "bin", "e2e", "nats-server")
+	build(t, server, "github.com/nats-io/nats-server/v2")
+	for i := range 3 {
+		c.nodes = append(c.nodes, &member{
+			t: t, name: "nats-" + strconv.Itoa(i), program: server, ready: "Server is ready",
+			announces: []string{`client connections on (\S+)\n`, `route connections on (\S+)\n`, `http monitor on (\S+)\n`},
+		})
+	}
+	nowhere := proxy(t, func() string { return "" })
+	for _, node := range c.nodes {
+		var routes []string
+		for _, other := range c.nodes {
+			if other != node {
+				routes = append(routes, strconv.Quote("nats://"+proxy(t, func() string { return other.address(forRoutes) }, &node.valve, &other.valve)))
+			}
+		}
+		node.args = []string{"-c", harness.WriteConfig(t, fmt.Sprintf(nodeConfig, node.name, natstest.FreePort(t), t.TempDir(), nowhere, strings.Join(routes, ",")))}
+		node.start()
+	}
+
+	dir := t.TempDir()
+	result := harness.Run(t, c.env, "", "init", "--nats", c.urlsFor(&member{}), "--data", dir, "--partitions", strconv.Itoa(partitions))
+	var err error
+	if c.operator, err = datadir.Read[directory.Credentials](datadir.Dir(dir), datadir.Credentials); err != nil || result.Code != 0 {
+		t.Fatalf("init: %+v (%v)", result, err)
+	}
+	return c
+}
+
+// urlsFor gives a service its own way to each node.
+func (c *cluster) urlsFor(service *member) string {
+	var urls []string
+	for _, node := range c.nodes {
+		urls = append(urls, "nats://"+proxy(c.t, func() string {
+			if only := service.only.Load(); only != nil && only != node {
+				return ""
+			}
+			return node.address(forClients)
+		}, &service.valve))
+	}
+	return strings.Join(urls, ",")
+}
+
+// add starts a gateway, runner or webhooker. It first connects to the given node, or to any if nil.
+func (c *cluster) add(role, name string, node *member, flags ...string) *member {
+	m := &member{t: c.t, name: role + "-" + name, program: c.binary, env: c.env, ready: "is ready"}
+	m.args = append([]string{role, "--nats", c.urlsFor(m)}, flags...)
+	if role != "webhooker" {
+		m.args = append(m.args, "--data", c.t.TempDir())
+	}
+	if role == "gateway" {
+		m.args, m.announces = append(m.args, "--listen", "127.0.0.1:0"), []string{`is ready.*http://(\S+)\n`}
+	}
+	m.only.Store(node)
+	m.start()
+	m.only.Store(nil)
+	return m
+}
+
+// client is the operator at a gateway, in an organization.
+func (c *cluster) client(gateway *member, org string) *harness.Client {
+	return &harness.Client{T: c.t, URL: "http://" + gateway.address(forClients), Key: c.operator.APIKey, AccountToken: c.operator.AccountToken, Org: org}
+}
+
+// createOrg makes an organization whose agents' logs are in a partition.
+func (c *cluster) createOrg(gateway *member, partition int) string {
+	for n := 1; ; n++ {
+		if id := fmt.Sprintf("%016x", n); int(crc32.ChecksumIEEE([]byte(id))%partitions) == partition {
+			return harness.Command[struct{ ID string }](c.client(gateway, ""), "org", "create", "--name", "team "+id, "--id", id).ID
+		}
+	}
+}
+
+// leaders names the node that says it leads each partition, or nil while none or two do.
+func (c *cluster) leaders() (leaders [partitions]*member) {
+	var mu sync.Mutex
+	var claims [partitions]int
+	var asking sync.WaitGroup
+	for _, node := range c.nodes {
+		asking.Go(func() {
+			for _, partition := range node.leads() {
+				mu.Lock()
+				if claims[partition]++; claims[partition] == 1 {
+					leaders[partition] = node
+				} else {
+					leaders[partition] = nil
+				}
+				mu.Unlock()
+			}
+		})
+	}
+	asking.Wait()
+	return leaders
+}
+
+func (m *member) leads() (led []int) {
+	response, err := monitor.Get("http://" + m.address(forMonitoring) + "/jsz?streams=true")
+	if err != nil {
+		return nil
+	}
+	defer response.Body.Close()
+	var report struct {
+		Accounts []struct {
+			Streams []struct {
+				Name    string
+				Cluster struct{ Leader string }
+			} `json:"stream_detail"`
+		} `json:"account_details"`
+	}
+	_ = json.NewDecoder(response.Body).Decode(&report) // Then the node claims nothing.
+	for _, account := range report.Accounts {
+		for _, stream := range account.Streams {
+			var partition int
+			if _, err := fmt.Sscanf(stream.Name, "HOUSTON_LOG_%d", &partition); err == nil && stream.Cluster.Leader == m.name {
+				led = append(led, partition)
+			}
+		}
+	}
+	return led
+}

@@ -1,0 +1,124 @@
+//go:build chaos
+
+package chaos
+
+import (
+	"context"
+	"math/rand/v2"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/houston/houston/e2e/harness"
+	"github.com/houston/houston/internal/eventlog"
+)
+
+type faultKind string
+
+const (
+	kill      faultKind = "kill"
+	pause     faultKind = "pause"
+	terminate faultKind = "terminate"
+	cut       faultKind = "cut"
+	// blackout kills all the members of a role at once.
+	blackout faultKind = "blackout"
+)
+
+// strike begins a fault, and returns what heals it.
+func (m *member) strike(kind faultKind) (heal func()) {
+	switch kind {
+	case pause:
+		m.process.Signal(syscall.SIGSTOP)
+		return func() { m.process.Signal(syscall.SIGCONT) }
+	case cut:
+		m.valve.close()
+		return m.valve.open
+	case terminate:
+		m.end(syscall.SIGTERM)
+	default:
+		m.end(syscall.SIGKILL)
+	}
+	return m.start
+}
+
+const (
+	// staleFor is how long a leader that was cut off or paused may go on answering reads.
+	staleFor = 20 * time.Second
+	// deposedWithin is how soon it hears of its successor once the fault is healed.
+	deposedWithin = 2 * time.Second
+)
+
+// lane is the faults of one role. They come one at a time, while the lanes overlap freely.
+type lane struct {
+	role    string
+	members []*member
+	random  *rand.Rand
+}
+
+func (l lane) between(least, most time.Duration) time.Duration {
+	return least + time.Duration(l.random.Int64N(int64(most-least)))
+}
+
+// inject deals each role every kind of fault in a shuffled order, again and again until enough.
+func (r *run) inject(ctx context.Context, enough func() bool) {
+	var lanes sync.WaitGroup
+	for i, role := range []string{"nats", "gateway", "runner", "webhooker"} {
+		l := lane{role: role, members: r.roles[role], random: rand.New(rand.NewPCG(r.seed, uint64(i)))}
+		lanes.Go(func() {
+			deck := []faultKind{kill, pause, terminate, cut, blackout}
+			for round := 0; ; round++ {
+				l.random.Shuffle(len(deck), func(i, j int) { deck[i], deck[j] = deck[j], deck[i] })
+				for _, kind := range deck {
+					if (round > 0 && enough()) || !eventlog.Pause(ctx, l.between(2*time.Second, 8*time.Second)) {
+						return
+					}
+					r.fault(ctx, l, kind)
+				}
+			}
+		})
+	}
+	lanes.Wait()
+}
+
+func (r *run) fault(ctx context.Context, l lane, kind faultKind) {
+	// All is drawn first, so that the seed alone decides the series.
+	victim, aim := l.members[l.random.IntN(len(l.members))], l.random.IntN(partitions+1)
+	down, silent := l.between(0, 3*time.Second), l.between(5*time.Second, 12*time.Second)
+	f := fault{role: l.role, kind: kind}
+	if l.role == "nats" {
+		leaders := r.cluster.leaders()
+		if aim < partitions && leaders[aim] != nil {
+			victim = leaders[aim]
+		}
+		for partition, leader := range leaders {
+			if leader == victim || leader == nil || kind == blackout {
+				f.led = append(f.led, partition)
+			}
+		}
+	}
+	victims, name := []*member{victim}, victim.name
+	switch kind {
+	case blackout:
+		victims, name = l.members, l.role
+	case pause, cut:
+		down = silent // This is past the runners' lease and the webhookers'.
+	}
+	r.t.Logf("%s %s %s for %.1fs, leading %v", time.Now().Format(time.TimeOnly), kind, name, down.Seconds(), f.led)
+
+	f.from = r.now()
+	var heals []func()
+	for _, m := range victims {
+		heals = append(heals, m.strike(kind))
+	}
+	eventlog.Pause(ctx, down)
+	for _, heal := range heals {
+		heal()
+	}
+	f.to = r.now()
+	r.note(func(h *history) { h.faults = append(h.faults, f) })
+	if l.role == "nats" {
+		for _, node := range l.members {
+			harness.Eventually(r.t, node.name+" is healthy again", node.healthy)
+		}
+	}
+}
