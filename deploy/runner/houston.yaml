@@ -1,0 +1,2 @@
+programs:
+  count-words: {command: [count-words], onCrash: restart}
