@@ -1,0 +1,64 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"os"
+	"os/exec"
+	"strconv"
+
+	restate "github.com/restatedev/sdk-go"
+	"github.com/restatedev/sdk-go/server"
+)
+
+// restateService is the workload as a virtual object per agent, which like an agent does one
+// thing at a time. Run returns once Restate has stored its result.
+type restateService struct{ Listen string }
+
+func (r *restateService) Run(ctx context.Context) error {
+	run := restate.NewObjectHandler(func(ctx restate.ObjectContext, _ string) (string, error) {
+		for range steps {
+			if _, err := restate.Run(ctx, func(restate.RunContext) (string, error) { return stepOutput, nil }); err != nil {
+				return "", err
+			}
+		}
+		return result, nil
+	})
+	quiet := slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})
+	return server.NewRestate().WithLogger(quiet, true).Bind(restate.NewObject("Agent").Handler("run", run)).Start(ctx, r.Listen)
+}
+
+// startRestate leaves Restate's durability at its default, which syncs its log.
+func startRestate(ctx context.Context, l *lab, binary string, partitions int) (mission, error) {
+	service, admin, ingress := freeAddress(), freeAddress(), freeAddress()
+	if _, err := l.start("restate-service", self("restate-service", "--listen", service)); err != nil {
+		return nil, err
+	}
+	cmd := exec.Command(binary, "--base-dir", l.path("restate"), "--no-logo", "--log-filter", "warn", "--listen-mode", "tcp",
+		"--bind-ip", "127.0.0.1", "--advertised-host", "127.0.0.1", "--bind-address", freeAddress(), "--default-num-partitions", strconv.Itoa(partitions))
+	cmd.Env = []string{"RESTATE_DISABLE_TELEMETRY=true", "DO_NOT_TRACK=1", "RESTATE_ADMIN__BIND_ADDRESS=" + admin, "RESTATE_INGRESS__BIND_ADDRESS=" + ingress}
+	p, err := l.start("restate", cmd)
+	if err != nil {
+		return nil, err
+	}
+	run := func(ctx context.Context, client int) error {
+		reply, err := fetch(ctx, http.MethodPost, fmt.Sprintf("http://%s/Agent/%d/run/send", ingress, client), "", `"`+input+`"`, "")
+		var sent struct{ InvocationID string }
+		if err == nil {
+			err = json.Unmarshal(reply, &sent)
+		}
+		if err == nil {
+			_, err = fetch(ctx, http.MethodGet, "http://"+ingress+"/restate/invocation/"+sent.InvocationID+"/attach", "", "", result)
+		}
+		return err
+	}
+	return run, p.await(ctx, func() error {
+		if _, err := fetch(ctx, http.MethodPost, "http://"+admin+"/deployments", "", `{"uri":"http://`+service+`"}`, "Agent"); err != nil {
+			return err
+		}
+		return run(ctx, 0)
+	})
+}
