@@ -1,0 +1,77 @@
+# A workspace merges versions, and could hide a module that does not build by itself.
+export GOWORK := off
+
+# A folder that already holds the pinned tools may be given: make lint TOOLS_BIN=DIR
+TOOLS_BIN := bin/tools
+tools := $(abspath $(TOOLS_BIN))
+
+# Every module but the tools', and those of them that `make test` covers.
+modules := . $(patsubst %/go.mod,%,$(wildcard */go.mod))
+tested := $(filter . e2e,$(modules))
+# The linter's list is the one list of build tags.
+tags := $(shell sed -n 's/^ *build-tags: *\[\(.*\)\]/\1/p' .golangci.yml | tr -d ' ')
+go_test := go test -trimpath -timeout 20m $(if $(filter 1,$(RACE)),-race)
+
+# $(call in,MODULES,COMMAND) runs the command in each module, and fails at the end if any run did.
+in = @status=0; for module in $(1); do echo "$$module: $(2)"; (cd $$module && $(2)) || status=1; done; exit $$status
+
+.DEFAULT_GOAL := help
+.PHONY: help build run test test-interop lint generate check-generated check-tidy
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+
+build: ## Build bin/houston
+	go build -trimpath -o bin/houston ./cmd/houston
+
+run: build ## Build and start the server; ARGS adds flags
+	bin/houston serve $(ARGS)
+
+test: ## Run the tests, which need only Go; RACE=1 adds the race detector
+	$(call in,$(tested),$(go_test) -count=1 ./...)
+
+# Linking the other packages' tests would take longer than running these.
+with_interop = $$(git grep -l ^func.TestInterop -- '*_test.go' :!e2e | sed 's|^|./|; s|/[^/]*_test.go||' | sort -u)
+
+test-interop: $(tools)/nats ## Test against other people's servers and clients; needs jq, promtool, and Node.js 22 or later
+	$(call in,$(dir $(wildcard e2e/interop/package.json e2e/interop/*/package.json)),npm ci --no-audit --no-fund)
+	$(call in,$(tested),HOUSTON_TEST_TOOLS=$(tools) $(go_test) -count=1 -tags interop -run ^TestInterop $(with_interop))
+
+# The linter caches findings with their paths. With another checkout's, it cannot read the files' exemptions.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
+lint: $(tools)/golangci-lint $(tools)/buf ## Run golangci-lint, go vet and buf's checks
+	$(call in,$(modules),$(tools)/golangci-lint run --allow-serial-runners ./...)
+	$(call in,$(modules),go vet -trimpath -tags $(tags) ./...)
+	cd proto && $(tools)/buf lint && $(tools)/buf format --diff --exit-code
+
+generators := $(tools)/buf $(tools)/protoc-gen-go $(tools)/protoc-gen-connect-go $(tools)/templ
+console := services/gateway/internal/console
+buf_generate := cd proto && PATH="$(tools):$$PATH" buf generate
+
+generate: $(generators) ## Regenerate the code of proto/ and of the console's templates
+	$(buf_generate)
+	cd $(console) && $(tools)/templ generate
+
+# Generating into an empty folder leaves the checkout alone, and shows files that should be gone.
+check-generated: $(generators) ## Fail if the generated code is not current
+	@fresh=$$(mktemp -d) && trap 'rm -rf "$$fresh"' EXIT && mkdir "$$fresh/proto" && \
+	($(buf_generate) --output "$$fresh/proto") && \
+	mkdir -p "$$fresh/$(console)" && cp go.mod "$$fresh" && cp $(console)/*.templ "$$fresh/$(console)" && \
+	(cd "$$fresh/$(console)" && $(tools)/templ generate) && \
+	for file in $$(git ls-files '*.pb.go' '*.connect.go' '*_templ.go'; cd "$$fresh" && find . -name '*.go'); do \
+		cmp "$$file" "$$fresh/$$file" || { echo "$$file is not current: run make generate"; exit 1; }; \
+	done
+
+check-tidy: ## Fail if a go.mod or go.sum is not tidy
+	$(call in,$(modules) $(dir $(wildcard tools/*/go.mod)),go mod tidy -diff)
+
+# Each tool has a module of its own, so that none raises another's versions or the product's.
+install_tool = cd $(<D) && GOBIN=$(tools) go install -trimpath tool
+ifeq ($(origin TOOLS_BIN),file)
+$(tools)/buf $(tools)/golangci-lint $(tools)/templ $(tools)/nats: $(tools)/%: tools/%/go.mod
+	$(install_tool) && touch $@
+$(tools)/protoc-gen-go $(tools)/protoc-gen-connect-go: tools/protoc-gen/go.mod
+	$(install_tool) && touch $@
+endif
+
+-include mk/*.mk

@@ -1,0 +1,28 @@
+.PHONY: bench bench-scale bench-check
+
+# The package for this platform holds the binary. Its install script only reports the install.
+restate = $(firstword $(wildcard bench/peers/node_modules/@restatedev/restate-server-*/bin/restate-server))
+
+bench/peers/node_modules: bench/peers/package-lock.json
+	cd bench/peers && npm ci --ignore-scripts --no-audit --no-fund && touch node_modules
+
+.PHONY: bin/bench
+bin/bench:
+	cd bench && go build -trimpath -o ../bin/bench .
+
+bench: bin/bench bench/peers/node_modules ## Compare with Restate and DBOS; needs npm and PostgreSQL
+	@bin/bench compare --restate "$(restate)" $(ARGS)
+
+bench-scale: bin/bench build ## Measure streaming, memory and a million stored missions
+	@bin/bench scale --binary bin/houston $(ARGS)
+
+bench-check: ## Check, in seconds, that both benchmarks still run
+	$(MAKE) bench ARGS="--rounds 1 --round 200ms --clients 1,256"
+	$(MAKE) bench-scale ARGS="--shrink 200"
+
+.PHONY: test-group-commit
+test-group-commit: ## Run the log's tests, and the fault test, with every write grouped
+	$(grouped) $(go_test) -count=1 ./internal/eventlog ./services/runner
+	$(grouped) $(MAKE) chaos
+
+grouped = GOFLAGS="$$(go env GOFLAGS) -ldflags=-X=github.com/houston/houston/internal/eventlog.groupCommit=always"
