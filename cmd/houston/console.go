@@ -32,7 +32,7 @@ func (c *consoleCommand) Run(ctx context.Context) error {
 
 // welcomeToConsole prints a sign-in link only to a terminal, since other output ends up in logs.
 func welcomeToConsole(ctx context.Context, dir datadir.Dir, url, publicURL string) {
-	if output, err := os.Stdout.Stat(); err == nil && output.Mode()&os.ModeCharDevice != 0 {
+	if printsToTerminal() {
 		credentials, _ := datadir.Read[directory.Credentials](dir, datadir.Credentials) // Without them the call is refused.
 		create := manageclient.New(url, credentials.AccountToken, "").Credentials.CreateSignInLink
 		if link, err := manageclient.Call(ctx, create, &pb.CreateSignInLinkRequest{}); err == nil {

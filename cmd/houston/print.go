@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"sync"
 	"text/tabwriter"
 	"unicode"
 )
@@ -40,8 +41,14 @@ func inert(text string) string {
 
 // printText prints an agent's text: inert to a terminal, and as it is to a file or a pipe.
 func printText(text string) {
-	if info, err := os.Stdout.Stat(); err == nil && info.Mode()&os.ModeCharDevice != 0 {
+	if printsToTerminal() {
 		text = inert(text)
 	}
 	fmt.Print(text)
 }
+
+// printsToTerminal asks the system once, since a stream prints each piece of its text.
+var printsToTerminal = sync.OnceValue(func() bool {
+	info, err := os.Stdout.Stat()
+	return err == nil && info.Mode()&os.ModeCharDevice != 0
+})

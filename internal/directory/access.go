@@ -48,6 +48,14 @@ type Agent struct {
 	Assigned, Manager bool
 }
 
+// Access is the APIs' word for what the caller may do with the agent.
+func (a Agent) Access() string {
+	if a.Manager {
+		return "manager"
+	}
+	return "user"
+}
+
 // Limit bounds the turns that an organization starts in a UTC day, week or month.
 type Limit struct {
 	Messages int

@@ -27,8 +27,11 @@ const (
 
 const shellGroup, noTools = "shell", "none"
 
+// DefaultTools are the groups of an agent that names none.
+var DefaultTools = []string{"files", "notes", "skills", "fetch"}
+
 // toolGroups are the groups of the runner's built-in tools.
-var toolGroups = []string{"files", "notes", "skills", "fetch", shellGroup}
+var toolGroups = slices.Concat(DefaultTools, []string{shellGroup})
 
 // Definition is what a manager decides about an agent.
 type Definition struct {
@@ -155,7 +158,7 @@ func (f *form) settings(given *eventsv1.Settings) *eventsv1.Settings {
 	}
 	switch {
 	case settings.Effort == "" && fold(given.GetEffort()) != "":
-		f.oneOf("effort", given.GetEffort(), efforts...)
+		f.oneOf("effort", given.GetEffort(), Efforts...)
 	case settings.Program != "" && settings.Provider+settings.Model != "":
 		f.refuse("an agent runs on a program or on a model: give one of them")
 	case strings.Contains(settings.Provider, "/"):

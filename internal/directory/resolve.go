@@ -13,7 +13,8 @@ import (
 	"github.com/houston/houston/pkg/events/eventsv1"
 )
 
-var efforts = []string{"minimal", "low", "medium", "high", "xhigh"}
+// Efforts are the levels of reasoning, lowest first.
+var Efforts = []string{"minimal", "low", "medium", "high", "xhigh"}
 
 // Resolve returns the settings for one command: the agent's, with the request's model and effort.
 // A model agent's always name a provider, and all that they name is open to the organization.
@@ -89,7 +90,7 @@ func knownEffort(word string) string {
 	switch word = fold(word); {
 	case word == "max":
 		return "xhigh"
-	case slices.Contains(efforts, word):
+	case slices.Contains(Efforts, word):
 		return word
 	}
 	return ""

@@ -76,16 +76,8 @@ func (s *Stream) measureStore(ctx context.Context) {
 		return
 	}
 	info := stream.CachedInfo()
-	behind := info.Config.Replicas - 1 // All but the leader, until they are seen to be current.
-	if info.Cluster != nil {
-		for _, replica := range info.Cluster.Replicas {
-			if replica.Current && !replica.Offline {
-				behind--
-			}
-		}
-	}
 	metrics.StreamBytes.WithLabelValues(s.name).Set(float64(info.State.Bytes))
-	metrics.ReplicasBehind.WithLabelValues(s.name).Set(float64(max(behind, 0)))
+	metrics.ReplicasBehind.WithLabelValues(s.name).Set(float64(max(info.Config.Replicas-currentReplicas(info), 0)))
 }
 
 func (s *Stream) queueInfo(ctx context.Context, name string) (*jetstream.ConsumerInfo, error) {

@@ -3,11 +3,9 @@ package eventlog
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"time"
 
-	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/houston/houston/pkg/events"
@@ -35,7 +33,7 @@ func (l *Log) Running(ctx context.Context) ([]Running, error) {
 	var agents []events.Agent
 	for partition := range l.Partitions() {
 		subjects, err := retried(ctx, "list the agents of "+partitionStream(partition), func(ctx context.Context) ([]string, error) {
-			return l.Partition(partition).subjects(ctx, ClassSubject(partition, events.ClassCommand))
+			return l.Partition(partition).Subjects(ctx, ClassSubject(partition, events.ClassCommand))
 		})
 		if err != nil {
 			return nil, err
@@ -60,18 +58,6 @@ func (l *Log) Running(ctx context.Context) ([]Running, error) {
 	turns = slices.DeleteFunc(turns, func(turn Running) bool { return turn.Start == 0 })
 	slices.SortFunc(turns, func(a, b Running) int { return a.Since.Compare(b.Since) })
 	return turns, err
-}
-
-func (s *Stream) subjects(ctx context.Context, filter string) ([]string, error) {
-	stream, err := s.js.Stream(ctx, s.name)
-	if err != nil {
-		return nil, err
-	}
-	info, err := stream.Info(ctx, jetstream.WithSubjectFilter(filter))
-	if err != nil {
-		return nil, err
-	}
-	return slices.Collect(maps.Keys(info.State.Subjects)), nil
 }
 
 // runningOn gives the zero value for an idle agent.

@@ -74,7 +74,7 @@ func (s *Stream) status(ctx context.Context) (StreamStatus, error) {
 	}
 	info := stream.CachedInfo()
 	status := StreamStatus{
-		Name: s.name, Messages: info.State.Msgs, Bytes: info.State.Bytes, Last: info.State.LastSeq, Replicas: info.Config.Replicas, Current: 1,
+		Name: s.name, Messages: info.State.Msgs, Bytes: info.State.Bytes, Last: info.State.LastSeq, Replicas: info.Config.Replicas, Current: currentReplicas(info),
 	}
 	if info.Cluster == nil {
 		return status, nil
@@ -83,12 +83,20 @@ func (s *Stream) status(ctx context.Context) (StreamStatus, error) {
 	if status.Leader = info.Cluster.Leader; status.Leader == "" {
 		return status, errNoLeader
 	}
-	for _, follower := range info.Cluster.Replicas {
-		if follower.Current && !follower.Offline {
-			status.Current++
+	return status, nil
+}
+
+// currentReplicas counts the leader, and the followers that are seen to have kept up.
+func currentReplicas(info *jetstream.StreamInfo) int {
+	current := 1
+	if info.Cluster != nil {
+		for _, follower := range info.Cluster.Replicas {
+			if follower.Current && !follower.Offline {
+				current++
+			}
 		}
 	}
-	return status, nil
+	return current
 }
 
 // Queues lists a stream's queues by name. One exists once its service has first run.

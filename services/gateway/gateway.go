@@ -106,9 +106,9 @@ func Run(ctx context.Context, options Options) error {
 	erasing, stopErasing := context.WithCancel(ctx)
 	defer stopErasing()
 	background.Go(func() { erase.New(log, x).Run(erasing, dir, file.Retention) })
-	front.open(routes(parts{log: log, index: x, directory: dir, missions: service, config: file, publicURL: options.PublicURL}))
-	vitals := vitals{log: log, index: x, directory: dir, dataDir: options.DataDir}
-	leave, err := ops.Announce(ctx, ops.Service{Name: ops.Gateway, Log: log, Check: vitals.check, Measure: vitals.measure})
+	p := parts{log: log, index: x, directory: dir, missions: service, config: file, publicURL: options.PublicURL, dataDir: options.DataDir}
+	front.open(routes(p))
+	leave, err := ops.Announce(ctx, ops.Service{Name: ops.Gateway, Log: log, Check: p.check, Measure: p.measure})
 	if err != nil {
 		return err
 	}

@@ -1,7 +1,6 @@
 package gateway
 
 import (
-	"context"
 	"net/http"
 
 	"github.com/houston/houston/internal/config"
@@ -20,7 +19,7 @@ import (
 	"github.com/houston/houston/services/gateway/internal/web"
 )
 
-// parts are what the surfaces are built on.
+// parts are what the surfaces and the probes are built on.
 type parts struct {
 	log       *eventlog.Log
 	index     *index.Index
@@ -28,6 +27,7 @@ type parts struct {
 	missions  *missions.Service
 	config    *config.File
 	publicURL string
+	dataDir   string
 }
 
 func routes(p parts) *web.Router {
@@ -35,7 +35,7 @@ func routes(p parts) *web.Router {
 	router.Throttle = throttle.New(p.config.Limits)
 	router.Handle("GET /readyz", web.Open, p.ready)
 	rest.Mount(router, p.directory, p.missions)
-	files.Mount(router, p.directory, p.missions)
+	files.Mount(router, p.missions)
 	a2a.Mount(router, p.directory, p.missions, p.publicURL)
 	mcp.Mount(router, p.directory, p.missions, p.publicURL)
 	manage.Mount(router, p.directory, p.missions.StopTurn)
@@ -44,14 +44,8 @@ func routes(p parts) *web.Router {
 	return router
 }
 
-func (p parts) ready(w http.ResponseWriter, r *http.Request, _ directory.Caller) error {
-	if err := p.directory.Ready(); err != nil {
-		return err
-	}
-	// A probe wants the answer now, not once a rebuild is over.
-	now, cancel := context.WithCancel(r.Context())
-	cancel()
-	if err := p.index.Loaded(now); err != nil {
+func (p parts) ready(w http.ResponseWriter, _ *http.Request, _ directory.Caller) error {
+	if err := p.check(); err != nil {
 		return err
 	}
 	return web.WriteJSON(w, http.StatusOK, map[string]string{"status": "ready"})

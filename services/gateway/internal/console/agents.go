@@ -18,15 +18,10 @@ import (
 	"github.com/houston/houston/pkg/events/eventsv1"
 )
 
-// defaultTools are the groups of an agent that names none.
-var defaultTools = []string{"files", "notes", "skills", "fetch"}
-
 var toolPurposes = map[string]string{
 	"files": "Read and write its workspace", "notes": "Remember between missions", "skills": "Load skills from its workspace",
 	"fetch": "Read pages on the web", "shell": "Run commands in a sandbox",
 }
-
-var efforts = []string{"minimal", "low", "medium", "high", "xhigh"}
 
 var errStaleForm = refusal.New(http.StatusConflict, "", "this agent was changed since you opened this page: copy what you typed, and reload")
 
@@ -60,7 +55,7 @@ func (f agentForm) offersDefault() bool {
 
 func (f agentForm) hasTools(group string) bool {
 	if len(f.Settings.GetTools()) == 0 {
-		return slices.Contains(defaultTools, group)
+		return slices.Contains(directory.DefaultTools, group)
 	}
 	return slices.Contains(f.Settings.GetTools(), group)
 }
@@ -106,7 +101,7 @@ func definitionOf(form url.Values) (_ directory.Definition, err error) {
 	}
 	if len(settings.Tools) == 0 {
 		settings.Tools = []string{"none"}
-	} else if slices.Equal(settings.Tools, defaultTools) {
+	} else if slices.Equal(settings.Tools, directory.DefaultTools) {
 		settings.Tools = nil
 	}
 	return directory.Definition{Name: form.Get("name"), Role: form.Get("role"), Description: form.Get("description"), Settings: settings}, err

@@ -2,10 +2,8 @@ package console
 
 import (
 	"context"
-	"math"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 
 	"github.com/a-h/templ"
@@ -65,9 +63,7 @@ func (c *console) open(pattern string, refuseTo reader, handle func(http.Respons
 		if refused.Status == http.StatusUnauthorized {
 			return redirect(w, r, signInPath+"?"+url.Values{"next": {r.URL.RequestURI()}}.Encode())
 		}
-		if refused.RetryAfter > 0 {
-			w.Header().Set("Retry-After", strconv.Itoa(int(math.Ceil(refused.RetryAfter.Seconds()))))
-		}
+		web.SetRetryAfter(w, refused)
 		return writePage(w, r, refused.Status, refusedPage(refused, wayBack(r, refused.Status)))
 	})
 }

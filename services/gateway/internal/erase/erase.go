@@ -125,7 +125,7 @@ func (e *Eraser) tryMark(ctx context.Context, agent events.Agent, actor *eventsv
 	if err := e.index.Sync(ctx, agent); err != nil {
 		return err
 	}
-	state, err := e.state(agent)
+	state, err := e.index.State(agent)
 	if err != nil {
 		return err
 	}
@@ -170,11 +170,6 @@ func (e *Eraser) skipProgress(ctx context.Context, agent events.Agent, state *ev
 	}
 	state.Head, state.Number = head.Position, max(state.Number, event.GetNumber())
 	return nil
-}
-
-func (e *Eraser) state(agent events.Agent) (state events.State, err error) {
-	err = e.index.View(agent, func(x index.Snapshot) { state = x.State() })
-	return state, err
 }
 
 // view reads the index only if it has reached a position of the agent's log. What an index lacks

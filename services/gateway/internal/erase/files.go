@@ -135,7 +135,7 @@ func (e erasure) tidy(ctx context.Context, spared bool) error {
 		return unlessDamaged(err)
 	}
 	for checked := time.Now(); eventlog.Pause(ctx, idlePoll); {
-		if state, err := e.state(e.agent); err != nil || state.Removed {
+		if state, err := e.index.State(e.agent); err != nil || state.Removed {
 			return err
 		} else if !state.Busy() {
 			if err := e.mark(ctx, e.agent, nil, e.withoutStaleOutputs); !errors.Is(err, events.ErrBusy) {

@@ -30,7 +30,7 @@ func (e *Eraser) closeRemoved(ctx context.Context, dir *directory.Directory) {
 			if !dir.Removed(agent) {
 				continue
 			}
-			state, err := e.state(agent)
+			state, err := e.index.State(agent)
 			if idle[agent] = err == nil && !state.Busy(); !idle[agent] || !noticed[agent] {
 				continue
 			}

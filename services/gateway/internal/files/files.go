@@ -19,7 +19,7 @@ const uploadTimeout = 10 * time.Minute
 type surface struct{ missions *missions.Service }
 
 // Mount adds the routes.
-func Mount(router *web.Router, _ *directory.Directory, service *missions.Service) {
+func Mount(router *web.Router, service *missions.Service) {
 	s := surface{missions: service}
 	router.Handle("GET /v1/agents/{agent}/files", web.Account, s.list)
 	router.Handle("GET /v1/agents/{agent}/files/{path...}", web.Account, s.download)

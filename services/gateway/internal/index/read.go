@@ -38,6 +38,12 @@ func (x *Index) View(agent events.Agent, read func(Snapshot)) error {
 	return nil
 }
 
+// State is [Snapshot.State], for a reader that needs nothing else of the same moment.
+func (x *Index) State(agent events.Agent) (state events.State, err error) {
+	err = x.View(agent, func(s Snapshot) { state = s.State() })
+	return state, err
+}
+
 // State is the agent's state as of its last command or ending.
 func (s Snapshot) State() events.State {
 	return decodeState(s.tables.agents.Get([]byte(agentKey(s.agent))))

@@ -92,12 +92,8 @@ func definitionOf(agent *pb.Agent) directory.Definition {
 }
 
 func agentOf(agent directory.Agent) *pb.Agent {
-	access := "user"
-	if agent.Manager {
-		access = "manager"
-	}
 	return &pb.Agent{
 		Id: agent.Log.ID, Name: agent.Name, Role: agent.Role, Description: agent.Description, Settings: agent.Settings,
-		OrgId: agent.Log.Org, CreatedAt: timestamp(agent.CreatedAt), Assignees: agent.Assignees, Access: access,
+		OrgId: agent.Log.Org, CreatedAt: timestamp(agent.CreatedAt), Assignees: agent.Assignees, Access: agent.Access(),
 	}
 }

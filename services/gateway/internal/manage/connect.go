@@ -24,8 +24,8 @@ type admitted struct {
 
 type admittedKey struct{}
 
-// handle serves one procedure behind the router's gate. With an error, call's reply is dropped.
-func handle[Request, Reply any](router *web.Router, procedure string, call func(context.Context, directory.Caller, *Request) (*Reply, error)) {
+// Procedure serves one procedure behind the router's gate. With an error, call's reply is dropped.
+func Procedure[Request, Reply any](router *web.Router, procedure string, call func(context.Context, directory.Caller, *Request) (*Reply, error)) {
 	handler := connect.NewUnaryHandlerSimple(procedure,
 		func(ctx context.Context, request *Request) (*Reply, error) {
 			gate := ctx.Value(admittedKey{}).(admitted)

@@ -16,7 +16,6 @@ import (
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
-	"github.com/houston/houston/services/gateway/internal/index"
 )
 
 // Cancel ends a mission's running turn. It succeeds only if the stored ending is this cancel.
@@ -37,8 +36,8 @@ func (s *Service) StopTurn(ctx context.Context, agent events.Agent, actor *event
 	if err := s.index.Sync(ctx, agent); err != nil {
 		return err
 	}
-	var state events.State
-	if err := s.index.View(agent, func(x index.Snapshot) { state = x.State() }); err != nil || !state.Busy() {
+	state, err := s.index.State(agent)
+	if err != nil || !state.Busy() {
 		return err
 	}
 	if _, err := s.cancel(ctx, agent, state.Turn.MissionID, state.Turn.Start, actor); !errors.Is(err, refusal.ErrMissionFinished) {

@@ -16,7 +16,6 @@ import (
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
-	"github.com/houston/houston/services/gateway/internal/index"
 )
 
 var errFileNotFound = refusal.New(http.StatusNotFound, "", "file not found")
@@ -118,7 +117,7 @@ func (s *Service) findWorkspace(ctx context.Context, caller directory.Caller, ag
 	if err := s.index.Sync(ctx, agent.Log); err != nil {
 		return agent, state, err
 	}
-	err = s.index.View(agent.Log, func(x index.Snapshot) { state = x.State() })
+	state, err = s.index.State(agent.Log)
 	return agent, state, err
 }
 

@@ -44,10 +44,7 @@ func (s surface) agents(w http.ResponseWriter, r *http.Request, caller directory
 	for i, agent := range agents {
 		listed[i] = api.Agent{
 			ID: agent.Log.ID, Name: agent.Name, CreatedAt: agent.CreatedAt.UnixMilli(), WorkspaceID: agent.Log.Org,
-			Role: agent.Role, Assigned: agent.Assigned, Access: "user",
-		}
-		if agent.Manager {
-			listed[i].Access = "manager"
+			Role: agent.Role, Assigned: agent.Assigned, Access: agent.Access(),
 		}
 	}
 	return web.WriteJSON(w, http.StatusOK, listed)

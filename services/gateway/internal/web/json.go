@@ -99,11 +99,16 @@ func Refuse(r *http.Request, err error) *api.Error {
 // WriteError sends the refusal for err.
 func WriteError(w http.ResponseWriter, r *http.Request, err error) {
 	refused := Refuse(r, err)
-	if refused.RetryAfter > 0 {
-		w.Header().Set("Retry-After", strconv.Itoa(int(math.Ceil(refused.RetryAfter.Seconds()))))
-	}
+	SetRetryAfter(w, refused)
 	if refused.Status == http.StatusUnauthorized {
 		w.Header().Set("WWW-Authenticate", "Bearer")
 	}
 	_ = WriteJSON(w, refused.Status, refused) // A refusal always encodes.
+}
+
+// SetRetryAfter tells the client when to try again, if the refusal says.
+func SetRetryAfter(w http.ResponseWriter, refused *api.Error) {
+	if refused.RetryAfter > 0 {
+		w.Header().Set("Retry-After", strconv.Itoa(int(math.Ceil(refused.RetryAfter.Seconds()))))
+	}
 }

@@ -122,10 +122,7 @@ func (router *Router) admit(r *http.Request, scope Scope) (directory.Caller, err
 	if scope == Stream && org == "" {
 		org = r.URL.Query().Get("org")
 	}
-	if token = strings.TrimSpace(token); token == "" {
-		return directory.Caller{}, refusal.ErrMissingToken
-	}
-	caller, err := router.directory.Authenticate(r.Context(), token, strings.ToLower(strings.TrimSpace(org)))
+	caller, err := router.directory.Authenticate(r.Context(), token, org)
 	if err == nil && scope == Account && !caller.Account {
 		err = refusal.ErrAPIKeyScope
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/houston/houston/internal/config"
+	"github.com/houston/houston/internal/directory"
 	"github.com/houston/houston/internal/workspace"
 	"github.com/houston/houston/pkg/runtimes"
 	"github.com/houston/houston/services/runner/internal/tool"
@@ -16,8 +17,6 @@ import (
 	"github.com/houston/houston/services/runner/internal/tools/mcptools"
 	"github.com/houston/houston/services/runner/internal/tools/shell"
 )
-
-var defaultGroups = []string{"files", "notes", "skills", "fetch"}
 
 // Box holds what a runner's turns share.
 type Box struct {
@@ -81,7 +80,7 @@ func (b *Box) checkApprovals(approvals []string, remote []tool.Tool, ws *workspa
 	if len(approvals) == 0 {
 		return nil
 	}
-	known, _ := b.builtIn(defaultGroups, ws) // It fails only on an unknown group.
+	known, _ := b.builtIn(directory.DefaultTools, ws) // It fails only on an unknown group.
 	known = append(append(known, shell.New(b.shell, ws)), remote...)
 	for _, entry := range approvals {
 		if !strings.Contains(entry, "*") && !slices.ContainsFunc(known, func(t tool.Tool) bool { return t.Matches(entry) }) {
@@ -94,7 +93,7 @@ func (b *Box) checkApprovals(approvals []string, remote []tool.Tool, ws *workspa
 // groupsOf sorts the groups, so that the order in which they are named does not change the prompt.
 func groupsOf(named []string) []string {
 	if len(named) == 0 {
-		named = defaultGroups
+		named = directory.DefaultTools
 	}
 	var groups []string
 	for _, group := range named {
