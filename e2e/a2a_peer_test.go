@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"encoding/json"
 	"net/http"
+	"os"
 	"strings"
 	"sync"
 	"testing"
@@ -214,7 +215,9 @@ func (s *a2aStream) next() bool {
 	t := s.peer.T
 	t.Helper()
 	line, err := s.lines.ReadString('\n')
-	if err != nil || line == "\n" || line[0] == ':' {
+	if os.IsTimeout(err) {
+		t.Fatalf("the stream stayed open, after %.1000q", s.raw)
+	} else if err != nil || line == "\n" || line[0] == ':' {
 		return err == nil
 	}
 	data, isData := strings.CutPrefix(line, "data: ")

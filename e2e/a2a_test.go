@@ -68,6 +68,7 @@ func TestA2A(t *testing.T) {
 	})
 	a2aInBoth(t, "refusals", server.Client, a2aCheckRefusals)
 	a2aInBoth(t, "one mission on two surfaces", server.Client, a2aCheckWithREST)
+	a2aInBoth(t, "with MCP", server.Client, a2aCheckWithMCP)
 	a2aInBoth(t, "a repeat starts nothing", server.Client, func(t *testing.T, p *a2aPeer) {
 		input := "hold " + t.Name()
 		params, key := a2aMessage(input, p.noWait), []string{"Idempotency-Key", "once"}
@@ -223,6 +224,24 @@ func a2aCheckRefusals(t *testing.T, p *a2aPeer) {
 	p.call(p.cancel, a2aID(held.ID)).refused(t, -32001, "task not found")
 	p.call(p.send, a2aMessage("more", "{}", a2aMember("taskId", held.ID))).refused(t, -32001, "task not found")
 	p.open(p.subscribe, a2aID(held.ID)).rest().refused(t, -32001, "task not found")
+}
+
+func a2aCheckWithMCP(t *testing.T, p *a2aPeer) {
+	c := mcpConnect(t, &p.Client, "2025-11-25")
+	viaA2A := mcpID(p.mission(p.task(p.send, a2aMessage("hold on", p.noWait)).ID))
+	if read, canceled := c.mission("get_mission", viaA2A), c.mission("cancel_mission", viaA2A); read.Status != api.Running || canceled.Status != api.Canceled {
+		t.Errorf("MCP read A2A's task as %+v, and canceled it as %+v", read, canceled)
+	}
+
+	viaMCP := c.mission("start_mission", `{"agent":"`+p.agent+`","input":"hold on"}`)
+	if got := p.task(p.get, a2aID(viaMCP.ID)); got.ContextID != viaMCP.ConversationID {
+		t.Errorf("%+v is the task %+v", viaMCP, got)
+	}
+	s := p.open(p.subscribe, a2aID(viaMCP.ID)).until("first half, ")
+	p.task(p.cancel, a2aID(viaMCP.ID))
+	if s.ends(p.canceled, ""); c.mission("get_mission", mcpID(viaMCP)).Status != api.Canceled {
+		t.Error("MCP does not show that A2A canceled its mission")
+	}
 }
 
 func a2aCheckWithREST(t *testing.T, p *a2aPeer) {

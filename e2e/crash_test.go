@@ -129,12 +129,16 @@ func TestCancelNeedsNoHelpFromTheRunner(t *testing.T) {
 
 func TestAnswersSurviveTheLossOfTheIndex(t *testing.T) {
 	t.Parallel()
-	server := harness.Serve(t, basicPrograms)
+	receiver, server := newWebhookReceiver(t), harness.Serve(t, webhookAllow+basicPrograms)
 	agent := server.CreateAgent("shout", "--program", "shout")
+	hooked := receiver.start(server.Client, agent, "hooked")
+	receiver.answer(http.StatusOK)
+	awaitWebhook(server.Client, hooked)
 	repeat := func() harness.Response {
 		return server.Do(http.MethodPost, harness.Missions(agent), `{"input":"keyed"}`, "Idempotency-Key", "k")
 	}
 	missions := []api.Mission{
+		server.Get(hooked),
 		server.Finish(harness.Decode[api.Mission](repeat(), http.StatusAccepted)),
 		server.Finish(server.Reply(server.Finish(server.Start(agent, "one")), "two")),
 		server.Finish(server.Start(agent, strings.Repeat("large ", 60_000))),
@@ -144,16 +148,14 @@ func TestAnswersSurviveTheLossOfTheIndex(t *testing.T) {
 	paths := []string{"/agents", harness.Missions(agent) + "?limit=1&cursor=" + missionList(server.Client, agent, "?limit=1").NextCursor}
 	for _, mission := range missions {
 		list := harness.Missions(mission.AgentSlug)
-		paths = append(paths, harness.Path(mission), harness.Path(mission)+"/events", list, list+"?status="+string(mission.Status))
+		paths = append(paths, list, list+"?status="+string(mission.Status))
 	}
 	answers := func() map[string]string {
-		all := map[string]string{"a repeated start": repeat().Body}
-		for _, path := range paths {
-			response := server.Do(http.MethodGet, path, "")
-			if all[path] = response.Body; response.Status != http.StatusOK {
-				t.Fatalf("%s: %d %s", path, response.Status, response.Body)
-			}
-		}
+		all := answersAbout(server.Client, missions, paths...)
+		all["a repeated start"] = repeat().Body
+		tasks := server.Do(http.MethodPost, "/a2a/"+server.PersonalOrg+"/"+agent, a2aRequest("ListTasks", "{}"))
+		replies(t, tasks, http.StatusOK, hooked.ID)
+		all["ListTasks"] = tasks.Body
 		return all
 	}
 	before := answers()
@@ -162,11 +164,7 @@ func TestAnswersSurviveTheLossOfTheIndex(t *testing.T) {
 		t.Fatal(err)
 	}
 	server.Restart()
-	for request, answer := range answers() {
-		if answer != before[request] {
-			t.Errorf("%s\nwas %.300s\nis  %.300s", request, before[request], answer)
-		}
-	}
+	requireSameAnswers(t, before, answers())
 }
 
 func TestUnreadableEventFailsOneMission(t *testing.T) {

@@ -2,12 +2,8 @@ package e2e
 
 import (
 	"net/http"
-	"os"
-	"path/filepath"
 	"regexp"
-	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -48,6 +44,7 @@ func TestKeysOverREST(t *testing.T) {
 	}
 
 	prints(user.Client, "name deploy", "key", "change", key.ID, "--name", "deploy")
+	prints(user.Client, key.ID+" deploy "+key.Key[:12], "key", "list")
 	prints(user.Client, "name deploy prefix "+key.Key[:12]+" ", "key", "show", key.ID)
 	replies(t, account.Do(http.MethodDelete, "/v1/keys/"+key.ID, ""), http.StatusNoContent, "")
 	replies(t, account.Do(http.MethodDelete, "/v1/keys/"+key.ID, ""), http.StatusNotFound, "key not found")
@@ -87,10 +84,8 @@ func TestEveryProcedureIsServedAndShutToKeys(t *testing.T) {
 
 func TestLosingAccessEndsStreamsOnOtherGateways(t *testing.T) {
 	t.Parallel()
-	pidFile := filepath.Join(t.TempDir(), "pid")
-	deployment := harness.Deploy(t, 1, `programs: {wait: {command: [sh, -c, 'echo $$ > "$0"; echo up; exec sleep 600', "`+pidFile+`"], orgs: all}}`)
-	deployment.Runner()
-	first, second := deployment.Gateway(), deployment.Gateway()
+	deployment := harness.Deploy(t, 1, `programs: {wait: {command: [sh, -c, 'echo $$; exec sleep 600'], orgs: all}}`, "HOUSTON_LOG_LEVEL=debug")
+	runner, first, second := deployment.Runner(), deployment.Gateway(), deployment.Gateway()
 	user := onboard(first.Client, "user@example.com")
 	agent := user.CreateAgent("Waiter", "--program", "wait")
 
@@ -98,22 +93,53 @@ func TestLosingAccessEndsStreamsOnOtherGateways(t *testing.T) {
 	elsewhere.URL = second.URL
 	mission := elsewhere.Start(agent, "go")
 	byKey, byToken := elsewhere.Events(mission, 0), withToken(&elsewhere, user.AccountToken).Events(mission, 0)
-	byKey.Until("text")
+	pid := firstLinePID(t, byKey)
 	prints(user.Client, "Revoked", "key", "revoke", user.keyID)
 	if frame, open := byKey.Next(); open {
 		t.Errorf("a revoked key got %+v", frame)
 	}
 	replies(t, elsewhere.Do(http.MethodGet, "/agents", ""), http.StatusUnauthorized, "")
 
-	saved, err := os.ReadFile(pidFile)
-	pid, _ := strconv.Atoi(strings.TrimSpace(string(saved)))
-	if err != nil || pid == 0 || syscall.Kill(pid, 0) != nil {
-		t.Fatalf("the program %q does not run: %v", saved, err)
+	if processIsGone(pid) {
+		t.Fatal("the program does not run")
 	}
 	prints(user.Client, "Removed", "agent", "remove", "--agent", agent)
 	byToken.Rest()
-	harness.Eventually(t, "the removed agent's program ends", func() bool { return syscall.Kill(pid, 0) != nil })
+	harness.Eventually(t, "the removed agent's program ends", func() bool { return processIsGone(pid) })
+	// Nobody may read the mission now, so only the log of whoever ended it tells how.
+	harness.Eventually(t, "the turn ends as canceled", func() bool {
+		return strings.Contains(runner.Output()+first.Output()+second.Output(), "mission="+mission.ID+" turn=1 agent="+agent+" outcome=canceled")
+	})
 	complains(user.Client, "has or had this id", "agent", "create", "--name", "Again", "--program", "echo", "--id", agent)
+}
+
+func TestLosingAPlaceInATeamEndsStreamsOnOtherGateways(t *testing.T) {
+	t.Parallel()
+	deployment := harness.Deploy(t, 1, "")
+	owner, second := deployment.Gateway().Client, deployment.Gateway()
+	member := onboard(owner, "member@example.com")
+	owner.Org = harness.Command[printed](owner, "org", "create", "--name", "Team").ID
+	member.Org, member.URL = owner.Org, second.URL
+	prints(owner, "role user", "org", "add-member", "--user", member.id, "--role", "user")
+	// With no runner, the mission never ends.
+	mission := owner.Start(owner.CreateAgent("Echo", "--program", "echo"), "go")
+
+	for _, loss := range []struct {
+		command []string
+		status  int
+	}{
+		{[]string{"agent", "unassign", "--agent", mission.AgentSlug}, http.StatusNotFound},
+		{[]string{"org", "remove-member"}, http.StatusForbidden},
+	} {
+		prints(owner, "Assigned", "agent", "assign", "--agent", mission.AgentSlug, "--user", member.id)
+		stream := member.Events(mission, 0)
+		stream.Until(api.FrameUser)
+		prints(owner, member.id, append(loss.command, "--user", member.id)...)
+		if frame, open := stream.Next(); open {
+			t.Errorf("after %s, the member got %+v", loss.command, frame)
+		}
+		replies(t, member.Do(http.MethodGet, harness.Path(mission), ""), loss.status, "")
+	}
 }
 
 func TestTheOperatorRecoversAToken(t *testing.T) {
@@ -135,8 +161,10 @@ func TestTheOperatorRecoversAToken(t *testing.T) {
 	server.Kill()
 	recovered := withToken(server.Client, mint(nil, "--data", server.Dir))
 	server.Restart()
-	another := harness.Command[printed](recovered, "token", "create", "--name", "laptop").AccountToken
-	prints(withToken(recovered, another), "(the operator)", "user", "show")
+	another := harness.Command[printed](recovered, "token", "create", "--name", "laptop")
+	prints(recovered, "name desk", "token", "change", another.ID, "--name", "desk")
+	prints(recovered, "name desk prefix "+another.AccountToken[:12], "token", "show", another.ID)
+	prints(withToken(recovered, another.AccountToken), "(the operator)", "user", "show")
 
 	deployment := harness.Deploy(t, 1, "")
 	prints(withToken(deployment.Gateway().Client, mint(nil, "--nats", deployment.NATS.URLs())), "(the operator)", "user", "list")

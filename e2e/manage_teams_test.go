@@ -1,16 +1,19 @@
 package e2e
 
 import (
+	"encoding/json"
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
 
 	"github.com/houston/houston/e2e/harness"
+	"github.com/houston/houston/internal/mockmodel"
 	"github.com/houston/houston/pkg/api"
 )
 
 // printed has the fields that management commands print with --json.
-type printed struct{ ID, OrgID, AccountToken, Key, Name, Email, Role string }
+type printed struct{ ID, OrgID, AccountToken, Key, Name string }
 
 // teammate is a user whom the operator made with the CLI, holding a key of their own.
 type teammate struct {
@@ -96,6 +99,33 @@ func TestATeamFromFoundingToRemoval(t *testing.T) {
 	replies(t, owner.Do(http.MethodGet, "/agents", ""), http.StatusForbidden, api.CodeNotMember)
 	prints(operator, "Removed", "user", "remove", "--user", owner.id)
 	complains(owner.Client, "invalid or expired token", "user", "show")
+}
+
+func TestARequestChoosesItsModelAmongThoseOpenToIt(t *testing.T) {
+	t.Parallel()
+	model := mockmodel.Start(t, func(r *mockmodel.Request, a *mockmodel.Answer) {
+		var sent struct {
+			Effort string `json:"reasoning_effort"`
+		}
+		if err := json.Unmarshal(r.Body, &sent); err != nil {
+			t.Error(err)
+		}
+		a.Text(r.Model + " at " + sent.Effort)
+	})
+	server := harness.Serve(t, fmt.Sprintf("providers: {open: {kind: openai-chat, baseUrl: %q, orgs: all}, closed: {kind: openai-chat, baseUrl: %[1]q}}",
+		model.BaseURL(mockmodel.Chat)))
+	tenant := onboard(server.Client, "tenant@example.com")
+	missions := harness.Missions(tenant.CreateAgent("Writer", "--model", "open/small", "--effort", "low"))
+	for body, want := range map[string]string{
+		`{"input":"x"}`: "small at low",
+		`{"input":"x","model":"large","effort":"high"}`: "large at high",
+		`{"input":"x","model":"open/other"}`:            "other at low",
+	} {
+		if got := tenant.Finish(harness.Decode[api.Mission](tenant.Do(http.MethodPost, missions, body), http.StatusAccepted)); got.Result != want {
+			t.Errorf("%s: got %+v, want %q", body, got, want)
+		}
+	}
+	replies(t, tenant.Do(http.MethodPost, missions, `{"input":"x","model":"closed/large"}`), http.StatusConflict, api.CodeNoProvider)
 }
 
 func TestAgentChangeTouchesOnlyWhatItNames(t *testing.T) {

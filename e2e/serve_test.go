@@ -29,6 +29,7 @@ func TestFirstStartThenAKeyAndARestart(t *testing.T) {
 	if answer := pasteWelcome(t, server.Process); answer != "Hello, Houston\n" {
 		t.Errorf("the echo agent answered %q", answer)
 	}
+	prints(server.Client, "Echo (no model: repeats your input)", "agent", "list")
 	if info, err := os.Stat(filepath.Join(server.Dir, "credentials.json")); err != nil || info.Mode().Perm() != 0o600 {
 		t.Errorf("credentials.json: %v, %v", info, err)
 	}
@@ -114,6 +115,9 @@ func TestServersRefuseWhatCannotWork(t *testing.T) {
 // The module comes from a git repository, as for a user, and its dependencies from the module cache.
 func TestGoInstall(t *testing.T) {
 	t.Parallel()
+	if _, err := exec.LookPath("git"); err != nil && os.Getenv("CI") != "true" {
+		t.Skip("git is not installed")
+	}
 	const module = "github.com/houston/houston"
 	repository, outside := t.TempDir(), t.TempDir()
 	run := func(dir string, env []string, args ...string) string {

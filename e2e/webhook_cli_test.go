@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/houston/houston/e2e/harness"
 	"github.com/houston/houston/pkg/api"
@@ -14,8 +15,9 @@ import (
 
 type webhookAttempt struct {
 	Attempt struct {
-		Time, Duration, Error string
-		Status                int
+		Time            time.Time
+		Duration, Error string
+		Status          int
 	}
 	Delivery struct{ ID string }
 }

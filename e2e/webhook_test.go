@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -183,6 +184,13 @@ func TestWebhookScheduleSurvivesAKillBetweenRetries(t *testing.T) {
 	for i, request := range requests {
 		if request.id != requests[0].id || !bytes.Equal(request.body, requests[0].body) || attempts[i].Attempt.Status != 501+i {
 			t.Errorf("attempt %d: sent %s %s, and recorded %+v", i+1, request.id, request.body, attempts[i])
+		}
+		// The request arrived within its attempt, whose time is cut to the millisecond.
+		attempt := attempts[i].Attempt
+		took, err := time.ParseDuration(attempt.Duration)
+		if err != nil || took <= 0 || request.at.Before(attempt.Time) || request.at.After(attempt.Time.Add(took+time.Millisecond)) ||
+			attempt.Error != "the receiver answered "+strconv.Itoa(501+i) {
+			t.Errorf("attempt %d arrived at %s, and is recorded as %+v", i+1, request.at, attempt)
 		}
 	}
 	if server.Await("gave up on a webhook"); strings.Contains(server.Output(), "s3cret") {

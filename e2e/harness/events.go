@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"encoding/json"
 	"net/http"
+	"os"
 	"strconv"
 	"strings"
 	"testing"
@@ -45,7 +46,9 @@ func (s *Stream) Next() (api.Frame, bool) {
 	var lines []string
 	for len(lines) < 3 {
 		line, err := s.lines.ReadString('\n')
-		if err != nil {
+		if os.IsTimeout(err) {
+			s.t.Fatalf("the stream stayed open, after %.1000s", JSON(s.Frames))
+		} else if err != nil {
 			return api.Frame{}, false
 		}
 		if len(lines) > 0 || (line != "\n" && line[0] != ':') {

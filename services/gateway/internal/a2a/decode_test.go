@@ -57,7 +57,13 @@ var bodies = []struct {
 	{request("SendMessage", `{"message":{"parts":[{"text":"see"},{"raw":"AA=="}]}}`), codeContentType, "7"},
 	{request("SendMessage", `{"message":{"parts":[{"text":"hi"}]},"configuration":{"taskPushNotificationConfig":{"url":"u"}}}`), codeNoPush, "7"},
 	{request("tasks/pushNotificationConfig/set", `{}`), codeNoPush, "7"},
+	{request("tasks/pushNotificationConfig/get", `{}`), codeNoPush, "7"},
+	{request("tasks/pushNotificationConfig/list", `{}`), codeNoPush, "7"},
+	{request("tasks/pushNotificationConfig/delete", `{}`), codeNoPush, "7"},
+	{request("CreateTaskPushNotificationConfig", `{}`), codeNoPush, "7"},
+	{request("GetTaskPushNotificationConfig", `{}`), codeNoPush, "7"},
 	{request("ListTaskPushNotificationConfigs", `{}`), codeNoPush, "7"},
+	{request("DeleteTaskPushNotificationConfig", `{}`), codeNoPush, "7"},
 	{request("agent/getAuthenticatedExtendedCard", `{}`), codeNoExtendedCard, "7"},
 	{request("GetExtendedAgentCard", `{}`), codeUnsupported, "7"},
 }
