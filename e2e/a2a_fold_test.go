@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"github.com/houston/houston/e2e/harness"
-	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/pkg/runtimes"
 	"github.com/houston/houston/services/runner"
@@ -37,7 +36,7 @@ func TestA2AFold(t *testing.T) {
 			t.Fatal(err)
 		}
 		_ = response.Body.Close()
-		mission := harness.Decode[api.MissionList](p.Do(http.MethodGet, harness.Missions(p.agent), ""), http.StatusOK).Missions[0]
+		mission := missionList(&p.Client, p.agent, "").Missions[0]
 		if model.release("hold " + t.Name()); p.Finish(mission).Result != "first half, second half" {
 			t.Errorf("got %+v", p.Get(mission))
 		}

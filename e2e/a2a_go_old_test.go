@@ -13,17 +13,8 @@ import (
 	"github.com/houston/houston/e2e/harness"
 )
 
-// a2aKey is a transport that sends an API key.
-type a2aKey string
-
-func (key a2aKey) RoundTrip(r *http.Request) (*http.Response, error) {
-	r = r.Clone(r.Context())
-	r.Header.Set("Authorization", "Bearer "+string(key))
-	return http.DefaultTransport.RoundTrip(r)
-}
-
 func (p *a2aPeer) httpClient() *http.Client {
-	return &http.Client{Transport: a2aKey(p.Key), Timeout: harness.Patience}
+	return &http.Client{Transport: keyedTransport{&p.Client}, Timeout: harness.Patience}
 }
 
 // a2aMust unwraps what a client returns: a2aMust(client.Call())(t).

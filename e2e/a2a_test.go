@@ -143,7 +143,7 @@ func a2aCheckMalformed(t *testing.T, p *a2aPeer) {
 		t.Errorf("the largest body got %s", harness.JSON(got))
 	}
 	got := p.Do(http.MethodPost, p.path, strings.Replace(valid, `"id":"r1",`, "", 1))
-	started := harness.Decode[api.MissionList](p.Do(http.MethodGet, harness.Missions(p.agent), ""), http.StatusOK).Missions
+	started := missionList(&p.Client, p.agent, "").Missions
 	if got.Status != http.StatusNoContent || len(started) != 2 {
 		t.Errorf("a notification got %d %s, and there are %d missions", got.Status, got.Body, len(started))
 	}

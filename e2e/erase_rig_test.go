@@ -53,9 +53,8 @@ func (s storage) streams() (all []*jetstream.StreamInfo) {
 	return all
 }
 
-// holding counts, by subject, the messages of all streams that have a text anywhere in them.
-func (s storage) holding(text string) map[string]int {
-	found := map[string]int{}
+// messages gives the subject of each message in every stream, and all of the message as text.
+func (s storage) messages(yield func(subject string, whole []byte) bool) {
 	for _, info := range s.streams() {
 		stream, err := s.js.Stream(s.t.Context(), info.Config.Name)
 		s.check(err)
@@ -65,9 +64,30 @@ func (s storage) holding(text string) map[string]int {
 				break
 			}
 			s.check(err)
-			if position = message.Sequence; bytes.Contains(fmt.Appendf(nil, "%s %v %s", message.Subject, message.Header, message.Data), []byte(text)) {
-				found[message.Subject]++
+			if position = message.Sequence; !yield(message.Subject, fmt.Appendf(nil, "%s %v %s\n", message.Subject, message.Header, message.Data)) {
+				return
 			}
+		}
+	}
+}
+
+// dump is the configuration and every message of every stream.
+func (s storage) dump() (all []byte) {
+	for _, info := range s.streams() {
+		all = append(all, harness.JSON(info.Config)...)
+	}
+	for _, whole := range s.messages {
+		all = append(all, whole...)
+	}
+	return all
+}
+
+// holding counts, by subject, the messages of all streams that have a text anywhere in them.
+func (s storage) holding(text string) map[string]int {
+	found := map[string]int{}
+	for subject, whole := range s.messages {
+		if bytes.Contains(whole, []byte(text)) {
+			found[subject]++
 		}
 	}
 	return found

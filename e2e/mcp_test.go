@@ -25,9 +25,9 @@ type mcpClient struct {
 	*mcp.ClientSession
 }
 
-type mcpCredentials struct{ *harness.Client }
+type keyedTransport struct{ *harness.Client }
 
-func (c mcpCredentials) RoundTrip(r *http.Request) (*http.Response, error) {
+func (c keyedTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 	r = r.Clone(r.Context())
 	r.Header.Set("Authorization", "Bearer "+c.Key)
 	r.Header.Set("X-Houston-Org", c.Org)
@@ -36,7 +36,7 @@ func (c mcpCredentials) RoundTrip(r *http.Request) (*http.Response, error) {
 
 func mcpConnect(t *testing.T, c *harness.Client, revision string) mcpClient {
 	t.Helper()
-	transport := &mcp.StreamableClientTransport{Endpoint: c.URL + "/mcp", HTTPClient: &http.Client{Transport: mcpCredentials{c}, Timeout: harness.Patience}}
+	transport := &mcp.StreamableClientTransport{Endpoint: c.URL + "/mcp", HTTPClient: &http.Client{Transport: keyedTransport{c}, Timeout: harness.Patience}}
 	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(), transport, &mcp.ClientSessionOptions{ProtocolVersion: revision})
 	if err != nil {
 		t.Fatal(err)

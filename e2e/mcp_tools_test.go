@@ -4,16 +4,12 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"strconv"
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/houston/houston/e2e/harness"
 	"github.com/houston/houston/internal/mockmcp"
@@ -67,32 +63,6 @@ func mcpCallingModel(t *testing.T) string {
 	return "providers: {mock: {kind: openai-chat, baseUrl: '" + model.BaseURL(mockmodel.Chat) + "'}}\n"
 }
 
-// mcpDumpStreams returns every message of every stream.
-func mcpDumpStreams(t *testing.T, natsURL string) string {
-	t.Helper()
-	conn, err := nats.Connect(natsURL)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer conn.Close()
-	js, _ := jetstream.New(conn)
-	var dump strings.Builder
-	for info := range js.ListStreams(t.Context()).Info() {
-		stream, err := js.Stream(t.Context(), info.Config.Name)
-		if err != nil {
-			t.Fatal(err)
-		}
-		for position := range info.State.LastSeq {
-			if message, err := stream.GetMsg(t.Context(), position+1); err == nil {
-				fmt.Fprintf(&dump, "%s %v %s\n", message.Subject, message.Header, message.Data)
-			} else if !errors.Is(err, jetstream.ErrMsgNotFound) {
-				t.Fatal(err)
-			}
-		}
-	}
-	return dump.String()
-}
-
 func TestMCPServersAreToolsAndKeepTheirSecrets(t *testing.T) {
 	t.Parallel()
 	crm := mockmcp.Start(t, mockmcp.Tool{Name: "whoami", Description: "Uses " + mcpSecret + "-crm.", Run: func(_ context.Context, call mockmcp.Call) (string, error) {
@@ -117,7 +87,7 @@ mcpServers:
 	if failed.Status != api.Failed || !strings.Contains(failed.Error, "bad key [$LOCAL_KEY]") {
 		t.Errorf("got %+v", failed)
 	}
-	if all := mcpDumpStreams(t, server.NATSURL()) + server.Output(); strings.Contains(all, mcpSecret) || !strings.Contains(all, "Bearer [$CRM_KEY]") {
+	if all := string(openStorage(t, server.NATSURL()).dump()) + server.Output(); strings.Contains(all, mcpSecret) || !strings.Contains(all, "Bearer [$CRM_KEY]") {
 		t.Errorf("the streams and the output hold the secret at byte %d, or lack the result", strings.Index(all, mcpSecret))
 	}
 }

@@ -123,7 +123,7 @@ func TestMCPOnTheWire(t *testing.T) {
 			request, _ := http.NewRequestWithContext(t.Context(), http.MethodPost, server.URL+"/mcp", strings.NewReader(ping))
 			request.Host = c.host
 			request.Header.Set("Origin", c.origin)
-			response, err := mcpCredentials{server.Client}.RoundTrip(request)
+			response, err := keyedTransport{server.Client}.RoundTrip(request)
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -64,7 +64,7 @@ func TestMessageLimitHoldsAcrossGateways(t *testing.T) {
 			racing.Wait()
 			stored := 0
 			for _, agent := range agents {
-				stored += len(harness.Decode[api.MissionList](gateways[1].Do(http.MethodGet, harness.Missions(agent), ""), http.StatusOK).Missions)
+				stored += len(missionList(gateways[1].Client, agent, "").Missions)
 			}
 			if accepted.Load() != limit || stored != limit {
 				t.Errorf("%d starts were accepted and %d stored, want %d", accepted.Load(), stored, limit)

@@ -11,9 +11,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
-
 	"github.com/houston/houston/e2e/harness"
 	"github.com/houston/houston/pkg/api"
 )
@@ -144,14 +141,8 @@ func TestLargeInputAndResultComeBackWhole(t *testing.T) {
 
 func lastPositions(t *testing.T, natsURL string) map[string]uint64 {
 	t.Helper()
-	conn, err := nats.Connect(natsURL)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer conn.Close()
-	js, _ := jetstream.New(conn)
 	positions := map[string]uint64{}
-	for info := range js.ListStreams(t.Context()).Info() {
+	for _, info := range openStorage(t, natsURL).streams() {
 		positions[info.Config.Name] = info.State.LastSeq
 	}
 	return positions

@@ -4,16 +4,12 @@ import (
 	"bytes"
 	"encoding/base64"
 	"encoding/hex"
-	"fmt"
 	"io/fs"
 	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
-
-	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/houston/houston/e2e/harness"
 	"github.com/houston/houston/internal/datadir"
@@ -47,7 +43,7 @@ func TestNoSecretIsStoredOrPrinted(t *testing.T) {
 	}
 	prints(user.Client, "Revoked", "key", "revoke", user.keyID)
 
-	streams := secretsDump(t, server.NATSURL())
+	streams := openStorage(t, server.NATSURL()).dump()
 	server.Stop()
 	places := map[string][]byte{"the streams": streams, "the output": []byte(server.Output())}
 	err := filepath.WalkDir(server.Dir, func(path string, entry fs.DirEntry, err error) error {
@@ -94,33 +90,4 @@ func secretIn(content []byte, text string) bool {
 		}
 	}
 	return false
-}
-
-// secretsDump is the configuration and every message of every stream.
-func secretsDump(t *testing.T, url string) (dump []byte) {
-	t.Helper()
-	check := func(err error) {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
-	conn, err := nats.Connect(url, nats.Timeout(harness.Patience))
-	check(err)
-	defer conn.Close()
-	js, err := jetstream.New(conn)
-	check(err)
-	listed := js.ListStreams(t.Context())
-	for info := range listed.Info() {
-		stream, err := js.Stream(t.Context(), info.Config.Name)
-		check(err)
-		dump = append(dump, harness.JSON(info.Config)...)
-		for position := uint64(0); position < info.State.LastSeq; {
-			message, err := stream.GetMsg(t.Context(), position+1, jetstream.WithGetMsgSubject(">"))
-			check(err)
-			dump, position = fmt.Appendf(dump, "%s %v %s\n", message.Subject, message.Header, message.Data), message.Sequence
-		}
-	}
-	check(listed.Err())
-	return dump
 }

@@ -30,8 +30,7 @@ const (
 // startTraced begins a mission with a webhook, under a traceparent.
 func (r *webhookReceiver) startTraced(c *harness.Client, agent, traceparent string) api.Mission {
 	r.t.Helper()
-	request := api.StartRequest{Input: "go", Webhook: &api.Webhook{URL: r.url, Secret: webhookSecret}}
-	return harness.Decode[api.Mission](c.Do(http.MethodPost, harness.Missions(agent), harness.JSON(request), "traceparent", traceparent), http.StatusAccepted)
+	return r.start(c, agent, "go", "traceparent", traceparent)
 }
 
 func TestOneTraceRunsFromTheRequestToTheWebhook(t *testing.T) {

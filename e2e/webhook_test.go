@@ -63,10 +63,10 @@ func newWebhookReceiver(t *testing.T) *webhookReceiver {
 	return receiver
 }
 
-func (r *webhookReceiver) start(c *harness.Client, agent, input string) api.Mission {
+func (r *webhookReceiver) start(c *harness.Client, agent, input string, headers ...string) api.Mission {
 	r.t.Helper()
 	request := api.StartRequest{Input: input, Webhook: &api.Webhook{URL: r.url, Secret: webhookSecret}}
-	return harness.Decode[api.Mission](c.Do(http.MethodPost, harness.Missions(agent), harness.JSON(request)), http.StatusAccepted)
+	return harness.Decode[api.Mission](c.Do(http.MethodPost, harness.Missions(agent), harness.JSON(request), headers...), http.StatusAccepted)
 }
 
 func (r *webhookReceiver) answer(status int) webhookRequest {
