@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"os"
 	"slices"
 	"time"
@@ -120,7 +119,7 @@ func (c *compareCommand) report(medians results) error {
 		Results         results `json:"results"`
 	}{Results: medians}
 	var peerRates, peerLatencies []float64
-	for name := range maps.Keys(medians) {
+	for name := range medians {
 		if name == peerRestate || name == peerDBOS {
 			peerRates, peerLatencies = append(peerRates, medians[name][maxClients].PerSecond), append(peerLatencies, medians[name][1].P50)
 		}

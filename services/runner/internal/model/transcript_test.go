@@ -1,7 +1,6 @@
 package model
 
 import (
-	"encoding/json"
 	"reflect"
 	"slices"
 	"testing"
@@ -30,8 +29,8 @@ func thinker(seen chan<- *mockmodel.Request) mockmodel.Handler {
 
 func TestTranscriptOnlyGrows(t *testing.T) {
 	eachFormat(t, func(t *testing.T, format string) {
-		seen := make(chan *mockmodel.Request, 9)
-		runtime, _ := serve(t, thinker(seen))
+		r := newRig(t, thinker(make(chan *mockmodel.Request, 9)))
+		runtime := r.Runtime
 
 		turn := turntest.New(&eventsv1.Started{Input: "to a program"})
 		turn = turn.FollowUp(&eventsv1.Ended{Status: eventsv1.Status_STATUS_COMPLETED, Result: "from a program"}, command(format, "one"))
@@ -44,19 +43,9 @@ func TestTranscriptOnlyGrows(t *testing.T) {
 		turn = turn.FollowUp(complete(t, runtime, turn, "re two"), command(format, "three"))
 		complete(t, runtime, turn, "re three")
 
-		close(seen)
-		var last *mockmodel.Request
-		var before []json.RawMessage
-		for last = range seen {
-			var body struct{ Messages, Input []json.RawMessage }
-			if err := json.Unmarshal(last.Body, &body); err != nil {
-				t.Fatal(err)
-			}
-			now := slices.Concat(body.Messages, body.Input)
-			if len(now) <= len(before) || (before != nil && !reflect.DeepEqual(now[:len(before)], before)) {
-				t.Errorf("request %d does not extend the one before:\n%s\n%s", last.Number, before, now)
-			}
-			before = now
+		r.wantGrowth()
+		if len(slices.CompactFunc(r.seen(), func(a, b *mockmodel.Request) bool { return len(a.Messages) == len(b.Messages) })) != len(r.seen()) {
+			t.Error("a request added nothing to the one before")
 		}
 		want := []mockmodel.Message{
 			{Role: "user", Text: "to a program"}, {Role: "assistant", Text: "from a program"},
@@ -67,8 +56,8 @@ func TestTranscriptOnlyGrows(t *testing.T) {
 			{Role: "user", Text: "two"}, {Role: "assistant", Text: "re two", Thinking: "on two"},
 			{Role: "user", Text: "three"},
 		}
-		if !reflect.DeepEqual(last.Messages, want) {
-			t.Errorf("got  %v\nwant %v", last.Messages, want)
+		if got := r.last().Messages; !reflect.DeepEqual(got, want) {
+			t.Errorf("got  %v\nwant %v", got, want)
 		}
 	})
 }
