@@ -105,6 +105,10 @@ func (c *scaleCommand) fill(ctx context.Context, l *lab, missions int) (*store, 
 	if err != nil {
 		return nil, err
 	}
+	// It reports every 2 s while it builds. The rest allows for its start and its last batch.
+	if err := s.gateway.logged("building the index")(); err != nil && built > 5*time.Second {
+		return nil, fmt.Errorf("a new gateway took %.1f s and showed no progress: %w", built.Seconds(), err)
+	}
 	s.gateway.stop()
 	server.stop()
 	if server, err = startServer(); err == nil {

@@ -13,9 +13,13 @@ import (
 func TestModes(t *testing.T) {
 	t.Parallel()
 	// This model tries to act whatever it is told, and once more when told to carry out its plan.
+	// Its answer says whether it was told to act directly.
 	act := []mockmodel.ToolCall{{Name: "crm__look"}, {Name: "crm__send"}, {Name: "write_file", Args: `{"path":"a.md","content":"A"}`}}
 	crm := loopCRM(t)
 	model := mockmodel.Start(t, func(r *mockmodel.Request, a *mockmodel.Answer) {
+		if r.Steps() > 0 && strings.Contains(r.Input(), "Act directly") {
+			a.Text("As told: ")
+		}
 		if strings.Contains(r.Input(), "Carry out your plan") {
 			mockmodel.Script(act, act[1:])(r, a)
 		} else {
@@ -40,9 +44,9 @@ func TestModes(t *testing.T) {
 			t.Errorf("carrying out gave %s", harness.JSON(done))
 		}
 
-		for _, mode := range []string{"execute", "auto"} {
+		for mode, told := range map[string]string{"execute": "As told: ", "auto": ""} {
 			mission := start(mode)
-			loopWant(t, mission, "look done", "send done", "")
+			loopWant(t, mission, told+"look done", "send done", "")
 			if mission.PendingInteraction != nil {
 				t.Errorf("%s gave %s", mode, harness.JSON(mission))
 			}

@@ -180,6 +180,9 @@ func TestRulesAndDocsNameTheMetricsThatAreExported(t *testing.T) {
 	for _, match := range regexp.MustCompile(`(?m)^# TYPE (houston_\w+)`).FindAllStringSubmatch(scrape, -1) {
 		families[match[1]] = true
 	}
+	if !regexp.MustCompile(`(?m)^houston_append_duration_seconds_count\{stream="HOUSTON_LOG_0"\} [1-9]`).MatchString(scrape) {
+		t.Error("no append to the log was timed")
+	}
 	read := func(path string) string {
 		text, err := os.ReadFile(path)
 		if err != nil {

@@ -17,7 +17,10 @@ bench-scale: bin/bench build ## Measure streaming, memory and a million stored m
 	@bin/bench scale --binary bin/houston $(ARGS)
 
 bench-check: ## Check, in seconds, that both benchmarks still run
-	$(MAKE) bench ARGS="--rounds 1 --round 200ms --clients 1,256"
+	out=$$($(MAKE) --no-print-directory bench ARGS="--rounds 1 --round 200ms --clients 1,256"); status=$$?; printf '%s\n' "$$out"; \
+		[ $$status = 0 ] || exit $$status; \
+		printf '%s\n' "$$out" | tail -n 1 | jq -en 'input | all(.throughputRatio, .latencyRatio; type == "number")' >/dev/null || \
+		{ echo "the last line is not JSON with throughputRatio and latencyRatio" >&2; exit 1; }
 	$(MAKE) bench-scale ARGS="--shrink 200"
 
 .PHONY: test-group-commit
@@ -25,4 +28,5 @@ test-group-commit: ## Run the log's tests, and the fault test, with every write 
 	$(grouped) $(go_test) -count=1 ./internal/eventlog ./services/runner
 	$(grouped) $(MAKE) chaos
 
-grouped = GOFLAGS="$$(go env GOFLAGS) -ldflags=-X=github.com/houston/houston/internal/eventlog.groupCommit=always"
+# The variable makes a test of the log fail if the -X had no effect.
+grouped = HOUSTON_TEST_GROUPED=1 GOFLAGS="$$(go env GOFLAGS) -ldflags=-X=github.com/houston/houston/internal/eventlog.groupCommit=always"

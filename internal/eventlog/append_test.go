@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"net"
+	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -254,6 +255,10 @@ func TestGroupedWritesKeepTheirOwnGuards(t *testing.T) {
 		}
 		if !batched && len(cluster.Servers) == 1 {
 			t.Error("no write was grouped")
+		}
+		// A cluster's writes are grouped only by force, and the linker ignores an -X that names nothing.
+		if !batched && os.Getenv("HOUSTON_TEST_GROUPED") != "" {
+			t.Error("group commit is not forced: check the -X in mk/bench.mk")
 		}
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -72,38 +73,105 @@ func history(t *rapid.T) (log []eventlog.Message) {
 	return log
 }
 
-func TestSkimmedBatchesGiveTheRowsOfWholeEventsOneByOne(t *testing.T) {
+func openScratch(t *testing.T) *bbolt.DB {
 	db, err := openBolt(filepath.Join(t.TempDir(), "index.db"), false)
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer db.Close()
+	t.Cleanup(func() { _ = db.Close() })
+	return db
+}
+
+// rowsOf applies a log in batches of a size, and leaves the file empty again.
+func rowsOf(t rapid.TB, db *bbolt.DB, log []eventlog.Message, decode func(eventlog.Message) events.Record, size int) map[string]string {
+	must := func(err error) {
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	must(db.Update(func(tx *bbolt.Tx) error { _, err := createTables(tx, 0); return err }))
+	for batch := range slices.Chunk(log, size) {
+		must((&Index{db: db}).apply(0, batch, decode))
+	}
+	rows := map[string]string{}
+	must(db.Update(func(tx *bbolt.Tx) error {
+		for _, name := range tableNames {
+			must(tx.Bucket(partitionKey(0)).Bucket(name).ForEach(func(key, value []byte) error {
+				rows[fmt.Sprintf("%s %q", name, key)] = fmt.Sprintf("%q", value)
+				return nil
+			}))
+		}
+		return tx.DeleteBucket(partitionKey(0))
+	}))
+	return rows
+}
+
+func TestSkimmedBatchesGiveTheRowsOfWholeEventsOneByOne(t *testing.T) {
+	db := openScratch(t)
 	rapid.Check(t, func(t *rapid.T) {
 		log := history(t)
-		rowsOf := func(decode func(eventlog.Message) events.Record, size int) map[string]string {
-			must := func(err error) {
-				if err != nil {
-					t.Fatal(err)
-				}
-			}
-			must(db.Update(func(tx *bbolt.Tx) error { _, err := createTables(tx, 0); return err }))
-			for batch := range slices.Chunk(log, size) {
-				must((&Index{db: db}).apply(0, batch, decode))
-			}
-			rows := map[string]string{}
-			must(db.Update(func(tx *bbolt.Tx) error {
-				for _, name := range tableNames {
-					must(tx.Bucket(partitionKey(0)).Bucket(name).ForEach(func(key, value []byte) error {
-						rows[fmt.Sprintf("%s %q", name, key)] = fmt.Sprintf("%q", value)
-						return nil
-					}))
-				}
-				return tx.DeleteBucket(partitionKey(0))
-			}))
-			return rows
-		}
-		if got, want := rowsOf(skim, rapid.IntRange(1, 60).Draw(t, "batch")), rowsOf(eventlog.Outline, 1); len(want) == 0 || !maps.Equal(got, want) {
+		if got, want := rowsOf(t, db, log, skim, rapid.IntRange(1, 60).Draw(t, "batch")), rowsOf(t, db, log, eventlog.Outline, 1); len(want) == 0 || !maps.Equal(got, want) {
 			t.Fatalf("got %v, want %v", got, want)
 		}
 	})
+}
+
+func TestErasuresFreeTheRowsOfTheirMissions(t *testing.T) {
+	db, agent := openScratch(t), events.Agent{Org: ids.New(ids.Short), ID: ids.New(ids.Short)}
+	var log []eventlog.Message
+	var state events.State
+	commit := func(command events.Command) {
+		event, err := events.Decide(state, command)
+		if err != nil {
+			t.Fatal(err)
+		}
+		data, err := protojson.Marshal(event)
+		if err != nil {
+			t.Fatal(err)
+		}
+		state = events.Apply(state, events.Record{Position: state.Head + 1, Event: event})
+		if class := events.ClassOf(event); slices.Contains(eventlog.IndexedClasses, class) {
+			log = append(log, eventlog.Message{Subject: agent.Subject(class), Position: state.Head, Data: data})
+		}
+	}
+	// Each mission has two turns, and gives its id to its conversation, so all of its rows hold that id.
+	missions, ends := []string{ids.New(ids.Long), ids.New(ids.Long), ids.New(ids.Long), ids.New(ids.Long)}, []uint64{}
+	for _, id := range missions {
+		for turn := range uint32(2) {
+			commit(events.Start{MissionID: id, Turn: turn + 1, Started: &eventsv1.Started{Mission: &eventsv1.Mission{ConversationId: id}}})
+			lease := events.Lease{Start: state.Head, Attempt: 1}
+			commit(events.Claim{Start: lease.Start, Seq: state.Turn.Seq, RunnerID: "runner"})
+			commit(events.End{Lease: lease, Status: eventsv1.Status_STATUS_COMPLETED})
+		}
+		ends = append(ends, state.Head)
+	}
+
+	for _, c := range []struct {
+		erased *eventsv1.Erased
+		left   []string
+	}{
+		{&eventsv1.Erased{MissionId: missions[2]}, []string{missions[0], missions[1], missions[3]}},
+		{&eventsv1.Erased{Floor: ends[0] + 1}, []string{missions[1], missions[3]}},
+		{&eventsv1.Erased{Removed: true}, nil},
+	} {
+		commit(events.Erase{Erased: c.erased})
+		want := map[string]int{}
+		for _, id := range c.left {
+			want["missions "+id], want["lists "+id], want["conversations "+id] = 1, 2, 2
+		}
+		for _, size := range []int{1, len(log)} {
+			got := map[string]int{}
+			for key, value := range rowsOf(t, db, log, skim, size) {
+				table, _, _ := strings.Cut(key, " ")
+				for _, id := range missions {
+					if table != "agents" && strings.Contains(key+value, id) {
+						got[table+" "+id]++
+					}
+				}
+			}
+			if !maps.Equal(got, want) {
+				t.Errorf("after %v, in batches of %d: got the rows %v, want %v", c.erased, size, got, want)
+			}
+		}
+	}
 }

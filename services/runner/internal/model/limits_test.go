@@ -36,6 +36,29 @@ func TestLimitsCountAcrossTakeoversAndNotAcrossTurns(t *testing.T) {
 	}
 }
 
+func TestDefaultStepLimit(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, mockmodel.Script(slices.Repeat([][]mockmodel.ToolCall{calls("send")}, 201)...))
+	_, err := r.Run(t.Context(), turntest.New(command(mockmodel.Chat, "go")))
+	wantError(t, err, "step limit of 200 steps", "limits.steps")
+	if len(r.seen()) != 200 {
+		t.Errorf("the model was called %d times", len(r.seen()))
+	}
+}
+
+func TestDefaultTokenLimit(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, mockmodel.Script(slices.Repeat([][]mockmodel.ToolCall{calls("send")}, 5)...))
+	turn := turntest.New(command(mockmodel.Chat, "go"))
+	r.die(turn, 11) // After the second result.
+	turn.Steps()[0].GetReply().GetUsage().OutputTokens += 10_000_000 - 3*110
+	_, err := r.Run(t.Context(), turn.TakeOver())
+	wantError(t, err, "token limit of 10000000 tokens", "limits.tokens")
+	if len(r.seen()) != 3 {
+		t.Errorf("the model was called %d times", len(r.seen()))
+	}
+}
+
 func TestTimeLimitCountsAcrossTakeovers(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, mockmodel.Script(calls("look", "send")))

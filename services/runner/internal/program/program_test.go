@@ -110,6 +110,21 @@ func TestAnAgentCanShortenTheTimeoutAndNotLengthenIt(t *testing.T) {
 	}
 }
 
+func TestTimeoutEndsAProgramAndItsChildren(t *testing.T) {
+	t.Parallel()
+	spec, turn := shell("sleep 300 & echo $$ $!; wait"), newTurn("")
+	// On a busy machine, the timeout may come before the child does.
+	for spec.Timeout = 100 * time.Millisecond; turn.Streamed() == ""; spec.Timeout *= 2 {
+		turn = newTurn("")
+		_ = wantFailure(t, spec, turn, "was stopped at its timeout")
+	}
+	for process := range strings.FieldsSeq(turn.Streamed()) {
+		if pid, err := strconv.Atoi(process); err != nil || syscall.Kill(pid, 0) == nil {
+			t.Errorf("process %q is still there", process)
+		}
+	}
+}
+
 func TestCancelEndsAProgramThatIsStreaming(t *testing.T) {
 	t.Parallel()
 	ctx, cancel := context.WithCancel(t.Context())

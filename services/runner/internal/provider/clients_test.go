@@ -152,6 +152,18 @@ func TestSettingsOnTheWire(t *testing.T) {
 	}
 }
 
+func TestAnthropicCachesTheInstructions(t *testing.T) {
+	t.Parallel()
+	server := mockmodel.Start(t, func(r *mockmodel.Request, a *mockmodel.Answer) { a.Text(string(r.Body)) })
+	request := ask("hi")
+	request.Instructions = "Be brief."
+	reply, _ := stream(t, newClient(mockmodel.Anthropic, server.BaseURL(mockmodel.Anthropic)), request)
+	want := decode(t, `{"type":"text","text":"Be brief.","cache_control":{"type":"ephemeral"}}`)
+	if got := decode(t, reply.GetText())["system"]; !reflect.DeepEqual(got, []any{want}) {
+		t.Errorf("got %v, want only %v", got, want)
+	}
+}
+
 func decode(t *testing.T, text string) (object map[string]any) {
 	t.Helper()
 	if err := json.Unmarshal([]byte(text), &object); err != nil {

@@ -128,10 +128,20 @@ func TestCancelReachesTheServer(t *testing.T) {
 
 func TestBrokenListOfToolsFailsOnlyItsTurn(t *testing.T) {
 	t.Parallel()
-	for _, list := range []string{`{"tools":[null]}`, `{"tools":7}`, `{"tools":[` + strings.Repeat(`{"name":"a"},`, 99) + `{"name":"a"}],"nextCursor":"more"}`} {
-		address, _ := faulty(t, "tools/list", 100, reply(`"result":`+list))
-		if tools, _, err := newPool(t, config.MCPServer{URL: address}).Tools(t.Context(), runtimes.Info{}, []string{"crm"}); len(tools) > 0 {
-			t.Errorf("%.30s gave %d tools, %v", list, len(tools), err)
+	const cannotList = `cannot list the tools of the MCP server "crm": `
+	for list, want := range map[string]string{
+		`{"tools":[null]}`: "<nil>", // The SDK skips the entry, which leaves an empty list.
+		`{"tools":7}`:      cannotList,
+		`{"tools":[` + strings.Repeat(`{"name":"a"},`, 99) + `{"name":"a"}],"nextCursor":"more"}`: cannotList + "it has more than 1000",
+	} {
+		address, calls := faulty(t, "tools/list", 100, reply(`"result":`+list))
+		pool := newPool(t, config.MCPServer{URL: address})
+		if tools, _, err := pool.Tools(t.Context(), runtimes.Info{}, []string{"crm"}); len(tools) > 0 || !strings.HasPrefix(fmt.Sprint(err), want) {
+			t.Errorf("%.30s gave %d tools, %v; want %s", list, len(tools), err, want)
+		}
+		calls.Store(100) // The server is mended.
+		if box, _ := open(t, pool, "org"); box.text(t, "send") != "send done" {
+			t.Errorf("after %.30s, the next turn has %v", list, box)
 		}
 	}
 }
