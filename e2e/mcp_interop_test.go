@@ -59,7 +59,7 @@ func TestInteropMCPClients(t *testing.T) {
 	target, _ := url.Parse(server.URL)
 	var forbidden atomic.Int32
 	proxy := httptest.NewServer(&httputil.ReverseProxy{
-		Transport: mcpCredentials{server.Client},
+		Transport: keyedTransport{server.Client},
 		Rewrite: func(r *httputil.ProxyRequest) {
 			r.SetURL(target)
 			r.Out.Host = r.In.Host
