@@ -63,17 +63,21 @@ test("every page fits its window, and passes axe's checks of accessibility", asy
     await page.goto(address);
     await page.locator(ready).first().waitFor();
     await page.evaluate(axe.source);
+    /** @type {Record<string, string>} */
+    const backgrounds = {};
     for (const [look, { colorScheme, width }] of Object.entries(looks)) {
       await page.emulateMedia({ colorScheme });
       await page.setViewportSize({ width, height: 860 });
       if (process.env.SCREENSHOTS) await page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}-${look}.png`, fullPage: true });
       if (await page.evaluate(() => document.documentElement.scrollWidth > innerWidth)) faults.push(`${name}, ${look}: scrolls sideways`);
+      backgrounds[look] = await page.evaluate(() => getComputedStyle(document.body).backgroundColor);
       // The dark look differs only in its colors.
       const runOnly = look === "dark" ? ["color-contrast"] : ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa"];
       /** @type {axe.AxeResults} */
       const { violations } = await page.evaluate(`axe.run(${JSON.stringify({ runOnly, resultTypes: ["violations"] })})`);
       faults.push(...violations.map(({ id, nodes }) => `${name}, ${look}: ${id} at ${nodes[0].target}`));
     }
+    if (backgrounds.dark === backgrounds.light) faults.push(`${name}, dark: has the light background`);
   }
   assert.deepEqual(faults, []);
 });

@@ -21,6 +21,9 @@ async function send(page, input) {
   await page.keyboard.press("Control+Enter");
 }
 
+/** An agent's settings, as `agent show` prints those that are not set. */
+const unset = { program: "", model: "", effort: "", tools: [], mcpServers: [] };
+
 test("a new user signs in, creates an agent, watches, approves, cancels, and makes a key", async (t) => {
   const page = await visit(t, { token: "" });
   const link = (await cli("console")).url;
@@ -57,6 +60,8 @@ test("a new user signs in, creates an agent, watches, approves, cancels, and mak
   });
   await send(page, "Write it down");
   await see(page, ".prose strong", "first");
+  const { settings } = await cli("agent", "show", "--agent", page.url().split("/").at(-3) ?? "");
+  assert.deepEqual(settings, { ...unset, provider: "local", instructions: "Be brief.", approvals: ["write_file"], limits: { steps: 1000, seconds: 0, tokens: 0 } });
   await see(page, "#state", "Running");
   await see(page, "#roster a:has(.running)", "Scribe");
   halfway.open();
@@ -121,6 +126,23 @@ test("saving an agent's form as it is changes nothing", async (t) => {
   assert.deepEqual(await cli("agent", "show", "--agent", agent.id), before);
 });
 
+test("what is changed in an agent's form is stored", async (t) => {
+  const agent = await newAgent("Draft", "--model", "local/model-1", "--tools", "files,fetch", "--approvals", "write_file", "--instructions", "Old.");
+  const before = await cli("agent", "show", "--agent", agent.id);
+  const page = await visit(t);
+  await page.goto(`${agent.page}/settings`);
+  const typed = { name: "Final", role: "Editor", description: "Edits.", model: "model-2", instructions: "New.", approvals: "delete_file, web_*", steps: "7", seconds: "90", tokens: "20,000" };
+  for (const [name, value] of Object.entries(typed)) await page.locator(`.definition [name=${name}]`).fill(value);
+  await page.getByLabel("Effort").selectOption("low");
+  await page.getByRole("checkbox", { name: "fetch" }).uncheck();
+  await page.getByRole("checkbox", { name: "notes" }).check();
+  await press(page, "Save changes");
+  await page.waitForURL(agent.page);
+  const limits = { steps: 7, seconds: 90, tokens: 20_000 };
+  const settings = { ...unset, provider: "local", model: "model-2", effort: "low", instructions: "New.", tools: ["files", "notes"], approvals: ["delete_file", "web_*"], limits };
+  assert.deepEqual(await cli("agent", "show", "--agent", agent.id), { ...before, name: "Final", role: "Editor", description: "Edits.", settings });
+});
+
 test("an agent's form does not undo what was changed while it was open", async (t) => {
   const agent = await newAgent("Shared", "--model", "local/model-1");
   const page = await visit(t);
@@ -165,8 +187,14 @@ test("a new key stays in view until it is the one that is revoked", async (t) =>
 
 test("the list follows missions, and a question and a plan are answered", async (t) => {
   const agent = await newAgent("Asker", "--model", "local/model-1");
+  scripts.set("Pick a size", ({ call }) => call("ask_user", { question: "Which size?" }));
+  await (await newAgent("Bystander", "--model", "local/model-1")).start({ input: "Pick a size" });
   const page = await visit(t);
-  await page.goto(`${home}?agent=${agent.id}&status=waiting`);
+  await page.goto(`${home}?status=waiting`);
+  await see(page, "tr.attention", "Pick a size");
+  await page.locator("summary", { hasText: "All agents" }).click();
+  await page.locator(".menu[open]").getByRole("link", { name: "Asker" }).click();
+  await page.waitForURL(`${home}?agent=${agent.id}&status=waiting`);
   await see(page, ".empty", "No missions match");
   scripts.set("Pick a color", ({ call }) => call("ask_user", { question: "Which color?" }));
   scripts.set("Blue", ({ say }) => say("Blue it is."));
@@ -174,6 +202,7 @@ test("the list follows missions, and a question and a plan are answered", async 
   await agent.start({ input: "Pick a color" });
   await see(page, "tr.attention", "Has a question");
   assert.equal(await page.locator("tbody tr").count(), 1);
+  assert.equal(await page.locator("tbody a").innerText(), "Pick a color");
   await open(page, "Pick a color");
   await see(page, ".prose", "Which color?");
   await send(page, "Blue");
@@ -186,6 +215,22 @@ test("the list follows missions, and a question and a plan are answered", async 
   await send(page, "Paint");
   await press(page, "Carry out the plan");
   await see(page, ".prose", "Painted.");
+});
+
+test("the charts follow missions, with their outcomes, durations and tokens", async (t) => {
+  const agent = await newAgent("Charted", "--model", "local/model-1");
+  const page = await visit(t);
+  await page.goto(agent.page);
+  scripts.set("Add up", ({ say }) => say("Four."));
+  await agent.start({ input: "Add up" });
+  await see(page, "tbody", "Completed");
+  await see(page, "#charts rect.completed", "1 completed");
+  const [duration, tokens] = await page.locator("td.number").allInnerTexts();
+  assert.deepEqual(await page.locator("#charts strong").allInnerTexts(), ["1 mission", duration, tokens]);
+  assert.deepEqual(await page.locator("#charts rect").allTextContents(), ["1 completed", `median ${duration}`, `${tokens} tokens`]);
+  await agent.start({ input: "Have no script" });
+  await see(page, "#charts rect.failed", "1 failed");
+  await see(page, "#charts figcaption", "2 missions 1 failed");
 });
 
 test("a start whose answer was lost is sent again, and runs once", async (t) => {
@@ -258,7 +303,7 @@ test("the snippets run as they are", async (t) => {
   assert(mcp.includes(`${url}/mcp`) && mcp.includes(operator.orgId));
 });
 
-test("an owner makes a team, and a member sees an agent only while it is assigned", async (t) => {
+test("an owner makes a team, and a member sees an agent only while it is assigned, is promoted, and is removed", async (t) => {
   const user = await cli("user", "create", "--email", "member@example.com");
   const [owner, member] = [await visit(t), await visit(t, { token: user.accountToken })];
   await owner.goto(home);
@@ -267,7 +312,8 @@ test("an owner makes a team, and a member sees an agent only while it is assigne
   await press(owner, "Create");
   await see(owner, ".empty", "No agents yet");
   const team = owner.url();
-  await cli("org", "set-limit", "--org", team.split("/").at(-1) ?? "", "--messages", "5", "--per", "month");
+  const org = team.split("/").at(-1) ?? "";
+  await cli("org", "set-limit", "--org", org, "--messages", "5", "--per", "month");
   await open(owner, "Settings");
   await owner.getByLabel("User ID of a new member").fill(` ${user.id.toUpperCase()} `);
   await press(owner, "Add member");
@@ -292,6 +338,18 @@ test("an owner makes a team, and a member sees an agent only while it is assigne
   await see(member, "h1", "Agent not found");
   await owner.goto(`${team}/settings`);
   await see(owner, "main", "1 of 5 messages per month");
+  assert.equal(await owner.locator("li", { hasText: "Organization ID" }).locator("code").innerText(), org);
+
+  const row = owner.locator("li", { hasText: "member@example.com" });
+  await row.getByRole("combobox").selectOption("Admin");
+  await Promise.all([owner.waitForEvent("load"), row.getByRole("button", { name: "Save" }).click()]);
+  assert.equal(await row.getByRole("combobox").inputValue(), "admin");
+  await member.goto(team);
+  await see(member, ".empty", "New agent");
+  await row.getByRole("button", { name: "Remove" }).click();
+  await owner.getByRole("dialog").getByRole("button", { name: "Remove" }).click();
+  await row.waitFor({ state: "detached" });
+  assert.equal((await member.request.get(team)).status(), 403);
 });
 
 test("a mission of 10,000 events shows its end, and the rest when asked", async (t) => {

@@ -8,6 +8,9 @@ import (
 	"testing"
 	"time"
 
+	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
 	"github.com/houston/houston/pkg/api"
 	pb "github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/services/gateway/internal/missions"
@@ -61,6 +64,34 @@ func TestStory(t *testing.T) {
 	}
 }
 
+func TestStepsHaveTheirDurations(t *testing.T) {
+	at := func(second int64, event *pb.Event) *pb.Event {
+		event.Time = &timestamppb.Timestamp{Seconds: 1_900_000_000 + second}
+		return event
+	}
+	claimed := func() *pb.Event { return &pb.Event{Body: &pb.Event_Claimed{}} }
+	replied := &pb.Event{Body: &pb.Event_Reply{Reply: &pb.Reply{Duration: durationpb.New(3 * time.Second)}}}
+	measured := returned("2")
+	measured.GetToolEnded().Duration = durationpb.New(time.Second)
+	s := tell(
+		at(0, started("go")), at(2, claimed()), at(6, replied),
+		at(7, called("1")), at(8, called("2")), at(12, returned("1")), at(14, measured),
+		at(44, claimed()), at(50, ended(pb.Status_STATUS_COMPLETED, "")),
+		at(100, started("again")), at(104, claimed()), at(109, ended(pb.Status_STATUS_CANCELED, "")),
+	)
+	var got []string
+	for _, step := range s.steps {
+		got = append(got, fmt.Sprint(step.class, " ", step.took))
+	}
+	want := []string{
+		"turn 0s", "queue 2s", "model 3s", "tool completed 5s", "tool completed 1s", "takeover 30s", "end completed 50s",
+		"turn 0s", "queue 4s", "end canceled 9s",
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 func TestOnlyWhatChangedIsSent(t *testing.T) {
 	m := &missionView{story: tell(started("go"), said("kept"), called("1"), returned("1"), said("bad"))}
 	_, sent := differences(nil, m.draw())
@@ -91,13 +122,22 @@ func TestOnlyTickedCallsAreApproved(t *testing.T) {
 func TestHistoryHoldsEveryMission(t *testing.T) {
 	now := time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
 	at := func(start time.Time, took time.Duration) missions.Summary {
-		return missions.Summary{Mission: api.Mission{Status: api.Completed, CreatedAt: api.Time{Time: start}, CompletedAt: api.Time{Time: start.Add(took)}}}
+		m := missions.Summary{Mission: api.Mission{Status: api.Completed, CreatedAt: api.Time{Time: start}, CompletedAt: api.Time{Time: start.Add(took)}}}
+		m.Usage.ContextTokens, m.Usage.OutputTokens = 700, 50
+		return m
 	}
 	for _, oldest := range []time.Time{now.Add(-time.Minute), now.Add(-50 * time.Hour), now.AddDate(-3, 0, 0), {}} {
 		h := historyOf([]missions.Summary{at(now, time.Second), at(now, 3*time.Second), at(oldest, time.Minute)})
 		bars := h.bars(outcomeParts)
 		if len(bars) != 2 || bars[0].height != 50 || bars[1].height != 100 || h.all.median() != 3*time.Second || h.periods[chartBars-1].median() != 2*time.Second {
 			t.Errorf("from %v: got %v, and a median of %v", oldest, bars, h.all.median())
+		}
+		var got []string
+		for _, b := range slices.Concat(h.bars(durationParts), h.bars(tokenParts)) {
+			got = append(got, fmt.Sprintf("%s: %.1f", b.label, b.height))
+		}
+		if want := []string{"median 1 min 0 s: 100.0", "median 2.0 s: 3.3", "750 tokens: 50.0", "1,500 tokens: 100.0"}; !slices.Equal(got, want) {
+			t.Errorf("from %v: got %q, want %q", oldest, got, want)
 		}
 	}
 }
