@@ -8,8 +8,8 @@ import (
 	"fmt"
 )
 
-// A Tool is something that a model can call. Calls run one at a time, each
-// after its intent is stored.
+// A Tool is something that a model can call. A call runs after its intent is stored:
+// a read-only one perhaps beside other read-only ones, and any other alone.
 type Tool struct {
 	// Name is unique among an agent's tools: up to 64 letters, digits, _ and -.
 	Name string
@@ -35,6 +35,9 @@ type Call struct {
 	ID string
 	// Args is a JSON object.
 	Args json.RawMessage
+	// Room is how many bytes of the result the model will read, which depends on its window.
+	// A tool that can give its result in parts keeps each within it. 0 sets no bound.
+	Room int
 }
 
 // A Result is what the model is told about a call.
