@@ -5,10 +5,12 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -69,6 +71,10 @@ func TestKindsAndEncodings(t *testing.T) {
 		{"text/html", "<meta charset=shift_jis><p>\x93\xfa\x96\x7b", "\n\n日本"},
 		{"text/html", strings.Repeat(" ", 2000) + "café", "\n\ncafé"},
 		{"text/plain", "\uFEFFcafé", "\n\ncafé"},
+		{"text/csv; charset=utf-8", "\xff\xfe5\x00\xe9\x00", "\n\n5é"},
+		{"application/octet-stream", "\xfe\xff\x005\x00\xe9", "\n\n5é"},
+		{"text/html; charset=iso-8859-1", "\xff\xfe<\x00p\x00>\x00\xe9\x00", "\n\né"},
+		{"text/plain; charset=iso-8859-1", "\uFEFFcafé", "\n\ncafé"},
 		{"", "<html><h2>Hi", "\n\n## Hi"},
 		{"application/pdf", "%PDF-1.7", "it is application/pdf, and only text can be read."},
 	} {
@@ -130,6 +136,31 @@ func TestSizeIsBounded(t *testing.T) {
 			t.Errorf("%.30s… of %d bytes gave %d: %.100s", body, len(body), len(got.Content), got.Content)
 		}
 	}
+}
+
+func TestFetchesRunSideBySide(t *testing.T) {
+	t.Parallel()
+	const calls = 8
+	var arrived, done sync.WaitGroup
+	arrived.Add(calls)
+	address := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		arrived.Done()
+		arrived.Wait()
+		_, _ = io.WriteString(w, "<html><h1>"+r.URL.RawQuery)
+	})
+	web, err := fetch.New(config.Fetch{Allow: []string{"127.0.0.1"}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i := range calls {
+		done.Go(func() {
+			got, err := web.Run(t.Context(), tool.Call{Args: fmt.Appendf(nil, `{"url":"%s?%d"}`, address, i)})
+			if err != nil || !strings.HasSuffix(got.Content, fmt.Sprint("# ", i)) {
+				t.Errorf("call %d gave %+v, %v", i, got, err)
+			}
+		})
+	}
+	done.Wait()
 }
 
 func TestCancelEndsAFetch(t *testing.T) {

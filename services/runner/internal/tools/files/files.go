@@ -5,19 +5,12 @@
 package files
 
 import (
-	"bytes"
+	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"strings"
-	"unicode/utf8"
 
 	"github.com/houston/houston/internal/workspace"
 	"github.com/houston/houston/services/runner/internal/tool"
 )
-
-// maxResult bounds, in bytes, what one call shows. It says how to get the rest.
-const maxResult = 24_000
 
 // Tools returns the tools that list, read, search, write, edit and delete files.
 func Tools(ws *workspace.Workspace) []tool.Tool {
@@ -37,53 +30,14 @@ func Tools(ws *workspace.Workspace) []tool.Tool {
 }
 
 // define makes a tool whose every error is a known failure, since nothing was staged.
-func define[Args any](ws *workspace.Workspace, run func(context.Context, *workspace.Workspace, Args) (string, error), t tool.Tool) tool.Tool {
+// It tells run how many bytes its result has room for.
+func define[Args any](ws *workspace.Workspace, run func(context.Context, *workspace.Workspace, Args, int) (string, error), t tool.Tool) tool.Tool {
 	t.Idempotent = true
-	return tool.Typed(t, func(ctx context.Context, _ tool.Call, args Args) (tool.Result, error) {
-		content, err := run(ctx, ws, args)
+	return tool.Typed(t, func(ctx context.Context, call tool.Call, args Args) (tool.Result, error) {
+		content, err := run(ctx, ws, args, min(cmp.Or(call.Room, maxResult), maxResult))
 		if err != nil {
 			return tool.Errorf("%v", err), context.Cause(ctx)
 		}
 		return tool.Result{Content: content}, nil
 	})
-}
-
-var errNotText = errors.New("not UTF-8 text")
-
-const byteOrderMark = "\uFEFF"
-
-// readRaw returns a text file as it is stored. Bytes that are not UTF-8 stay, so that an edit keeps them.
-func readRaw(ctx context.Context, ws *workspace.Workspace, path string) (string, error) {
-	data, err := ws.Read(ctx, path)
-	if bytes.IndexByte(data, 0) >= 0 {
-		return "", fmt.Errorf("%q is %w: it is binary, or was saved as UTF-16", path, errNotText)
-	}
-	return string(data), err
-}
-
-// readText returns a text file as the model sees it, the same however it was saved.
-func readText(ctx context.Context, ws *workspace.Workspace, path string) (string, error) {
-	raw, err := readRaw(ctx, ws, path)
-	return strings.ToValidUTF8(withLF(strings.TrimPrefix(raw, byteOrderMark)), "\uFFFD"), err
-}
-
-func withLF(text string) string { return strings.ReplaceAll(text, "\r\n", "\n") }
-
-// boundary moves an offset back to the start of a character, or to the end of the text.
-func boundary(text string, offset int) int {
-	if offset >= len(text) {
-		return len(text)
-	}
-	for offset > 0 && !utf8.RuneStart(text[offset]) {
-		offset--
-	}
-	return offset
-}
-
-// clip returns at most size bytes of a text, and a mark if there was more.
-func clip(text string, size int) string {
-	if len(text) <= size {
-		return text
-	}
-	return text[:boundary(text, size)] + "…"
 }

@@ -1,6 +1,7 @@
 package files_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"regexp"
@@ -14,7 +15,14 @@ import (
 	"github.com/houston/houston/services/runner/internal/turntest"
 )
 
-func holding(t *testing.T, contents map[string]string) *workspace.Workspace {
+// tester is a [testing.T] or a property's.
+type tester interface {
+	Helper()
+	Fatal(...any)
+	Context() context.Context
+}
+
+func holding(t tester, contents map[string]string) *workspace.Workspace {
 	t.Helper()
 	ws := workspace.At(turntest.New(nil), nil)
 	for path, content := range contents {
@@ -26,10 +34,15 @@ func holding(t *testing.T, contents map[string]string) *workspace.Workspace {
 }
 
 // call marks an error result with a leading "!".
-func call(t *testing.T, ws *workspace.Workspace, name, args string) string {
+func call(t tester, ws *workspace.Workspace, name, args string) string {
+	t.Helper()
+	return callWithin(t, ws, name, args, 0)
+}
+
+func callWithin(t tester, ws *workspace.Workspace, name, args string, room int) string {
 	t.Helper()
 	all := slices.Concat(files.Tools(ws), files.NoteTools(ws), files.SkillTools(ws))
-	result, err := all[slices.IndexFunc(all, func(t tool.Tool) bool { return t.Name == name })].Run(t.Context(), tool.Call{Args: []byte(args)})
+	result, err := all[slices.IndexFunc(all, func(t tool.Tool) bool { return t.Name == name })].Run(t.Context(), tool.Call{Args: []byte(args), Room: room})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -52,9 +65,10 @@ func TestTools(t *testing.T) {
 		{"read_file", `{"path":"a/windows.txt","offset":9000000000000000000}`, `Nothing here`},
 		{"read_file", `{"path":"a.bin"}`, `^!.*binary`},
 		{"read_file", `{"path":"none"}`, `^!no such file`},
-		{"search_files", `{"pattern":"^TWO$"}`, `^a/windows.txt:2: two\na/windows.txt:3: two\n$`},
-		{"search_files", `{"pattern":"(?-i)TWO"}`, `^No line`},
-		{"search_files", `{"pattern":"needle"}`, `^ab/long:1: …é{75}needleé{70}…\n$`},
+		{"search_files", `{"pattern":"^TWO$"}`, `^a/windows.txt:2: two\na/windows.txt:3: two\n\n\[Skipped 1 as not text: a.bin\]$`},
+		{"search_files", `{"pattern":"(?-i)TWO"}`, `^No line matches.\n.*a.bin`},
+		{"search_files", `{"pattern":"two","path":"a","offset":2}`, `^\[Nothing here: 2 lines match.\]$`},
+		{"search_files", `{"pattern":"needle","path":"ab"}`, `^ab/long:1: …é{75}needleé{70}…\n$`},
 		{"search_files", `{"pattern":"("}`, `^!.*missing closing`},
 		{"edit_file", `{"path":"a/windows.txt","old_text":"two","new_text":"2"}`, `^!.*2 times`},
 		{"edit_file", `{"path":"a/windows.txt","old_text":"six","new_text":"6"}`, `^!old_text is not in`},
@@ -63,6 +77,7 @@ func TestTools(t *testing.T) {
 		{"edit_file", `{"path":"ab/long","old_text":"é","replace_all":true,"new_text":"` + strings.Repeat("x", 40_000) + `"}`, `^!.*32 MiB`},
 		{"delete_file", `{"path":"a.bin"}`, `^Deleted`},
 		{"delete_file", `{"path":"a.bin"}`, `^!no such file`},
+		{"add_note", `{"text":" "}`, `^!text is empty`},
 		{"add_note", `{"text":"` + strings.Repeat("x", 17_000) + `"}`, `^!.*replace_notes`},
 	} {
 		if got := call(t, ws, c.name, c.args); !regexp.MustCompile(c.want).MatchString(got) {

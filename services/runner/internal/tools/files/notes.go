@@ -28,42 +28,50 @@ func NoteTools(ws *workspace.Workspace) []tool.Tool {
 
 // Notes returns the agent's notes for its prompt, or "" if it has none.
 func Notes(ctx context.Context, ws *workspace.Workspace) (string, error) {
-	notes, err := readNotes(ctx, ws)
+	notes, err := readText(ctx, ws, notesPath)
 	if errors.Is(err, errNotText) {
 		notes = "[" + err.Error() + "]"
-	} else if err != nil {
+	} else if err != nil && !errors.Is(err, workspace.ErrNotFound) {
 		return "", err
 	}
-	if notes != "" {
+	if notes = strings.TrimSpace(notes); notes != "" {
 		notes = "Your notes from earlier missions (" + notesPath + "):\n<notes>\n" + clip(notes, maxNotes) + "\n</notes>"
 	}
 	return notes, nil
-}
-
-func readNotes(ctx context.Context, ws *workspace.Workspace) (string, error) {
-	notes, err := readText(ctx, ws, notesPath)
-	if errors.Is(err, workspace.ErrNotFound) {
-		return "", nil
-	}
-	return strings.TrimSpace(notes), err
 }
 
 type noteArgs struct {
 	Text string `json:"text" jsonschema:"Markdown."`
 }
 
-func addNote(ctx context.Context, ws *workspace.Workspace, args noteArgs) (string, error) {
-	notes, err := readNotes(ctx, ws)
-	if err != nil {
+// addNote appends a paragraph, in the file's own form, and changes no byte that is there.
+func addNote(ctx context.Context, ws *workspace.Workspace, args noteArgs, _ int) (string, error) {
+	exact, form, err := readToChange(ctx, ws, notesPath)
+	if err != nil && !errors.Is(err, workspace.ErrNotFound) {
 		return "", err
 	}
-	return replaceNotes(ctx, ws, noteArgs{Text: notes + "\n\n" + strings.TrimSpace(args.Text)})
+	notes, added := shown(exact), strings.TrimSpace(shown(args.Text))+"\n"
+	switch {
+	case added == "\n":
+		return "", errors.New("text is empty, so there is nothing to add")
+	case notes == "" || strings.HasSuffix(notes, "\n\n"):
+	case strings.HasSuffix(notes, "\n"):
+		added = "\n" + added
+	default:
+		added = "\n\n" + added
+	}
+	return saveNotes(ctx, ws, exact+strings.ReplaceAll(added, "\n", lastEnding(exact)), form)
 }
 
-func replaceNotes(ctx context.Context, ws *workspace.Workspace, args noteArgs) (string, error) {
-	notes := strings.TrimSpace(args.Text) + "\n"
-	if len(notes) > maxNotes {
-		return "", fmt.Errorf("the notes would be %d bytes, over their limit of %d; shorten them with replace_notes", len(notes), maxNotes)
+func replaceNotes(ctx context.Context, ws *workspace.Workspace, args noteArgs, _ int) (string, error) {
+	return saveNotes(ctx, ws, strings.TrimSpace(args.Text)+"\n", forms[0])
+}
+
+// saveNotes measures the notes as a prompt holds them, so their form takes none of the room.
+func saveNotes(ctx context.Context, ws *workspace.Workspace, exact string, form form) (string, error) {
+	size := len(strings.TrimSpace(shown(exact)) + "\n")
+	if size > maxNotes {
+		return "", fmt.Errorf("the notes would be %d bytes, over their limit of %d; shorten them with replace_notes", size, maxNotes)
 	}
-	return fmt.Sprintf("Saved. The notes use %d of %d bytes.", len(notes), maxNotes), ws.Write(ctx, notesPath, []byte(notes))
+	return fmt.Sprintf("Saved. The notes use %d of %d bytes.", size, maxNotes), ws.Write(ctx, notesPath, form.encode(exact))
 }

@@ -3,9 +3,7 @@ package files
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -17,20 +15,20 @@ type listArgs struct {
 	Offset int    `json:"offset,omitempty" jsonschema:"How many files to skip."`
 }
 
-func listFiles(ctx context.Context, ws *workspace.Workspace, args listArgs) (string, error) {
+func listFiles(ctx context.Context, ws *workspace.Workspace, args listArgs, room int) (string, error) {
 	files, err := under(ctx, ws, args.Path)
 	if err != nil {
 		return "", err
 	}
-	var text strings.Builder
-	for i := max(args.Offset, 0); i < len(files); i++ {
-		if text.Len() > maxResult {
-			fmt.Fprintf(&text, "[%d more. Name a folder, or go on with offset %d.]", len(files)-i, i)
+	listed, offset := rows{room: room}, min(max(args.Offset, 0), len(files))
+	for _, file := range files[offset:] {
+		if !listed.add(fmt.Sprintf("%s\t%d\n", file.Path, file.Size)) {
 			break
 		}
-		fmt.Fprintf(&text, "%s\t%d\n", files[i].Path, files[i].Size)
 	}
-	return cmp.Or(text.String(), "No files."), nil
+	return cmp.Or(listed.text(func(count int) string {
+		return fmt.Sprintf("[%d more. Name a folder, or go on with offset %d.]", len(files)-offset-count, offset+count)
+	}, ""), "No files."), nil
 }
 
 // under returns the files in a folder at any depth, or the one file of that name.
@@ -51,7 +49,7 @@ type readArgs struct {
 	Offset int    `json:"offset,omitempty" jsonschema:"The byte to begin at, as an earlier part gave it. It overrides line."`
 }
 
-func readFile(ctx context.Context, ws *workspace.Workspace, args readArgs) (string, error) {
+func readFile(ctx context.Context, ws *workspace.Workspace, args readArgs, room int) (string, error) {
 	text, err := readText(ctx, ws, args.Path)
 	if err != nil {
 		return "", err
@@ -59,7 +57,7 @@ func readFile(ctx context.Context, ws *workspace.Workspace, args readArgs) (stri
 	if args.Offset <= 0 {
 		args.Offset = lineOffset(text, args.Line)
 	}
-	return part(text, args.Offset), nil
+	return part(text, args.Offset, room), nil
 }
 
 func lineOffset(text string, line int) (offset int) {
@@ -70,71 +68,4 @@ func lineOffset(text string, line int) (offset int) {
 		offset, line = offset+len(skipped), line-1
 	}
 	return offset
-}
-
-// part is as much of a text, from an offset, as one result holds. It ends with a line if it can.
-func part(text string, offset int) string {
-	start := boundary(text, max(offset, 0))
-	if start == len(text) {
-		return fmt.Sprintf("[Nothing here: the text is %d bytes long.]", len(text))
-	}
-	end := boundary(text, start+maxResult)
-	if end == len(text) {
-		return text[start:]
-	}
-	if last := strings.LastIndexByte(text[start:end], '\n'); last > maxResult/2 {
-		end = start + last + 1
-	}
-	return fmt.Sprintf("%s\n[%d more bytes. Go on with offset %d.]", text[start:end], len(text)-end, end)
-}
-
-type searchArgs struct {
-	Pattern string `json:"pattern" jsonschema:"A regular expression in RE2 syntax. Letter case is ignored unless it begins with (?-i)."`
-	Path    string `json:"path,omitempty" jsonschema:"A folder or a file. The default is the whole workspace."`
-}
-
-const (
-	maxPattern = 1000
-	// excerpt is how many bytes of a long line a match shows.
-	excerpt = 300
-)
-
-func searchFiles(ctx context.Context, ws *workspace.Workspace, args searchArgs) (string, error) {
-	if len(args.Pattern) > maxPattern {
-		return "", fmt.Errorf("the pattern is over %d bytes", maxPattern)
-	}
-	pattern, err := regexp.Compile("(?i)" + args.Pattern)
-	if err != nil {
-		return "", err
-	}
-	files, err := under(ctx, ws, args.Path)
-	if err != nil {
-		return "", err
-	}
-	var found strings.Builder
-	for _, file := range files {
-		text, err := readText(ctx, ws, file.Path)
-		if err != nil && !errors.Is(err, errNotText) {
-			return "", err
-		}
-		number := 0
-		for line := range strings.Lines(text) {
-			if ctx.Err() != nil {
-				return "", ctx.Err()
-			}
-			number, line = number+1, strings.TrimSuffix(line, "\n")
-			match := pattern.FindStringIndex(line)
-			if match == nil {
-				continue
-			}
-			if found.Len() > maxResult {
-				return found.String() + "[More lines match. Narrow the pattern or the path.]", nil
-			}
-			if len(line) > excerpt && match[0] > excerpt/2 {
-				line = "…" + line[boundary(line, match[0]-excerpt/2):]
-			}
-			fmt.Fprintf(&found, "%s:%d: %s\n", file.Path, number, clip(line, excerpt))
-		}
-	}
-	return cmp.Or(found.String(), "No line matches."), nil
 }

@@ -98,7 +98,7 @@ type skillArgs struct {
 	Offset int    `json:"offset,omitempty" jsonschema:"The byte to begin at, as an earlier part gave it."`
 }
 
-func loadSkill(ctx context.Context, ws *workspace.Workspace, args skillArgs) (string, error) {
+func loadSkill(ctx context.Context, ws *workspace.Workspace, args skillArgs, room int) (string, error) {
 	skills, err := findSkills(ctx, ws)
 	if err != nil {
 		return "", err
@@ -111,7 +111,7 @@ func loadSkill(ctx context.Context, ws *workspace.Workspace, args skillArgs) (st
 	}
 	folder := path.Dir(skills[found].Path)
 	if args.File != "" {
-		return readFile(ctx, ws, readArgs{Path: folder + "/" + args.File, Offset: args.Offset})
+		return readFile(ctx, ws, readArgs{Path: folder + "/" + args.File, Offset: args.Offset}, room)
 	}
 	_, body, err := readSkill(ctx, ws, skills[found])
 	if err != nil {
@@ -127,5 +127,5 @@ func loadSkill(ctx context.Context, ws *workspace.Workspace, args skillArgs) (st
 	if len(others) > 0 {
 		body += fmt.Sprintf("\n\n[This skill's other files, in %s/: %s]", folder, strings.Join(others, ", "))
 	}
-	return part(body, args.Offset), err
+	return part(body, args.Offset, room), err
 }

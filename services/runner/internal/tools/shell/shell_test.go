@@ -80,6 +80,18 @@ func TestFilesGoInAndComeBack(t *testing.T) {
 	}
 }
 
+func TestOutputIsDecodedByItsMark(t *testing.T) {
+	t.Parallel()
+	needBubblewrap(t)
+	for printed, want := range map[string]string{
+		`\xff\xfe5\0\xe9\0`: "5é", `\xfe\xff\x005\0\xe9`: "5é", `\xef\xbb\xbf5\xc3\xa9`: "5é", `5\xe9`: "5\uFFFD",
+	} {
+		if got := call(t, enabled, seeded(t), "printf '"+printed+"'"); got != (tool.Result{Content: want}) {
+			t.Errorf("%s gave %+v, want %q", printed, got, want)
+		}
+	}
+}
+
 func TestBounds(t *testing.T) {
 	t.Parallel()
 	needBubblewrap(t)

@@ -1,0 +1,119 @@
+package files
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/houston/houston/internal/workspace"
+)
+
+var errNotText = errors.New("not text")
+
+// decode returns a file's exact text: without its byte-order mark, but with its line endings and
+// any bytes that are not UTF-8.
+func decode(path string, data []byte) (string, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if bytes.IndexByte(text, 0) >= 0 {
+		return "", fmt.Errorf("%q is %w: it is binary, or is neither UTF-8 nor UTF-16 with a byte-order mark", path, errNotText)
+	}
+	return string(text), err
+}
+
+// shown is an exact text as the model sees it: with LF, and U+FFFD for each byte that is not UTF-8.
+func shown(exact string) string {
+	return strings.Map(func(r rune) rune { return r }, strings.ReplaceAll(exact, "\r\n", "\n"))
+}
+
+// exactLength is how many bytes of an exact text are shown as the first length bytes.
+func exactLength(exact string, length int) (offset int) {
+	for length > 0 {
+		r, size := utf8.DecodeRuneInString(exact[offset:])
+		if strings.HasPrefix(exact[offset:], "\r\n") {
+			size = 2
+		}
+		offset, length = offset+size, length-utf8.RuneLen(r)
+	}
+	return offset
+}
+
+// readText returns a text file as the model sees it, the same however it was saved.
+func readText(ctx context.Context, ws *workspace.Workspace, path string) (string, error) {
+	data, err := ws.Read(ctx, path)
+	if err != nil {
+		return "", err
+	}
+	exact, err := decode(path, data)
+	return shown(exact), err
+}
+
+// A form is a way to save text.
+type form struct {
+	mark     string
+	encoding encoding.Encoding
+}
+
+// forms are those that decode reads. UTF-8 passes as it is, so that invalid bytes stay.
+var forms = []form{
+	{"", encoding.Nop},
+	{"\xEF\xBB\xBF", encoding.Nop},
+	{"\xFF\xFE", unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)},
+	{"\xFE\xFF", unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)},
+}
+
+func (f form) encode(exact string) []byte {
+	data, _ := f.encoding.NewEncoder().Bytes([]byte(exact)) // These encodings hold all of Unicode.
+	return append([]byte(f.mark), data...)
+}
+
+// readToChange returns a file's exact text, and the form that makes the same bytes of it again.
+func readToChange(ctx context.Context, ws *workspace.Workspace, path string) (string, form, error) {
+	data, err := ws.Read(ctx, path)
+	if err != nil {
+		return "", forms[0], err
+	}
+	exact, err := decode(path, data)
+	if err != nil {
+		return "", forms[0], err
+	}
+	for _, f := range forms {
+		if bytes.Equal(f.encode(exact), data) {
+			return exact, f, nil
+		}
+	}
+	return "", forms[0], fmt.Errorf("%q was not changed: it is damaged UTF-16, with half a character that saving it would lose; it can only be replaced whole", path)
+}
+
+// lastEnding is the last line ending in an exact text, or LF if it has none.
+func lastEnding(exact string) string {
+	if end := strings.LastIndexByte(exact, '\n'); end > 0 && exact[end-1] == '\r' {
+		return "\r\n"
+	}
+	return "\n"
+}
+
+// boundary moves an offset back to the start of a character, or to the end of the text.
+func boundary(text string, offset int) int {
+	if offset >= len(text) {
+		return len(text)
+	}
+	for offset > 0 && !utf8.RuneStart(text[offset]) {
+		offset--
+	}
+	return offset
+}
+
+// clip returns at most size bytes of a text, and a mark if there was more.
+func clip(text string, size int) string {
+	if len(text) <= size {
+		return text
+	}
+	return text[:boundary(text, size)] + "…"
+}
