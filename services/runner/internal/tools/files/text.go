@@ -18,11 +18,14 @@ import (
 var errNotText = errors.New("not text")
 
 // decode returns a file's exact text: without its byte-order mark, but with its line endings and
-// any bytes that are not UTF-8.
+// any bytes that are not UTF-8. Only where all lines end in CR alone do they come with LF.
 func decode(path string, data []byte) (string, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	if bytes.IndexByte(text, 0) >= 0 {
 		return "", fmt.Errorf("%q is %w: it is binary, or is neither UTF-8 nor UTF-16 with a byte-order mark", path, errNotText)
+	}
+	if bytes.IndexByte(text, '\n') < 0 {
+		text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
 	}
 	return string(text), err
 }
@@ -58,17 +61,21 @@ func readText(ctx context.Context, ws *workspace.Workspace, path string) (string
 type form struct {
 	mark     string
 	encoding encoding.Encoding
+	onlyCR   bool
 }
 
 // forms are those that decode reads. UTF-8 passes as it is, so that invalid bytes stay.
 var forms = []form{
-	{"", encoding.Nop},
-	{"\xEF\xBB\xBF", encoding.Nop},
-	{"\xFF\xFE", unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)},
-	{"\xFE\xFF", unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)},
+	{mark: "", encoding: encoding.Nop},
+	{mark: "\xEF\xBB\xBF", encoding: encoding.Nop},
+	{mark: "\xFF\xFE", encoding: unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)},
+	{mark: "\xFE\xFF", encoding: unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)},
 }
 
 func (f form) encode(exact string) []byte {
+	if f.onlyCR {
+		exact = strings.ReplaceAll(exact, "\n", "\r")
+	}
 	data, _ := f.encoding.NewEncoder().Bytes([]byte(exact)) // These encodings hold all of Unicode.
 	return append([]byte(f.mark), data...)
 }
@@ -84,8 +91,10 @@ func readToChange(ctx context.Context, ws *workspace.Workspace, path string) (st
 		return "", forms[0], err
 	}
 	for _, f := range forms {
-		if bytes.Equal(f.encode(exact), data) {
-			return exact, f, nil
+		for _, f.onlyCR = range []bool{false, true} {
+			if bytes.Equal(f.encode(exact), data) {
+				return exact, f, nil
+			}
 		}
 	}
 	return "", forms[0], fmt.Errorf("%q was not changed: it is damaged UTF-16, with half a character that saving it would lose; it can only be replaced whole", path)

@@ -51,7 +51,7 @@ func TestEveryFormReadsAlike(t *testing.T) {
 	t.Parallel()
 	for name, save := range savers {
 		ws := holding(t, map[string]string{
-			"f": save("é😀\r\ntotal 5\r\n"), "empty": save(""), "NOTES.md": save("Be brief.\r\n"),
+			"f": save("é😀\r\ntotal 5\r\n"), "empty": save(""), "NOTES.md": save("Be\rbrief.\r"),
 			"skills/s/SKILL.md": save("---\r\ndescription: Sums é\r\n---\r\nAdd.\r\n"), "skills/s/more": save("Carry."),
 		})
 		notes, _ := files.Notes(t.Context(), ws)
@@ -62,7 +62,7 @@ func TestEveryFormReadsAlike(t *testing.T) {
 			{call(t, ws, "search_files", `{"pattern":"^total 5$"}`), "f:2: total 5\n"},
 			{call(t, ws, "load_skill", `{"name":"s"}`), "Add.\n\n[This skill's other files, in skills/s/: more]"},
 			{call(t, ws, "load_skill", `{"name":"s","file":"more"}`), "Carry."},
-			{notes, "<notes>\nBe brief.\n</notes>"},
+			{notes, "<notes>\nBe\nbrief.\n</notes>"},
 			{index, "- s: Sums é\n"},
 		} {
 			if !strings.HasSuffix(c.got, c.want) {
@@ -84,6 +84,7 @@ func TestEditsKeepUntouchedBytes(t *testing.T) {
 		{"caf\xe9 5 th\xe8\n", "caf\uFFFD 5 th\uFFFD", "caf\uFFFD 6 th\uFFFD", "caf\xe9 6 th\xe8\n"},
 		{"caf\xe9 th\xe8", "caf\uFFFD", "café", "café th\xe8"},
 		{"\uFFFD \xe9", "\uFFFD ", "(\uFFFD) ", "(\uFFFD) \xe9"},
+		{"a\rb\r", "a\nb", "a\nnew\nb", "a\rnew\rb\r"},
 		{"é", "é", "è", "è"},
 	} {
 		ws := holding(t, map[string]string{"f": c.file})
@@ -115,7 +116,7 @@ func TestChangesThatWouldLoseBytesAreRefused(t *testing.T) {
 func TestNotesAreAppended(t *testing.T) {
 	t.Parallel()
 	for before, added := range map[string]string{
-		"": "x\ny\n", "caf\xe9": "\n\nx\ny\n", "  a \n": "\nx\ny\n", "a\nb\r\n": "\r\nx\r\ny\r\n", "a\r\n\r\n\r\n": "x\r\ny\r\n", "a\r\nb": "\r\n\r\nx\r\ny\r\n",
+		"": "x\ny\n", "a\r": "\rx\ry\r", "caf\xe9": "\n\nx\ny\n", "  a \n": "\nx\ny\n", "a\nb\r\n": "\r\nx\r\ny\r\n", "a\r\n\r\n\r\n": "x\r\ny\r\n", "a\r\nb": "\r\n\r\nx\r\ny\r\n",
 	} {
 		ws := holding(t, map[string]string{"NOTES.md": before})
 		if call(t, ws, "add_note", `{"text":"x\r\ny"}`); stored(t, ws, "NOTES.md") != before+added {
@@ -174,8 +175,8 @@ func TestAnyEditReadsBackOrChangesNothing(t *testing.T) {
 		old := string(seen[from:rapid.IntRange(from+1, len(seen)).Draw(t, "to")])
 		replacement := rapid.StringOfN(rapid.RuneFrom([]rune("aéè😀\n\uFFFD")), 0, 6, -1).Draw(t, "replacement")
 		want := strings.ReplaceAll(string(seen), old, replacement)
-		if strings.Contains(want, "\r\n") {
-			t.Skip("the edit made a line ending of a lone CR")
+		if strings.Contains(want, "\r\n") || strings.Contains(want, "\r") && !strings.Contains(want, "\n") {
+			t.Skip("the edit made a line ending of a stray CR")
 		}
 		if said := edit(t, ws, old, replacement); said[0] == '!' {
 			if !strings.Contains(old, "\uFFFD") || !strings.Contains(replacement, "\uFFFD") || stored(t, ws, "f") != file {
