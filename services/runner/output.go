@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/jsonline"
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/pkg/runtimes"
 )
@@ -115,16 +116,27 @@ func (t *turn) flush(all bool) error {
 	if size == 0 {
 		return nil
 	}
-	step := &eventsv1.Event{Body: &eventsv1.Event_Text{Text: text}}
-	if thinking {
-		step.Body = &eventsv1.Event_Thinking{Thinking: text}
-	}
-	err := t.append(step)
+	err := t.appendPieces(jsonline.Split(text), thinking)
 	// Counting from the append's end gives a busy log fewer and larger ones, and so a shorter queue.
 	o.mu.Lock()
 	o.due = time.Now().Add(textInterval)
 	o.mu.Unlock()
 	return err
+}
+
+// appendPieces stores an event for each piece. A frame has its event's id, so a gateway could not
+// split one that is too long for a line reader.
+func (t *turn) appendPieces(pieces []string, thinking bool) error {
+	for _, piece := range pieces {
+		step := &eventsv1.Event{Body: &eventsv1.Event_Text{Text: piece}}
+		if thinking {
+			step.Body = &eventsv1.Event_Thinking{Thinking: piece}
+		}
+		if err := t.append(step); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (t *turn) Sync(partial string) error {
@@ -136,7 +148,11 @@ func (t *turn) Sync(partial string) error {
 	if partial = validText(partial); t.shown.matches(partial) {
 		return nil
 	}
-	return t.append(&eventsv1.Event{Body: &eventsv1.Event_Sync{Sync: partial}})
+	pieces := jsonline.Split(partial)
+	if err := t.append(&eventsv1.Event{Body: &eventsv1.Event_Sync{Sync: pieces[0]}}); err != nil {
+		return err
+	}
+	return t.appendPieces(pieces[1:], false)
 }
 
 func wholeCharacters(text []byte) int {

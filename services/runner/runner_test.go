@@ -15,6 +15,7 @@ import (
 	"github.com/houston/houston/internal/eventlog"
 	"github.com/houston/houston/internal/holder"
 	"github.com/houston/houston/internal/ids"
+	"github.com/houston/houston/internal/jsonline"
 	"github.com/houston/houston/internal/natstest"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
@@ -30,7 +31,7 @@ func (w work) Run(ctx context.Context, turn runtimes.Turn) (runtimes.Outcome, er
 }
 
 // launch runs a runner that offers work as the program "test", and returns how to drain it.
-func launch(t *testing.T, conn *nats.Conn, runtime work) (drain func()) {
+func launch(t testing.TB, conn *nats.Conn, runtime work) (drain func()) {
 	ctx, cancel := context.WithCancel(t.Context())
 	var running sync.WaitGroup
 	ready := make(chan struct{})
@@ -48,7 +49,7 @@ func launch(t *testing.T, conn *nats.Conn, runtime work) (drain func()) {
 
 // mission is a turn as a gateway sees it.
 type mission struct {
-	t       *testing.T
+	t       testing.TB
 	log     *eventlog.Log
 	agent   events.Agent
 	command events.Record
@@ -56,7 +57,7 @@ type mission struct {
 	records []events.Record
 }
 
-func begin(t *testing.T, log *eventlog.Log, program string) *mission {
+func begin(t testing.TB, log *eventlog.Log, program string) *mission {
 	t.Helper()
 	m := &mission{t: t, log: log, agent: events.Agent{Org: ids.New(ids.Short), ID: ids.New(ids.Short)}}
 	started := &eventsv1.Started{Input: "go", Settings: &eventsv1.Settings{Program: program}}
@@ -314,8 +315,9 @@ func TestStreamedPiecesAddUpToTheResult(t *testing.T) {
 		t.Errorf("streamed %d bytes and ended with %d, want %d", streamed.Len(), len(ended.GetResult()), len(want))
 	}
 	// Beside text there are the claim, the thinking, the ending, and the last text, which does not wait.
+	// Text that is too long for one event takes more.
 	elapsed := m.records[len(m.records)-1].Event.GetTime().AsTime().Sub(m.records[0].Event.GetTime().AsTime())
-	if m.records[1].Event.GetThinking() != "hmm" || len(m.records) > 5+int(elapsed/textInterval) {
+	if m.records[1].Event.GetThinking() != "hmm" || len(m.records) > 5+int(elapsed/textInterval)+len(jsonline.Split(streamed.String()))-1 {
 		t.Errorf("in %v: %s", elapsed, m.types())
 	}
 }
