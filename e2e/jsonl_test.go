@@ -24,6 +24,7 @@ func TestJSONLPrograms(t *testing.T) {
 
 	for name, output := range map[string]string{
 		"clean":        strings.Join(lines, "\n") + "\n" + `{"type":"result","data":"Found."}` + "\n",
+		"noise":        "Agent 1.0 starting\n" + strings.Join(lines, "\n"+`{"level":"info","msg":"step"}`+"\n") + "\n" + `{"type":"result","data":"Found."}` + "\nBye",
 		"BOM and CRLF": "\uFEFF" + strings.Join(lines, " \r\n\r\n") + "\r\n" + `{"type":"result","data":"Found.","more":1}`,
 	} {
 		mission := server.Start(agent, output)
@@ -46,7 +47,7 @@ func TestJSONLPrograms(t *testing.T) {
 	}
 
 	for bad, want := range map[string]string{
-		"Traceback (most recent":                  `"Traceback (most recent": with output: jsonl, each line must be`,
+		"{'type': 'text', 'data': 'x'}":           `"{'type': 'text', 'data': 'x'}": with output: jsonl, each line must be`,
 		`{"type":"txt","data":"x"}`:               "its type must be text, thinking",
 		`{"type":"text","text":"x"}`:              "its data must be a string",
 		`{"type":"usage","data":[]}`:              "its data must be {context_tokens",

@@ -2,7 +2,6 @@ package program
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -12,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/houston/houston/internal/ids"
+	"github.com/houston/houston/internal/jsonline"
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/pkg/runtimes"
 	"github.com/houston/houston/services/runner/internal/supervise"
@@ -101,9 +101,6 @@ func historyJSON(ctx context.Context, turn runtimes.Turn) (string, error) {
 			messages = append(messages, message{"assistant", past.Ended.GetResult()})
 		}
 	}
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	err = encoder.Encode(messages)
-	return text.String(), err
+	line, err := jsonline.Marshal(messages)
+	return string(line) + "\n", err
 }

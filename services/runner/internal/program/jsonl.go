@@ -29,6 +29,9 @@ type reports struct {
 	running map[string]string
 	text    strings.Builder
 	result  *string
+	// skipped is the failure for the first line of noise since the last report, and noise counts all.
+	skipped error
+	noise   int
 }
 
 func (r *reports) Write(piece []byte) (int, error) {
@@ -52,6 +55,9 @@ func (r *reports) finish() (string, error) {
 	if r.result != nil {
 		return *r.result, nil
 	}
+	if r.text.Len() == 0 && r.skipped != nil {
+		return "", r.skipped // What was skipped is all the answer that there is.
+	}
 	return r.text.String(), nil
 }
 
@@ -61,10 +67,19 @@ func (r *reports) endLine() error {
 	if len(line) == 0 {
 		return nil
 	}
-	if err := r.report(bytes.ToValidUTF8(line, []byte("\uFFFD"))); err != nil {
-		return fmt.Errorf("failed at line %d of its output, %.200q: %w", r.lines, line, err)
+	switch err := r.report(bytes.ToValidUTF8(line, []byte("\uFFFD"))); {
+	case errors.Is(err, errNoReport) && !meantAsReport(line):
+		r.skip(line)
+	case err != nil:
+		return r.failure(line, err)
+	default:
+		r.skipped = nil
 	}
 	return nil
+}
+
+func (r *reports) failure(line []byte, cause error) error {
+	return fmt.Errorf("failed at line %d of its output, %.200q: %w", r.lines, line, cause)
 }
 
 func (r *reports) report(line []byte) error {
@@ -72,8 +87,8 @@ func (r *reports) report(line []byte) error {
 		Type api.FrameType   `json:"type"`
 		Data json.RawMessage `json:"data"`
 	}
-	if json.Unmarshal(line, &frame) != nil {
-		return errors.New(`with output: jsonl, each line must be like {"type": "text", "data": "…"}; print anything else to standard error`)
+	if json.Unmarshal(line, &frame) != nil || frame.Type == "" {
+		return errNoReport
 	}
 	switch frame.Type {
 	case api.FrameText:
@@ -95,6 +110,9 @@ func (r *reports) report(line []byte) error {
 			return nil
 		})
 	default:
+		if frame.Data == nil {
+			return errNoReport // A structured log's lines may have a type.
+		}
 		return errors.New("its type must be text, thinking, tool_start, tool_end, usage or result")
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/houston/houston/internal/config"
+	"github.com/houston/houston/internal/plaintext"
 	"github.com/houston/houston/pkg/runtimes"
 	"github.com/houston/houston/services/runner/internal/supervise"
 )
@@ -99,11 +100,18 @@ func (p *program) execute(ctx context.Context, turn runtimes.Turn, command super
 		ctx, cancel = context.WithTimeoutCause(ctx, limit, timedOut)
 		defer cancel()
 	}
-	err := supervise.Run(ctx, command)
+	err := runDecoded(ctx, command)
 	if _, exited := errors.AsType[*supervise.ExitError](err); exited || errors.Is(err, timedOut) {
 		return stderr.explain(err)
 	}
 	return p.advise(err, command)
+}
+
+// runDecoded runs a command whose output may begin with a byte-order mark.
+func runDecoded(ctx context.Context, command supervise.Command) error {
+	stdout, stderr := plaintext.NewWriter(command.Stdout), plaintext.NewWriter(command.Stderr)
+	command.Stdout, command.Stderr = stdout, stderr
+	return cmp.Or(supervise.Run(ctx, command), stdout.Close(), stderr.Close())
 }
 
 // advise adds the fix to an error of the system's, where there is a likely one.
