@@ -185,7 +185,7 @@ func (p *a2aPeer) mission(taskID string) api.Mission {
 	return api.Mission{ID: taskID, AgentSlug: p.agent}
 }
 
-// a2aStream folds a stream's updates as a client does, and checks their order.
+// a2aStream folds a stream's updates as a client does, and checks their order and that a line reader takes them.
 type a2aStream struct {
 	peer    *a2aPeer
 	hangUp  func() error
@@ -220,6 +220,7 @@ func (s *a2aStream) next() bool {
 	} else if err != nil || line == "\n" || line[0] == ':' {
 		return err == nil
 	}
+	scanLines(t, strings.NewReader(line), "", "")
 	data, isData := strings.CutPrefix(line, "data: ")
 	over := s.final.Kind != "" || s.last.Error.Code != 0
 	if s.last = (a2aResponse{}); json.Unmarshal([]byte(data), &s.last) != nil || !isData || over {

@@ -169,7 +169,7 @@ func a2aCheckOldShapes(t *testing.T, p *a2aPeer, model *a2aModel) {
 	mixed := `{"message":{"role":"user","parts":[{"kind":"text","text":"a"},{"kind":"file","file":{"bytes":""}},{"kind":"text","text":"b"}]}}`
 	sent := p.call(p.send, mixed)
 	mission := p.Finish(p.mission(sent.event(t).ID))
-	if a2aSame(t, string(sent.Result), task+`"status":{"state":"working","timestamp":"$BEGAN"}}`, a2aNames(mission, time.RFC3339)...); mission.Result != "You said a\nb" {
+	if a2aSame(t, string(sent.Result), task+`"status":{"state":"working","timestamp":"$BEGAN"},"metadata":{"ignoredParts":[1]}}`, a2aNames(mission, time.RFC3339)...); mission.Result != "You said a\nb" {
 		t.Errorf("mixed parts gave %q", mission.Result)
 	}
 

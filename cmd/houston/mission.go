@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/houston/houston/internal/plaintext"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/client"
 )
@@ -90,8 +91,8 @@ func readInput(words []string) (string, error) {
 		return input, nil
 	}
 	// One byte over the limit is enough for the server to refuse.
-	input, err := io.ReadAll(io.LimitReader(os.Stdin, api.MaxBody+1))
-	return strings.TrimPrefix(string(input), "\uFEFF"), err
+	input, err := io.ReadAll(io.LimitReader(plaintext.NewReader(os.Stdin), api.MaxBody+1))
+	return string(input), err
 }
 
 type missionStart struct {

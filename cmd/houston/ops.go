@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/houston/houston/internal/heapfloor"
+	"github.com/houston/houston/internal/jsonline"
 	"github.com/houston/houston/internal/ops"
 	"github.com/houston/houston/internal/tracing"
 )
@@ -63,7 +64,7 @@ func (f opsFlags) setUpLog() error {
 	case "", "text":
 		slog.SetLogLoggerLevel(level)
 	case "json":
-		slog.SetDefault(slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: level})))
+		slog.SetDefault(slog.New(slog.NewJSONHandler(jsonline.Writer{To: os.Stderr}, &slog.HandlerOptions{Level: level})))
 	default:
 		return fmt.Errorf("--log-format %q is not text or json", f.LogFormat)
 	}

@@ -1,19 +1,22 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 	"strings"
 	"sync"
 	"text/tabwriter"
 	"unicode"
+
+	"github.com/houston/houston/internal/jsonline"
 )
 
 func printJSON[T any](value T) error {
-	encoder := json.NewEncoder(os.Stdout)
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
+	line, err := jsonline.Marshal(value)
+	if err == nil {
+		_, err = os.Stdout.Write(append(line, '\n'))
+	}
+	return err
 }
 
 // printTable prints rows in columns. The first row may be a heading.

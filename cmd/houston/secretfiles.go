@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"os"
 	"strings"
+
+	"github.com/houston/houston/internal/plaintext"
 )
 
 // readSecretFiles sets NAME to the content of the file that NAME_FILE names, which is how Docker
@@ -17,13 +19,13 @@ func readSecretFiles() error {
 		if os.Getenv(name) != "" {
 			return fmt.Errorf("set either %s or %[1]s_FILE", name)
 		}
-		content, err := os.ReadFile(path) //nolint:gosec // The operator names the file.
+		content, err := plaintext.ReadFile(path)
 		if err != nil {
 			return fmt.Errorf("%s_FILE: %w", name, err)
 		}
-		value := strings.TrimSpace(strings.TrimPrefix(string(content), "\uFEFF"))
+		value := strings.TrimSpace(string(content))
 		if value == "" || os.Setenv(name, value) != nil {
-			return fmt.Errorf("%s_FILE: %s is empty, or is not UTF-8 text", name, path)
+			return fmt.Errorf("%s_FILE: %s is empty, or is not text: save it as UTF-8", name, path)
 		}
 		// A houston process that this one starts must not find both.
 		if err := os.Unsetenv(name + "_FILE"); err != nil {

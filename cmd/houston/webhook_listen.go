@@ -87,7 +87,7 @@ func (c *webhookListen) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(http.StatusBadRequest)
 		return
 	case c.JSON:
-		printText(string(body) + "\n")
+		_ = printJSON(json.RawMessage(body)) // It was read as JSON above.
 	default:
 		fmt.Println(inert(fmt.Sprintf("%s %s, verified: mission %s, turn %d, delivery %s", now, event.Event, mission.ID, mission.Turn, r.Header.Get(sign.HeaderDelivery))))
 		if text := strings.TrimSpace(cmp.Or(mission.Result, mission.Error)); text != "" {

@@ -45,3 +45,12 @@ test("the policy stops a script that did get into a page", async (t) => {
   await assert.rejects(page.addScriptTag({ content: "document.title = 'ran'" }), /Content Security Policy/);
   assert.equal(await page.title(), "Missions · houston");
 });
+
+test("an answer that takes several events is shown whole", async (t) => {
+  const answer = `${"0123456789\u2028".repeat(15_000)}end`;
+  scripts.set("a long one", ({ say }) => say(answer));
+  const mission = await (await newAgent("Writer", "--model", "local/model-1")).start({ input: "a long one" });
+  const page = await visit(t);
+  await page.goto(mission.page);
+  assert.equal(await page.locator(".prose", { hasText: "end" }).textContent(), answer);
+});

@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"iter"
 	"net/http"
 	"strconv"
@@ -40,6 +41,17 @@ func (c *Client) Events(ctx context.Context, agent, mission string, after int) i
 	}
 }
 
+// watched puts the watchdog back at each read, since one line may take longer than it to arrive.
+type watched struct {
+	body     io.Reader
+	watchdog *time.Timer
+}
+
+func (w watched) Read(buffer []byte) (int, error) {
+	w.watchdog.Reset(silence)
+	return w.body.Read(buffer)
+}
+
 // readEvents reads one connection, and reports whether to make another. Only the server's 204
 // says that nothing is left: a stream also closes when its gateway shuts down.
 func (c *Client) readEvents(ctx context.Context, path string, after int, take func(api.Frame) bool) (more bool, err error) {
@@ -55,7 +67,7 @@ func (c *Client) readEvents(ctx context.Context, path string, after int, take fu
 	}
 	watchdog := time.AfterFunc(silence, hangUp)
 	defer watchdog.Stop()
-	for lines := bufio.NewReader(response.Body); ; watchdog.Reset(silence) {
+	for lines := bufio.NewReader(watched{response.Body, watchdog}); ; {
 		line, err := lines.ReadBytes('\n')
 		if err != nil {
 			return true, nil // A line that was cut short comes again on the next connection.

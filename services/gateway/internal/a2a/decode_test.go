@@ -51,6 +51,7 @@ var bodies = []struct {
 	{request("tasks/cancel", `{"id":5}`), codeInvalidParams, "7"},
 	{request("message/stream", `"hi"`), codeInvalidParams, "7"},
 	{request("message/send", `{"message":{"parts":"hi"}}`), codeInvalidParams, "7"},
+	{request("message/send", `{"message":{"parts":[{"text":"Do"},{"kind":"text","content":"not"},{"text":"deploy"}]}}`), codeInvalidParams, "7"},
 	{request("ListTasks", `{"pageSize":101}`), codeInvalidParams, "7"},
 	{request("ListTasks", `{"status":"working"}`), codeInvalidParams, "7"},
 	{request("ListTasks", `{"statusTimestampAfter":"today"}`), codeInvalidParams, "7"},
@@ -112,6 +113,15 @@ func TestDecode(t *testing.T) {
 		if code, id := respond(t, []byte(want.body)); code != want.code || id != want.id {
 			t.Errorf("%.200s: got code %d and id %s, want %d and %s", want.body, code, id, want.code, want.id)
 		}
+	}
+}
+
+func TestPartsThatAreNotTextAreNamed(t *testing.T) {
+	t.Parallel()
+	parts := `[{"kind":"Text","text":"a"},{"kind":"data","data":{"id":1e999}},{"type":"text","text":"b"},{"root":{"text":"c"}},null]`
+	c, err := decode([]byte(request("message/send", `{"message":{"parts":`+parts+`}}`)), http.Header{})
+	if err != nil || c.send.request.Input != "a\nb" || !slices.Equal(c.send.ignoredParts, []int{1, 3, 4}) {
+		t.Errorf("got %+v, %v", c.send, err)
 	}
 }
 

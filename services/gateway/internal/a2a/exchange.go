@@ -103,90 +103,18 @@ func (x exchange) await(started missions.Started) (err error) {
 			return err
 		}
 	}
-	return x.sendTask(mission)
-}
-
-func (x exchange) sendTask(mission api.Mission) error {
-	shown, err := x.show(mission)
+	event, err := x.taskEvent(mission)
 	if err == nil {
-		x.reply.result(x.version.event("task", shown))
+		x.reply.result(event)
 	}
 	return err
 }
 
-// subscribe streams the latest turn from its start, so the client need have kept nothing.
-func (x exchange) subscribe() error {
-	mission, err := x.missions.Get(x.ctx, x.caller, x.agent, x.taskID)
-	switch {
-	case err != nil || x.notification:
-		return err
-	case x.version == v10 && isTerminal(mission):
-		return errNothingToSee
-	}
-	_, after, err := x.missions.TurnStart(x.ctx, x.caller, mission)
-	if err != nil {
-		return err
-	}
-	if err := x.stream(mission, after); err != nil {
-		return lostTask{id: mission.ID, cause: err}
-	}
-	return nil
-}
-
-// stream sends the task, the updates of the turn that begins at a cursor, and how it ended.
-func (x exchange) stream(mission api.Mission, after int) (err error) {
-	v := x.version
-	if err := x.sendTask(mission); err != nil || (v == v10 && isTerminal(mission)) {
-		return err
-	}
-	text := fold{emit: func(c chunk) {
-		update := artifactUpdate{about: v.about(mission, "artifact-update"), Artifact: v.artifact(mission, c.text), Append: c.adds, LastChunk: c.last}
-		x.reply.result(v.event("artifactUpdate", update))
-	}}
-	ended := mission
-	if mission.Status == api.Running {
-		if ended, err = x.follow(mission, after, &text); err != nil {
-			return err
-		}
-	}
-	text.finish(ended)
-	x.reply.result(v.event("statusUpdate", statusUpdate{
-		about: v.about(ended, "status-update"), Status: v.status(ended, ended.CompletedAt.Time),
-		Final: v == v03, Metadata: metadata{ended.PendingInteraction},
-	}))
-	return nil
-}
-
-var errTurnEnded = errors.New("the turn has ended")
-
-// follow feeds a running turn's frames to a fold, and returns the mission as the turn leaves it.
-func (x exchange) follow(mission api.Mission, after int, text *fold) (ended api.Mission, err error) {
-	_ = x.reply.flush() // The next flush reports a client that has gone.
-	follower, err := x.missions.Follow(x.ctx, x.caller, x.agent, mission.ID, after)
-	if err != nil {
-		return ended, err
-	}
-	err = follower.Send(x.ctx, func(frames []missions.Frame) error {
-		for _, frame := range frames {
-			// A repeated request's cursor may be that of an earlier turn.
-			if frame.Mission != nil && frame.Mission.Turn >= mission.Turn {
-				ended = *frame.Mission
-				return errTurnEnded
-			}
-			text.take(frame.Frame)
-		}
-		text.flush()
-		if x.reply.flush() != nil {
-			return context.Canceled // The client has gone, which is no failure to log.
-		}
-		return nil
-	})
-	if errors.Is(err, errTurnEnded) {
-		return ended, nil
-	} else if err == nil {
-		err = errors.New("a turn's frames ran out before its ending")
-	}
-	return ended, err
+// taskEvent is the answer to a send, and the first event of a stream.
+func (x exchange) taskEvent(mission api.Mission) (any, error) {
+	shown, err := x.show(mission)
+	shown.Metadata.IgnoredParts = x.send.ignoredParts
+	return x.version.event("task", shown), err
 }
 
 func (x exchange) listTasks() error {

@@ -6,14 +6,10 @@ import (
 	"encoding/json"
 	"hash"
 	"io"
-	"unicode/utf8"
 
+	"github.com/houston/houston/internal/jsonline"
 	"github.com/houston/houston/pkg/api"
 )
-
-// maxChunk bounds the text of one update, in bytes. Escaped in JSON it may be six times as
-// long, and the JavaScript client refuses an event over 4 MiB.
-const maxChunk = 256 << 10
 
 // chunk is an artifact update: text that is added to the client's, or that replaces it.
 type chunk struct {
@@ -92,13 +88,8 @@ func (f *fold) send(text string, adds, last bool) {
 	}
 	_, _ = io.WriteString(f.shown, text)
 	f.size += len(text)
-	for len(text) > maxChunk {
-		end := maxChunk
-		for !utf8.RuneStart(text[end]) {
-			end--
-		}
-		f.emit(chunk{text: text[:end], adds: adds})
-		text, adds = text[end:], true
+	pieces := jsonline.Split(text)
+	for i, piece := range pieces {
+		f.emit(chunk{text: piece, adds: adds || i > 0, last: last && i == len(pieces)-1})
 	}
-	f.emit(chunk{text: text, adds: adds, last: last})
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"github.com/houston/houston/internal/jsonline"
 	"github.com/houston/houston/pkg/api"
 )
 
@@ -62,7 +63,7 @@ func checkFold(t *testing.T, script []string, result string) {
 	t.Helper()
 	text, chunks := "", play(script, completed(result))
 	for i, c := range chunks {
-		if (i == 0 && c.adds) || c.last != (i == len(chunks)-1) || len(c.text) > maxChunk || !utf8.ValidString(c.text) {
+		if (i == 0 && c.adds) || c.last != (i == len(chunks)-1) || len(c.text) > jsonline.MaxText || !utf8.ValidString(c.text) {
 			t.Fatalf("%.20q: chunk %d of %d is %.20v", script, i, len(chunks), c)
 		}
 		if !c.adds {
@@ -86,7 +87,7 @@ func TestFoldAlwaysGivesTheResult(t *testing.T) {
 		}
 		checkFold(t, script, results[random.IntN(len(results))])
 	}
-	large := strings.Repeat("€", maxChunk)
+	large := strings.Repeat("€", jsonline.MaxText)
 	checkFold(t, []string{large}, large+large)
 	checkFold(t, []string{"a"}, large)
 }

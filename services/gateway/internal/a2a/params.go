@@ -39,15 +39,17 @@ func decodeTaskID(raw json.RawMessage) (string, error) {
 	return params.ID, err
 }
 
+type sentPart struct {
+	Kind string  `json:"kind"`
+	Text *string `json:"text"`
+}
+
 type sendParams struct {
 	Message struct {
-		TaskID    string `json:"taskId"`
-		ContextID string `json:"contextId"`
-		Parts     []struct {
-			Kind string  `json:"kind"`
-			Text *string `json:"text"`
-		} `json:"parts"`
-		Metadata struct {
+		TaskID    string     `json:"taskId"`
+		ContextID string     `json:"contextId"`
+		Parts     []sentPart `json:"parts"`
+		Metadata  struct {
 			Approvals []api.Approval `json:"approvals"`
 		} `json:"metadata"`
 	} `json:"message"`
@@ -61,8 +63,9 @@ type sendParams struct {
 type sendArguments struct {
 	request missions.Request
 	// context is the conversation that the continued task must be in, if the client named one.
-	context string
-	wait    bool
+	context      string
+	wait         bool
+	ignoredParts []int
 }
 
 func decodeSend(raw json.RawMessage, v version) (sendArguments, error) {
@@ -74,25 +77,40 @@ func decodeSend(raw json.RawMessage, v version) (sendArguments, error) {
 	if v == v10 && configuration.Push != nil {
 		return sendArguments{}, errNoPush
 	}
-	var texts []string
-	for _, part := range message.Parts {
-		if part.Text != nil && cmp.Or(part.Kind, "text") == "text" {
-			texts = append(texts, *part.Text)
-		} else if v == v10 {
-			return sendArguments{}, newError(codeContentType, "only text parts are supported")
-		}
-	}
 	send := sendArguments{
 		request: missions.Request{MissionID: message.TaskID, Approvals: message.Metadata.Approvals, OnlyIfWaiting: v == v10},
 		wait:    pick(v, configuration.Blocking, !configuration.ReturnImmediately),
 	}
-	send.request.Input = strings.Join(texts, "\n")
+	if send.request.Input, send.ignoredParts, err = readParts(message.Parts, v); err != nil {
+		return sendArguments{}, err
+	}
 	if message.TaskID == "" {
 		send.request.ConversationID = message.ContextID
 	} else if v == v10 {
 		send.context = message.ContextID
 	}
 	return send, nil
+}
+
+// maxIgnoredParts bounds the list of them in the reply, which must fit in an event.
+const maxIgnoredParts = 1000
+
+// readParts joins a message's text. 1.0 refuses other parts, and 0.3 goes on without them.
+func readParts(parts []sentPart, v version) (input string, ignored []int, err error) {
+	var texts []string
+	for i, part := range parts {
+		switch saysText := strings.EqualFold(part.Kind, "text"); {
+		case part.Text != nil && (saysText || part.Kind == ""):
+			texts = append(texts, *part.Text)
+		case v == v10:
+			return "", nil, newError(codeContentType, "only text parts are supported")
+		case saysText:
+			return "", nil, refusal.Invalid("invalid params: missing 'input': part %d is of kind text, and has no 'text'", i)
+		case len(ignored) < maxIgnoredParts:
+			ignored = append(ignored, i)
+		}
+	}
+	return strings.Join(texts, "\n"), ignored, nil
 }
 
 type listParams struct {

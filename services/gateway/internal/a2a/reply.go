@@ -1,7 +1,6 @@
 package a2a
 
 import (
-	"bytes"
 	"encoding/json"
 	"net/http"
 	"strconv"
@@ -9,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/houston/houston/internal/jsonline"
 	"github.com/houston/houston/services/gateway/internal/web"
 )
 
@@ -54,20 +54,27 @@ func (p *reply) write(r response) {
 	if p.call.notification {
 		return
 	}
-	r.JSONRPC, r.ID = "2.0", p.call.id
-	var line bytes.Buffer
-	encoder := json.NewEncoder(&line)
-	encoder.SetEscapeHTML(false) // Or an id would not come back as it was written.
-	_ = encoder.Encode(r)        // Its raw parts were read as JSON.
+	line := p.encode(r)
 	if !p.streams {
 		web.ExtendDeadline(p.w)
-		_, _ = p.w.Write(line.Bytes()) // A client that has gone is no error of ours.
+		_, _ = p.w.Write(append(line, '\n')) // A client that has gone is no error of ours.
 		return
 	}
 	if p.stream == nil {
 		p.stream = web.NewEventStream(p.w, maxSilence)
 	}
-	p.stream.Write(0, bytes.TrimSpace(line.Bytes()))
+	p.stream.Write(0, line)
+}
+
+func (p *reply) encode(r response) []byte {
+	r.JSONRPC, r.ID = "2.0", p.call.id
+	line, _ := jsonline.Marshal(r) // Its raw parts were read as JSON.
+	return line
+}
+
+// fits reports whether a result makes an event that any line reader takes.
+func (p *reply) fits(result any) bool {
+	return len(p.encode(response{Result: result})) <= jsonline.MaxLine
 }
 
 // flush sends a stream's events so far.

@@ -36,7 +36,11 @@ type (
 	}
 	metadata struct {
 		// PendingInteraction has the ids that approvals answer.
-		PendingInteraction *api.PendingInteraction `json:"pendingInteraction"`
+		PendingInteraction *api.PendingInteraction `json:"pendingInteraction,omitempty"`
+		// IgnoredParts tells a sender which parts of its message the agent did not get, counted from 0.
+		IgnoredParts []int `json:"ignoredParts,omitempty"`
+		// Shortened marks an update that leaves out some of what the task has.
+		Shortened bool `json:"shortened,omitempty"`
 	}
 	status struct {
 		State     string   `json:"state"`
@@ -88,7 +92,7 @@ type (
 func (v version) task(m api.Mission, changed time.Time) task {
 	t := task{
 		ID: m.ID, ContextID: m.ConversationID, Kind: pick(v, "task", ""), History: pick(v, []message{}, nil),
-		Status: v.status(m, changed), Metadata: metadata{m.PendingInteraction},
+		Status: v.status(m, changed), Metadata: metadata{PendingInteraction: m.PendingInteraction},
 	}
 	if m.Status == api.Completed {
 		t.Artifacts = []artifact{v.artifact(m, m.Result)}

@@ -2,7 +2,6 @@ package console
 
 import (
 	"context"
-	"encoding/json"
 	"net/url"
 	"strings"
 	"time"
@@ -10,6 +9,7 @@ import (
 	"github.com/a-h/templ"
 
 	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/jsonline"
 	"github.com/houston/houston/services/gateway/internal/web"
 )
 
@@ -27,6 +27,8 @@ type fragment struct {
 	Parent string `json:"parent,omitempty"`
 	After  string `json:"after,omitempty"`
 	HTML   string `json:"html,omitempty"`
+	// More says that the change goes on in the next event, as does the HTML if that has the same id.
+	More bool `json:"more,omitempty"`
 }
 
 func htmlOf(component templ.Component) string {
@@ -40,7 +42,7 @@ func fragmentOf(id string, component templ.Component) fragment {
 }
 
 // mirror keeps a page the same as what draw gives, by sending what differs from the last time. A
-// stream's first event has everything, so a browser resumes on any gateway with no cursor.
+// stream's first change has everything, so a browser resumes on any gateway with no cursor.
 func mirror(v *visit, draw func() ([]fragment, error), wait func()) error {
 	fragments, err := draw()
 	if err != nil {
@@ -52,13 +54,30 @@ func mirror(v *visit, draw func() ([]fragment, error), wait func()) error {
 	for sent := map[string]string{}; err == nil && v.ctx.Err() == nil; fragments, err = draw() {
 		var changed []fragment
 		if changed, sent = differences(sent, fragments); len(changed) > 0 {
-			data, _ := json.Marshal(changed) // It has only strings.
-			stream.Write(0, data)
+			for _, event := range eventsOf(changed) {
+				stream.Write(0, event)
+			}
 			_ = stream.Flush() // The request's context ends with the connection.
 		}
 		wait()
 	}
 	return nil
+}
+
+// eventsOf encodes a change as one event, or as one for each piece where that would be too long.
+func eventsOf(changed []fragment) (events [][]byte) {
+	if whole, _ := jsonline.Marshal(changed); len(whole) <= jsonline.MaxLine { // It always encodes.
+		return [][]byte{whole}
+	}
+	for i, f := range changed {
+		pieces := jsonline.Split(f.HTML)
+		for j, piece := range pieces {
+			f.HTML, f.More = piece, i < len(changed)-1 || j < len(pieces)-1
+			event, _ := jsonline.Marshal([]fragment{f})
+			events = append(events, event)
+		}
+	}
+	return events
 }
 
 func differences(sent map[string]string, fragments []fragment) (changed []fragment, now map[string]string) {

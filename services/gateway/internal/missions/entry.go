@@ -2,11 +2,11 @@ package missions
 
 import (
 	"context"
-	"encoding/json"
 	"sync"
 	"sync/atomic"
 
 	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/jsonline"
 	"github.com/houston/houston/internal/view"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
@@ -54,7 +54,7 @@ func (e *entry) decode(ctx context.Context, log *eventlog.Log, agent events.Agen
 	e.seq = record.Event.GetSeq()
 	if frame, ok := view.Frame(agent.ID, record.Event); ok {
 		e.frame.Frame = frame
-		e.frame.JSON, _ = json.Marshal(frame) // Its data was just encoded.
+		e.frame.JSON, _ = jsonline.Marshal(frame) // Its data was just encoded.
 	}
 	e.size.Store(2 * int64(len(e.frame.JSON)))
 	return nil

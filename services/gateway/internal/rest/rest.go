@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/houston/houston/internal/directory"
+	"github.com/houston/houston/internal/jsonline"
 	"github.com/houston/houston/internal/refusal"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/services/gateway/internal/missions"
@@ -153,7 +154,7 @@ func (s surface) list(w http.ResponseWriter, r *http.Request, caller directory.C
 			// Too late for a status: break the connection, so that a part is not taken for the whole.
 			panic(http.ErrAbortHandler)
 		}
-		write(append(separator, encoded...))
+		write(append(separator, jsonline.Escape(encoded)...))
 		separator = []byte(",")
 	}
 	if write([]byte("]")); page.NextCursor != "" {

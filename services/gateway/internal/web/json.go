@@ -12,7 +12,9 @@ import (
 	"strconv"
 
 	"github.com/houston/houston/internal/ids"
+	"github.com/houston/houston/internal/jsonline"
 	"github.com/houston/houston/internal/metrics"
+	"github.com/houston/houston/internal/plaintext"
 	"github.com/houston/houston/internal/refusal"
 	"github.com/houston/houston/internal/tracing"
 	"github.com/houston/houston/pkg/api"
@@ -21,7 +23,7 @@ import (
 // maxDiscarded is the largest body that is read only to be refused.
 const maxDiscarded = 16 * api.MaxBody
 
-// ReadBody returns a request's body without a byte-order mark, and refuses one over the limit.
+// ReadBody returns a request's body, decoded if it has a byte-order mark, and refuses one over the limit.
 func ReadBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	if r.ContentLength > api.MaxBody {
 		// A client that writes all before it reads would see a reset, and not the refusal.
@@ -38,7 +40,7 @@ func ReadBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	} else if err != nil {
 		return nil, refusal.Invalid("the request body was cut short")
 	}
-	return bytes.TrimPrefix(body, []byte("\uFEFF")), nil
+	return plaintext.Decode(body), nil
 }
 
 // ReadJSON decodes a request's body, in which unknown fields are ignored. An empty one is {}.
@@ -66,6 +68,7 @@ func WriteJSON[T any](w http.ResponseWriter, status int, value T) error {
 	if err != nil {
 		return err
 	}
+	body = jsonline.Escape(body)
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("Content-Length", strconv.Itoa(len(body)+1))
 	ExtendDeadline(w)

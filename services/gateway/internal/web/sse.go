@@ -30,7 +30,7 @@ func NewEventStream(w http.ResponseWriter, idle time.Duration) *EventStream {
 	return s
 }
 
-// Write adds an event whose data is one line. An id of 0 is left out.
+// Write adds an event whose data is from jsonline.Marshal. An id of 0 is left out.
 func (s *EventStream) Write(id int, data []byte) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -2,7 +2,7 @@
 
 /**
  * One element of a page, as live.go describes it.
- * @typedef {{id: string, parent?: string, after?: string, html?: string}} Fragment
+ * @typedef {{id: string, parent?: string, after?: string, html?: string, more?: boolean}} Fragment
  */
 
 /**

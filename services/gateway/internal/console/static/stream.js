@@ -34,11 +34,14 @@ export async function follow(url) {
       }
       if (response.ok && response.body) {
         let whole = true;
+        /** @type {import("./page.js").Fragment[]} */
+        const change = [];
         for await (const line of lines(response.body)) {
           clearTimeout(watchdog);
           watchdog = setTimeout(drop, silence);
           if (!line.startsWith("data: ")) continue;
-          show(JSON.parse(line.slice("data: ".length)), whole);
+          if (!gather(change, JSON.parse(line.slice("data: ".length)))) continue;
+          show(change.splice(0), whole);
           if (whole) warn("");
           [whole, followed, failures] = [false, true, 0];
         }
@@ -68,8 +71,22 @@ async function* lines(body) {
 }
 
 /**
+ * Adds an event to a change that may come in several, and says whether that is complete.
+ * @param {import("./page.js").Fragment[]} change
+ * @param {import("./page.js").Fragment[]} event
+ */
+function gather(change, event) {
+  for (const piece of event) {
+    const last = change.at(-1);
+    if (last?.id === piece.id) last.html = (last.html ?? "") + (piece.html ?? "");
+    else change.push(piece);
+  }
+  return !event.at(-1)?.more;
+}
+
+/**
  * @param {import("./page.js").Fragment[]} fragments
- * @param {boolean} whole says that these are all there is, as in a stream's first event
+ * @param {boolean} whole says that these are all there is, as in a stream's first change
  */
 function show(fragments, whole) {
   // A conversation keeps its end in view, unless the reader has scrolled away from it.
