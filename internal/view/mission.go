@@ -66,7 +66,10 @@ func Status(event *eventsv1.Event) api.Status {
 }
 
 func usage(counted *eventsv1.Usage) api.Usage {
-	return api.Usage{ContextTokens: counted.GetContextTokens(), OutputTokens: counted.GetOutputTokens(), CachedTokens: counted.GetCachedTokens()}
+	return api.Usage{
+		ContextTokens: counted.GetContextTokens(), OutputTokens: counted.GetOutputTokens(), CachedTokens: counted.GetCachedTokens(),
+		Estimated: counted.GetEstimated(),
+	}
 }
 
 func fileChanges(changes *eventsv1.FileChanges) api.FileChanges {

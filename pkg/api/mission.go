@@ -43,6 +43,8 @@ type Usage struct {
 	ContextTokens uint64 `json:"context_tokens"`
 	OutputTokens  uint64 `json:"output_tokens"`
 	CachedTokens  uint64 `json:"cached_tokens"`
+	// Estimated says that some of it is an estimate, since a model's server gave no count.
+	Estimated bool `json:"estimated,omitempty"`
 }
 
 // PendingInteraction is what a mission waits for a person to answer.

@@ -142,6 +142,7 @@ func withUsage(before *eventsv1.Mission, usage *eventsv1.Usage) *eventsv1.Missio
 		ContextTokens: sum.GetContextTokens() + usage.GetContextTokens(),
 		OutputTokens:  sum.GetOutputTokens() + usage.GetOutputTokens(),
 		CachedTokens:  sum.GetCachedTokens() + usage.GetCachedTokens(),
+		Estimated:     sum.GetEstimated() || usage.GetEstimated(),
 	}
 	return mission
 }

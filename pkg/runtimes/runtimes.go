@@ -54,6 +54,7 @@ type Turn interface {
 	Sync(partial string) error
 	// Record stores a step after any text that waits, and returns once it is on disk.
 	// Set only the event's body: a reply, a tool's start or end, or file changes.
+	// A reply's usage is stored even if the turn was just stopped, as by a cancel.
 	Record(step *eventsv1.Event) error
 
 	// PutBlob stores bytes for the agent's workspace, and GetBlob reads them on any runner.

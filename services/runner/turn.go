@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -75,10 +76,18 @@ func (t *turn) Draining() <-chan struct{} { return t.runner.draining }
 func (t *turn) Record(step *eventsv1.Event) error {
 	t.writing.Lock()
 	defer t.writing.Unlock()
-	if err := t.flush(true); err != nil {
-		return err
+	err := t.flush(true)
+	reply := step.GetReply()
+	if reply.GetUsage() == nil {
+		return cmp.Or(err, t.append(step))
 	}
-	return t.append(step)
+	if t.ctx.Err() != nil {
+		step = &eventsv1.Event{Body: &eventsv1.Event_Reply{Reply: &eventsv1.Reply{
+			Kind: reply.GetKind(), Provider: reply.GetProvider(), Model: reply.GetModel(), Usage: reply.GetUsage(), Duration: reply.GetDuration(),
+		}}}
+	}
+	// Tokens were spent whatever has stopped the turn, so that does not cut this write short.
+	return cmp.Or(t.appendWithin(t.runner.life, step), context.Cause(t.ctx))
 }
 
 // append stores one event, with writing held. Any failure stops the turn.
@@ -86,7 +95,11 @@ func (t *turn) append(step *eventsv1.Event) error {
 	if t.ctx.Err() != nil {
 		return context.Cause(t.ctx)
 	}
-	record, err := t.runner.log.Commit(t.ctx, t.agent, &t.state, events.Progress{Lease: t.lease, Step: step})
+	return t.appendWithin(t.ctx, step)
+}
+
+func (t *turn) appendWithin(ctx context.Context, step *eventsv1.Event) error {
+	record, err := t.runner.log.Commit(ctx, t.agent, &t.state, events.Progress{Lease: t.lease, Step: step})
 	if err == nil && record.Event.GetEnded() != nil {
 		err = events.ErrEnded
 	}

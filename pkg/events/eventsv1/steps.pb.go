@@ -29,7 +29,7 @@ type Reply struct {
 	Kind     string `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
 	Provider string `protobuf:"bytes,2,opt,name=provider,proto3" json:"provider,omitempty"`
 	Model    string `protobuf:"bytes,3,opt,name=model,proto3" json:"model,omitempty"`
-	// The message as the provider sent it, to be sent back unchanged.
+	// The message as the provider sent it. With none, the reply only says what a call cost.
 	Blocks []byte `protobuf:"bytes,4,opt,name=blocks,proto3" json:"blocks,omitempty"`
 	// The message's text, for the result and for a conversation that moves to another provider.
 	Text      string      `protobuf:"bytes,5,opt,name=text,proto3" json:"text,omitempty"`
@@ -38,7 +38,9 @@ type Reply struct {
 	// Identifies the instructions and tools that came before the transcript in the request.
 	Prefix string `protobuf:"bytes,8,opt,name=prefix,proto3" json:"prefix,omitempty"`
 	// How long the model took, retries included.
-	Duration      *durationpb.Duration `protobuf:"bytes,9,opt,name=duration,proto3" json:"duration,omitempty"`
+	Duration *durationpb.Duration `protobuf:"bytes,9,opt,name=duration,proto3" json:"duration,omitempty"`
+	// The model's context window, if this call showed it by not fitting.
+	Window        uint32 `protobuf:"varint,10,opt,name=window,proto3" json:"window,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -134,6 +136,13 @@ func (x *Reply) GetDuration() *durationpb.Duration {
 		return x.Duration
 	}
 	return nil
+}
+
+func (x *Reply) GetWindow() uint32 {
+	if x != nil {
+		return x.Window
+	}
+	return 0
 }
 
 // Briefing is what a runner tells the model in the user's message, before the input.
@@ -245,6 +254,8 @@ type Usage struct {
 	ContextTokens uint64 `protobuf:"varint,1,opt,name=context_tokens,json=contextTokens,proto3" json:"context_tokens,omitempty"`
 	OutputTokens  uint64 `protobuf:"varint,2,opt,name=output_tokens,json=outputTokens,proto3" json:"output_tokens,omitempty"`
 	CachedTokens  uint64 `protobuf:"varint,3,opt,name=cached_tokens,json=cachedTokens,proto3" json:"cached_tokens,omitempty"`
+	// Some of it is an estimate, since the server gave no count.
+	Estimated     bool `protobuf:"varint,4,opt,name=estimated,proto3" json:"estimated,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -298,6 +309,13 @@ func (x *Usage) GetCachedTokens() uint64 {
 		return x.CachedTokens
 	}
 	return 0
+}
+
+func (x *Usage) GetEstimated() bool {
+	if x != nil {
+		return x.Estimated
+	}
+	return false
 }
 
 // ToolCall is a model's request to run a tool.
@@ -826,7 +844,7 @@ var File_houston_events_v1_steps_proto protoreflect.FileDescriptor
 
 const file_houston_events_v1_steps_proto_rawDesc = "" +
 	"\n" +
-	"\x1dhouston/events/v1/steps.proto\x12\x11houston.events.v1\x1a\x1egoogle/protobuf/duration.proto\"\xb4\x02\n" +
+	"\x1dhouston/events/v1/steps.proto\x12\x11houston.events.v1\x1a\x1egoogle/protobuf/duration.proto\"\xcc\x02\n" +
 	"\x05Reply\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x1a\n" +
 	"\bprovider\x18\x02 \x01(\tR\bprovider\x12\x14\n" +
@@ -837,16 +855,19 @@ const file_houston_events_v1_steps_proto_rawDesc = "" +
 	"tool_calls\x18\x06 \x03(\v2\x1b.houston.events.v1.ToolCallR\ttoolCalls\x12.\n" +
 	"\x05usage\x18\a \x01(\v2\x18.houston.events.v1.UsageR\x05usage\x12\x16\n" +
 	"\x06prefix\x18\b \x01(\tR\x06prefix\x125\n" +
-	"\bduration\x18\t \x01(\v2\x19.google.protobuf.DurationR\bduration\"<\n" +
+	"\bduration\x18\t \x01(\v2\x19.google.protobuf.DurationR\bduration\x12\x16\n" +
+	"\x06window\x18\n" +
+	" \x01(\rR\x06window\"<\n" +
 	"\bBriefing\x12\x12\n" +
 	"\x04mode\x18\x01 \x01(\tR\x04mode\x12\x1c\n" +
 	"\tworkspace\x18\x02 \x01(\tR\tworkspace\"%\n" +
 	"\tCompacted\x12\x18\n" +
-	"\asummary\x18\x01 \x01(\tR\asummary\"x\n" +
+	"\asummary\x18\x01 \x01(\tR\asummary\"\x96\x01\n" +
 	"\x05Usage\x12%\n" +
 	"\x0econtext_tokens\x18\x01 \x01(\x04R\rcontextTokens\x12#\n" +
 	"\routput_tokens\x18\x02 \x01(\x04R\foutputTokens\x12#\n" +
-	"\rcached_tokens\x18\x03 \x01(\x04R\fcachedTokens\"_\n" +
+	"\rcached_tokens\x18\x03 \x01(\x04R\fcachedTokens\x12\x1c\n" +
+	"\testimated\x18\x04 \x01(\bR\testimated\"_\n" +
 	"\bToolCall\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +

@@ -66,7 +66,7 @@ func (t *timeline) apply(event *eventsv1.Event) {
 	case *eventsv1.Event_Reply:
 		reply := step{class: "model", label: cmp.Or(body.Reply.GetModel(), "Model"), took: body.Reply.GetDuration().AsDuration()}
 		if usage := body.Reply.GetUsage(); usage != nil {
-			reply.detail = fmt.Sprintf("%s tokens in, %s out", compact(usage.GetContextTokens()), compact(usage.GetOutputTokens()))
+			reply.detail = fmt.Sprintf("%s tokens in, %s out%s", compact(usage.GetContextTokens()), compact(usage.GetOutputTokens()), estimatedMark(usage.GetEstimated()))
 		}
 		t.addStep(event, reply)
 	case *eventsv1.Event_Compacted:
@@ -79,6 +79,13 @@ func (t *timeline) apply(event *eventsv1.Event) {
 		t.addStep(event, step{class: "end " + status, label: capital(status), took: at.Sub(t.began), total: true})
 	}
 	t.last = at
+}
+
+func estimatedMark(estimated bool) string {
+	if estimated {
+		return " (estimated)"
+	}
+	return ""
 }
 
 func (t *timeline) applyDelivery(entry deliveries.Entry) {

@@ -404,7 +404,11 @@ components:
     Usage:
       type: object
       required: [context_tokens, output_tokens, cached_tokens]
-      properties: {context_tokens: &count {type: integer, format: int64, minimum: 0}, output_tokens: *count, cached_tokens: *count}
+      properties:
+        context_tokens: &count {type: integer, format: int64, minimum: 0}
+        output_tokens: *count
+        cached_tokens: *count
+        estimated: {type: boolean, description: "Some of it is an estimate, since a model's server gave no count."}
 
     FileChanges:
       type: object
