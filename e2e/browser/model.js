@@ -27,6 +27,7 @@ export const scripts = new Map();
 
 /** Serves Chat Completions. */
 export const modelURL = await listen(async (request, response) => {
+  if (request.url !== "/v1/chat/completions") return response.writeHead(404).end();
   const { messages } = /** @type {{messages: {role: string, content: string}[]}} */ (await json(request));
   const input = messages.findLast(({ role }) => role === "user")?.content ?? "";
   const script = [...scripts].find(([key]) => input.endsWith(key))?.[1];

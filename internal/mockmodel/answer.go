@@ -172,7 +172,9 @@ func (a *Answer) finish(why stop) {
 	a.ended = true
 }
 
-func (a *Answer) signature(b *block) string { return sign(a.request.prefix, b.content.String()) }
+func (a *Answer) signature(b *block) string {
+	return sign(a.request.signedOver(a.request.prefix), b.content.String())
+}
 
 // send writes an event, named for its type if it has one.
 func (a *Answer) send(event object) {

@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"net/http"
-	"regexp"
 	"strings"
 )
 
@@ -21,8 +20,6 @@ func (anthropic) check(wire wireRequest) error {
 	return nil
 }
 
-var toolUseID = regexp.MustCompile(`^[a-zA-Z0-9_-]+$`)
-
 func (d anthropic) read(entry part, prefix [sha256.Size]byte) error {
 	m, results := Message{Role: entry.Role}, 0
 	for i, p := range entry.Content {
@@ -37,8 +34,8 @@ func (d anthropic) read(entry part, prefix [sha256.Size]byte) error {
 				return err
 			}
 		case "tool_use":
-			if !toolUseID.MatchString(p.ID) || !strings.HasPrefix(string(p.Input), "{") {
-				return errors.New("tool_use needs a plain id, and an object as its input")
+			if !plainName.MatchString(p.ID) {
+				return errors.New("tool_use needs a plain id")
 			}
 			m.ToolCalls = append(m.ToolCalls, ToolCall{p.ID, p.Name, string(p.Input)})
 		case "tool_result":

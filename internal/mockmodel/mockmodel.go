@@ -7,8 +7,10 @@
 //	baseURL := server.BaseURL(mockmodel.Chat)
 //
 // It is as strict as the real servers. It answers 400, without calling the handler, to empty text,
-// to a tool call without its result or the reverse, and to signed thinking that comes back altered
-// or behind other instructions, tools or messages than those it was written after.
+// to a tool call without its result or the reverse, to arguments that are no JSON object, and to
+// signed thinking that comes back altered. As Anthropic it also refuses thinking behind other
+// instructions, tools or messages than those it was written after. In the other formats it refuses
+// a user's message right after a tool's result, as Mistral does.
 package mockmodel
 
 import (

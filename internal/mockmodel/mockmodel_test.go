@@ -51,7 +51,13 @@ func TestStrictness(t *testing.T) {
 			_, stream := post(request(user))
 			followUp := request(user, strings.Replace(wire.signed, "SIG", regexp.MustCompile(`[0-9a-f]{64}`).FindString(stream), 1), user)
 
+			otherPrefix, afterResult := "", "cannot follow"
+			if format == Anthropic {
+				otherPrefix, afterResult = "signed thinking", ""
+			}
 			for name, c := range map[string]struct{ body, refusal string }{
+				"user after a result":  {request(user, wire.call, wire.result, user), afterResult},
+				"call with a bad name": {request(user, strings.Replace(wire.call, `"f"`, `"f.g"`, 1), wire.result), "plain name"},
 				"intact thinking":      {followUp, ""},
 				"answered call":        {request(user, wire.call, wire.result), ""},
 				"empty text":           {request(`{"role":"user","content":" "}`), "must not be empty"},
@@ -60,9 +66,9 @@ func TestStrictness(t *testing.T) {
 				"two results":          {request(user, wire.call, wire.result, wire.result), "follows no call"},
 				"altered thinking":     {strings.Replace(followUp, "hmm", "hm", 1), "signed thinking"},
 				"unknown field lost":   {strings.Replace(followUp, `,"mock_extra":"kept"`, "", 1), "signed thinking"},
-				"changed instructions": {strings.Replace(followUp, "brief", "long", 1), "signed thinking"},
-				"changed message":      {strings.Replace(followUp, `"hi"`, `"ho"`, 1), "signed thinking"},
-				"added tool":           {strings.Replace(followUp, "{", `{"tools":[{"name":"f"}],`, 1), "signed thinking"},
+				"changed instructions": {strings.Replace(followUp, "brief", "long", 1), otherPrefix},
+				"changed message":      {strings.Replace(followUp, `"hi"`, `"ho"`, 1), otherPrefix},
+				"added tool":           {strings.Replace(followUp, "{", `{"tools":[{"name":"f"}],`, 1), otherPrefix},
 			} {
 				want := http.StatusBadRequest
 				if c.refusal == "" {

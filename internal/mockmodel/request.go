@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -41,6 +42,12 @@ type Message struct {
 
 // ToolCall is an assistant's request to run a tool.
 type ToolCall struct{ ID, Name, Args string }
+
+var plainName = regexp.MustCompile(`^[a-zA-Z0-9_-]+$`)
+
+func (c ToolCall) malformed() bool {
+	return c.ID == "" || !plainName.MatchString(c.Name) || !strings.HasPrefix(c.Args, "{") || !json.Valid([]byte(c.Args))
+}
 
 // Tool is a tool that the request offers.
 type Tool struct {
@@ -137,7 +144,7 @@ func (r *Request) parse(d dialect) error {
 		if err := json.Unmarshal(raw, &entry); err != nil {
 			return err
 		}
-		if err := d.read(entry, before); err != nil {
+		if err := d.read(entry, r.signedOver(before)); err != nil {
 			return fmt.Errorf("message %d: %w", i, err)
 		}
 		r.prefix = sha256.Sum256(append(r.prefix[:], raw...))
@@ -145,15 +152,22 @@ func (r *Request) parse(d dialect) error {
 			before = r.prefix
 		}
 	}
-	return checkTranscript(r.Messages)
+	return r.checkTranscript()
 }
 
-func checkTranscript(messages []Message) error {
+func (r *Request) checkTranscript() error {
+	messages := r.Messages
 	if len(messages) == 0 || messages[len(messages)-1].Role == "assistant" {
 		return errors.New("the conversation must end with a user message or a tool result")
 	}
 	var open []ToolCall
-	for _, m := range messages {
+	for n, m := range messages {
+		if r.Format != Anthropic && m.Role == "user" && n > 0 && messages[n-1].Role == "tool" {
+			return errors.New("a user's message cannot follow a tool's")
+		}
+		if slices.ContainsFunc(m.ToolCalls, ToolCall.malformed) {
+			return errors.New("a tool call needs an id, a plain name and a JSON object as its arguments")
+		}
 		if m.Role == "tool" {
 			i := slices.IndexFunc(open, func(call ToolCall) bool { return call.ID == m.CallID })
 			if i < 0 {
@@ -180,6 +194,14 @@ var errEmptyText = errors.New("text must not be empty")
 
 // extra is the value of a field on signed thinking that no SDK knows, and that must come back too.
 const extra = "kept"
+
+// signedOver is what thinking that followed a prefix is bound to.
+func (r *Request) signedOver(prefix [sha256.Size]byte) [sha256.Size]byte {
+	if r.Format != Anthropic {
+		return sha256.Sum256([]byte(r.Model))
+	}
+	return prefix
+}
 
 func sign(prefix [sha256.Size]byte, thinking string) string {
 	return fmt.Sprintf("%x", sha256.Sum256(append(prefix[:], thinking...)))

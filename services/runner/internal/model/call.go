@@ -73,16 +73,26 @@ func (c *call) ended(result tool.Result) *eventsv1.ToolEnded {
 
 // arguments returns what the model wrote, if it is a JSON object. Writing nothing counts as one.
 func arguments(call *eventsv1.ToolCall) (args string, ok bool) {
-	args = cmp.Or(strings.TrimSpace(call.GetArgs()), "{}")
-	if args[0] != '{' || !json.Valid([]byte(args)) {
+	switch args = strings.TrimSpace(call.GetArgs()); {
+	case args == "", args == "null":
+		return "{}", true
+	case args[0] != '{' || !json.Valid([]byte(args)) || hasHalfCharacter(args):
 		return "{}", false
 	}
 	return args, true
 }
 
+// escapes matches a surrogate pair, half of one, or any other escape.
+var escapes = regexp.MustCompile(`\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\u[dD][89a-fA-F]..|\\.`)
+
+// hasHalfCharacter finds what Go takes for JSON, and servers refuse when it comes back.
+func hasHalfCharacter(args string) bool {
+	return strings.Contains(args, `\u`) && slices.ContainsFunc(escapes.FindAllString(args, -1), func(escape string) bool { return len(escape) == len(`\ud800`) })
+}
+
 var notInName = regexp.MustCompile(`[^a-zA-Z0-9_-]`)
 
-// portable is a call as any provider takes it, whatever another one let its model write.
+// portable is a call as any provider takes it, whatever its model wrote.
 func portable(call *eventsv1.ToolCall) *eventsv1.ToolCall {
 	args, _ := arguments(call)
 	name := notInName.ReplaceAllString(cmp.Or(call.GetName(), "_"), "_")

@@ -39,7 +39,7 @@ func TestCompactionSurvivesACrashAtEveryPoint(t *testing.T) {
 			turn = turn.TakeOver()
 			ended := r.finish(turn)
 			if n := count(turn, (*eventsv1.Event).GetCompacted); n != 1 || turn.Streamed() != "Step 1. Step 1. look done" || len(r.runs["send"]) > 1 {
-				t.Fatalf("point %d: got %d compactions, text %q and runs %s", point, n, turn.Streamed(), r.runs)
+				t.Fatalf("point %d: got %d compactions, text %q and runs %v", point, n, turn.Streamed(), r.runs)
 			}
 			r.finish(reply(turn, ended, &eventsv1.Started{Input: "more"}))
 			r.wantResults("look done")
@@ -103,7 +103,7 @@ func TestServerThatCountsNothingIsCompactedByEstimate(t *testing.T) {
 		mockmodel.Script(calls("look"), calls("look"), calls("look"))(r, a)
 	}, window(10_000))
 	r.during = func(context.Context, string) (tool.Result, error) {
-		return tool.Result{Content: strings.Repeat("x", 16_000)}, nil
+		return tool.Result{Content: strings.Repeat("7", 4000)}, nil
 	}
 	if got := r.finish(turntest.New(command(mockmodel.Chat, "go"))).GetResult(); got != "GIST" || len(r.runs["look"]) != 2 {
 		t.Errorf("got %.40q after %d calls, want a summary after the second", got, len(r.runs["look"]))

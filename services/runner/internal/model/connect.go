@@ -26,12 +26,14 @@ type kind struct {
 	defaultModel       string
 	contextWindow      int
 	newClient          func(provider.Endpoint) provider.Client
+	// signsPrefix says that thinking is valid only behind the instructions and tools that it followed.
+	signsPrefix bool
 }
 
 var kinds = map[string]kind{
-	config.KindAnthropic:  {"ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", anthropic.DefaultModel, 200_000, anthropic.New},
-	config.KindOpenAI:     {"OPENAI_API_KEY", "OPENAI_BASE_URL", openai.DefaultModel, 200_000, openai.NewResponses},
-	config.KindOpenAIChat: {"OPENAI_API_KEY", "OPENAI_BASE_URL", "", 128_000, openai.NewChat},
+	config.KindAnthropic:  {"ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", anthropic.DefaultModel, 200_000, anthropic.New, true},
+	config.KindOpenAI:     {"OPENAI_API_KEY", "OPENAI_BASE_URL", openai.DefaultModel, 200_000, openai.NewResponses, false},
+	config.KindOpenAIChat: {"OPENAI_API_KEY", "OPENAI_BASE_URL", "", 128_000, openai.NewChat, false},
 }
 
 // builtIn are the providers that a key alone connects, each named for its kind, in order of preference.
@@ -40,9 +42,12 @@ var builtIn = []string{config.KindAnthropic, config.KindOpenAI}
 // connection is a provider that can be called.
 type connection struct {
 	config.Provider
-	name   string
-	key    string
-	client provider.Client
+	name     string
+	key      string
+	client   provider.Client
+	endpoint provider.Endpoint
+	host     string
+	known    knowledge
 }
 
 // Connect returns a runtime for the configured providers whose keys are set, and for anthropic and
@@ -79,7 +84,6 @@ func (c *connection) connect(env func(string) string) error {
 		return fmt.Errorf("unknown kind %q (want anthropic, openai or openai-chat)", c.Kind)
 	}
 	c.DefaultModel = cmp.Or(c.DefaultModel, kind.defaultModel)
-	c.ContextWindow = cmp.Or(c.ContextWindow, kind.contextWindow)
 	c.StallTimeout = cmp.Or(c.StallTimeout, defaultStallTimeout)
 	source := "baseUrl"
 	if c.BaseURL == "" { // The usual key goes only to the usual place.
@@ -91,11 +95,14 @@ func (c *connection) connect(env func(string) string) error {
 		}
 	}
 	if c.BaseURL != "" {
-		if u, err := url.Parse(c.BaseURL); err != nil || u.Host == "" || (u.Scheme != "http" && u.Scheme != "https") {
+		u, err := url.Parse(c.BaseURL)
+		if err != nil || u.Host == "" || (u.Scheme != "http" && u.Scheme != "https") {
 			return fmt.Errorf("%s must be a URL that begins with http:// or https://", source)
 		}
+		c.host = u.Hostname()
 	}
-	c.client = kind.newClient(provider.Endpoint{BaseURL: c.BaseURL, APIKey: c.key, HTTP: provider.NewHTTPClient(c.StallTimeout)})
+	c.endpoint = provider.Endpoint{BaseURL: c.BaseURL, APIKey: c.key, HTTP: provider.NewHTTPClient(c.StallTimeout)}
+	c.client = kind.newClient(c.endpoint)
 	return nil
 }
 

@@ -22,7 +22,7 @@ func (c *connection) explain(failure *provider.Error, model string, tries int) e
 	case provider.NotFound:
 		return fmt.Errorf("provider %q does not know model %q: check the model's name and the provider's baseUrl%s", c.name, model, detail)
 	case provider.ContextTooLong:
-		return fmt.Errorf("the conversation is too long for the context window of model %q: send less input, or give the agent fewer tools%s", model, detail)
+		return fmt.Errorf("the conversation is too long for the context window of model %q: send less input, give the agent fewer tools, or give the model a larger window%s", model, detail)
 	case provider.Refusal:
 		return fmt.Errorf("model %q refused to answer%s", model, detail)
 	case provider.TokenLimit:

@@ -78,7 +78,7 @@ func TestInteropLLMock(t *testing.T) {
 			wantError(t, err, "token limit")
 		})
 		t.Run("tools", func(t *testing.T) {
-			client, sink := runtime.connections["good"].client, &output{turn: turntest.New(nil)}
+			client, sink := runtime.connections["good"].client, &meter{outlet: &output{turn: turntest.New(nil)}}
 			request := provider.Request{
 				Model:    "m",
 				Tools:    []provider.Tool{{Name: "weather", Description: "Tells the weather.", Schema: json.RawMessage(`{"type":"object"}`)}},
@@ -90,7 +90,7 @@ func TestInteropLLMock(t *testing.T) {
 				t.Fatalf("got calls %v and error %v", calls, err)
 			}
 			request.Messages = append(request.Messages,
-				provider.Message{Role: provider.Assistant, Blocks: reply.GetBlocks()},
+				provider.Message{Role: provider.Assistant, Blocks: reply.GetBlocks(), ToolCalls: calls},
 				provider.Message{Role: provider.Tools, Results: []*eventsv1.ToolEnded{{Id: calls[0].GetId(), Content: "sunny"}}})
 			if reply, err = client.Stream(t.Context(), request, sink); err != nil || reply.GetText() != "It is sunny." {
 				t.Errorf("got %q and error %v", reply.GetText(), err)

@@ -2,43 +2,41 @@ package model
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
-	"time"
-
-	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/houston/houston/internal/workspace"
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/services/runner/internal/tool"
 )
 
-// maxResult is how many bytes of one result the model reads: about 12,000 tokens.
-const maxResult = 48 << 10
-
 // settle gives the open calls their results, in order. At the first that needs a person it stops,
 // and returns all that need one.
 func (l *loop) settle(ctx context.Context) (pending []*eventsv1.Interaction, err error) {
+	var jobs []job
 	for _, c := range l.transcript.open() {
 		t, refusal := l.admit(c)
 		var interaction *eventsv1.Interaction
 		if refusal == nil {
 			interaction, refusal = l.interaction(ctx, c, t)
 		}
-		switch {
-		case interaction != nil:
+		if interaction != nil {
 			pending = append(pending, interaction)
-		case len(pending) > 0:
-		case refusal != nil:
-			err = l.recordResult(c.ended(*refusal))
-		default:
-			err = l.perform(ctx, c, t)
+		} else if len(pending) == 0 {
+			jobs = append(jobs, job{call: c, tool: t, refusal: refusal, room: l.room()})
 		}
-		if err != nil {
+	}
+	for len(jobs) > 0 {
+		together := slices.IndexFunc(jobs, job.writes)
+		if together < 0 {
+			together = len(jobs)
+		}
+		together = min(max(together, 1), maxTogether)
+		if err := l.perform(ctx, jobs[:together]); err != nil {
 			return nil, err
 		}
+		jobs = jobs[together:]
 	}
 	return pending, nil
 }
@@ -66,40 +64,9 @@ func (l *loop) admit(c *call) (t tool.Tool, refusal *tool.Result) {
 	return t, nil
 }
 
-// perform stores a call's intent, runs it, and stores its result with what it did to the workspace.
-func (l *loop) perform(ctx context.Context, c *call, t tool.Tool) error {
-	if err := l.mayBegin(ctx); err != nil {
-		return err
-	}
-	args, _ := arguments(c.ToolCall)
-	if !c.started {
-		intent := &eventsv1.ToolStarted{Id: c.GetLedgerId(), Name: c.GetName(), Args: args}
-		if err := l.record(&eventsv1.Event{Body: &eventsv1.Event_ToolStarted{ToolStarted: intent}}); err != nil {
-			return err
-		}
-	}
-	began := time.Now()
-	result, err := runTool(ctx, t, tool.Call{ID: c.GetLedgerId(), Args: json.RawMessage(args)})
-	switch {
-	case ctx.Err() != nil:
-		return context.Cause(ctx)
-	case err != nil && t.ReadOnly:
-		result = tool.Errorf("The call failed: %v", err)
-	case err != nil:
-		result = tool.Errorf("%s The cause: %v", resultUnknown.Content, err)
-	}
-	result.Content = l.fit(ctx, c, strings.ToValidUTF8(result.Content, "\uFFFD"))
-	ended := c.ended(result)
-	if ended.Changes, err = l.kit.Workspace.Commit(ctx); err != nil {
-		return err
-	}
-	ended.Duration = durationpb.New(time.Since(began))
-	return l.recordResult(ended)
-}
-
 // fit saves a large result as a file, and returns as much of it as the model may read.
-func (l *loop) fit(ctx context.Context, c *call, content string) string {
-	if len(content) <= maxResult {
+func (l *loop) fit(ctx context.Context, c *call, content string, room int) string {
+	if len(content) <= room {
 		return content
 	}
 	path := workspace.OutputPath(l.turn.Info().MissionID, c.GetLedgerId())
@@ -107,7 +74,7 @@ func (l *loop) fit(ctx context.Context, c *call, content string) string {
 	if err := l.kit.Workspace.Write(ctx, path, []byte(content)); err != nil {
 		where = fmt.Sprintf("It could not be saved (%v)", err)
 	}
-	return fmt.Sprintf("[This output of %d bytes is clipped. %s]\n%s", len(content), where, clip(content, maxResult))
+	return fmt.Sprintf("[This output of %d bytes is clipped. %s]\n%s", len(content), where, clip(content, room))
 }
 
 // clip keeps about size bytes of a text: its beginning and its end, where errors and totals are.

@@ -23,6 +23,8 @@ type tally struct {
 	tokens uint64
 	// worked leaves out the time that the turn spent with no runner, so that an outage cannot fail it.
 	worked time.Duration
+	// overlap is the longest of the calls that ran together, which is all that they took.
+	overlap time.Duration
 	// text is what clients have been sent of the stored replies, and lastText the last one's part.
 	text     strings.Builder
 	lastText string
@@ -32,7 +34,12 @@ type tally struct {
 
 func (t *tally) apply(step *eventsv1.Event) {
 	reply := step.GetReply()
-	t.worked += reply.GetDuration().AsDuration() + step.GetToolEnded().GetDuration().AsDuration()
+	if step.GetToolStarted() != nil {
+		t.overlap = 0
+	}
+	longer := max(step.GetToolEnded().GetDuration().AsDuration()-t.overlap, 0)
+	t.overlap += longer
+	t.worked += reply.GetDuration().AsDuration() + longer
 	t.tokens += reply.GetUsage().GetContextTokens() + reply.GetUsage().GetOutputTokens()
 	if len(reply.GetBlocks()) == 0 {
 		return

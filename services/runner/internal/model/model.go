@@ -7,7 +7,6 @@ package model
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -49,6 +48,8 @@ type loop struct {
 	tally        tally
 	output       *output
 	firstBackoff time.Duration
+	// told is the window that the server says it has, or 0.
+	told int
 }
 
 func (r *Runtime) begin(ctx context.Context, turn runtimes.Turn) (*loop, error) {
@@ -82,8 +83,9 @@ func (r *Runtime) begin(ctx context.Context, turn runtimes.Turn) (*loop, error) 
 		Instructions:    settings.GetInstructions(),
 		MaxOutputTokens: c.MaxOutputTokens,
 	}
+	l.request.Dialect = c.dialect(l.request.Model)
 	for _, t := range l.kit.Tools {
-		l.request.Tools = append(l.request.Tools, provider.Tool{Name: t.Name, Description: t.Description, Schema: t.Schema})
+		l.request.Tools = append(l.request.Tools, provider.Tool{Name: t.Name, Description: t.Description, Schema: provider.PortableSchema(t.Schema)})
 	}
 	l.transcript = &transcript{origin: origin{kind: c.Kind, provider: c.name, model: l.request.Model, prefix: fingerprint(l.request) + erasedBefore(history, info.Command)}}
 	for _, past := range history {
@@ -103,6 +105,7 @@ func (l *loop) run(ctx context.Context) (runtimes.Outcome, error) {
 		}
 	}
 	for l.tally.answer == nil {
+		l.told = l.connection.window(ctx, l.request.Model)
 		pending, err := l.settle(ctx)
 		if err == nil && len(pending) > 0 {
 			return l.await(pending)
@@ -122,7 +125,7 @@ func (l *loop) step(ctx context.Context) error {
 	if err := l.checkLimits(); err != nil {
 		return err
 	}
-	if l.transcript.nears(l.connection.ContextWindow, l.request) {
+	if l.transcript.nears(l.window(), l.request) {
 		return l.compact(ctx)
 	}
 	if err := l.brief(ctx); err != nil {
@@ -130,9 +133,11 @@ func (l *loop) step(ctx context.Context) error {
 	}
 	request := l.request
 	request.Messages = l.transcript.request()
-	reply, err := l.call(ctx, request, l.output)
-	if _, tooLong := errors.AsType[tooLongError](err); tooLong && len(l.transcript.messages) > 0 {
+	reply, err := l.call(ctx, request, l.transcript.least(request), l.output)
+	if _, overflowed := failedFor(err, provider.ContextTooLong); overflowed && len(l.transcript.messages) > 0 {
 		return l.compact(ctx)
+	} else if overflowed { // What was streamed may have come from a part of the prompt.
+		return cmp.Or(l.turn.Sync(l.tally.text.String()), err)
 	} else if err != nil {
 		return err
 	}
@@ -152,12 +157,12 @@ func (l *loop) mayBegin(ctx context.Context) error {
 	}
 }
 
-// charge stores what a reply cost that is no part of the transcript, as a reply with no blocks.
+// charge stores what a call cost and showed that is no part of the transcript, as a reply with no blocks.
 func (l *loop) charge(reply *eventsv1.Reply) error {
-	if reply.GetUsage() == nil {
+	if reply.GetUsage() == nil && reply.GetWindow() == 0 {
 		return nil
 	}
-	return l.recordReply(&eventsv1.Reply{Usage: reply.GetUsage(), Duration: reply.GetDuration()})
+	return l.recordReply(&eventsv1.Reply{Usage: reply.GetUsage(), Duration: reply.GetDuration(), Window: reply.GetWindow()})
 }
 
 func (l *loop) recordReply(reply *eventsv1.Reply) error {

@@ -127,7 +127,7 @@ func TestTakeover(t *testing.T) {
 			_ = first.AwaitText(ctx, "half")
 			die()
 		}()
-		if _, err := runtime.Run(ctx, first); !errors.Is(err, context.Canceled) || len(first.Steps()) != 0 {
+		if _, err := runtime.Run(ctx, first); !errors.Is(err, context.Canceled) || !slices.Equal(estimates(first), []bool{true}) {
 			t.Fatalf("the stopped attempt gave %v and stored %v", err, first.Steps())
 		}
 
@@ -139,7 +139,7 @@ func TestTakeover(t *testing.T) {
 
 		third := second.TakeOver()
 		complete(t, runtime, third, "whole")
-		if server.Calls() != 2 || len(third.Steps()) != 1 {
+		if server.Calls() != 2 || len(third.Steps()) != 2 {
 			t.Errorf("got %d calls and %d steps; the stored reply should have been the result", server.Calls(), len(third.Steps()))
 		}
 	})

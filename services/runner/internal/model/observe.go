@@ -15,13 +15,13 @@ import (
 // Spans have the names and attributes of OpenTelemetry's conventions for generative AI.
 
 // stream is one try at a model call, timed and traced.
-func (l *loop) stream(ctx context.Context, request provider.Request, sink provider.Sink) (*eventsv1.Reply, error) {
+func (l *loop) stream(ctx context.Context, request provider.Request, least int, m *meter) (*eventsv1.Reply, error) {
 	name, began := l.connection.name, time.Now()
 	ctx, span := tracing.Call(ctx, "chat")
 	defer span.End()
 	span.Set("gen_ai.operation.name", "chat")
 	span.Set("gen_ai.provider.name", name)
-	reply, err := l.connection.client.Stream(ctx, request, sink)
+	reply, err := l.send(ctx, request, least, m)
 
 	outcome := "ok"
 	if failure, ok := errors.AsType[*provider.Error](err); ok && ctx.Err() == nil {
@@ -36,8 +36,8 @@ func (l *loop) stream(ctx context.Context, request provider.Request, sink provid
 	}
 	// A request may ask for any text as its model, so that is shown only once a provider has served it.
 	span.Set("gen_ai.request.model", request.Model)
-	span.Count("gen_ai.usage.input_tokens", int(reply.GetUsage().GetContextTokens()))
-	span.Count("gen_ai.usage.output_tokens", int(reply.GetUsage().GetOutputTokens()))
+	span.Count("gen_ai.usage.input_tokens", int(m.counted.GetContextTokens()))
+	span.Count("gen_ai.usage.output_tokens", int(m.counted.GetOutputTokens()))
 	return reply, nil
 }
 

@@ -1,9 +1,15 @@
 package model
 
 import (
+	"cmp"
 	"fmt"
+	"strings"
 
+	"google.golang.org/protobuf/proto"
+
+	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/pkg/runtimes"
+	"github.com/houston/houston/services/runner/internal/provider"
 )
 
 var errTooLarge = fmt.Errorf("the model's output passed the limit of %d MiB", runtimes.MaxOutput>>20)
@@ -36,3 +42,55 @@ type unshown struct{ *output }
 
 func (u unshown) Text(piece string) error     { return u.Hold(len(piece)) }
 func (u unshown) Thinking(piece string) error { return u.Hold(len(piece)) }
+
+// outlet is where an answer goes.
+type outlet interface {
+	Text(piece string) error
+	Thinking(piece string) error
+	Hold(size int) error
+}
+
+// meter is the sink of one try, and knows what that cost however it ended.
+type meter struct {
+	outlet
+	counted eventsv1.Usage
+	text    strings.Builder
+	// other is the bytes of thinking and of calls.
+	other int
+}
+
+func (m *meter) Text(piece string) error {
+	m.text.WriteString(piece)
+	return m.outlet.Text(piece)
+}
+
+func (m *meter) Thinking(piece string) error {
+	m.other += len(piece)
+	return m.outlet.Thinking(piece)
+}
+
+func (m *meter) Hold(size int) error {
+	m.other += size
+	return m.outlet.Hold(size)
+}
+
+func (m *meter) Count(usage *eventsv1.Usage) {
+	m.counted.ContextTokens = cmp.Or(usage.GetContextTokens(), m.counted.GetContextTokens())
+	m.counted.OutputTokens = cmp.Or(usage.GetOutputTokens(), m.counted.GetOutputTokens())
+	m.counted.CachedTokens = cmp.Or(usage.GetCachedTokens(), m.counted.GetCachedTokens())
+}
+
+// begun reports whether the server gave any sign of working on the request.
+func (m *meter) begun() bool { return m.text.Len()+m.other > 0 || m.counted.GetContextTokens() > 0 }
+
+// usage is the server's counts, with an estimate for those that it did not give.
+func (m *meter) usage(request provider.Request) *eventsv1.Usage {
+	usage := proto.CloneOf(&m.counted)
+	if usage.GetContextTokens() == 0 {
+		usage.ContextTokens, usage.Estimated = uint64(estimateRequest(request)), true
+	}
+	if usage.GetOutputTokens() == 0 && m.text.Len()+m.other > 0 {
+		usage.OutputTokens, usage.Estimated = uint64(max(estimate(m.text.String())+m.other/bytesPerToken, 1)), true
+	}
+	return usage
+}

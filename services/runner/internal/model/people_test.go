@@ -61,7 +61,7 @@ func TestApprovedCallRunsOnceWhereverItsTurnDies(t *testing.T) {
 			r.wantGrowth()
 			runs := r.runs["send"]
 			if len(runs) != wantRuns || len(runs) > 1 || (len(runs) == 1 && (runs[0].ID != step.GetId() || string(runs[0].Args) != order)) {
-				t.Errorf("point %d, taken over %t: send ran as %s, want %d", point, takenOver, runs, wantRuns)
+				t.Errorf("point %d, taken over %t: send ran as %v, want %d", point, takenOver, runs, wantRuns)
 			}
 		}
 	})
@@ -113,7 +113,7 @@ func TestAnswersToApprovals(t *testing.T) {
 			r.finish(turn)
 			r.wantResults(c.want...)
 			if got, want := len(r.runs["send"])+len(r.runs["set"]), strings.Count(strings.Join(c.want, ""), "done"); got != want {
-				t.Errorf("got runs %s, want %d", r.runs, want)
+				t.Errorf("got runs %v, want %d", r.runs, want)
 			}
 		})
 	}

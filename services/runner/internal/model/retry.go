@@ -6,6 +6,7 @@ import (
 	"errors"
 	"log/slog"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -25,13 +26,25 @@ const (
 	maxRetryAfter = time.Minute
 )
 
-// tooLongError marks a request that did not fit the model's context window.
-type tooLongError struct{ error }
+// callError is a call that another try would not help, in words for whoever started the mission.
+type callError struct {
+	error
+	cause provider.Cause
+	// partial is the text that came before the failure.
+	partial string
+}
 
-// call gets one whole reply, trying again while that may help.
-func (l *loop) call(ctx context.Context, request provider.Request, sink provider.Sink) (*eventsv1.Reply, error) {
-	stalls, began := 0, time.Now()
-	for try := 1; ; try++ {
+// failedFor returns the error if it is that of a call which failed for one of the causes.
+func failedFor(err error, causes ...provider.Cause) (callError, bool) {
+	failure, ok := errors.AsType[callError](err)
+	return failure, ok && slices.Contains(causes, failure.cause)
+}
+
+// call gets one whole reply, trying again while that may help. Each try that is no reply is charged for.
+func (l *loop) call(ctx context.Context, request provider.Request, least int, out outlet) (*eventsv1.Reply, error) {
+	var remedy provider.Dialect
+	tries, stalls, began := 0, 0, time.Now()
+	for {
 		if err := l.mayBegin(ctx); err != nil {
 			return nil, err
 		}
@@ -39,39 +52,60 @@ func (l *loop) call(ctx context.Context, request provider.Request, sink provider
 		if err := l.turn.Sync(l.tally.text.String()); err != nil {
 			return nil, err
 		}
-		reply, err := l.stream(ctx, request, sink)
-		if ctx.Err() != nil {
-			return nil, context.Cause(ctx)
-		}
-		if err == nil {
-			reply.Duration = durationpb.New(time.Since(began))
+		m := &meter{outlet: out}
+		request.Dialect = l.request.Dialect
+		reply, err := l.stream(ctx, request, least, m)
+		if err == nil && ctx.Err() == nil {
+			l.connection.remember(request.Model, remedy)
+			reply.Usage, reply.Duration = m.usage(request), durationpb.New(time.Since(began))
 			return reply, nil
 		}
+
 		failure, ok := errors.AsType[*provider.Error](err)
-		if !ok {
-			return nil, err
+		spent := &eventsv1.Reply{Duration: durationpb.New(time.Since(began))}
+		if ok {
+			spent.Window = uint32(failure.Window)
 		}
-		if failure.Cause == provider.Stalled {
+		// A request that was refused cost nothing. One that we gave up on was being worked on.
+		if m.begun() || ctx.Err() != nil || (ok && failure.Cause == provider.Stalled) {
+			spent.Usage, began = m.usage(request), time.Now()
+		}
+		if unstored := l.charge(spent); ctx.Err() != nil || !ok || unstored != nil {
+			return nil, cmp.Or(context.Cause(ctx), unstored, err)
+		}
+
+		if most := failure.MostOutput; most > 0 && (most < request.MaxOutputTokens || request.MaxOutputTokens == 0) {
+			request.MaxOutputTokens = most
+			continue
+		}
+		if quirk := request.Dialect.Remedy(l.connection.Kind, failure); quirk != 0 {
+			remedy, l.request.Dialect = quirk, request.Dialect|quirk
+			continue
+		}
+		if tries++; failure.Cause == provider.Stalled {
 			stalls++
 		}
-		if (failure.Cause != provider.Transient && failure.Cause != provider.Stalled) || try == maxTries || stalls == maxStalls {
-			err := l.connection.explain(failure, request.Model, try)
-			if failure.Cause == provider.ContextTooLong {
-				err = tooLongError{err}
-			}
-			return nil, cmp.Or(l.charge(&eventsv1.Reply{Usage: failure.Usage, Duration: durationpb.New(time.Since(began))}), err)
+		if (failure.Cause != provider.Transient && failure.Cause != provider.Stalled) || tries == maxTries || stalls == maxStalls {
+			return nil, callError{l.connection.explain(failure, request.Model, tries), failure.Cause, m.text.String()}
 		}
-		wait := backoff(l.firstBackoff, try, failure.RetryAfter)
-		// The server's words stay out of the log, since they may quote the user.
-		slog.WarnContext(ctx, "model call failed and will be tried again",
-			"mission", l.turn.Info().MissionID, "provider", l.connection.name, "try", try, "wait", wait)
-		select {
-		case <-time.After(wait):
-		case <-l.turn.Draining():
-			return nil, runtimes.ErrHandOver
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
+		if err := l.pause(ctx, tries, failure.RetryAfter); err != nil {
+			return nil, err
 		}
+	}
+}
+
+func (l *loop) pause(ctx context.Context, tries int, asked *time.Duration) error {
+	wait := backoff(l.firstBackoff, tries, asked)
+	// The server's words stay out of the log, since they may quote the user.
+	slog.WarnContext(ctx, "model call failed and will be tried again",
+		"mission", l.turn.Info().MissionID, "provider", l.connection.name, "try", tries, "wait", wait)
+	select {
+	case <-time.After(wait):
+		return nil
+	case <-l.turn.Draining():
+		return runtimes.ErrHandOver
+	case <-ctx.Done():
+		return context.Cause(ctx)
 	}
 }
 

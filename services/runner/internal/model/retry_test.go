@@ -32,10 +32,23 @@ func TestPassingFailuresAreRetried(t *testing.T) {
 		})
 		turn := turntest.New(command(format, "hi"))
 		complete(t, runtime, turn, "whole")
-		if server.Calls() != len(failures)+1 || !slices.Equal(turn.Syncs(), []string{"", "", ""}) || len(turn.Steps()) != 1 {
-			t.Errorf("got %d calls, syncs %q and steps %v", server.Calls(), turn.Syncs(), turn.Steps())
+		if server.Calls() != len(failures)+1 || !slices.Equal(turn.Syncs(), []string{"", "", ""}) {
+			t.Errorf("got %d calls and syncs %q", server.Calls(), turn.Syncs())
+		}
+		// The three tries that streamed something cost tokens, and those that were refused did not.
+		if got := estimates(turn); !slices.Equal(got, []bool{true, true, true, false}) {
+			t.Errorf("got steps %v", turn.Steps())
 		}
 	})
+}
+
+// estimates says of each stored step whether its usage is an estimate.
+func estimates(turn *turntest.Turn) (list []bool) {
+	for _, step := range turn.Steps() {
+		usage := step.GetReply().GetUsage()
+		list = append(list, usage.GetEstimated() && usage.GetContextTokens() > 0 && usage.GetOutputTokens() > 0)
+	}
+	return list
 }
 
 func TestFailuresNameTheirCause(t *testing.T) {

@@ -72,7 +72,9 @@ func newRig(t *testing.T, handler mockmodel.Handler, options ...func(*config.Pro
 func (r *rig) counting(t tool.Tool) tool.Tool {
 	t.Schema = json.RawMessage(`{"type":"object"}`)
 	t.Run = func(ctx context.Context, call tool.Call) (tool.Result, error) {
+		r.mu.Lock()
 		r.runs[t.Name] = append(r.runs[t.Name], call)
+		r.mu.Unlock()
 		if r.during != nil {
 			return r.during(ctx, t.Name)
 		}

@@ -22,9 +22,13 @@ const (
 
 // origin is all that a reply's blocks are bound to, beside the messages before them.
 //
-// A transcript depends only on the log and on the origin. So a reply's blocks are only ever sent
-// behind the very prefix that produced them, however often an agent's settings go back and forth.
+// A transcript depends only on the log and on the origin. So blocks that are signed over a prefix
+// are only ever sent behind that very prefix, however often an agent's settings go back and forth.
 type origin struct{ kind, provider, model, prefix string }
+
+func (o origin) sameModel(reply *eventsv1.Reply) bool {
+	return o == origin{reply.GetKind(), reply.GetProvider(), reply.GetModel(), o.prefix}
+}
 
 // fingerprint identifies what comes before the transcript in a request. It is stored.
 func fingerprint(request provider.Request) string {
@@ -66,6 +70,8 @@ type transcript struct {
 	briefed bool
 	told    string
 	size    size
+	// window is the model's, as a call of this conversation showed it, or 0.
+	window int
 }
 
 type userMessage struct {
@@ -112,8 +118,11 @@ func (t *transcript) apply(step *eventsv1.Event) {
 		t.unsent.briefing, t.briefed, t.told = body.Briefing, true, cmp.Or(body.Briefing.GetWorkspace(), t.told)
 	case *eventsv1.Event_Compacted:
 		t.messages, t.unsent = nil, userMessage{summary: body.Compacted.GetSummary(), input: t.unsent.input}
-		t.briefed, t.told, t.size = false, "", size{compacted: true}
+		t.briefed, t.told, t.size = false, "", size{compacted: true, peak: t.size.peak}
 	case *eventsv1.Event_Reply:
+		if t.origin.sameModel(body.Reply) {
+			t.learnWindow(body.Reply)
+		}
 		if len(body.Reply.GetBlocks()) > 0 {
 			t.addReply(body.Reply)
 		}
@@ -135,18 +144,20 @@ func (t *transcript) addReply(reply *eventsv1.Reply) {
 	t.closeCalls() // Only a result that was lost to damage leaves any.
 	t.send()
 	t.briefed = true
-	own := t.origin == origin{reply.GetKind(), reply.GetProvider(), reply.GetModel(), reply.GetPrefix()}
+	own, samePrefix := t.origin.sameModel(reply), reply.GetPrefix() == t.origin.prefix
 	message := provider.Message{Role: provider.Assistant, Text: reply.GetText()}
 	if own {
-		message.Blocks = reply.GetBlocks()
+		message.Blocks, message.Unbound = reply.GetBlocks(), !samePrefix && kinds[t.origin.kind].signsPrefix
 	}
+	taken := map[string]bool{"": true}
 	for _, asked := range reply.GetToolCalls() {
-		c := &call{ToolCall: asked, sent: asked}
-		if !own {
-			c.sent = portable(asked)
+		c := &call{ToolCall: asked, sent: portable(asked)}
+		if own && !message.Unbound && !taken[asked.GetId()] {
+			c.sent.Id, taken[asked.GetId()] = asked.GetId(), true
 		}
 		t.calls, message.ToolCalls = append(t.calls, c), append(message.ToolCalls, c.sent)
 	}
+	t.size.witness(reply, t.messages, own && samePrefix)
 	if len(t.calls) > 0 || !blank(message.Text) {
 		t.messages = append(t.messages, message)
 	}

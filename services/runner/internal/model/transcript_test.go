@@ -90,7 +90,8 @@ func TestThinkingReturnsOnlyToItsOrigin(t *testing.T) {
 					ended = complete(t, runtime, turn, "re "+input)
 					request := <-seen
 					for j, earlier := range inputs[:i] {
-						if got := request.Messages[2*j+1]; got.Text != "re "+earlier || (got.Thinking != "") != (earlier[0] == input[0]) {
+						kept := earlier[0] == input[0] || (name == "instructions" && format != mockmodel.Anthropic)
+						if got := request.Messages[2*j+1]; got.Text != "re "+earlier || (got.Thinking != "") != kept {
 							t.Errorf("in turn %s, the answer to %s was sent as %+v", input, earlier, got)
 						}
 					}

@@ -4,12 +4,14 @@ import (
 	"testing"
 
 	"github.com/houston/houston/internal/mockmodel"
+	"github.com/houston/houston/pkg/events/eventsv1"
 )
 
 type counter struct{ pieces int }
 
 func (c *counter) Text(piece string) error { c.pieces += min(len(piece), 1); return nil }
 func (*counter) Thinking(string) error     { return nil }
+func (*counter) Count(*eventsv1.Usage)     {}
 func (*counter) Hold(int) error            { return nil }
 
 // BenchmarkToken gives the cost of one streamed token, the mock's share included.

@@ -25,6 +25,7 @@ type sink struct{ text, thinking string }
 
 func (s *sink) Text(piece string) error     { s.text += piece; return nil }
 func (s *sink) Thinking(piece string) error { s.thinking += piece; return nil }
+func (*sink) Count(*eventsv1.Usage)         {}
 func (*sink) Hold(int) error                { return nil }
 
 func ask(input string) provider.Request {
@@ -117,7 +118,7 @@ func TestSettingsOnTheWire(t *testing.T) {
 	server := mockmodel.Start(t, func(r *mockmodel.Request, a *mockmodel.Answer) { a.Text(string(r.Body)) })
 	const (
 		cached    = `"cache_control":{"type":"ephemeral"},`
-		adaptive  = `"thinking":{"type":"adaptive","display":"summarized"},"max_tokens":32000`
+		adaptive  = `"thinking":{"type":"adaptive","display":"summarized"}`
 		stateless = `"store":false,"include":["reasoning.encrypted_content"]`
 		usage     = `"stream_options":{"include_usage":true}`
 	)
@@ -127,9 +128,11 @@ func TestSettingsOnTheWire(t *testing.T) {
 		want                  string
 	}{
 		{mockmodel.Anthropic, anthropic.DefaultModel, "", 0, cached + `"max_tokens":32000`},
-		{mockmodel.Anthropic, anthropic.DefaultModel, "minimal", 0, cached + adaptive + `,"output_config":{"effort":"low"}`},
-		{mockmodel.Anthropic, "claude-opus-4-7", "xhigh", 0, cached + adaptive + `,"output_config":{"effort":"xhigh"}`},
-		{mockmodel.Anthropic, "claude-opus-4-6", "xhigh", 0, cached + adaptive + `,"output_config":{"effort":"max"}`},
+		{mockmodel.Anthropic, anthropic.DefaultModel, "minimal", 0, cached + adaptive + `,"max_tokens":32000,"output_config":{"effort":"low"}`},
+		{mockmodel.Anthropic, "claude-opus-4-7", "xhigh", 0, cached + adaptive + `,"max_tokens":64000,"output_config":{"effort":"xhigh"}`},
+		{mockmodel.Anthropic, "claude-opus-4-7", "xhigh", 9000, cached + adaptive + `,"max_tokens":9000,"output_config":{"effort":"xhigh"}`},
+		{mockmodel.Anthropic, "claude-opus-4-1", "xhigh", 0, cached + `"max_tokens":32000,"thinking":{"type":"enabled","budget_tokens":24000}`},
+		{mockmodel.Anthropic, "claude-opus-4-6", "xhigh", 0, cached + adaptive + `,"max_tokens":64000,"output_config":{"effort":"max"}`},
 		{mockmodel.Anthropic, "claude-haiku-4-5-20251001", "high", 4000, cached + `"max_tokens":4000,"thinking":{"type":"enabled","budget_tokens":3000}`},
 		{mockmodel.Anthropic, "claude-haiku-4-5", "high", 1000, cached + `"max_tokens":1000`},
 		{mockmodel.Responses, openai.DefaultModel, "", 0, stateless},
@@ -138,9 +141,14 @@ func TestSettingsOnTheWire(t *testing.T) {
 		{mockmodel.Responses, "gpt-4.1", "high", 0, `"store":false`},
 		{mockmodel.Chat, "llama", "", 0, usage},
 		{mockmodel.Chat, "llama", "xhigh", 99, usage + `,"max_tokens":99,"reasoning_effort":"high"`},
+		{mockmodel.Chat, "o3-mini", "", 99, usage + `,"max_completion_tokens":99`},
+		{mockmodel.Chat, "gpt-5.4", "", 99, usage + `,"max_completion_tokens":99`},
+		{mockmodel.Chat, openai.DefaultModel, "", 99, usage + `,"max_completion_tokens":99`},
+		{mockmodel.Chat, "gpt-oss:20b", "", 99, usage + `,"max_tokens":99`},
 	} {
 		request := ask("hi")
 		request.Model, request.Effort, request.MaxOutputTokens = c.model, c.effort, c.limit
+		request.Dialect = provider.KnownDialect(c.format, "127.0.0.1", c.model)
 		reply, _ := stream(t, newClient(c.format, server.BaseURL(c.format)), request)
 		got, want := decode(t, reply.GetText()), decode(t, "{"+c.want+"}")
 		for _, name := range []string{"model", "stream", "messages", "input"} {

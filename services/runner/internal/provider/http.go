@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"mime"
 	"net/http"
 	"time"
 
@@ -33,7 +32,7 @@ func NewHTTPClient(stall time.Duration) *HTTPClient {
 	return &HTTPClient{transport: transport, stall: stall}
 }
 
-// Do returns a stream, or else an [*Error]. It follows no redirect, which would carry the key along.
+// Do returns a response with status 200, or else an [*Error]. It follows no redirect, which would carry the key along.
 func (c *HTTPClient) Do(request *http.Request) (*http.Response, error) {
 	ctx, cancel := context.WithCancelCause(request.Context())
 	body := &watchedBody{ctx: ctx, cancel: cancel, stall: c.stall}
@@ -52,10 +51,6 @@ func (c *HTTPClient) Do(request *http.Request) (*http.Response, error) {
 		defer body.Close()
 		text, _ := io.ReadAll(io.LimitReader(body, maxErrorBody)) // The status stands without it.
 		return nil, statusError(response, text)
-	}
-	if kind, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type")); kind == "text/html" || kind == "application/json" {
-		defer body.Close()
-		return nil, &Error{Cause: Rejected, Detail: "it answered with " + kind + " and not a stream; check its baseUrl"}
 	}
 	return response, nil
 }

@@ -11,7 +11,7 @@ import (
 
 // A Client calls one model server.
 type Client interface {
-	// Stream makes one try, and returns a whole reply with its blocks, text, tool calls and usage.
+	// Stream makes one try, and returns a whole reply with its blocks, text and tool calls.
 	// An error is the sink's own or an [*Error].
 	Stream(ctx context.Context, request Request, sink Sink) (*eventsv1.Reply, error)
 }
@@ -22,6 +22,8 @@ type Sink interface {
 	Thinking(piece string) error
 	// Hold accounts for bytes that are kept but not shown, such as a tool call's arguments.
 	Hold(size int) error
+	// Count takes the server's totals so far, in which 0 means that it did not say.
+	Count(usage *eventsv1.Usage)
 }
 
 // Endpoint is how to reach a server. A client uses nothing else, and never the environment.
@@ -43,6 +45,7 @@ type Request struct {
 	MaxOutputTokens int
 	Tools           []Tool
 	Messages        []Message
+	Dialect         Dialect
 }
 
 // Tool is a function that the model may ask for.
@@ -68,11 +71,13 @@ const (
 type Message struct {
 	Role Role
 	Text string
-	// ToolCalls are an assistant message's.
+	// ToolCalls are an assistant message's, as they are to be sent.
 	ToolCalls []*eventsv1.ToolCall
-	// Blocks, if set, is an assistant message as this client returned it.
-	// It is sent unchanged, in place of Text and ToolCalls.
+	// Blocks, if set, is an assistant message as this client returned it, with what only its
+	// server understands. Its calls are those of ToolCalls, in order, which win where they differ.
 	Blocks json.RawMessage
+	// Unbound says that the server signed Blocks behind other instructions or tools than the request's.
+	Unbound bool
 	// Results are a Tools message's, each under its call's id.
 	Results []*eventsv1.ToolEnded
 }

@@ -55,7 +55,7 @@ func TestErrorsAsServersWriteThem(t *testing.T) {
 		{307, http.Header{"Location": {"/elsewhere"}}, ``, provider.Rejected, "HTTP 307"},
 		{200, nil, `<html>a home page</html>`, provider.Rejected, "check its baseUrl"},
 		{200, nil, "event: error\ndata: {\"error\":{\"type\":\"overloaded_error\",\"message\":\"busy\"}}\n\n", provider.Transient, "busy"},
-		{200, nil, "event: message_start\ndata: {\"cut\n\n", provider.Transient, "invalid character"},
+		{200, nil, "event: message_start\ndata: {\"cut\n\n", provider.Transient, "malformed event"},
 	} {
 		baseURL := respond(t, c.status, c.header, c.body)
 		for _, format := range mockmodel.Formats {
@@ -102,14 +102,14 @@ func TestChatServersDiffer(t *testing.T) {
 
 	reply, streamed := stream(t, newClient(mockmodel.Chat, respond(t, http.StatusOK, nil, body.String())), ask("hi"))
 	got := calls(reply)
-	if len(got) != 3 || got[2].ID == "" || streamed != (sink{thinking: "one two"}) {
+	if len(got) != 3 || streamed != (sink{thinking: "one two"}) {
 		t.Fatalf("got calls %v and streamed %+v", got, streamed)
 	}
-	want := []mockmodel.ToolCall{{ID: "a", Name: "f", Args: `{"n":1}`}, {ID: "b", Name: "g", Args: "{}"}, {ID: got[2].ID, Name: "h", Args: "{}"}}
+	want := []mockmodel.ToolCall{{ID: "a", Name: "f", Args: `{"n":1}`}, {ID: "b", Name: "g", Args: "{}"}, {Name: "h", Args: "{}"}}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got calls %v", got)
 	}
-	for _, kept := range []string{`"extra":{"big":9007199254740993,"signature":"s"}`, `"reasoning_content":"one two"`, `"role":"assistant"`, got[2].ID} {
+	for _, kept := range []string{`"extra":{"big":9007199254740993,"signature":"s"}`, `"reasoning_content":"one two"`, `"role":"assistant"`} {
 		if !strings.Contains(string(reply.GetBlocks()), kept) {
 			t.Errorf("blocks lack %s: %s", kept, reply.GetBlocks())
 		}

@@ -3,13 +3,12 @@ package anthropic
 
 import (
 	"context"
-	"errors"
 	"net/http"
 
 	sdk "github.com/anthropics/anthropic-sdk-go/v2"
 	"github.com/anthropics/anthropic-sdk-go/v2/option"
-	"github.com/anthropics/anthropic-sdk-go/v2/packages/ssestream"
 
+	"github.com/houston/houston/internal/config"
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/services/runner/internal/provider"
 )
@@ -34,21 +33,16 @@ func New(endpoint provider.Endpoint) provider.Client {
 
 func (c *client) Stream(ctx context.Context, request provider.Request, sink provider.Sink) (*eventsv1.Reply, error) {
 	var response *http.Response
-	err := c.messages.NewStreaming(ctx, params(request), option.WithResponseInto(&response)).Err()
-	stream := ssestream.NewStream[event](ssestream.NewDecoder(response), err)
-	defer stream.Close()
-	answer := answer{sink: sink}
-	// Reading on past the last event reaches the end of the body, which keeps the connection.
-	for stream.Next() {
-		if err := answer.add(stream.Current()); err != nil {
-			return nil, err
-		}
+	options := []option.RequestOption{option.WithResponseInto(&response)}
+	for _, path := range request.Dialect.Omits(config.KindAnthropic) {
+		options = append(options, option.WithJSONDel(path))
 	}
-	if answer.complete {
-		return answer.reply()
+	if err := c.messages.NewStreaming(ctx, params(request), options...).Err(); err != nil {
+		return nil, provider.Dropped(err)
 	}
-	if reported, ok := errors.AsType[*sdk.Error](stream.Err()); ok {
-		return nil, provider.Reported([]byte(reported.RawJSON()))
+	answer := &answer{sink: sink, indexed: map[int]*block{}}
+	if err := provider.ReadAnswer(response.Body, answer); err != nil {
+		return nil, err
 	}
-	return nil, provider.Dropped(stream.Err())
+	return answer.reply()
 }

@@ -9,19 +9,26 @@ import (
 	sdk "github.com/anthropics/anthropic-sdk-go/v2"
 	"github.com/anthropics/anthropic-sdk-go/v2/packages/param"
 
+	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/services/runner/internal/provider"
 )
 
 const (
 	// The API requires a limit, and thinking counts against it.
 	defaultMaxTokens = 32000
-	minBudget        = 1024
+	// xhighMaxTokens is what Anthropic advises for adaptive thinking at xhigh and max.
+	xhighMaxTokens = 64000
+	minBudget      = 1024
 )
 
 func params(request provider.Request) sdk.MessageNewParams {
+	limit := defaultMaxTokens
+	if request.Effort == "xhigh" && !request.Dialect.Has(provider.ThinkingBudget) {
+		limit = xhighMaxTokens
+	}
 	p := sdk.MessageNewParams{
 		Model:     request.Model,
-		MaxTokens: int64(cmp.Or(request.MaxOutputTokens, defaultMaxTokens)),
+		MaxTokens: int64(cmp.Or(request.MaxOutputTokens, limit)),
 		// Marks the end of the transcript, so each request reads what the one before it cached.
 		CacheControl: sdk.NewCacheControlEphemeralParam(),
 	}
@@ -36,23 +43,19 @@ func params(request provider.Request) sdk.MessageNewParams {
 			InputSchema: param.Override[sdk.ToolInputSchemaParam](tool.Schema),
 		}})
 	}
-	for _, m := range request.Messages {
+	for _, m := range request.History() {
 		p.Messages = append(p.Messages, message(m))
 	}
 	if request.Effort != "" {
-		setEffort(&p, request.Effort)
+		setEffort(&p, request.Effort, request.Dialect)
 	}
 	return p
 }
 
-var (
-	// Models up to 4.5 think within a budget of tokens, and refuse adaptive thinking.
-	budgeted = regexp.MustCompile(`claude-[a-z]+-4(-[015])?(-\d{8})?$`)
-	budgets  = map[string]int64{"minimal": minBudget, "low": 2048, "medium": 8192, "high": 16000, "xhigh": 24000}
-)
+var budgets = map[string]int64{"minimal": minBudget, "low": 2048, "medium": 8192, "high": 16000, "xhigh": 24000}
 
-func setEffort(p *sdk.MessageNewParams, effort string) {
-	if budgeted.MatchString(p.Model) {
+func setEffort(p *sdk.MessageNewParams, effort string, dialect provider.Dialect) {
+	if dialect.Has(provider.ThinkingBudget) {
 		if budget := min(budgets[effort], p.MaxTokens*3/4); budget >= minBudget {
 			p.Thinking = sdk.ThinkingConfigParamOfEnabled(budget)
 		}
@@ -62,7 +65,7 @@ func setEffort(p *sdk.MessageNewParams, effort string) {
 	switch {
 	case effort == "minimal":
 		p.OutputConfig.Effort = sdk.OutputConfigEffortLow
-	case effort == "xhigh" && strings.HasSuffix(p.Model, "-4-6"): // These have no level between high and max.
+	case effort == "xhigh" && dialect.Has(provider.MaxEffort):
 		p.OutputConfig.Effort = sdk.OutputConfigEffortMax
 	default:
 		p.OutputConfig.Effort = sdk.OutputConfigEffort(effort)
@@ -71,7 +74,7 @@ func setEffort(p *sdk.MessageNewParams, effort string) {
 
 func message(m provider.Message) sdk.MessageParam {
 	if m.Blocks != nil {
-		return param.Override[sdk.MessageParam](m.Blocks)
+		return param.Override[sdk.MessageParam](withCalls(m.Blocks, m.ToolCalls))
 	}
 	var blocks []sdk.ContentBlockParamUnion
 	for _, result := range m.Results {
@@ -91,6 +94,27 @@ func message(m provider.Message) sdk.MessageParam {
 		return sdk.NewAssistantMessage(blocks...)
 	}
 	return sdk.NewUserMessage(blocks...)
+}
+
+// withCalls returns a stored message with its calls as they are to be sent.
+func withCalls(stored json.RawMessage, calls []*eventsv1.ToolCall) json.RawMessage {
+	var m storedMessage
+	if len(calls) == 0 || json.Unmarshal(stored, &m) != nil {
+		return stored
+	}
+	for _, fields := range m.Content {
+		if string(fields["type"]) == `"tool_use"` && len(calls) > 0 {
+			fields["id"], fields["name"], fields["input"] = quote(callID(calls[0].GetId())), quote(calls[0].GetName()), input(calls[0].GetArgs())
+			calls = calls[1:]
+		}
+	}
+	stored, _ = json.Marshal(m) // It came from JSON.
+	return stored
+}
+
+func quote(text string) json.RawMessage {
+	quoted, _ := json.Marshal(text) // A string always encodes.
+	return quoted
 }
 
 var notInCallID = regexp.MustCompile(`[^a-zA-Z0-9_-]`)

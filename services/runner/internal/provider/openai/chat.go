@@ -1,18 +1,17 @@
 package openai
 
 import (
-	"cmp"
 	"context"
-	"crypto/rand"
+	"crypto/sha256"
+	"encoding/base32"
 	"encoding/json"
 	"net/http"
 
 	sdk "github.com/openai/openai-go/v3"
-	"github.com/openai/openai-go/v3/option"
 	"github.com/openai/openai-go/v3/packages/param"
-	"github.com/openai/openai-go/v3/packages/ssestream"
 	"github.com/openai/openai-go/v3/shared"
 
+	"github.com/houston/houston/internal/config"
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/services/runner/internal/provider"
 )
@@ -26,17 +25,12 @@ func NewChat(endpoint provider.Endpoint) provider.Client {
 
 func (c *chatClient) Stream(ctx context.Context, request provider.Request, sink provider.Sink) (*eventsv1.Reply, error) {
 	var response *http.Response
-	err := c.service.NewStreaming(ctx, chatParams(request), option.WithResponseInto(&response)).Err()
-	stream := ssestream.NewStream[chunk](ssestream.NewDecoder(response), err)
-	defer stream.Close()
-	answer := chatAnswer{sink: sink, message: object{}, usage: &eventsv1.Usage{}}
-	for stream.Next() {
-		if err := answer.add(stream.Current()); err != nil {
-			return nil, err
-		}
+	if err := c.service.NewStreaming(ctx, chatParams(request), callOptions(request.Dialect.Omits(config.KindOpenAIChat), &response)...).Err(); err != nil {
+		return nil, provider.Dropped(err)
 	}
-	if answer.finish == "" || answer.finish == "error" {
-		return nil, interrupted(stream.Err())
+	answer := &chatAnswer{sink: sink, message: object{}}
+	if err := provider.ReadAnswer(response.Body, answer); err != nil {
+		return nil, err
 	}
 	return answer.reply()
 }
@@ -56,8 +50,12 @@ func chatParams(request provider.Request) sdk.ChatCompletionNewParams {
 		ReasoningEffort: chatEfforts[request.Effort],
 		StreamOptions:   sdk.ChatCompletionStreamOptionsParam{IncludeUsage: param.NewOpt(true)},
 	}
-	if request.MaxOutputTokens > 0 {
-		p.MaxTokens = param.NewOpt(int64(request.MaxOutputTokens)) // More servers know it than max_completion_tokens.
+	switch limit := param.NewOpt(int64(request.MaxOutputTokens)); {
+	case request.MaxOutputTokens == 0:
+	case request.Dialect.Has(provider.CompletionTokens):
+		p.MaxCompletionTokens = limit
+	default:
+		p.MaxTokens = limit
 	}
 	for _, tool := range request.Tools {
 		function := shared.FunctionDefinitionParam{Name: tool.Name, Description: param.NewOpt(tool.Description)}
@@ -67,99 +65,86 @@ func chatParams(request provider.Request) sdk.ChatCompletionNewParams {
 	if request.Instructions != "" {
 		p.Messages = append(p.Messages, sdk.SystemMessage(request.Instructions))
 	}
-	for _, m := range request.Messages {
+	history := chatHistory{dialect: request.Dialect}
+	for _, m := range request.History() {
 		switch m.Role {
 		case provider.User:
 			p.Messages = append(p.Messages, sdk.UserMessage(m.Text))
 		case provider.Assistant:
-			p.Messages = append(p.Messages, assistantMessage(m))
+			p.Messages = append(p.Messages, param.Override[sdk.ChatCompletionMessageParamUnion](history.assistant(m)))
 		case provider.Tools:
 			for _, result := range m.Results {
-				p.Messages = append(p.Messages, sdk.ToolMessage(output(result), result.GetId()))
+				p.Messages = append(p.Messages, sdk.ToolMessage(output(result), history.ids[result.GetId()]))
 			}
 		}
 	}
 	return p
 }
 
-func assistantMessage(m provider.Message) sdk.ChatCompletionMessageParamUnion {
-	if m.Blocks != nil {
-		return param.Override[sdk.ChatCompletionMessageParamUnion](m.Blocks)
-	}
-	var message sdk.ChatCompletionAssistantMessageParam
-	if m.Text != "" {
-		message.Content.OfString = param.NewOpt(m.Text)
-	}
-	for _, call := range m.ToolCalls {
-		message.ToolCalls = append(message.ToolCalls, sdk.ChatCompletionMessageToolCallUnionParam{
-			OfFunction: &sdk.ChatCompletionMessageFunctionToolCallParam{
-				ID:       call.GetId(),
-				Function: sdk.ChatCompletionMessageFunctionToolCallFunctionParam{Name: call.GetName(), Arguments: call.GetArgs()},
-			},
-		})
-	}
-	return sdk.ChatCompletionMessageParamUnion{OfAssistant: &message}
+// Beside the standard's own, these fields of a message or a call go back to the server that sent
+// them. Others stay behind, since some servers refuse fields that they stream themselves.
+var returned = []string{
+	"reasoning_content",                  // DeepSeek, Kimi, llama.cpp.
+	"reasoning_details",                  // OpenRouter.
+	"extra_content", "thought_signature", // Gemini.
+	"thinking_blocks", "provider_specific_fields", // LiteLLM.
+	"reasoning_opaque", "encrypted_content",
 }
 
-// chunk is what is used of the SDK's chunk, which allocates several times as much.
-type chunk struct {
-	Usage   *sdk.CompletionUsage
-	Choices []struct {
-		Delta        json.RawMessage
-		FinishReason string `json:"finish_reason"`
+// chatHistory writes the assistant's messages of one request.
+type chatHistory struct {
+	dialect provider.Dialect
+	// ids maps the calls of the last message to their ids on the wire.
+	ids map[string]string
+}
+
+func (h *chatHistory) assistant(m provider.Message) json.RawMessage {
+	stored := parseObject(m.Blocks)
+	message := stored.only(returned)
+	message["role"] = "assistant"
+	if _, sent := stored["content"]; sent || m.Text != "" {
+		message["content"] = m.Text
 	}
-}
-
-// chatAnswer assembles a message from its chunks.
-type chatAnswer struct {
-	sink    provider.Sink
-	message object
-	usage   *eventsv1.Usage
-	finish  string
-}
-
-func (a *chatAnswer) add(chunk chunk) error {
-	if chunk.Usage != nil {
-		a.usage = &eventsv1.Usage{
-			ContextTokens: uint64(chunk.Usage.PromptTokens),
-			OutputTokens:  uint64(chunk.Usage.CompletionTokens),
-			CachedTokens:  uint64(chunk.Usage.PromptTokensDetails.CachedTokens),
+	// A model reasons on across its calls, and has no use for that once it has answered.
+	if reasoning := stored.text("reasoning"); reasoning != "" && len(m.ToolCalls) > 0 && message["reasoning_details"] == nil && message["reasoning_content"] == nil {
+		message["reasoning"] = reasoning
+	}
+	if message["reasoning_content"] != nil {
+		h.dialect |= provider.ReasoningEverywhere
+	} else if h.dialect.Has(provider.ReasoningEverywhere) {
+		message["reasoning_content"] = " " // Kimi takes an empty one for none.
+	}
+	h.ids = map[string]string{}
+	var calls []object
+	storedCalls := stored.objects("tool_calls")
+	for i, call := range m.ToolCalls {
+		var made object
+		if i < len(storedCalls) {
+			made = storedCalls[i]
 		}
+		calls = append(calls, h.call(call, made, i == 0))
 	}
-	if len(chunk.Choices) == 0 {
-		return nil
+	if calls != nil {
+		message["tool_calls"] = calls
 	}
-	a.finish = cmp.Or(chunk.Choices[0].FinishReason, a.finish)
-	delta := parseObject(chunk.Choices[0].Delta)
-	// Servers differ on the field's name, and some send both.
-	text, thinking := delta.text("content"), cmp.Or(delta.text("reasoning_content"), delta.text("reasoning"))
-	kept := a.message.merge(delta)
-	return cmp.Or(a.sink.Hold(max(0, kept-len(text)-len(thinking))), a.sink.Thinking(thinking), a.sink.Text(text))
+	encoded, _ := json.Marshal(message) // It came from JSON.
+	return encoded
 }
 
-func (a *chatAnswer) reply() (*eventsv1.Reply, error) {
-	switch refusal := a.message.text("refusal"); {
-	case refusal != "", a.finish == "content_filter":
-		return nil, &provider.Error{Cause: provider.Refusal, Detail: refusal, Usage: a.usage}
-	case a.finish == "length":
-		return nil, &provider.Error{Cause: provider.TokenLimit, Usage: a.usage}
+func (h *chatHistory) call(call *eventsv1.ToolCall, made object, first bool) object {
+	id := call.GetId()
+	// An id of our own making has the form that Mistral demands, which all others take.
+	if h.dialect.Has(provider.ShortCallIDs) || (id != made.text("id") && len(id) > shortID) {
+		hash := sha256.Sum256([]byte(id))
+		id = base32.StdEncoding.EncodeToString(hash[:])[:shortID]
 	}
-	reply := &eventsv1.Reply{Text: a.message.text("content"), Usage: a.usage}
-	a.message["role"] = "assistant"
-	calls, _ := a.message["tool_calls"].([]any)
-	for _, element := range calls {
-		call, _ := element.(map[string]any)
-		function, ok := call["function"].(map[string]any)
-		if !ok {
-			return nil, &provider.Error{Cause: provider.Transient, Detail: "the stream held a tool call with no function"}
-		}
-		id := cmp.Or(object(call).text("id"), "call_"+rand.Text()) // A result needs one, and some servers give none.
-		args := cmp.Or(object(function).text("arguments"), "{}")
-		call["id"], call["type"], function["arguments"] = id, "function", args
-		delete(call, "index") // It belongs to the stream, not to the message.
-		reply.ToolCalls = append(reply.ToolCalls, &eventsv1.ToolCall{Id: id, Name: object(function).text("name"), Args: args})
+	h.ids[call.GetId()] = id
+	sent := made.only(returned)
+	sent["id"], sent["type"], sent["function"] = id, "function", object{"name": call.GetName(), "arguments": call.GetArgs()}
+	if first && sent["extra_content"] == nil && h.dialect.Has(provider.UnsignedCalls) {
+		sent["extra_content"] = json.RawMessage(`{"google":{"thought_signature":"skip_thought_signature_validator"}}`)
 	}
-	var err error
-	reply.Blocks, err = json.Marshal(a.message)
-	return reply, err
+	return sent
 }
+
+const shortID = 9

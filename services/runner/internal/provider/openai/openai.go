@@ -2,10 +2,9 @@
 package openai
 
 import (
-	"errors"
+	"net/http"
 
 	"github.com/openai/openai-go/v3/option"
-	"github.com/openai/openai-go/v3/packages/ssestream"
 	"github.com/openai/openai-go/v3/shared"
 
 	"github.com/houston/houston/pkg/events/eventsv1"
@@ -28,12 +27,13 @@ func options(endpoint provider.Endpoint) []option.RequestOption {
 	return list
 }
 
-// interrupted is the error for a stream that ended before its terminal event.
-func interrupted(err error) error {
-	if reported, ok := errors.AsType[*ssestream.StreamError](err); ok {
-		return provider.Reported(reported.Event.Data)
+// callOptions leave out some fields of one request, and keep its response for us to read.
+func callOptions(omits []string, response **http.Response) []option.RequestOption {
+	list := []option.RequestOption{option.WithResponseInto(response)}
+	for _, path := range omits {
+		list = append(list, option.WithJSONDel(path))
 	}
-	return provider.Dropped(err)
+	return list
 }
 
 // output is a tool's result. Neither format has a flag for failure, so the text says it.

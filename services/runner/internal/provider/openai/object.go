@@ -7,12 +7,12 @@ import (
 	"strings"
 )
 
-// object is a chat message or a part of one. It is untyped because servers add fields of their
+// object is a message, an item or a part of one. It is untyped because servers add fields of their
 // own, such as signed reasoning, and expect them back.
 type object map[string]any
 
 // streamed names the string fields that arrive in pieces. Any other is sent whole, perhaps again and again.
-var streamed = []string{"content", "refusal", "reasoning", "reasoning_content", "arguments", "text", "summary"}
+var streamed = []string{"content", "refusal", "reasoning", "reasoning_content", "text", "summary", "thinking"}
 
 // pieces is a streamed field's value so far.
 type pieces struct{ strings.Builder }
@@ -21,10 +21,17 @@ func (p *pieces) MarshalText() ([]byte, error) { return []byte(p.String()), nil 
 
 // parseObject returns nil for anything but an object, such as the missing delta of a last chunk.
 func parseObject(raw []byte) (o object) {
+	if len(raw) > 0 {
+		_ = decode(raw, &o)
+	}
+	return o
+}
+
+// decode keeps the digits of numbers.
+func decode[T any](raw []byte, into *T) error {
 	decoder := json.NewDecoder(bytes.NewReader(raw))
 	decoder.UseNumber()
-	_ = decoder.Decode(&o)
-	return o
+	return decoder.Decode(into)
 }
 
 func (o object) text(name string) string {
@@ -33,6 +40,40 @@ func (o object) text(name string) string {
 	}
 	s, _ := o[name].(string)
 	return s
+}
+
+// json returns a field that should be JSON in a string, and that some servers send as it is.
+func (o object) json(name string) string {
+	if text, ok := o[name].(string); ok || o[name] == nil {
+		return text
+	}
+	encoded, _ := json.Marshal(o[name]) // It came from JSON.
+	return string(encoded)
+}
+
+// objects returns a field that is a list of objects, or one alone.
+func (o object) objects(name string) (objects []object) {
+	list, ok := o[name].([]any)
+	if !ok {
+		list = []any{o[name]}
+	}
+	for _, element := range list {
+		if element, ok := element.(map[string]any); ok {
+			objects = append(objects, element)
+		}
+	}
+	return objects
+}
+
+// only returns a copy with no fields but those named.
+func (o object) only(names []string) object {
+	kept := object{}
+	for _, name := range names {
+		if o[name] != nil {
+			kept[name] = o[name]
+		}
+	}
+	return kept
 }
 
 // merge adds a delta, and returns by how many bytes of text the object grew.
@@ -94,7 +135,7 @@ func (o object) mergeElement(name string, element any) (grew int) {
 }
 
 // continues reports whether a list's element is more of an earlier one. The index alone does not
-// tell, since some servers number every tool call 0.
+// tell, since some servers number every element 0.
 func continues(earlier, delta object) bool {
 	agree := func(name string) bool {
 		return delta.text(name) == "" || earlier.text(name) == "" || delta.text(name) == earlier.text(name)

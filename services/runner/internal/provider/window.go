@@ -1,0 +1,116 @@
+package provider
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"io"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+)
+
+const (
+	// askTimeout is short, since a turn waits for it and can do without the answer.
+	askTimeout = 3 * time.Second
+	// maxListing allows for a router's list of all its models.
+	maxListing = 16 << 20
+)
+
+// windowSources are where servers tell the window that they run a model with, best first.
+// The size that a model was trained for is not that, and is never read.
+var windowSources = []struct {
+	// path is below the server's root, which is its baseUrl without /v1. {model} is the model's name.
+	path string
+	// post sends the model's name in a body.
+	post bool
+}{
+	{path: "/api/ps"},                             // Ollama, once it has loaded the model.
+	{path: "/api/show", post: true},               // Ollama, if the model sets num_ctx.
+	{path: "/props?autoload=false&model={model}"}, // llama.cpp.
+	{path: "/api/v0/models"},                      // LM Studio.
+	{path: "/v1/models"},                          // vLLM, SGLang, OpenRouter, Groq, Mistral and others.
+}
+
+// description is what any of the sources says of a model, or of a list of them.
+type description struct {
+	ID, Name     string
+	Data, Models []description
+
+	Settings struct {
+		Window int `json:"n_ctx"`
+	} `json:"default_generation_settings"`
+	Meta struct {
+		Window int `json:"n_ctx"`
+	}
+	Parameters          string
+	State               string
+	LoadedContextLength int `json:"loaded_context_length"`
+	MaxModelLen         int `json:"max_model_len"`
+	ContextLength       int `json:"context_length"`
+	ContextWindow       int `json:"context_window"`
+	MaxContextLength    int `json:"max_context_length"`
+	MaxInputTokens      int `json:"max_input_tokens"`
+}
+
+var numCtx = regexp.MustCompile(`(?m)^num_ctx\s+(\d+)`)
+
+func (d description) window(model string) int {
+	for _, listed := range slices.Concat(d.Data, d.Models) {
+		if name := cmp.Or(listed.ID, listed.Name); strings.EqualFold(name, model) || strings.EqualFold(name, model+":latest") {
+			return listed.window(model)
+		}
+	}
+	if d.State != "" { // LM Studio's max_context_length is the size in training.
+		return d.LoadedContextLength
+	}
+	return cmp.Or(d.Settings.Window, d.Meta.Window, stated(numCtx, d.Parameters),
+		d.MaxModelLen, d.ContextLength, d.ContextWindow, d.MaxContextLength, d.MaxInputTokens)
+}
+
+// AskWindow returns how many tokens the server lets a model read and write, or 0 if it does not tell.
+func (e Endpoint) AskWindow(ctx context.Context, model string) int {
+	ctx, cancel := context.WithTimeout(ctx, askTimeout)
+	defer cancel()
+	root := strings.TrimSuffix(strings.TrimRight(e.BaseURL, "/"), "/v1")
+	told := make([]int, len(windowSources))
+	var asking sync.WaitGroup
+	for i, source := range windowSources {
+		asking.Go(func() {
+			method, body := http.MethodGet, []byte(nil)
+			if source.post {
+				method = http.MethodPost
+				body, _ = json.Marshal(map[string]string{"model": model}) // Strings always encode.
+			}
+			address := root + strings.ReplaceAll(source.path, "{model}", url.QueryEscape(model))
+			told[i] = max(e.describe(ctx, method, address, body).window(model), 0)
+		})
+	}
+	asking.Wait()
+	return cmp.Or(told...)
+}
+
+// describe returns nothing for any failure, since each server has few of the sources.
+func (e Endpoint) describe(ctx context.Context, method, address string, body []byte) (d description) {
+	request, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(body))
+	if err != nil {
+		return d
+	}
+	request.Header.Set("Content-Type", "application/json")
+	if e.APIKey != "" {
+		request.Header.Set("Authorization", "Bearer "+e.APIKey)
+	}
+	response, err := e.HTTP.Do(request)
+	if err != nil {
+		return d
+	}
+	defer response.Body.Close()
+	listing, _ := io.ReadAll(io.LimitReader(response.Body, maxListing))
+	_ = json.Unmarshal(listing, &d) // Fields of another shape are skipped.
+	return d
+}
