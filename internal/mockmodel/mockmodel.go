@@ -14,6 +14,7 @@
 package mockmodel
 
 import (
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -37,8 +38,9 @@ type Handler func(*Request, *Answer)
 
 // Server listens on loopback. It keeps nothing but a count, so a benchmark can run it for long.
 type Server struct {
-	http  *httptest.Server
-	calls atomic.Int64
+	http   *httptest.Server
+	calls  atomic.Int64
+	window atomic.Int64
 }
 
 // New starts a server, which the caller closes.
@@ -48,6 +50,7 @@ func New(handler Handler) *Server {
 	mux.Handle("POST /v1/messages", s.route(Anthropic, handler, func(a *Answer) dialect { return &anthropic{Answer: a} }))
 	mux.Handle("POST /v1/responses", s.route(Responses, handler, func(a *Answer) dialect { return &responses{Answer: a} }))
 	mux.Handle("POST /v1/chat/completions", s.route(Chat, handler, func(a *Answer) dialect { return &chat{Answer: a} }))
+	mux.HandleFunc("GET /props", s.tellWindow)
 	s.http = httptest.NewServer(mux)
 	return s
 }
@@ -65,6 +68,13 @@ func (s *Server) BaseURL(format string) string {
 		return s.http.URL
 	}
 	return s.http.URL + "/v1"
+}
+
+// TellWindow makes the server say, as llama.cpp does, that its window has so many tokens.
+func (s *Server) TellWindow(tokens int) { s.window.Store(int64(tokens)) }
+
+func (s *Server) tellWindow(w http.ResponseWriter, _ *http.Request) {
+	fmt.Fprintf(w, `{"default_generation_settings":{"n_ctx":%d}}`, s.window.Load())
 }
 
 // Calls counts the requests so far, refused ones included.

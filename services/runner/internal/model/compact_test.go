@@ -2,7 +2,9 @@ package model
 
 import (
 	"context"
+	"fmt"
 	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -107,5 +109,25 @@ func TestServerThatCountsNothingIsCompactedByEstimate(t *testing.T) {
 	}
 	if got := r.finish(turntest.New(command(mockmodel.Chat, "go"))).GetResult(); got != "GIST" || len(r.runs["look"]) != 2 {
 		t.Errorf("got %.40q after %d calls, want a summary after the second", got, len(r.runs["look"]))
+	}
+}
+
+func TestSummaryReadsAllOfALongRecord(t *testing.T) {
+	t.Parallel()
+	fact := regexp.MustCompile(`FACT\d+`)
+	r := newRig(t, func(r *mockmodel.Request, a *mockmodel.Answer) {
+		a.Text("I know " + strings.Join(fact.FindAllString(r.Input(), -1), " "))
+		if r.System == summaryInstructions {
+			a.HitTokenLimit() // As a small model that does not stop.
+		}
+	})
+	r.server.TellWindow(smallServer)
+	var input, want string
+	for i := range 20 {
+		input, want = input+fmt.Sprintf("FACT%d %s\n", i, prose(600)), want+fmt.Sprint(" FACT", i)
+	}
+	turn := turntest.New(command(mockmodel.Chat, input))
+	if got := r.finish(reply(turn, failed, &eventsv1.Started{Input: "Well?"})).GetResult(); got != "I know"+want {
+		t.Errorf("got %q", got)
 	}
 }

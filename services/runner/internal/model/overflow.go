@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -71,16 +72,14 @@ func (l *loop) overflow(ctx context.Context, request provider.Request, least int
 // mayHaveDropped tells a count that is short for want of room from one that means nothing, such as
 // a proxy's fixed figure, or that of another of a router's servers.
 func (l *loop) mayHaveDropped(request provider.Request, read int) bool {
-	sent := estimateRequest(request)
+	sent, smallest := estimateRequest(request), min(cmp.Or(l.told, minWindow), minWindow)
 	switch {
 	case l.connection.BaseURL == "": // The vendors refuse what does not fit.
 		return false
-	case l.told > 0 && 2*sent >= l.told:
-		return true
-	case l.told > 0 && read >= atLeast(render(request.Messages)):
+	case sent < smallest, max(read, l.transcript.size.peak) < smallest/2:
 		return false
 	}
-	return sent >= minWindow && max(read, l.transcript.size.peak) >= minWindow/2
+	return 2*sent >= l.told || read < atLeast(render(request.Messages))
 }
 
 // filled reports whether it was the window that cut an answer off, at held tokens in all.

@@ -78,7 +78,7 @@ func (l *loop) call(ctx context.Context, request provider.Request, least int, ou
 			request.MaxOutputTokens = most
 			continue
 		}
-		if quirk := request.Dialect.Remedy(l.connection.Kind, failure); quirk != 0 {
+		if quirk := request.Remedy(l.connection.Kind, failure); quirk != 0 {
 			remedy, l.request.Dialect = quirk, request.Dialect|quirk
 			continue
 		}

@@ -41,7 +41,8 @@ func (b box) Open(_ context.Context, turn runtimes.Turn) (*tool.Kit, error) {
 // send is unsafe, set is idempotent and look is read-only.
 type rig struct {
 	*Runtime
-	t *testing.T
+	t      *testing.T
+	server *mockmodel.Server
 	// during, if set, is the work of the counting tools.
 	during func(ctx context.Context, name string) (tool.Result, error)
 	// without names a tool that has gone.
@@ -54,7 +55,7 @@ type rig struct {
 
 func newRig(t *testing.T, handler mockmodel.Handler, options ...func(*config.Provider)) *rig {
 	r := &rig{t: t, runs: map[string][]tool.Call{}}
-	r.Runtime, _ = serve(t, func(request *mockmodel.Request, a *mockmodel.Answer) {
+	r.Runtime, r.server = serve(t, func(request *mockmodel.Request, a *mockmodel.Answer) {
 		r.mu.Lock()
 		r.requests = append(r.requests, request)
 		r.mu.Unlock()

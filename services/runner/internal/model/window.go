@@ -19,8 +19,8 @@ func (l *loop) window() int {
 }
 
 // room is how many bytes of each result of the last reply the model reads. One takes up to a
-// fifth of the window, and all together twice that.
+// fifth of the window, and all together half as much again.
 func (l *loop) room() int {
 	one := l.window() / 5 * bytesPerToken
-	return max(min(one, 2*one/len(l.transcript.calls), maxResult), minResult)
+	return max(min(one, one*3/2/len(l.transcript.calls), maxResult), minResult)
 }

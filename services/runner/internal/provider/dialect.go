@@ -50,7 +50,7 @@ const (
 // unknown matches the ways in which servers say that they do not take a field.
 func unknown(field string) string {
 	return `(unsupported (parameter|field)|unrecognized (request argument supplied|key|field)s?|unknown (parameter|field|name)|not support parameter)\W+(` + field + `)|` +
-		`(` + field + `)\W+(is )?(not supported|unsupported|not allowed|extra inputs)`
+		`(` + field + `)\W+(is (not supported|unsupported|not allowed)|extra inputs)`
 }
 
 // quirks has a row for each quirk in each format. A row applies from the first request if known
@@ -97,8 +97,12 @@ func KnownDialect(kind, host, model string) (d Dialect) {
 	return d
 }
 
-// Remedy returns a quirk that the dialect lacks and that the failure asks for, or 0.
-func (d Dialect) Remedy(kind string, failure *Error) Dialect {
+// Remedy returns a quirk that the request lacked and that its failure asks for, or 0.
+func (r Request) Remedy(kind string, failure *Error) Dialect {
+	d := r.Dialect
+	if !slices.ContainsFunc(r.Messages, func(m Message) bool { return m.Blocks != nil }) {
+		d |= plainHistory // It would change nothing.
+	}
 	for _, row := range quirks {
 		if slices.Contains(row.kinds, kind) && !d.Has(row.quirk) && row.refusal != nil && row.refusal.MatchString(failure.Detail) {
 			return row.quirk

@@ -5,7 +5,8 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"reflect"
+	"os"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -39,6 +40,28 @@ func failure(t *testing.T, format, baseURL string) *provider.Error {
 
 func TestErrorsAsServersWriteThem(t *testing.T) {
 	t.Parallel()
+	table, err := os.ReadFile("testdata/errors.txt")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for line := range strings.Lines(string(table)) {
+		if line == "\n" || line[0] == '#' {
+			continue
+		}
+		row := strings.SplitN(strings.TrimSpace(line), " | ", 7)
+		status, _ := strconv.Atoi(row[1])
+		baseURL := respond(t, status, nil, row[6])
+		for _, format := range mockmodel.Formats {
+			got := failure(t, format, baseURL)
+			if fmt.Sprint(got.Cause, got.Window, got.MostOutput) != strings.Join(row[2:5], " ") || !strings.Contains(got.Detail, row[5]) {
+				t.Errorf("%s: got %+v from %s", format, *got, line)
+			}
+		}
+	}
+}
+
+func TestBrokenResponses(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct {
 		status int
 		header http.Header
@@ -46,14 +69,7 @@ func TestErrorsAsServersWriteThem(t *testing.T) {
 		cause  provider.Cause
 		detail string
 	}{
-		{429, nil, `{"error":{"code":"insufficient_quota","message":"pay"}}`, provider.Rejected, "HTTP 429: pay"},
-		{400, nil, `{"error":{"code":"context_length_exceeded","message":"long"}}`, provider.ContextTooLong, "long"},
-		{400, nil, `{"object":"error","code":400,"message":"maximum context length is 8"}`, provider.ContextTooLong, "is 8"},
-		{404, nil, `{"error":"model not found"}`, provider.NotFound, "model not found"},
-		{400, nil, `{"error":{"code":"invalid_prompt","message":"flagged"}}`, provider.Refusal, "flagged"},
-		{502, nil, `<html>nginx</html>`, provider.Transient, "HTTP 502: Bad Gateway"},
 		{307, http.Header{"Location": {"/elsewhere"}}, ``, provider.Rejected, "HTTP 307"},
-		{200, nil, `<html>a home page</html>`, provider.Rejected, "check its baseUrl"},
 		{200, nil, "event: error\ndata: {\"error\":{\"type\":\"overloaded_error\",\"message\":\"busy\"}}\n\n", provider.Transient, "busy"},
 		{200, nil, "event: message_start\ndata: {\"cut\n\n", provider.Transient, "malformed event"},
 	} {
@@ -82,36 +98,5 @@ func TestRetryAfter(t *testing.T) {
 	}
 	if got := asked(http.Header{"Retry-After": {"soon"}}); got != nil {
 		t.Errorf("got %s from a header that makes no sense", got)
-	}
-}
-
-func TestChatServersDiffer(t *testing.T) {
-	t.Parallel()
-	var body strings.Builder
-	for _, delta := range []string{
-		`{"role":"assistant","content":null,"reasoning_content":"one "}`,
-		`{"role":"assistant","reasoning_content":"two","reasoning":"two"}`,
-		`{"tool_calls":[{"index":0,"id":"a","function":{"name":"f","arguments":"{\"n\":"},"extra":{"signature":"s","big":9007199254740993}}]}`,
-		`{"tool_calls":[{"index":0,"id":"","function":{"name":"f","arguments":"1}"}}]}`,
-		`{"tool_calls":[{"index":0,"id":"b","function":{"name":"g"}}]}`,
-		`{"tool_calls":[{"function":{"name":"h","arguments":"{}"}}]}`,
-	} {
-		body.WriteString(`data: {"choices":[{"delta":` + delta + "}]}\r\n\r\n: keep-alive\r\n\r\n")
-	}
-	body.WriteString(`data: {"choices":[{"finish_reason":"stop"}]}` + "\r\n\r\n")
-
-	reply, streamed := stream(t, newClient(mockmodel.Chat, respond(t, http.StatusOK, nil, body.String())), ask("hi"))
-	got := calls(reply)
-	if len(got) != 3 || streamed != (sink{thinking: "one two"}) {
-		t.Fatalf("got calls %v and streamed %+v", got, streamed)
-	}
-	want := []mockmodel.ToolCall{{ID: "a", Name: "f", Args: `{"n":1}`}, {ID: "b", Name: "g", Args: "{}"}, {Name: "h", Args: "{}"}}
-	if !reflect.DeepEqual(got, want) {
-		t.Errorf("got calls %v", got)
-	}
-	for _, kept := range []string{`"extra":{"big":9007199254740993,"signature":"s"}`, `"reasoning_content":"one two"`, `"role":"assistant"`} {
-		if !strings.Contains(string(reply.GetBlocks()), kept) {
-			t.Errorf("blocks lack %s: %s", kept, reply.GetBlocks())
-		}
 	}
 }

@@ -63,7 +63,9 @@ var numCtx = regexp.MustCompile(`(?m)^num_ctx\s+(\d+)`)
 func (d description) window(model string) int {
 	for _, listed := range slices.Concat(d.Data, d.Models) {
 		if name := cmp.Or(listed.ID, listed.Name); strings.EqualFold(name, model) || strings.EqualFold(name, model+":latest") {
-			return listed.window(model)
+			if window := listed.window(model); window > 0 {
+				return window
+			}
 		}
 	}
 	if d.State != "" { // LM Studio's max_context_length is the size in training.

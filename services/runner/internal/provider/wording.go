@@ -29,7 +29,8 @@ var causes = []struct {
 	{ContextTooLong, anyOf(`context[ _](length|window|size|limit)`, `(prompt|input)( is)? too long`, `maximum (prompt|model|allowed input) length`,
 		`exceeds the maximum number of tokens`, `input token count`, `reduce the length of the messages`, `range of input length`,
 		`exceeded model token limit`, `max_prompt_tokens`, `too many (input )?tokens`, `max_new_tokens. must be <=`, `must have less than \d+ tokens`)},
-	{Transient, anyOf(`^(408|409|5\d\d) `)},
+	// Groq refuses the request when its model writes a bad call, which the next try may not.
+	{Transient, anyOf(`^(408|409|5\d\d) `, `tool_use_failed`, `output_parse_failed`)},
 	{Refusal, anyOf(`invalid_prompt`, `content_filter`, `_policy|policy_`)},
 	{Rejected, anyOf(`^[34]\d\d `, `invalid_request`, `permission_error`, `invalid_argument`)},
 }

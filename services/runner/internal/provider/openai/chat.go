@@ -1,11 +1,13 @@
 package openai
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/base32"
 	"encoding/json"
 	"net/http"
+	"slices"
 
 	sdk "github.com/openai/openai-go/v3"
 	"github.com/openai/openai-go/v3/packages/param"
@@ -65,8 +67,11 @@ func chatParams(request provider.Request) sdk.ChatCompletionNewParams {
 	if request.Instructions != "" {
 		p.Messages = append(p.Messages, sdk.SystemMessage(request.Instructions))
 	}
-	history := chatHistory{dialect: request.Dialect}
-	for _, m := range request.History() {
+	messages, history := request.History(), chatHistory{dialect: request.Dialect}
+	if slices.ContainsFunc(messages, func(m provider.Message) bool { return bytes.Contains(m.Blocks, []byte(`"reasoning_content":`)) }) {
+		history.dialect |= provider.ReasoningEverywhere
+	}
+	for _, m := range messages {
 		switch m.Role {
 		case provider.User:
 			p.Messages = append(p.Messages, sdk.UserMessage(m.Text))
@@ -109,9 +114,7 @@ func (h *chatHistory) assistant(m provider.Message) json.RawMessage {
 	if reasoning := stored.text("reasoning"); reasoning != "" && len(m.ToolCalls) > 0 && message["reasoning_details"] == nil && message["reasoning_content"] == nil {
 		message["reasoning"] = reasoning
 	}
-	if message["reasoning_content"] != nil {
-		h.dialect |= provider.ReasoningEverywhere
-	} else if h.dialect.Has(provider.ReasoningEverywhere) {
+	if message.text("reasoning_content") == "" && h.dialect.Has(provider.ReasoningEverywhere) {
 		message["reasoning_content"] = " " // Kimi takes an empty one for none.
 	}
 	h.ids = map[string]string{}
