@@ -3,6 +3,8 @@ package e2e
 import (
 	"encoding/binary"
 	"net/http"
+	"os"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf16"
@@ -12,13 +14,28 @@ import (
 	"github.com/houston/houston/pkg/api"
 )
 
+func asUTF16(order binary.ByteOrder, text string) []byte {
+	saved, _ := binary.Append(nil, order, utf16.Encode([]rune("\uFEFF"+text)))
+	return saved
+}
+
+// resaved takes flags that each name a file, and saves those again as Windows PowerShell does.
+func resaved(t *testing.T, flags ...string) (again []string) {
+	t.Helper()
+	for flag := range slices.Chunk(flags, 2) {
+		text, err := os.ReadFile(flag[1])
+		if err != nil {
+			t.Fatal(err)
+		}
+		again = append(again, flag[0], saveFile(t, "resaved", asUTF16(binary.LittleEndian, strings.ReplaceAll(string(text), "\n", "\r\n"))))
+	}
+	return again
+}
+
 func TestTextSavedAsUTF16(t *testing.T) {
 	t.Parallel()
 	for _, order := range []binary.ByteOrder{binary.LittleEndian, binary.BigEndian} {
-		save := func(text string) string {
-			saved, _ := binary.Append(nil, order, utf16.Encode([]rune("\uFEFF"+text)))
-			return string(saved)
-		}
+		save := func(text string) string { return string(asUTF16(order, text)) }
 		key := "HOUSTON_SECRET_KEY_FILE=" + saveFile(t, "key", []byte(save(natstest.SecretKey+"\r\n")))
 		server := harness.Serve(t, save("programs:\r\n  relay: {command: [cat]}\r\n"), key)
 		agents := saveFile(t, "agents.yaml", []byte(save("agents:\r\n  - {id: 9007199254740993, name: Café, program: relay}\r\n")))

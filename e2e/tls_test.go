@@ -135,6 +135,9 @@ func TestNATSCredentials(t *testing.T) {
 		"another authority":  {tlsSettings(t, authority, ""), login{"", mutual}, login{"", append(certificate(authority), "--nats-ca", stranger.certFile)}, "certificate is not trusted"},
 		"no certificate":     {tlsSettings(t, authority, ""), login{"tls://", mutual}, login{"tls://", trust}, wantsCertificate},
 		"wrong certificate":  {tlsSettings(t, authority, "handshake_first: true"), login{"", append(mutual, "--nats-tls-first")}, login{"", slices.Concat(trust, certificate(stranger), []string{"--nats-tls-first"})}, wantsCertificate},
+		"nkey in UTF-16":     {"authorization {users: [{nkey: " + user + "}]}", login{"", resaved(t, "--nats-nkey", saveFile(t, "seed", seed))}, login{}, refused},
+		"creds in UTF-16":    {accounts, login{"", resaved(t, "--nats-creds", creds)}, login{"", resaved(t, "--nats-creds", otherCreds)}, refused},
+		"PEM in UTF-16":      {tlsSettings(t, authority, ""), login{"", resaved(t, mutual...)}, login{"", resaved(t, trust...)}, wantsCertificate},
 		"server without TLS": {"", login{"", nil}, login{"tls://", nil}, "has no TLS"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -98,36 +98,6 @@ func (f natsFlags) dial(service string, failed func(error)) (*nats.Conn, error) 
 	return eventlog.Connect(servers, "houston "+service, options...)
 }
 
-func (f natsAccessFlags) fileOptions() (options []nats.Option, err error) {
-	switch {
-	case f.NATSCreds != "" && f.NATSNKey != "":
-		return nil, errors.New("give either --nats-creds or --nats-nkey: a .creds file holds its own seed")
-	case (f.NATSCert == "") != (f.NATSKey == ""):
-		return nil, errors.New("give --nats-cert and --nats-key together")
-	}
-	add := func(flag, file string, option nats.Option) {
-		if file == "" {
-			return
-		}
-		// An option reads its files when it is applied, and again at each reconnect.
-		if failure := option(&nats.Options{}); failure != nil {
-			err = errors.Join(err, fmt.Errorf("%s: %w", flag, failure))
-		}
-		options = append(options, option)
-	}
-	add("--nats-creds", f.NATSCreds, nats.UserCredentials(f.NATSCreds))
-	add("--nats-ca", f.NATSCA, nats.RootCAs(f.NATSCA))
-	add("--nats-cert and --nats-key", f.NATSCert, nats.ClientCert(f.NATSCert, f.NATSKey))
-	add("--nats-nkey", f.NATSNKey, func(o *nats.Options) error {
-		option, err := nats.NkeyOptionFromSeed(f.NATSNKey)
-		if err != nil {
-			return err
-		}
-		return option(o)
-	})
-	return options, err
-}
-
 // splitCredentials takes the credentials out of a list of URLs, so that no error or log line can
 // quote them. Those of one URL serve for all.
 func splitCredentials(list string) (servers string, user *url.Userinfo, err error) {
