@@ -60,11 +60,11 @@ func TestHistoryFile(t *testing.T) {
 	t.Parallel()
 	first := newTurn("one")
 	third := first.
-		FollowUp(completed("<1>"), &eventsv1.Started{Input: "two"}).
+		FollowUp(completed("<1>"), &eventsv1.Started{Input: "two\u0085"}).
 		FollowUp(&eventsv1.Ended{Status: eventsv1.Status_STATUS_FAILED}, &eventsv1.Started{Input: "three"})
 	for turn, want := range map[*turntest.Turn]string{
 		first: `[]`,
-		third: `[{"role":"user","content":"one"},{"role":"assistant","content":"<1>"},{"role":"user","content":"two"}]`,
+		third: `[{"role":"user","content":"one"},{"role":"assistant","content":"<1>"},{"role":"user","content":"two\u0085"}]`,
 	} {
 		got, path, _ := strings.Cut(answer(t, shell(`cat "$HOUSTON_HISTORY"; printf %s "$HOUSTON_HISTORY"`), turn), "\n")
 		if got != want {
