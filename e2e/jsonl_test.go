@@ -19,7 +19,7 @@ func TestJSONLPrograms(t *testing.T) {
 		`{"type":"tool_end","data":{"id":"1","name":"search","isError":true,"content":"` + strings.Repeat("é", 100) + `"}}`,
 		`{"type":"usage","data":{"context_tokens":30,"output_tokens":4,"cached_tokens":2}}`,
 		text,
-		`{"type":"usage","data":{"context_tokens":1,"output_tokens":1,"cached_tokens":0}}`,
+		`{"type":"usage","data":{"context_tokens":1,"output_tokens":1,"cached_tokens":0,"estimated":true}}`,
 	}
 
 	for name, output := range map[string]string{
@@ -36,7 +36,7 @@ func TestJSONLPrograms(t *testing.T) {
 		if got, want := strings.Join(shown, "\n"), strings.Join(lines, "\n"); got != want {
 			t.Errorf("%s: the frames are\n%s\nwant\n%s", name, got, want)
 		}
-		if got := server.Get(mission); got.Result != "Found." || got.Usage != (api.Usage{ContextTokens: 31, OutputTokens: 5, CachedTokens: 2}) {
+		if got := server.Get(mission); got.Result != "Found." || got.Usage != (api.Usage{ContextTokens: 31, OutputTokens: 5, CachedTokens: 2, Estimated: true}) {
 			t.Errorf("%s: got %+v", name, got)
 		}
 	}

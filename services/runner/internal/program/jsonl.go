@@ -145,7 +145,7 @@ func (r *reports) toolEnded(call api.ToolEndData) error {
 }
 
 func (r *reports) used(tokens api.Usage) error {
-	usage := &eventsv1.Usage{ContextTokens: tokens.ContextTokens, OutputTokens: tokens.OutputTokens, CachedTokens: tokens.CachedTokens}
+	usage := &eventsv1.Usage{ContextTokens: tokens.ContextTokens, OutputTokens: tokens.OutputTokens, CachedTokens: tokens.CachedTokens, Estimated: tokens.Estimated}
 	return r.record(&eventsv1.Event{Body: &eventsv1.Event_Reply{Reply: &eventsv1.Reply{Usage: usage}}})
 }
 
