@@ -44,7 +44,7 @@ func TestLongFrameOnASlowLinkIsNotTakenForSilence(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			got += frame.Mission.Result
+			got = frame.Mission.Result
 		}
 		if got != result {
 			t.Errorf("got %d bytes, want %d", len(got), len(result))
