@@ -92,6 +92,25 @@ mcpServers:
 	}
 }
 
+func TestMCPNoiseIsLoggedAndResultsArriveWhole(t *testing.T) {
+	t.Parallel()
+	const script = `echo "Orders v1, key $LOCAL_KEY"
+answer() { echo '{"jsonrpc":"2.0","id":'$1',"result":'"$2}"; }
+read -r _; answer 1 '{"protocolVersion":"2025-11-25","capabilities":{}}'
+read -r _; read -r _; answer 2 '{"tools":[{"name":"find","inputSchema":{}}]}'
+read -r _; printf 'searching... '
+answer 3 '{"content":[{"type":"text","text":"Found 1 order."}],"structuredContent":{"id":9007199254740993}}'
+read -r _`
+	server := harness.Serve(t, mcpCallingModel(t)+fmt.Sprintf("mcpServers: {orders: {command: [sh, -c, %q], env: [LOCAL_KEY]}}", script), "LOCAL_KEY="+mcpSecret)
+	mission := server.Finish(server.Start(server.CreateAgent("Clerk", "--model", "mock/m", "--mcp", "orders"), "orders__find {}"))
+	if mission.Result != "Found 1 order.\n"+`{"id":9007199254740993}` {
+		t.Errorf("got %+v", mission)
+	}
+	if log := server.Output(); !strings.Contains(log, "Orders v1, key [$LOCAL_KEY]") || strings.Contains(log, mcpSecret) {
+		t.Errorf("the log is %s", log)
+	}
+}
+
 func TestMCPStdioServerDiesWithTheRunner(t *testing.T) {
 	t.Parallel()
 	gate := mockmcp.NewGate()

@@ -20,13 +20,13 @@ const maxName = 64
 var notInName = regexp.MustCompile(`^[0-9]|[^A-Za-z0-9_-]`)
 
 // describe turns what a server offers into a tool that every provider takes.
-func (s *server) describe(offered *mcp.Tool) tool.Tool {
+func (s *server) describe(offered *mcp.Tool, inputSchema object) tool.Tool {
 	var hints mcp.ToolAnnotations
 	if offered.Annotations != nil {
 		hints = *offered.Annotations
 	}
 	readOnly := hints.ReadOnlyHint || slices.Contains(s.spec.ReadOnly, offered.Name)
-	schema, rules := splitSchema(offered.InputSchema)
+	schema, rules := splitSchema(inputSchema)
 	if schema = []byte(s.secrets.Replace(string(schema))); !json.Valid(schema) {
 		schema, _ = splitSchema(nil) // The secret was more than a string in it.
 	}
@@ -41,6 +41,19 @@ func (s *server) describe(offered *mcp.Tool) tool.Tool {
 			return s.call(ctx, offered.Name, call)
 		},
 	}
+}
+
+// schemasOf returns the input schemas in a page of tools, by name. Of two with one name, the first counts.
+func schemasOf(page any) map[string]object {
+	fields, _ := page.(object)
+	tools, _ := fields["tools"].([]any)
+	schemas := map[string]object{}
+	for _, offered := range slices.Backward(tools) {
+		members, _ := offered.(object)
+		name, _ := members["name"].(string)
+		schemas[name], _ = members["inputSchema"].(object)
+	}
+	return schemas
 }
 
 // toolName is server__tool. Where that is no valid name, or another pair could give it too, it is
@@ -58,11 +71,9 @@ func toolName(server, name string) string {
 
 // splitSchema returns a schema whose top is a plain object, as providers demand, and in words
 // the rules that had to leave it. The server still enforces them.
-func splitSchema(given any) (schema json.RawMessage, rules string) {
-	top, moved := map[string]any{}, map[string]any{}
-	if fields, ok := given.(map[string]any); ok {
-		maps.Copy(top, fields)
-	}
+func splitSchema(given object) (schema json.RawMessage, rules string) {
+	top, moved := object{}, object{}
+	maps.Copy(top, given)
 	if top["type"] = "object"; top["properties"] == nil {
 		top["properties"] = struct{}{}
 	}

@@ -23,7 +23,10 @@ import (
 // The secret has characters that each of its encodings spells differently.
 const secret = `s3cr3t"<&/ +tail`
 
-var variables = map[string]string{"KEY": secret + "\r\n", "BASIC": "Basic s3cr3t-basic", "OTHER": "s3cr3t-other", "DEBUG": "1"}
+var variables = map[string]string{
+	"KEY": secret + "\r\n", "BASIC": "Basic s3cr3t-basic", "OTHER": "s3cr3t-other", "DEBUG": "1",
+	"PIN": "90071992547409931", "PEM": "s3cr3t-line-1\ns3cr3t-line-2",
+}
 
 func newPool(t *testing.T, spec config.MCPServer) *mcptools.Pool {
 	if spec.Timeout == 0 {
@@ -203,7 +206,7 @@ func TestSetUpMistakesNameTheFix(t *testing.T) {
 		"unsupported content type":              {URL: status(http.StatusOK)},
 		"its command could not start":           {Command: []string{"houston-no-such-command"}},
 		"status 3; it last wrote: bad [$KEY]":   {Command: []string{"sh", "-c", `echo "bad $KEY" >&2; exit 3`}, Env: []string{"KEY"}},
-		"invalid character":                     {Command: []string{"sh", "-c", `echo Welcome; read a; read b`}},
+		"exited; it last wrote: Usage: [$KEY]":  {Command: []string{"sh", "-c", `echo "Usage: $KEY"`}, Env: []string{"KEY"}},
 	} {
 		_, _, err := newPool(t, spec).Tools(t.Context(), runtimes.Info{}, []string{"crm"})
 		if got := fmt.Sprint(err); !strings.Contains(got, want) || !strings.Contains(got, `"crm"`) || strings.Contains(got, "s3cr3t") {

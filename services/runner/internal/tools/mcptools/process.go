@@ -5,7 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -15,32 +16,34 @@ import (
 	"github.com/houston/houston/services/runner/internal/supervise"
 )
 
-// Secrets are replaced in what is kept of standard error before it is cut to what is shown,
-// since a part of one would not be found. Both are in bytes.
-const (
-	stderrKept  = 64 << 10
-	stderrShown = 1 << 10
-)
-
-// process is a link to a command's standard input and output.
+// process is a link to a command's standard input and output, and its [mcp.Connection].
 type process struct {
-	stdin   *io.PipeWriter
-	stdout  *io.PipeReader
-	secrets *strings.Replacer
-	kill    context.CancelFunc
+	stdin     *io.PipeWriter
+	stdout    stdout
+	incoming  chan jsonrpc.Message
+	kill      context.CancelFunc
+	abandoned atomic.Bool
 
-	// exit and stderr may be read once gone is closed.
-	gone   chan struct{}
-	exit   error
-	stderr tail
+	hungUp chan struct{}
+	hangUp sync.Once
+	// exit may be read once gone is closed.
+	gone chan struct{}
+	exit error
 }
 
-func startProcess(spec config.MCPServer, getenv func(string) string, secrets *strings.Replacer) *process {
+func startProcess(spec config.MCPServer, getenv func(string) string, noise *noise) *process {
 	ctx, kill := context.WithCancel(context.Background())
 	input, stdin := io.Pipe()
-	stdout, output := io.Pipe()
-	p := &process{stdin: stdin, stdout: stdout, secrets: secrets, kill: kill, gone: make(chan struct{})}
-	command := supervise.Command{Args: spec.Command, Stdin: input, Stdout: output, Stderr: &p.stderr}
+	p := &process{stdin: stdin, incoming: make(chan jsonrpc.Message), kill: kill, hungUp: make(chan struct{}), gone: make(chan struct{})}
+	p.stdout.noise, p.stdout.deliver = noise, func(message jsonrpc.Message) {
+		select {
+		case p.incoming <- message:
+		case <-p.hungUp:
+		}
+	}
+	noise.forget()
+	lines := &lineWriter{take: p.stdout.takeLine}
+	command := supervise.Command{Args: spec.Command, Stdin: input, Stdout: lines, Stderr: noise}
 	for _, name := range append([]string{"PATH", "HOME"}, spec.Env...) {
 		if value := getenv(name); value != "" {
 			command.Env = append(command.Env, name+"="+value)
@@ -50,65 +53,89 @@ func startProcess(spec config.MCPServer, getenv func(string) string, secrets *st
 		if p.exit = supervise.Run(ctx, command); p.exit == nil {
 			p.exit = errors.New("exited")
 		}
+		lines.flush()
 		close(p.gone)
 		input.Close()
-		output.Close()
 	}()
 	return p
 }
 
-func (p *process) transport() mcp.Transport {
-	return &mcp.IOTransport{Reader: p.stdout, Writer: p.stdin, MaxLineLength: maxMessage}
+func (p *process) Connect(context.Context) (mcp.Connection, error) { return p, nil }
+
+func (p *process) SessionID() string { return "" }
+
+func (p *process) Read(context.Context) (jsonrpc.Message, error) {
+	select {
+	case message := <-p.incoming:
+		return message, nil
+	case <-p.gone:
+	case <-p.hungUp:
+	}
+	return nil, io.EOF
 }
 
-func (p *process) alive() bool {
+// Write returns when ctx ends, even if the process is not reading. The pipe keeps each write whole.
+func (p *process) Write(ctx context.Context, message jsonrpc.Message) error {
+	data, err := jsonrpc.EncodeMessage(message)
+	if err != nil || ctx.Err() != nil {
+		return errors.Join(err, ctx.Err())
+	}
+	p.stdout.remember(message)
+	written := make(chan error, 1)
+	go func() {
+		_, err := p.stdin.Write(append(data, '\n'))
+		written <- err
+	}()
+	select {
+	case err := <-written:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// Close ends the process's input, which asks it to exit.
+func (p *process) Close() error {
+	p.hangUp.Do(func() { close(p.hungUp) })
+	return p.stdin.Close()
+}
+
+func (p *process) agree(string) {}
+
+func (p *process) exited() bool {
 	select {
 	case <-p.gone:
-		return false
-	default:
 		return true
+	default:
+		return false
 	}
 }
 
-func (p *process) abort() {
-	p.kill()
-	p.stdout.Close()
-	<-p.gone
-}
+func (p *process) alive() bool { return !p.exited() && !p.abandoned.Load() }
+
+func (p *process) abandon() { p.abandoned.Store(true) }
 
 func (p *process) explain(err error) string {
-	if _, answered := errors.AsType[*jsonrpc.Error](err); answered {
-		return err.Error()
-	}
-	p.abort()
 	reason := err.Error()
-	if !errors.Is(p.exit, context.Canceled) && !errors.Is(p.exit, io.ErrClosedPipe) {
+	if _, answered := errors.AsType[*jsonrpc.Error](err); answered {
+		return reason
+	}
+	if p.exited() {
 		// The exit may be the cause, or only follow from the SDK closing its input.
 		reason += fmt.Sprintf("; its command %v", p.exit)
 	}
-	if said := strings.TrimSpace(p.secrets.Replace(string(p.stderr))); said != "" {
-		reason += "; it last wrote: " + strings.ToValidUTF8(said[max(0, len(said)-stderrShown):], "")
-	}
-	return reason
+	return reason + p.stdout.noise.lastWords()
 }
 
-func (p *process) close(session *mcp.ClientSession) {
-	p.stdin.Close()
-	select {
-	case <-p.gone:
-	case <-time.After(grace):
+func (p *process) close(client *mcp.ClientSession) {
+	if p.Close(); !p.abandoned.Load() {
+		select {
+		case <-p.gone:
+		case <-time.After(grace):
+		}
 	}
-	p.abort()
-	if session != nil {
-		_ = session.Close() // Its pipes are closed already.
+	p.kill()
+	if <-p.gone; client != nil {
+		_ = client.Close() // Its connection is closed already.
 	}
-}
-
-// tail keeps the end of what is written to it.
-type tail []byte
-
-func (t *tail) Write(data []byte) (int, error) {
-	*t = append(*t, data...)
-	*t = (*t)[max(0, len(*t)-stderrKept):]
-	return len(data), nil
 }

@@ -20,6 +20,10 @@ const serveStdio = "serve-stdio"
 
 // TestMain makes the test's binary an MCP server too.
 func TestMain(m *testing.M) {
+	if len(os.Args) > 1 && os.Args[1] == serveScripted {
+		playOnStdio()
+		return
+	}
 	if len(os.Args) < 2 || os.Args[1] != serveStdio {
 		os.Exit(m.Run())
 	}

@@ -1,6 +1,7 @@
 package mcptools
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -11,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/houston/houston/internal/config"
@@ -26,13 +28,16 @@ var oneShot = func() *http.Transport {
 
 // remote is a link over Streamable HTTP. The operator chose its address, so no guard applies.
 type remote struct {
-	url     string
-	header  http.Header
-	aborted atomic.Bool
+	url    string
+	header http.Header
+	noise  *noise
+
+	revision        atomic.Pointer[string]
+	abandoned, lost atomic.Bool
 }
 
-func newRemote(spec config.MCPServer, getenv func(string) string) (link, error) {
-	r := &remote{url: spec.URL, header: http.Header{}}
+func newRemote(spec config.MCPServer, getenv func(string) string, noise *noise) (link, error) {
+	r := &remote{url: spec.URL, header: http.Header{}, noise: noise}
 	var unset error
 	set := func(header, prefix, variable string) {
 		value := strings.TrimSpace(getenv(variable))
@@ -49,46 +54,54 @@ func newRemote(spec config.MCPServer, getenv func(string) string) (link, error) 
 	return r, unset
 }
 
-func (r *remote) transport() mcp.Transport {
+func (r *remote) Connect(ctx context.Context) (mcp.Connection, error) {
 	// The SDK's retries only resume a broken stream, with a GET.
-	return &mcp.StreamableClientTransport{Endpoint: r.url, HTTPClient: &http.Client{Transport: r}, DisableStandaloneSSE: true}
+	transport := &mcp.StreamableClientTransport{Endpoint: r.url, HTTPClient: &http.Client{Transport: r}, DisableStandaloneSSE: true}
+	return transport.Connect(ctx)
 }
 
 // refusedError is the failure of a POST that no tool saw.
-type refusedError struct {
-	reason      string
-	sessionLost bool
-}
+type refusedError struct{ reason string }
 
 func (e refusedError) Error() string { return e.reason }
 
-// RoundTrip adds the operator's headers, and bounds the reply.
+// RoundTrip adds the operator's headers, and vets the reply.
 func (r *remote) RoundTrip(request *http.Request) (*http.Response, error) {
 	request = request.Clone(request.Context())
 	request.GetBody = nil // Without it, HTTP/2 cannot send the body again either.
 	maps.Copy(request.Header, r.header)
+	// The SDK names the revision only on a connection of its own, which a wire is not.
+	if revision := r.revision.Load(); revision != nil {
+		request.Header.Set("Mcp-Protocol-Version", *revision)
+	}
 	response, err := oneShot.RoundTrip(request)
 	if failed, ok := errors.AsType[*net.OpError](err); ok && failed.Op == "dial" && request.Method == http.MethodPost {
 		return nil, refusedError{reason: err.Error()}
 	} else if err != nil {
 		return nil, err
 	}
-	if err := refusalOf(request, response); err != nil {
+	err = r.refusalOf(request, response)
+	if id, isCall := request.Context().Value(callKey{}).(jsonrpc.ID); err == nil && isCall {
+		err = r.vet(request, response, id)
+	} else if err == nil && response.StatusCode/100 != 2 {
+		err = errors.New("it answered " + response.Status) // A cancel that is refused must not end the session.
+	}
+	if err != nil {
 		response.Body.Close()
 		return nil, err
 	}
-	response.Body = http.MaxBytesReader(nil, response.Body, maxMessage)
 	return response, nil
 }
 
-func refusalOf(request *http.Request, response *http.Response) error {
+func (r *remote) refusalOf(request *http.Request, response *http.Response) error {
 	switch status := response.StatusCode; {
 	case status/100 == 3:
 		// To follow would send the call a second time, and the secrets elsewhere.
 		return fmt.Errorf("it answered %s; make its url the address that it redirects to", response.Status)
 	case request.Method != http.MethodPost:
 	case status == http.StatusNotFound && request.Header.Get("Mcp-Session-Id") != "":
-		return refusedError{reason: "it has forgotten the session; the next call opens a new one", sessionLost: true}
+		r.loseSession(request)
+		return refusedError{reason: "it has forgotten the session; the next call opens a new one"}
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
 		return refusedError{reason: "it answered " + response.Status + "; check its bearerTokenEnv or headerEnv"}
 	case status == http.StatusTooManyRequests:
@@ -97,9 +110,18 @@ func refusalOf(request *http.Request, response *http.Response) error {
 	return nil
 }
 
-func (r *remote) alive() bool { return true }
+// loseSession has later calls open a new session, if the request was part of one.
+func (r *remote) loseSession(request *http.Request) {
+	if request.Header.Get("Mcp-Session-Id") != "" {
+		r.lost.Store(true)
+	}
+}
 
-func (r *remote) abort() { r.aborted.Store(true) }
+func (r *remote) agree(revision string) { r.revision.Store(&revision) }
+
+func (r *remote) alive() bool { return !r.lost.Load() }
+
+func (r *remote) abandon() { r.abandoned.Store(true) }
 
 func (r *remote) explain(err error) string {
 	if failed, ok := errors.AsType[*url.Error](err); ok {
@@ -109,13 +131,13 @@ func (r *remote) explain(err error) string {
 	return strings.ReplaceAll(err.Error(), r.url, "its url")
 }
 
-func (r *remote) close(session *mcp.ClientSession) {
-	if session == nil {
+func (r *remote) close(client *mcp.ClientSession) {
+	if client == nil {
 		return
 	}
-	if r.aborted.Load() {
+	if r.abandoned.Load() {
 		// The SDK tells the server of a cancel in the background, and closing would stop it.
 		time.Sleep(grace)
 	}
-	_ = session.Close() // A session that the server did not hear end expires there.
+	_ = client.Close() // A session that the server did not hear end expires there.
 }

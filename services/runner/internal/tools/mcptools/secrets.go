@@ -17,8 +17,8 @@ import (
 // replacement would garble every result.
 const minSecret = 6
 
-// secretsOf returns a replacer of all that a server was given, as the server might echo it.
-func secretsOf(spec config.MCPServer, getenv func(string) string) *strings.Replacer {
+// secretsOf returns a label for all that a server was given, as the server might echo it.
+func secretsOf(spec config.MCPServer, getenv func(string) string) map[string]string {
 	labels := map[string]string{}
 	hide := func(secret, label string) {
 		if len(secret) >= minSecret {
@@ -42,7 +42,23 @@ func secretsOf(spec config.MCPServer, getenv func(string) string) *strings.Repla
 		_, afterScheme, _ := strings.Cut(value, " ")
 		hide(afterScheme, "[$"+name+"]")
 	}
+	return labels
+}
 
+// byLine adds each line of a secret that has several, for output that is taken line by line.
+func byLine(labels map[string]string) map[string]string {
+	all := maps.Clone(labels)
+	for secret, label := range labels {
+		for line := range strings.Lines(secret) {
+			if line = strings.TrimSpace(line); len(line) >= minSecret {
+				all[line] = label
+			}
+		}
+	}
+	return all
+}
+
+func replacerOf(labels map[string]string) *strings.Replacer {
 	// The longest go first, since one secret may begin with another.
 	longestFirst := func(a, b string) int { return cmp.Compare(len(b), len(a)) }
 	var pairs []string
@@ -54,9 +70,9 @@ func secretsOf(spec config.MCPServer, getenv func(string) string) *strings.Repla
 
 func spellings(secret string) []string {
 	inJSON, _ := json.Marshal(secret) // A string always encodes.
-	quoted := strconv.Quote(secret)
+	quoted, exact := strconv.Quote(secret), encodeExact(secret)
 	return []string{
-		secret, string(inJSON[1 : len(inJSON)-1]), quoted[1 : len(quoted)-1],
+		secret, string(inJSON[1 : len(inJSON)-1]), quoted[1 : len(quoted)-1], exact[1 : len(exact)-1],
 		url.QueryEscape(secret), url.PathEscape(secret), base64.RawStdEncoding.EncodeToString([]byte(secret)),
 	}
 }
