@@ -33,6 +33,8 @@ type call struct {
 
 	// waitsFor is the kind of interaction on which its turn ended, if any.
 	waitsFor string
+	// question is what it asked the user.
+	question string
 	// carried says that an earlier turn made the call. The message that began this one then
 	// either gave it a verdict in place of running, or lets it run.
 	carried bool

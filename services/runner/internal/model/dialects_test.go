@@ -192,6 +192,7 @@ func (p *replayer) show(body []byte) {
 
 // fetch makes a real server's response the script's next.
 func (p *replayer) fetch(path string, body []byte) {
+	http.DefaultClient.CloseIdleConnections()
 	response, err := http.Post(*record+path, "application/json", bytes.NewReader(body))
 	if err != nil {
 		p.t.Error(err)

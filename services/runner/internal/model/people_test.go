@@ -144,6 +144,9 @@ func TestPlanQuestionAndCarryingOut(t *testing.T) {
 		if step := ended.GetPending()[0]; step.GetKind() != "plan_ready" || step.GetText() != ended.GetResult() || r.last().Input() != briefPlan+"\n\nThat one." {
 			t.Fatalf("got %v after the input %q", ended, r.last().Input())
 		}
+		if before := r.last().Messages[5]; format != mockmodel.Anthropic && (before.Role != "assistant" || before.Text != "Which?") {
+			t.Errorf("the answer followed %+v", before)
+		}
 		if len(r.runs["send"]) != 0 || count(turn, (*eventsv1.Event).GetToolStarted) != 0 {
 			t.Fatalf("plan mode ran %v", turn.Steps())
 		}

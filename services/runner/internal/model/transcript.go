@@ -175,6 +175,7 @@ func (t *transcript) closeCalls() {
 		if result == nil {
 			result = c.ended(c.leftOpen())
 		}
+		message.Question = paragraphs(message.Question, c.question)
 		message.Results = append(message.Results, &eventsv1.ToolEnded{
 			Id: c.sent.GetId(), Name: c.GetName(), IsError: result.GetIsError(), Content: result.GetContent(),
 		})
@@ -190,7 +191,7 @@ func (t *transcript) end(ended *eventsv1.Ended) {
 	waiting := false
 	for _, pending := range ended.GetPending() {
 		if c := t.find(pending.GetId()); c != nil {
-			c.waitsFor, waiting = pending.GetKind(), true
+			c.waitsFor, c.question, waiting = pending.GetKind(), pending.GetText(), true
 		}
 	}
 	if waiting {

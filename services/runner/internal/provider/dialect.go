@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 
@@ -124,15 +125,16 @@ func (d Dialect) Omits(kind string) (paths []string) {
 	return paths
 }
 
-// noteWaiting stands between tool results and a message of the user's.
-const noteWaiting = "[Waiting for the user.]"
+// acknowledgement stands between tool results and a message of the user's, if no question does.
+// A small model may repeat it, so it is a thing that an assistant would say.
+const acknowledgement = "OK."
 
 // History returns the request's messages as its dialect takes them.
 func (r Request) History() []Message {
 	history := make([]Message, 0, len(r.Messages))
 	for i, m := range r.Messages {
 		if m.Role == User && i > 0 && r.Messages[i-1].Role == Tools && r.Dialect.Has(Alternating) {
-			history = append(history, Message{Role: Assistant, Text: noteWaiting})
+			history = append(history, Message{Role: Assistant, Text: cmp.Or(r.Messages[i-1].Question, acknowledgement)})
 		}
 		if r.Dialect.Has(plainHistory) || (m.Unbound && !r.Dialect.Has(LooseThinking)) {
 			m.Blocks = nil

@@ -39,6 +39,9 @@ func (c *HTTPClient) Do(request *http.Request) (*http.Response, error) {
 	body.timer = time.AfterFunc(c.stall, func() {
 		cancel(&Error{Cause: Stalled, Detail: fmt.Sprintf("it sent nothing for %s", c.stall)})
 	})
+	// llama.cpp closes a connection after a stream, unannounced. With this key, which is not sent,
+	// Go repeats a request that met such a connection.
+	request.Header["Idempotency-Key"] = nil
 	response, err := c.transport.RoundTrip(request.WithContext(ctx))
 	body.timer.Stop()
 	if err != nil {

@@ -80,4 +80,6 @@ type Message struct {
 	Unbound bool
 	// Results are a Tools message's, each under its call's id.
 	Results []*eventsv1.ToolEnded
+	// Question is what those calls asked the user, if anything.
+	Question string
 }

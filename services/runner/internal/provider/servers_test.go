@@ -100,3 +100,20 @@ func TestRetryAfter(t *testing.T) {
 		t.Errorf("got %s from a header that makes no sense", got)
 	}
 }
+
+func TestConnectionThatTheServerGaveUpIsNoFailure(t *testing.T) {
+	t.Parallel()
+	for _, format := range mockmodel.Formats {
+		server := mockmodel.Start(t, func(r *mockmodel.Request, a *mockmodel.Answer) {
+			if r.Number == 2 {
+				a.Drop()
+			}
+			a.Text(fmt.Sprint(r.Number, r.Header.Values("Idempotency-Key")))
+		})
+		client := newClient(format, server.BaseURL(format))
+		stream(t, client, ask("hi"))
+		if reply, _ := stream(t, client, ask("hi")); reply.GetText() != "3 []" {
+			t.Errorf("%s: got %q", format, reply.GetText())
+		}
+	}
+}
