@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -35,10 +34,6 @@ func (s *server) call(ctx context.Context, name string, call tool.Call) (tool.Re
 		_, err := session.client.CallTool(ctx, params)
 		return err
 	})
-	answer, answered := errors.AsType[*jsonrpc.Error](err)
-	if err == nil || answered {
-		s.restartClocks()
-	}
 	if err == nil {
 		fields, _ := result.(object)
 		if fields["resultType"] == "input_required" {
@@ -47,6 +42,7 @@ func (s *server) call(ctx context.Context, name string, call tool.Call) (tool.Re
 		return tool.Result{Content: s.secrets.Replace(textOf(result)), IsError: fields["isError"] == true || fields["isError"] == "true"}, nil
 	}
 	failure := s.failure(session.link, err)
+	answer, answered := errors.AsType[*jsonrpc.Error](err)
 	if _, refused := errors.AsType[refusedError](err); refused || answered && slices.Contains(notRunCodes, answer.Code) {
 		return s.notRun(failure), nil
 	}
@@ -55,52 +51,4 @@ func (s *server) call(ctx context.Context, name string, call tool.Call) (tool.Re
 
 func (s *server) notRun(cause error) tool.Result {
 	return tool.Errorf("The MCP server %q did not run the call: %v", s.name, cause)
-}
-
-// A clock times one call.
-type clock struct {
-	timer   *time.Timer
-	timeout time.Duration
-	// shared says that another call ran at the same time.
-	shared bool
-}
-
-// begin bounds ctx by the turn and a timeout.
-func (s *server) begin(ctx context.Context, timeout time.Duration) (_ context.Context, end func()) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	stop := context.AfterFunc(s.turn, func() { cancel(nil) })
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	own := &clock{timeout: timeout}
-	own.timer = time.AfterFunc(timeout, func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		if own.shared {
-			cancel(fmt.Errorf("no answer within %v; another call may have kept it busy, so try this one alone", timeout))
-		} else {
-			cancel(fmt.Errorf("no answer within %v", timeout))
-		}
-	})
-	for other := range s.clocks {
-		own.shared, other.shared = true, true
-	}
-	s.clocks[own] = true
-	return ctx, func() {
-		stop()
-		cancel(nil)
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		own.timer.Stop()
-		delete(s.clocks, own)
-	}
-}
-
-// restartClocks is for when a call is answered. Many servers take one call at a time, and a call
-// must not time out for having waited its turn.
-func (s *server) restartClocks() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for running := range s.clocks {
-		running.timer.Reset(running.timeout)
-	}
 }

@@ -2,7 +2,7 @@ package mcptools
 
 import (
 	"context"
-	"fmt"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -12,19 +12,24 @@ import (
 )
 
 func TestACallIsNotTimedWhileItWaitsItsTurn(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		s := newServer("crm", config.MCPServer{}, func(string) string { return "" }, runtimes.Info{})
-		s.turn = t.Context()
-		began := time.Now()
-		_, endFirst := s.begin(t.Context(), time.Minute)
-		second, endSecond := s.begin(t.Context(), time.Minute)
-		defer endSecond()
-		time.Sleep(40 * time.Second)
-		s.restartClocks()
-		endFirst()
-		<-second.Done()
-		if got := fmt.Sprint(time.Since(began), context.Cause(second)); got != "1m40s no answer within 1m0s; another call may have kept it busy, so try this one alone" {
-			t.Errorf("got %s", got)
-		}
-	})
+	// A minute for each call, less what those that ended did not use.
+	for siblingTakes, want := range map[time.Duration]time.Duration{
+		time.Second: 62 * time.Second, 40 * time.Second: 140 * time.Second, 150 * time.Second: 3 * time.Minute,
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			s := newServer("crm", config.MCPServer{}, func(string) string { return "" }, runtimes.Info{})
+			s.turn = t.Context()
+			began := time.Now()
+			_, endEarlier := s.begin(t.Context(), time.Minute)
+			hung, end := s.begin(t.Context(), time.Minute)
+			defer end()
+			_, endLater := s.begin(t.Context(), time.Minute)
+			time.AfterFunc(siblingTakes, endEarlier)
+			time.AfterFunc(siblingTakes, endLater)
+			<-hung.Done()
+			if took, cause := time.Since(began), context.Cause(hung); took != want || !strings.HasSuffix(cause.Error(), "try this one alone") {
+				t.Errorf("beside two calls of %v, it had %v, want %v: %v", siblingTakes, took, want, cause)
+			}
+		})
+	}
 }
