@@ -9,6 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+
+	"github.com/houston/houston/internal/plaintext"
 )
 
 // The files of a data folder that hold JSON. Each is readable by its owner only.
@@ -69,7 +71,7 @@ func (d Dir) Lock() (unlock func(), err error) {
 // Read decodes one of the folder's files. If it is absent the error is [fs.ErrNotExist].
 func Read[T any](d Dir, name string) (T, error) {
 	var value T
-	data, err := os.ReadFile(d.Path(name))
+	data, err := plaintext.ReadFile(d.Path(name))
 	if err != nil {
 		return value, err
 	}

@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
+	"github.com/houston/houston/internal/plaintext"
 	"github.com/houston/houston/internal/workspace"
 )
 
@@ -20,14 +20,14 @@ var errNotText = errors.New("not text")
 // decode returns a file's exact text: without its byte-order mark, but with its line endings and
 // any bytes that are not UTF-8. Only where all lines end in CR alone do they come with LF.
 func decode(path string, data []byte) (string, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	text := plaintext.Decode(data)
 	if bytes.IndexByte(text, 0) >= 0 {
 		return "", fmt.Errorf("%q is %w: it is binary, or is neither UTF-8 nor UTF-16 with a byte-order mark", path, errNotText)
 	}
 	if bytes.IndexByte(text, '\n') < 0 {
 		text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
 	}
-	return string(text), err
+	return string(text), nil
 }
 
 // shown is an exact text as the model sees it: with LF, and U+FFFD for each byte that is not UTF-8.

@@ -13,10 +13,8 @@ import (
 	"strings"
 	"sync"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/houston/houston/internal/config"
+	"github.com/houston/houston/internal/plaintext"
 	"github.com/houston/houston/internal/workspace"
 	"github.com/houston/houston/services/runner/internal/supervise"
 	"github.com/houston/houston/services/runner/internal/tool"
@@ -82,8 +80,7 @@ func run(ctx context.Context, ws *workspace.Workspace, command string) tool.Resu
 	report.Close()
 	work.Wait()
 
-	decoded, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), output.text.Bytes()) // Decoders replace what is invalid.
-	text := strings.ToValidUTF8(string(decoded), "\uFFFD")
+	text := strings.ToValidUTF8(string(plaintext.Decode(output.text.Bytes())), "\uFFFD")
 	switch {
 	case !end.started && cause == nil:
 		return tool.Errorf("The command was not run, since the sandbox is not available: bwrap %v. %s\n"+
