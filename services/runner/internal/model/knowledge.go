@@ -70,7 +70,7 @@ func (c *connection) window(ctx context.Context, model string) int {
 
 // windowNow is window for a model that has just answered. With doubt, the server is asked again.
 func (c *connection) windowNow(ctx context.Context, model string, doubt bool) int {
-	if known := c.known.of(model); known.loaded && !(doubt && known.window > 0) {
+	if known := c.known.of(model); known.loaded && (!doubt || known.window == 0) {
 		return known.window
 	}
 	return c.askWindow(ctx, model, true)
