@@ -1,6 +1,7 @@
 package model
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"regexp"
@@ -27,7 +28,9 @@ var (
 type call struct {
 	*eventsv1.ToolCall
 	// sent is the call as the provider sees it.
-	sent    *eventsv1.ToolCall
+	sent *eventsv1.ToolCall
+	// repeat says that it is another call of the reply once more.
+	repeat  bool
 	started bool
 	result  *eventsv1.ToolEnded
 
@@ -58,6 +61,25 @@ func carry(calls []*call, message *eventsv1.Started) {
 		case c.waitsFor == "" && !asPlanned:
 			c.verdict = &resultOvertaken
 		}
+	}
+}
+
+// markRepeats finds the calls that a server sent twice under one id, or under none: those that are
+// the same as an earlier one, and the empty announcement of another.
+func markRepeats(calls []*call) {
+	type identity struct{ id, name, args string }
+	seen, filled := map[identity]bool{}, map[identity]bool{}
+	for _, c := range calls {
+		var args bytes.Buffer
+		_ = json.Compact(&args, []byte(c.sent.GetArgs())) // They are JSON by now.
+		key := identity{c.GetId(), c.GetName(), args.String()}
+		c.repeat, seen[key], seen[identity{"", key.name, key.args}] = seen[key], true, true
+		if key.id != "" && key.args != "{}" {
+			filled[identity{key.id, key.name, "{}"}] = true
+		}
+	}
+	for _, c := range calls {
+		c.repeat = c.repeat || filled[identity{c.GetId(), c.GetName(), c.sent.GetArgs()}]
 	}
 }
 

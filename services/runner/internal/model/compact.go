@@ -3,7 +3,6 @@ package model
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 
@@ -77,20 +76,18 @@ func (l *loop) askSummary(ctx context.Context, record string) (string, error) {
 	if window := l.window(); window <= smallWindow {
 		request.MaxOutputTokens = min(cmp.Or(request.MaxOutputTokens, window), window/4)
 	}
-	reply, err := l.call(ctx, request, atLeast(record), unshown{l.output})
-	// A model that rambles would do so each time, and the conversation could never go on.
-	if cut, ok := failedFor(err, provider.TokenLimit); ok && !blank(cut.partial) {
-		return cut.partial + " [The summary was cut off here.]", nil
-	} else if err != nil {
-		return "", err
+	reply, err := l.call(ctx, request, expect(expectation{}, estimateRequest(request)), unshown{l.output})
+	summary := reply.GetText()
+	// A model that rambles, only thinks or declines would do so each time, and the conversation could never go on.
+	if failure, ok := failedFor(err, provider.TokenLimit, provider.Refusal); ok {
+		if err = nil; failure.cause == provider.TokenLimit && !blank(failure.partial) {
+			summary = failure.partial + " [The summary was cut off here.]"
+		}
 	}
-	if err := l.charge(reply); err != nil {
-		return "", err
+	if blank(summary) {
+		summary = "[The model gave no summary. This is the record itself.]\n" + clip(record, l.window()/8*bytesPerToken)
 	}
-	if blank(reply.GetText()) {
-		return "", errors.New("the model's summary was empty")
-	}
-	return reply.GetText(), nil
+	return summary, cmp.Or(err, l.charge(reply))
 }
 
 // render writes messages as text.

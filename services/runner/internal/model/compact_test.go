@@ -131,3 +131,25 @@ func TestSummaryReadsAllOfALongRecord(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestConversationGoesOnWithNoSummary(t *testing.T) {
+	t.Parallel()
+	for name, answer := range map[string]func(*mockmodel.Answer){
+		"only thinks":  func(a *mockmodel.Answer) { a.Thinking("Hm."); a.HitTokenLimit() },
+		"declines":     (*mockmodel.Answer).Refuse,
+		"says nothing": func(*mockmodel.Answer) {},
+	} {
+		r := newRig(t, func(r *mockmodel.Request, a *mockmodel.Answer) {
+			if r.System == summaryInstructions {
+				answer(a)
+			} else {
+				a.Text(r.Input())
+			}
+		}, window(smallServer))
+		turn := turntest.New(command(mockmodel.Chat, "FIRST "+prose(3000)))
+		got := r.finish(reply(turn, failed, &eventsv1.Started{Input: "Well?"})).GetResult()
+		if !strings.Contains(got, "gave no summary") || !strings.Contains(got, "FIRST") || !strings.Contains(got, "bytes left out") || len(got) > 3000 {
+			t.Errorf("a model that %s read %q", name, got)
+		}
+	}
+}

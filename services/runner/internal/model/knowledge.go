@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"context"
 	"strconv"
 	"sync"
@@ -29,6 +30,8 @@ type facts struct {
 	dialect provider.Dialect
 	window  int
 	asked   time.Time
+	// read is the most tokens that the server has counted in a request since it was last asked.
+	read int
 	// loaded says that the server was asked just after it had run the model. Ollama tells only then.
 	loaded bool
 }
@@ -68,9 +71,9 @@ func (c *connection) window(ctx context.Context, model string) int {
 	return c.askWindow(ctx, model, false)
 }
 
-// windowNow is window for a model that has just answered. With doubt, the server is asked again.
-func (c *connection) windowNow(ctx context.Context, model string, doubt bool) int {
-	if known := c.known.of(model); known.loaded && (!doubt || known.window == 0) {
+// windowNow is window for a model that has just read so many tokens. With doubt, the server is asked again.
+func (c *connection) windowNow(ctx context.Context, model string, read int, doubt bool) int {
+	if known := c.known.update(model, func(f *facts) { f.read = max(f.read, read) }); known.loaded && !doubt {
 		return known.window
 	}
 	return c.askWindow(ctx, model, true)
@@ -85,8 +88,10 @@ func (c *connection) askWindow(ctx context.Context, model string, loaded bool) i
 	case <-c.known.asking.DoChan(key, func() (any, error) {
 		window := c.endpoint.AskWindow(context.WithoutCancel(ctx), model)
 		return c.known.update(model, func(f *facts) {
-			if f.asked, f.loaded = time.Now(), loaded; window > 0 || loaded {
-				f.window = window
+			if f.loaded = loaded; loaded {
+				f.window = cmp.Or(window, f.window)
+			} else {
+				f.window, f.asked, f.read = window, time.Now(), 0
 			}
 		}), nil
 	}):

@@ -58,6 +58,8 @@ func (l *loop) admit(c *call) (t tool.Tool, refusal *tool.Result) {
 		return t, new(tool.Errorf("Not started: this agent has no tool named %.80q.", c.GetName()))
 	case !wellFormed:
 		return t, new(tool.Errorf("Not started: the arguments are not a JSON object."))
+	case c.repeat:
+		return t, new(tool.Errorf("Not started: it repeats another call of this message."))
 	case l.transcript.mode.planning && !t.ReadOnly:
 		return t, new(tool.Errorf("Not started: in plan mode only read-only tools run. Put this step in your plan."))
 	}

@@ -199,3 +199,15 @@ func TestRetryKeepsEarlierStepsText(t *testing.T) {
 		t.Errorf("got syncs %q and text %q", turn.Syncs(), turn.Streamed())
 	}
 }
+
+func TestCallThatAServerRepeatsRunsOnce(t *testing.T) {
+	eachFormat(t, func(t *testing.T, format string) {
+		const repeat = "Not started: it repeats"
+		r := newRig(t, mockmodel.Script([]mockmodel.ToolCall{
+			{ID: "a", Name: "send"}, {ID: "a", Name: "send", Args: `{"n":1}`}, {ID: "a", Name: "send", Args: `{"n": 1}`},
+			{ID: "a", Name: "send", Args: `{"n":2}`}, {ID: "b", Name: "send", Args: `{"n":2}`},
+		}))
+		r.finish(turntest.New(command(format, "go")))
+		r.wantResults(repeat, "send done", repeat, "send done", "send done")
+	})
+}

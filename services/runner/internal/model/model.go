@@ -133,7 +133,7 @@ func (l *loop) step(ctx context.Context) error {
 	}
 	request := l.request
 	request.Messages = l.transcript.request()
-	reply, err := l.call(ctx, request, l.transcript.least(request), l.output)
+	reply, err := l.call(ctx, request, l.transcript.expect(request), l.output)
 	if _, overflowed := failedFor(err, provider.ContextTooLong); overflowed && len(l.transcript.messages) > 0 {
 		return l.compact(ctx)
 	} else if overflowed { // What was streamed may have come from a part of the prompt.

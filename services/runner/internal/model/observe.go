@@ -15,13 +15,13 @@ import (
 // Spans have the names and attributes of OpenTelemetry's conventions for generative AI.
 
 // stream is one try at a model call, timed and traced.
-func (l *loop) stream(ctx context.Context, request provider.Request, least int, m *meter) (*eventsv1.Reply, error) {
+func (l *loop) stream(ctx context.Context, request provider.Request, want expectation, m *meter) (*eventsv1.Reply, error) {
 	name, began := l.connection.name, time.Now()
 	ctx, span := tracing.Call(ctx, "chat")
 	defer span.End()
 	span.Set("gen_ai.operation.name", "chat")
 	span.Set("gen_ai.provider.name", name)
-	reply, err := l.send(ctx, request, least, m)
+	reply, err := l.send(ctx, request, want, m)
 
 	outcome := "ok"
 	if failure, ok := errors.AsType[*provider.Error](err); ok && ctx.Err() == nil {

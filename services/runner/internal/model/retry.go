@@ -41,7 +41,7 @@ func failedFor(err error, causes ...provider.Cause) (callError, bool) {
 }
 
 // call gets one whole reply, trying again while that may help. Each try that is no reply is charged for.
-func (l *loop) call(ctx context.Context, request provider.Request, least int, out outlet) (*eventsv1.Reply, error) {
+func (l *loop) call(ctx context.Context, request provider.Request, want expectation, out outlet) (*eventsv1.Reply, error) {
 	var remedy provider.Dialect
 	tries, stalls, began := 0, 0, time.Now()
 	for {
@@ -54,7 +54,7 @@ func (l *loop) call(ctx context.Context, request provider.Request, least int, ou
 		}
 		m := &meter{outlet: out}
 		request.Dialect = l.request.Dialect
-		reply, err := l.stream(ctx, request, least, m)
+		reply, err := l.stream(ctx, request, want, m)
 		if err == nil && ctx.Err() == nil {
 			l.connection.remember(request.Model, remedy)
 			reply.Usage, reply.Duration = m.usage(request), durationpb.New(time.Since(began))
@@ -63,7 +63,7 @@ func (l *loop) call(ctx context.Context, request provider.Request, least int, ou
 
 		failure, ok := errors.AsType[*provider.Error](err)
 		spent := &eventsv1.Reply{Duration: durationpb.New(time.Since(began))}
-		if ok {
+		if ok && (l.told == 0 || failure.Window < l.told) {
 			spent.Window = uint32(failure.Window)
 		}
 		// A request that was refused cost nothing. One that we gave up on was being worked on.

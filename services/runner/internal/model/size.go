@@ -63,22 +63,13 @@ func reasoned(blocks []byte) bool {
 	return slices.ContainsFunc([]string{"reasoning", "think", "thought"}, func(word string) bool { return bytes.Contains(blocks, []byte(word)) })
 }
 
-// least is how many tokens a server must count if it reads all of the next request. It leaves out
-// the tools and their calls, which each server writes in its own way, or not at all.
-func (t *transcript) least(request provider.Request) int {
-	tokens := max(t.size.read-t.size.reasoning, 0)
-	if t.size.read == 0 {
-		tokens = atLeast(request.Instructions)
+// expect is what a server must count if it reads all of the next request.
+func (t *transcript) expect(request provider.Request) expectation {
+	s := t.size
+	if s.read == 0 {
+		return expect(expectation{}, estimateRequest(request))
 	}
-	for _, m := range request.Messages[t.size.sent:] {
-		if m.Role != provider.Assistant || !reasoned([]byte(m.Text)) {
-			tokens += atLeast(m.Text)
-		}
-		for _, result := range m.Results {
-			tokens += atLeast(result.GetContent())
-		}
-	}
-	return tokens
+	return expect(expectation{s.read - s.reasoning, s.read + s.lastReasoning}, estimate(render(request.Messages[s.sent:])))
 }
 
 // learnWindow keeps the window that a call showed, until the server reads more than that.

@@ -12,14 +12,16 @@ import (
 const bytesPerToken = 4
 
 // twelfths is about how much of a token a byte is. Some tokenizers give each digit a token, and
-// each character of a script that they know little of.
+// each character of Chinese. Capitals stand for ids and base64, which have few letters to a token.
 func twelfths(b byte) int {
 	switch {
-	case b >= utf8.RuneSelf:
-		return 4
+	case b >= 0xE0: // It begins a character of three bytes or more.
+		return 6
 	case '0' <= b && b <= '9':
 		return 12
-	case b <= ' ', 'a' <= b|0x20 && b|0x20 <= 'z':
+	case 'A' <= b && b <= 'Z':
+		return 10
+	case b <= ' ', 'a' <= b && b <= 'z', b >= utf8.RuneSelf:
 		return 12 / bytesPerToken
 	}
 	return 6
@@ -82,6 +84,5 @@ func atLeast(text string) int {
 		}
 		run++
 	}
-	// Some servers do not tokenize, and report a quarter of the bytes.
-	return min(tokens, utf8.RuneCountInString(text)/5)
+	return tokens
 }

@@ -157,6 +157,7 @@ func (t *transcript) addReply(reply *eventsv1.Reply) {
 		}
 		t.calls, message.ToolCalls = append(t.calls, c), append(message.ToolCalls, c.sent)
 	}
+	markRepeats(t.calls)
 	t.size.witness(reply, t.messages, own && samePrefix)
 	if len(t.calls) > 0 || !blank(message.Text) {
 		t.messages = append(t.messages, message)

@@ -1,6 +1,6 @@
 package model
 
-import "cmp"
+import "slices"
 
 const (
 	// maxResult is how many bytes of one result the model reads: about 12,000 tokens.
@@ -8,14 +8,15 @@ const (
 	minResult = 512
 )
 
-// window is how many tokens the model can read and write. What the server tells outranks what an
-// earlier call showed, and the operator's setting can only lower either.
+// window is how many tokens the model can read and write. It is the least of what the server tells,
+// what an earlier call showed and what the operator set.
 func (l *loop) window() int {
 	c := l.connection
-	if found := cmp.Or(l.told, l.transcript.window); found > 0 {
-		return min(found, cmp.Or(c.ContextWindow, found))
+	known := slices.DeleteFunc([]int{l.told, l.transcript.window, c.ContextWindow}, func(tokens int) bool { return tokens == 0 })
+	if len(known) == 0 {
+		return kinds[c.Kind].contextWindow
 	}
-	return cmp.Or(c.ContextWindow, kinds[c.Kind].contextWindow)
+	return slices.Min(known)
 }
 
 // room is how many bytes of each result of the last reply the model reads. One takes up to a

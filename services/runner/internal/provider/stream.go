@@ -41,7 +41,11 @@ func ReadAnswer(body io.ReadCloser, answer Answer) error {
 	text := bufio.NewReader(unicode.UTF8BOM.NewDecoder().Reader(body))
 	s := &stream{answer: answer}
 	var broken error
-	switch first, err := text.Peek(1); {
+	first, err := text.Peek(1)
+	for ; err == nil && first[0] <= ' '; first, err = text.Peek(1) { // Some servers send space while the model works.
+		_, _ = text.Discard(1)
+	}
+	switch {
 	case err != nil && !errors.Is(err, io.EOF):
 		return Dropped(err)
 	case len(first) > 0 && bytes.ContainsAny(first, "{[<"):

@@ -21,14 +21,14 @@ var causes = []struct {
 	{BadKey, anyOf(`^401 `, `authentication_error`, `invalid_api_key`, `API key not valid`, `incorrect API key`)},
 	// Money that has run out is often a 429, which waiting does not cure.
 	{Rejected, anyOf(`^402 `, `billing_(error|hard_limit|not_active)`, `insufficient.(quota|balance|credit|funds)`, `credit.balance`,
-		`spend(ing)?.limit`, `usage_limit`, `exceeded_current_quota`, `(out of|used all available) credits`)},
+		`spend(ing)?.(limit|cap)`, `budget.(has been )?exceeded`, `credits are depleted`, `usage_limit`, `exceeded_current_quota`, `(out of|used all available) credits`)},
 	{NotFound, anyOf(`^404 `, `model_not_found`, `not_found_error`)},
 	// One request that is over a whole minute's allowance must shrink. Other rate limits speak of tokens too.
 	{ContextTooLong, anyOf(`^413 `, `request.too.large`)},
 	{Transient, anyOf(`^429 `, `rate.limit`, `throttl`)},
 	{ContextTooLong, anyOf(`context[ _](length|window|size|limit)`, `(prompt|input)( is)? too long`, `maximum (prompt|model|allowed input) length`,
 		`exceeds the maximum number of tokens`, `input token count`, `reduce the length of the messages`, `range of input length`,
-		`exceeded model token limit`, `max_prompt_tokens`, `too many (input )?tokens`, `max_new_tokens. must be <=`, `must have less than \d+ tokens`)},
+		`exceeded model token limit`, `(prompt|input) exceeds`, `input token limit`, `max_prompt_tokens`, `too many (input )?tokens`, `max_new_tokens. must be <=`, `must have less than \d+ tokens`)},
 	// Groq refuses the request when its model writes a bad call, which the next try may not.
 	{Transient, anyOf(`^(408|409|5\d\d) `, `tool_use_failed`, `output_parse_failed`)},
 	{Refusal, anyOf(`invalid_prompt`, `content_filter`, `_policy|policy_`)},
@@ -44,7 +44,7 @@ var (
 	// These count the limit on output against the window.
 	blamesOutput = anyOf(`max_\w*tokens\W* (is too large|exceed)`, `[1-9]\d* (in|for) the (completion|output)`, `requested [1-9]\d* output tokens`)
 	// The size of the input, which reads like that of the window.
-	statedInput = anyOf(`^.*input length \(\d+\) exceeds`)
+	statedInput = anyOf(`^.*input length \(?[\d,]+\)?( tokens)? exceeds`)
 )
 
 func (r *report) classify() *Error {

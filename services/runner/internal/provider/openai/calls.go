@@ -38,11 +38,11 @@ func (list *calls) add(delta object) int {
 		return 0
 	case c != nil && c.repeatedBy(p):
 		p.args = ""
+	case c != nil && c.heldPlaceFor(p):
+		c.args.Reset()
 	case c == nil || c.followedBy(p):
 		c = &call{index: p.index, rest: object{}}
 		*list = append(*list, c)
-	case c.args.String() == "{}" && strings.HasPrefix(p.args, "{"): // A proxy's placeholder.
-		c.args.Reset()
 	}
 	if c.id = cmp.Or(c.id, p.id); p.name != c.name {
 		c.name += p.name
@@ -70,17 +70,22 @@ func (c *call) repeatedBy(p piece) bool {
 	return (p.id == "" || p.id == c.id) && (p.name == "" || p.name == c.name) && p.args == c.args.String() && c.finished()
 }
 
+// heldPlaceFor reports whether the call's {} was a proxy's stand-in for the arguments that begin with a piece.
+func (c *call) heldPlaceFor(p piece) bool {
+	return c.args.String() == "{}" && strings.HasPrefix(p.args, "{") && (p.name == "" || (p.name == c.name && c.id != "" && (p.id == "" || p.id == c.id)))
+}
+
 // followedBy reports whether a piece begins another call.
 func (c *call) followedBy(p piece) bool {
 	switch {
 	case p.name == "" || c.name == "":
 		return false
 	case p.id != "" && c.id != "" && p.id != c.id:
-		return true
+		return p.name != c.name || p.index == "" || c.finished() || (c.args.Len() > 0 && strings.HasPrefix(p.args, "{"))
 	case p.name != c.name: // Or else it is the rest of the name.
 		return c.args.Len() > 0 || c.id == "" || (p.id != c.id && (p.index == "" || p.index != c.index))
 	}
-	return p.id == "" && (strings.HasPrefix(p.args, "{") || (p.index == "" && c.id == "")) && c.finished()
+	return (strings.HasPrefix(p.args, "{") || p.index+p.id+c.id == "") && c.finished()
 }
 
 func (c *call) finished() bool {

@@ -3,6 +3,7 @@ package openai
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
 
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/services/runner/internal/provider"
@@ -14,10 +15,11 @@ type chunk struct {
 	Groq    struct{ Usage *chatUsage } `json:"x_groq"`
 	Choices []struct {
 		// Message is the whole answer, from a server that does not stream.
-		Delta, Message, Error json.RawMessage
-		Text                  string
-		FinishReason          string `json:"finish_reason"`
-		Usage                 *chatUsage
+		Message, Error json.RawMessage
+		Delta          any
+		Text           string
+		FinishReason   string `json:"finish_reason"`
+		Usage          *chatUsage
 	}
 }
 
@@ -48,7 +50,7 @@ func (a *chatAnswer) Begun() bool {
 
 func (a *chatAnswer) Add(_ string, data []byte) (last bool, err error) {
 	var c chunk
-	if err := json.Unmarshal(data, &c); err != nil {
+	if err := decode(data, &c); err != nil {
 		return false, provider.Malformed(err)
 	}
 	a.count(cmp.Or(c.Usage, c.Groq.Usage))
@@ -61,14 +63,22 @@ func (a *chatAnswer) Add(_ string, data []byte) (last bool, err error) {
 	}
 	a.count(choice.Usage)
 	a.finish = cmp.Or(choice.FinishReason, a.finish)
-	delta := parseObject(choice.Delta)
-	if len(delta) == 0 && !a.Begun() { // After deltas, a message only repeats them.
-		delta = parseObject(choice.Message)
+	delta, isObject := choice.Delta.(map[string]any)
+	if !isObject {
+		delta = object{"content": choice.Delta}
 	}
-	if len(delta) == 0 && choice.Text != "" {
-		delta = object{"content": choice.Text}
+	if choice.Text != "" && delta["content"] == nil {
+		delta["content"] = choice.Text
 	}
-	return false, a.addDelta(delta)
+	if err := a.addDelta(delta); err != nil || choice.Message == nil {
+		return false, err
+	}
+	// A message repeats the deltas, so only what they lacked is taken.
+	message := parseObject(choice.Message)
+	maps.DeleteFunc(message, func(name string, _ any) bool {
+		return a.message.text(name) != "" || len(a.message.objects(name)) > 0 || (name == "tool_calls" && len(a.calls) > 0)
+	})
+	return false, a.addDelta(message)
 }
 
 func (a *chatAnswer) count(usage *chatUsage) {
