@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [interop, containers, chaos, browser]
+  build-tags: [interop, containers, chaos, browser, model]
 linters:
   default: standard
   enable:

@@ -1,11 +1,13 @@
 package harness
 
 import (
+	"cmp"
 	"encoding/json"
 	"io"
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/houston/houston/pkg/api"
 )
@@ -19,9 +21,11 @@ type Client struct {
 	Key, AccountToken string
 	// Org is sent as x-houston-org, unless it is empty.
 	Org, PersonalOrg string
+	// Timeout bounds a request in place of [Patience], unless it is 0.
+	Timeout time.Duration
 }
 
-var web = &http.Client{Timeout: Patience, Transport: &http.Transport{DisableKeepAlives: true, ExpectContinueTimeout: Patience}}
+var transport = &http.Transport{DisableKeepAlives: true, ExpectContinueTimeout: Patience}
 
 // Response is a whole reply.
 type Response struct {
@@ -50,7 +54,7 @@ func (c *Client) Send(method, path, body string, headers ...string) (*http.Respo
 	for i := 0; i < len(headers); i += 2 {
 		request.Header.Set(headers[i], headers[i+1])
 	}
-	return web.Do(request)
+	return (&http.Client{Timeout: cmp.Or(c.Timeout, Patience), Transport: transport}).Do(request)
 }
 
 // Do makes a request and reads the reply. It is safe on any goroutine: a failure has status 0.
