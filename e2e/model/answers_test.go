@@ -23,8 +23,7 @@ const (
 
 func TestAnswers(t *testing.T) {
 	t.Parallel()
-	// Flash attention reads long prompts twice as fast.
-	r := startRig(t, small, "", "--grammar", oneSentence, "--flash-attn", "on")
+	r := startRig(t, small, "", "--grammar", oneSentence)
 	r.eachKind(t, "follow-up", streamAndFollowUp, "--tools", "none")
 	r.eachKind(t, "cancel", cancelInMidAnswer, "--tools", "none")
 	r.eachKind(t, "kill", killInMidAnswer, "--tools", "none")
