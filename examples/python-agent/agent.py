@@ -5,9 +5,10 @@ import json
 import os
 import re
 import sys
+from collections.abc import Iterator
 
 
-def answer(messages):
+def answer(messages: list[dict[str, str]]) -> Iterator[str]:
     """Yield the answer to the last of the messages, a piece at a time."""
     text = " ".join(m["content"] for m in messages if m["role"] == "user")
     words = re.findall(r"\w+", text.lower())
@@ -19,7 +20,7 @@ def answer(messages):
         yield f"{word}: {count}\n"
 
 
-def main():
+def main() -> None:
     with open(os.environ["HOUSTON_HISTORY"], encoding="utf-8") as history:
         messages = json.load(history)
     messages.append({"role": "user", "content": sys.stdin.read()})

@@ -1,0 +1,1 @@
+"""Runs small tasks through houston and through a plain tool loop, on one model. See docs/eval.md."""
