@@ -4,7 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"reflect"
+	"slices"
+	"strings"
 	"sync"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -21,13 +24,16 @@ type schemaKey struct {
 type prepared struct {
 	text     json.RawMessage
 	resolved *jsonschema.Resolved
+	// takes names the arguments, for a model that got them wrong.
+	takes string
 }
 
 // Typed completes t with a Run that checks a call's arguments against the
 // schema and decodes them. Bad arguments are an error result, and never reach run.
 //
 // If t has no Schema it is derived from the struct Args: a field is required
-// unless its json tag says omitempty, and its jsonschema tag describes it.
+// unless its json tag says omitempty. Every request carries the schema, so describe
+// a field, in a jsonschema tag, only if its name and the tool's description do not.
 // Typed is for built-in tools, and panics if their schema is not valid.
 func Typed[Args any](t Tool, run func(ctx context.Context, call Call, args Args) (Result, error)) Tool {
 	key := schemaKey{reflect.TypeFor[Args](), string(t.Schema)}
@@ -37,14 +43,14 @@ func Typed[Args any](t Tool, run func(ctx context.Context, call Call, args Args)
 		if err != nil {
 			panic(fmt.Sprintf("the schema of the tool %s: %v", t.Name, err))
 		}
-		known, _ = schemas.LoadOrStore(key, prepared{t.Schema, resolved})
+		known, _ = schemas.LoadOrStore(key, prepared{t.Schema, resolved, takes(resolved.Schema())})
 	}
 	schema := known.(prepared)
 	t.Schema = schema.text
 	t.Run = func(ctx context.Context, call Call) (Result, error) {
 		var args Args
 		if err := decode(schema.resolved, call.Args, &args); err != nil {
-			return Errorf("The arguments do not fit the schema of %s, so it was not run: %v", t.Name, err), nil
+			return Errorf("The arguments do not fit the schema of %s, so it was not run: %v. It takes: %s.", t.Name, err, schema.takes), nil
 		}
 		return run(ctx, call, args)
 	}
@@ -64,10 +70,23 @@ func resolve[Args any](t *Tool) (*jsonschema.Resolved, error) {
 	if err != nil {
 		return nil, err
 	}
-	if t.Schema, err = json.Marshal(derived); err != nil {
+	// Every request would pay for saying that no other argument is allowed. A call with one is still refused.
+	shown := *derived
+	shown.AdditionalProperties = nil
+	if t.Schema, err = json.Marshal(&shown); err != nil {
 		return nil, err
 	}
 	return derived.Resolve(nil)
+}
+
+func takes(schema *jsonschema.Schema) string {
+	names := slices.Sorted(maps.Keys(schema.Properties))
+	for i, name := range names {
+		if !slices.Contains(schema.Required, name) {
+			names[i] += " (optional)"
+		}
+	}
+	return strings.Join(names, ", ")
 }
 
 func decode[Args any](schema *jsonschema.Resolved, raw json.RawMessage, args *Args) error {

@@ -35,6 +35,7 @@ func TestTyped(t *testing.T) {
 		{derived, `{}`, "word", true},
 		{derived, `{"word":1}`, "word", true},
 		{derived, `{"word":"ha","loud":true}`, "loud", true},
+		{derived, `{"text":"ha"}`, "It takes: times (optional), word.", true},
 		{derived, `{"word":`, "not run", true},
 		{given, `{"word":"ha","times":2}`, "haha", false},
 		{given, `{"word":"ha","times":3}`, "maximum", true},

@@ -16,16 +16,16 @@ import (
 func Tools(ws *workspace.Workspace) []tool.Tool {
 	return []tool.Tool{
 		define(ws, listFiles, tool.Tool{Name: "list_files", ReadOnly: true,
-			Description: "List the files of your workspace, with their sizes in bytes. The workspace is kept between missions."}),
+			Description: "List files and their sizes. Paths are relative to the workspace."}),
 		define(ws, readFile, tool.Tool{Name: "read_file", ReadOnly: true,
-			Description: "Read a text file of your workspace. A long one comes in parts, each ending with where the next begins."}),
+			Description: "Read a text file, from a line or a byte offset."}),
 		define(ws, searchFiles, tool.Tool{Name: "search_files", ReadOnly: true,
-			Description: "Find the lines of your workspace's text files that match a regular expression, as path:line: text."}),
+			Description: `Search the contents of files for a regular expression, ignoring case. Use path "." for all files.`}),
 		define(ws, writeFile, tool.Tool{Name: "write_file",
-			Description: "Create a file in your workspace, or replace all of one. Folders are made as needed."}),
+			Description: "Create or overwrite a file. Files outlast the mission."}),
 		define(ws, editFile, tool.Tool{Name: "edit_file",
-			Description: "Replace a piece of a text file of your workspace. The piece must occur exactly once, unless replace_all is set."}),
-		define(ws, deleteFile, tool.Tool{Name: "delete_file", Description: "Delete a file of your workspace."}),
+			Description: "Replace old_text with new_text in a file. It must occur once, unless replace_all."}),
+		define(ws, deleteFile, tool.Tool{Name: "delete_file", Description: "Delete a file."}),
 	}
 }
 

@@ -20,9 +20,9 @@ const (
 func NoteTools(ws *workspace.Workspace) []tool.Tool {
 	return []tool.Tool{
 		define(ws, addNote, tool.Tool{Name: "add_note",
-			Description: "Add to your notes, which you are shown at the start of every later mission. Note what will still matter then: preferences, decisions, where things are."}),
+			Description: "Note a lasting preference or decision for later missions."}),
 		define(ws, replaceNotes, tool.Tool{Name: "replace_notes",
-			Description: "Replace all of your notes, to correct or shorten them."}),
+			Description: "Replace all of your notes."}),
 	}
 }
 
@@ -41,7 +41,7 @@ func Notes(ctx context.Context, ws *workspace.Workspace) (string, error) {
 }
 
 type noteArgs struct {
-	Text string `json:"text" jsonschema:"Markdown."`
+	Text string `json:"text"`
 }
 
 // addNote appends a paragraph, in the file's own form, and changes no byte that is there.

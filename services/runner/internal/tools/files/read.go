@@ -11,8 +11,8 @@ import (
 )
 
 type listArgs struct {
-	Path   string `json:"path,omitempty" jsonschema:"A folder. The default is the whole workspace."`
-	Offset int    `json:"offset,omitempty" jsonschema:"How many files to skip."`
+	Path   string `json:"path,omitempty"`
+	Offset int    `json:"offset,omitempty"`
 }
 
 func listFiles(ctx context.Context, ws *workspace.Workspace, args listArgs, room int) (string, error) {
@@ -44,15 +44,15 @@ func under(ctx context.Context, ws *workspace.Workspace, folder string) ([]works
 }
 
 type readArgs struct {
-	Path   string `json:"path" jsonschema:"The file's path, relative to the workspace."`
-	Line   int    `json:"line,omitempty" jsonschema:"The line to begin at, from 1."`
-	Offset int    `json:"offset,omitempty" jsonschema:"The byte to begin at, as an earlier part gave it. It overrides line."`
+	Path   string `json:"path"`
+	Line   int    `json:"line,omitempty"`
+	Offset int    `json:"offset,omitempty"`
 }
 
 func readFile(ctx context.Context, ws *workspace.Workspace, args readArgs, room int) (string, error) {
 	text, err := readText(ctx, ws, args.Path)
 	if err != nil {
-		return "", err
+		return "", withSimilar(ctx, ws, args.Path, err)
 	}
 	if args.Offset <= 0 {
 		args.Offset = lineOffset(text, args.Line)

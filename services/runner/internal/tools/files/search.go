@@ -11,9 +11,9 @@ import (
 )
 
 type searchArgs struct {
-	Pattern string `json:"pattern" jsonschema:"A regular expression in RE2 syntax. Letter case is ignored unless it begins with (?-i)."`
-	Path    string `json:"path,omitempty" jsonschema:"A folder or a file. The default is the whole workspace."`
-	Offset  int    `json:"offset,omitempty" jsonschema:"How many matches to skip."`
+	Pattern string `json:"pattern"`
+	Path    string `json:"path,omitempty"`
+	Offset  int    `json:"offset,omitempty"`
 }
 
 const (

@@ -33,7 +33,7 @@ var (
 // SkillTools returns the tool that loads a skill.
 func SkillTools(ws *workspace.Workspace) []tool.Tool {
 	return []tool.Tool{define(ws, loadSkill, tool.Tool{Name: "load_skill", ReadOnly: true,
-		Description: "Load the instructions of one of your skills, before you do the kind of work that it describes."})}
+		Description: "Load the instructions of a skill, or another of its files."})}
 }
 
 func findSkills(ctx context.Context, ws *workspace.Workspace) ([]workspace.File, error) {
@@ -93,9 +93,9 @@ func SkillIndex(ctx context.Context, ws *workspace.Workspace) (string, error) {
 }
 
 type skillArgs struct {
-	Name   string `json:"name" jsonschema:"The skill's name, as your list of skills has it."`
-	File   string `json:"file,omitempty" jsonschema:"Another of the skill's files to read instead, relative to its folder."`
-	Offset int    `json:"offset,omitempty" jsonschema:"The byte to begin at, as an earlier part gave it."`
+	Name   string `json:"name"`
+	File   string `json:"file,omitempty"`
+	Offset int    `json:"offset,omitempty"`
 }
 
 func loadSkill(ctx context.Context, ws *workspace.Workspace, args skillArgs, room int) (string, error) {
@@ -111,7 +111,8 @@ func loadSkill(ctx context.Context, ws *workspace.Workspace, args skillArgs, roo
 	}
 	folder := path.Dir(skills[found].Path)
 	if args.File != "" {
-		return readFile(ctx, ws, readArgs{Path: folder + "/" + args.File, Offset: args.Offset}, room)
+		text, err := readText(ctx, ws, folder+"/"+args.File)
+		return part(text, args.Offset, room), err
 	}
 	_, body, err := readSkill(ctx, ws, skills[found])
 	if err != nil {

@@ -10,8 +10,8 @@ import (
 )
 
 type writeArgs struct {
-	Path    string `json:"path" jsonschema:"The file's path, relative to the workspace."`
-	Content string `json:"content" jsonschema:"The whole text of the file."`
+	Path    string `json:"path"`
+	Content string `json:"content"`
 }
 
 func writeFile(ctx context.Context, ws *workspace.Workspace, args writeArgs, _ int) (string, error) {
@@ -19,27 +19,27 @@ func writeFile(ctx context.Context, ws *workspace.Workspace, args writeArgs, _ i
 }
 
 type editArgs struct {
-	Path       string `json:"path" jsonschema:"The file's path, relative to the workspace."`
-	OldText    string `json:"old_text" jsonschema:"The exact text to replace."`
-	NewText    string `json:"new_text" jsonschema:"What to put in its place."`
-	ReplaceAll bool   `json:"replace_all,omitempty" jsonschema:"Replace every occurrence."`
+	Path       string `json:"path"`
+	OldText    string `json:"old_text"`
+	NewText    string `json:"new_text"`
+	ReplaceAll bool   `json:"replace_all,omitempty"`
 }
 
-func editFile(ctx context.Context, ws *workspace.Workspace, args editArgs, _ int) (string, error) {
+func editFile(ctx context.Context, ws *workspace.Workspace, args editArgs, room int) (string, error) {
 	if args.OldText == "" {
 		return "", errors.New("old_text is empty; to write a whole file, use write_file")
 	}
 	exact, form, err := readToChange(ctx, ws, args.Path)
 	if err != nil {
-		return "", err
+		return "", withSimilar(ctx, ws, args.Path, err)
 	}
 	old, replacement := shown(args.OldText), shown(args.NewText)
 	count := strings.Count(shown(exact), old)
 	switch {
 	case count == 0:
-		return "", fmt.Errorf("old_text is not in %q; read the file, and copy the text exactly", args.Path)
+		return "", fmt.Errorf("old_text is not in %q. %s", args.Path, nearMiss(shown(exact), old, room))
 	case count > 1 && !args.ReplaceAll:
-		return "", fmt.Errorf("old_text is in %q %d times; include more of the text around it, or set replace_all", args.Path, count)
+		return "", fmt.Errorf("old_text is in %q %d times. Call edit_file again with replace_all true, or with more of the text around it", args.Path, count)
 	case len(exact)+count*(len(replacement)-len(old)) > workspace.MaxFileSize:
 		return "", fmt.Errorf("%q would go %w", args.Path, workspace.ErrFileSize)
 	}
@@ -51,7 +51,7 @@ func editFile(ctx context.Context, ws *workspace.Workspace, args editArgs, _ int
 }
 
 type deleteArgs struct {
-	Path string `json:"path" jsonschema:"The file's path, relative to the workspace."`
+	Path string `json:"path"`
 }
 
 func deleteFile(ctx context.Context, ws *workspace.Workspace, args deleteArgs, _ int) (string, error) {
