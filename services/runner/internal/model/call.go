@@ -13,14 +13,14 @@ import (
 )
 
 // These are the results of calls that have none of a tool's. They are derived again for a turn
-// that ended with calls open, so changing a word breaks stored conversations.
+// that ended with calls open, so changing a word breaks stored signatures, unless the tools change with it.
 var (
 	resultUnknown = tool.Errorf("Outcome unknown: the call was started and then interrupted, so it may or may not have taken effect. " +
 		"Find out which before you repeat it.")
 	resultNotStarted = tool.Errorf("Not started: the turn ended before this call ran. It had no effect.")
 	resultOvertaken  = tool.Errorf("Not started: it came after a call that was denied, or after a question. It had no effect.")
 	resultDenied     = tool.Errorf("Denied: the user did not approve this call. It had no effect.")
-	resultAnswered   = tool.Result{Content: "The user's answer is their next message."}
+	resultAnswered   = tool.Result{Content: "The question was sent."}
 	resultUnanswered = tool.Result{Content: "The user did not answer."}
 )
 

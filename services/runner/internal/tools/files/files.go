@@ -16,15 +16,15 @@ import (
 func Tools(ws *workspace.Workspace) []tool.Tool {
 	return []tool.Tool{
 		define(ws, listFiles, tool.Tool{Name: "list_files", ReadOnly: true,
-			Description: "List files and their sizes. Paths are relative to the workspace."}),
+			Description: "List the files of the workspace, with their sizes."}),
 		define(ws, readFile, tool.Tool{Name: "read_file", ReadOnly: true,
-			Description: "Read a text file, from a line or a byte offset."}),
+			Description: "Read a text file by its relative path."}),
 		define(ws, searchFiles, tool.Tool{Name: "search_files", ReadOnly: true,
 			Description: `Search the contents of files for a regular expression, ignoring case. Use path "." for all files.`}),
 		define(ws, writeFile, tool.Tool{Name: "write_file",
 			Description: "Create or overwrite a file. Files outlast the mission."}),
 		define(ws, editFile, tool.Tool{Name: "edit_file",
-			Description: "Replace old_text with new_text in a file. It must occur once, unless replace_all."}),
+			Description: "Replace old_text with new_text in the file at a relative path. It must occur once, unless replace_all is true."}),
 		define(ws, deleteFile, tool.Tool{Name: "delete_file", Description: "Delete a file."}),
 	}
 }
