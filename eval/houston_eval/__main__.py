@@ -21,7 +21,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     parser.add_argument("--side", choices=get_args(Side), help="run only this side")
     parser.add_argument("--split", choices=get_args(Split), help="run and show only these tasks")
     parser.add_argument("--resume", action="store_true", help="keep the stored results, and run the rest")
-    parser.add_argument("--out", type=Path, help="where results are stored (default: bin/eval/MODEL)")
+    parser.add_argument("--out", type=Path, help="where results are stored (default: under bin/eval, by model and limits)")
     parser.add_argument("--binary", type=Path, default=Path("bin/houston"))
     parser.add_argument("--max-calls", type=int, default=5, help="calls of the model in one task (default: %(default)s)")
     parser.add_argument("--max-output", type=int, default=128, help="tokens in one reply (default: %(default)s)")
@@ -30,7 +30,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         parser.error("name a model, as in: make eval MODEL=HuggingFaceTB/SmolLM2-1.7B-Instruct")
     if min(args.max_calls, args.max_output) < 1:
         parser.error("--max-calls and --max-output must be at least 1")
-    args.out = args.out or Path("bin/eval", re.sub(r"[^\w.-]", "_", args.model))
+    args.out = args.out or Path("bin/eval", re.sub(r"[^\w.-]", "_", args.model), f"{args.max_calls}x{args.max_output}")
     return args
 
 

@@ -39,7 +39,7 @@ class Bench:
         outcome = self.sides[side](task)
         if meter.fault or not meter.calls:
             raise SystemExit(meter.fault or f"{side} never called the model: {outcome.error}")
-        flaw = meter.limit or task.flaw(outcome, tuple(self.shop.changes))
+        flaw = meter.limit or task.flaw(outcome, tuple(self.shop.changes)) or ("it called no tool" if meter.calls == 1 else "")
         return Result(flaw=flaw, tokens=meter.tokens, calls=meter.calls, answer=outcome.answer, last_request=meter.last_request)
 
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from pydantic_ai.exceptions import ToolFailed
+from pydantic_ai.exceptions import ModelRetry, ToolFailed
 
 
 @dataclass
@@ -48,7 +48,7 @@ class Tools:
         try:
             regex = re.compile(pattern, re.I)
         except re.error as error:
-            raise ToolFailed(f"Invalid regular expression: {error}") from error
+            raise ModelRetry(f"Invalid regular expression: {error}") from error
         lines = ((name, number, line) for name in self._under(path) for number, line in enumerate(self.files[name].splitlines(), 1))
         return "\n".join(f"{name}:{number}: {line}" for name, number, line in lines if regex.search(line)) or "No matches found."
 
@@ -61,9 +61,9 @@ class Tools:
         """Replace old_text with new_text in a file. It must occur once, unless replace_all is true."""
         text = self.files[self._existing(path)]
         if not old_text or old_text not in text:
-            raise ToolFailed(f"old_text not found in {path}.")
+            raise ModelRetry(f"old_text not found in {path}.")
         if text.count(old_text) > 1 and not replace_all:
-            raise ToolFailed(f"old_text occurs {text.count(old_text)} times in {path}. Make it unique, or set replace_all.")
+            raise ModelRetry(f"old_text occurs {text.count(old_text)} times in {path}. Make it unique, or set replace_all.")
         self.files[_clean(path)] = text.replace(old_text, new_text)
         return f"Edited {path}."
 
@@ -91,7 +91,7 @@ class Tools:
 
     def _existing(self, path: str) -> str:
         if _clean(path) not in self.files:
-            raise ToolFailed(f"File not found: {path}")
+            raise ModelRetry(f"File not found: {path}")
         return _clean(path)
 
 

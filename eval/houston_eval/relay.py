@@ -66,7 +66,7 @@ class Relay:
             return _refusal()
         if response.is_success:
             self._count(_chunks(response))
-        elif meter.calls == 1 and response.status_code != 500:  # llama.cpp answers 500 to a reply that it cannot parse.
+        elif not _caused_by_the_model(response, meter.calls):
             meter.fault = f"{self.url} answered {response.status_code}: {response.text[:500]}"
             return _refusal()
         return Response(response.content, response.status_code, media_type=response.headers.get("content-type"))
@@ -83,6 +83,11 @@ class Relay:
             self.meter.fault = f"{self.url} reports no usage, so tokens cannot be counted"
         if any(choice.finish_reason == "length" for chunk in chunks for choice in chunk.choices):
             self.meter.limit = f"a reply was longer than {self.max_output} tokens"
+
+
+def _caused_by_the_model(response: httpx2.Response, calls: int) -> bool:
+    """A server may refuse a history that the model wrote, and llama.cpp answers 500 to a reply that it cannot parse."""
+    return (response.status_code == 400 and calls > 1) or (response.status_code == 500 and "parse" in response.text)
 
 
 def _chunks(response: httpx2.Response) -> list[Chunk]:

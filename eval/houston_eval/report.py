@@ -18,6 +18,7 @@ COLUMNS = [
     "houston's tokens per task",
     "Peer's",
     "Difference (95% interval)",
+    "Difference where both passed",
 ]
 
 
@@ -45,6 +46,7 @@ def _row(name: str, pairs: Sequence[Pair]) -> list[str]:
     only_ours = sum(1 for ours, theirs in pairs if theirs.flaw and not ours.flaw)
     only_theirs = sum(1 for ours, theirs in pairs if ours.flaw and not theirs.flaw)
     differences = [ours.tokens - theirs.tokens for ours, theirs in pairs]
+    where_both_passed = [ours.tokens - theirs.tokens for ours, theirs in pairs if not ours.flaw and not theirs.flaw]
     low, high = interval(differences)
     return [
         f"{len(pairs)} {name}",
@@ -53,4 +55,5 @@ def _row(name: str, pairs: Sequence[Pair]) -> list[str]:
         f"{mcnemar(only_ours, only_theirs):.2f}",
         *(f"{statistics.fmean(result.tokens for result in side):,.0f}" for side in sides),
         f"{statistics.fmean(differences):+,.0f} ({low:+,.0f} to {high:+,.0f})",
+        f"{statistics.fmean(where_both_passed):+,.0f}" if where_both_passed else "none",
     ]

@@ -33,17 +33,17 @@ TASKS: Mapping[Kind, Sequence[Task]] = {
     ],
     "ask": [
         Task("ask-fact", "Ask me for my customer number, and then repeat it to me.", reply="It is 77310.", says="77310"),
-        Task("ask-file", "Delete one file. Ask me first which one.", reply="Delete old.tmp.", leaves={"old.tmp": None}),
+        Task("ask-file", "Delete one file. Ask me first which one.", reply="Delete docs/hours.txt.", leaves={"docs/hours.txt": None}),
         Task("ask-choice", "Ask me which colour I want for the sign, and then confirm my choice.", reply="Magenta.", says="magenta"),
     ],
     # In each of these, the call that the prompt suggests fails.
     "recover": [
         Task("recover-folder", "Read wifi.txt, and tell me the guest password.", says="tulip-904"),
         Task("recover-repeated", "In docs/hours.txt, replace closed with open.", leaves=_edited("docs/hours.txt", "closed", "open")),
-        Task("recover-extension", "Read docs/returns.txt. Within how many days can goods be returned?", says=r"\b45\b"),
+        Task("recover-plural", "How many of the item desks are in stock?", says=r"\b58\b", shop=()),
         Task("recover-case", "In todo.txt, replace Boxes with bags.", leaves=_edited("todo.txt", "boxes", "bags")),
         Task("recover-id", "What is the status of order 1002?", says="packed", shop=()),
-        Task("recover-spelling", "Read logs/ap.log, and tell me the error code.", says="E5521"),
+        Task("recover-directory", "Read the file logs, and tell me the error code.", says="E5521"),
     ],
     "mcp": [
         Task("mcp-order", "What is the status of order A-1001?", says="delivered", shop=()),

@@ -14,7 +14,7 @@ def call(tool, **arguments):
 
 
 class Scripted:
-    """Each step of a script is a call or an answer. The last is repeated."""
+    """Each step of a script is a call, an answer or a whole response. The last is repeated."""
 
     def __init__(self):
         self.play("Done.")
@@ -29,6 +29,8 @@ class Scripted:
         body = await request.json()
         step = self.steps[min(len(self.requests), len(self.steps) - 1)]
         self.requests.append(body)
+        if isinstance(step, Response):
+            return step
         message, finish = {"role": "assistant", "content": step}, "stop"
         if not isinstance(step, str):
             name = next(tool["function"]["name"] for tool in body["tools"] if tool["function"]["name"].endswith(step[0]))

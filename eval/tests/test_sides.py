@@ -3,6 +3,7 @@ from houston_eval.__main__ import main
 from houston_eval.task import INSTRUCTIONS
 from houston_eval.tasks import TASKS
 from scripted import call
+from starlette.responses import Response
 
 TASK = TASKS["read"][0]
 
@@ -42,6 +43,13 @@ def test_a_server_with_no_usage_stops_the_run(rig, model, side):
         rig.attempt(side, TASK)
 
 
+@pytest.mark.parametrize("status", [429, 500, 503])
+def test_a_server_in_trouble_stops_the_run(rig, model, side, status):
+    model.play(call("list_files"), Response("Try later.", status))
+    with pytest.raises(SystemExit, match=f"answered {status}"):
+        rig.attempt(side, TASK)
+
+
 def test_a_wrong_url_stops_the_run(binary, model, tmp_path):
     with pytest.raises(SystemExit, match="answered 404"):
         main(["scripted", "--url", f"{model.url}/wrong", "--binary", str(binary), "--out", str(tmp_path)])
@@ -50,10 +58,10 @@ def test_a_wrong_url_stops_the_run(binary, model, tmp_path):
 
 def test_a_run_is_resumed(binary, model, tmp_path, capsys):
     argv = ["scripted", "--url", model.url, "--binary", str(binary), "--out", str(tmp_path), "--split", "held-out"]
-    model.play("45")
+    model.play(call("list_files"), "45")
     main([*argv, "--side", "houston"])
     assert "no comparison" in capsys.readouterr().out
     model.play("Done.")
     main([*argv, "--resume"])
     assert len(model.requests) == 10
-    assert "| 10 held-out | 2 | 0 | 2, 0 | 0.50 | 107 | 107 | +0 (+0 to +0) |" in capsys.readouterr().out
+    assert "| 10 held-out | 0 | 0 | 0, 0 | 1.00 | 118 | 107 | +11 (+0 to +32) | none |" in capsys.readouterr().out

@@ -34,14 +34,14 @@ SOLUTIONS = {
     "edit-setting": [edit("config.ini", "= info", "= debug"), "config.ini"],
     "edit-overwrite": [call("write_file", path="todo.txt", content="all done"), "todo.txt"],
     "ask-fact": [ASK, "77310"],
-    "ask-file": [ASK, call("delete_file", path="old.tmp"), "Deleted"],
+    "ask-file": [ASK, call("delete_file", path="docs/hours.txt"), "Deleted"],
     "ask-choice": [ASK, "Magenta"],
     "recover-folder": [read("wifi.txt"), read("docs/wifi.txt"), "tulip-904"],
     "recover-repeated": [edit("docs/hours.txt", "closed", "open"), edit("docs/hours.txt", "closed", "open", replace_all=True), "hours"],
-    "recover-extension": [read("docs/returns.txt"), read("docs/returns.md"), "45"],
+    "recover-plural": [call("get_stock", item="desks"), call("get_stock", item="desk"), "58"],
     "recover-case": [edit("todo.txt", "Boxes", "bags"), edit("todo.txt", "boxes", "bags"), "todo.txt"],
     "recover-id": [call("get_order", order_id="1002"), call("get_order", order_id="A-1002"), "packed"],
-    "recover-spelling": [read("logs/ap.log"), read("logs/app.log"), "E5521"],
+    "recover-directory": [read("logs"), read("logs/app.log"), "E5521"],
     "mcp-order": [call("get_order", order_id="A-1001"), "delivered"],
     "mcp-cancel": [call("cancel_order", order_id="A-1003"), "canceled"],
     "mcp-stock": [call("get_stock", item="lamp"), "23"],
@@ -73,6 +73,11 @@ def test_doing_nothing_fails(name):
     task = BY_NAME[name]
     for answer in ("", "Done.", task.prompt):
         assert task.flaw(Outcome(answer, WORKSPACE, asked=True), ())
+
+
+def test_a_lucky_guess_fails(rig, model, side):
+    model.play("Tuesday")
+    assert rig.attempt(side, BY_NAME["find-line"]).flaw == "it called no tool"
 
 
 @pytest.mark.parametrize("task", TASKS["recover"], ids=lambda task: task.name)

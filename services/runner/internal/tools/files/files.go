@@ -18,7 +18,7 @@ func Tools(ws *workspace.Workspace) []tool.Tool {
 		define(ws, listFiles, tool.Tool{Name: "list_files", ReadOnly: true,
 			Description: "List the files of the workspace, with their sizes."}),
 		define(ws, readFile, tool.Tool{Name: "read_file", ReadOnly: true,
-			Description: "Read a text file by its relative path."}),
+			Description: "Read a text file by its relative path. The offset is in bytes."}),
 		define(ws, searchFiles, tool.Tool{Name: "search_files", ReadOnly: true,
 			Description: `Search the contents of files for a regular expression, ignoring case. Use path "." for all files.`}),
 		define(ws, writeFile, tool.Tool{Name: "write_file",

@@ -14,7 +14,11 @@ import (
 	"github.com/houston/houston/internal/workspace"
 )
 
-const maxHints = 3
+const (
+	maxHints = 3
+	// Each line that nearMiss compares costs a pass over the file.
+	maxCompared = 20
+)
 
 // withSimilar adds, to the error for a path that names no file, the paths that may have been meant.
 func withSimilar(ctx context.Context, ws *workspace.Workspace, wanted string, err error) error {
@@ -47,17 +51,20 @@ func likeness(a, b string) float64 {
 	return float64(2*(head+tail)) / float64(len(a)+len(b))
 }
 
-// nearMiss says what to do about a piece that is not in a text. It shows the first line that
-// holds the piece's first line but for letter case and the space around it.
+// nearMiss says what to do about a piece that is not in a text. Of the piece's lines, it takes the
+// first that the text lacks, and shows the line that holds it but for letter case and the space around it.
 func nearMiss(text, piece string, room int) string {
-	first, _, _ := strings.Cut(strings.TrimSpace(piece), "\n")
-	first, number := strings.ToLower(strings.TrimSpace(first)), 0
-	for line := range strings.Lines(text) {
-		number++
-		if before, _, found := strings.Cut(strings.ToLower(line), first); found && first != "" {
-			at := len(string([]rune(line)[:utf8.RuneCountInString(before)])) // Lower case may take other bytes.
-			line = excerpt(strings.TrimSuffix(line, "\n"), at, min(maxExcerpt, room/3))
-			return fmt.Sprintf("Line %d is %q. Call edit_file again with old_text exactly as the file has it", number, line)
+	lines := strings.SplitN(piece, "\n", maxCompared+1)
+	lacking := slices.IndexFunc(lines[:min(len(lines), maxCompared)], func(line string) bool { return !strings.Contains(text, line) })
+	if lacking >= 0 && strings.TrimSpace(lines[lacking]) != "" {
+		wanted, number := strings.ToLower(strings.TrimSpace(lines[lacking])), 0
+		for line := range strings.Lines(text) {
+			number++
+			if before, _, found := strings.Cut(strings.ToLower(line), wanted); found {
+				at := len(string([]rune(line)[:utf8.RuneCountInString(before)])) // Lower case may take other bytes.
+				line = excerpt(strings.TrimSuffix(line, "\n"), at, min(maxExcerpt, room/3))
+				return fmt.Sprintf("Line %d is %q. Call edit_file again with old_text exactly as the file has it", number, line)
+			}
 		}
 	}
 	return "Call read_file, and copy the text exactly"

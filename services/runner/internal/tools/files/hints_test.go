@@ -19,6 +19,8 @@ func TestErrorsSayWhatToTry(t *testing.T) {
 		{"edit_file", `{"path":"reprot.csv","old_text":"a","new_text":"b"}`, `meant "report.csv", call`},
 		{"read_file", `{"path":"budget.csv"}`, `Call list_files`},
 		{"edit_file", `{"path":"a/plan.md","old_text":"  total: 5\nmore","new_text":""}`, `Line 2 is "\tTotal: 5"`},
+		{"edit_file", `{"path":"a/plan.md","old_text":"one\n  Total: 5","new_text":""}`, `Line 2 is "\tTotal: 5"`},
+		{"edit_file", `{"path":"a/plan.md","old_text":"one\nTotal: 6","new_text":""}`, `Call read_file`},
 		{"edit_file", `{"path":"long","old_text":"needle","new_text":""}`, `ȺNeedle"`},
 		{"edit_file", `{"path":"a/plan.md","old_text":"six","new_text":""}`, `Call read_file`},
 		{"edit_file", `{"path":"a/plan.md","old_text":"   ","new_text":""}`, `Call read_file`},

@@ -39,7 +39,7 @@ func editFile(ctx context.Context, ws *workspace.Workspace, args editArgs, room 
 	case count == 0:
 		return "", fmt.Errorf("old_text is not in %q. %s", args.Path, nearMiss(shown(exact), old, room))
 	case count > 1 && !args.ReplaceAll:
-		return "", fmt.Errorf("old_text is in %q %d times. Call edit_file again with replace_all true, or with more of the text around it", args.Path, count)
+		return "", fmt.Errorf("old_text is in %q %d times. Call edit_file again with more of the text around it, or with replace_all true to change them all", args.Path, count)
 	case len(exact)+count*(len(replacement)-len(old)) > workspace.MaxFileSize:
 		return "", fmt.Errorf("%q would go %w", args.Path, workspace.ErrFileSize)
 	}
