@@ -97,10 +97,12 @@ func (c *call) ended(result tool.Result) *eventsv1.ToolEnded {
 
 // arguments returns what the model wrote, if it is a JSON object. Writing nothing counts as one.
 func arguments(call *eventsv1.ToolCall) (args string, ok bool) {
+	// Decoding, unlike validating, finds a number such as 1e999, which llama.cpp refuses when it comes back.
+	var fields map[string]any
 	switch args = strings.TrimSpace(call.GetArgs()); {
 	case args == "", args == "null":
 		return "{}", true
-	case args[0] != '{' || !json.Valid([]byte(args)) || hasHalfCharacter(args):
+	case json.Unmarshal([]byte(args), &fields) != nil || hasHalfCharacter(args):
 		return "{}", false
 	}
 	return args, true

@@ -64,6 +64,7 @@ func checkShapes(t *testing.T, format string, shapes map[string][2]string) {
 
 func TestChatShapes(t *testing.T) {
 	const hi = `"content":"hi"`
+	message := func(text string) string { return `{"choices":[{"message":{"content":"` + text + `"}}]}` }
 	checkShapes(t, mockmodel.Chat, map[string][2]string{
 		"parts, then text": {events(`"content":[{"type":"text","text":"Do not "}]`, `"content":"deploy."`, finish("stop")), "Do not deploy."},
 		"other shapes of content": {
@@ -79,6 +80,13 @@ func TestChatShapes(t *testing.T) {
 		"no stream":               {`{"choices":[{"message":{` + hi + `,"tool_calls":[{"id":"a","function":{"name":"f"}}]},"finish_reason":"tool_calls"}]}`, "hi|a f {}"},
 
 		"calls only in the message": {events(hi, `{"choices":[{"message":{`+hi+`,"tool_calls":[{"id":"a","function":{"name":"f"}}]},"finish_reason":"stop"}]}`), "hi|a f {}"},
+		"messages in pieces":        {events(message("Do not "), message("deploy."), "[DONE]"), "Do not deploy."},
+		"messages that grow":        {events(message("Do"), message("Do not"), message("Do not"), "[DONE]"), "Do not"},
+		"a message with more":       {events(hi, message("hi there"), "[DONE]"), "hi there"},
+		"a trimmed message":         {events(`"content":" hi"`, message("hi"), "[DONE]"), " hi"},
+		"no empty lines":            {strings.ReplaceAll(events(hi, hi, "[DONE]"), "\n\n", "\n"), "hihi"},
+		"an event in two lines":     {"data: {\"choices\":\ndata: [{\"delta\":{" + hi + "}}]}\n\n" + events("[DONE]"), "hi"},
+		"two events in a line":      {events(message("a")+message("b"), "[DONE]"), "unavailable: the stream held a malformed event: more follows its JSON"},
 		"a delta that is text":      {events(`{"choices":[{"delta":"oh "}]}`, hi, "[DONE]"), "oh hi"},
 		"no stream, after a wait":   {"\n \n" + `{"choices":[{"message":{` + hi + `}}]}`, "hi"},
 		"no reason":                 {events(hi, "[DONE]"), "hi"},
@@ -152,6 +160,7 @@ func TestAnthropicShapes(t *testing.T) {
 	)
 	checkShapes(t, mockmodel.Anthropic, map[string][2]string{
 		"no names and no start":    {events(hi, stop), "hi"},
+		"no empty lines":           {"event: content_block_delta\ndata: " + hi + "\nevent: message_stop\ndata: " + stop + "\n", "hi"},
 		"no message_stop":          {events(hi, `{"type":"message_delta","delta":{"stop_reason":"end_turn"}}`), "hi"},
 		"only [DONE]":              {events(hi, "[DONE]"), "hi"},
 		"no end":                   {events(hi), "unavailable: the stream ended before the answer was complete"},

@@ -100,9 +100,17 @@ func (s *stream) events(text io.Reader) error {
 	lines.Buffer(nil, maxEvent)
 	var name string
 	var data []byte
+	var firstLine bool
 	for !s.ended && s.failure == nil && lines.Scan() {
 		field, value, _ := bytes.Cut(lines.Bytes(), []byte(":"))
+		// Some servers leave out the empty line. Only a first line is tried, so that a long event is read once.
+		if another := string(field) == "data" || (string(field) == "event" && name != ""); another && firstLine && json.Valid(data) {
+			s.dispatch(name, data)
+			name, data = "", data[:0]
+		}
+		firstLine = string(field) == "data" && len(data) == 0
 		switch {
+		case s.ended || s.failure != nil:
 		case len(lines.Bytes()) == 0:
 			s.dispatch(name, data)
 			name, data = "", data[:0]

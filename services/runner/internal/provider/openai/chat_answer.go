@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"maps"
+	"strings"
 
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/services/runner/internal/provider"
@@ -40,6 +41,8 @@ type chatAnswer struct {
 	message object
 	calls   calls
 	finish  string
+	// hasDeltas says that text has come in deltas, and not only in messages.
+	hasDeltas bool
 }
 
 func (a *chatAnswer) Stopped() bool { return a.finish != "" }
@@ -63,22 +66,36 @@ func (a *chatAnswer) Add(_ string, data []byte) (last bool, err error) {
 	}
 	a.count(choice.Usage)
 	a.finish = cmp.Or(choice.FinishReason, a.finish)
-	delta, isObject := choice.Delta.(map[string]any)
-	if !isObject {
-		delta = object{"content": choice.Delta}
+	delta := object{"content": choice.Delta}
+	if fields, isObject := choice.Delta.(map[string]any); isObject {
+		delta = fields
 	}
 	if choice.Text != "" && delta["content"] == nil {
 		delta["content"] = choice.Text
 	}
-	if err := a.addDelta(delta); err != nil || choice.Message == nil {
+	if err := a.addDelta(delta); err != nil {
 		return false, err
 	}
-	// A message repeats the deltas, so only what they lacked is taken.
-	message := parseObject(choice.Message)
+	a.hasDeltas = a.hasDeltas || delta.text("content") != ""
+	if choice.Message == nil {
+		return false, nil
+	}
+	return false, a.addDelta(a.news(parseObject(choice.Message)))
+}
+
+// news leaves out of a message what has come before. A message repeats the deltas. With none,
+// it either repeats the messages before it or follows them.
+func (a *chatAnswer) news(message object) object {
+	var said content
+	said.add(message["content"])
+	earlier := a.message.text("content")
 	maps.DeleteFunc(message, func(name string, _ any) bool {
 		return a.message.text(name) != "" || len(a.message.objects(name)) > 0 || (name == "tool_calls" && len(a.calls) > 0)
 	})
-	return false, a.addDelta(message)
+	if rest, repeats := strings.CutPrefix(said.text, earlier); earlier != "" && rest != "" && (repeats || !a.hasDeltas) {
+		message["content"] = rest
+	}
+	return message
 }
 
 func (a *chatAnswer) count(usage *chatUsage) {

@@ -3,6 +3,7 @@ package openai
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"slices"
 	"strings"
 )
@@ -31,7 +32,10 @@ func parseObject(raw []byte) (o object) {
 func decode[T any](raw []byte, into *T) error {
 	decoder := json.NewDecoder(bytes.NewReader(raw))
 	decoder.UseNumber()
-	return decoder.Decode(into)
+	if err := decoder.Decode(into); err != nil || !decoder.More() {
+		return err
+	}
+	return errors.New("more follows its JSON")
 }
 
 func (o object) text(name string) string {
