@@ -10,10 +10,10 @@ $(eval_venv)/installed: eval/requirements.txt
 	touch $@
 
 eval: build $(eval_venv)/installed ## Compare houston with a plain tool loop on MODEL; needs Python 3.11
-	@$(eval_python) -m houston_eval "$(MODEL)" $(ARGS)
+	@$(eval_python) -m evaluation "$(MODEL)" $(ARGS)
 
 eval-check: build $(eval_venv)/installed ## Lint the Python, and test the evaluation with no model
 	$(eval_ruff) check eval examples
 	$(eval_ruff) format --diff eval examples
-	$(eval_python) -m mypy --config-file eval/pyproject.toml --cache-dir bin/eval-cache/mypy eval/houston_eval examples/*/*.py
+	$(eval_python) -m mypy --config-file eval/pyproject.toml --cache-dir bin/eval-cache/mypy eval/evaluation examples/*/*.py
 	$(eval_python) -m pytest --quiet eval

@@ -1,8 +1,8 @@
 from pathlib import Path
 
 import pytest
-from houston_eval import bench, loopback
-from houston_eval.relay import Relay
+from evaluation import bench, loopback
+from evaluation.relay import Relay
 from scripted import Scripted
 
 

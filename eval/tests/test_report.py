@@ -1,6 +1,6 @@
 import pytest
-from houston_eval.bench import Result
-from houston_eval.report import interval, mcnemar, table
+from evaluation.bench import Result
+from evaluation.report import interval, mcnemar, table
 
 
 @pytest.mark.parametrize(("first", "second", "p"), [(0, 0, 1), (3, 3, 1), (5, 0, 2 / 32), (0, 6, 2 / 64), (8, 1, 20 / 512)])

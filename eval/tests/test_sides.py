@@ -1,7 +1,7 @@
 import pytest
-from houston_eval.__main__ import main
-from houston_eval.task import INSTRUCTIONS
-from houston_eval.tasks import TASKS
+from evaluation.__main__ import main
+from evaluation.task import INSTRUCTIONS
+from evaluation.tasks import TASKS
 from scripted import call
 from starlette.responses import Response
 

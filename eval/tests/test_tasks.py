@@ -1,6 +1,6 @@
 import pytest
-from houston_eval.task import WORKSPACE, Outcome
-from houston_eval.tasks import TASKS, tasks_of
+from evaluation.task import WORKSPACE, Outcome
+from evaluation.tasks import TASKS, tasks_of
 from scripted import call
 
 BY_NAME = {task.name: task for tasks in TASKS.values() for task in tasks}

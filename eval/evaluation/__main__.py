@@ -15,7 +15,7 @@ from .tasks import tasks_of
 
 
 def parse(argv: Sequence[str] | None) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="houston_eval", description=__doc__)
+    parser = argparse.ArgumentParser(prog="evaluation", description=__doc__)
     parser.add_argument("model", help="a name on Hugging Face, a .gguf file, or the name of a model at --url")
     parser.add_argument("--url", help="an OpenAI-compatible server that is running, such as http://127.0.0.1:11434/v1")
     parser.add_argument("--side", choices=get_args(Side), help="run only this side")
