@@ -8,8 +8,6 @@ tools := $(abspath $(TOOLS_BIN))
 # Every module but the tools', and those of them that `make test` covers.
 modules := . $(patsubst %/go.mod,%,$(wildcard */go.mod))
 tested := $(filter . e2e,$(modules))
-# The linter's list is the one list of build tags.
-tags := $(shell sed -n 's/^ *build-tags: *\[\(.*\)\]/\1/p' .golangci.yml | tr -d ' ')
 go_test := go test -trimpath -timeout 20m $(if $(filter 1,$(RACE)),-race)
 
 # $(call in,MODULES,COMMAND) runs the command in each module, and fails at the end if any run did.
@@ -39,9 +37,8 @@ test-interop: $(tools)/nats ## Test against other people's servers and clients; 
 
 # The linter caches findings with their paths. With another checkout's, it cannot read the files' exemptions.
 lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
-lint: $(tools)/golangci-lint $(tools)/buf ## Run golangci-lint, go vet and buf's checks
+lint: $(tools)/golangci-lint $(tools)/buf ## Run golangci-lint, which includes go vet, and buf's checks
 	$(call in,$(modules),$(tools)/golangci-lint run --allow-serial-runners ./...)
-	$(call in,$(modules),go vet -trimpath -tags $(tags) ./...)
 	cd proto && $(tools)/buf lint && $(tools)/buf format --diff --exit-code
 
 generators := $(tools)/buf $(tools)/protoc-gen-go $(tools)/protoc-gen-connect-go $(tools)/templ

@@ -84,14 +84,15 @@ func killInMidAnswer(t *testing.T, r *rig, agent string) {
 	}
 }
 
-// Each word is one token. Either message fits the window, and the two do not.
-var (
-	firstHalf  = strings.Repeat("one red fox ran far ", window/10+10) + "and who ran?"
-	secondHalf = strings.Repeat("the old dog sat down ", window/10+10) + "and who sat?"
-)
+// halves are two messages of which either fits a window, and the two do not. Each word is one token.
+func halves(window int) (first, second string) {
+	return strings.Repeat("one red fox ran far ", window/10+10) + "and who ran?",
+		strings.Repeat("the old dog sat down ", window/10+10) + "and who sat?"
+}
 
 // The server would refuse a request that is too long. That it refuses none shows that houston knew the window.
 func outgrowTheWindow(t *testing.T, r *rig, agent string) {
+	firstHalf, secondHalf := halves(window)
 	mission, _ := answered(r.Client, r.Start(agent, firstHalf))
 	r.requireRead(firstHalf)
 	answered(r.Client, r.Reply(mission, secondHalf))
