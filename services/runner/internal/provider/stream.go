@@ -103,7 +103,7 @@ func (s *stream) events(text io.Reader) error {
 	var firstLine bool
 	for !s.ended && s.failure == nil && lines.Scan() {
 		field, value, _ := bytes.Cut(lines.Bytes(), []byte(":"))
-		// Some servers leave out the empty line. Only a first line is tried, so that a long event is read once.
+		// Without the empty line, two events would be read as one. Only a first line is tried, so that a long event is read once.
 		if another := string(field) == "data" || (string(field) == "event" && name != ""); another && firstLine && json.Valid(data) {
 			s.dispatch(name, data)
 			name, data = "", data[:0]

@@ -24,8 +24,6 @@ type schemaKey struct {
 type prepared struct {
 	text     json.RawMessage
 	resolved *jsonschema.Resolved
-	// takes names the arguments, for a model that got them wrong.
-	takes string
 }
 
 // Typed completes t with a Run that checks a call's arguments against the
@@ -43,14 +41,14 @@ func Typed[Args any](t Tool, run func(ctx context.Context, call Call, args Args)
 		if err != nil {
 			panic(fmt.Sprintf("the schema of the tool %s: %v", t.Name, err))
 		}
-		known, _ = schemas.LoadOrStore(key, prepared{t.Schema, resolved, takes(resolved.Schema())})
+		known, _ = schemas.LoadOrStore(key, prepared{t.Schema, resolved})
 	}
 	schema := known.(prepared)
 	t.Schema = schema.text
 	t.Run = func(ctx context.Context, call Call) (Result, error) {
 		var args Args
 		if err := decode(schema.resolved, call.Args, &args); err != nil {
-			return Errorf("The arguments do not fit the schema of %s, so it was not run: %v. It takes: %s.", t.Name, err, schema.takes), nil
+			return Errorf("The arguments do not fit the schema of %s, so it was not run: %v. It takes: %s.", t.Name, err, takes(schema.resolved.Schema())), nil
 		}
 		return run(ctx, call, args)
 	}
@@ -79,6 +77,7 @@ func resolve[Args any](t *Tool) (*jsonschema.Resolved, error) {
 	return derived.Resolve(nil)
 }
 
+// takes names the arguments, for a model that got them wrong.
 func takes(schema *jsonschema.Schema) string {
 	names := slices.Sorted(maps.Keys(schema.Properties))
 	for i, name := range names {

@@ -66,9 +66,9 @@ func (a *chatAnswer) Add(_ string, data []byte) (last bool, err error) {
 	}
 	a.count(choice.Usage)
 	a.finish = cmp.Or(choice.FinishReason, a.finish)
-	delta := object{"content": choice.Delta}
-	if fields, isObject := choice.Delta.(map[string]any); isObject {
-		delta = fields
+	delta, isObject := choice.Delta.(map[string]any)
+	if !isObject {
+		delta = object{"content": choice.Delta}
 	}
 	if choice.Text != "" && delta["content"] == nil {
 		delta["content"] = choice.Text
@@ -76,7 +76,7 @@ func (a *chatAnswer) Add(_ string, data []byte) (last bool, err error) {
 	if err := a.addDelta(delta); err != nil {
 		return false, err
 	}
-	a.hasDeltas = a.hasDeltas || delta.text("content") != ""
+	a.hasDeltas = a.hasDeltas || object(delta).text("content") != ""
 	if choice.Message == nil {
 		return false, nil
 	}

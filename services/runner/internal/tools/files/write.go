@@ -33,11 +33,11 @@ func editFile(ctx context.Context, ws *workspace.Workspace, args editArgs, room 
 	if err != nil {
 		return "", withSimilar(ctx, ws, args.Path, err)
 	}
-	old, replacement := shown(args.OldText), shown(args.NewText)
-	count := strings.Count(shown(exact), old)
+	text, old, replacement := shown(exact), shown(args.OldText), shown(args.NewText)
+	count := strings.Count(text, old)
 	switch {
 	case count == 0:
-		return "", fmt.Errorf("old_text is not in %q. %s", args.Path, nearMiss(shown(exact), old, room))
+		return "", fmt.Errorf("old_text is not in %q. %s", args.Path, nearMiss(text, old, room))
 	case count > 1 && !args.ReplaceAll:
 		return "", fmt.Errorf("old_text is in %q %d times. Call edit_file again with more of the text around it, or with replace_all true to change them all", args.Path, count)
 	case len(exact)+count*(len(replacement)-len(old)) > workspace.MaxFileSize:
