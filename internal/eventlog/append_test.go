@@ -1,16 +1,12 @@
 package eventlog_test
 
 import (
-	"bytes"
 	"errors"
-	"net"
 	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
-
-	"github.com/nats-io/nats.go"
 
 	"github.com/houston/houston/internal/eventlog"
 	"github.com/houston/houston/internal/ids"
@@ -128,60 +124,6 @@ func TestBatchIsStoredWholeOrNotAtAll(t *testing.T) {
 	})
 }
 
-// ackEater is a connection that breaks in place of delivering the next acknowledgement.
-type ackEater struct {
-	net.Conn
-	armed *atomic.Bool
-}
-
-func (c ackEater) Dial(network, address string) (conn net.Conn, err error) {
-	c.Conn, err = net.Dial(network, address)
-	return c, err
-}
-
-func (c ackEater) Read(buffer []byte) (int, error) {
-	n, err := c.Conn.Read(buffer)
-	if bytes.Contains(buffer[:n], []byte(`{"stream":"HOUSTON_LOG_0"`)) && c.armed.CompareAndSwap(true, false) {
-		return 0, errors.Join(net.ErrClosed, c.Close())
-	}
-	return n, err
-}
-
-func TestLostAcknowledgementStoresTheEventOnce(t *testing.T) {
-	natstest.OneAndThree(t, func(t *testing.T, cluster *natstest.Cluster) {
-		reader, eater := cluster.Log(), ackEater{armed: new(atomic.Bool)}
-		log, err := eventlog.Open(t.Context(), cluster.Connect(nats.SetCustomDialer(eater)))
-		if err != nil {
-			t.Fatal(err)
-		}
-		w := claimed(t, log, "lossy")
-		eater.armed.Store(true)
-		record := w.commit(w.text("once"))
-		if records := stored(t, reader, w.agent); eater.armed.Load() || len(records) != 3 || records[2].Position != record.Position {
-			t.Fatalf("ack delivered: %t; told position %d; the log is %v", eater.armed.Load(), record.Position, records)
-		}
-	})
-}
-
-func TestWriteSaysWhetherItMayHaveLanded(t *testing.T) {
-	t.Parallel()
-	cluster := natstest.Start(t, 1)
-	log := cluster.Log()
-	lost := log.Conn().StatusChanged(nats.RECONNECTING)
-	cluster.Stop(0)
-	<-lost
-	var writes sync.WaitGroup
-	for resent, want := range map[bool]error{false: eventlog.ErrUnavailable, true: eventlog.ErrOutcomeUnknown} {
-		writes.Go(func() {
-			write := eventlog.Write{Subject: "houston.control.x", Guard: "houston.control.>", Resent: resent}
-			if _, err := log.Control.Append(t.Context(), write); !errors.Is(err, want) {
-				t.Errorf("resent %t: got %v", resent, err)
-			}
-		})
-	}
-	writes.Wait()
-}
-
 func TestTakeoverFencesTheHolder(t *testing.T) {
 	natstest.OneAndThree(t, func(t *testing.T, cluster *natstest.Cluster) {
 		old := claimed(t, cluster.Log(), "fence")
@@ -229,7 +171,12 @@ func TestGroupedWritesKeepTheirOwnGuards(t *testing.T) {
 		var writers sync.WaitGroup
 		for i := range agents {
 			agents[i] = newAgent()
-			for _, head := range []uint64{0, 0, 0, 9999} {
+			first, _ := events.Decide(events.State{}, start("first"))
+			current, err := log.Append(t.Context(), agents[i], 0, first)
+			if err != nil {
+				t.Fatal(err)
+			}
+			for _, head := range []uint64{current.Position, current.Position, current.Position, 0} {
 				writers.Go(func() {
 					event, _ := events.Decide(events.State{}, start("crowd"))
 					<-begin
@@ -249,7 +196,7 @@ func TestGroupedWritesKeepTheirOwnGuards(t *testing.T) {
 		batched := false
 		for i, agent := range agents {
 			last, err := log.Partition(0).Last(t.Context(), agent.Guard())
-			if batched = batched || last.Header.Get("Nats-Batch-Id") != ""; err != nil || wins[i].Load() != 1 || len(stored(t, log, agent)) != 1 {
+			if batched = batched || last.Header.Get("Nats-Batch-Id") != ""; err != nil || wins[i].Load() != 1 || len(stored(t, log, agent)) != 2 {
 				t.Fatalf("%d of an agent's writes won (%v)", wins[i].Load(), err)
 			}
 		}

@@ -33,9 +33,9 @@ const (
 // it: for that the server would write the message's whole block again.
 func (s *Stream) Delete(ctx context.Context, position uint64) error {
 	err := s.free(ctx, "$JS.API.STREAM.MSG.DELETE.", fmt.Appendf(nil, `{"seq":%d,"no_erase":true}`, position))
-	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok && (refusal.ErrorCode == codeNoSequence || refusal.ErrorCode == codeNotDeleted) {
+	if refusedWith(err, codeNoSequence, codeNotDeleted) {
 		// The second code also stands for a failure of the store.
-		if _, missing := s.askLeader(ctx, getRequest{Seq: position}); errors.Is(missing, ErrNotFound) {
+		if _, missing := s.askStored(ctx, getRequest{Seq: position}, position); errors.Is(missing, ErrNotFound) {
 			return nil
 		}
 	}
@@ -62,10 +62,10 @@ func (s *Stream) Purge(ctx context.Context, subject string, below uint64) error 
 // Clear is [Stream.Purge] for a subject that may run through the whole stream. In a large stream
 // it deletes one message at a time, oldest first, which is slower but holds up nobody.
 func (s *Stream) Clear(ctx context.Context, subject string, below uint64) error {
-	state, err := s.state(ctx)
+	info, err := s.info(ctx)
 	if err != nil {
 		return err
-	} else if state.Bytes <= purgeUpTo {
+	} else if info.State.Bytes <= purgeUpTo {
 		return s.Purge(ctx, subject, below)
 	}
 	return s.deleteEach(ctx, subject, below)
@@ -102,31 +102,31 @@ func (s *Stream) free(ctx context.Context, api string, request []byte) error {
 
 // End is the last position that the stream has given out.
 func (s *Stream) End(ctx context.Context) (uint64, error) {
-	state, err := s.state(ctx)
-	return state.LastSeq, err
+	info, err := s.info(ctx)
+	return info.State.LastSeq, err
 }
 
 // Subjects lists the subjects that match a filter and hold messages.
 func (s *Stream) Subjects(ctx context.Context, filter string) ([]string, error) {
-	state, err := s.state(ctx, jetstream.WithSubjectFilter(filter))
-	return slices.Sorted(maps.Keys(state.Subjects)), err
+	info, err := s.info(ctx, jetstream.WithSubjectFilter(filter))
+	return slices.Sorted(maps.Keys(info.State.Subjects)), err
 }
 
-func (s *Stream) state(ctx context.Context, options ...jetstream.StreamInfoOpt) (jetstream.StreamState, error) {
+func (s *Stream) info(ctx context.Context, options ...jetstream.StreamInfoOpt) (jetstream.StreamInfo, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	stream, err := s.js.Stream(ctx, s.name)
 	if err == nil && len(options) == 0 {
-		return stream.CachedInfo().State, nil
+		return *stream.CachedInfo(), nil
 	}
 	var info *jetstream.StreamInfo
 	if err == nil {
 		info, err = stream.Info(ctx, options...)
 	}
 	if err != nil {
-		return jetstream.StreamState{}, fmt.Errorf("%w: read the state of %s: %w", ErrUnavailable, s.name, err)
+		return jetstream.StreamInfo{}, fmt.Errorf("%w: read the state of %s: %w", ErrUnavailable, s.name, err)
 	}
-	return info.State, nil
+	return *info, nil
 }
 
 // Positions lists where a subject's messages are, below a position, without fetching them.

@@ -2,12 +2,9 @@ package eventlog
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
-
-	"github.com/nats-io/nats.go/jetstream"
 )
 
 // Group commit. A single server syncs each message before it reads the next, so under load the
@@ -114,8 +111,7 @@ func (s *Stream) commit(batch []*member) {
 		writes = append(writes, m.writes...)
 	}
 	position, err := s.send(context.Background(), writes)
-	refusal, _ := errors.AsType[*jetstream.APIError](err)
-	if len(batch) > 1 && refusal != nil && (refusal.ErrorCode == codeWrongHead || certainlyNotStored(err)) {
+	if len(batch) > 1 && (refusedWith(err, codeWrongHead) || turnedAway(err)) {
 		s.commit(batch[:len(batch)/2])
 		s.commit(batch[len(batch)/2:])
 		return

@@ -64,7 +64,7 @@ type lane struct {
 
 func (l *lane) walk(ctx context.Context, s *Stream, subject string) {
 	for bytes := 0; l.after < l.upTo && len(l.messages) < laneMessages && bytes < laneBytes; {
-		next, err := s.askReplica(ctx, getRequest{NextFor: subject, Seq: l.after + 1})
+		next, err := s.askReplica(ctx, getRequest{NextFor: subject, Seq: l.after + 1}, l.upTo)
 		if errors.Is(err, ErrNotFound) || next.Position > l.upTo {
 			l.after = l.upTo
 			return

@@ -71,9 +71,13 @@ func (l *Log) runningOn(ctx context.Context, agent events.Agent) (Running, error
 	if err != nil && !errors.Is(err, ErrNotFound) {
 		return Running{}, err
 	}
+	begun, err := stream.Last(ctx, agent.Subject(events.ClassCommand))
+	if err != nil && !errors.Is(err, ErrNotFound) {
+		return Running{}, err
+	}
 	var state events.State
 	var since time.Time
-	for message, err := range stream.Range(ctx, agent.Subject(events.ClassCommand), ended.Position, head.Position) {
+	for message, err := range stream.Range(ctx, agent.Subject(events.ClassCommand), ended.Position, min(begun.Position, head.Position)) {
 		if err != nil {
 			return Running{}, err
 		}

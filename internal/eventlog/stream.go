@@ -20,6 +20,9 @@ const (
 	patience   = 5 * time.Second
 	// replicaTimeout is how long any replica may take before the leader is asked instead.
 	replicaTimeout = 500 * time.Millisecond
+
+	leaderGet  = "$JS.API.STREAM.MSG.GET."
+	replicaGet = "$JS.API.DIRECT.GET."
 )
 
 // Stream is one JetStream stream.
@@ -33,6 +36,8 @@ type Stream struct {
 	synced atomic.Uint64
 	// confirming is held while the leader is asked how far that is.
 	confirming sync.Mutex
+	// replicated is a position that every replica is known to have reached.
+	replicated atomic.Uint64
 	group      group
 }
 
@@ -63,20 +68,20 @@ func (s *Stream) Next(ctx context.Context, subject string, after uint64) (Messag
 	return s.askConfirmed(ctx, getRequest{NextFor: subject, Seq: after + 1})
 }
 
-// At reads one position.
+// At reads a position that the caller knows to have been stored. [ErrNotFound] says that it was freed.
 func (s *Stream) At(ctx context.Context, position uint64) (Message, error) {
-	return s.askReplica(ctx, getRequest{Seq: position})
+	return s.askReplica(ctx, getRequest{Seq: position}, position)
 }
 
 // askReplica takes any replica's answer, since messages never change and each replica has a
 // prefix of the stream. One that has no answer may only be behind, so the leader is asked then.
-func (s *Stream) askReplica(ctx context.Context, request getRequest) (Message, error) {
-	if reply, err := s.request(ctx, replicaTimeout, "$JS.API.DIRECT.GET.", request); err == nil {
+func (s *Stream) askReplica(ctx context.Context, request getRequest, known uint64) (Message, error) {
+	if reply, err := s.request(ctx, replicaTimeout, replicaGet, request); err == nil {
 		if message, ok := relayed(reply); ok {
 			return message, nil
 		}
 	}
-	return s.askLeader(ctx, request)
+	return s.askStored(ctx, request, known)
 }
 
 // relayed is the stored message in a direct get's answer, or in a republished copy.
@@ -107,10 +112,14 @@ func (s *Stream) askLeader(ctx context.Context, request getRequest) (Message, er
 }
 
 func (s *Stream) askLeaderOnce(ctx context.Context, request getRequest) (Message, error) {
-	reply, err := s.request(ctx, tryTimeout, "$JS.API.STREAM.MSG.GET.", request)
+	reply, err := s.request(ctx, tryTimeout, leaderGet, request)
 	if err != nil {
 		return Message{}, err
 	}
+	return leaderAnswer(reply)
+}
+
+func leaderAnswer(reply *nats.Msg) (Message, error) {
 	var answer struct {
 		Error   *jetstream.APIError `json:"error"`
 		Message struct {

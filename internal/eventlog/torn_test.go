@@ -53,7 +53,7 @@ func (l limited) leaveRoom(bytes int64) {
 // tear sends two writes as a batch, with room for either but not for both.
 func (l limited) tear(first, second Write) {
 	l.leaveRoom(3000)
-	if _, err := l.send(l.t.Context(), []Write{first, second}); err == nil || certainlyNotStored(err) {
+	if _, err := l.send(l.t.Context(), []Write{first, second}); err == nil || turnedAway(err) || reachedNoStream(err) {
 		l.t.Errorf("a batch that was stored in part gave %v, and not doubt", err)
 	}
 	if _, err := l.At(l.t.Context(), 1); err != nil {
@@ -99,7 +99,7 @@ func TestPartOfABatchIsSyncedBeforeItIsAcknowledgedOrShown(t *testing.T) {
 func TestARefusedBatchIsInDoubtOnlyIfPartOfItIsStored(t *testing.T) {
 	l := startLimited(t, false)
 	l.tear(writeTo("first"), writeTo("second"))
-	if _, err := l.send(t.Context(), []Write{writeTo("third"), writeTo("fourth")}); !certainlyNotStored(err) {
+	if _, err := l.send(t.Context(), []Write{writeTo("third"), writeTo("fourth")}); !turnedAway(err) {
 		t.Errorf("a batch that was refused whole gave %v", err)
 	}
 }

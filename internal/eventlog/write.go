@@ -22,17 +22,6 @@ const (
 	headerBatchCommit   = "Nats-Batch-Commit"
 )
 
-// JetStream's codes for a write that it did not store.
-const (
-	codeWrongHead        = jetstream.JSErrCodeStreamWrongLastSequence
-	codeGuardInFlight    = 10164
-	codeBatchIncomplete  = 10176
-	codeBatchesInFlight  = 10210
-	codeQueueFull        = 10167
-	codeAccountResources = 10002
-	codeServerResources  = 10023
-)
-
 // Write is a message to store on one condition: that Head is the position of the last message
 // that matches Guard, or 0 if none does. All writers of those subjects must spell Guard alike.
 type Write struct {
@@ -69,64 +58,33 @@ func (s *Stream) append(ctx context.Context, writes []Write) (uint64, error) {
 			}
 		}
 	}
-	retry := newRetry()
-	for {
+	for retry, refused := newRetry(), false; ; {
 		position, err := s.publish(ctx, writes)
-		if err == nil {
+		switch {
+		case err == nil:
 			s.noteSynced(position)
 			return position, nil
-		}
-		switch refusal, _ := errors.AsType[*jetstream.APIError](err); {
-		case refusal != nil && refusal.ErrorCode == codeWrongHead:
-			if !inDoubt {
-				return 0, ErrConflict
-			}
-			// What is in the way may be this very write, from an earlier try.
+		case refusedWith(err, codeWrongHead):
+			// What is in the way may be this very write.
 			if position, err := s.outcome(ctx, writes); !errors.Is(err, ErrOutcomeUnknown) {
 				return position, err
 			}
-		case !certainlyNotStored(err):
+			inDoubt = true
+		case turnedAway(err):
+			refused = true
+		case !reachedNoStream(err):
 			inDoubt = true
 		}
 		if retry.wait(ctx) {
 			continue
 		}
-		if inDoubt {
+		// A refusal that lasted for all the tries was not a deposed leader's, beside a successor that stored the write.
+		if lasted := turnedAway(err) && ctx.Err() == nil; inDoubt || (refused && !lasted) {
 			return 0, fmt.Errorf("%w: write %s: %w", ErrOutcomeUnknown, s.name, err)
 		}
 		return 0, fmt.Errorf("%w: write %s: %w", ErrUnavailable, s.name, err)
 	}
 }
-
-// outcome settles a write by the message that follows its head: only one ever can. Finding none
-// proves nothing, since the write may still be on its way.
-func (s *Stream) outcome(ctx context.Context, writes []Write) (uint64, error) {
-	for i, write := range writes {
-		next, err := s.Next(ctx, write.Guard, write.Head)
-		switch {
-		case err != nil:
-		case next.OperationID() != write.OperationID:
-			return 0, ErrConflict
-		case i == len(writes)-1:
-			return next.Position, nil
-		}
-	}
-	return 0, ErrOutcomeUnknown
-}
-
-func certainlyNotStored(err error) bool {
-	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok {
-		switch refusal.ErrorCode {
-		case codeGuardInFlight, codeBatchIncomplete, codeBatchesInFlight, codeQueueFull, codeAccountResources, codeServerResources:
-			return true
-		}
-		return false
-	}
-	return errors.Is(err, errNotSent) || errors.Is(err, nats.ErrNoResponders) || errors.Is(err, nats.ErrReconnectBufExceeded) ||
-		errors.Is(err, nats.ErrMaxPayload) || errors.Is(err, nats.ErrHeadersNotSupported)
-}
-
-var errNotSent = errors.New("the write was not sent")
 
 // send sends the writes once, as an atomic batch if there are several.
 func (s *Stream) send(ctx context.Context, writes []Write) (uint64, error) {
@@ -164,11 +122,6 @@ func (s *Stream) send(ctx context.Context, writes []Write) (uint64, error) {
 }
 
 var errTorn = errors.New("the storage limit was reached, perhaps within a batch")
-
-func outOfRoom(err error) bool {
-	refusal, ok := errors.AsType[*jetstream.APIError](err)
-	return ok && (refusal.ErrorCode == codeAccountResources || refusal.ErrorCode == codeServerResources)
-}
 
 // store sends one message and reads JetStream's acknowledgement.
 func (s *Stream) store(ctx context.Context, msg *nats.Msg) (uint64, error) {
