@@ -25,6 +25,7 @@ var (
 	seedFlag     = flag.Uint64("seed", 0, "decides the faults and the clients' choices; 0 draws one")
 	missionsFlag = flag.Int("missions", 500, "the least number of missions")
 	faultsFlag   = flag.Int("faults", 20, "the least number of faults")
+	onlyFlag     = flag.String("only", "", "the one kind of fault to deal, such as pause")
 )
 
 func TestMain(m *testing.M) { harness.Main(m) }

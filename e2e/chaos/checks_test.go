@@ -3,6 +3,7 @@
 package chaos
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -55,14 +56,17 @@ func explained(kind agentKind, turn storedTurn) bool {
 }
 
 // checkStreams is the third check: what a client pieced together is, byte for byte, that part of
-// a fresh replay, and a completed turn's text adds up to its result.
+// a fresh replay, no step is in it twice, and a completed turn's text adds up to its result.
 func checkStreams(h *history) (found findings) {
 	for _, a := range h.agents {
 		replays := map[string][]frame{}
 		for _, m := range a.missions {
 			replays[m.ID] = m.replay
 			text := ""
-			for _, f := range m.replay {
+			for i, f := range m.replay {
+				if i > 0 && f.Type == m.replay[i-1].Type && bytes.Equal(f.Data, m.replay[i-1].Data) && (f.Type == api.FrameToolStart || f.Type == api.FrameToolEnd) {
+					found.add("%s has the %s %s twice", f.TurnID, f.Type, f.Data)
+				}
 				if text = fold(text, f); f.Mission != nil && f.Mission.Status == api.Completed && text != f.Mission.Result {
 					found.add("the frames of %s add up to %q, and its result is %q", f.TurnID, text, f.Mission.Result)
 				}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"net/http"
+	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -38,6 +39,9 @@ type member struct {
 	// only is the one node that a service may reach, if set.
 	only atomic.Pointer[member]
 
+	// logs is the folder for a failed run's output, which would bury the verdict.
+	logs      string
+	starts    int
 	process   *harness.Process
 	addresses atomic.Pointer[[]string]
 }
@@ -51,6 +55,8 @@ const (
 
 func (m *member) start() {
 	m.process = harness.StartProgram(m.t, m.program, m.env, m.args...)
+	m.starts++
+	m.process.LogFile = filepath.Join(m.logs, fmt.Sprintf("%s.%d.log", m.name, m.starts))
 	var addresses []string
 	for _, pattern := range m.announces {
 		addresses = append(addresses, m.process.Await(pattern))
@@ -87,6 +93,7 @@ func (m *member) healthy() bool {
 type cluster struct {
 	t        testing.TB
 	binary   string
+	logs     string
 	env      []string
 	nodes    []*member
 	operator directory.Credentials
@@ -103,12 +110,12 @@ cluster {name: chaos, listen: "127.0.0.1:-1", no_advertise: true, advertise: %q,
 `
 
 func newCluster(t testing.TB, binary, config string) *cluster {
-	c := &cluster{t: t, binary: binary, env: []string{"HOUSTON_SECRET_KEY=" + natstest.SecretKey, "HOUSTON_CONFIG=" + harness.WriteConfig(t, config)}}
+	c := &cluster{t: t, binary: binary, logs: logFolder(t), env: []string{"HOUSTON_SECRET_KEY=" + natstest.SecretKey, "HOUSTON_CONFIG=" + harness.WriteConfig(t, config)}}
 	server := filepath.Join(harness.Root, "bin", "e2e", "nats-server")
 	build(t, server, "github.com/nats-io/nats-server/v2")
 	for i := range 3 {
 		c.nodes = append(c.nodes, &member{
-			t: t, name: "nats-" + strconv.Itoa(i), program: server, ready: "Server is ready",
+			t: t, name: "nats-" + strconv.Itoa(i), program: server, logs: c.logs, ready: "Server is ready",
 			announces: []string{`client connections on (\S+)\n`, `route connections on (\S+)\n`, `http monitor on (\S+)\n`},
 		})
 	}
@@ -133,6 +140,22 @@ func newCluster(t testing.TB, binary, config string) *cluster {
 	return c
 }
 
+// logFolder is kept only if the test fails.
+func logFolder(t testing.TB) string {
+	folder, err := os.MkdirTemp(filepath.Join(harness.Root, "bin"), "chaos-")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Logf("what each process printed is in %s", folder)
+		} else if err := os.Remove(folder); err != nil {
+			t.Error(err)
+		}
+	})
+	return folder
+}
+
 // urlsFor gives a service its own way to each node.
 func (c *cluster) urlsFor(service *member) string {
 	var urls []string
@@ -149,7 +172,7 @@ func (c *cluster) urlsFor(service *member) string {
 
 // add starts a gateway, runner or webhooker. It first connects to the given node, or to any if nil.
 func (c *cluster) add(role, name string, node *member, flags ...string) *member {
-	m := &member{t: c.t, name: role + "-" + name, program: c.binary, env: c.env, ready: "is ready"}
+	m := &member{t: c.t, name: role + "-" + name, program: c.binary, logs: c.logs, env: c.env, ready: "is ready"}
 	m.args = append([]string{role, "--nats", c.urlsFor(m)}, flags...)
 	if role != "webhooker" {
 		m.args = append(m.args, "--data", c.t.TempDir())

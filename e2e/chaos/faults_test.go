@@ -5,6 +5,7 @@ package chaos
 import (
 	"context"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -61,11 +62,17 @@ func (l lane) between(least, most time.Duration) time.Duration {
 
 // inject deals each role every kind of fault in a shuffled order, again and again until enough.
 func (r *run) inject(ctx context.Context, enough func() bool) {
+	kinds := []faultKind{kill, pause, terminate, cut, blackout}
+	if only := faultKind(*onlyFlag); slices.Contains(kinds, only) {
+		kinds = []faultKind{only}
+	} else if only != "" {
+		r.t.Fatalf("there is no fault %q: name one of %s", only, kinds)
+	}
 	var lanes sync.WaitGroup
 	for i, role := range []string{"nats", "gateway", "runner", "webhooker"} {
 		l := lane{role: role, members: r.roles[role], random: rand.New(rand.NewPCG(r.seed, uint64(i)))}
 		lanes.Go(func() {
-			deck := []faultKind{kill, pause, terminate, cut, blackout}
+			deck := slices.Clone(kinds)
 			for round := 0; ; round++ {
 				l.random.Shuffle(len(deck), func(i, j int) { deck[i], deck[j] = deck[j], deck[i] })
 				for _, kind := range deck {

@@ -90,10 +90,11 @@ func TestChecksJudgeHistories(t *testing.T) {
 		"a wrong result":   {checkEndings, func(s specimen) { s.first.result = "two" }, "answered"},
 		"a failure":        {checkEndings, func(s specimen) { s.first.endings[0] = api.Failed }, "failed"},
 
-		"a gap":             {checkStreams, func(s specimen) { s.watches[0].frames = s.watches[0].frames[1:] }, "a replay gives"},
-		"a repeat":          {checkStreams, func(s specimen) { s.watches[0].after = 1 }, "a replay gives"},
-		"a stream hangs":    {checkStreams, func(s specimen) { s.watches[0].ended = 0 }, "never gave"},
-		"a gap in a replay": {checkStreams, func(s specimen) { s.missions[0].replay, s.watches = s.missions[0].replay[3:], nil }, "add up to"},
+		"a gap":               {checkStreams, func(s specimen) { s.watches[0].frames = s.watches[0].frames[1:] }, "a replay gives"},
+		"a repeat":            {checkStreams, func(s specimen) { s.watches[0].after = 1 }, "a replay gives"},
+		"a stream hangs":      {checkStreams, func(s specimen) { s.watches[0].ended = 0 }, "never gave"},
+		"a step stored twice": {checkStreams, func(s specimen) { s.missions[0].replay[1], s.watches = s.missions[0].replay[0], nil }, "twice"},
+		"a gap in a replay":   {checkStreams, func(s specimen) { s.missions[0].replay, s.watches = s.missions[0].replay[3:], nil }, "add up to"},
 
 		"a webhook never sent": {checkWebhooks, func(s specimen) { clear(s.posts) }, "has delivered true"},
 		"given up early":       {checkWebhooks, func(s specimen) { s.first.delivered, s.first.lastError = false, "500" }, "has delivered false"},

@@ -21,6 +21,8 @@ type Process struct {
 	t      testing.TB
 	cmd    *exec.Cmd
 	exited chan struct{}
+	// LogFile, if set, is where a failed test leaves the output, in place of printing it.
+	LogFile string
 
 	mu     sync.Mutex
 	output bytes.Buffer
@@ -55,8 +57,13 @@ func StartProgram(t testing.TB, program string, env []string, args ...string) *P
 		if strings.Contains(p.Output(), "DATA RACE") {
 			t.Error("the race detector fired")
 		}
-		if t.Failed() {
+		if !t.Failed() {
+			return
+		}
+		if p.LogFile == "" {
 			t.Logf("%s printed:\n%s", args, p.Output())
+		} else if err := os.WriteFile(p.LogFile, []byte(p.Output()), 0o600); err != nil {
+			t.Error(err)
 		}
 	})
 	return p
