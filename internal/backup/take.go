@@ -108,7 +108,7 @@ func (c *copier) noteQueues(ctx context.Context) error {
 // round reports whether it found every message that it set out to copy.
 func (c *copier) round(ctx context.Context) (whole bool, err error) {
 	c.manifest.Time = time.Now().UTC()
-	layout, ends, err := c.log.Survey(ctx)
+	layout, ends, err := c.log.Cut(ctx)
 	if err != nil {
 		return false, err
 	}

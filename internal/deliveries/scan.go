@@ -22,13 +22,13 @@ type Span struct{ After, UpTo uint64 }
 // Scan shows visit the records that match a key and were written since a time, oldest first,
 // until it returns false or an error. It may also stop early by itself, and returns what is left.
 func Scan(ctx context.Context, log *eventlog.Log, key Key, since time.Time, span Span, visit func(Entry) (more bool, err error)) (Span, error) {
-	head, err := Head(ctx, log, key)
-	if errors.Is(err, eventlog.ErrNotFound) {
-		return Span{}, nil
-	} else if err != nil {
-		return Span{}, err
-	}
 	if span == (Span{}) {
+		head, err := Head(ctx, log, key)
+		if errors.Is(err, eventlog.ErrNotFound) {
+			return Span{}, nil
+		} else if err != nil {
+			return Span{}, err
+		}
 		span.UpTo = head.Position
 		if from := since.Add(-clockSlack); head.GetTime() != nil && head.GetTime().AsTime().Before(from) {
 			return Span{}, nil
@@ -37,8 +37,7 @@ func Scan(ctx context.Context, log *eventlog.Log, key Key, since time.Time, span
 		}
 	}
 	read := 0
-	// A span comes back from a client, and so may end beyond the log.
-	for message, err := range log.Deliveries.Range(ctx, key.Subject(), span.After, min(span.UpTo, head.Position)) {
+	for message, err := range log.Deliveries.Range(ctx, key.Subject(), span.After, span.UpTo) {
 		if err != nil {
 			return Span{}, err
 		}

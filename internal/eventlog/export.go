@@ -84,7 +84,7 @@ func (s *Stream) page(ctx context.Context, after, upTo uint64) (page []Stored, e
 	if len(page) > 0 {
 		return page, nil
 	}
-	switch next, err := s.askLeaderOnce(ctx, getRequest{NextFor: ">", Seq: after + 1}); {
+	switch next, err := s.askStored(ctx, getRequest{NextFor: ">", Seq: after + 1}, upTo); {
 	case errors.Is(err, ErrNotFound), next.Position > upTo:
 		return nil, nil
 	case err != nil:

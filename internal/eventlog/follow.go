@@ -124,8 +124,16 @@ func (s *Stream) verify(ctx context.Context, stamp Stamp) error {
 	}
 	message, err := s.askLeader(ctx, getRequest{Seq: stamp.Position})
 	if errors.Is(err, ErrNotFound) {
-		return s.verifyErased(ctx, stamp)
-	} else if err == nil && message.Stamp() != stamp {
+		// A stamp is not known to be stored: a restore may have cut the stream short of it.
+		var end uint64
+		if end, err = s.SettledEnd(ctx); err != nil {
+			return err
+		}
+		if message, err = s.askStored(ctx, getRequest{Seq: stamp.Position}, min(stamp.Position, end)); errors.Is(err, ErrNotFound) {
+			return s.verifyErased(ctx, stamp, end)
+		}
+	}
+	if err == nil && message.Stamp() != stamp {
 		return ErrRewritten
 	}
 	return err
@@ -133,9 +141,9 @@ func (s *Stream) verify(ctx context.Context, stamp Stamp) error {
 
 // verifyErased accepts a stamp whose message is gone only if a later event says that it erased
 // that very message. A hole alone proves nothing: a restored stream may have one there too.
-func (s *Stream) verifyErased(ctx context.Context, stamp Stamp) error {
+func (s *Stream) verifyErased(ctx context.Context, stamp Stamp, end uint64) error {
 	for after := stamp.Position; ; {
-		message, err := s.Next(ctx, logPrefix+"*.*.*."+string(events.ClassErased), after)
+		message, err := s.askStored(ctx, getRequest{NextFor: logPrefix + "*.*.*." + string(events.ClassErased), Seq: after + 1}, end)
 		if errors.Is(err, ErrNotFound) {
 			return ErrRewritten
 		} else if err != nil || slices.Contains(Outline(message).Event.GetErased().GetOperationIds(), stamp.OperationID) {

@@ -35,7 +35,7 @@ func (s *Stream) Delete(ctx context.Context, position uint64) error {
 	err := s.free(ctx, "$JS.API.STREAM.MSG.DELETE.", fmt.Appendf(nil, `{"seq":%d,"no_erase":true}`, position))
 	if refusedWith(err, codeNoSequence, codeNotDeleted) {
 		// The second code also stands for a failure of the store.
-		if _, missing := s.askStored(ctx, getRequest{Seq: position}, position); errors.Is(missing, ErrNotFound) {
+		if _, missing := s.askLeader(ctx, getRequest{Seq: position}); errors.Is(missing, ErrNotFound) {
 			return nil
 		}
 	}
@@ -77,6 +77,16 @@ func (s *Stream) deleteEach(ctx context.Context, subject string, below uint64) e
 		if err == nil {
 			err = s.Delete(ctx, position)
 		}
+	}
+	if err != nil {
+		return err
+	}
+	// The list is from any replica, which may have been behind.
+	left, err := s.Next(ctx, subject, 0)
+	if errors.Is(err, ErrNotFound) {
+		return nil
+	} else if err == nil && left.Position < below {
+		return fmt.Errorf("%w: free %s: position %d was not listed", ErrUnavailable, subject, left.Position)
 	}
 	return err
 }

@@ -31,6 +31,10 @@ type faults struct {
 	spoilGuard atomic.Bool
 	// denials is how many reads go unanswered by replicas, and get "not found" before the leader's answer.
 	denials atomic.Int32
+	// muteReplicas leaves all reads to the leader.
+	muteReplicas atomic.Bool
+	// rivalInfo comes before the next answer about a stream's state.
+	rivalInfo atomic.Pointer[string]
 }
 
 func (f *faults) pending() bool {
@@ -41,6 +45,7 @@ var (
 	ackPattern  = regexp.MustCompile(`\{"stream":"HOUSTON_LOG_0","seq".*\}`)
 	headPattern = regexp.MustCompile(`Nats-Expected-Last-Subject-Sequence: \d`)
 	gotPattern  = regexp.MustCompile(`(MSG \S+ \d+) \d+\r\n\{"type":"io.nats.jetstream.api.v1.stream_msg_get_response"`)
+	infoPattern = regexp.MustCompile(`(MSG \S+ \d+) \d+\r\n\{"type":"io.nats.jetstream.api.v1.stream_info_response"`)
 )
 
 func meddled(t *testing.T, cluster *natstest.Cluster) (*eventlog.Log, *faults) {
@@ -62,10 +67,15 @@ func (m meddler) Dial(network, address string) (conn net.Conn, err error) {
 
 func (m meddler) Read(buffer []byte) (int, error) {
 	n, err := m.Conn.Read(buffer)
-	if got := gotPattern.FindSubmatchIndex(buffer[:n]); got != nil && m.denials.Add(-1) >= 0 {
-		const notFound = `{"error":{"err_code":10037}}`
-		denial := fmt.Appendf(nil, "%s %d\r\n%s\r\n", buffer[got[2]:got[3]], len(notFound), notFound)
-		return copy(buffer, slices.Concat(buffer[:got[0]], denial, buffer[got[0]:n])), err
+	precede := func(at []int, answer string) int {
+		forged := fmt.Appendf(nil, "%s %d\r\n%s\r\n", buffer[at[2]:at[3]], len(answer), answer)
+		return copy(buffer, slices.Concat(buffer[:at[0]], forged, buffer[at[0]:n]))
+	}
+	if at := gotPattern.FindSubmatchIndex(buffer[:n]); at != nil && m.denials.Add(-1) >= 0 {
+		return precede(at, `{"error":{"err_code":10037}}`), err
+	}
+	if at := infoPattern.FindSubmatchIndex(buffer[:n]); at != nil && m.rivalInfo.Load() != nil {
+		return precede(at, *m.rivalInfo.Swap(nil)), err
 	}
 	ack := ackPattern.Find(buffer[:n])
 	if ack == nil {
@@ -88,8 +98,8 @@ func (m meddler) Write(data []byte) (int, error) {
 		data = bytes.Clone(data)
 		data[at[1]-1] ^= 1
 	}
-	if m.denials.Load() > 0 {
-		data = bytes.ReplaceAll(data, []byte("API.DIRECT.GET."), []byte("API.NOBODY.GET."))
+	if m.denials.Load() > 0 || m.muteReplicas.Load() {
+		data = bytes.ReplaceAll(data, []byte("API.DIRECT.GET."), []byte("OFF.DIRECT.GET."))
 	}
 	return m.Conn.Write(data)
 }

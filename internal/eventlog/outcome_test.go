@@ -39,9 +39,9 @@ func TestAnEventIsStoredOnceWhateverItsAnswer(t *testing.T) {
 	})
 }
 
-func TestOneRefusalDoesNotProveThatNothingWasStored(t *testing.T) {
+func TestOneRefusalFromAClusterDoesNotProveThatNothingWasStored(t *testing.T) {
 	t.Parallel()
-	cluster := natstest.Start(t, 1)
+	cluster := natstest.Start(t, 3)
 	reader := cluster.Log()
 	var writes sync.WaitGroup
 	for _, code := range []int32{wrongHead, guardInFlight, outOfRoom} {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sync/errgroup"
 )
 
 // StreamStatus is a stream as its leader sees it.
@@ -37,8 +38,7 @@ type QueueStatus struct {
 
 var errNoLeader = errors.New("it has no leader")
 
-// Survey reads the layout and then each stream's state. A stream comes before those that its
-// messages point to, so nothing up to one's last position points past another's.
+// Survey reads the layout and then each stream's state.
 func (l *Log) Survey(ctx context.Context) (Layout, []StreamStatus, error) {
 	layout, err := retried(ctx, "read the layout", func(ctx context.Context) (Layout, error) { return readLayout(ctx, l.js) })
 	if err != nil {
@@ -55,14 +55,33 @@ func (l *Log) Survey(ctx context.Context) (Layout, []StreamStatus, error) {
 	return layout, streams, nil
 }
 
-// streamNames is in the order of [Log.Survey]: a delivery follows an ending, an event names an
-// agent, and any of them may name a blob.
+// Cut is [Log.Survey] with last positions that no deposed leader gave. A stream's is read before
+// those of the streams that it points to, so nothing up to one's points past another's.
+func (l *Log) Cut(ctx context.Context) (Layout, []StreamStatus, error) {
+	layout, streams, err := l.Survey(ctx)
+	for rest := streams; len(rest) > 0 && err == nil; {
+		var together errgroup.Group
+		for first := rest[0].Name; len(rest) > 0 && rank[rest[0].Name] == rank[first]; rest = rest[1:] {
+			status := &rest[0]
+			together.Go(func() (err error) {
+				status.Last, err = l.stream(status.Name).SettledEnd(ctx)
+				return err
+			})
+		}
+		err = together.Wait()
+	}
+	return layout, streams, err
+}
+
+// rank orders the streams, with the partitions at zero: a delivery follows an ending, an event
+// names an agent, and any of them may name a blob.
+var rank = map[string]int{deliveryStream: -1, controlStream: 1, blobStream: 2}
+
 func streamNames(layout Layout) []string {
 	var names []string
 	for _, config := range streamConfigs(layout) {
 		names = append(names, config.Name)
 	}
-	rank := map[string]int{deliveryStream: -1, controlStream: 1, blobStream: 2}
 	slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(rank[a], rank[b]) })
 	return names
 }

@@ -1,6 +1,7 @@
 package eventlog
 
 import (
+	"context"
 	"errors"
 	"strconv"
 	"sync"
@@ -101,6 +102,18 @@ func TestARefusedBatchIsInDoubtOnlyIfPartOfItIsStored(t *testing.T) {
 	l.tear(writeTo("first"), writeTo("second"))
 	if _, err := l.send(t.Context(), []Write{writeTo("third"), writeTo("fourth")}); !turnedAway(err) {
 		t.Errorf("a batch that was refused whole gave %v", err)
+	}
+}
+
+func TestASingleServersRefusalIsFinalHoweverBrief(t *testing.T) {
+	l := startLimited(t, false)
+	l.tear(writeTo("first"), writeTo("second"))
+	l.leaveRoom(0)
+	ctx, cancel := context.WithTimeout(t.Context(), tryTimeout/4)
+	defer cancel()
+	// Only a try that the deadline cut short may leave doubt.
+	if _, err := l.Append(ctx, writeTo("late")); err == nil || (outOfRoom(err) && !errors.Is(err, ErrUnavailable)) {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -1,6 +1,7 @@
 package eventlog
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -58,28 +59,34 @@ func (s *Stream) append(ctx context.Context, writes []Write) (uint64, error) {
 			}
 		}
 	}
-	for retry, refused := newRetry(), false; ; {
+	// When a cluster first and last turned the write away. A single server's word is final.
+	var firstRefusal, lastRefusal time.Time
+	for retry := newRetry(); ; {
+		clustered := s.conn.ConnectedClusterName() != ""
 		position, err := s.publish(ctx, writes)
 		switch {
 		case err == nil:
 			s.noteSynced(position)
 			return position, nil
 		case refusedWith(err, codeWrongHead):
-			// What is in the way may be this very write.
+			// What is in the way may be this very write, and so may what is in flight.
 			if position, err := s.outcome(ctx, writes); !errors.Is(err, ErrOutcomeUnknown) {
 				return position, err
 			}
 			inDoubt = true
-		case turnedAway(err):
-			refused = true
-		case !reachedNoStream(err):
+		case refusedWith(err, codeGuardInFlight):
+			inDoubt = true
+		case turnedAway(err) && clustered:
+			lastRefusal = time.Now()
+			firstRefusal = cmp.Or(firstRefusal, lastRefusal)
+		case !turnedAway(err) && !reachedNoStream(err):
 			inDoubt = true
 		}
 		if retry.wait(ctx) {
 			continue
 		}
-		// A refusal that lasted for all the tries was not a deposed leader's, beside a successor that stored the write.
-		if lasted := turnedAway(err) && ctx.Err() == nil; inDoubt || (refused && !lasted) {
+		// A successor that stored the write would have answered one of so many tries.
+		if brief := !firstRefusal.IsZero() && lastRefusal.Sub(firstRefusal) < tryTimeout; inDoubt || brief {
 			return 0, fmt.Errorf("%w: write %s: %w", ErrOutcomeUnknown, s.name, err)
 		}
 		return 0, fmt.Errorf("%w: write %s: %w", ErrUnavailable, s.name, err)

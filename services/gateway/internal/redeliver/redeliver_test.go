@@ -139,6 +139,7 @@ func TestRefusals(t *testing.T) {
 		{tm.owner, "Resend", `{}`, 400, "missing 'missionId'"},
 		{tm.owner, "ResendFailed", "\uFEFF{}", 400, "missing 'since'"},
 		{tm.owner, "ListAttempts", `{"pageToken":"1-2x"}`, 400, "invalid 'pageToken'"},
+		{tm.owner, "ListAttempts", `{"pageToken":"1-99999"}`, 400, "invalid 'pageToken'"},
 		{tm.owner, "ListAttempts", strings.Repeat(" ", 1<<20) + "{}", 413, "over 1 MiB"},
 	} {
 		if got := tm.post(c.token, c.procedure, c.body); got.Code != c.status || !strings.Contains(got.Body.String(), c.cause) {

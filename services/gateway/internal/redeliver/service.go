@@ -111,7 +111,7 @@ func (s service) scan(ctx context.Context, caller directory.Caller, request page
 	if err != nil {
 		return "", err
 	}
-	span, err := parseToken(request.GetPageToken())
+	span, err := s.readToken(ctx, request.GetPageToken())
 	if err != nil {
 		return "", err
 	}
@@ -162,10 +162,21 @@ func token(span deliveries.Span) string {
 	return fmt.Sprintf("%d-%d", span.After, span.UpTo)
 }
 
-func parseToken(text string) (span deliveries.Span, err error) {
+var errToken = refusal.Invalid("invalid 'pageToken': pass the last reply's 'nextPageToken' as it is")
+
+func (s service) readToken(ctx context.Context, text string) (span deliveries.Span, err error) {
 	_, _ = fmt.Sscanf(text, "%d-%d", &span.After, &span.UpTo) // What does not parse does not come out the same.
 	if token(span) != text {
-		return span, refusal.Invalid("invalid 'pageToken': pass the last reply's 'nextPageToken' as it is")
+		return span, errToken
+	} else if text == "" {
+		return span, nil
 	}
-	return span, nil
+	// A read would wait for a position that the log has not reached.
+	end, err := s.log.Deliveries.End(ctx)
+	if err == nil && end < span.UpTo {
+		if end, err = s.log.Deliveries.SettledEnd(ctx); err == nil && end < span.UpTo {
+			return span, errToken
+		}
+	}
+	return span, err
 }

@@ -2,8 +2,10 @@ package eventlog_test
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"testing"
+	"time"
 
 	"github.com/houston/houston/internal/eventlog"
 	"github.com/houston/houston/internal/natstest"
@@ -31,12 +33,10 @@ func checkReads(t *testing.T, log *eventlog.Log, f *faults, denials int32) {
 		if err := log.Partition(0).Purge(t.Context(), w.agent.Guard(), eventlog.Everything); err != nil {
 			t.Fatal(err)
 		}
-		// This also silences any replica that has yet to free it.
-		f.denials.Store(math.MaxInt32)
+		f.denials.Store(0)
 		if err := read(w); !errors.Is(err, eventlog.ErrNotFound) {
 			t.Errorf("%s that was freed gave %v", name, err)
 		}
-		f.denials.Store(0)
 	}
 }
 
@@ -44,6 +44,7 @@ func TestADenialIsNotTakenForAnErasure(t *testing.T) {
 	natstest.OneAndThree(t, func(t *testing.T, cluster *natstest.Cluster) {
 		cluster.Log()
 		log, f := meddled(t, cluster)
+		f.muteReplicas.Store(true)
 		checkReads(t, log, f, 1)
 		if len(cluster.Servers) > 1 {
 			// A replica that lags may be a deposed leader, and be first with every answer.
@@ -51,6 +52,53 @@ func TestADenialIsNotTakenForAnErasure(t *testing.T) {
 			checkReads(t, log, f, math.MaxInt32)
 		}
 	})
+}
+
+func TestADenialCutsNoBackupShortAndPassesForNoRestore(t *testing.T) {
+	natstest.OneAndThree(t, func(t *testing.T, cluster *natstest.Cluster) {
+		cluster.Log()
+		log, f := meddled(t, cluster)
+		w := claimed(t, log, "denied")
+		f.denials.Store(1)
+		exported := 0
+		for _, err := range log.Export(t.Context(), "HOUSTON_LOG_0", 0, w.state.Head) {
+			if exported++; err != nil {
+				t.Fatal(err)
+			}
+		}
+		if exported != 2 || f.denials.Load() == 1 {
+			t.Errorf("exported %d messages, or was never denied", exported)
+		}
+
+		last, err := log.Partition(0).Last(t.Context(), w.agent.Guard())
+		if err != nil {
+			t.Fatal(err)
+		}
+		joined := errors.New("joined")
+		for stamp, want := range map[eventlog.Stamp]error{last.Stamp(): joined, {Position: 9999}: eventlog.ErrRewritten} {
+			f.denials.Store(1)
+			err := log.Partition(0).Follow(t.Context(), stamp, []string{w.agent.Guard()}, func([]eventlog.Message, uint64) error { return joined })
+			if !errors.Is(err, want) {
+				t.Errorf("following from %v gave %v", stamp, err)
+			}
+		}
+	})
+}
+
+func TestASettledEndIsThatOfTheFurthestLeaderWithAQuorum(t *testing.T) {
+	t.Parallel()
+	cluster := natstest.Start(t, 3)
+	cluster.Log()
+	log, f := meddled(t, cluster)
+	w := claimed(t, log, "cut")
+	const info = `{"config":{"num_replicas":3},"state":{"last_seq":%d},"cluster":{"leader":"old","replicas":[{"active":%d},{"active":0}]}}`
+	// The second is ahead only so that believing it shows.
+	for _, rival := range []string{fmt.Sprintf(info, 1, time.Millisecond), fmt.Sprintf(info, 9999, 5*time.Second)} {
+		f.rivalInfo.Store(&rival)
+		if end, err := log.Partition(0).SettledEnd(t.Context()); err != nil || end != w.state.Head || f.rivalInfo.Load() != nil {
+			t.Errorf("got %d and %v beside %s", end, err, rival)
+		}
+	}
 }
 
 func TestALeaderThatIsBehindCannotDeny(t *testing.T) {
