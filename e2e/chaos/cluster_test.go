@@ -111,7 +111,7 @@ cluster {name: chaos, listen: "127.0.0.1:-1", no_advertise: true, advertise: %q,
 
 func newCluster(t testing.TB, binary, config string) *cluster {
 	c := &cluster{t: t, binary: binary, logs: logFolder(t), env: []string{"HOUSTON_SECRET_KEY=" + natstest.SecretKey, "HOUSTON_CONFIG=" + harness.WriteConfig(t, config)}}
-	server := filepath.Join(harness.Root, "bin", "e2e", "nats-server")
+	server := filepath.Join(filepath.Dir(harness.Binary), "nats-server")
 	build(t, server, "github.com/nats-io/nats-server/v2")
 	for i := range 3 {
 		c.nodes = append(c.nodes, &member{

@@ -38,7 +38,11 @@ func build() error {
 	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		name, flags = "houston-race", append(flags, "-race")
 	}
-	Binary = filepath.Join(Root, "bin", "e2e", name)
+	folder := "e2e"
+	if os.Getenv("HOUSTON_TEST_GROUPED") != "" {
+		folder = "e2e-grouped" // Its flags differ, and it may run beside the plain build.
+	}
+	Binary = filepath.Join(Root, "bin", folder, name)
 	command := exec.Command("go", append(flags, "-o", Binary, "./cmd/houston")...)
 	command.Dir, command.Env = Root, append(os.Environ(), "GOWORK=off")
 	if output, err := command.CombinedOutput(); err != nil {
