@@ -142,7 +142,7 @@ func newCluster(t testing.TB, binary, config string) *cluster {
 
 // logFolder is kept only if the test fails.
 func logFolder(t testing.TB) string {
-	folder, err := os.MkdirTemp(filepath.Join(harness.Root, "bin"), "chaos-")
+	folder, err := os.MkdirTemp(filepath.Join(harness.Root, "bin"), "chaos-") //nolint:usetesting // It must outlive the test.
 	if err != nil {
 		t.Fatal(err)
 	}

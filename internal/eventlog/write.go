@@ -69,12 +69,13 @@ func (s *Stream) append(ctx context.Context, writes []Write) (uint64, error) {
 			s.noteSynced(position)
 			return position, nil
 		case refusedWith(err, codeWrongHead):
-			// What is in the way may be this very write, and so may what is in flight.
+			// What is in the way may be this very write.
 			if position, err := s.outcome(ctx, writes); !errors.Is(err, ErrOutcomeUnknown) {
 				return position, err
 			}
 			inDoubt = true
 		case refusedWith(err, codeGuardInFlight):
+			// So may what is in flight.
 			inDoubt = true
 		case turnedAway(err) && clustered:
 			lastRefusal = time.Now()
