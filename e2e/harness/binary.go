@@ -15,6 +15,9 @@ import (
 // Binary is the path of the binary under test.
 var Binary string
 
+// plainBinary never has the race detector, with which a process takes five times as long to start.
+var plainBinary string
+
 // Root is the repository's folder.
 var Root string
 
@@ -33,20 +36,27 @@ func build() error {
 		return fmt.Errorf("find the repository: %w", err)
 	}
 	Root = strings.TrimSpace(string(module))
-	// A fixed place lets go skip the link when nothing has changed.
-	name, flags := "houston", []string{"build", "-trimpath"}
-	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		name, flags = "houston-race", append(flags, "-race")
+	if plainBinary, err = buildAs("houston"); err != nil {
+		return err
 	}
+	Binary = plainBinary
+	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		Binary, err = buildAs("houston-race", "-race")
+	}
+	return err
+}
+
+func buildAs(name string, flags ...string) (binary string, err error) {
+	// A fixed place lets go skip the link when nothing has changed.
 	folder := "e2e"
 	if os.Getenv("HOUSTON_TEST_GROUPED") != "" {
-		folder = "e2e-grouped" // Its flags differ, and it may run beside the plain build.
+		folder = "e2e-grouped" // Its flags differ, and it may run beside the usual build.
 	}
-	Binary = filepath.Join(Root, "bin", folder, name)
-	command := exec.Command("go", append(flags, "-o", Binary, "./cmd/houston")...)
+	binary = filepath.Join(Root, "bin", folder, name)
+	command := exec.Command("go", slices.Concat([]string{"build", "-trimpath", "-o", binary}, flags, []string{"./cmd/houston"})...)
 	command.Dir, command.Env = Root, append(os.Environ(), "GOWORK=off")
 	if output, err := command.CombinedOutput(); err != nil {
-		return fmt.Errorf("build houston: %w\n%s", err, output)
+		return "", fmt.Errorf("build houston: %w\n%s", err, output)
 	}
-	return nil
+	return binary, nil
 }

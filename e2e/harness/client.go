@@ -146,7 +146,8 @@ func (c *Client) Variables() []string {
 // Command runs a client command with --json, requires success, and returns what it printed.
 func Command[T any](c *Client, args ...string) (value T) {
 	c.T.Helper()
-	result := c.CLI(append(args, "--json")...)
+	// These make a request and print its answer, and mostly set a scene: a race would be the server's.
+	result := run(c.T, plainBinary, c.Variables(), "", append(args, "--json"))
 	if err := json.Unmarshal([]byte(result.Stdout), &value); err != nil || result.Code != 0 {
 		c.T.Fatalf("%s: %+v (%v)", args, result, err)
 	}

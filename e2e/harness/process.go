@@ -144,10 +144,15 @@ type Result struct {
 // Run runs the binary to its end.
 func Run(t testing.TB, env []string, stdin string, args ...string) Result {
 	t.Helper()
+	return run(t, Binary, env, stdin, args)
+}
+
+func run(t testing.TB, binary string, env []string, stdin string, args []string) Result {
+	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), Patience)
 	defer cancel()
 	var stdout, stderr bytes.Buffer
-	cmd := exec.CommandContext(ctx, Binary, args...)
+	cmd := exec.CommandContext(ctx, binary, args...)
 	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = environment(t, env), strings.NewReader(stdin), &stdout, &stderr
 	if err := cmd.Run(); cmd.ProcessState == nil || ctx.Err() != nil {
 		t.Fatalf("%s: %v\n%s", args, err, &stderr)
