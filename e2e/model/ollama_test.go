@@ -15,6 +15,9 @@ import (
 	"github.com/houston/houston/pkg/api"
 )
 
+// Half of Ollama's default window takes a third of the time to fill.
+const ollamaWindow = 2048
+
 // The model is greedy, and stops at the end of a sentence.
 const modelfile = `FROM %s
 TEMPLATE """{{ range .Messages }}<|im_start|>{{ .Role }}
@@ -32,7 +35,7 @@ func startOllama(t *testing.T) (url string) {
 	if err := os.WriteFile(recipe, fmt.Appendf(nil, modelfile, file), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	env := []string{"OLLAMA_HOST=127.0.0.1:0", "OLLAMA_NO_CLOUD=1", "OLLAMA_CONTEXT_LENGTH=" + strconv.Itoa(window)}
+	env := []string{"OLLAMA_HOST=127.0.0.1:0", "OLLAMA_NO_CLOUD=1", "OLLAMA_CONTEXT_LENGTH=" + strconv.Itoa(ollamaWindow)}
 	server := harness.StartProgram(t, program, env, "serve")
 	t.Cleanup(server.Stop) // A kill would leave the process that runs the model.
 	url = "http://" + server.Await(`Listening on (\S+) `)
@@ -50,7 +53,7 @@ func TestOllamaNeverAnswersFromATruncatedPrompt(t *testing.T) {
 	server := harness.Serve(t, fmt.Sprintf("providers: {ollama: {kind: openai-chat, baseUrl: %q}}", tap.URL+"/v1"))
 	server.Timeout = turnTimeout
 	agent := server.CreateAgent("Agent", "--model", "ollama/smollm2", "--tools", "none")
-	firstHalf, secondHalf := halves(window)
+	firstHalf, secondHalf := halves(ollamaWindow)
 
 	// This comes first, since Ollama tells the window only of a model that it has loaded.
 	if got := server.Finish(server.Start(agent, firstHalf+secondHalf)); got.Status != api.Failed || !strings.Contains(got.Error, "window") {

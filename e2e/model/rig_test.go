@@ -23,8 +23,7 @@ const (
 	small = "HuggingFaceTB/SmolLM2-135M-Instruct"
 	large = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
-	// Half of Ollama's default window takes a third of the time to fill.
-	window = 2048
+	window = 4096
 	// turnTimeout allows for a model that shares two cores.
 	turnTimeout = 10 * time.Minute
 )
