@@ -111,7 +111,7 @@ func prepare(ctx context.Context, natsURL string) (*deployment, error) {
 		return nil, err
 	}
 	key, _ := seal.ParseKey(secretKey)
-	if _, err := eventlog.Init(ctx, conn, eventlog.Layout{KeyCheck: key.Check()}); err != nil {
+	if _, err := eventlog.Init(ctx, conn, eventlog.Layout{}, key); err != nil {
 		return nil, err
 	}
 	if d.log, err = eventlog.Open(ctx, conn); err != nil {

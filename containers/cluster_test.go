@@ -57,7 +57,7 @@ func startCluster(t *testing.T, config string) *cluster {
 			tc.WithFiles(tc.ContainerFile{Reader: strings.NewReader(config), ContainerFilePath: "/etc/houston.yaml", FileMode: 0o644}),
 			tc.WithEnv(map[string]string{"HOUSTON_NATS_FILE": "/secrets/nats/urls", "HOUSTON_SECRET_KEY_FILE": "/secrets/key/key", "HOUSTON_CONFIG": "/etc/houston.yaml"}))...)
 	}
-	prepared := service("init", houstonImage, "init")
+	prepared := service("init", houstonImage, "init", tc.WithEnv(map[string]string{"HOUSTON_NATS_MONITOR": "nats-1:8222,nats-2:8222,nats-3:8222"}))
 	for i := range 2 {
 		c.runners = append(c.runners, service(fmt.Sprint("runner-", i), runnerImage, "runner"))
 		c.gateways = append(c.gateways, service(fmt.Sprint("gateway-", i), houstonImage, "gateway", network.WithNetwork([]string{"gateway"}, c.front), tc.WithExposedPorts("8080/tcp")))

@@ -35,13 +35,14 @@ func operate[T any](t *testing.T, env []string, args ...string) (value T) {
 // hookCounter accepts every webhook whose signature holds, and counts them by mission.
 type hookCounter struct {
 	webhookReceiver
-	mu     sync.Mutex
-	counts map[string]int
+	handler http.HandlerFunc
+	mu      sync.Mutex
+	counts  map[string]int
 }
 
 func newHookCounter(t *testing.T) *hookCounter {
 	h := &hookCounter{counts: map[string]int{}}
-	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+	h.handler = func(_ http.ResponseWriter, r *http.Request) {
 		body, err := io.ReadAll(r.Body)
 		if err != nil {
 			return // The sender was killed.
@@ -53,7 +54,8 @@ func newHookCounter(t *testing.T) *hookCounter {
 		h.mu.Lock()
 		defer h.mu.Unlock()
 		h.counts[event.Mission.ID]++
-	}))
+	}
+	server := httptest.NewServer(h.handler)
 	t.Cleanup(server.Close)
 	h.webhookReceiver = webhookReceiver{t: t, url: server.URL}
 	return h

@@ -16,6 +16,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/houston/houston/e2e/harness"
+	"github.com/houston/houston/internal/eventlog"
 	"github.com/houston/houston/internal/mockmodel"
 	"github.com/houston/houston/internal/natstest"
 	"github.com/houston/houston/pkg/api"
@@ -116,7 +117,7 @@ func TestBackupWithDeletedMissionsRestores(t *testing.T) {
 	operate[struct{}](t, nil, "backup", "--data", server.Dir, file)
 
 	cluster := natstest.Start(t, 3)
-	env := []string{key, "HOUSTON_NATS=" + cluster.URLs(), "HOUSTON_CONFIG=" + harness.WriteConfig(t, workspaceScripts)}
+	env := []string{key, "HOUSTON_NATS=" + cluster.URLs(), "HOUSTON_NATS_MONITOR=" + cluster.Monitors(), "HOUSTON_CONFIG=" + harness.WriteConfig(t, workspaceScripts)}
 	if report := operate[struct{ FailedTurns []struct{ Mission string } }](t, env, "restore", file); len(report.FailedTurns) > 0 {
 		t.Errorf("the restore failed %v", report.FailedTurns)
 	}
@@ -138,7 +139,7 @@ func TestBlobStoredAfterAnErasureIsFreed(t *testing.T) {
 	server := harness.Serve(t, "")
 	stored, removed := openStorage(t, server.NATSURL()), server.CreateAgent("Removed", "--program", "echo")
 	late := func(mission api.Mission, text string) {
-		_, err := stored.js.Publish(t.Context(), "houston.blob."+server.PersonalOrg+"."+mission.AgentSlug+"."+mission.ID, []byte(text))
+		_, err := stored.js.Publish(t.Context(), eventlog.WriteSubject("houston.blob."+server.PersonalOrg+"."+mission.AgentSlug+"."+mission.ID), []byte(text))
 		stored.check(err)
 	}
 	ofRemoved := server.Finish(server.Start(removed, "PRIVATE"))

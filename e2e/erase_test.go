@@ -37,7 +37,7 @@ func TestDeletedMissionLeavesNoTextAndItsAgentGoesOn(t *testing.T) {
 	receiver.answer(http.StatusOK)
 	awaitWebhook(w.Client, mission)
 	stored.requireIn("PRIVATE", ".command", ".progress", ".ended", "."+mission.ID, ".workspace")
-	stored.requireIn(receiver.url, mission.ID+".1", mission.ID+".2")
+	stored.requireIn("sealedUrl", mission.ID+".1", mission.ID+".2")
 
 	prints(w.Client, "Deleted "+mission.ID, "mission", "delete", " "+strings.ToUpper(mission.ID))
 	requireGone := func() {

@@ -15,6 +15,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/houston/houston/e2e/harness"
+	"github.com/houston/houston/internal/eventlog"
 	"github.com/houston/houston/internal/mockmcp"
 	"github.com/houston/houston/internal/mockmodel"
 	"github.com/houston/houston/pkg/api"
@@ -79,7 +80,9 @@ type ledgerTrap struct {
 
 func newLedgerTrap(t *testing.T, natsURL string, passing map[string]int) *ledgerTrap {
 	trap := &ledgerTrap{Caught: make(chan *nats.Msg, len(passing)), left: passing, seen: map[string]bool{}}
-	trap.URL = filterNATS(t, natsURL, func(msg *nats.Msg) bool { return !strings.HasPrefix(msg.Subject, "houston.log.") || trap.passes(msg) })
+	trap.URL = filterNATS(t, natsURL, func(msg *nats.Msg) bool {
+		return !strings.HasPrefix(msg.Subject, eventlog.WriteSubject("houston.log.")) || trap.passes(msg)
+	})
 	return trap
 }
 
@@ -152,7 +155,7 @@ func ledgerPoseAsCluster(runner, server net.Conn) {
 	}
 }
 
-func ledgerAgentOf(write *nats.Msg) string { return strings.Split(write.Subject, ".")[4] }
+func ledgerAgentOf(write *nats.Msg) string { return strings.Split(write.Subject, ".")[6] }
 
 func (trap *ledgerTrap) passes(write *nats.Msg) bool {
 	trap.mu.Lock()

@@ -49,7 +49,7 @@ func TestServicesStartBeforeNATSAndInit(t *testing.T) {
 	requireNotReady()
 
 	dir := t.TempDir()
-	result := harness.Run(t, env, "", "init", "--data", dir)
+	result := harness.Run(t, env, "", "init", "--data", dir, "--nats-monitor", cluster.Monitors())
 	operator, err := datadir.Read[directory.Credentials](datadir.Dir(dir), datadir.Credentials)
 	if err != nil || result.Code != 0 {
 		t.Fatalf("init: %+v (%v)", result, err)
@@ -79,7 +79,7 @@ func TestInitWaitsForNATS(t *testing.T) {
 	for node := range cluster.Servers {
 		cluster.Stop(node)
 	}
-	prepare := harness.Start(t, []string{"HOUSTON_SECRET_KEY=" + natstest.SecretKey}, "init", "--nats", cluster.URLs(), "--data", t.TempDir())
+	prepare := harness.Start(t, []string{"HOUSTON_SECRET_KEY=" + natstest.SecretKey}, "init", "--nats", cluster.URLs(), "--nats-monitor", cluster.Monitors(), "--data", t.TempDir())
 	cluster.Restart(0)
 	harness.Eventually(t, "init connects to a node with no quorum", func() bool { return cluster.Servers[0].NATS().NumClients() > 0 })
 	cluster.Restart(1)

@@ -111,6 +111,7 @@ func TestSecondRestoreIsRefusedWhileTheFirstRuns(t *testing.T) {
 	t.Parallel()
 	env := []string{"HOUSTON_SECRET_KEY=" + natstest.SecretKey}
 	source, target, file := natstest.Start(t, 1), natstest.Start(t, 1), filepath.Join(t.TempDir(), "backup.zip")
+	env = append(env, "HOUSTON_NATS_MONITOR="+target.Monitors())
 	source.Log()
 	operate[struct{}](t, env, "backup", "--nats", source.URLs(), file)
 

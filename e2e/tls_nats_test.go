@@ -108,7 +108,7 @@ type stockDeployment struct {
 }
 
 func newStockDeployment(t *testing.T, env ...string) stockDeployment {
-	return stockDeployment{t: t, dir: t.TempDir(), env: append([]string{"HOUSTON_SECRET_KEY=" + natstest.SecretKey}, env...)}
+	return stockDeployment{t: t, dir: t.TempDir(), env: append([]string{"HOUSTON_SECRET_KEY=" + natstest.SecretKey, "HOUSTON_ALLOW_UNSYNCED=true"}, env...)}
 }
 
 func (d stockDeployment) tryInit(args ...string) harness.Result {

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -195,8 +196,8 @@ func TestNATSFlagsThatCannotWork(t *testing.T) {
 
 func TestInitChecksThatNATSSyncs(t *testing.T) {
 	t.Parallel()
-	const unchecked, lacking = "could not check", "node0 lacks `sync_interval: always`"
-	careful := startStockNATS(t, 1, t.TempDir(), "jetstream {store_dir: $STORE, sync_interval: always}")
+	const syncing = "jetstream {store_dir: $STORE, sync_interval: always}"
+	careful, three := startStockNATS(t, 1, t.TempDir(), syncing), startStockNATS(t, 3, t.TempDir(), syncing)
 	hasty := startStockNATS(t, 1, t.TempDir(), stockJetStream)
 	// These secrets come from files, as an editor on Windows saves them.
 	d := stockDeployment{t: t, dir: t.TempDir(), env: []string{
@@ -204,18 +205,28 @@ func TestInitChecksThatNATSSyncs(t *testing.T) {
 		"HOUSTON_NATS_FILE=" + saveFile(t, "urls", []byte(careful.urls("")+"\r\n")),
 	}}
 	monitor := careful[0].MonitorAddr().String()
+	for cause, args := range map[string][]string{
+		"no monitoring port of server node0 was named": nil,
+		"404":                                 {"--nats-monitor", monitor + "/absent"},
+		"node0 lacks `sync_interval: always`": {"--nats", hasty.urls(""), "--nats-monitor", "http://" + hasty[0].MonitorAddr().String() + "/"},
+		"no monitoring port of server":        {"--nats", hasty.urls(""), "--nats-monitor", monitor},
+		"has 3 servers that store, and --nats-monitor names 1": {"--nats", three[:1].urls(""), "--nats-monitor", three[0].MonitorAddr().String()},
+	} {
+		if result := d.tryInit(args...); result.Code != 1 || !strings.Contains(result.Stderr, cause) || !strings.Contains(result.Stderr, "--allow-unsynced") {
+			t.Errorf("want %q, got %+v", cause, result)
+		}
+	}
+	if stockStream(slices.Concat(careful, hasty, three), "HOUSTON_CONTROL").Name != "" {
+		t.Error("a refused init made streams")
+	}
 	if result := d.init("--nats-monitor", monitor); result.Stderr != "" || !strings.Contains(result.Stdout, "sync every write: node0") {
 		t.Errorf("a server that syncs: %+v", result)
 	}
-	if result := d.init(); !strings.Contains(result.Stderr, unchecked) {
-		t.Errorf("with no monitoring port: %+v", result)
-	}
-	if result := d.init("--nats-monitor", monitor+"/absent"); !strings.Contains(result.Stderr, "404") || !strings.Contains(result.Stderr, unchecked) {
-		t.Errorf("with a wrong URL: %+v", result)
-	}
-	result := newStockDeployment(t).init("--nats", hasty.urls(""), "--nats-monitor", "http://"+hasty[0].MonitorAddr().String()+"/")
-	if !strings.Contains(result.Stderr, lacking) || strings.Contains(result.Stderr, unchecked) {
-		t.Errorf("a server that does not sync: %+v", result)
+	file := filepath.Join(t.TempDir(), "backup.zip")
+	operate[struct{}](t, d.env, "backup", file)
+	requireRefused(t, "--allow-unsynced", d.env, "restore", file, "--nats", hasty.urls(""))
+	if result := d.init("--nats", hasty.urls(""), "--allow-unsynced"); !strings.Contains(result.Stdout, "Not checked") {
+		t.Errorf("waived: %+v", result)
 	}
 
 	for path, code := range map[string]int{"/healthz": 0, "/absent": 1} {

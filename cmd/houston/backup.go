@@ -36,7 +36,7 @@ func (c *backupCommand) Run(ctx context.Context) error {
 	}
 	fmt.Fprintln(os.Stderr, "Keep HOUSTON_SECRET_KEY with this backup: it is not in the file, which cannot be restored without it.")
 	if stored, err := datadir.Read[datadir.SecretKey](c.dir(), datadir.Secret); err == nil && !c.outside() {
-		if key, err := seal.ParseKey(stored.SecretKey); err == nil && key.Check() == manifest.KeyCheck {
+		if key, err := seal.ParseKey(stored.All()); err == nil && key.With(manifest.KeyCheck) != nil {
 			fmt.Fprintf(os.Stderr, "`houston serve` keeps its key in %s.\n", c.dir().Path(datadir.Secret))
 		} else {
 			fmt.Fprintf(os.Stderr, "The one in %s is not that key.\n", c.dir().Path(datadir.Secret))

@@ -48,23 +48,21 @@ func runNATS(dir datadir.Dir) (natsURL string, stop func(), err error) {
 	return own.url, own.stop, err
 }
 
+func requireServed(dir datadir.Dir) error {
+	if _, err := os.Stat(dir.Path("nats")); errors.Is(err, fs.ErrNotExist) {
+		return errors.New("`houston serve` has never run on " + string(dir) + ": name its folder with --data, or a cluster with --nats")
+	}
+	return nil
+}
+
 // reachNATS finds the NATS of the `serve` that uses a data folder, or runs it if none does.
 func reachNATS(dir datadir.Dir) (natsURL string, stop func(), err error) {
-	if _, err := os.Stat(dir.Path("nats")); errors.Is(err, fs.ErrNotExist) {
-		return "", nil, errors.New("`houston serve` has never run on " + string(dir) + ": name its folder with --data, or a cluster with --nats")
+	if err := requireServed(dir); err != nil {
+		return "", nil, err
 	}
 	if natsURL, stop, err = runNATS(dir); !errors.Is(err, datadir.ErrInUse) {
 		return natsURL, stop, err
 	}
 	serving, err := datadir.Read[datadir.Serving](dir, datadir.Addresses)
 	return serving.NATSURL, func() {}, err
-}
-
-// secretKeyOf is HOUSTON_SECRET_KEY, or else the key that `serve` keeps in its folder.
-func secretKeyOf(dir datadir.Dir) (string, error) {
-	if key := os.Getenv("HOUSTON_SECRET_KEY"); key != "" {
-		return key, nil
-	}
-	stored, _, err := datadir.ReadOrCreate(dir, datadir.Secret, datadir.SecretKey{SecretKey: ids.New(ids.Secret)})
-	return stored.SecretKey, err
 }

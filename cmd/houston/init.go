@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -21,7 +20,7 @@ type initCommand struct {
 	Replicas   int           `env:"HOUSTON_REPLICAS" placeholder:"N" help:"Copies of each stream (default: 3 on a cluster, else 1)."`
 	Partitions int           `env:"HOUSTON_PARTITIONS" placeholder:"N" help:"Streams to spread organizations over (default: 1). They can only be added."`
 	Wait       time.Duration `env:"HOUSTON_WAIT" default:"1m" placeholder:"TIME" help:"How long to wait for NATS (default: ${default})."`
-	Monitors   []string      `name:"nats-monitor" env:"HOUSTON_NATS_MONITOR" placeholder:"URLS" help:"The NATS servers' monitoring ports, to check that they sync every write."`
+	syncFlags
 }
 
 func (c *initCommand) Run(ctx context.Context) error {
@@ -39,7 +38,11 @@ func (c *initCommand) Run(ctx context.Context) error {
 		return err
 	}
 	defer conn.Close()
-	layout, created, err := prepare(waiting, conn, c.dir(), eventlog.Layout{Replicas: c.Replicas, Partitions: c.Partitions, KeyCheck: key.Check()})
+	synced, err := c.requireSync(waiting, conn)
+	if err != nil {
+		return err
+	}
+	layout, created, err := prepare(waiting, conn, c.dir(), eventlog.Layout{Replicas: c.Replicas, Partitions: c.Partitions}, key)
 	if err != nil {
 		return err
 	}
@@ -47,19 +50,13 @@ func (c *initCommand) Run(ctx context.Context) error {
 	if created {
 		fmt.Printf("The operator's credentials are in %s.\n", c.dir().Path(datadir.Credentials))
 	}
-	synced, warnings := checkSync(ctx, c.Monitors, layout.Replicas)
-	if len(synced) > 0 {
-		fmt.Printf("These NATS servers sync every write: %s.\n", inert(strings.Join(synced, ", ")))
-	}
-	for _, warning := range warnings {
-		fmt.Fprintln(os.Stderr, "Warning:", inert(warning))
-	}
+	fmt.Println(synced)
 	return nil
 }
 
-// prepare creates the streams and, the first time, the operator.
-func prepare(ctx context.Context, conn *nats.Conn, dir datadir.Dir, want eventlog.Layout) (layout eventlog.Layout, created bool, err error) {
-	if layout, err = eventlog.Init(ctx, conn, want); err != nil {
+// prepare creates or upgrades the streams and, the first time, the operator.
+func prepare(ctx context.Context, conn *nats.Conn, dir datadir.Dir, want eventlog.Layout, key *seal.Key) (layout eventlog.Layout, created bool, err error) {
+	if layout, err = eventlog.Init(ctx, conn, want, key); err != nil {
 		return layout, false, err
 	}
 	log, err := eventlog.Open(ctx, conn)

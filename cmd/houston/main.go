@@ -19,7 +19,7 @@ import (
 
 type commands struct {
 	Serve     serveCommand     `cmd:"" group:"Servers" help:"Run everything, on embedded NATS."`
-	Init      initCommand      `cmd:"" group:"Servers" help:"Prepare an outside NATS. Safe to repeat."`
+	Init      initCommand      `cmd:"" group:"Servers" help:"Prepare or upgrade an outside NATS. Safe to repeat."`
 	Gateway   gatewayCommand   `cmd:"" group:"Servers" help:"Serve the APIs, on an outside NATS."`
 	Runner    runnerCommand    `cmd:"" group:"Servers" help:"Run agents' turns, on an outside NATS."`
 	Webhooker webhookerCommand `cmd:"" group:"Servers" help:"Deliver webhooks, on an outside NATS."`

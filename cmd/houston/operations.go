@@ -17,6 +17,7 @@ type operationsCommands struct {
 	Status  statusCommand  `cmd:"" help:"Show the streams, the backlog, the services and the running turns."`
 	Backup  backupCommand  `cmd:"" help:"Copy all that is stored to a file, while the services run."`
 	Restore restoreCommand `cmd:"" help:"Fill an empty data folder or NATS from a backup."`
+	Secret  secretCommands `cmd:"" help:"Replace the secret key."`
 }
 
 // streamsFlags say where the streams are: in the data folder of a `serve`, or on an outside NATS.
@@ -30,8 +31,11 @@ type streamsFlags struct {
 
 func (f streamsFlags) outside() bool { return strings.TrimSpace(f.NATS) != "" }
 
+// localNATS gives the address of a data folder's NATS.
+type localNATS func(datadir.Dir) (natsURL string, stop func(), err error)
+
 // connect reaches the outside NATS, or else the one that local gives for the data folder.
-func (f streamsFlags) connect(ctx context.Context, command string, local func(datadir.Dir) (string, func(), error)) (conn *nats.Conn, leave func(), err error) {
+func (f streamsFlags) connect(ctx context.Context, command string, local localNATS) (conn *nats.Conn, leave func(), err error) {
 	server, stop := natsFlags{NATS: f.NATS, natsAccessFlags: f.natsAccessFlags}, func() {}
 	if !f.outside() {
 		server = natsFlags{}
@@ -50,13 +54,17 @@ func (f streamsFlags) connect(ctx context.Context, command string, local func(da
 
 // open reaches the streams of a deployment, whether or not its services run.
 func (f streamsFlags) open(ctx context.Context, command string) (log *eventlog.Log, leave func(), err error) {
-	conn, leave, err := f.connect(ctx, command, reachNATS)
+	return f.openWith(ctx, command, reachNATS, eventlog.OpenToRead)
+}
+
+func (f streamsFlags) openWith(ctx context.Context, command string, local localNATS, open func(context.Context, *nats.Conn) (*eventlog.Log, error)) (log *eventlog.Log, leave func(), err error) {
+	conn, leave, err := f.connect(ctx, command, local)
 	if err != nil {
 		return nil, nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, f.Wait)
 	defer cancel()
-	if log, err = eventlog.Open(ctx, conn); err != nil {
+	if log, err = open(ctx, conn); err != nil {
 		leave()
 		return nil, nil, fmt.Errorf("cannot read houston's streams: %w", err)
 	}

@@ -20,6 +20,7 @@ import (
 type restoreCommand struct {
 	File string `arg:"" type:"path" help:"A file that houston backup wrote."`
 	streamsFlags
+	syncFlags
 	Replicas int  `env:"HOUSTON_REPLICAS" placeholder:"N" help:"Copies of each stream (default: 3 on a cluster, else 1)."`
 	Check    bool `help:"Only check the file and the secret key."`
 }
@@ -30,7 +31,8 @@ func (c *restoreCommand) Run(ctx context.Context) error {
 		return err
 	}
 	defer file.Close()
-	if err := c.checkKey(file.KeyCheck); err != nil {
+	key, err := c.findKey(file.KeyCheck)
+	if err != nil {
 		return err
 	}
 	if err := file.Verify(); err != nil {
@@ -38,7 +40,7 @@ func (c *restoreCommand) Run(ctx context.Context) error {
 	}
 	report := restoreReport{Time: file.Time, Messages: file.Messages(), Partitions: file.Partitions, Failed: []turnStatus{}}
 	if !c.Check {
-		if err := c.restore(ctx, file, &report); err != nil {
+		if err := c.restore(ctx, file, key, &report); err != nil {
 			return err
 		}
 	}
@@ -48,26 +50,29 @@ func (c *restoreCommand) Run(ctx context.Context) error {
 	return c.print(report)
 }
 
-// checkKey looks where `serve` would, but makes no key of its own.
-func (c *restoreCommand) checkKey(keyCheck string) error {
+// findKey looks where `serve` would, but makes no key of its own.
+func (c *restoreCommand) findKey(keyCheck string) (*seal.Key, error) {
 	source, text := "HOUSTON_SECRET_KEY", os.Getenv("HOUSTON_SECRET_KEY")
 	if text == "" {
 		stored, err := datadir.Read[datadir.SecretKey](c.dir(), datadir.Secret)
 		if c.outside() || errors.Is(err, fs.ErrNotExist) {
-			return fmt.Errorf("set HOUSTON_SECRET_KEY to the key of the deployment that was backed up; `houston serve` keeps it in its data folder, in %s", datadir.Secret)
+			return nil, fmt.Errorf("set HOUSTON_SECRET_KEY to the key of the deployment that was backed up; `houston serve` keeps it in its data folder, in %s", datadir.Secret)
 		} else if err != nil {
-			return err
+			return nil, err
 		}
-		source, text = "the key in "+c.dir().Path(datadir.Secret), stored.SecretKey
+		source, text = "the key in "+c.dir().Path(datadir.Secret), stored.All()
 	}
 	key, err := seal.ParseKey(text)
-	if err == nil && key.Check() != keyCheck {
-		err = fmt.Errorf("%s is not the key of the deployment that was backed up", source)
+	if err != nil {
+		return nil, err
 	}
-	return err
+	if key = key.With(keyCheck); key == nil {
+		return nil, fmt.Errorf("%s is not the key of the deployment that was backed up", source)
+	}
+	return key, nil
 }
 
-func (c *restoreCommand) restore(ctx context.Context, file *backup.File, report *restoreReport) error {
+func (c *restoreCommand) restore(ctx context.Context, file *backup.File, key *seal.Key, report *restoreReport) error {
 	conn, leave, err := c.connect(ctx, "restore", runNATS)
 	if err != nil {
 		return err
@@ -77,12 +82,12 @@ func (c *restoreCommand) restore(ctx context.Context, file *backup.File, report 
 	if err != nil {
 		return err
 	}
-	failed, err := file.Restore(ctx, target)
+	failed, err := file.Restore(ctx, target, key)
 	if err != nil {
 		return fmt.Errorf("%w; no service will start until `houston restore` has been run again", err)
 	}
 	report.Replicas, report.Failed = target.Layout.Replicas, turnStatuses(failed)
-	return nil
+	return putKeyFirst(ctx, c.dir(), target.Log)
 }
 
 func (c *restoreCommand) begin(ctx context.Context, conn *nats.Conn, layout eventlog.Layout) (*eventlog.Restore, error) {
@@ -96,6 +101,9 @@ func (c *restoreCommand) begin(ctx context.Context, conn *nats.Conn, layout even
 			return nil, err
 		} else if len(running) > 0 {
 			return nil, fmt.Errorf("a houston %s on %s is using this NATS; a restore needs one with no houston services and no houston streams", running[0].Service, running[0].Host)
+		}
+		if _, err := c.requireSync(ctx, conn); err != nil {
+			return nil, err
 		}
 		if err := excludeOtherRestores(conn); err != nil {
 			return nil, err
@@ -153,6 +161,7 @@ func (c *restoreCommand) print(report restoreReport) error {
 	}
 	fmt.Printf("Restored %s: replicas %d, partitions %d.\n", what, report.Replicas, report.Partitions)
 	fmt.Println("Keys and tokens work as they did then, so revoke again those that were revoked since.")
+	fmt.Println("The secret key is also that of then: if it was rotated since, rotate it again.")
 	if !c.outside() && os.Getenv("HOUSTON_SECRET_KEY") != "" {
 		fmt.Println("Give `houston serve` the same HOUSTON_SECRET_KEY: it was not saved in the data folder.")
 	}

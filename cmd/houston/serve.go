@@ -105,6 +105,12 @@ func (c *serveCommand) prepare(ctx context.Context, own ownNATS) (secretKey stri
 	defer conn.Close()
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	_, _, err = prepare(ctx, conn, c.dir(), eventlog.Layout{KeyCheck: key.Check()})
-	return secretKey, err
+	if _, _, err = prepare(ctx, conn, c.dir(), eventlog.Layout{}, key); err != nil {
+		return "", err
+	}
+	log, err := eventlog.Open(ctx, conn)
+	if err != nil {
+		return "", err
+	}
+	return secretKey, putKeyFirst(ctx, c.dir(), log)
 }

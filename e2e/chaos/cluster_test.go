@@ -131,8 +131,11 @@ func newCluster(t testing.TB, binary, config string) *cluster {
 		node.start()
 	}
 
-	dir := t.TempDir()
-	result := harness.Run(t, c.env, "", "init", "--nats", c.urlsFor(&member{}), "--data", dir, "--partitions", strconv.Itoa(partitions))
+	dir, monitors := t.TempDir(), ""
+	for _, node := range c.nodes {
+		monitors += node.address(forMonitoring) + ","
+	}
+	result := harness.Run(t, c.env, "", "init", "--nats-monitor", monitors, "--nats", c.urlsFor(&member{}), "--data", dir, "--partitions", strconv.Itoa(partitions))
 	var err error
 	if c.operator, err = datadir.Read[directory.Credentials](datadir.Dir(dir), datadir.Credentials); err != nil || result.Code != 0 {
 		t.Fatalf("init: %+v (%v)", result, err)

@@ -36,17 +36,17 @@ func build() error {
 		return fmt.Errorf("find the repository: %w", err)
 	}
 	Root = strings.TrimSpace(string(module))
-	if plainBinary, err = buildAs("houston"); err != nil {
+	if plainBinary, err = buildAs(Root, "houston"); err != nil {
 		return err
 	}
 	Binary = plainBinary
 	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		Binary, err = buildAs("houston-race", "-race")
+		Binary, err = buildAs(Root, "houston-race", "-race")
 	}
 	return err
 }
 
-func buildAs(name string, flags ...string) (binary string, err error) {
+func buildAs(source, name string, flags ...string) (binary string, err error) {
 	// A fixed place lets go skip the link when nothing has changed.
 	folder := "e2e"
 	if os.Getenv("HOUSTON_TEST_GROUPED") != "" {
@@ -54,7 +54,7 @@ func buildAs(name string, flags ...string) (binary string, err error) {
 	}
 	binary = filepath.Join(Root, "bin", folder, name)
 	command := exec.Command("go", slices.Concat([]string{"build", "-trimpath", "-o", binary}, flags, []string{"./cmd/houston"})...)
-	command.Dir, command.Env = Root, append(os.Environ(), "GOWORK=off")
+	command.Dir, command.Env = source, append(os.Environ(), "GOWORK=off")
 	if output, err := command.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build houston: %w\n%s", err, output)
 	}

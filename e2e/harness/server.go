@@ -21,7 +21,8 @@ type Server struct {
 	// Args and Env may be changed before a restart.
 	Args, Env []string
 
-	t testing.TB
+	t      testing.TB
+	binary string
 }
 
 // WriteConfig saves a configuration file, and returns its path.
@@ -37,7 +38,13 @@ func WriteConfig(t testing.TB, config string) string {
 // Serve runs `houston serve` on a new folder, with a configuration file and variables, until ready.
 func Serve(t testing.TB, config string, env ...string) *Server {
 	t.Helper()
-	s := &Server{t: t, Dir: t.TempDir(), Env: env}
+	return ServeOn(t, t.TempDir(), config, env...)
+}
+
+// ServeOn is [Serve] on a folder that may hold data.
+func ServeOn(t testing.TB, dir, config string, env ...string) *Server {
+	t.Helper()
+	s := &Server{t: t, binary: Binary, Dir: dir, Env: env}
 	s.Args = []string{"serve", "--data", s.Dir, "--config", WriteConfig(t, config)}
 	url := s.launch("127.0.0.1:0")
 	s.Client = operator(t, url, s.Dir)
@@ -46,7 +53,7 @@ func Serve(t testing.TB, config string, env ...string) *Server {
 
 func (s *Server) launch(address string) (url string) {
 	s.t.Helper()
-	s.Process = Start(s.t, s.Env, append(s.Args, "--listen", address)...)
+	s.Process = StartProgram(s.t, s.binary, s.Env, append(s.Args, "--listen", address)...)
 	return s.Await(`is ready.*(http://\S+)\n`)
 }
 
@@ -81,6 +88,8 @@ type Deployment struct {
 	NATS *natstest.Cluster
 	// Env is given to every service. It names NATS, the secret key and the configuration file.
 	Env []string
+	// Binary runs the services that are started next.
+	Binary string
 
 	t   testing.TB
 	dir string
@@ -89,8 +98,15 @@ type Deployment struct {
 // Deploy prepares a NATS of one node or three.
 func Deploy(t testing.TB, nodes int, config string, env ...string) *Deployment {
 	t.Helper()
+	return DeployWith(t, Binary, nodes, config, env...)
+}
+
+// DeployWith is [Deploy] by another binary.
+func DeployWith(t testing.TB, binary string, nodes int, config string, env ...string) *Deployment {
+	t.Helper()
 	d := emptyDeployment(t, nodes, t.TempDir(), config, env)
-	if result := Run(t, d.Env, "", "init", "--data", d.dir); result.Code != 0 {
+	d.Binary = binary
+	if result := run(t, binary, d.Env, "", []string{"init", "--data", d.dir}); result.Code != 0 {
 		t.Fatalf("init: %s", result.Stderr)
 	}
 	return d
@@ -98,8 +114,9 @@ func Deploy(t testing.TB, nodes int, config string, env ...string) *Deployment {
 
 func emptyDeployment(t testing.TB, nodes int, dir, config string, env []string) *Deployment {
 	t.Helper()
-	d := &Deployment{t: t, NATS: natstest.Start(t, nodes), dir: dir}
-	d.Env = append(slices.Clone(env), "HOUSTON_NATS="+d.NATS.URLs(), "HOUSTON_SECRET_KEY="+natstest.SecretKey, "HOUSTON_CONFIG="+WriteConfig(t, config))
+	d := &Deployment{t: t, Binary: Binary, NATS: natstest.Start(t, nodes), dir: dir}
+	d.Env = append(slices.Clone(env), "HOUSTON_NATS="+d.NATS.URLs(), "HOUSTON_NATS_MONITOR="+d.NATS.Monitors(),
+		"HOUSTON_SECRET_KEY="+natstest.SecretKey, "HOUSTON_CONFIG="+WriteConfig(t, config))
 	return d
 }
 
@@ -119,7 +136,7 @@ func (d *Deployment) Gateway(args ...string) *Server {
 // GatewayOn is [Deployment.Gateway] on a data folder that may hold an index.
 func (d *Deployment) GatewayOn(dir string, args ...string) *Server {
 	d.t.Helper()
-	s := &Server{t: d.t, Dir: dir, Env: d.Env}
+	s := &Server{t: d.t, binary: d.Binary, Dir: dir, Env: d.Env}
 	s.Args = append([]string{"gateway", "--data", s.Dir}, args...)
 	s.Client = operator(d.t, s.launch("127.0.0.1:0"), d.dir)
 	return s
@@ -139,7 +156,7 @@ func (d *Deployment) Webhooker() *Process {
 
 func (d *Deployment) service(args []string) *Process {
 	d.t.Helper()
-	process := Start(d.t, d.Env, args...)
+	process := StartProgram(d.t, d.Binary, d.Env, args...)
 	process.Await("is ready")
 	return process
 }

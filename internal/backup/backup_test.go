@@ -54,7 +54,7 @@ func (d deployment) stream(name string) jetstream.Stream {
 }
 
 func (d deployment) publish(subject string, size int) uint64 {
-	message := &nats.Msg{Subject: subject, Header: nats.Header{"mixed-Case": {"a", "b"}}, Data: make([]byte, size)}
+	message := &nats.Msg{Subject: eventlog.WriteSubject(subject), Header: nats.Header{"mixed-Case": {"a", "b"}}, Data: make([]byte, size)}
 	_, _ = rand.Read(message.Data)
 	return must(d.js.PublishMsg(d.t.Context(), message)).Sequence
 }
@@ -82,7 +82,7 @@ func restore(t testing.TB, path string, cluster *natstest.Cluster) deployment {
 	file := must(Open(path))
 	defer file.Close()
 	check(file.Verify())
-	must(file.Restore(t.Context(), must(eventlog.BeginRestore(t.Context(), cluster.Connect(), file.Layout(0)))))
+	must(file.Restore(t.Context(), must(eventlog.BeginRestore(t.Context(), cluster.Connect(), file.Layout(0))), natstest.Key(t)))
 	return deploy(t, cluster)
 }
 
@@ -92,7 +92,7 @@ func TestEveryPositionComesBackWithItsHoles(t *testing.T) {
 		t.Run(fmt.Sprintf("from %d to %d", nodes[0], nodes[1]), func(t *testing.T) {
 			t.Parallel()
 			ctx, from, target := t.Context(), natstest.Start(t, nodes[0]), natstest.Start(t, nodes[1])
-			must(eventlog.Init(ctx, from.Connect(), eventlog.Layout{Partitions: 2, KeyCheck: natstest.Key(t).Check()}))
+			must(eventlog.Init(ctx, from.Connect(), eventlog.Layout{Partitions: 2}, natstest.Key(t)))
 			source := deploy(t, from)
 			// Holes come first, last and in between, in more than one page. One stream is only holes.
 			for range 6 {
@@ -107,7 +107,7 @@ func TestEveryPositionComesBackWithItsHoles(t *testing.T) {
 
 			restored := restore(t, source.save(), target)
 			for _, node := range target.Servers {
-				if held := must(node.NATS().Jsz(nil)).Messages; held != 12 {
+				if held := must(node.NATS().Jsz(nil)).Messages; held != 13 { // With the key ring.
 					t.Errorf("the restore returned when %s had %d messages", node.NATS().Name(), held)
 				}
 			}
@@ -177,7 +177,8 @@ func TestQueueResumesAtItsFirstUnfinishedJob(t *testing.T) {
 	}
 	join := func(d deployment) <-chan jetstream.Msg {
 		must(d.Deliveries.Queue(ctx, "workers", "houston.delivery.>", time.Hour))
-		return must(must(d.js.Consumer(ctx, deliveries, "workers")).FetchNoWait(4)).Messages()
+		queue := must(d.js.Consumer(ctx, deliveries, "workers"))
+		return must(queue.Fetch(int(queue.CachedInfo().NumPending), jetstream.FetchPriorityGroup(queue.CachedInfo().Config.PriorityGroups[0]))).Messages()
 	}
 	jobs := join(source)
 	check((<-jobs).DoubleAck(ctx))
@@ -221,7 +222,7 @@ func TestRestoreThatWasCutShortKeepsServicesOutAndCanBeRepeated(t *testing.T) {
 	}
 	target.Restart(0)
 
-	_, refused := eventlog.Init(ctx, target.Connect(), file.Layout(0))
+	_, refused := eventlog.Init(ctx, target.Connect(), file.Layout(0), natstest.Key(t))
 	briefly, cancel := context.WithTimeout(ctx, 300*time.Millisecond)
 	defer cancel()
 	if _, err := eventlog.Open(briefly, target.Connect()); err == nil || !strings.Contains(fmt.Sprint(refused), "was cut short") {
@@ -267,7 +268,7 @@ func TestNoDamageGoesUnnoticed(t *testing.T) {
 	path := source.save()
 	whole := must(os.ReadFile(path))
 	manifest, messages, err := read(path)
-	if err != nil || len(messages) != 2 {
+	if err != nil || len(messages) != 3 { // The third is the key ring.
 		t.Fatal(messages, err)
 	}
 	file := must(os.OpenFile(path, os.O_WRONLY, 0))

@@ -31,6 +31,8 @@ const (
 type Manifest struct {
 	FileFormat   int `json:"houstonBackup"`
 	StreamFormat int `json:"streamFormat"`
+	// Step is the last upgrade step that the streams had been through.
+	Step int `json:"step"`
 	// Time is the moment that the backup shows.
 	Time       time.Time `json:"time"`
 	Partitions int       `json:"partitions"`
@@ -90,11 +92,11 @@ func (f *File) readManifest() error {
 		err = json.Unmarshal(data, &f.Manifest)
 	}
 	switch {
-	case f.FileFormat > fileFormat || f.StreamFormat > eventlog.Format:
+	case f.FileFormat > fileFormat || eventlog.RefuseNewer(f.StreamFormat, f.Step) != nil:
 		return errors.New("was written by a newer houston: upgrade this binary")
 	case err != nil:
 		return fmt.Errorf("is damaged, or not a houston backup: %w", err)
-	case f.FileFormat < 1 || f.Partitions < 1 || f.Partitions > eventlog.MaxPartitions || slices.Contains(f.Streams, nil):
+	case f.FileFormat < 1 || f.Step < 0 || f.Partitions < 1 || f.Partitions > eventlog.MaxPartitions || slices.Contains(f.Streams, nil):
 		return errors.New("is not a houston backup")
 	}
 	return nil

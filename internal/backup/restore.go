@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/seal"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
 )
@@ -21,12 +22,12 @@ const (
 
 // Layout is the backup's, with a number of replicas or 0 for the default.
 func (m Manifest) Layout(replicas int) eventlog.Layout {
-	return eventlog.Layout{Replicas: replicas, Partitions: m.Partitions, KeyCheck: m.KeyCheck}
+	return eventlog.Layout{Replicas: replicas, Partitions: m.Partitions, KeyCheck: m.KeyCheck, Format: m.StreamFormat, Step: m.Step}
 }
 
 // Restore loads a verified backup, and returns the turns that it failed: those that had not ended.
 // A turn that no runner had claimed is among them, since one may have after the backup.
-func (f *File) Restore(ctx context.Context, target *eventlog.Restore) ([]eventlog.Running, error) {
+func (f *File) Restore(ctx context.Context, target *eventlog.Restore, key *seal.Key) ([]eventlog.Running, error) {
 	for _, stream := range f.Streams {
 		slog.Info("restoring", "stream", stream.Name, "messages", stream.Messages)
 		if err := target.Load(ctx, stream.Contents, f.messages(stream)); err != nil {
@@ -34,6 +35,9 @@ func (f *File) Restore(ctx context.Context, target *eventlog.Restore) ([]eventlo
 		}
 	}
 	if err := target.Settle(ctx); err != nil {
+		return nil, err
+	}
+	if err := target.Upgrade(ctx, key); err != nil {
 		return nil, err
 	}
 	running, err := target.Log.Running(ctx)

@@ -59,7 +59,7 @@ func Save(ctx context.Context, log *eventlog.Log, path string) (Manifest, error)
 // is new up to there. A gap in what it copied may be a message deleted since, and something copied
 // may point to it. What made it obsolete is then past those ends, so another round follows.
 func write(ctx context.Context, log *eventlog.Log, w io.Writer) (Manifest, error) {
-	c := copier{log: log, archive: zip.NewWriter(w), manifest: Manifest{FileFormat: fileFormat, StreamFormat: eventlog.Format}}
+	c := copier{log: log, archive: zip.NewWriter(w), manifest: Manifest{FileFormat: fileFormat}}
 	c.archive.RegisterCompressor(zip.Deflate, func(w io.Writer) (io.WriteCloser, error) { return flate.NewWriter(w, flate.BestSpeed) })
 	if err := c.noteQueues(ctx); err != nil {
 		return Manifest{}, err
@@ -113,12 +113,13 @@ func (c *copier) round(ctx context.Context) (whole bool, err error) {
 		return false, err
 	}
 	c.manifest.Partitions, c.manifest.KeyCheck = layout.Partitions, layout.KeyCheck
-	// An agent may already be on a partition that was added while the ends were noted.
+	c.manifest.StreamFormat, c.manifest.Step = layout.Format, layout.Step
+	// An agent may already be on a partition that was added while the ends were noted, or the key replaced.
 	later, _, err := c.log.Survey(ctx)
 	if err != nil {
 		return false, err
 	}
-	whole = later.Partitions == layout.Partitions
+	whole = later == layout
 	for _, end := range ends {
 		stream := c.stream(end.Name)
 		if end.Last < stream.Last {

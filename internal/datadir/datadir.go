@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 
 	"github.com/houston/houston/internal/plaintext"
@@ -26,6 +27,13 @@ const (
 // SecretKey is the content of [Secret].
 type SecretKey struct {
 	SecretKey string `json:"secretKey"`
+	// OtherKeys open earlier backups. A rotation saves its new key here first.
+	OtherKeys []string `json:"otherKeys,omitempty"`
+}
+
+// All is in the form of HOUSTON_SECRET_KEY.
+func (s SecretKey) All() string {
+	return strings.Join(append([]string{s.SecretKey}, s.OtherKeys...), ",")
 }
 
 // Serving says where a `serve` listens. NATSURL includes the password.

@@ -68,8 +68,8 @@ func TestOneBootstrapWins(t *testing.T) {
 			w.credentials = credentials
 			return nil
 		})
-		if w.head() != 1 {
-			t.Errorf("the stream has %d events, want 1", w.head())
+		if w.head() != 2 {
+			t.Errorf("the stream has %d messages, want the key ring and one event", w.head())
 		}
 		w.a = w.open()
 		key := w.signIn(w.credentials.APIKey)

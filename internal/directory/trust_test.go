@@ -148,7 +148,7 @@ func TestAnUnreadableEventShutsOnlyWhatItNames(t *testing.T) {
 		"agent." + team + "." + agent: `{"org": {"id": "` + team + `"}}`,
 		"unheard.of":                  "{}",
 	} {
-		must(js.Publish(w.ctx, "houston.control."+subject, []byte(payload)))
+		must(js.Publish(w.ctx, eventlog.WriteSubject("houston.control."+subject), []byte(payload)))
 	}
 
 	for _, dir := range []*directory.Directory{w.b, w.open()} {

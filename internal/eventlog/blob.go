@@ -32,7 +32,7 @@ var ErrBlobLost = errors.New("a stored blob is missing or damaged")
 func (l *Log) PutBlob(ctx context.Context, agent events.Agent, owner string, data []byte) (*eventsv1.Blob, error) {
 	blob := &eventsv1.Blob{Size: uint64(len(data))}
 	for chunk := range slices.Chunk(data, chunkSize) {
-		msg := &nats.Msg{Subject: BlobSubject(agent, owner), Data: chunk}
+		msg := &nats.Msg{Subject: WriteSubject(BlobSubject(agent, owner)), Data: chunk}
 		retry := newRetry()
 		position, err := l.blobs.store(ctx, msg)
 		for err != nil && retry.wait(ctx) {

@@ -28,7 +28,7 @@ func (s *Stream) confirm(ctx context.Context, message Message) error {
 		_, err = s.askLeader(ctx, getRequest{Seq: message.Position})
 		last.Position = message.Position
 	case torn && last.Header.Get(headerBatchID) == message.Header.Get(headerBatchID):
-		last.Position, err = s.store(ctx, &nats.Msg{Subject: s.syncSubject})
+		last.Position, err = s.store(ctx, &nats.Msg{Subject: WriteSubject(s.syncSubject)})
 	case torn:
 		last.Position = message.Position
 	}

@@ -21,9 +21,6 @@ const (
 	exportBytes    = 2 << 20
 )
 
-// Format is the version of what this binary stores.
-const Format = formatVersion
-
 // Stored is all that a stream keeps of a message.
 type Stored struct {
 	Subject  string

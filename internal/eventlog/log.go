@@ -38,14 +38,23 @@ type Log struct {
 	conn       *nats.Conn
 	js         jetstream.JetStream
 	blobs      *Stream
-	keyCheck   string
 	partitions sync.Map // int → *Stream
 	count      atomic.Int64
+	keys       atomic.Pointer[Keys]
+	outdated   context.Context
+	outdate    context.CancelCauseFunc
 }
 
-// Open waits until the streams exist, so that services may start before `houston init` or NATS
-// itself. It refuses a stored format that is newer than this binary's.
+// Open waits until the streams exist and have been upgraded, so that services may start before
+// `houston init` or NATS itself. It refuses a stored format that is newer than this binary's.
 func Open(ctx context.Context, conn *nats.Conn) (*Log, error) {
+	return open(ctx, conn, len(upgradeSteps()))
+}
+
+// OpenToRead is [Open] that also takes streams of an older format, and leaves them as they are.
+func OpenToRead(ctx context.Context, conn *nats.Conn) (*Log, error) { return open(ctx, conn, 0) }
+
+func open(ctx context.Context, conn *nats.Conn, leastStep int) (*Log, error) {
 	js, err := jetstream.New(conn)
 	if err != nil {
 		return nil, err
@@ -56,12 +65,14 @@ func Open(ctx context.Context, conn *nats.Conn) (*Log, error) {
 		if err == nil {
 			err = refuseHalfRestored(ctx, js)
 		}
+		if err == nil && layout.Step < leastStep {
+			err = errOlderFormat
+		}
 		if err == nil {
-			l.keyCheck = layout.KeyCheck
 			l.count.Store(int64(layout.Partitions))
 			return l, nil
 		}
-		if errors.Is(err, errNewerFormat) {
+		if errors.Is(err, ErrNewerFormat) {
 			return nil, err
 		}
 		if tries%40 == 4 {
@@ -75,20 +86,13 @@ func Open(ctx context.Context, conn *nats.Conn) (*Log, error) {
 
 func newLog(conn *nats.Conn, js jetstream.JetStream) *Log {
 	l := &Log{conn: conn, js: js}
+	l.outdated, l.outdate = context.WithCancelCause(context.Background())
 	l.Control, l.Deliveries, l.blobs = l.stream(controlStream), l.stream(deliveryStream), l.stream(blobStream)
 	return l
 }
 
 // Conn is the connection, for what travels over core NATS.
 func (l *Log) Conn() *nats.Conn { return l.conn }
-
-// CheckKey refuses a secret key other than the one that the deployment was prepared with.
-func (l *Log) CheckKey(keyCheck string) error {
-	if keyCheck != l.keyCheck {
-		return errWrongKey
-	}
-	return nil
-}
 
 // Partitions is how many partitions there were when this was last read.
 func (l *Log) Partitions() int { return int(l.count.Load()) }
@@ -117,9 +121,7 @@ func (l *Log) EachPartition(ctx context.Context, work func(partition int)) {
 		if !Pause(ctx, 2*time.Second) {
 			return
 		}
-		if layout, err := readLayout(ctx, l.js); err == nil && layout.Partitions > l.Partitions() {
-			l.count.Store(int64(layout.Partitions))
-		}
+		l.refresh(ctx)
 	}
 }
 
@@ -153,7 +155,9 @@ func (l *Log) OnDisturbance(ctx context.Context, notice func()) error {
 	return nil
 }
 
-func (l *Log) stream(name string) *Stream { return &Stream{conn: l.conn, js: l.js, name: name} }
+func (l *Log) stream(name string) *Stream {
+	return &Stream{conn: l.conn, js: l.js, name: name, outdated: l.outdated}
+}
 
 func partitionStream(partition int) string { return "HOUSTON_LOG_" + strconv.Itoa(partition) }
 

@@ -37,7 +37,7 @@ func ClassSubject(partition int, class events.Class) string {
 func (s *Stream) Queue(ctx context.Context, name, subject string, lease time.Duration) (*Queue, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	consumer, err := s.js.CreateOrUpdateConsumer(ctx, s.name, jetstream.ConsumerConfig{
+	consumer, err := s.js.CreateOrUpdateConsumer(ctx, s.name, forThisFormat(jetstream.ConsumerConfig{
 		Durable:       name,
 		FilterSubject: subject,
 		DeliverPolicy: jetstream.DeliverAllPolicy,
@@ -46,7 +46,7 @@ func (s *Stream) Queue(ctx context.Context, name, subject string, lease time.Dur
 		MaxDeliver:    -1,
 		// Running and delayed jobs all count as pending, so a cap would stall everyone else.
 		MaxAckPending: -1,
-	})
+	}))
 	if err != nil {
 		return nil, fmt.Errorf("join queue %s of %s: %w", name, s.name, err)
 	}
@@ -57,7 +57,7 @@ func (s *Stream) Queue(ctx context.Context, name, subject string, lease time.Dur
 func (q *Queue) Pull(ctx context.Context, room int, take func(Job)) error {
 	wait, cancel := context.WithTimeout(ctx, pullWait)
 	defer cancel()
-	batch, err := q.consumer.Fetch(room, jetstream.FetchContext(wait))
+	batch, err := q.consumer.Fetch(room, jetstream.FetchContext(wait), jetstream.FetchPriorityGroup(pullGroup))
 	if err != nil {
 		return err
 	}

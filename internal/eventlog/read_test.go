@@ -11,6 +11,7 @@ import (
 
 	"github.com/houston/houston/internal/eventlog"
 	"github.com/houston/houston/internal/natstest"
+	"github.com/houston/houston/internal/seal"
 	"github.com/houston/houston/pkg/events"
 )
 
@@ -130,9 +131,9 @@ func TestFollowResumesAndNoticesARestore(t *testing.T) {
 func TestInitGuardsWhatIsStored(t *testing.T) {
 	t.Parallel()
 	log := natstest.Start(t, 1).Log()
-	check := natstest.Key(t).Check()
+	other, _ := seal.ParseKey(strings.Repeat("cd", 32))
 	initialize := func(layout eventlog.Layout) error {
-		_, err := eventlog.Init(t.Context(), log.Conn(), layout)
+		_, err := eventlog.Init(t.Context(), log.Conn(), layout, natstest.Key(t))
 		return err
 	}
 	refused := func(err error, words string) {
@@ -141,7 +142,7 @@ func TestInitGuardsWhatIsStored(t *testing.T) {
 			t.Errorf("got %v, want %q", err, words)
 		}
 	}
-	if err := initialize(eventlog.Layout{Partitions: 2, KeyCheck: check}); err != nil {
+	if err := initialize(eventlog.Layout{Partitions: 2}); err != nil {
 		t.Fatal(err)
 	}
 	ctx, cancel := context.WithCancel(t.Context())
@@ -150,9 +151,11 @@ func TestInitGuardsWhatIsStored(t *testing.T) {
 			cancel()
 		}
 	})
-	refused(initialize(eventlog.Layout{Partitions: 1, KeyCheck: check}), "only be added")
-	refused(initialize(eventlog.Layout{KeyCheck: "other"}), "HOUSTON_SECRET_KEY")
-	refused(log.CheckKey("other"), "HOUSTON_SECRET_KEY")
+	refused(initialize(eventlog.Layout{Partitions: 1}), "only be added")
+	_, err := eventlog.Init(t.Context(), log.Conn(), eventlog.Layout{}, other)
+	refused(err, "HOUSTON_SECRET_KEY")
+	_, err = log.Keys(t.Context(), other)
+	refused(err, "HOUSTON_SECRET_KEY")
 
 	js, control := rawStream(t, log, "HOUSTON_CONTROL")
 	config := control.CachedInfo().Config
@@ -160,7 +163,7 @@ func TestInitGuardsWhatIsStored(t *testing.T) {
 	if _, err := js.UpdateStream(t.Context(), config); err != nil {
 		t.Fatal(err)
 	}
-	_, err := eventlog.Open(t.Context(), log.Conn())
+	_, err = eventlog.Open(t.Context(), log.Conn())
 	refused(err, "upgrade this binary")
-	refused(initialize(eventlog.Layout{KeyCheck: check}), "upgrade this binary")
+	refused(initialize(eventlog.Layout{}), "upgrade this binary")
 }

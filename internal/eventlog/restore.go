@@ -11,6 +11,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/houston/houston/internal/seal"
 )
 
 const (
@@ -105,6 +107,12 @@ func (r *Restore) clear(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// Upgrade brings what was loaded from an older backup to this binary's format.
+func (r *Restore) Upgrade(ctx context.Context, key *seal.Key) (err error) {
+	r.Layout, err = r.Log.migrate(ctx, r.Layout, key)
+	return err
 }
 
 // Finish lets services in.

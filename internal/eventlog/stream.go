@@ -30,6 +30,8 @@ type Stream struct {
 	conn *nats.Conn
 	js   jetstream.JetStream
 	name string
+	// outdated is the log's. See [Log.Outdated].
+	outdated context.Context
 	// syncSubject is set on the streams that take batches. See [Stream.confirm].
 	syncSubject string
 	// synced is a position up to which the stream is known to be on disk.

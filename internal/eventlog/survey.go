@@ -41,6 +41,9 @@ var errNoLeader = errors.New("it has no leader")
 // Survey reads the layout and then each stream's state.
 func (l *Log) Survey(ctx context.Context) (Layout, []StreamStatus, error) {
 	layout, err := retried(ctx, "read the layout", func(ctx context.Context) (Layout, error) { return readLayout(ctx, l.js) })
+	if err == nil {
+		layout, err = l.withKeyCheck(ctx, layout)
+	}
 	if err != nil {
 		return layout, nil, err
 	}

@@ -4,11 +4,14 @@ import (
 	"context"
 	"errors"
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
+
+	"github.com/houston/houston/internal/seal"
 )
 
 // limited is a single server whose storage limit can fall inside a batch.
@@ -32,7 +35,8 @@ func startLimited(t *testing.T, syncAlways bool) limited {
 		t.Fatal(err)
 	}
 	t.Cleanup(conn.Close)
-	if _, err := Init(t.Context(), conn, Layout{}); err != nil {
+	key, _ := seal.ParseKey(strings.Repeat("ab", 32))
+	if _, err := Init(t.Context(), conn, Layout{}, key); err != nil {
 		t.Fatal(err)
 	}
 	log, err := Open(t.Context(), conn)

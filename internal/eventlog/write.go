@@ -96,7 +96,7 @@ func (s *Stream) append(ctx context.Context, writes []Write) (uint64, error) {
 
 // send sends the writes once, as an atomic batch if there are several.
 func (s *Stream) send(ctx context.Context, writes []Write) (uint64, error) {
-	if err := ctx.Err(); err != nil {
+	if err := cmp.Or(ctx.Err(), context.Cause(s.outdated)); err != nil {
 		return 0, fmt.Errorf("%w: %w", errNotSent, err)
 	}
 	if !s.conn.IsConnected() {
@@ -159,5 +159,5 @@ func (w Write) message() *nats.Msg {
 		jetstream.ExpectedLastSubjSeqSubjHeader: {w.Guard},
 	}
 	maps.Copy(header, w.Header)
-	return &nats.Msg{Subject: w.Subject, Header: header, Data: w.Data}
+	return &nats.Msg{Subject: WriteSubject(w.Subject), Header: header, Data: w.Data}
 }

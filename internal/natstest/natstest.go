@@ -41,6 +41,7 @@ func Start(t testing.TB, nodes int) *Cluster {
 	for node := range nodes {
 		options := embedded.Options(t.TempDir(), password)
 		options.ServerName, options.Port = fmt.Sprintf("node-%d", node), FreePort(t)
+		options.HTTPHost, options.HTTPPort = options.Host, FreePort(t)
 		if nodes > 1 {
 			options.Cluster = server.ClusterOpts{Name: "test", Host: options.Host, Port: FreePort(t)}
 			routes = append(routes, &url.URL{Scheme: "nats", Host: fmt.Sprintf("%s:%d", options.Host, options.Cluster.Port)})
@@ -97,6 +98,15 @@ func (c *Cluster) URLs() string {
 	return strings.Join(urls, ",")
 }
 
+// Monitors is the value for --nats-monitor.
+func (c *Cluster) Monitors() string {
+	var addresses []string
+	for _, options := range c.options {
+		addresses = append(addresses, fmt.Sprintf("%s:%d", options.HTTPHost, options.HTTPPort))
+	}
+	return strings.Join(addresses, ",")
+}
+
 // Connect opens a connection as a service does, and closes it with the test.
 func (c *Cluster) Connect(options ...nats.Option) *nats.Conn {
 	c.t.Helper()
@@ -114,7 +124,7 @@ func (c *Cluster) Log() *eventlog.Log {
 	ctx, cancel := context.WithTimeout(c.t.Context(), time.Minute)
 	defer cancel()
 	conn := c.Connect()
-	if _, err := eventlog.Init(ctx, conn, eventlog.Layout{Replicas: len(c.Servers), KeyCheck: Key(c.t).Check()}); err != nil {
+	if _, err := eventlog.Init(ctx, conn, eventlog.Layout{Replicas: len(c.Servers)}, Key(c.t)); err != nil {
 		c.t.Fatal(err)
 	}
 	log, err := eventlog.Open(ctx, conn)

@@ -11,46 +11,48 @@ import (
 	"strings"
 )
 
-// Key is a deployment's secret key.
+const keySize = 32
+
+// Key is a deployment's secret key, and any others that it may be under, as around a rotation.
 type Key struct {
 	secret []byte
-	aead   cipher.AEAD
+	others []*Key
 }
 
-// ParseKey reads 64 hex characters.
+// ParseKey reads 64 hex characters, or several such keys with commas between them.
 func ParseKey(text string) (*Key, error) {
-	secret, err := hex.DecodeString(strings.TrimSpace(text))
-	if err != nil || len(secret) != 32 {
-		return nil, errors.New("HOUSTON_SECRET_KEY must be 64 hex characters, the same for init and every service; `openssl rand -hex 32` makes one")
+	var keys []*Key
+	for one := range strings.SplitSeq(text, ",") {
+		secret, err := hex.DecodeString(strings.TrimSpace(one))
+		if err != nil || len(secret) != keySize {
+			return nil, errors.New("HOUSTON_SECRET_KEY must be 64 hex characters, the same for init and every service; `openssl rand -hex 32` makes one")
+		}
+		keys = append(keys, &Key{secret: secret})
 	}
-	key := &Key{secret: secret}
-	block, err := aes.NewCipher(key.Derive("seal"))
-	if err != nil {
-		return nil, err
-	}
-	key.aead, err = cipher.NewGCMWithRandomNonce(block)
-	return key, err
+	return &Key{secret: keys[0].secret, others: keys[1:]}, nil
 }
 
-// Derive returns 32 secret bytes that serve one purpose only.
-func (k *Key) Derive(purpose string) []byte {
-	derived, _ := hkdf.Key(sha256.New, k.secret, nil, "houston "+purpose, 32) // Fails only for absurd lengths.
-	return derived
+// With finds the key that has a [Key.Check], or returns nil.
+func (k *Key) With(check string) *Key {
+	for _, key := range append([]*Key{k}, k.others...) {
+		if key.Check() == check {
+			return key
+		}
+	}
+	return nil
 }
 
 // Check identifies the key without revealing it.
-func (k *Key) Check() string { return hex.EncodeToString(k.Derive("check")[:8]) }
+func (k *Key) Check() string { return hex.EncodeToString(derive(k.secret, "check")[:8]) }
 
-// Seal encrypts a secret for one owner, such as a mission's id.
-func (k *Key) Seal(secret, owner string) []byte {
-	return k.aead.Seal(nil, nil, []byte(secret), []byte(owner))
+// derive returns secret bytes that serve one purpose only.
+func derive(secret []byte, purpose string) []byte {
+	derived, _ := hkdf.Key(sha256.New, secret, nil, "houston "+purpose, keySize) // Fails only for absurd lengths.
+	return derived
 }
 
-// Open decrypts what Seal gave for the same owner.
-func (k *Key) Open(sealed []byte, owner string) (string, error) {
-	secret, err := k.aead.Open(nil, nil, sealed, []byte(owner))
-	if err != nil {
-		return "", errors.New("a secret in the log cannot be opened with this HOUSTON_SECRET_KEY")
-	}
-	return string(secret), nil
+func newAEAD(secret []byte) cipher.AEAD {
+	block, _ := aes.NewCipher(secret) // Both fail only for other sizes of key.
+	aead, _ := cipher.NewGCMWithRandomNonce(block)
+	return aead
 }

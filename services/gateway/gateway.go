@@ -50,7 +50,7 @@ const shutdownTimeout = 12 * time.Second
 
 // Run serves until ctx ends. It then closes its streams, so that their clients resume on another
 // gateway, and finishes its other requests.
-func Run(ctx context.Context, options Options) error {
+func Run(ctx context.Context, options Options) (err error) {
 	defer options.Listener.Close()
 	file, err := config.Load(options.ConfigFile)
 	if err != nil {
@@ -76,7 +76,10 @@ func Run(ctx context.Context, options Options) error {
 	if err != nil {
 		return err
 	}
-	if err := log.CheckKey(key.Check()); err != nil {
+	ctx, finish := log.WhileCurrent(ctx)
+	defer finish(&err)
+	keys, err := log.Keys(ctx, key)
+	if err != nil {
 		return err
 	}
 	x, err := index.Open(filepath.Join(options.DataDir, "index.db"), log)
@@ -98,7 +101,7 @@ func Run(ctx context.Context, options Options) error {
 	if stopOpening(); err != nil {
 		return err
 	}
-	service := missions.New(log, x, dir, key, webhooks)
+	service := missions.New(log, x, dir, keys, webhooks)
 	background.Go(func() { service.Run(life) })
 	if x.Loaded(ctx) != nil {
 		return ctx.Err()

@@ -77,7 +77,7 @@ type runner struct {
 
 // Run takes turns until ctx ends, then drains: it hands model turns over between steps and
 // waits for programs, up to the drain timeout.
-func Run(ctx context.Context, options Options) error {
+func Run(ctx context.Context, options Options) (err error) {
 	file, err := config.Load(options.ConfigFile)
 	if err != nil {
 		return err
@@ -91,8 +91,11 @@ func Run(ctx context.Context, options Options) error {
 	if err != nil {
 		return err
 	}
+	ctx, finish := log.WhileCurrent(ctx)
+	defer finish(&err)
 	life, die := context.WithCancel(context.WithoutCancel(ctx))
 	defer die()
+	defer context.AfterFunc(log.Outdated(), die)()
 	work, stopWork := context.WithCancelCause(life)
 	defer stopWork(nil)
 	r := &runner{

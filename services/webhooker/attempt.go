@@ -31,7 +31,8 @@ func (s *service) takeRecord(pulling, working context.Context, job eventlog.Job)
 		return
 	}
 	s.held.work(job, func() outcome {
-		release, ok := s.slots.acquire(pulling, entry.GetDelivery().GetOrgId(), entry.GetWebhook().GetUrl())
+		url, _, _ := s.keys.Reveal(pulling, entry.GetWebhook(), entry.GetDelivery().GetMissionId()) // The attempt reports a failure.
+		release, ok := s.slots.acquire(pulling, entry.GetDelivery().GetOrgId(), url)
 		switch {
 		case ok:
 			defer release()
@@ -103,6 +104,7 @@ func (s *service) attempt(ctx context.Context, entry deliveries.Entry) outcome {
 
 // record waits out an outage, since to give up would mean sending again.
 func (s *service) record(ctx context.Context, head uint64, next *webhooksv1.Record) outcome {
+	next.Webhook = s.keys.Ring().Carried(next.GetWebhook(), next.GetDelivery().GetMissionId())
 	for {
 		err := deliveries.Append(ctx, s.log, head, next)
 		if err == nil {
@@ -120,6 +122,10 @@ func (s *service) record(ctx context.Context, head uint64, next *webhooksv1.Reco
 // send signs and posts a delivery. No error holds any of the URL or of the reply.
 func (s *service) send(ctx context.Context, record *webhooksv1.Record) (status int, err error) {
 	delivery := record.GetDelivery()
+	url, secret, err := s.keys.Reveal(ctx, record.GetWebhook(), delivery.GetMissionId())
+	if err != nil {
+		return 0, err
+	}
 	body, err := loadBody(ctx, s.log, record.GetBody())
 	if err != nil {
 		return 0, err
@@ -133,16 +139,12 @@ func (s *service) send(ctx context.Context, record *webhooksv1.Record) (status i
 	if parent := tracing.Parent(ctx); parent != "" {
 		header.Set(tracing.Header, parent)
 	}
-	if sealed := record.GetWebhook().GetSealedSecret(); len(sealed) > 0 {
-		secret, err := s.key.Open(sealed, delivery.GetMissionId())
-		if err != nil {
-			return 0, err
-		}
+	if secret != "" {
 		signer := sign.New(secret, delivery.GetId(), s.now())
 		if _, err := io.Copy(signer, body.open(ctx)); err != nil {
 			return 0, err
 		}
 		maps.Copy(header, signer.Headers())
 	}
-	return post(ctx, s.client, record.GetWebhook().GetUrl(), header, body)
+	return post(ctx, s.client, url, header, body)
 }

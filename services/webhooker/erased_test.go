@@ -26,7 +26,7 @@ func TestDeliveryOpenedAfterAnErasureIsFreedUnsent(t *testing.T) {
 	stream := m.log.Partition(0)
 	inHand, err := stream.At(ctx, m.complete("private").Position)
 	erasure := m.commit(events.Erase{Erased: &eventsv1.Erased{MissionId: m.id}})
-	late := &service{log: m.log, now: time.Now}
+	late := &service{log: m.log, keys: m.keys, now: time.Now}
 	if err := errors.Join(err, stream.Purge(ctx, m.agent.Guard(), erasure.Position), late.open(ctx, inHand)); err != nil {
 		t.Fatal(err)
 	}

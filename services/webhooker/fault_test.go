@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/houston/houston/internal/deliveries"
+	"github.com/houston/houston/internal/eventlog"
 	"github.com/houston/houston/internal/natstest"
 	"github.com/houston/houston/pkg/events"
 )
@@ -117,7 +118,7 @@ func TestDamageFailsOneDelivery(t *testing.T) {
 	r := newRig(t, natstest.Start(t, 1), "")
 	url, requests := receiver(t)
 	damaged := r.mission(url, "")
-	if _, err := r.log.Conn().Request(damaged.key(1).Subject(), []byte("not JSON"), patience); err != nil {
+	if _, err := r.log.Conn().Request(eventlog.WriteSubject(damaged.key(1).Subject()), []byte("not JSON"), patience); err != nil {
 		t.Fatal(err)
 	}
 	r.start()

@@ -38,7 +38,7 @@ func (s *service) takeEnding(ctx context.Context, job eventlog.Job) {
 		return
 	}
 	outline := eventlog.Outline(job.Message).Event
-	if view.Carried(outline).GetWebhook().GetUrl() == "" {
+	if view.Carried(outline).GetWebhook() == nil {
 		job.Done()
 		return
 	}
@@ -100,7 +100,8 @@ func (s *service) open(ctx context.Context, ending eventlog.Message) error {
 	if err != nil {
 		return err
 	}
-	first := &webhooksv1.Record{Time: now, Actor: event.GetActor(), Delivery: delivery, Webhook: view.Carried(event).GetWebhook(), Body: blob, Traceparent: event.GetTraceparent()}
+	first := &webhooksv1.Record{Time: now, Actor: event.GetActor(), Delivery: delivery, Body: blob, Traceparent: event.GetTraceparent()}
+	first.Webhook = s.keys.Ring().Carried(view.Carried(event).GetWebhook(), mission.ID)
 	first.Partition, first.Ending = uint32(agent.Partition), ending.Position
 	if err := deliveries.Append(ctx, s.log, 0, first); !errors.Is(err, eventlog.ErrConflict) {
 		return err

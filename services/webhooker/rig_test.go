@@ -30,6 +30,7 @@ type rig struct {
 	t       testing.TB
 	cluster *natstest.Cluster
 	log     *eventlog.Log
+	keys    *eventlog.Keys
 	config  string
 	org     string
 }
@@ -45,7 +46,12 @@ func newRig(t testing.TB, cluster *natstest.Cluster, schedule string) *rig {
 	if err := os.WriteFile(config, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	return &rig{t: t, cluster: cluster, log: cluster.Log(), config: config, org: ids.New(ids.Short)}
+	log := cluster.Log()
+	keys, err := log.Keys(t.Context(), natstest.Key(t))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return &rig{t: t, cluster: cluster, log: log, keys: keys, config: config, org: ids.New(ids.Short)}
 }
 
 func (r *rig) options() Options {
@@ -84,10 +90,7 @@ func (r *rig) mission(url, secret string) *mission {
 	m := &mission{rig: r, id: ids.New(ids.Long), agent: events.Agent{Org: r.org, ID: ids.New(ids.Short)}}
 	m.carried = &eventsv1.Mission{ConversationId: ids.New(ids.Long), CreatedAt: timestamppb.Now()}
 	if url != "" {
-		m.carried.Webhook = &eventsv1.Webhook{Url: url}
-	}
-	if secret != "" {
-		m.carried.Webhook.SealedSecret = natstest.Key(r.t).Seal(secret, m.id)
+		m.carried.Webhook = r.keys.Ring().Webhook(url, secret, m.id)
 	}
 	return m
 }

@@ -39,8 +39,9 @@ type Options struct {
 }
 
 // Run delivers webhooks until ctx ends, and then hands what it holds to the other instances and
-// returns nil. It waits out any outage of NATS, so an error means that the options are wrong.
-func Run(ctx context.Context, options Options) error {
+// returns nil. It waits out any outage of NATS, so an error means that the options are wrong, or
+// that the streams now have a newer format or another key.
+func Run(ctx context.Context, options Options) (err error) {
 	s, err := newService(ctx, options)
 	if err != nil {
 		if ctx.Err() != nil {
@@ -48,6 +49,8 @@ func Run(ctx context.Context, options Options) error {
 		}
 		return err
 	}
+	ctx, finish := s.log.WhileCurrent(ctx)
+	defer finish(&err)
 	leave, err := ops.Announce(ctx, ops.Service{Name: ops.Webhooker, Log: s.log})
 	if err != nil {
 		return err
@@ -59,7 +62,7 @@ func Run(ctx context.Context, options Options) error {
 
 type service struct {
 	log      *eventlog.Log
-	key      *seal.Key
+	keys     *eventlog.Keys
 	client   *http.Client
 	schedule []time.Duration
 	now      func() time.Time
@@ -87,16 +90,17 @@ func newService(ctx context.Context, options Options) (*service, error) {
 	if err != nil {
 		return nil, err
 	}
+	keys, err := log.Keys(ctx, key)
 	return &service{
 		log:       log,
-		key:       key,
+		keys:      keys,
 		client:    guard.Client(),
 		schedule:  file.Webhooks.RetrySchedule,
 		now:       time.Now,
 		slots:     newSlots(),
 		smallLane: make(chan struct{}, smallOpenings),
 		largeLane: make(chan struct{}, largeOpenings),
-	}, log.CheckKey(key.Check())
+	}, err
 }
 
 func (s *service) run(ctx context.Context, ready func()) {

@@ -1048,9 +1048,11 @@ func (x *Mission) GetFiles() *FileChanges {
 // Webhook is where a mission's endings go.
 type Webhook struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	Url   string                 `protobuf:"bytes,1,opt,name=url,proto3" json:"url,omitempty"`
-	// Sealed with HOUSTON_SECRET_KEY.
+	// Only format 1 stored this.
+	Url string `protobuf:"bytes,1,opt,name=url,proto3" json:"url,omitempty"`
+	// Both are sealed with the key ring that HOUSTON_SECRET_KEY opens.
 	SealedSecret  []byte `protobuf:"bytes,2,opt,name=sealed_secret,json=sealedSecret,proto3" json:"sealed_secret,omitempty"`
+	SealedUrl     []byte `protobuf:"bytes,3,opt,name=sealed_url,json=sealedUrl,proto3" json:"sealed_url,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1095,6 +1097,13 @@ func (x *Webhook) GetUrl() string {
 func (x *Webhook) GetSealedSecret() []byte {
 	if x != nil {
 		return x.SealedSecret
+	}
+	return nil
+}
+
+func (x *Webhook) GetSealedUrl() []byte {
+	if x != nil {
+		return x.SealedUrl
 	}
 	return nil
 }
@@ -1290,10 +1299,12 @@ const file_houston_events_v1_events_proto_rawDesc = "" +
 	"\awebhook\x18\x05 \x01(\v2\x1a.houston.events.v1.WebhookR\awebhook\x12\x14\n" +
 	"\x05model\x18\x06 \x01(\tR\x05model\x12\x16\n" +
 	"\x06effort\x18\a \x01(\tR\x06effort\x124\n" +
-	"\x05files\x18\b \x01(\v2\x1e.houston.events.v1.FileChangesR\x05files\"@\n" +
+	"\x05files\x18\b \x01(\v2\x1e.houston.events.v1.FileChangesR\x05files\"_\n" +
 	"\aWebhook\x12\x10\n" +
 	"\x03url\x18\x01 \x01(\tR\x03url\x12#\n" +
-	"\rsealed_secret\x18\x02 \x01(\fR\fsealedSecret\".\n" +
+	"\rsealed_secret\x18\x02 \x01(\fR\fsealedSecret\x12\x1d\n" +
+	"\n" +
+	"sealed_url\x18\x03 \x01(\fR\tsealedUrl\".\n" +
 	"\x04Span\x12\x14\n" +
 	"\x05start\x18\x01 \x01(\x04R\x05start\x12\x10\n" +
 	"\x03end\x18\x02 \x01(\x04R\x03end\"K\n" +

@@ -67,6 +67,9 @@ func (c *console) followMission(v *visit) error {
 // refreshMission reads what the mission's own events do not tell.
 func (c *console) refreshMission(v *visit, m *missionView) (sidebar fragment, err error) {
 	agents, err := c.missions.Activities(v.ctx, v.caller)
+	if err == nil && m.sealedWebhook != nil {
+		m.webhook, err = c.missions.WebhookURL(v.ctx, m.sealedWebhook, v.missionID())
+	}
 	if err == nil && m.webhook != "" {
 		err = c.deliveries.Read(v.ctx, v.caller, v.agentID(), v.missionID(), m.delivered, m.applyDelivery)
 	}

@@ -50,8 +50,10 @@ type entry struct {
 type story struct {
 	agentID string
 	mission api.Mission
-	webhook string
-	entries []*entry
+	// webhook is the URL in sealedWebhook, once that has been opened.
+	sealedWebhook *eventsv1.Webhook
+	webhook       string
+	entries       []*entry
 	timeline
 
 	// These are about the latest turn: its text in pieces, its tools by id, the entry that is
@@ -94,7 +96,7 @@ func (s *story) add(event *eventsv1.Event, kind kind, text string) *entry {
 }
 
 func (s *story) begin(event *eventsv1.Event, started *eventsv1.Started) {
-	s.mission, s.webhook = view.Mission(s.agentID, event), started.GetMission().GetWebhook().GetUrl()
+	s.mission, s.sealedWebhook = view.Mission(s.agentID, event), started.GetMission().GetWebhook()
 	for _, approval := range started.GetApprovals() {
 		verdict := "Declined "
 		if approval.GetApproved() {

@@ -105,7 +105,7 @@ func (s *Service) readMissions(ctx context.Context, agent events.Agent, rows []i
 // cursor is a position, signed so that only what we issued for this agent is accepted.
 func (s *Service) cursor(agent events.Agent, position uint64) string {
 	encoded := binary.BigEndian.AppendUint64(nil, position)
-	signature := hmac.New(sha256.New, s.key.Derive("cursor"))
+	signature := hmac.New(sha256.New, s.keys.Ring().HashKey("cursor"))
 	signature.Write(append([]byte(agent.Guard()), encoded...))
 	return base64.RawURLEncoding.EncodeToString(signature.Sum(encoded)[:18])
 }

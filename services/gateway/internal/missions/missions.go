@@ -13,10 +13,10 @@ import (
 	"github.com/houston/houston/internal/eventlog"
 	"github.com/houston/houston/internal/ids"
 	"github.com/houston/houston/internal/refusal"
-	"github.com/houston/houston/internal/seal"
 	"github.com/houston/houston/internal/view"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
+	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/services/gateway/internal/index"
 )
 
@@ -25,7 +25,7 @@ type Service struct {
 	log       *eventlog.Log
 	index     *index.Index
 	directory *directory.Directory
-	key       *seal.Key
+	keys      *eventlog.Keys
 	webhooks  *egress.Guard
 	feeds     *hub
 	waiters   waiters
@@ -37,8 +37,8 @@ type Service struct {
 }
 
 // New makes a service, which works while [Service.Run] runs.
-func New(log *eventlog.Log, x *index.Index, dir *directory.Directory, key *seal.Key, webhooks *egress.Guard) *Service {
-	s := &Service{log: log, index: x, directory: dir, key: key, webhooks: webhooks, feeds: newHub(log)}
+func New(log *eventlog.Log, x *index.Index, dir *directory.Directory, keys *eventlog.Keys, webhooks *egress.Guard) *Service {
+	s := &Service{log: log, index: x, directory: dir, keys: keys, webhooks: webhooks, feeds: newHub(log)}
 	s.streams, s.closeStreams = context.WithCancel(context.Background())
 	return s
 }
@@ -87,11 +87,17 @@ func (s *Service) withWebhook(ctx context.Context, agent events.Agent, record ev
 	if webhook == nil {
 		return mission, nil
 	}
-	mission.Webhook = &api.WebhookState{URL: webhook.GetUrl()}
-	if mission.Status != api.Running {
+	mission.Webhook = &api.WebhookState{}
+	if mission.Webhook.URL, err = s.WebhookURL(ctx, webhook, mission.ID); err == nil && mission.Status != api.Running {
 		mission.Webhook.DeliveredAt, mission.Webhook.LastError, err = deliveries.State(ctx, s.log, agent, mission.ID, record.Event.GetTurn())
 	}
 	return mission, err
+}
+
+// WebhookURL opens the URL of a webhook that the caller has read from a mission.
+func (s *Service) WebhookURL(ctx context.Context, webhook *eventsv1.Webhook, missionID string) (string, error) {
+	url, _, err := s.keys.Reveal(ctx, webhook, missionID)
+	return url, err
 }
 
 // Locate returns the id of the agent that has a mission, if the caller may see that agent.

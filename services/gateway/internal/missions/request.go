@@ -78,7 +78,7 @@ func (s *Service) idempotency(caller directory.Caller, r Request) *eventsv1.Idem
 		return nil
 	}
 	keyHash := sha256.Sum256([]byte(caller.UserID + key))
-	requestHash := hmac.New(sha256.New, s.key.Derive("idempotency"))
+	requestHash := hmac.New(sha256.New, s.keys.Ring().HashKey("idempotency"))
 	_ = json.NewEncoder(requestHash).Encode(r) // It has only strings and booleans.
 	return &eventsv1.Idempotency{KeyHash: keyHash[:], RequestHash: requestHash.Sum(nil)}
 }

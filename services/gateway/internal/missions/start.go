@@ -167,6 +167,9 @@ func (st *start) command(ctx context.Context, f facts) (events.Start, error) {
 		}
 		command.Turn, command.AfterSeq = f.mission.Last().Number+1, f.mission.Last().LastSeq
 		started.Mission, pending = view.Carried(previous.Event), previous.Event.GetEnded().GetPending()
+		if started.Mission != nil {
+			started.Mission.Webhook = st.keys.Ring().Carried(started.Mission.GetWebhook(), r.MissionID)
+		}
 		if r.OnlyIfWaiting && len(pending) == 0 {
 			return command, refusal.ErrMissionFinished
 		}
@@ -204,10 +207,7 @@ func (st *start) newMission() (string, *eventsv1.Mission) {
 		Effort:         r.Effort,
 	}
 	if r.Webhook != nil {
-		mission.Webhook = &eventsv1.Webhook{Url: r.Webhook.URL}
-		if r.Webhook.Secret != "" {
-			mission.Webhook.SealedSecret = st.key.Seal(r.Webhook.Secret, id)
-		}
+		mission.Webhook = st.keys.Ring().Webhook(r.Webhook.URL, r.Webhook.Secret, id)
 	}
 	return id, mission
 }

@@ -1,0 +1,124 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/houston/houston/internal/datadir"
+	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/ids"
+	"github.com/houston/houston/internal/seal"
+)
+
+type secretCommands struct {
+	Rotate rotateCommand `cmd:"" help:"Replace the secret key. Safe to kill and to repeat."`
+}
+
+type rotateCommand struct{ streamsFlags }
+
+func (c *rotateCommand) Run(ctx context.Context) error {
+	given := os.Getenv("HOUSTON_SECRET_KEY")
+	if (c.outside() || given != "") && !strings.Contains(given, ",") {
+		return errors.New("set HOUSTON_SECRET_KEY to the new key, a comma and the old key; `openssl rand -hex 32` makes a new one")
+	}
+	local := reachNATS
+	if given == "" {
+		local = stoppedNATS
+	}
+	log, leave, err := c.openWith(ctx, "secret rotate", local, eventlog.Open)
+	if err != nil {
+		return err
+	}
+	defer leave()
+	if given == "" {
+		err = c.rotateSaved(ctx, log)
+	} else {
+		err = rotate(ctx, log, given)
+	}
+	switch {
+	case err != nil:
+		return err
+	case c.JSON:
+		return printJSON(map[string]bool{"rotated": true})
+	case given == "":
+		fmt.Printf("The new key is in %s: keep a copy with your backups. The file also holds the earlier keys, for earlier backups.\n", c.dir().Path(datadir.Secret))
+	default:
+		fmt.Println("The first key of HOUSTON_SECRET_KEY is now the only one that is needed. Keep the old one with the backups that were made under it.")
+	}
+	return nil
+}
+
+// stoppedNATS is for a key that a running `serve` could not know.
+func stoppedNATS(dir datadir.Dir) (natsURL string, stop func(), err error) {
+	if err := requireServed(dir); err != nil {
+		return "", nil, err
+	}
+	return runNATS(dir)
+}
+
+func rotate(ctx context.Context, log *eventlog.Log, keys string) error {
+	key, err := seal.ParseKey(keys)
+	if err != nil {
+		return err
+	}
+	return log.Rotate(ctx, key)
+}
+
+// rotateSaved saves the new key before the streams need it, so no kill leaves them without their key.
+func (c *rotateCommand) rotateSaved(ctx context.Context, log *eventlog.Log) error {
+	saved, err := datadir.Read[datadir.SecretKey](c.dir(), datadir.Secret)
+	if err != nil {
+		return fmt.Errorf("%w; if `houston serve` is given HOUSTON_SECRET_KEY, set that to the new key, a comma and the old key", err)
+	}
+	key, err := seal.ParseKey(saved.All())
+	if err == nil {
+		_, err = log.Keys(ctx, key)
+	}
+	if err != nil {
+		return err
+	}
+	fresh := ids.New(ids.Secret)
+	saved.OtherKeys = append(saved.OtherKeys, fresh)
+	if err := datadir.Write(c.dir(), datadir.Secret, saved); err != nil {
+		return err
+	}
+	if err := rotate(ctx, log, fresh+","+saved.All()); err != nil {
+		return err
+	}
+	return putKeyFirst(ctx, c.dir(), log)
+}
+
+// secretKeyOf is HOUSTON_SECRET_KEY, or else the keys that `serve` keeps in its folder.
+func secretKeyOf(dir datadir.Dir) (string, error) {
+	if key := os.Getenv("HOUSTON_SECRET_KEY"); key != "" {
+		return key, nil
+	}
+	saved, _, err := datadir.ReadOrCreate(dir, datadir.Secret, datadir.SecretKey{SecretKey: ids.New(ids.Secret)})
+	return saved.All(), err
+}
+
+// putKeyFirst makes the folder's secretKey the one that the streams are under, which a rotation or
+// a restore may have changed.
+func putKeyFirst(ctx context.Context, dir datadir.Dir, log *eventlog.Log) error {
+	if os.Getenv("HOUSTON_SECRET_KEY") != "" {
+		return nil
+	}
+	saved, err := datadir.Read[datadir.SecretKey](dir, datadir.Secret)
+	if err != nil || len(saved.OtherKeys) == 0 {
+		return err
+	}
+	layout, _, err := log.Survey(ctx)
+	inUse := slices.IndexFunc(saved.OtherKeys, func(text string) bool {
+		key, err := seal.ParseKey(text)
+		return err == nil && key.Check() == layout.KeyCheck
+	})
+	if err != nil || inUse < 0 {
+		return err
+	}
+	saved.SecretKey, saved.OtherKeys[inUse] = saved.OtherKeys[inUse], saved.SecretKey
+	return datadir.Write(dir, datadir.Secret, saved)
+}
