@@ -7,7 +7,7 @@ WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
-RUN mkdir -p /out/usr/local/bin /out/etc/ssl/certs /empty && mkdir -m 1777 /out/tmp \
+RUN mkdir -p /out/usr/local/bin /out/etc/ssl/certs /out/var /empty && mkdir -m 1777 /out/tmp /out/var/tmp \
  && cp /etc/ssl/certs/ca-certificates.crt /out/etc/ssl/certs/ \
  && echo 'houston:x:65532:65532::/data:/sbin/nologin' >/out/etc/passwd \
  && CGO_ENABLED=0 go build -trimpath -ldflags=-s -o /out/usr/local/bin/houston ./cmd/houston

@@ -105,6 +105,7 @@ services:
     environment:
       <<: *environment
       HOUSTON_OPS_LISTEN: 127.0.0.1:9090
+      HOUSTON_HIDE: /secrets # The volume holds more passwords than the file that the runner reads.
       ANTHROPIC_API_KEY:
       OPENAI_API_KEY:
     volumes: [*config, "nats-secrets:/secrets/nats:ro"]

@@ -55,6 +55,7 @@ func localURL(listener net.Listener) string {
 type runnerFlags struct {
 	MaxTurns     int           `env:"HOUSTON_MAX_TURNS" default:"1024" placeholder:"N" help:"Turns to run at once (default: ${default})."`
 	DrainTimeout time.Duration `env:"HOUSTON_DRAIN_TIMEOUT" default:"30s" placeholder:"TIME" help:"How long a shutdown waits for running turns (default: ${default})."`
+	Hide         []string      `env:"HOUSTON_HIDE" placeholder:"PATH" help:"More files or folders to keep from programs and MCP servers."`
 }
 
 // Validate is called by kong.

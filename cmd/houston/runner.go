@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"log/slog"
+	"slices"
 
 	"github.com/houston/houston/internal/ops"
 	"github.com/houston/houston/services/runner"
@@ -29,6 +30,7 @@ func (c *runnerCommand) Run(ctx context.Context) error {
 	defer conn.Close()
 	return unlessStopped(ctx, runner.Run(ctx, runner.Options{
 		NATS: conn, ConfigFile: c.Config, MaxTurns: c.MaxTurns, DrainTimeout: c.DrainTimeout,
-		Ready: func() { slog.Info("the runner is ready") },
+		Hidden: slices.Concat(secretFiles, c.Hide, []string{c.Data, c.NATSCreds, c.NATSNKey, c.NATSKey}),
+		Ready:  func() { slog.Info("the runner is ready") },
 	}))
 }

@@ -8,6 +8,9 @@ import (
 	"github.com/houston/houston/internal/plaintext"
 )
 
+// secretFiles are the files that readSecretFiles read, which a runner hides from programs.
+var secretFiles []string
+
 // readSecretFiles sets NAME to the content of the file that NAME_FILE names, which is how Docker
 // and Kubernetes hand over secrets.
 func readSecretFiles() error {
@@ -27,6 +30,7 @@ func readSecretFiles() error {
 		if value == "" || os.Setenv(name, value) != nil {
 			return fmt.Errorf("%s_FILE: %s is empty, or is not text: save it as UTF-8", name, path)
 		}
+		secretFiles = append(secretFiles, path)
 		// A houston process that this one starts must not find both.
 		if err := os.Unsetenv(name + "_FILE"); err != nil {
 			return err

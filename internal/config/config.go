@@ -70,7 +70,9 @@ type Program struct {
 	Timeout   time.Duration `yaml:"timeout" default:"1h"`
 	// User is the account that the program runs as, if not the runner's.
 	User string `yaml:"user"`
-	Orgs Orgs   `yaml:"orgs"`
+	// Trusted runs it unconfined.
+	Trusted bool `yaml:"trusted"`
+	Orgs    Orgs `yaml:"orgs"`
 }
 
 // MCPServer is a server of tools, reached by URL or started by Command.
@@ -84,6 +86,8 @@ type MCPServer struct {
 	Command []string `yaml:"command" verbatim:"true" example:"[node, server.js]"`
 	// Env names the runner's variables that Command gets.
 	Env []string `yaml:"env" example:"[API_KEY]"`
+	// Trusted runs Command unconfined.
+	Trusted bool `yaml:"trusted"`
 
 	// ReadOnly and Idempotent name tools as the server does, and add to what its annotations say.
 	ReadOnly   []string `yaml:"readOnly" example:"[search]"`

@@ -91,6 +91,9 @@ func (s *MCPServer) check(at *yamlfile.Place, folder string) {
 		if len(s.Env) > 0 {
 			at.Refuse("env goes with command; give a url its secrets with bearerTokenEnv or headerEnv")
 		}
+		if s.Trusted {
+			at.Refuse("trusted goes with command, since nothing is started for a url; remove it")
+		}
 	default:
 		checkCommand(at.Key("command"), s.Command, folder)
 		checkEach(at.Key("env"), s.Env, checkVariable)

@@ -26,6 +26,8 @@ type Options struct {
 	NATS *nats.Conn
 	// ConfigFile names the providers and programs. All runners should have the same.
 	ConfigFile string
+	// Hidden names the files and folders, beside ConfigFile, that programs and MCP servers must not reach.
+	Hidden []string
 	// Runtimes are offered by name, like the file's programs, to the operator's organizations.
 	Runtimes map[string]runtimes.Runtime
 	// MaxTurns is how many turns may run at once: 1,024 by default.
@@ -82,7 +84,7 @@ func Run(ctx context.Context, options Options) (err error) {
 	if err != nil {
 		return err
 	}
-	catalog, err := newCatalog(file, options.Runtimes)
+	catalog, err := newCatalog(file, options)
 	if err != nil {
 		return err
 	}

@@ -8,9 +8,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-	"syscall"
 
-	"github.com/houston/houston/internal/ids"
 	"github.com/houston/houston/internal/jsonline"
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/pkg/runtimes"
@@ -20,9 +18,12 @@ import (
 // maxInstructions leaves room for the variable's name in the 128 KiB that Linux allows one.
 const maxInstructions = 127 << 10
 
-// command gathers all that the program gets but its three streams.
+// command gathers all that the program gets but its three streams. The caller removes its Own.
 func (p *program) command(ctx context.Context, turn runtimes.Turn) (supervise.Command, error) {
-	command := supervise.Command{Args: p.spec.Command, Dir: p.spec.Dir}
+	command := supervise.Command{Args: p.spec.Command, Dir: p.spec.Dir, Fence: p.fence}
+	if p.spec.Trusted {
+		command.Fence = nil
+	}
 	env, err := turnVariables(turn.Info())
 	if err != nil {
 		return command, err
@@ -38,10 +39,10 @@ func (p *program) command(ctx context.Context, turn runtimes.Turn) (supervise.Co
 	if err != nil {
 		return command, fmt.Errorf("reading the conversation: %w", err)
 	}
-	historyPath, err := filepath.Abs(filepath.Join(tempDir(command.User), "houston-history-"+ids.New(ids.Long)+".json"))
-	if err != nil {
+	if command.Own, err = p.fence.NewFolder(command.User); err != nil {
 		return command, err
 	}
+	historyPath := filepath.Join(command.Own, "history.json")
 	command.Files = map[string]string{historyPath: history}
 	env["HOUSTON_HISTORY"] = historyPath
 
@@ -55,13 +56,6 @@ func (p *program) command(ctx context.Context, turn runtimes.Turn) (supervise.Co
 		command.Env = append(command.Env, name+"="+value)
 	}
 	return command, nil
-}
-
-func tempDir(user *syscall.Credential) string {
-	if user != nil {
-		return "/tmp" // The runner's TMPDIR may be closed to others.
-	}
-	return os.TempDir()
 }
 
 func turnVariables(info runtimes.Info) (map[string]string, error) {

@@ -28,8 +28,8 @@ type folder struct {
 
 // checkOut copies the files that the turn began with. A program that is run again starts from
 // those too, or it could make a change twice.
-func checkOut(ctx context.Context, turn runtimes.Turn, user *syscall.Credential) (*folder, error) {
-	dir, err := os.MkdirTemp(tempDir(user), "houston-workspace-")
+func checkOut(ctx context.Context, turn runtimes.Turn, dir string, user *syscall.Credential) (*folder, error) {
+	err := os.Mkdir(dir, 0o700)
 	if err != nil {
 		return nil, err
 	}

@@ -77,7 +77,7 @@ func TestReportedArgumentsKeepTheirDigits(t *testing.T) {
 	t.Parallel()
 	const args = `{"id":9007199254740993,"price":1.10}`
 	turn := newTurn(`{"type":"tool_start","data":{"id":"1","name":"get","args":` + args + `}}`)
-	if _, err := program.New("p", relay).Run(t.Context(), turn); err != nil || turn.TakeOver().Recorded()[0].GetToolStarted().GetArgs() != args {
+	if _, err := program.New("p", relay, fence).Run(t.Context(), turn); err != nil || turn.TakeOver().Recorded()[0].GetToolStarted().GetArgs() != args {
 		t.Errorf("got %v, %v", turn.TakeOver().Recorded(), err)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"time"
@@ -17,14 +18,15 @@ import (
 )
 
 type program struct {
-	name string
-	spec config.Program
+	name  string
+	spec  config.Program
+	fence *supervise.Fence
 }
 
 // New returns the runtime of the named program. The turn's input is its standard input,
 // and its standard output is the result. A zero Timeout means none.
-func New(name string, spec config.Program) runtimes.Runtime {
-	return &program{name: name, spec: spec}
+func New(name string, spec config.Program, fence *supervise.Fence) runtimes.Runtime {
+	return &program{name: name, spec: spec, fence: fence}
 }
 
 // Run ignores Draining, since a program has no step at which it could be handed over.
@@ -51,6 +53,7 @@ func (p *program) run(ctx context.Context, turn runtimes.Turn) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("could not start: %w", err)
 	}
+	defer supervise.RemoveFolder(command.Own)
 	stdout := newOutput(p.spec.Output, turn)
 	command.Stdin, command.Stdout = strings.NewReader(turn.Info().Command.GetInput()), stdout
 	if p.spec.Workspace {
@@ -66,12 +69,12 @@ func (p *program) run(ctx context.Context, turn runtimes.Turn) (string, error) {
 
 // executeInWorkspace keeps the changes of a program that exits by itself, with any status.
 func (p *program) executeInWorkspace(ctx context.Context, turn runtimes.Turn, command supervise.Command) error {
-	copied, err := checkOut(ctx, turn, command.User)
+	copied, err := checkOut(ctx, turn, filepath.Join(command.Own, "workspace"), command.User)
 	if err != nil {
 		return p.advise(fmt.Errorf("could not get its workspace: %w", err), command)
 	}
 	defer copied.remove()
-	command.Dir, command.Scratch = copied.path, true
+	command.Dir = copied.path
 	failure := p.execute(ctx, turn, command)
 	if exit, exited := errors.AsType[*supervise.ExitError](failure); failure != nil && (!exited || exit.Status.Signaled()) {
 		return failure

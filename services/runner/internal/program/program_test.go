@@ -16,8 +16,11 @@ import (
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/pkg/runtimes"
 	"github.com/houston/houston/services/runner/internal/program"
+	"github.com/houston/houston/services/runner/internal/supervise"
 	"github.com/houston/houston/services/runner/internal/turntest"
 )
+
+var fence = supervise.NewFence()
 
 func shell(script string) config.Program {
 	return config.Program{Command: []string{"sh", "-c", script}, OnCrash: config.OnCrashFail, Timeout: time.Minute}
@@ -28,7 +31,7 @@ func newTurn(input string) *turntest.Turn { return turntest.New(&eventsv1.Starte
 // answer runs the turn, which must complete with the text that it streamed.
 func answer(t *testing.T, spec config.Program, turn *turntest.Turn) string {
 	t.Helper()
-	outcome, err := program.New("p", spec).Run(t.Context(), turn)
+	outcome, err := program.New("p", spec, fence).Run(t.Context(), turn)
 	if err != nil || outcome.Result != turn.Streamed() {
 		t.Fatalf("got %.80q, %v after streaming %.80q", outcome.Result, err, turn.Streamed())
 	}
@@ -38,7 +41,7 @@ func answer(t *testing.T, spec config.Program, turn *turntest.Turn) string {
 // wantFailure runs the turn, which must fail with want in its error.
 func wantFailure(t *testing.T, spec config.Program, turn *turntest.Turn, want string) error {
 	t.Helper()
-	_, err := program.New("p", spec).Run(t.Context(), turn)
+	_, err := program.New("p", spec, fence).Run(t.Context(), turn)
 	if err == nil || !strings.Contains(err.Error(), want) {
 		t.Fatalf("got %v, want %q in it", err, want)
 	}
@@ -113,6 +116,7 @@ func TestAnAgentCanShortenTheTimeoutAndNotLengthenIt(t *testing.T) {
 func TestTimeoutEndsAProgramAndItsChildren(t *testing.T) {
 	t.Parallel()
 	spec, turn := shell("sleep 300 & echo $$ $!; wait"), newTurn("")
+	spec.Trusted = true // A confined child's id means nothing out here.
 	// On a busy machine, the timeout may come before the child does.
 	for spec.Timeout = 100 * time.Millisecond; turn.Streamed() == ""; spec.Timeout *= 2 {
 		turn = newTurn("")
@@ -134,7 +138,7 @@ func TestCancelEndsAProgramThatIsStreaming(t *testing.T) {
 		defer cancel()
 		_ = turn.AwaitText(ctx, "\nmore")
 	}()
-	_, err := program.New("p", shell("echo $$; while :; do echo more; done")).Run(ctx, turn)
+	_, err := program.New("p", shell("echo $$; while :; do echo more; done"), fence).Run(ctx, turn)
 	if !errors.Is(err, context.Canceled) {
 		t.Fatalf("got %v, want the cancel", err)
 	}

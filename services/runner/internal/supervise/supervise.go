@@ -1,6 +1,6 @@
 // Package supervise runs a command so that neither it nor its children outlive the call,
 // even if the caller is killed with SIGKILL. Outside Linux, a child that leaves the command's
-// process group escapes.
+// process group escapes. A [Fence] also keeps it from the caller's secrets.
 package supervise
 
 import (
@@ -24,8 +24,11 @@ type Command struct {
 	Env []string
 	// Dir is the working folder, if not the caller's.
 	Dir string
-	// Scratch has Dir removed if the command is stopped, as by the caller's death, instead of exiting.
-	Scratch bool
+	// Fence confines the command. With none, it has all the caller's rights.
+	Fence *Fence
+	// Own is from [Fence.NewFolder]. It is removed if the command is stopped, as by the caller's
+	// death, instead of exiting.
+	Own string
 	// User is the account to run as, if not the caller's.
 	User *syscall.Credential
 	// Files maps new paths to contents. The files exist while the command runs, for its user alone.
@@ -60,7 +63,20 @@ func Run(ctx context.Context, command Command) error {
 	if err != nil {
 		return fmt.Errorf("could not start: %w", err)
 	}
-	process, ends, err := startSupervisor()
+	if command.Fence != nil {
+		method, err := command.Fence.method()
+		if err != nil {
+			return err
+		}
+		if err := command.Fence.confine(&order, method); err != nil {
+			return err
+		}
+	}
+	return run(ctx, command, order)
+}
+
+func run(ctx context.Context, command Command, order supervisor.Order) error {
+	process, ends, err := startSupervisor(order)
 	if err != nil {
 		return fmt.Errorf("could not start its supervisor: %w", err)
 	}
@@ -81,6 +97,9 @@ func Run(ctx context.Context, command Command) error {
 			_, _ = io.Copy(ends[stdin], command.Stdin) // The command is free to leave it unread.
 			ends[stdin].Close()
 		}()
+		if order.Method == supervisor.Namespaces {
+			report.Value = 0 // That id means another process here, and the namespace ends with its supervisor.
+		}
 		report = awaitEnd(ends[reports], report.Value)
 	}
 	_ = process.Wait() // The report says more than its status.
@@ -107,10 +126,10 @@ func (c Command) order() (supervisor.Order, error) {
 			return supervisor.Order{}, fmt.Errorf("its working folder: %w", err)
 		}
 	}
-	return supervisor.Order{Path: path, Args: c.Args, Env: c.Env, Dir: c.Dir, Scratch: c.Scratch, User: c.User, Files: c.Files}, nil
+	return supervisor.Order{Path: path, Args: c.Args, Env: c.Env, Dir: c.Dir, Own: c.Own, User: c.User, Files: c.Files}, nil
 }
 
-func startSupervisor() (*exec.Cmd, *pipeEnds, error) {
+func startSupervisor(order supervisor.Order) (*exec.Cmd, *pipeEnds, error) {
 	self, err := supervisor.Executable()
 	if err != nil {
 		return nil, nil, err
@@ -129,7 +148,12 @@ func startSupervisor() (*exec.Cmd, *pipeEnds, error) {
 		// In a session of its own, it outlasts a signal to the caller's group or terminal.
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
-	if err := process.Start(); err != nil {
+	done, err := equip(process, order)
+	if err == nil {
+		defer done()
+		err = process.Start()
+	}
+	if err != nil {
 		ours.close()
 		return nil, nil, err
 	}
@@ -155,6 +179,8 @@ func outcome(report supervisor.Report, order supervisor.Order) error {
 		return fmt.Errorf("could not start: %s: %w", order.Path, syscall.Errno(report.Value))
 	case supervisor.FilesFailed:
 		return fmt.Errorf("could not start: writing its temporary files: %w", syscall.Errno(report.Value))
+	case supervisor.ConfineFailed:
+		return fmt.Errorf("could not be confined: %w", syscall.Errno(report.Value))
 	default:
 		for path := range order.Files {
 			_ = os.Remove(path) // A supervisor that was killed left them.

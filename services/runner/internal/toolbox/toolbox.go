@@ -11,6 +11,7 @@ import (
 	"github.com/houston/houston/internal/directory"
 	"github.com/houston/houston/internal/workspace"
 	"github.com/houston/houston/pkg/runtimes"
+	"github.com/houston/houston/services/runner/internal/supervise"
 	"github.com/houston/houston/services/runner/internal/tool"
 	"github.com/houston/houston/services/runner/internal/tools/fetch"
 	"github.com/houston/houston/services/runner/internal/tools/files"
@@ -22,18 +23,19 @@ import (
 type Box struct {
 	fetch tool.Tool
 	shell config.Shell
+	fence *supervise.Fence
 	mcp   *mcptools.Pool
 }
 
 var _ tool.Box = (*Box)(nil)
 
 // New returns a box, which the caller closes. getenv reads the secrets of MCP servers.
-func New(file *config.File, getenv func(string) string) (*Box, error) {
+func New(file *config.File, getenv func(string) string, fence *supervise.Fence) (*Box, error) {
 	fetchTool, err := fetch.New(file.Fetch)
 	if err != nil {
 		return nil, err
 	}
-	return &Box{fetch: fetchTool, shell: file.Shell, mcp: mcptools.New(file.MCPServers, getenv)}, nil
+	return &Box{fetch: fetchTool, shell: file.Shell, fence: fence, mcp: mcptools.New(file.MCPServers, getenv, fence)}, nil
 }
 
 // Close ends the sessions and processes of MCP servers.
@@ -81,7 +83,7 @@ func (b *Box) checkApprovals(approvals []string, remote []tool.Tool, ws *workspa
 		return nil
 	}
 	known, _ := b.builtIn(directory.DefaultTools, ws) // It fails only on an unknown group.
-	known = append(append(known, shell.New(b.shell, ws)), remote...)
+	known = append(append(known, shell.New(b.shell, b.fence, ws)), remote...)
 	for _, entry := range approvals {
 		if !strings.Contains(entry, "*") && !slices.ContainsFunc(known, func(t tool.Tool) bool { return t.Matches(entry) }) {
 			return fmt.Errorf("the agent's approvals name %.80q, which is none of its tools: correct or remove that entry", entry)
@@ -120,7 +122,7 @@ func (b *Box) builtIn(groups []string, ws *workspace.Workspace) ([]tool.Tool, er
 			tools = append(tools, b.fetch)
 		case "shell":
 			if b.shell.Enabled {
-				tools = append(tools, shell.New(b.shell, ws))
+				tools = append(tools, shell.New(b.shell, b.fence, ws))
 			}
 		default:
 			return nil, fmt.Errorf("the agent's tools name %.80q: choose among files, notes, skills, fetch and shell, or none alone", group)

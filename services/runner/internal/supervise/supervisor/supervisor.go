@@ -25,6 +25,8 @@ const (
 	// may run. The kernel closes it however the runner dies.
 	lifelineFD = 3
 	reportsFD  = 4
+	// rulesFD is a Landlock ruleset, if that is the method.
+	rulesFD = 5
 )
 
 // patience bounds the wait for what SIGKILL does not end: a process that gained another
@@ -52,8 +54,8 @@ func supervise(lifeline io.Reader, reports io.Writer) (last Report) {
 		return Report{Kind: Stopped}
 	}
 	defer func() {
-		if order.Scratch && last.Kind == Stopped {
-			_ = os.RemoveAll(order.Dir) // The runner may be dead, so there is nobody to tell.
+		if order.Own != "" && last.Kind == Stopped {
+			RemoveFolder(order.Own)
 		}
 	}()
 	for path, content := range order.Files {
@@ -62,12 +64,23 @@ func supervise(lifeline io.Reader, reports io.Writer) (last Report) {
 			return failure(FilesFailed, err)
 		}
 	}
-	pid, err := start(order)
-	if err != nil {
-		return failure(StartFailed, err)
+	replaced := make(chan os.Signal, 1)
+	var recheck <-chan time.Time
+	if order.Method == Namespaces {
+		release, err := enclose(order, replaced)
+		if err != nil {
+			return failure(ConfineFailed, err)
+		}
+		defer release()
+		recheck = time.Tick(time.Second)
 	}
+	started := start(order)
+	if started.Kind != Started {
+		return started
+	}
+	pid := started.Value
 	defer killAll(pid, childEnded)
-	Report{Kind: Started, Value: pid}.send(reports)
+	started.send(reports)
 
 	go func() {
 		_, _ = io.Copy(io.Discard, lifeline) // An error means the same as its end.
@@ -81,8 +94,25 @@ func supervise(lifeline io.Reader, reports io.Writer) (last Report) {
 			if status, _ := reap(pid); status != nil {
 				return Report{Kind: Exited, Value: int(*status)}
 			}
+		case <-replaced:
+			err = cover(order.Hidden) // A file that an editor renames into place comes with no cover.
+		case <-recheck:
+			err = cover(order.Hidden)
+		}
+		if err != nil {
+			return failure(ConfineFailed, err)
 		}
 	}
+}
+
+// RemoveFolder removes what it can of a command's own folder. [os.RemoveAll] would have to
+// read the folder above, which cannot be listed.
+func RemoveFolder(path string) {
+	entries, _ := os.ReadDir(path)
+	for _, entry := range entries {
+		_ = os.RemoveAll(path + "/" + entry.Name())
+	}
+	_ = os.Remove(path)
 }
 
 func writePrivate(path, content string, owner *syscall.Credential) error {
@@ -100,13 +130,26 @@ func writePrivate(path, content string, owner *syscall.Credential) error {
 	return err
 }
 
-func start(order Order) (pid int, err error) {
+func start(order Order) Report {
 	attributes := &syscall.SysProcAttr{Setpgid: true, Credential: order.User}
 	if err := adoptOrphans(attributes); err != nil {
-		return 0, err
+		return failure(StartFailed, err)
 	}
-	return syscall.ForkExec(order.Path, order.Args,
-		&syscall.ProcAttr{Dir: order.Dir, Env: order.Env, Files: []uintptr{0, 1, 2}, Sys: attributes})
+	fork := func() Report {
+		if order.Path == "" {
+			return Report{Kind: Exited}
+		}
+		pid, err := syscall.ForkExec(order.Path, order.Args,
+			&syscall.ProcAttr{Dir: order.Dir, Env: order.Env, Files: []uintptr{0, 1, 2}, Sys: attributes})
+		if err != nil {
+			return failure(StartFailed, err)
+		}
+		return Report{Kind: Started, Value: pid}
+	}
+	if order.Method == Unconfined {
+		return fork()
+	}
+	return restricted(order.Method, fork)
 }
 
 // reap collects the children that have ended. It returns pid's status if that was one of them,

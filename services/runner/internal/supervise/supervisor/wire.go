@@ -16,9 +16,30 @@ type Order struct {
 	Dir   string
 	User  *syscall.Credential
 	Files map[string]string
-	// Scratch says that Dir is to be removed if the command is stopped.
-	Scratch bool
+	// Own is the command's own folder, which is removed if the command is stopped.
+	Own string
+
+	// Method says how to confine the command. With no Path, that is only tried.
+	Method Method
+	// Turns is the folder that holds Own, and is otherwise hidden like the paths of Hidden.
+	Turns string
+	// Pinned are the folders above those, deepest first. Watched are the folders of hidden files.
+	Hidden, Pinned, Watched []string
 }
+
+// Method is a way to confine a command.
+type Method int
+
+// The methods.
+const (
+	Unconfined Method = iota
+	// Namespaces covers hidden paths with mounts, and shows the command only its own processes.
+	Namespaces
+	// Landlock works where namespaces are refused, as in a container.
+	Landlock
+)
+
+func (m Method) String() string { return [...]string{"nothing", "namespaces", "Landlock"}[m] }
 
 // Report is what a supervisor tells its runner: Started, if it gets so far, and then one other.
 type Report struct {
@@ -28,11 +49,12 @@ type Report struct {
 
 // The kinds of report, and the value of each.
 const (
-	Started     = iota + 1 // The command's pid.
-	Exited                 // Its wait status.
-	Stopped                // None: the lifeline closed, or a signal came.
-	StartFailed            // An errno.
-	FilesFailed            // An errno.
+	Started       = iota + 1 // The command's pid.
+	Exited                   // Its wait status.
+	Stopped                  // None: the lifeline closed, or a signal came.
+	StartFailed              // An errno.
+	FilesFailed              // An errno.
+	ConfineFailed            // An errno.
 )
 
 // The encoders of the standard library would delay this package's init, so the form is plain:
@@ -92,7 +114,12 @@ func (o Order) Encode() []byte {
 	e.list(o.Args...)
 	e.list(o.Env...)
 	e.text(o.Dir)
-	e.text(strconv.FormatBool(o.Scratch))
+	e.text(o.Own)
+	e.numbers(int(o.Method))
+	e.text(o.Turns)
+	e.list(o.Hidden...)
+	e.list(o.Pinned...)
+	e.list(o.Watched...)
 	e.numbers(len(o.Files))
 	for path, content := range o.Files {
 		e.text(path)
@@ -111,7 +138,10 @@ func (o Order) Encode() []byte {
 
 func readOrder(source io.Reader) (Order, error) {
 	d := decoder{source: source}
-	order := Order{Path: d.text(), Args: d.list(), Env: d.list(), Dir: d.text(), Scratch: d.text() == "true", Files: map[string]string{}}
+	order := Order{
+		Path: d.text(), Args: d.list(), Env: d.list(), Dir: d.text(), Own: d.text(), Files: map[string]string{},
+		Method: Method(d.number()), Turns: d.text(), Hidden: d.list(), Pinned: d.list(), Watched: d.list(),
+	}
 	for range d.number() {
 		path := d.text()
 		order.Files[path] = d.text()

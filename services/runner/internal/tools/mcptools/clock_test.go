@@ -17,7 +17,7 @@ func TestACallIsNotTimedWhileItWaitsItsTurn(t *testing.T) {
 		time.Second: 62 * time.Second, 40 * time.Second: 140 * time.Second, 150 * time.Second: 3 * time.Minute,
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			s := newServer("crm", config.MCPServer{}, func(string) string { return "" }, runtimes.Info{})
+			s := newServer("crm", config.MCPServer{}, func(string) string { return "" }, nil, runtimes.Info{})
 			s.turn = t.Context()
 			began := time.Now()
 			_, endEarlier := s.begin(t.Context(), time.Minute)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/houston/houston/internal/config"
 	"github.com/houston/houston/pkg/runtimes"
+	"github.com/houston/houston/services/runner/internal/supervise"
 	"github.com/houston/houston/services/runner/internal/tool"
 )
 
@@ -21,6 +22,7 @@ import (
 type Pool struct {
 	servers map[string]config.MCPServer
 	getenv  func(string) string
+	fence   *supervise.Fence
 
 	life context.Context
 	end  context.CancelFunc
@@ -30,8 +32,8 @@ type Pool struct {
 }
 
 // New makes a pool, and reaches no server yet. getenv reads the runner's variables.
-func New(servers map[string]config.MCPServer, getenv func(string) string) *Pool {
-	p := &Pool{servers: servers, getenv: getenv}
+func New(servers map[string]config.MCPServer, getenv func(string) string, fence *supervise.Fence) *Pool {
+	p := &Pool{servers: servers, getenv: getenv, fence: fence}
 	p.life, p.end = context.WithCancel(context.Background())
 	return p
 }
@@ -45,7 +47,7 @@ func (p *Pool) Tools(ctx context.Context, info runtimes.Info, names []string) (t
 		if !known {
 			return nil, nil, fmt.Errorf("this runner has no MCP server %q: add it to the runners' configuration", name)
 		}
-		servers = append(servers, newServer(name, spec, p.getenv, info))
+		servers = append(servers, newServer(name, spec, p.getenv, p.fence, info))
 	}
 	if release, err = p.keep(servers); err != nil {
 		return nil, nil, err

@@ -32,7 +32,7 @@ func newPool(t *testing.T, spec config.MCPServer) *mcptools.Pool {
 	if spec.Timeout == 0 {
 		spec.Timeout = time.Minute
 	}
-	pool := mcptools.New(map[string]config.MCPServer{"crm": spec}, func(name string) string { return variables[name] })
+	pool := mcptools.New(map[string]config.MCPServer{"crm": spec}, func(name string) string { return variables[name] }, fence)
 	t.Cleanup(pool.Close)
 	return pool
 }
@@ -119,7 +119,7 @@ func TestNamesAreValidDistinctAndStable(t *testing.T) {
 		offered = append(offered, &mcp.Tool{Name: name})
 	}
 	spec := config.MCPServer{URL: serve(t, &mcp.ServerOptions{PageSize: 2}, mcp.CallToolResult{}, offered...)}
-	pool := mcptools.New(map[string]config.MCPServer{"a": spec, "a_": spec, "a__b": spec, "1st": spec}, func(string) string { return "" })
+	pool := mcptools.New(map[string]config.MCPServer{"a": spec, "a_": spec, "a__b": spec, "1st": spec}, func(string) string { return "" }, fence)
 	defer pool.Close()
 	names := func(servers ...string) (names []string) {
 		tools, _, err := pool.Tools(t.Context(), runtimes.Info{}, servers)

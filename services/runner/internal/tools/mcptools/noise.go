@@ -33,7 +33,8 @@ type noise struct {
 	tail []byte
 }
 
-// log logs a line, unless it is blank or there have been too many.
+// log notes a line, unless it is blank or there have been too many. The log gets only its size,
+// since a server may print what a tenant sent it.
 func (n *noise) log(line []byte) {
 	if len(bytes.Trim(line, " \t\r\n\uFEFF")) == 0 {
 		return
@@ -44,10 +45,8 @@ func (n *noise) log(line []byte) {
 		n.unlogged++
 		return
 	}
-	if text := n.excerpt(line); text != "" {
-		n.countUnlogged()
-		slog.Info("an MCP server wrote something that is no message", "server", n.server, "mission", n.mission, "text", text)
-	}
+	n.countUnlogged()
+	slog.Info("an MCP server wrote something that is no message", "server", n.server, "mission", n.mission, "bytes", len(line))
 }
 
 func (n *noise) countUnlogged() {

@@ -92,7 +92,7 @@ func TestABrokenAnswerFailsItsCallAtOnce(t *testing.T) {
 }
 
 // It is not parallel, since it takes over the default logger.
-func TestNoiseIsLoggedWithinBoundsAndWithoutSecrets(t *testing.T) {
+func TestNoiseIsLoggedWithinBoundsAndWithoutItsText(t *testing.T) {
 	var log bytes.Buffer
 	defer slog.SetDefault(slog.Default())
 	slog.SetDefault(slog.New(slog.NewTextHandler(&log, nil)))
@@ -100,12 +100,12 @@ func TestNoiseIsLoggedWithinBoundsAndWithoutSecrets(t *testing.T) {
 	box, _ := open(t, pool, "org")
 	wantDone(t, box, script{Output: []byte("\x1b[31mkey $OTHER\x1b[0m\n$PEM\n" + strings.Repeat("y", 1020) + "${OTHER}${VAST}\n${FLOOD}" + done + "\n")})
 	pool.Close()
-	for _, want := range []string{`server=crm mission=mission text="Scripted server v1"`, `text="key \[\$OTHER\]"`, `text=\[\$PEM\]`, `y\[\$OT…`, `lines=\d{4,}`} {
+	for _, want := range []string{`server=crm mission=mission bytes=\d+\n`, `lines=\d{4,}`} {
 		if !regexp.MustCompile(want).Match(log.Bytes()) {
 			t.Errorf("the log lacks %s", want)
 		}
 	}
-	if log.Len() > 32<<10 || strings.Contains(log.String(), "s3cr") {
+	if log.Len() > 32<<10 || regexp.MustCompile(`s3cr|Scripted|key|yyy`).Match(log.Bytes()) {
 		t.Errorf("the log has %d bytes: %.5000s", log.Len(), &log)
 	}
 }

@@ -31,7 +31,7 @@ type process struct {
 	exit error
 }
 
-func startProcess(spec config.MCPServer, getenv func(string) string, noise *noise) *process {
+func startProcess(spec config.MCPServer, getenv func(string) string, fence *supervise.Fence, noise *noise) *process {
 	ctx, kill := context.WithCancel(context.Background())
 	input, stdin := io.Pipe()
 	p := &process{stdin: stdin, incoming: make(chan jsonrpc.Message), kill: kill, hungUp: make(chan struct{}), gone: make(chan struct{})}
@@ -43,7 +43,10 @@ func startProcess(spec config.MCPServer, getenv func(string) string, noise *nois
 	}
 	noise.forget()
 	lines := &lineWriter{take: p.stdout.takeLine}
-	command := supervise.Command{Args: spec.Command, Stdin: input, Stdout: lines, Stderr: noise}
+	command := supervise.Command{Args: spec.Command, Stdin: input, Stdout: lines, Stderr: noise, Fence: fence}
+	if spec.Trusted {
+		command.Fence = nil
+	}
 	for _, name := range append([]string{"PATH", "HOME"}, spec.Env...) {
 		if value := getenv(name); value != "" {
 			command.Env = append(command.Env, name+"="+value)

@@ -14,9 +14,12 @@ import (
 
 	"github.com/houston/houston/internal/config"
 	"github.com/houston/houston/internal/mockmcp"
+	"github.com/houston/houston/services/runner/internal/supervise"
 )
 
 const serveStdio = "serve-stdio"
+
+var fence = supervise.NewFence()
 
 // TestMain makes the test's binary an MCP server too.
 func TestMain(m *testing.M) {

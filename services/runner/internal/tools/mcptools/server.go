@@ -15,6 +15,7 @@ import (
 
 	"github.com/houston/houston/internal/config"
 	"github.com/houston/houston/pkg/runtimes"
+	"github.com/houston/houston/services/runner/internal/supervise"
 	"github.com/houston/houston/services/runner/internal/tool"
 )
 
@@ -34,6 +35,7 @@ type server struct {
 	name    string
 	spec    config.MCPServer
 	getenv  func(string) string
+	fence   *supervise.Fence
 	info    runtimes.Info
 	secrets *strings.Replacer
 	noise   *noise
@@ -47,10 +49,10 @@ type server struct {
 	sessions sync.WaitGroup
 }
 
-func newServer(name string, spec config.MCPServer, getenv func(string) string, info runtimes.Info) *server {
+func newServer(name string, spec config.MCPServer, getenv func(string) string, fence *supervise.Fence, info runtimes.Info) *server {
 	secrets := secretsOf(spec, getenv)
 	return &server{
-		name: name, spec: spec, getenv: getenv, info: info, secrets: replacerOf(secrets), clocks: map[*clock]bool{},
+		name: name, spec: spec, getenv: getenv, fence: fence, info: info, secrets: replacerOf(secrets), clocks: map[*clock]bool{},
 		noise: &noise{server: name, mission: info.MissionID, secrets: replacerOf(byLine(secrets)), limiter: rate.NewLimiter(1, noiseBurst)},
 	}
 }
@@ -59,7 +61,7 @@ func (s *server) newLink() (link, error) {
 	if s.spec.URL != "" {
 		return newRemote(s.spec, s.getenv, s.noise)
 	}
-	return startProcess(s.spec, s.getenv, s.noise), nil
+	return startProcess(s.spec, s.getenv, s.fence, s.noise), nil
 }
 
 // failure puts err in words that hold no secret. It does not wrap err, which may.

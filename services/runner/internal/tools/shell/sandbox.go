@@ -3,6 +3,7 @@ package shell
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"strconv"
 	"syscall"
 
@@ -45,14 +46,14 @@ kill -KILL -1 2>/dev/null
 chmod -R u+rX /workspace && tar -cf - --hard-dereference .`, maxProcesses, maxMemory>>10)
 
 // sandboxed returns the one way in which a command is run. No flag that confines is a "try".
-func sandboxed(command string) supervise.Command {
+func sandboxed(command string, hidden []string) supervise.Command {
 	args := []string{
 		"bwrap", "--unshare-user", "--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup",
 		"--disable-userns", "--cap-drop", "ALL", "--new-session", "--die-with-parent", "--as-pid-1",
 		"--hostname", "sandbox", "--uid", "1000", "--gid", "1000", "--proc", "/proc", "--dev", "/dev",
 	}
 	for _, path := range system {
-		args = append(args, "--ro-bind-try", path, path)
+		args = append(append(args, "--ro-bind-try", path, path), covers(path, hidden)...)
 	}
 	args = append(args,
 		"--size", strconv.Itoa(workspaceRoom), "--tmpfs", "/workspace",
@@ -65,4 +66,25 @@ func sandboxed(command string) supervise.Command {
 		confined.User = &syscall.Credential{Uid: nobody, Gid: nobody}
 	}
 	return confined
+}
+
+// covers hides those of the runner's files that an operator keeps in a folder of the system.
+func covers(folder string, hidden []string) (args []string) {
+	source, err := filepath.EvalSymlinks(folder)
+	if err != nil {
+		return nil
+	}
+	for _, path := range hidden {
+		inside, err := filepath.Rel(source, path)
+		if err != nil || !filepath.IsLocal(inside) {
+			continue
+		}
+		target := filepath.Join(folder, inside)
+		if info, err := os.Stat(path); err == nil && info.IsDir() {
+			args = append(args, "--tmpfs", target, "--remount-ro", target)
+		} else if err == nil {
+			args = append(args, "--ro-bind", os.DevNull, target)
+		}
+	}
+	return args
 }

@@ -31,7 +31,7 @@ type arguments struct {
 }
 
 // New returns the shell tool. Whether an organization may have it is for the caller to check.
-func New(spec config.Shell, ws *workspace.Workspace) tool.Tool {
+func New(spec config.Shell, fence *supervise.Fence, ws *workspace.Workspace) tool.Tool {
 	return tool.Typed(tool.Tool{
 		Name: "shell",
 		Description: "Run a bash command in a new sandbox with no network, and get its output. It starts in /workspace, which holds your files. " +
@@ -49,18 +49,17 @@ func New(spec config.Shell, ws *workspace.Workspace) tool.Tool {
 			timed, cancel = context.WithTimeoutCause(ctx, spec.Timeout, fmt.Errorf("was stopped at its timeout of %v", spec.Timeout))
 			defer cancel()
 		}
-		return run(timed, ws, args.Command), context.Cause(ctx)
+		return run(timed, ws, sandboxed(args.Command, fence.Hidden())), context.Cause(ctx)
 	})
 }
 
 // run changes the workspace only if the command ends by itself and all that it left can be kept.
-func run(ctx context.Context, ws *workspace.Workspace, command string) tool.Result {
+func run(ctx context.Context, ws *workspace.Workspace, sandbox supervise.Command) tool.Result {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	stdin, packed := io.Pipe()
 	report, stdout := io.Pipe()
 	output := &boundedOutput{}
-	sandbox := sandboxed(command)
 	sandbox.Stdin, sandbox.Stdout, sandbox.Stderr = stdin, stdout, output
 
 	var work sync.WaitGroup

@@ -2,6 +2,7 @@ package shell_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -12,12 +13,28 @@ import (
 
 	"github.com/houston/houston/internal/config"
 	"github.com/houston/houston/internal/workspace"
+	"github.com/houston/houston/services/runner/internal/supervise"
 	"github.com/houston/houston/services/runner/internal/tool"
 	"github.com/houston/houston/services/runner/internal/tools/shell"
 	"github.com/houston/houston/services/runner/internal/turntest"
 )
 
 var enabled = config.Shell{Enabled: true, Timeout: time.Minute}
+
+// These stand for a data folder and a configuration file that are kept among the system's files.
+const hiddenFolder, hiddenFile = "/usr/share/misc", "/usr/bin/sum"
+
+func TestTheRunnersFilesAreHiddenEvenAmongTheSystems(t *testing.T) {
+	t.Parallel()
+	needBubblewrap(t)
+	probe := fmt.Sprintf("ls -A %s; head -c 4 %s 2>/dev/null; echo end", hiddenFolder, hiddenFile)
+	if outside, _ := exec.CommandContext(t.Context(), "sh", "-c", probe).Output(); string(outside) == "end\n" {
+		t.Fatal("this machine has neither of the paths")
+	}
+	if got := call(t, enabled, seeded(t), probe); got.Content != "end\n" {
+		t.Errorf("got %q", got.Content)
+	}
+}
 
 func needBubblewrap(t *testing.T) {
 	t.Helper()
@@ -42,7 +59,7 @@ func seeded(t *testing.T) *workspace.Workspace {
 func call(t *testing.T, spec config.Shell, ws *workspace.Workspace, command string) tool.Result {
 	t.Helper()
 	args, _ := json.Marshal(map[string]string{"command": command})
-	result, err := shell.New(spec, ws).Run(t.Context(), tool.Call{Args: args})
+	result, err := shell.New(spec, supervise.NewFence(hiddenFolder, hiddenFile), ws).Run(t.Context(), tool.Call{Args: args})
 	if err != nil {
 		t.Fatal(err)
 	}
