@@ -36,6 +36,7 @@ type commands struct {
 }
 
 func main() {
+	maskCommandLine()
 	if len(os.Args) == 1 {
 		os.Args = append(os.Args, "--help")
 	}

@@ -21,8 +21,13 @@ type catalog struct {
 	offer    directory.Offer
 }
 
-func newCatalog(file *config.File, registered map[string]runtimes.Runtime) (*catalog, error) {
-	tools, err := toolbox.New(file, os.Getenv)
+func newCatalog(file *config.File, options Options) (*catalog, error) {
+	registered := options.Runtimes
+	fence, err := newFence(file, options)
+	if err != nil {
+		return nil, err
+	}
+	tools, err := toolbox.New(file, os.Getenv, fence)
 	if err != nil {
 		return nil, err
 	}
@@ -58,7 +63,7 @@ func newCatalog(file *config.File, registered map[string]runtimes.Runtime) (*cat
 		if registered[name] != nil {
 			return nil, fmt.Errorf("%q names both a program in the configuration file and a registered runtime: rename one", name)
 		}
-		c.programs[name], c.offer.Programs[name] = program.New(name, spec), spec.Orgs
+		c.programs[name], c.offer.Programs[name] = program.New(name, spec, fence), spec.Orgs
 	}
 	return c, nil
 }
