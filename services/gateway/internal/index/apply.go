@@ -14,10 +14,10 @@ import (
 
 // apply stores a batch and its stamp in one transaction.
 func (x *Index) apply(partition int, batch []eventlog.Message, decode func(eventlog.Message) events.Record) error {
-	return x.db.Update(func(tx *bbolt.Tx) error {
+	return x.file.Load().update(func(tx *bbolt.Tx) error {
 		t := openTables(tx.Bucket(partitionKey(partition)))
 		// Ids begin with the time, so these tables and each list grow at one end, and pages can be filled.
-		t.missions.FillPercent, t.conversations.FillPercent, t.lists.FillPercent = 0.9, 0.9, 0.9
+		t.missions.bucket.FillPercent, t.conversations.bucket.FillPercent, t.lists.bucket.FillPercent = 0.9, 0.9, 0.9
 		drafts := map[events.Agent]*draft{}
 		for _, message := range batch {
 			agent, _, _ := events.ParseSubject(message.Subject)
@@ -50,6 +50,8 @@ type draft struct {
 	open Mission
 	// listed is the status under which open is stored, and empty if it is new.
 	listed api.Status
+	// unended is the turn of open that is stored as not ended, or 0.
+	unended uint64
 }
 
 func (d *draft) apply(record events.Record) error {
@@ -66,7 +68,7 @@ func (d *draft) apply(record events.Record) error {
 			return err
 		}
 		d.open, _ = d.tables.mission(d.agent, event.GetMissionId())
-		d.listed = d.open.Status
+		d.listed, d.unended = d.open.Status, d.open.unended()
 	}
 
 	mission := &d.open
@@ -102,6 +104,12 @@ func (d *draft) store() (err error) {
 		err = lists.Put(listKey(d.agent, "", first), []byte(mission.ID))
 	} else {
 		err = lists.Delete(listKey(d.agent, d.listed, first))
+	}
+	if d.unended != 0 {
+		err = errors.Join(err, d.tables.open.Delete(looseKey(d.agent, d.unended)))
+	}
+	if start := mission.unended(); start != 0 {
+		err = errors.Join(err, d.tables.open.Put(looseKey(d.agent, start), nil))
 	}
 	return errors.Join(err,
 		lists.Put(listKey(d.agent, mission.Status, first), []byte(mission.ID)),

@@ -90,8 +90,10 @@ func rowsOf(t rapid.TB, db *bbolt.DB, log []eventlog.Message, decode func(eventl
 		}
 	}
 	must(db.Update(func(tx *bbolt.Tx) error { _, err := createTables(tx, 0); return err }))
+	x := &Index{}
+	x.file.Store(newFile(db))
 	for batch := range slices.Chunk(log, size) {
-		must((&Index{db: db}).apply(0, batch, decode))
+		must(x.apply(0, batch, decode))
 	}
 	rows := map[string]string{}
 	must(db.Update(func(tx *bbolt.Tx) error {

@@ -77,6 +77,7 @@ func (t tables) drop(agent events.Agent, mission Mission) error {
 		t.missions.Delete([]byte(mission.ID + agentKey(agent))),
 		t.lists.Delete(listKey(agent, "", first)),
 		t.lists.Delete(listKey(agent, mission.Status, first)),
+		t.open.Delete(looseKey(agent, mission.unended())),
 	}
 	for _, turn := range mission.Turns {
 		errs = append(errs, t.conversations.Delete(turnKey(agent, mission.conversation, turn.Start)))

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"hash/crc32"
+	"io"
 	"io/fs"
 	"log/slog"
 	"os"
@@ -15,11 +17,12 @@ import (
 
 // The file is written without fsync, which would double the cost of a turn. The kernel keeps such
 // writes through a kill -9 but not through a loss of power, so a marker beside the file says under
-// which boot it was last opened, or that it was closed and synced. Any other file is thrown away.
+// which boot it was last opened, or that it was closed and synced, and with what checksum.
+// Any other file is thrown away.
 const (
 	// layout changes with the rows' encoding, and a file with another is rebuilt.
-	layout       = "2 "
-	closedMarker = layout + "closed"
+	layout       = "3 "
+	closedMarker = layout + "closed "
 )
 
 func markerPath(path string) string { return path + ".state" }
@@ -33,12 +36,29 @@ func openMarker() []byte {
 	return append([]byte(layout), boot...)
 }
 
+func closedMarkerOf(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	sum := crc32.New(castagnoli)
+	size, err := io.Copy(sum, file)
+	return fmt.Appendf(nil, "%s%d %x", closedMarker, size, sum.Sum32()), err
+}
+
 func openFile(path string) (*bbolt.DB, error) {
 	marker, _ := os.ReadFile(markerPath(path)) // Without one, the file is not trusted.
-	trusted := string(marker) == closedMarker || (len(marker) > 0 && bytes.Equal(marker, openMarker()))
+	trusted := len(marker) > 0 && bytes.Equal(marker, openMarker())
+	if bytes.HasPrefix(marker, []byte(closedMarker)) {
+		now, err := closedMarkerOf(path)
+		if trusted = err == nil && bytes.Equal(marker, now); !trusted && !errors.Is(err, fs.ErrNotExist) {
+			slog.Warn("the index is damaged; rebuilding it from the log", "error", "the file has changed since it was closed")
+		}
+	}
 	db, err := openBolt(path, trusted)
 	if trusted && err != nil && !errors.Is(err, bolterrors.ErrTimeout) {
-		slog.Warn("the index is unreadable; rebuilding it", "error", err)
+		slog.Warn("the index is damaged; rebuilding it from the log", "error", err)
 		db, err = openBolt(path, false)
 	}
 	if err != nil {
@@ -50,15 +70,19 @@ func openFile(path string) (*bbolt.DB, error) {
 	return db, nil
 }
 
-func openBolt(path string, keep bool) (*bbolt.DB, error) {
+func openBolt(path string, keep bool) (db *bbolt.DB, err error) {
 	if !keep {
 		if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}
 	}
-	return bbolt.Open(path, 0o600, &bbolt.Options{
-		Timeout: time.Second, NoSync: true, NoGrowSync: true, NoStatistics: true, FreelistType: bbolt.FreelistMapType,
+	err = survive(func() (err error) {
+		db, err = bbolt.Open(path, 0o600, &bbolt.Options{
+			Timeout: time.Second, NoSync: true, NoGrowSync: true, NoStatistics: true, FreelistType: bbolt.FreelistMapType,
+		})
+		return err
 	})
+	return db, err
 }
 
 func closeFile(db *bbolt.DB) error {
@@ -66,7 +90,11 @@ func closeFile(db *bbolt.DB) error {
 	if err := errors.Join(db.Sync(), db.Close()); err != nil {
 		return err
 	}
-	return writeMarker(path, []byte(closedMarker))
+	marker, err := closedMarkerOf(path)
+	if err != nil {
+		return err
+	}
+	return writeMarker(path, marker)
 }
 
 func writeMarker(path string, marker []byte) error {

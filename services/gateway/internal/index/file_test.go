@@ -20,6 +20,12 @@ func TestFileIsKeptOnlyIfNoWriteCanHaveBeenLost(t *testing.T) {
 		"power cut": {func(db *bbolt.DB, path string) error {
 			return errors.Join(db.Close(), writeMarker(path, []byte(layout+"an earlier boot")))
 		}, false},
+		"changed while closed": {func(db *bbolt.DB, path string) error {
+			err := closeFile(db)
+			content, _ := os.ReadFile(path)
+			content[len(content)-1] ^= 1
+			return errors.Join(err, os.WriteFile(path, content, 0o600))
+		}, false},
 		"garbage": {func(db *bbolt.DB, path string) error {
 			return errors.Join(closeFile(db), os.WriteFile(path, make([]byte, 1<<16), 0o600))
 		}, false},

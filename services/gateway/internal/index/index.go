@@ -1,5 +1,5 @@
 // Package index is a gateway's cache of the commands and endings in the log: small rows and
-// positions in a bbolt file, and no text. Delete the file, and it is rebuilt.
+// positions in a bbolt file, and no text. A file that is missing or damaged is rebuilt.
 package index
 
 import (
@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.etcd.io/bbolt"
@@ -21,8 +22,9 @@ const lagTimeout = 5 * time.Second
 
 // Index follows every partition of the log.
 type Index struct {
-	db  *bbolt.DB
-	log *eventlog.Log
+	path string
+	file atomic.Pointer[file]
+	log  *eventlog.Log
 
 	mu         sync.Mutex
 	partitions map[int]*progress
@@ -35,7 +37,12 @@ type progress struct {
 	// verified says that the rows were checked against the stream, and loaded that they have
 	// also caught up with it since.
 	verified, loaded bool
+	// floor is how far the rows had come when they were last thrown away. Until they are back
+	// there, or at the log's end, a reader would miss what it has waited for.
+	floor uint64
 }
+
+func (p *progress) restart() { *p = progress{floor: max(p.floor, p.position)} }
 
 // Open opens or creates the index file. Nothing is followed until [Index.Run].
 func Open(path string, log *eventlog.Log) (*Index, error) {
@@ -43,22 +50,42 @@ func Open(path string, log *eventlog.Log) (*Index, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Index{db: db, log: log, partitions: map[int]*progress{}, advanced: make(chan struct{})}, nil
+	x := &Index{path: path, log: log, partitions: map[int]*progress{}, advanced: make(chan struct{})}
+	x.file.Store(newFile(db))
+	return x, nil
 }
 
 // Close makes the file durable and closes it.
-func (x *Index) Close() error { return closeFile(x.db) }
+func (x *Index) Close() error {
+	f := x.file.Load()
+	if f.sound.Err() != nil {
+		return writeMarker(x.path, nil)
+	}
+	return closeFile(f.db)
+}
 
 // Run follows the log until ctx ends. It tells applied of each event, once it can be read back.
 func (x *Index) Run(ctx context.Context, applied func(events.Agent, eventlog.Message)) {
+	for ctx.Err() == nil {
+		f := x.file.Load()
+		whileSound, stop := context.WithCancel(ctx)
+		context.AfterFunc(f.sound, stop)
+		x.followAll(whileSound, applied)
+		if stop(); ctx.Err() == nil {
+			x.replace(ctx, f)
+		}
+	}
+}
+
+func (x *Index) followAll(ctx context.Context, applied func(events.Agent, eventlog.Message)) {
 	x.log.EachPartition(ctx, func(partition int) {
 		for failures := 0; ctx.Err() == nil; {
 			began := time.Now()
 			err := x.follow(ctx, partition, applied)
 			if errors.Is(err, eventlog.ErrRewritten) {
 				slog.Warn("the log was restored or replaced; rebuilding the index", "partition", partition)
-				x.update(partition, func(p *progress) { *p = progress{} })
-				err = x.db.Update(func(tx *bbolt.Tx) error { return tx.DeleteBucket(partitionKey(partition)) })
+				x.update(partition, (*progress).restart)
+				err = x.file.Load().update(func(tx *bbolt.Tx) error { return tx.DeleteBucket(partitionKey(partition)) })
 			}
 			if failures++; time.Since(began) > time.Minute {
 				failures = 0
@@ -73,7 +100,7 @@ func (x *Index) Run(ctx context.Context, applied func(events.Agent, eventlog.Mes
 
 func (x *Index) follow(ctx context.Context, partition int, applied func(events.Agent, eventlog.Message)) error {
 	var stamp eventlog.Stamp
-	err := x.db.Update(func(tx *bbolt.Tx) error {
+	err := x.file.Load().update(func(tx *bbolt.Tx) error {
 		tables, err := createTables(tx, partition)
 		if err == nil {
 			stamp = tables.stamp()
@@ -97,6 +124,9 @@ func (x *Index) follow(ctx context.Context, partition int, applied func(events.A
 		}
 		x.update(partition, func(p *progress) {
 			p.position, p.verified, p.loaded = stamp.Position, true, p.loaded || waiting < loadedWithin
+			if waiting == 0 {
+				p.floor = min(p.floor, p.position)
+			}
 			if !p.loaded && time.Since(reported) > 2*time.Second {
 				slog.Info("building the index", "partition", partition, "position", stamp.Position, "eventsLeft", waiting)
 				reported = time.Now()
@@ -122,6 +152,15 @@ func (x *Index) update(partition int, change func(*progress)) {
 	change(x.partitions[partition])
 	close(x.advanced)
 	x.advanced = make(chan struct{})
+}
+
+func (x *Index) floor(partition int) uint64 {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if p := x.partitions[partition]; p != nil {
+		return p.floor
+	}
+	return 0
 }
 
 // await returns once holds is true. It is called with the lock held.
@@ -164,6 +203,6 @@ func (x *Index) Sync(ctx context.Context, agent events.Agent) error {
 	defer cancel()
 	return x.await(ctx, func() bool {
 		p := x.partitions[agent.Partition]
-		return p != nil && p.verified && p.position >= anchor
+		return p != nil && p.verified && p.position >= max(anchor, p.floor)
 	})
 }

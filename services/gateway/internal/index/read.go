@@ -24,12 +24,16 @@ type Snapshot struct {
 
 // View calls read with a snapshot. Writes to the index may wait for it, so it must not block.
 func (x *Index) View(agent events.Agent, read func(Snapshot)) error {
-	err := x.db.View(func(tx *bbolt.Tx) error {
+	err := x.file.Load().view(func(tx *bbolt.Tx) error {
 		root := tx.Bucket(partitionKey(agent.Partition))
 		if root == nil {
 			return fmt.Errorf("partition %d is not indexed yet", agent.Partition)
 		}
-		read(Snapshot{tables: openTables(root), agent: agent})
+		tables := openTables(root)
+		if tables.stamp().Position < x.floor(agent.Partition) {
+			return fmt.Errorf("partition %d is being indexed again", agent.Partition)
+		}
+		read(Snapshot{tables: tables, agent: agent})
 		return nil
 	})
 	if err != nil {
@@ -62,20 +66,12 @@ func (s Snapshot) Owner(missionID string) (string, bool) {
 
 // Conversation is the last ended turn of a conversation, or nil.
 func (s Snapshot) Conversation(id string) *eventsv1.Span {
-	key, end := below(s.tables.conversations.Cursor(), turnKey(s.agent, id, math.MaxUint64))
+	key, end := s.tables.conversations.Cursor().Below(turnKey(s.agent, id, math.MaxUint64))
 	start, found := bytes.CutPrefix(key, []byte(id+agentKey(s.agent)))
 	if !found || len(start) != 8 {
 		return nil
 	}
 	return &eventsv1.Span{Start: binary.BigEndian.Uint64(start), End: (*row)(&end).number()}
-}
-
-// below moves a cursor to the last row before a key.
-func below(cursor *bbolt.Cursor, limit []byte) (key, value []byte) {
-	if key, _ := cursor.Seek(limit); key == nil {
-		return cursor.Last()
-	}
-	return cursor.Prev()
 }
 
 // Request finds what an Idempotency-Key started. That may be a mission that was deleted since.
@@ -89,31 +85,23 @@ func (s Snapshot) Request(keyHash []byte) (Request, bool) {
 func (s Snapshot) List(status api.Status, before uint64, limit int) []Mission {
 	var missions []Mission
 	cursor, prefix := s.tables.lists.Cursor(), listPrefix(s.agent, status)
-	for key, id := below(cursor, listKey(s.agent, status, before)); len(missions) < limit && bytes.HasPrefix(key, prefix); key, id = cursor.Prev() {
+	for key, id := cursor.Below(listKey(s.agent, status, before)); len(missions) < limit && bytes.HasPrefix(key, prefix); key, id = cursor.Prev() {
 		mission, _ := s.Mission(string(id))
 		missions = append(missions, mission)
 	}
 	return missions
 }
 
-// Busy lists the agents that have a running turn.
-func (x *Index) Busy() []events.Agent {
-	return x.agents(func(busy, _ bool) bool { return busy })
-}
-
 // Agents lists the agents that have a log, unless it says that they were removed.
 func (x *Index) Agents() []events.Agent {
-	return x.agents(func(_, removed bool) bool { return !removed })
-}
-
-func (x *Index) agents(wanted func(busy, removed bool) bool) []events.Agent {
 	var agents []events.Agent
 	for partition := range x.log.Partitions() {
 		// A partition that is not indexed yet has none.
 		_ = x.View(events.Agent{Partition: partition}, func(s Snapshot) {
 			cursor := s.tables.agents.Cursor()
 			for key, state := cursor.First(); key != nil; key, state = cursor.Next() {
-				if r := row(state); wanted(r.number() != 0, r.number() != 0) {
+				r := row(state)
+				if _, removed := r.number(), r.number() != 0; !removed {
 					agents = append(agents, events.Agent{Partition: partition, Org: string(key[:ids.Short]), ID: string(key[ids.Short:])})
 				}
 			}

@@ -14,24 +14,27 @@ import (
 // tables are one partition's buckets within a transaction. "agent" below is its organization's
 // id and its own.
 type tables struct {
-	root *bbolt.Bucket
+	// root: what the rows were built from
+	root table
 	// agents: agent → state
-	agents *bbolt.Bucket
+	agents table
 	// missions: mission id, agent → Mission
-	missions *bbolt.Bucket
+	missions table
 	// lists: agent, status or none, first position → mission id
-	lists *bbolt.Bucket
+	lists table
 	// conversations: conversation id, agent, position of an ended turn's command → that of its ending
-	conversations *bbolt.Bucket
+	conversations table
 	// requests: agent, hash of the Idempotency-Key → Request
-	requests *bbolt.Bucket
+	requests table
 	// loose: agent, position of an event outside any mission → its time, and the keys that it keeps used
-	loose *bbolt.Bucket
+	loose table
+	// open: agent, position of the command of a turn that has not ended → nothing
+	open table
 }
 
 var (
 	stampKey   = []byte("stamp")
-	tableNames = [][]byte{[]byte("agents"), []byte("missions"), []byte("lists"), []byte("conversations"), []byte("requests"), []byte("loose")}
+	tableNames = [][]byte{[]byte("agents"), []byte("missions"), []byte("lists"), []byte("conversations"), []byte("requests"), []byte("loose"), []byte("open"), []byte("root")}
 )
 
 func partitionKey(partition int) []byte { return []byte(strconv.Itoa(partition)) }
@@ -50,22 +53,32 @@ func turnKey(agent events.Agent, conversation string, start uint64) []byte {
 	return binary.BigEndian.AppendUint64([]byte(conversation+agentKey(agent)), start)
 }
 
+// createTables adds no table to a partition that has some: one that it lacks was lost.
 func createTables(tx *bbolt.Tx, partition int) (tables, error) {
-	root, err := tx.CreateBucketIfNotExists(partitionKey(partition))
+	if parent := tx.Bucket(partitionKey(partition)); parent != nil {
+		return openTables(parent), nil
+	}
+	parent, err := tx.CreateBucket(partitionKey(partition))
 	for _, name := range tableNames {
 		if err == nil {
-			_, err = root.CreateBucketIfNotExists(name)
+			_, err = parent.CreateBucket(name)
 		}
 	}
 	if err != nil {
 		return tables{}, err
 	}
-	return openTables(root), nil
+	return openTables(parent), nil
 }
 
-func openTables(root *bbolt.Bucket) tables {
-	table := func(i int) *bbolt.Bucket { return root.Bucket(tableNames[i]) }
-	return tables{root: root, agents: table(0), missions: table(1), lists: table(2), conversations: table(3), requests: table(4), loose: table(5)}
+func openTables(parent *bbolt.Bucket) tables {
+	at := func(i uint32) table {
+		bucket := parent.Bucket(tableNames[i])
+		if bucket == nil {
+			panic(errNoTable)
+		}
+		return table{bucket: bucket, salt: i}
+	}
+	return tables{agents: at(0), missions: at(1), lists: at(2), conversations: at(3), requests: at(4), loose: at(5), open: at(6), root: at(7)}
 }
 
 func (t tables) stamp() eventlog.Stamp {

@@ -1,0 +1,95 @@
+package index
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"hash/crc32"
+
+	"go.etcd.io/bbolt"
+)
+
+const sumSize = 4
+
+var (
+	castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+	errBadRow  = errors.New("a row does not match its checksum")
+	errBadSeek = errors.New("a search ended in the wrong place")
+	errNoTable = errors.New("a table is missing")
+)
+
+// table is a bucket whose rows end in a checksum, since bbolt checks none of its data. Like bbolt
+// it panics at damage, which [file.guard] turns into a rebuild.
+type table struct {
+	bucket *bbolt.Bucket
+	// salt keeps one table's page from passing for another's.
+	salt uint32
+}
+
+func (t table) sum(key, value []byte) uint32 {
+	return crc32.Update(crc32.Update(t.salt, castagnoli, key), castagnoli, value)
+}
+
+// checked takes what a cursor gave, and returns it without the checksum.
+func (t table) checked(key, stored []byte) (_, value []byte) {
+	if key == nil {
+		return nil, nil
+	}
+	size := len(stored) - sumSize
+	if size < 0 || binary.LittleEndian.Uint32(stored[size:]) != t.sum(key, stored[:size]) {
+		panic(errBadRow)
+	}
+	return key, stored[:size:size]
+}
+
+func (t table) Get(key []byte) []byte {
+	c := t.Cursor()
+	found, value := t.checked(c.raw.Seek(key))
+	if bytes.Equal(found, key) {
+		return value
+	}
+	c.stepBelow(key, found)
+	return nil
+}
+
+func (t table) Put(key, value []byte) error {
+	stored := append(make([]byte, 0, len(value)+sumSize), value...)
+	return t.bucket.Put(key, binary.LittleEndian.AppendUint32(stored, t.sum(key, value)))
+}
+
+func (t table) Delete(key []byte) error { return t.bucket.Delete(key) }
+
+func (t table) Cursor() cursor { return cursor{t, t.bucket.Cursor()} }
+
+// cursor checks each row that it comes to.
+type cursor struct {
+	table table
+	raw   *bbolt.Cursor
+}
+
+func (c cursor) First() (key, value []byte) { return c.table.checked(c.raw.First()) }
+func (c cursor) Next() (key, value []byte)  { return c.table.checked(c.raw.Next()) }
+func (c cursor) Prev() (key, value []byte)  { return c.table.checked(c.raw.Prev()) }
+
+// Seek moves to the first row at or after a key.
+func (c cursor) Seek(wanted []byte) (key, value []byte) {
+	c.Below(wanted)
+	return c.table.checked(c.raw.Seek(wanted))
+}
+
+// Below moves to the last row before a key.
+func (c cursor) Below(limit []byte) (key, value []byte) {
+	found, _ := c.table.checked(c.raw.Seek(limit))
+	return c.stepBelow(limit, found)
+}
+
+// stepBelow steps back from where a search ended, which may be past the last row. A garbled key can
+// lead a search astray, so it counts only between two sound rows that enclose what was wanted.
+func (c cursor) stepBelow(wanted, found []byte) (key, value []byte) {
+	key, value = c.Prev()
+	if (found != nil && bytes.Compare(found, wanted) < 0) || (key != nil && bytes.Compare(key, wanted) >= 0) {
+		panic(errBadSeek)
+	}
+	return key, value
+}
