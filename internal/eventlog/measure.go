@@ -52,8 +52,9 @@ func (l *Log) Measure(ctx context.Context) {
 	metrics.WebhookBacklog.Reset()
 	webhooks := func(stream *Stream) {
 		if queue, err := stream.queueInfo(ctx, "webhookers"); err == nil {
-			metrics.WebhookBacklog.WithLabelValues("waiting").Add(float64(queue.NumPending))
-			metrics.WebhookBacklog.WithLabelValues("taken").Add(float64(queue.NumAckPending))
+			waiting, taken := stream.backlog(ctx, queue)
+			metrics.WebhookBacklog.WithLabelValues("waiting").Add(float64(waiting))
+			metrics.WebhookBacklog.WithLabelValues("taken").Add(float64(taken))
 		}
 	}
 	for _, stream := range []*Stream{l.Control, l.Deliveries, l.blobs} {
@@ -65,7 +66,8 @@ func (l *Log) Measure(ctx context.Context) {
 		stream.measureStore(ctx)
 		webhooks(stream)
 		if queue, err := stream.queueInfo(ctx, "runners"); err == nil {
-			metrics.TurnsWaiting.WithLabelValues().Add(float64(queue.NumPending))
+			waiting, _ := stream.backlog(ctx, queue)
+			metrics.TurnsWaiting.WithLabelValues().Add(float64(waiting))
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/houston/houston/pkg/events"
@@ -25,7 +26,9 @@ type Job struct {
 	Message
 	// Deliveries counts this delivery and the earlier ones.
 	Deliveries uint64
-	msg        jetstream.Msg
+
+	conn            *nats.Conn
+	stream, answers string
 }
 
 // ClassSubject matches one class of event in a whole partition.
@@ -44,7 +47,7 @@ func (s *Stream) Queue(ctx context.Context, name, subject string, lease time.Dur
 		AckPolicy:     jetstream.AckExplicitPolicy,
 		AckWait:       lease,
 		MaxDeliver:    -1,
-		// Running and delayed jobs all count as pending, so a cap would stall everyone else.
+		// Running, waiting and delayed jobs all count as pending, so a cap would stall everyone else.
 		MaxAckPending: -1,
 	}))
 	if err != nil {
@@ -66,7 +69,7 @@ func (q *Queue) Pull(ctx context.Context, room int, take func(Job)) error {
 		if err != nil {
 			continue
 		}
-		job := Job{Message: messageOf(msg, meta), Deliveries: meta.NumDelivered, msg: msg}
+		job := Job{Message: messageOf(msg, meta), Deliveries: meta.NumDelivered, conn: q.stream.conn, stream: q.stream.name, answers: msg.Reply()}
 		if q.stream.confirm(ctx, job.Message) == nil {
 			take(job)
 		}
@@ -80,10 +83,19 @@ func (q *Queue) Pull(ctx context.Context, room int, take func(Job)) error {
 // The three answers to a job may be lost, and then it is delivered again, so none has an error.
 
 // Keep renews the job's lease.
-func (j Job) Keep() { _ = j.msg.InProgress() }
+func (j Job) Keep() { j.answer("+WPI") }
 
 // Done removes the job for everyone, and with it the means of recovery.
-func (j Job) Done() { _ = j.msg.Ack() }
+func (j Job) Done() { j.answer("+ACK") }
 
 // Later offers the job again after a delay.
-func (j Job) Later(delay time.Duration) { _ = j.msg.NakWithDelay(delay) }
+func (j Job) Later(delay time.Duration) {
+	if delay > 0 {
+		j.answer("-NAK " + delay.String())
+	} else {
+		j.answer("-NAK")
+	}
+}
+
+// answer speaks JetStream's protocol itself, since a job may have been delivered to another instance.
+func (j Job) answer(word string) { _ = j.conn.Publish(j.answers, []byte(word)) }

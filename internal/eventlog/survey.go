@@ -29,7 +29,7 @@ type StreamStatus struct {
 type QueueStatus struct {
 	Stream string `json:"stream"`
 	Name   string `json:"name"`
-	// Waiting jobs were never handed out. Taken ones were, and are being worked on or put off.
+	// Waiting jobs have no instance with room for them yet. Taken ones are being worked on or put off.
 	Waiting uint64 `json:"waiting"`
 	Taken   int    `json:"taken"`
 	// Bookmark is where the queue would begin again.
@@ -141,8 +141,9 @@ func (l *Log) Queues(ctx context.Context, name string) ([]QueueStatus, error) {
 				return nil, err
 			}
 			if info := consumer.CachedInfo(); info.Config.Durable != "" {
+				waiting, taken := l.stream(name).backlog(ctx, info)
 				queues = append(queues, QueueStatus{
-					Stream: name, Name: queue, Waiting: info.NumPending, Taken: info.NumAckPending,
+					Stream: name, Name: queue, Waiting: waiting, Taken: taken,
 					Bookmark: Bookmark{Config: info.Config, Done: info.AckFloor.Stream},
 				})
 			}

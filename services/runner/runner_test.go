@@ -32,11 +32,15 @@ func (w work) Run(ctx context.Context, turn runtimes.Turn) (runtimes.Outcome, er
 
 // launch runs a runner that offers work as the program "test", and returns how to drain it.
 func launch(t testing.TB, conn *nats.Conn, runtime work) (drain func()) {
+	return launchWith(t, Options{NATS: conn, Runtimes: map[string]runtimes.Runtime{"test": runtime}, lease: testLease})
+}
+
+func launchWith(t testing.TB, options Options) (drain func()) {
 	ctx, cancel := context.WithCancel(t.Context())
 	var running sync.WaitGroup
 	ready := make(chan struct{})
 	running.Go(func() {
-		options := Options{NATS: conn, Runtimes: map[string]runtimes.Runtime{"test": runtime}, DrainTimeout: testLease, lease: testLease, maxHistory: 1 << 20, Ready: func() { close(ready) }}
+		options.DrainTimeout, options.maxHistory, options.Ready = testLease, 1<<20, func() { close(ready) }
 		if err := Run(ctx, options); err != nil {
 			t.Error(err)
 		}
@@ -59,7 +63,12 @@ type mission struct {
 
 func begin(t testing.TB, log *eventlog.Log, program string) *mission {
 	t.Helper()
-	m := &mission{t: t, log: log, agent: events.Agent{Org: ids.New(ids.Short), ID: ids.New(ids.Short)}}
+	return beginIn(t, log, ids.New(ids.Short), program)
+}
+
+func beginIn(t testing.TB, log *eventlog.Log, org, program string) *mission {
+	t.Helper()
+	m := &mission{t: t, log: log, agent: events.Agent{Org: org, ID: ids.New(ids.Short)}}
 	started := &eventsv1.Started{Input: "go", Settings: &eventsv1.Settings{Program: program}}
 	var err error
 	if m.command, err = log.Commit(t.Context(), m.agent, &m.state, events.Start{MissionID: ids.New(ids.Long), Turn: 1, Started: started}); err != nil {

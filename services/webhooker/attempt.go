@@ -5,9 +5,7 @@ import (
 	"errors"
 	"io"
 	"maps"
-	"math/rand/v2"
 	"net/http"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -16,41 +14,22 @@ import (
 	"github.com/houston/houston/internal/deliveries"
 	"github.com/houston/houston/internal/deliveries/sign"
 	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/fair"
 	"github.com/houston/houston/internal/gen/webhooksv1"
 	"github.com/houston/houston/internal/tracing"
 )
 
 var errLeaderBehind = errors.New("the log's leader lacks the delivery's record")
 
-// takeRecord never blocks, so no receiver can hold up the queue. Waiting for a slot ends with
-// pulling, and an attempt that has begun ends with working.
-func (s *service) takeRecord(pulling, working context.Context, job eventlog.Job) {
+// sortRecord passes on the records that call for an attempt now, and answers the others.
+func (s *service) sortRecord(job eventlog.Job) (fair.Demand, bool) {
 	entry := deliveries.Decode(job.Message)
 	if result, due := s.due(entry); !due {
 		result.answer(job)
-		return
+		return fair.Demand{}, false
 	}
-	s.held.work(job, func() outcome {
-		url, _, _ := s.keys.Reveal(pulling, entry.GetWebhook(), entry.GetDelivery().GetMissionId()) // The attempt reports a failure.
-		release, ok := s.slots.acquire(pulling, entry.GetDelivery().GetOrgId(), url)
-		switch {
-		case ok:
-			defer release()
-			return s.attempt(working, entry)
-		case pulling.Err() != nil:
-			return later(0)
-		default:
-			return later(crowdedWait(job.Deliveries))
-		}
-	})
-}
-
-// crowdedWait is how long a job is put off when too many wait for its receiver. It doubles, from a
-// second to about four minutes, because JetStream offers such jobs before new ones: a backlog that
-// came round at a fixed pace would end up filling the queue.
-func crowdedWait(timesOffered uint64) time.Duration {
-	half := time.Second << min(timesOffered, 9) / 4
-	return half + rand.N(half)
+	url, _, _ := s.keys.Ring().Reveal(entry.GetWebhook(), entry.GetDelivery().GetMissionId()) // The attempt reports a failure.
+	return fair.Demand{Org: entry.GetDelivery().GetOrgId(), Groups: receiverGroups(url)}, true
 }
 
 // due says whether a record calls for an attempt now, and if not, what becomes of its job.

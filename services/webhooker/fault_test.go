@@ -16,13 +16,13 @@ func TestNeitherShutdownNorWaitingForASlotUsesUpAnAttempt(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, natstest.Start(t, 1), "[1h]")
 	url, requests := receiver(t)
-	// Some are in flight, some in line, and five are sent back to the queue.
-	m, turns := r.mission(url, ""), limits[levelEndpoint]*(1+waitersPerSlot)+5
+	// Some are in flight, and the rest in line.
+	m, turns := r.mission(url, ""), perEndpoint*3
 	for range turns {
 		m.complete("done")
 	}
 	stop := r.start()
-	for range limits[levelEndpoint] {
+	for range perEndpoint {
 		receive(t, requests)
 	}
 	// The same organization and server: only the endpoint differs.

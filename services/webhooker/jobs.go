@@ -7,34 +7,23 @@ import (
 	"time"
 
 	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/fair"
 )
 
 const (
 	queueName = "webhookers"
 	// lease is how long a dead instance's jobs wait for another.
-	lease     = 5 * time.Second
-	pullBatch = 256
+	lease = 5 * time.Second
 	// outageWait spaces the tries of what NATS could not serve.
 	outageWait = time.Second
 )
 
-// consume hands take the jobs of a queue until ctx ends. It joins again after an error, since a
-// restore may have dropped the queue. joined, if set, is called the first time.
-func consume(ctx context.Context, stream *eventlog.Stream, subject string, joined func(), take func(eventlog.Job)) {
-	for {
-		queue, err := stream.Queue(ctx, queueName, subject, lease)
-		if err == nil && joined != nil {
-			joined()
-			joined = nil
-		}
-		for err == nil && ctx.Err() == nil {
-			err = queue.Pull(ctx, pullBatch, take)
-		}
-		if !eventlog.Pause(ctx, outageWait) {
-			return
-		}
-		slog.Warn("joining a webhook queue again", "subject", subject, "error", err)
-	}
+// join takes part in one of the webhookers' two lines until ctx ends.
+func (s *service) join(ctx context.Context, name string, size int, sort func(eventlog.Job) (fair.Demand, bool), do func(eventlog.Job) outcome) (*fair.Line, error) {
+	return fair.Join(ctx, fair.Options{
+		Log: s.log, Name: name, Queue: queueName, Lease: lease, Size: size, Sort: sort,
+		Do: func(job eventlog.Job) { s.held.work(job, do) },
+	})
 }
 
 // outcome is what becomes of a job: it is finished, or offered again after a wait.
@@ -64,10 +53,9 @@ func interrupted(ctx context.Context, missionID string, err error) outcome {
 	return later(outageWait)
 }
 
-// held is the jobs that this instance has taken and not yet answered.
+// held is the jobs that this instance has begun and not yet answered.
 type held struct {
-	jobs    sync.Map // jobID → eventlog.Job
-	running sync.WaitGroup
+	jobs sync.Map // jobID → eventlog.Job
 }
 
 type jobID struct {
@@ -75,19 +63,16 @@ type jobID struct {
 	position uint64
 }
 
-// work does a job in the background and answers it. A job that comes again while it is held, as
-// after an election, is not done twice.
-func (h *held) work(job eventlog.Job, do func() outcome) (taken bool) {
+// work does a job and answers it. A job that comes again while it is held, as after an election,
+// is not done twice.
+func (h *held) work(job eventlog.Job, do func(eventlog.Job) outcome) {
 	id := jobID{job.Subject, job.Position}
 	if _, again := h.jobs.LoadOrStore(id, job); again {
-		return false
+		return
 	}
-	h.running.Go(func() {
-		result := do()
-		h.jobs.Delete(id)
-		result.answer(job)
-	})
-	return true
+	result := do(job)
+	h.jobs.Delete(id)
+	result.answer(job)
 }
 
 // keep renews the leases until ctx ends.

@@ -5,24 +5,21 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/houston/houston/internal/deliveries"
 	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/fair"
 	"github.com/houston/houston/internal/gen/webhooksv1"
 	"github.com/houston/houston/internal/view"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
+	"github.com/houston/houston/pkg/events/eventsv1"
 )
 
-const (
-	// Opening is the only time that a whole result is in memory, so these bound that memory.
-	smallOpenings, largeOpenings = 16, 1
-	// largeLaneWait is how soon a spilled ending that found its lane taken is offered again.
-	largeLaneWait = 250 * time.Millisecond
-)
+// Opening is the only time that a whole result is in memory, so these bound that memory.
+const maxOpenings, largeOpenings = 17, 1
 
 // payload is a delivery's body.
 type payload struct {
@@ -30,40 +27,30 @@ type payload struct {
 	Mission api.Mission `json:"mission"`
 }
 
-// takeEnding blocks while the lane of ordinary endings is full, which slows the pull to match.
-func (s *service) takeEnding(ctx context.Context, job eventlog.Job) {
+// sortEnding passes on the endings that have a webhook, and answers the others.
+func sortEnding(job eventlog.Job) (fair.Demand, bool) {
+	var outline *eventsv1.Event
 	// Most endings have no webhook, and lack its key: those are not even decoded.
-	if !bytes.Contains(job.Data, []byte(`"webhook"`)) {
-		job.Done()
-		return
+	if bytes.Contains(job.Data, []byte(`"webhook"`)) {
+		outline = eventlog.Outline(job.Message).Event
 	}
-	outline := eventlog.Outline(job.Message).Event
 	if view.Carried(outline).GetWebhook() == nil {
 		job.Done()
-		return
+		return fair.Demand{}, false
 	}
-	lane := s.smallLane
-	if outline.GetSpilled() == nil {
-		lane <- struct{}{}
-	} else {
-		lane = s.largeLane
-		select {
-		case lane <- struct{}{}:
-		default:
-			job.Later(largeLaneWait)
-			return
-		}
+	size := fair.Group{Name: "small"}
+	if outline.GetSpilled() != nil {
+		size = fair.Group{Name: "large", Pool: "large", PoolSize: largeOpenings}
 	}
-	taken := s.held.work(job, func() outcome {
-		defer func() { <-lane }()
-		if err := s.open(ctx, job.Message); err != nil {
-			return interrupted(ctx, outline.GetMissionId(), err)
-		}
-		return finished
-	})
-	if !taken {
-		<-lane
+	agent, _, _ := events.ParseSubject(job.Subject)
+	return fair.Demand{Org: agent.Org, Groups: []fair.Group{size}}, true
+}
+
+func (s *service) openEnding(ctx context.Context, job eventlog.Job) outcome {
+	if err := s.open(ctx, job.Message); err != nil {
+		return interrupted(ctx, eventlog.Outline(job.Message).Event.GetMissionId(), err)
 	}
+	return finished
 }
 
 // open stores a delivery's body and first record, unless that was done before. The body is stored

@@ -3,6 +3,7 @@ package webhooker
 import (
 	"context"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -38,7 +39,7 @@ type rig struct {
 // newRig takes webhooks.retrySchedule as YAML, or nothing for the default.
 func newRig(t testing.TB, cluster *natstest.Cluster, schedule string) *rig {
 	t.Helper()
-	text := "webhooks:\n  allow: [127.0.0.1]\n"
+	text := "webhooks:\n  allow: [127.0.0.0/8]\n"
 	if schedule != "" {
 		text += "  retrySchedule: " + schedule + "\n"
 	}
@@ -171,7 +172,16 @@ func receiver(t testing.TB) (url string, requests <-chan request) {
 }
 
 func serve(t testing.TB, handler http.HandlerFunc) string {
-	server := httptest.NewServer(handler)
+	return serveAt(t, "127.0.0.1:0", handler)
+}
+
+func serveAt(t testing.TB, address string, handler http.HandlerFunc) string {
+	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", address)
+	if err != nil {
+		t.Fatal(err)
+	}
+	server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: handler, ReadHeaderTimeout: patience}}
+	server.Start()
 	t.Cleanup(func() {
 		server.CloseClientConnections()
 		server.Close()

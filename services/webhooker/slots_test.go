@@ -1,97 +1,73 @@
 package webhooker
 
 import (
-	"context"
 	"fmt"
-	"sync/atomic"
+	"io"
+	"net/http"
+	"slices"
+	"sync"
 	"testing"
-	"testing/synctest"
+	"time"
+
+	"github.com/houston/houston/internal/ids"
+	"github.com/houston/houston/internal/natstest"
 )
 
-// crowd asks for slots and holds them until ctx ends, or until one is released.
-type crowd struct {
-	running, refused atomic.Int32
-	release          chan struct{}
-}
-
-func gather(ctx context.Context, s *slots, size int, who func(i int) (org, url string)) *crowd {
-	c := &crowd{release: make(chan struct{})}
-	for i := range size {
-		go func() {
-			org, url := who(i)
-			release, ok := s.acquire(ctx, org, url)
-			if !ok {
-				c.refused.Add(1)
-				return
-			}
-			c.running.Add(1)
-			select {
-			case <-c.release:
-			case <-ctx.Done():
-			}
-			c.running.Add(-1)
-			release()
-		}()
-	}
-	synctest.Wait()
-	return c
-}
-
-func TestWhatHangsLeavesRoomForItsNeighbours(t *testing.T) {
+func TestWhichURLsShareABound(t *testing.T) {
 	t.Parallel()
-	for name, c := range map[string]struct {
-		org, url         string // Formats, given the delivery's number.
-		limit            int32
-		nextOrg, nextURL string
-	}{
-		"one endpoint":        {"a%.0s", "https://h.example/bad?n=%s", 32, "a", "https://h.example/good"},
-		"paths of one server": {"a%.0s", "https://h.example/%s", 64, "a", "https://h.example:8443/"},
-		"a shared server":     {"a%.0s", "https://h.example/%s", 64, "b", "https://h.example/1"},
-		"hosts of one org":    {"a%.0s", "https://h%s.example", 256, "b", "https://h1.example"},
-		"orgs on one host":    {"%s", "https://h.example/%s", 256, "1", "https://other.example"},
+	base := receiverGroups("https://h.example/hook")
+	for url, want := range map[string][3]bool{ // The same host, server and path.
+		"https://H.example/hook?n=1":  {true, true, true},
+		"https://h.example/other":     {true, true, false},
+		"https://h.example:8443/hook": {true, false, true},
+		"https://other.example/hook":  {false, false, true},
 	} {
-		t.Run(name, func(t *testing.T) {
-			synctest.Test(t, func(t *testing.T) {
-				const size = 2500
-				s := newSlots()
-				ctx, stop := context.WithCancel(t.Context())
-				hanging := gather(ctx, s, size, func(i int) (string, string) {
-					return fmt.Sprintf(c.org, fmt.Sprint(i)), fmt.Sprintf(c.url, fmt.Sprint(i))
-				})
-				if running, refused := hanging.running.Load(), hanging.refused.Load(); running != c.limit || refused != size-c.limit*(1+waitersPerSlot) {
-					t.Errorf("%d run and %d were sent back, at a limit of %d", running, refused, c.limit)
-				}
-				if gather(ctx, s, 1, func(int) (string, string) { return c.nextOrg, c.nextURL }).running.Load() != 1 {
-					t.Error("the neighbour waits")
-				}
-				hanging.release <- struct{}{}
-				synctest.Wait()
-				if running := hanging.running.Load(); running != c.limit {
-					t.Errorf("%d run after a slot was freed, want %d", running, c.limit)
-				}
-				stop()
-				synctest.Wait()
-				if len(s.pools) != 0 || len(s.waiting) != 0 {
-					t.Errorf("%d pools and %d tickets are left", len(s.pools), len(s.waiting))
-				}
-			})
+		groups := receiverGroups(url)
+		if got := [3]bool{groups[0].Pool == base[0].Pool, groups[0].Name == base[0].Name, groups[1].Name == base[1].Name}; got != want {
+			t.Errorf("%s: got %v, want %v", url, got, want)
+		}
+	}
+}
+
+// BenchmarkBesideABacklog times an organization's webhook from the end of its turn to its arrival,
+// while another has 2,100 that hang, on 16 servers at as many loopback addresses.
+func BenchmarkBesideABacklog(b *testing.B) {
+	const backlog, servers = 2100, 16
+	r := newRig(b, natstest.Start(b, 1), "")
+	hung, arrived := make(chan struct{}, 10*backlog), make(chan time.Time, 1)
+	var filling sync.WaitGroup
+	for server := range servers {
+		url := serveAt(b, fmt.Sprintf("127.0.0.%d:0", server+2), func(_ http.ResponseWriter, request *http.Request) {
+			_, _ = io.Copy(io.Discard, request.Body)
+			hung <- struct{}{}
+			<-request.Context().Done()
+		})
+		filling.Go(func() {
+			for m := r.mission(url, ""); m.turn <= backlog/servers; {
+				m.complete("done")
+			}
 		})
 	}
-}
+	filling.Wait()
+	r.org = ids.New(ids.Short)
+	other := r.mission(serve(b, func(http.ResponseWriter, *http.Request) { arrived <- time.Now() }), "")
+	r.start()
+	other.complete("done") // The time until the line is read is not counted.
+	receive(b, arrived)
 
-func TestWhenAllSlotsAreTakenTheNextGoesToWhoeverHasLeast(t *testing.T) {
-	t.Parallel()
-	synctest.Test(t, func(t *testing.T) {
-		s := newSlots()
-		hanging := gather(t.Context(), s, 1000, func(i int) (string, string) { return fmt.Sprint(i % 4), fmt.Sprintf("https://h%d.example", i) })
-		newcomer := gather(t.Context(), s, 1, func(int) (string, string) { return "new", "https://new.example" })
-		if hanging.running.Load() != 512 || newcomer.running.Load() != 0 {
-			t.Fatalf("%d and %d run, want 512 and 0", hanging.running.Load(), newcomer.running.Load())
+	var delays []time.Duration
+	began, share := time.Now(), 0
+	for pace := time.Tick(100 * time.Millisecond); b.Loop(); {
+		<-pace
+		ended := other.complete("done").Event.GetTime().AsTime()
+		delays = append(delays, receive(b, arrived).Sub(ended))
+		if time.Since(began) < 8*time.Second { // No attempt has timed out yet.
+			share = len(hung)
 		}
-		hanging.release <- struct{}{}
-		synctest.Wait()
-		if newcomer.running.Load() != 1 {
-			t.Error("the newcomer waits behind the backlog")
-		}
-	})
+	}
+	slices.Sort(delays)
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(delays[len(delays)/2].Seconds()*1000, "p50-ms")
+	b.ReportMetric(delays[len(delays)-1].Seconds()*1000, "max-ms")
+	b.ReportMetric(float64(share), "slots-used")
 }

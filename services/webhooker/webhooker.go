@@ -56,8 +56,7 @@ func Run(ctx context.Context, options Options) (err error) {
 		return err
 	}
 	defer leave()
-	s.run(ctx, options.Ready)
-	return nil
+	return s.run(ctx, options.Ready)
 }
 
 type service struct {
@@ -67,10 +66,7 @@ type service struct {
 	schedule []time.Duration
 	now      func() time.Time
 
-	held  held
-	slots *slots
-	// Spilled endings have a lane of their own, so that they hold up no ordinary one.
-	smallLane, largeLane chan struct{}
+	held held
 }
 
 func newService(ctx context.Context, options Options) (*service, error) {
@@ -92,37 +88,48 @@ func newService(ctx context.Context, options Options) (*service, error) {
 	}
 	keys, err := log.Keys(ctx, key)
 	return &service{
-		log:       log,
-		keys:      keys,
-		client:    guard.Client(),
-		schedule:  file.Webhooks.RetrySchedule,
-		now:       time.Now,
-		slots:     newSlots(),
-		smallLane: make(chan struct{}, smallOpenings),
-		largeLane: make(chan struct{}, largeOpenings),
+		log:      log,
+		keys:     keys,
+		client:   guard.Client(),
+		schedule: file.Webhooks.RetrySchedule,
+		now:      time.Now,
 	}, err
 }
 
-func (s *service) run(ctx context.Context, ready func()) {
+func (s *service) run(ctx context.Context, ready func()) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	// Waiting for room ends with ctx, and an attempt that has begun ends with working.
 	working, cutOff := context.WithCancel(context.WithoutCancel(ctx))
 	defer cutOff()
+	endings, err := s.join(ctx, "endings", maxOpenings, sortEnding, func(job eventlog.Job) outcome { return s.openEnding(ctx, job) })
+	if err != nil {
+		return err
+	}
+	attempts, err := s.join(ctx, "attempts", maxAttempts, s.sortRecord, func(job eventlog.Job) outcome {
+		return s.attempt(working, deliveries.Decode(job.Message))
+	})
+	if err != nil {
+		return err
+	}
 	var keeper, pulling sync.WaitGroup
 	keeper.Go(func() { s.held.keep(working) })
 	pulling.Go(func() {
 		s.log.EachPartition(ctx, func(partition int) {
-			endings := eventlog.ClassSubject(partition, events.ClassEnded)
-			consume(ctx, s.log.Partition(partition), endings, nil, func(job eventlog.Job) { s.takeEnding(ctx, job) })
+			endings.Consume(s.log.Partition(partition), eventlog.ClassSubject(partition, events.ClassEnded), nil)
 		})
 	})
-	consume(ctx, s.log.Deliveries, deliveries.AllSubjects, ready, func(job eventlog.Job) { s.takeRecord(ctx, working, job) })
+	attempts.Consume(s.log.Deliveries, deliveries.AllSubjects, ready)
 	pulling.Wait()
 
 	grace := time.AfterFunc(stopGrace, cutOff)
 	defer grace.Stop()
-	s.held.running.Wait()
+	endings.Leave()
+	attempts.Leave()
 	cutOff()
 	keeper.Wait()
 	s.client.CloseIdleConnections()
 	// If the last answers are lost, the leases run out instead.
 	_ = s.log.Conn().FlushTimeout(time.Second)
+	return nil
 }

@@ -1,0 +1,34 @@
+package runner
+
+import (
+	"google.golang.org/protobuf/proto"
+
+	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/fair"
+	"github.com/houston/houston/pkg/events"
+	"github.com/houston/houston/pkg/events/eventsv1"
+)
+
+// demandOf says whose a command is, and what a runner must offer to run it.
+func (r *runner) demandOf(job eventlog.Job) (fair.Demand, bool) {
+	agent, _, _ := events.ParseSubject(job.Subject)
+	command, err := r.log.Decode(r.work, job.Message)
+	if err != nil {
+		return fair.Demand{}, false // It is delivered again after a lease.
+	}
+	// Any runner can fail a command that has no settings to read, and so it needs nothing.
+	settings := command.Event.GetStarted().GetSettings()
+	need, _ := proto.Marshal(&eventsv1.Settings{
+		Program: settings.GetProgram(), Provider: settings.GetProvider(), McpServers: settings.GetMcpServers(), Tools: settings.GetTools(),
+	})
+	return fair.Demand{Org: agent.Org, Need: need}, true
+}
+
+func (r *runner) serves(demand fair.Demand) bool {
+	needed := &eventsv1.Settings{}
+	if len(demand.Need) == 0 || proto.Unmarshal(demand.Need, needed) != nil {
+		return true
+	}
+	_, lacking := r.catalog.runtimeFor(needed)
+	return lacking == nil
+}
