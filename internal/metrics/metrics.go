@@ -41,8 +41,8 @@ var (
 // Every gateway reports these of the whole deployment, since they matter most when no runner or
 // webhooker is left to.
 var (
-	TurnsWaiting   = gauge("turns_waiting", "Turns that no runner has been offered yet.")
-	WebhookBacklog = gauge("webhook_backlog", "Endings and deliveries that no webhooker has taken, and those in hand or due for a retry.", "state")
+	TurnsWaiting   = gauge("turns_waiting", "Turns that wait for a runner with room.")
+	WebhookBacklog = gauge("webhook_backlog", "Endings and deliveries that wait for a webhooker with room, and those in hand or due for a retry.", "state")
 	StreamBytes    = gauge("stream_bytes", "Size of one replica of a JetStream stream.", "stream")
 	ReplicasBehind = gauge("stream_replicas_behind", "A stream's replicas that are offline or not current.", "stream")
 )

@@ -12,10 +12,6 @@ import (
 	"github.com/houston/houston/pkg/events/eventsv1"
 )
 
-// maxRefusals is how often, a quarter of a lease apart, a turn is offered to runners that lack
-// its runtime before it fails: about a minute.
-const maxRefusals = 60
-
 type claim struct {
 	partition int
 	lease     events.Lease
@@ -46,10 +42,7 @@ func (r *runner) handle(job eventlog.Job) {
 		job.Later(0)
 		return
 	case lacking == nil || command.Unreadable:
-	case job.Deliveries < maxRefusals:
-		job.Later(r.lease / 4)
-		return
-	default:
+	default: // The line has waited in vain for a runner that has it.
 		next = events.End{Lease: events.Lease{Start: command.Position}, Status: eventsv1.Status_STATUS_FAILED, Error: lacking.Error()}
 	}
 

@@ -14,6 +14,7 @@ import (
 	"github.com/houston/houston/internal/config"
 	"github.com/houston/houston/internal/directory"
 	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/fair"
 	"github.com/houston/houston/internal/ids"
 	"github.com/houston/houston/internal/metrics"
 	"github.com/houston/houston/internal/ops"
@@ -24,7 +25,7 @@ import (
 // Options configure a runner. Only NATS is required.
 type Options struct {
 	NATS *nats.Conn
-	// ConfigFile names the providers and programs. All runners should have the same.
+	// ConfigFile names the providers and programs. A turn goes to a runner that has what it needs.
 	ConfigFile string
 	// Hidden names the files and folders, beside ConfigFile, that programs and MCP servers must not reach.
 	Hidden []string
@@ -49,8 +50,6 @@ const (
 	// defaultMaxHistory bounds the earlier turns that one turn holds in memory. With no bound, a long
 	// conversation would kill each runner that took it, with all their other turns.
 	defaultMaxHistory = 256 << 20
-	// pullSize keeps one runner from taking a whole burst that others could share.
-	pullSize = 64
 	// farewell is how long, after the drain, turns get to stop and store their release.
 	farewell = 3 * time.Second
 )
@@ -63,9 +62,6 @@ type runner struct {
 	// maxHistory is in bytes.
 	maxHistory int
 
-	// slots has one entry for each job in hand.
-	slots chan struct{}
-	jobs  sync.WaitGroup
 	// held has a [claim] for each turn that this runner is executing.
 	held sync.Map
 	// disturbed is when NATS last did something that makes live runners look dead.
@@ -102,10 +98,10 @@ func Run(ctx context.Context, options Options) (err error) {
 	defer stopWork(nil)
 	r := &runner{
 		id: ids.New(ids.Short), log: log, catalog: catalog, lease: cmp.Or(options.lease, defaultLease),
-		slots: make(chan struct{}, cmp.Or(options.MaxTurns, 1024)), maxHistory: cmp.Or(options.maxHistory, defaultMaxHistory),
-		draining: ctx.Done(), work: work, life: life,
+		maxHistory: cmp.Or(options.maxHistory, defaultMaxHistory), draining: ctx.Done(), work: work, life: life,
 	}
-	metrics.TurnSlots.Set(float64(cap(r.slots)))
+	slots := cmp.Or(options.MaxTurns, 1024)
+	metrics.TurnSlots.Set(float64(slots))
 	disturb := func() { r.disturbed.Store(new(time.Now())) }
 	disturb()
 	if err := log.OnDisturbance(life, disturb); err != nil {
@@ -119,61 +115,27 @@ func Run(ctx context.Context, options Options) (err error) {
 		return err
 	}
 	defer leave()
+	line, err := fair.Join(ctx, fair.Options{
+		Log: log, Name: "turns", Queue: "runners", Lease: r.lease, Size: slots, Sort: r.demandOf, Serves: r.serves, Do: r.handle,
+	})
+	if err != nil {
+		return err
+	}
 	if options.Ready != nil {
 		options.Ready()
 	}
 
-	log.EachPartition(ctx, func(partition int) { r.pull(ctx, partition) })
+	log.EachPartition(ctx, func(partition int) {
+		line.Consume(log.Partition(partition), eventlog.ClassSubject(partition, events.ClassCommand), nil)
+	})
 
 	timeout := cmp.Or(options.DrainTimeout, 30*time.Second)
-	slog.Info("the runner is draining", "turns", len(r.slots), "timeout", timeout)
+	slog.Info("the runner is draining", "turns", line.Running(), "timeout", timeout)
 	defer time.AfterFunc(timeout, func() { stopWork(errShutdown) }).Stop()
 	defer time.AfterFunc(timeout+farewell, die).Stop()
-	r.jobs.Wait()
+	line.Leave()
 	_ = options.NATS.FlushTimeout(time.Second) // The last acks only save a redelivery.
 	return nil
-}
-
-// pull takes a partition's commands, as many as there is room for, until ctx ends.
-func (r *runner) pull(ctx context.Context, partition int) {
-	var queue *eventlog.Queue
-	for r.awaitRoom(ctx) {
-		r.insist(ctx, "take commands", func() (err error) {
-			if queue == nil {
-				subject := eventlog.ClassSubject(partition, events.ClassCommand)
-				if queue, err = r.log.Partition(partition).Queue(ctx, "runners", subject, r.lease); err != nil {
-					return err
-				}
-			}
-			if err = queue.Pull(ctx, min(max(cap(r.slots)-len(r.slots), 1), pullSize), r.take); err != nil {
-				queue = nil
-			}
-			return err
-		})
-	}
-}
-
-func (r *runner) awaitRoom(ctx context.Context) bool {
-	select {
-	case r.slots <- struct{}{}:
-		<-r.slots
-		return ctx.Err() == nil
-	case <-ctx.Done():
-		return false
-	}
-}
-
-func (r *runner) take(job eventlog.Job) {
-	select {
-	case r.slots <- struct{}{}:
-		r.jobs.Go(func() {
-			defer func() { <-r.slots }()
-			r.handle(job)
-		})
-	default:
-		// Another partition's puller counted on the same room.
-		job.Later(0)
-	}
 }
 
 // insist repeats an operation until it succeeds, and returns false if ctx ends first.
