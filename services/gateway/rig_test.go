@@ -42,7 +42,7 @@ func newRig(t *testing.T, adjust ...func(*http.Server)) *rig {
 	must(directory.Bootstrap(t.Context(), g.log, g.operator))
 	g.directory = must(directory.Open(t.Context(), g.log))
 	g.index = must(index.Open(filepath.Join(t.TempDir(), "index.db"), g.log))
-	g.missions = missions.New(g.log, g.index, g.directory, natstest.Key(t), must(egress.New(nil)))
+	g.missions = missions.New(g.log, g.index, g.directory, must(g.log.Keys(t.Context(), natstest.Key(t))), must(egress.New(nil)))
 	var running sync.WaitGroup
 	running.Go(func() { g.missions.Run(t.Context()) })
 	check(g.index.Loaded(t.Context()))
