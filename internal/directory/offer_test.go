@@ -23,7 +23,7 @@ func TestTenantsUseOnlyWhatIsOpenToThem(t *testing.T) {
 		DefaultProvider: "anthropic",
 	}
 	before := w.head()
-	w.race(3, 3, "", func(int) error { return directory.PublishOffer(w.ctx, w.log, offer) })
+	w.race(3, 3, "", func(int) error { return directory.PublishOffer(w.ctx, w.log, offer, allLapsed) })
 	if stored := w.head() - before; stored != 1 {
 		t.Errorf("three runners with one offer stored %d events", stored)
 	}
@@ -70,10 +70,12 @@ func TestTenantsUseOnlyWhatIsOpenToThem(t *testing.T) {
 	w.refused(change(func(d *directory.Definition) { d.Settings = &settings{Program: "private"} }), "400 no program")
 
 	offer.MCPServers = nil
-	w.ok(directory.PublishOffer(w.ctx, w.log, offer))
+	w.ok(directory.PublishOffer(w.ctx, w.log, offer, allLapsed))
 	w.ok(change(func(d *directory.Definition) { d.Name = "Still mine to rename" }))
 	w.refused(errOf(w.b.Resolve(w.ctx, agent, "", "")), `409 no_provider no MCP server named "wiki"`)
 }
+
+func allLapsed(string, string) bool { return true }
 
 func TestToolGroupsAndTheShell(t *testing.T) {
 	w := single(t)
@@ -94,11 +96,11 @@ func TestToolGroupsAndTheShell(t *testing.T) {
 	w.refused(errOf(create(w.operator, "shell")), "400 the shell is not open to this organization; the operator can set `shell: {enabled: true}`")
 
 	offer := directory.Offer{Providers: map[string]config.Orgs{"local": {All: true}}, DefaultProvider: "local", Shell: &config.Orgs{}}
-	w.ok(directory.PublishOffer(w.ctx, w.log, offer))
+	w.ok(directory.PublishOffer(w.ctx, w.log, offer, allLapsed))
 	must(create(w.operator, "shell"))
 	w.refused(errOf(create(listed, "shell")), "list "+listed.OrgID+" in its `orgs:`")
 	offer.Shell.IDs = []string{listed.OrgID}
-	w.ok(directory.PublishOffer(w.ctx, w.log, offer))
+	w.ok(directory.PublishOffer(w.ctx, w.log, offer, allLapsed))
 	for who, want := range map[person]string{listed: "files notes skills fetch shell", other: "files notes skills fetch"} {
 		if got := strings.Join(must(w.a.Choices(w.ctx, who.Caller)).ToolGroups, " "); got != want {
 			t.Errorf("the groups to choose from are %q, want %q", got, want)
@@ -109,7 +111,7 @@ func TestToolGroupsAndTheShell(t *testing.T) {
 	w.refused(change(other, plain, "SHELL"), "400 the shell is not open")
 
 	offer.Shell = nil
-	w.ok(directory.PublishOffer(w.ctx, w.log, offer))
+	w.ok(directory.PublishOffer(w.ctx, w.log, offer, allLapsed))
 	w.ok(change(listed, agent, "shell", "files"))
 	w.refused(errOf(w.a.Resolve(w.ctx, agent, "", "")), "409 no_provider the shell is not open")
 }

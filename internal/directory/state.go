@@ -64,7 +64,7 @@ func subjectOf(event *controlv1.Event) string {
 		return subjectPrefix + "org." + event.GetOrg().GetId()
 	case len(event.GetAgents()) > 0:
 		return subjectPrefix + "agent." + event.GetAgents()[0].GetOrgId() + "." + event.GetAgents()[0].GetId()
-	case event.GetOffer() != nil:
+	case len(offersIn(event)) > 0:
 		return offerSubject
 	}
 	return ""
@@ -83,8 +83,8 @@ func (s *state) apply(event *controlv1.Event) {
 	for _, agent := range event.GetAgents() {
 		s.putAgent(agent)
 	}
-	if offer := event.GetOffer(); offer != nil {
-		s.offer = offer
+	if offers := offersIn(event); len(offers) > 0 {
+		s.offer = sumOf(offers)
 	}
 }
 

@@ -125,7 +125,7 @@ func TestAReplacedStreamIsReadAgain(t *testing.T) {
 			log, credentials := w.cluster.Log(), directory.NewCredentials()
 			must(directory.Bootstrap(w.ctx, log, credentials))
 			for i := range offers {
-				w.ok(directory.PublishOffer(w.ctx, log, directory.Offer{DefaultProvider: string(rune('a' + i))}))
+				w.ok(directory.PublishOffer(w.ctx, log, directory.Offer{DefaultProvider: string(rune('a' + i))}, allLapsed))
 			}
 			w.eventually("the new key works", func() bool { return errOf(w.b.Authenticate(w.ctx, credentials.APIKey, "")) == nil })
 			w.eventually("the old token fails", func() bool {

@@ -3,6 +3,7 @@ package runner
 import (
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/houston/houston/internal/config"
 	"github.com/houston/houston/internal/directory"
@@ -45,6 +46,7 @@ func newCatalog(file *config.File, options Options) (*catalog, error) {
 			Programs:        map[string]config.Orgs{"echo": {All: true}},
 			MCPServers:      map[string]config.Orgs{},
 			DefaultProvider: models.Default(),
+			Origin:          originOf(options.ConfigFile),
 		},
 	}
 	for name, provider := range models.Providers() {
@@ -68,21 +70,30 @@ func newCatalog(file *config.File, options Options) (*catalog, error) {
 	return c, nil
 }
 
-// runtimeFor fails with what this runner lacks, as during a rolling change of configuration.
-func (c *catalog) runtimeFor(settings *eventsv1.Settings) (runtimes.Runtime, error) {
-	if name := settings.GetProgram(); name != "" {
-		if runtime := c.programs[name]; runtime != nil {
-			return runtime, nil
-		}
-		return nil, fmt.Errorf("no runner has the program %q: add it to the runners' configuration", name)
+// runtimeFor fails with what this runner lacks, or keeps from the turn's organization.
+func (c *catalog) runtimeFor(started *eventsv1.Started) (runtimes.Runtime, error) {
+	settings, guest := started.GetSettings(), started.GetGuest()
+	open := func(orgs config.Orgs) bool { return guest == "" || orgs.All || slices.Contains(orgs.IDs, guest) }
+	has := func(offered map[string]config.Orgs, name string) bool {
+		orgs, found := offered[name]
+		return found && open(orgs)
 	}
-	if _, connected := c.offer.Providers[settings.GetProvider()]; !connected {
-		return nil, fmt.Errorf("no runner has the provider %q: add it, or its key, to the runners' configuration", settings.GetProvider())
+	if name := settings.GetProgram(); name != "" {
+		if has(c.offer.Programs, name) {
+			return c.programs[name], nil
+		}
+		return nil, fmt.Errorf("no runner has the program %q for this organization: add it to the runners' configuration", name)
+	}
+	if !has(c.offer.Providers, settings.GetProvider()) {
+		return nil, fmt.Errorf("no runner has the provider %q for this organization: add it, or its key, to the runners' configuration", settings.GetProvider())
 	}
 	for _, name := range settings.GetMcpServers() {
-		if _, known := c.offer.MCPServers[name]; !known {
-			return nil, fmt.Errorf("no runner has the MCP server %q: add it to the runners' configuration", name)
+		if !has(c.offer.MCPServers, name) {
+			return nil, fmt.Errorf("no runner has the MCP server %q for this organization: give it to a runner that has the provider %q", name, settings.GetProvider())
 		}
+	}
+	if slices.Contains(settings.GetTools(), "shell") && (c.offer.Shell == nil || !open(*c.offer.Shell)) {
+		return nil, fmt.Errorf("no runner has the shell for this organization: enable it on a runner that has the provider %q", settings.GetProvider())
 	}
 	return c.model, nil
 }

@@ -36,7 +36,7 @@ func (r *runner) handle(job eventlog.Job) {
 	}
 
 	var next events.Command = events.Claim{Start: command.Position, Seq: t.state.Turn.Seq, RunnerID: r.id}
-	runtime, lacking := r.catalog.runtimeFor(command.Event.GetStarted().GetSettings())
+	runtime, lacking := r.catalog.runtimeFor(command.Event.GetStarted())
 	switch {
 	case r.isDraining():
 		job.Later(0)

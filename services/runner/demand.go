@@ -18,15 +18,15 @@ func (r *runner) demandOf(job eventlog.Job) (fair.Demand, bool) {
 	}
 	// Any runner can fail a command that has no settings to read, and so it needs nothing.
 	settings := command.Event.GetStarted().GetSettings()
-	need, _ := proto.Marshal(&eventsv1.Settings{
+	need, _ := proto.Marshal(&eventsv1.Started{Guest: command.Event.GetStarted().GetGuest(), Settings: &eventsv1.Settings{
 		Program: settings.GetProgram(), Provider: settings.GetProvider(), McpServers: settings.GetMcpServers(), Tools: settings.GetTools(),
-	})
+	}})
 	return fair.Demand{Org: agent.Org, Need: need}, true
 }
 
 func (r *runner) serves(demand fair.Demand) bool {
-	needed := &eventsv1.Settings{}
-	if len(demand.Need) == 0 || proto.Unmarshal(demand.Need, needed) != nil {
+	needed := &eventsv1.Started{}
+	if proto.Unmarshal(demand.Need, needed) != nil || proto.Size(needed.GetSettings()) == 0 {
 		return true
 	}
 	_, lacking := r.catalog.runtimeFor(needed)

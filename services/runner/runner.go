@@ -12,7 +12,6 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/houston/houston/internal/config"
-	"github.com/houston/houston/internal/directory"
 	"github.com/houston/houston/internal/eventlog"
 	"github.com/houston/houston/internal/fair"
 	"github.com/houston/houston/internal/ids"
@@ -35,6 +34,9 @@ type Options struct {
 	MaxTurns int
 	// DrainTimeout is how long running turns get once Run's context ends: 30 s by default.
 	DrainTimeout time.Duration
+	// Sole says that the deployment has no other runner of its own, so that what stopped runners
+	// offered is withdrawn at once, and not after a minute.
+	Sole bool
 	// Ready is called once gateways can see what this runner offers.
 	Ready func()
 
@@ -107,7 +109,12 @@ func Run(ctx context.Context, options Options) (err error) {
 	if err := log.OnDisturbance(life, disturb); err != nil {
 		return err
 	}
-	if !r.insist(ctx, "record what this runner offers", func() error { return directory.PublishOffer(ctx, log, catalog.offer) }) {
+	withdraw, err := r.keepOffer(ctx, options.Sole)
+	if err != nil {
+		return err
+	}
+	defer withdraw()
+	if ctx.Err() != nil {
 		return nil
 	}
 	leave, err := ops.Announce(ctx, ops.Service{Name: ops.Runner, Log: log, Metadata: map[string]string{"runner": r.id}})

@@ -33,12 +33,15 @@ type Event struct {
 	// Actor has no credential for a change made on the server's side, and is empty for an offer.
 	Actor *eventsv1.Actor `protobuf:"bytes,2,opt,name=actor,proto3" json:"actor,omitempty"`
 	// Action says what was asked for, such as key.revoke. It is for people: readers ignore it.
-	Action        string   `protobuf:"bytes,3,opt,name=action,proto3" json:"action,omitempty"`
-	Removal       *Removal `protobuf:"bytes,4,opt,name=removal,proto3" json:"removal,omitempty"`
-	User          *User    `protobuf:"bytes,5,opt,name=user,proto3" json:"user,omitempty"`
-	Org           *Org     `protobuf:"bytes,6,opt,name=org,proto3" json:"org,omitempty"`
-	Agents        []*Agent `protobuf:"bytes,7,rep,name=agents,proto3" json:"agents,omitempty"`
-	Offer         *Offer   `protobuf:"bytes,8,opt,name=offer,proto3" json:"offer,omitempty"`
+	Action  string   `protobuf:"bytes,3,opt,name=action,proto3" json:"action,omitempty"`
+	Removal *Removal `protobuf:"bytes,4,opt,name=removal,proto3" json:"removal,omitempty"`
+	User    *User    `protobuf:"bytes,5,opt,name=user,proto3" json:"user,omitempty"`
+	Org     *Org     `protobuf:"bytes,6,opt,name=org,proto3" json:"org,omitempty"`
+	Agents  []*Agent `protobuf:"bytes,7,rep,name=agents,proto3" json:"agents,omitempty"`
+	// Only format 1 stored this, for all runners.
+	Offer *Offer `protobuf:"bytes,8,opt,name=offer,proto3" json:"offer,omitempty"`
+	// Offers are all that stand, the longest-standing first.
+	Offers        []*Offer `protobuf:"bytes,9,rep,name=offers,proto3" json:"offers,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -125,6 +128,13 @@ func (x *Event) GetAgents() []*Agent {
 func (x *Event) GetOffer() *Offer {
 	if x != nil {
 		return x.Offer
+	}
+	return nil
+}
+
+func (x *Event) GetOffers() []*Offer {
+	if x != nil {
+		return x.Offers
 	}
 	return nil
 }
@@ -697,7 +707,7 @@ func (x *Agent) GetAssignees() []string {
 	return nil
 }
 
-// Offer is what the runners can run, by name.
+// Offer is what some runners can run, by name.
 type Offer struct {
 	state           protoimpl.MessageState `protogen:"open.v1"`
 	Providers       map[string]*Audience   `protobuf:"bytes,1,rep,name=providers,proto3" json:"providers,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
@@ -705,7 +715,11 @@ type Offer struct {
 	McpServers      map[string]*Audience   `protobuf:"bytes,3,rep,name=mcp_servers,json=mcpServers,proto3" json:"mcp_servers,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	DefaultProvider string                 `protobuf:"bytes,4,opt,name=default_provider,json=defaultProvider,proto3" json:"default_provider,omitempty"`
 	// Shell is absent while the shell tool is off.
-	Shell         *Audience `protobuf:"bytes,5,opt,name=shell,proto3" json:"shell,omitempty"`
+	Shell *Audience `protobuf:"bytes,5,opt,name=shell,proto3" json:"shell,omitempty"`
+	// Id is a hash of the rest. Those runners answer on houston.offer.<id>.
+	Id string `protobuf:"bytes,6,opt,name=id,proto3" json:"id,omitempty"`
+	// Origin is a hash of their host's name and their configuration file's path.
+	Origin        string `protobuf:"bytes,7,opt,name=origin,proto3" json:"origin,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -775,6 +789,20 @@ func (x *Offer) GetShell() *Audience {
 	return nil
 }
 
+func (x *Offer) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *Offer) GetOrigin() string {
+	if x != nil {
+		return x.Origin
+	}
+	return ""
+}
+
 // Audience is who may use something, beside the organizations that the operator owns.
 type Audience struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -832,7 +860,7 @@ var File_houston_control_v1_control_proto protoreflect.FileDescriptor
 
 const file_houston_control_v1_control_proto_rawDesc = "" +
 	"\n" +
-	" houston/control/v1/control.proto\x12\x12houston.control.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1ehouston/events/v1/events.proto\x1a houston/events/v1/settings.proto\"\xf3\x02\n" +
+	" houston/control/v1/control.proto\x12\x12houston.control.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1ehouston/events/v1/events.proto\x1a houston/events/v1/settings.proto\"\xa6\x03\n" +
 	"\x05Event\x12.\n" +
 	"\x04time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12.\n" +
 	"\x05actor\x18\x02 \x01(\v2\x18.houston.events.v1.ActorR\x05actor\x12\x16\n" +
@@ -841,7 +869,8 @@ const file_houston_control_v1_control_proto_rawDesc = "" +
 	"\x04user\x18\x05 \x01(\v2\x18.houston.control.v1.UserR\x04user\x12)\n" +
 	"\x03org\x18\x06 \x01(\v2\x17.houston.control.v1.OrgR\x03org\x121\n" +
 	"\x06agents\x18\a \x03(\v2\x19.houston.control.v1.AgentR\x06agents\x12/\n" +
-	"\x05offer\x18\b \x01(\v2\x19.houston.control.v1.OfferR\x05offer\"T\n" +
+	"\x05offer\x18\b \x01(\v2\x19.houston.control.v1.OfferR\x05offer\x121\n" +
+	"\x06offers\x18\t \x03(\v2\x19.houston.control.v1.OfferR\x06offers\"T\n" +
 	"\aRemoval\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x15\n" +
 	"\x06org_id\x18\x02 \x01(\tR\x05orgId\x12\x19\n" +
@@ -894,14 +923,16 @@ const file_houston_control_v1_control_proto_rawDesc = "" +
 	"\x04role\x18\x06 \x01(\tR\x04role\x12 \n" +
 	"\vdescription\x18\a \x01(\tR\vdescription\x127\n" +
 	"\bsettings\x18\b \x01(\v2\x1b.houston.events.v1.SettingsR\bsettings\x12\x1c\n" +
-	"\tassignees\x18\t \x03(\tR\tassignees\"\xd3\x04\n" +
+	"\tassignees\x18\t \x03(\tR\tassignees\"\xfb\x04\n" +
 	"\x05Offer\x12F\n" +
 	"\tproviders\x18\x01 \x03(\v2(.houston.control.v1.Offer.ProvidersEntryR\tproviders\x12C\n" +
 	"\bprograms\x18\x02 \x03(\v2'.houston.control.v1.Offer.ProgramsEntryR\bprograms\x12J\n" +
 	"\vmcp_servers\x18\x03 \x03(\v2).houston.control.v1.Offer.McpServersEntryR\n" +
 	"mcpServers\x12)\n" +
 	"\x10default_provider\x18\x04 \x01(\tR\x0fdefaultProvider\x122\n" +
-	"\x05shell\x18\x05 \x01(\v2\x1c.houston.control.v1.AudienceR\x05shell\x1aZ\n" +
+	"\x05shell\x18\x05 \x01(\v2\x1c.houston.control.v1.AudienceR\x05shell\x12\x0e\n" +
+	"\x02id\x18\x06 \x01(\tR\x02id\x12\x16\n" +
+	"\x06origin\x18\a \x01(\tR\x06origin\x1aZ\n" +
 	"\x0eProvidersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x122\n" +
 	"\x05value\x18\x02 \x01(\v2\x1c.houston.control.v1.AudienceR\x05value:\x028\x01\x1aY\n" +
@@ -955,29 +986,30 @@ var file_houston_control_v1_control_proto_depIdxs = []int32{
 	5,  // 4: houston.control.v1.Event.org:type_name -> houston.control.v1.Org
 	7,  // 5: houston.control.v1.Event.agents:type_name -> houston.control.v1.Agent
 	8,  // 6: houston.control.v1.Event.offer:type_name -> houston.control.v1.Offer
-	14, // 7: houston.control.v1.User.created_at:type_name -> google.protobuf.Timestamp
-	3,  // 8: houston.control.v1.User.credentials:type_name -> houston.control.v1.Credential
-	14, // 9: houston.control.v1.Credential.created_at:type_name -> google.protobuf.Timestamp
-	4,  // 10: houston.control.v1.Credential.links:type_name -> houston.control.v1.Pass
-	4,  // 11: houston.control.v1.Credential.sessions:type_name -> houston.control.v1.Pass
-	14, // 12: houston.control.v1.Pass.expires_at:type_name -> google.protobuf.Timestamp
-	14, // 13: houston.control.v1.Org.created_at:type_name -> google.protobuf.Timestamp
-	10, // 14: houston.control.v1.Org.members:type_name -> houston.control.v1.Org.MembersEntry
-	6,  // 15: houston.control.v1.Org.limit:type_name -> houston.control.v1.MessageLimit
-	14, // 16: houston.control.v1.Agent.created_at:type_name -> google.protobuf.Timestamp
-	16, // 17: houston.control.v1.Agent.settings:type_name -> houston.events.v1.Settings
-	11, // 18: houston.control.v1.Offer.providers:type_name -> houston.control.v1.Offer.ProvidersEntry
-	12, // 19: houston.control.v1.Offer.programs:type_name -> houston.control.v1.Offer.ProgramsEntry
-	13, // 20: houston.control.v1.Offer.mcp_servers:type_name -> houston.control.v1.Offer.McpServersEntry
-	9,  // 21: houston.control.v1.Offer.shell:type_name -> houston.control.v1.Audience
-	9,  // 22: houston.control.v1.Offer.ProvidersEntry.value:type_name -> houston.control.v1.Audience
-	9,  // 23: houston.control.v1.Offer.ProgramsEntry.value:type_name -> houston.control.v1.Audience
-	9,  // 24: houston.control.v1.Offer.McpServersEntry.value:type_name -> houston.control.v1.Audience
-	25, // [25:25] is the sub-list for method output_type
-	25, // [25:25] is the sub-list for method input_type
-	25, // [25:25] is the sub-list for extension type_name
-	25, // [25:25] is the sub-list for extension extendee
-	0,  // [0:25] is the sub-list for field type_name
+	8,  // 7: houston.control.v1.Event.offers:type_name -> houston.control.v1.Offer
+	14, // 8: houston.control.v1.User.created_at:type_name -> google.protobuf.Timestamp
+	3,  // 9: houston.control.v1.User.credentials:type_name -> houston.control.v1.Credential
+	14, // 10: houston.control.v1.Credential.created_at:type_name -> google.protobuf.Timestamp
+	4,  // 11: houston.control.v1.Credential.links:type_name -> houston.control.v1.Pass
+	4,  // 12: houston.control.v1.Credential.sessions:type_name -> houston.control.v1.Pass
+	14, // 13: houston.control.v1.Pass.expires_at:type_name -> google.protobuf.Timestamp
+	14, // 14: houston.control.v1.Org.created_at:type_name -> google.protobuf.Timestamp
+	10, // 15: houston.control.v1.Org.members:type_name -> houston.control.v1.Org.MembersEntry
+	6,  // 16: houston.control.v1.Org.limit:type_name -> houston.control.v1.MessageLimit
+	14, // 17: houston.control.v1.Agent.created_at:type_name -> google.protobuf.Timestamp
+	16, // 18: houston.control.v1.Agent.settings:type_name -> houston.events.v1.Settings
+	11, // 19: houston.control.v1.Offer.providers:type_name -> houston.control.v1.Offer.ProvidersEntry
+	12, // 20: houston.control.v1.Offer.programs:type_name -> houston.control.v1.Offer.ProgramsEntry
+	13, // 21: houston.control.v1.Offer.mcp_servers:type_name -> houston.control.v1.Offer.McpServersEntry
+	9,  // 22: houston.control.v1.Offer.shell:type_name -> houston.control.v1.Audience
+	9,  // 23: houston.control.v1.Offer.ProvidersEntry.value:type_name -> houston.control.v1.Audience
+	9,  // 24: houston.control.v1.Offer.ProgramsEntry.value:type_name -> houston.control.v1.Audience
+	9,  // 25: houston.control.v1.Offer.McpServersEntry.value:type_name -> houston.control.v1.Audience
+	26, // [26:26] is the sub-list for method output_type
+	26, // [26:26] is the sub-list for method input_type
+	26, // [26:26] is the sub-list for extension type_name
+	26, // [26:26] is the sub-list for extension extendee
+	0,  // [0:26] is the sub-list for field type_name
 }
 
 func init() { file_houston_control_v1_control_proto_init() }

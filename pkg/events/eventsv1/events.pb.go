@@ -533,8 +533,11 @@ type Started struct {
 	Previous    *Span        `protobuf:"bytes,5,opt,name=previous,proto3" json:"previous,omitempty"`
 	Idempotency *Idempotency `protobuf:"bytes,6,opt,name=idempotency,proto3" json:"idempotency,omitempty"`
 	// The manifest of the agent's files as the turn begins.
-	Workspace     *Blob       `protobuf:"bytes,7,opt,name=workspace,proto3" json:"workspace,omitempty"`
-	Approvals     []*Approval `protobuf:"bytes,8,rep,name=approvals,proto3" json:"approvals,omitempty"`
+	Workspace *Blob       `protobuf:"bytes,7,opt,name=workspace,proto3" json:"workspace,omitempty"`
+	Approvals []*Approval `protobuf:"bytes,8,rep,name=approvals,proto3" json:"approvals,omitempty"`
+	// The organization's id, unless the operator owns it. A runner takes the turn only if its own
+	// configuration opens all that the settings name to that id.
+	Guest         string `protobuf:"bytes,9,opt,name=guest,proto3" json:"guest,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -623,6 +626,13 @@ func (x *Started) GetApprovals() []*Approval {
 		return x.Approvals
 	}
 	return nil
+}
+
+func (x *Started) GetGuest() string {
+	if x != nil {
+		return x.Guest
+	}
+	return ""
 }
 
 // Claimed gives a runner the turn, and fences whoever held it before.
@@ -1253,7 +1263,7 @@ const file_houston_events_v1_events_proto_rawDesc = "" +
 	"\x04body\"E\n" +
 	"\x05Actor\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12#\n" +
-	"\rcredential_id\x18\x02 \x01(\tR\fcredentialId\"\x8b\x03\n" +
+	"\rcredential_id\x18\x02 \x01(\tR\fcredentialId\"\xa1\x03\n" +
 	"\aStarted\x124\n" +
 	"\amission\x18\x01 \x01(\v2\x1a.houston.events.v1.MissionR\amission\x12\x14\n" +
 	"\x05input\x18\x02 \x01(\tR\x05input\x12\x12\n" +
@@ -1262,7 +1272,8 @@ const file_houston_events_v1_events_proto_rawDesc = "" +
 	"\bprevious\x18\x05 \x01(\v2\x17.houston.events.v1.SpanR\bprevious\x12@\n" +
 	"\vidempotency\x18\x06 \x01(\v2\x1e.houston.events.v1.IdempotencyR\vidempotency\x125\n" +
 	"\tworkspace\x18\a \x01(\v2\x17.houston.events.v1.BlobR\tworkspace\x129\n" +
-	"\tapprovals\x18\b \x03(\v2\x1b.houston.events.v1.ApprovalR\tapprovals\"&\n" +
+	"\tapprovals\x18\b \x03(\v2\x1b.houston.events.v1.ApprovalR\tapprovals\x12\x14\n" +
+	"\x05guest\x18\t \x01(\tR\x05guest\"&\n" +
 	"\aClaimed\x12\x1b\n" +
 	"\trunner_id\x18\x01 \x01(\tR\brunnerId\"\n" +
 	"\n" +

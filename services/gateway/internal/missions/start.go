@@ -192,6 +192,9 @@ func (st *start) command(ctx context.Context, f facts) (events.Start, error) {
 	if started.Approvals, err = approvalsOf(r, pending); err != nil {
 		return command, err
 	}
+	if st.directory.IsGuest(st.agent.Log.Org) {
+		started.Guest = st.agent.Log.Org
+	}
 	started.Settings, err = st.directory.Resolve(ctx, st.agent, started.GetMission().GetModel(), started.GetMission().GetEffort())
 	return command, err
 }

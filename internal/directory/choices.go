@@ -2,16 +2,12 @@ package directory
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/houston/houston/internal/config"
-	"github.com/houston/houston/internal/eventlog"
 	"github.com/houston/houston/internal/gen/controlv1"
 	"github.com/houston/houston/pkg/events/eventsv1"
 )
@@ -19,54 +15,6 @@ import (
 // echoProgram is built into every runner and spends nothing, so it is open to all, even before
 // any runner has made an offer. A program that the operator gives this name replaces it.
 const echoProgram = "echo"
-
-// Offer is what the runners can run, by name, and for whom.
-type Offer struct {
-	Providers, Programs, MCPServers map[string]config.Orgs
-	// DefaultProvider serves an agent that names none.
-	DefaultProvider string
-	// Shell is who may use the shell tool. It is nil while that is off.
-	Shell *config.Orgs
-}
-
-// PublishOffer records the offer, unless it is the one already recorded.
-func PublishOffer(ctx context.Context, log *eventlog.Log, offer Offer) error {
-	record := &controlv1.Offer{
-		Providers:       audiences(offer.Providers),
-		Programs:        audiences(offer.Programs),
-		McpServers:      audiences(offer.MCPServers),
-		DefaultProvider: offer.DefaultProvider,
-	}
-	if offer.Shell != nil {
-		record.Shell = audience(*offer.Shell)
-	}
-	for {
-		head, err := last(ctx, log.Control, everything)
-		if err != nil {
-			return err
-		}
-		stored, err := last(ctx, log.Control, offerSubject)
-		if err != nil || (stored.Position != 0 && proto.Equal(decode(stored).GetOffer(), record)) {
-			return err
-		}
-		err = store(ctx, log.Control, head.Position, &controlv1.Event{Action: "offer.publish", Offer: record})
-		if !errors.Is(err, eventlog.ErrConflict) {
-			return err
-		}
-	}
-}
-
-func audiences(named map[string]config.Orgs) map[string]*controlv1.Audience {
-	records := make(map[string]*controlv1.Audience, len(named))
-	for name, orgs := range named {
-		records[name] = audience(orgs)
-	}
-	return records
-}
-
-func audience(orgs config.Orgs) *controlv1.Audience {
-	return &controlv1.Audience{All: orgs.All, OrgIds: slices.Sorted(slices.Values(orgs.IDs))}
-}
 
 // Choices are the names that one organization's agents may use.
 type Choices struct {
@@ -99,8 +47,17 @@ type shelf struct {
 	operatorOwns    bool
 }
 
+// IsGuest reports whether an organization may use only what names it in its `orgs`.
+func (d *Directory) IsGuest(org string) bool {
+	d.mu.RLock()
+	defer d.mu.RUnlock()
+	return !d.local.operatorOwns(org)
+}
+
+func (s *state) operatorOwns(org string) bool { return s.role(org, s.operator) == RoleOwner }
+
 func (s *state) shelves(org string) (providers, programs, mcpServers shelf) {
-	owns := s.role(org, s.operator) == RoleOwner
+	owns := s.operatorOwns(org)
 	return shelf{"provider", "providers", s.offer.GetProviders(), "", org, owns},
 		shelf{"program", "programs", s.offer.GetPrograms(), echoProgram, org, owns},
 		shelf{"MCP server", "mcpServers", s.offer.GetMcpServers(), "", org, owns}

@@ -1,0 +1,124 @@
+package directory
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/houston/houston/internal/config"
+	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/gen/controlv1"
+)
+
+// Offer is what one runner can run, by name, and for whom.
+type Offer struct {
+	Providers, Programs, MCPServers map[string]config.Orgs
+	// DefaultProvider serves an agent that names none.
+	DefaultProvider string
+	// Shell is who may use the shell tool. It is nil while that is off.
+	Shell *config.Orgs
+	// Origin is the same when the runner is started again with a changed configuration.
+	Origin string
+}
+
+func (o Offer) record() *controlv1.Offer {
+	record := &controlv1.Offer{
+		Providers: audiences(o.Providers), Programs: audiences(o.Programs), McpServers: audiences(o.MCPServers),
+		DefaultProvider: o.DefaultProvider, Origin: o.Origin,
+	}
+	if o.Shell != nil {
+		record.Shell = audience(*o.Shell)
+	}
+	encoded, _ := proto.MarshalOptions{Deterministic: true}.Marshal(record) // Its names have been checked.
+	hash := sha256.Sum256(encoded)
+	record.Id = hex.EncodeToString(hash[:8])
+	return record
+}
+
+// ID is shared by the runners that offer the same from the same origin.
+func (o Offer) ID() string { return o.record().GetId() }
+
+// PublishOffer adds an offer to the recorded ones, unless it is there, and drops those of the
+// others that have lapsed. One that format 1 recorded has no id.
+func PublishOffer(ctx context.Context, log *eventlog.Log, offer Offer, lapsed func(id, origin string) bool) error {
+	own := offer.record()
+	for {
+		head, err := last(ctx, log.Control, everything)
+		if err != nil {
+			return err
+		}
+		stored, err := last(ctx, log.Control, offerSubject)
+		if err != nil {
+			return err
+		}
+		var before []*controlv1.Offer
+		if stored.Position != 0 {
+			before = offersIn(decode(stored))
+		}
+		isOwn := func(other *controlv1.Offer) bool { return other.GetId() == own.GetId() }
+		after := slices.DeleteFunc(slices.Clone(before), func(other *controlv1.Offer) bool {
+			return !isOwn(other) && lapsed(other.GetId(), other.GetOrigin())
+		})
+		if !slices.ContainsFunc(after, isOwn) {
+			// It takes the place of its forerunner, and so keeps the say on the default provider.
+			place := slices.IndexFunc(before, func(other *controlv1.Offer) bool { return other.GetOrigin() == own.GetOrigin() })
+			if place < 0 || place > len(after) {
+				place = len(after)
+			}
+			after = slices.Insert(after, place, own)
+		}
+		if slices.Equal(before, after) {
+			return nil
+		}
+		err = store(ctx, log.Control, head.Position, &controlv1.Event{Action: "offer.publish", Offers: after})
+		if !errors.Is(err, eventlog.ErrConflict) {
+			return err
+		}
+	}
+}
+
+func offersIn(event *controlv1.Event) []*controlv1.Offer {
+	if event.GetOffer() != nil {
+		return []*controlv1.Offer{event.GetOffer()}
+	}
+	return event.GetOffers()
+}
+
+// sumOf opens a name to whoever any offer opens it to. Each runner still keeps to its own list.
+func sumOf(offers []*controlv1.Offer) *controlv1.Offer {
+	sum := &controlv1.Offer{Providers: audiences(nil), Programs: audiences(nil), McpServers: audiences(nil)}
+	widen := func(a, b *controlv1.Audience) *controlv1.Audience {
+		return &controlv1.Audience{All: a.GetAll() || b.GetAll(), OrgIds: slices.Concat(a.GetOrgIds(), b.GetOrgIds())}
+	}
+	add := func(to, from map[string]*controlv1.Audience) {
+		for name, audience := range from {
+			to[name] = widen(to[name], audience)
+		}
+	}
+	for _, offer := range offers {
+		add(sum.GetProviders(), offer.GetProviders())
+		add(sum.GetPrograms(), offer.GetPrograms())
+		add(sum.GetMcpServers(), offer.GetMcpServers())
+		if sum.DefaultProvider = cmp.Or(sum.GetDefaultProvider(), offer.GetDefaultProvider()); offer.GetShell() != nil {
+			sum.Shell = widen(sum.GetShell(), offer.GetShell())
+		}
+	}
+	return sum
+}
+
+func audiences(named map[string]config.Orgs) map[string]*controlv1.Audience {
+	records := make(map[string]*controlv1.Audience, len(named))
+	for name, orgs := range named {
+		records[name] = audience(orgs)
+	}
+	return records
+}
+
+func audience(orgs config.Orgs) *controlv1.Audience {
+	return &controlv1.Audience{All: orgs.All, OrgIds: slices.Sorted(slices.Values(orgs.IDs))}
+}

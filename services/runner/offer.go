@@ -1,0 +1,85 @@
+package runner
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/houston/houston/internal/directory"
+	"github.com/houston/houston/internal/eventlog"
+)
+
+const (
+	offerPrefix = "houston.offer."
+	// offerLeases is how many leases an offer outlasts its last runner, which may only be
+	// restarting: a minute. With no runner up, nothing lapses.
+	offerLeases = 15
+)
+
+// originOf tells one runner's restart from another runner, and shows neither host nor path.
+func originOf(configFile string) string {
+	host, _ := os.Hostname() // Without it or the path, an offer only lapses later.
+	path, _ := filepath.Abs(configFile)
+	hash := sha256.Sum256([]byte(host + "\x00" + path))
+	return hex.EncodeToString(hash[:8])
+}
+
+// offerKeeper keeps this runner's offer on record, and drops those that no runner answers for.
+type offerKeeper struct {
+	*runner
+	// sole says that any runner that does not answer was this one before its restart.
+	sole   bool
+	absent map[string]time.Time
+}
+
+// keepOffer returns once gateways can see the offer, and looks after it until ctx ends.
+func (r *runner) keepOffer(ctx context.Context, sole bool) (stop func(), err error) {
+	answering, err := r.log.Conn().Subscribe(offerPrefix+r.catalog.offer.ID(), func(question *nats.Msg) {
+		_ = question.Respond(nil) // Any sign of life will do, so a lost answer costs nothing.
+	})
+	if err != nil {
+		return nil, err
+	}
+	keeper := &offerKeeper{runner: r, sole: sole}
+	pass := func() bool {
+		return r.insist(ctx, "record what this runner offers", func() error { return keeper.pass(ctx) })
+	}
+	if pass() {
+		go func() {
+			for eventlog.Pause(ctx, offerLeases*r.lease/6) && pass() {
+			}
+		}()
+	}
+	return func() { _ = answering.Unsubscribe() }, nil
+}
+
+func (k *offerKeeper) pass(ctx context.Context) error {
+	own, absent, now := k.catalog.offer, map[string]time.Time{}, time.Now()
+	err := directory.PublishOffer(ctx, k.log, own, func(id, origin string) bool {
+		if id != "" && k.answersFor(ctx, id) {
+			return false
+		}
+		since, known := k.absent[id]
+		if !known {
+			since = now
+		}
+		absent[id] = since
+		return id == "" || k.sole || origin == own.Origin || now.Sub(since) >= offerLeases*k.lease
+	})
+	k.absent = absent
+	return err
+}
+
+func (k *offerKeeper) answersFor(ctx context.Context, id string) bool {
+	ctx, cancel := context.WithTimeout(ctx, k.lease/4)
+	defer cancel()
+	// A runner that listens and is slow is alive. NATS drops one that is dead.
+	_, err := k.log.Conn().RequestWithContext(ctx, offerPrefix+id, nil)
+	return !errors.Is(err, nats.ErrNoResponders)
+}
