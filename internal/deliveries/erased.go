@@ -7,28 +7,43 @@ import (
 	"github.com/houston/houston/internal/eventlog"
 	"github.com/houston/houston/internal/gen/webhooksv1"
 	"github.com/houston/houston/pkg/events"
+	"github.com/houston/houston/pkg/events/eventsv1"
 )
 
-// DropIfErased frees a delivery and its body if the turn's ending is gone. An erasure frees the
-// deliveries that it finds, but a webhooker that had the ending in hand may open one afterwards.
+// DropIfErased frees a delivery and its body if its mission was erased. An erasure frees the
+// deliveries that it finds, but may come to them late, and a webhooker that had the ending in hand
+// may open one afterwards.
 func DropIfErased(ctx context.Context, log *eventlog.Log, record *webhooksv1.Record) (dropped bool, err error) {
 	if record.GetEnding() == 0 {
 		return false, nil
 	}
 	key := KeyOf(record.GetDelivery())
 	agent := events.Agent{Partition: int(record.GetPartition()), Org: key.Org, ID: key.Agent}
-	// Only a later event proves it: a deposed leader may lack the ending too.
-	next, err := log.Partition(agent.Partition).Next(ctx, agent.Guard(), record.GetEnding()-1)
-	if errors.Is(err, eventlog.ErrNotFound) {
-		return false, nil
-	} else if err != nil || next.Position == record.GetEnding() {
+	if erased, err := isErased(ctx, log, agent, key.Mission, record.GetEnding()); !erased {
 		return false, err
 	}
 	for _, chunk := range record.GetBody().GetChunks() {
-		if err := log.Blobs().Delete(ctx, chunk.GetPosition()); err != nil {
+		if err := log.Blobs().Erase(ctx, chunk.GetPosition()); err != nil {
 			return false, err
 		}
 	}
-	err = log.Deliveries.Purge(ctx, key.Subject(), eventlog.Everything)
+	err = log.Deliveries.EraseAll(ctx, key.Subject(), eventlog.Everything)
 	return err == nil, err
+}
+
+func isErased(ctx context.Context, log *eventlog.Log, agent events.Agent, missionID string, ending uint64) (bool, error) {
+	mayHaveExpired := false
+	named, err := log.AnyErasure(ctx, agent, ending, func(erased *eventsv1.Erased) bool {
+		mayHaveExpired = mayHaveExpired || erased.GetFloor() > ending
+		return erased.GetRemoved() || erased.GetMissionId() == missionID
+	})
+	if err != nil || named || !mayHaveExpired {
+		return named, err
+	}
+	// Only a later event proves it: a deposed leader may lack the ending too.
+	next, err := log.Partition(agent.Partition).Next(ctx, agent.Guard(), ending-1)
+	if errors.Is(err, eventlog.ErrNotFound) {
+		return false, nil
+	}
+	return err == nil && next.Position != ending, err
 }

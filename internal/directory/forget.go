@@ -30,7 +30,7 @@ func RemovalIn(message eventlog.Message) (Removal, bool) {
 	return Removal{Agent: agent, message: message, time: event.GetTime().AsTime()}, ids.Valid(agent.Org, ids.Short)
 }
 
-// Forget frees the earlier records of what was removed, with its names and instructions. The
+// Forget erases the earlier records of what was removed, with its names and instructions. The
 // removal stays, and keeps the id from being used again.
 //
 // It first waits until every copy has either read the removal or stopped being trusted, since a
@@ -44,9 +44,9 @@ func (r Removal) Forget(ctx context.Context, log *eventlog.Log) error {
 		subjects = append(subjects, subjectPrefix+"org."+r.Agent.Org, subjectPrefix+"agent."+r.Agent.Org+".*")
 	}
 	for _, subject := range subjects {
-		if err := log.Control.Purge(ctx, subject, r.message.Position); err != nil {
+		if err := log.Control.EraseAll(ctx, subject, r.message.Position); err != nil {
 			return err
 		}
 	}
-	return nil
+	return log.Control.Scrub(ctx)
 }

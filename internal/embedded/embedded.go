@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"strconv"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -43,6 +44,13 @@ type Server struct {
 type instance struct {
 	nats *server.Server
 	log  *logger
+	// stopWiper may be called again.
+	stopWiper func()
+}
+
+func (i *instance) stop() {
+	i.stopWiper()
+	shutDown(i.nats)
 }
 
 // Start returns once the server has recovered its streams and takes connections.
@@ -73,18 +81,21 @@ func (s *Server) InProcessConn() (net.Conn, error) { return s.NATS().InProcessCo
 // Stop returns once the server has closed its files.
 func (s *Server) Stop() {
 	s.stopKeeper()
-	shutDown(s.NATS())
+	s.current.Load().stop()
 }
 
 // replace also tells the services, by their reconnect, that deliveries were lost and readers must
 // start again. Restarting only JetStream would not do: the old one stays subscribed to its API, so
 // that every request is then carried out twice.
 func (s *Server) replace() error {
-	shutDown(s.NATS())
+	s.current.Load().stop()
 	return s.start()
 }
 
 func (s *Server) start() error {
+	if err := removeHalfWritten(s.options.StoreDir); err != nil {
+		return fmt.Errorf("start NATS: %w", err)
+	}
 	nats, err := server.NewServer(s.options.Clone())
 	if err != nil {
 		return fmt.Errorf("start NATS: %w", err)
@@ -99,7 +110,14 @@ func (s *Server) start() error {
 		}
 		return fmt.Errorf("start NATS: %s", *cause)
 	}
-	s.current.Store(&instance{nats, log})
+	stopWiper := func() {}
+	if s.options.Cluster.Port == 0 {
+		if stopWiper, err = startWiper(nats, s.options); err != nil {
+			shutDown(nats)
+			return fmt.Errorf("start NATS: %w", err)
+		}
+	}
+	s.current.Store(&instance{nats, log, sync.OnceFunc(stopWiper)})
 	return nil
 }
 

@@ -68,7 +68,7 @@ func (l *Log) dropBlob(ctx context.Context, blob *eventsv1.Blob) {
 	ctx, cancel := context.WithTimeout(ctx, tryTimeout)
 	defer cancel()
 	for _, chunk := range blob.GetChunks() {
-		_ = l.blobs.Delete(ctx, chunk.GetPosition())
+		_ = l.blobs.Erase(ctx, chunk.GetPosition())
 	}
 }
 

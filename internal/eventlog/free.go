@@ -29,10 +29,14 @@ const (
 	codeNotDeleted = 10057
 )
 
-// Delete frees one message, if it is still there, at the cost of one write. It does not overwrite
-// it: for that the server would write the message's whole block again.
+// Delete frees one message, if it is still there, at the cost of one write. Its bytes may stay in
+// NATS's files: see [Stream.Erase].
 func (s *Stream) Delete(ctx context.Context, position uint64) error {
-	err := s.free(ctx, "$JS.API.STREAM.MSG.DELETE.", fmt.Appendf(nil, `{"seq":%d,"no_erase":true}`, position))
+	return s.remove(ctx, position, false)
+}
+
+func (s *Stream) remove(ctx context.Context, position uint64, overwrite bool) error {
+	err := s.free(ctx, "$JS.API.STREAM.MSG.DELETE.", fmt.Appendf(nil, `{"seq":%d,"no_erase":%t}`, position, !overwrite))
 	if refusedWith(err, codeNoSequence, codeNotDeleted) {
 		// The second code also stands for a failure of the store.
 		if _, missing := s.askLeader(ctx, getRequest{Seq: position}); errors.Is(missing, ErrNotFound) {
@@ -72,10 +76,14 @@ func (s *Stream) Clear(ctx context.Context, subject string, below uint64) error 
 }
 
 func (s *Stream) deleteEach(ctx context.Context, subject string, below uint64) error {
+	return s.freeEach(ctx, subject, below, s.Delete)
+}
+
+func (s *Stream) freeEach(ctx context.Context, subject string, below uint64, free func(context.Context, uint64) error) error {
 	positions, err := s.Positions(ctx, subject, below)
 	for _, position := range positions {
 		if err == nil {
-			err = s.Delete(ctx, position)
+			err = free(ctx, position)
 		}
 	}
 	if err != nil {

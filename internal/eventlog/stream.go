@@ -41,6 +41,7 @@ type Stream struct {
 	// replicated is a position that every replica is known to have reached.
 	replicated atomic.Uint64
 	group      group
+	erasing    erasing
 }
 
 // Message is a stored message.

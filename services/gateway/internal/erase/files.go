@@ -73,11 +73,11 @@ func (e erasure) freeUnneeded(ctx context.Context, stored []uint64) error {
 
 	oldest := slices.IndexFunc(stored, func(position uint64) bool { return needed[position] })
 	if oldest > 1 {
-		err, stored = e.log.Blobs().Clear(ctx, e.filesSubject(), stored[oldest]), stored[oldest:]
+		err, stored = e.freeAll(ctx, e.log.Blobs(), e.filesSubject(), stored[oldest]), stored[oldest:]
 	}
 	for _, position := range stored {
 		if err == nil && !needed[position] {
-			err = e.log.Blobs().Delete(ctx, position)
+			err = e.freeOne(ctx, e.log.Blobs(), position)
 		}
 	}
 	return err
@@ -99,7 +99,7 @@ func (e erasure) needed(ctx context.Context, stored []uint64) (map[uint64]bool, 
 		return nil, err
 	}
 	var turns []index.Turn
-	err := e.view(e.agent, e.position, func(x index.Snapshot) {
+	err := e.survivors(ctx, func(x index.Snapshot) {
 		for mission := range x.Below(e.position) {
 			turns = append(turns, slices.DeleteFunc(mission.Turns, func(turn index.Turn) bool { return !turn.Files })...)
 		}

@@ -2,6 +2,7 @@ package erase
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"sync"
 	"time"
@@ -12,7 +13,8 @@ import (
 )
 
 const (
-	queueName = "erasers"
+	// tidiersQueue has the work that may take its time: retention, and what waits for an idle agent.
+	tidiersQueue = "tidiers"
 	// lease is how long a dead gateway's jobs wait for another.
 	lease     = 5 * time.Second
 	retryWait = time.Second
@@ -30,9 +32,11 @@ func (e *Eraser) Run(ctx context.Context, dir *directory.Directory, retention ti
 	if retention > 0 {
 		running.Go(func() { e.retain(ctx, retention) })
 	}
-	running.Go(func() { consume(ctx, e.log.Control, directory.AllSubjects, e.forget) })
+	running.Go(func() { consume(ctx, e.log.Control, eventlog.ErasersQueue, directory.AllSubjects, e.forget) })
 	e.log.EachPartition(ctx, func(partition int) {
-		consume(ctx, e.log.Partition(partition), eventlog.ClassSubject(partition, events.ClassErased), e.carryOut)
+		stream, subject := e.log.Partition(partition), eventlog.ClassSubject(partition, events.ClassErased)
+		running.Go(func() { consume(ctx, stream, tidiersQueue, subject, e.tidyAfter) })
+		consume(ctx, stream, eventlog.ErasersQueue, subject, e.carryOut)
 	})
 }
 
@@ -45,12 +49,24 @@ func (e *Eraser) erasureIn(message eventlog.Message) erasure {
 }
 
 func (e *Eraser) carryOut(ctx context.Context, message eventlog.Message, rest func()) error {
+	if job := e.erasureIn(message); isDelete(job.Erased) {
+		return job.erase(ctx, rest)
+	}
+	return nil
+}
+
+func (e *Eraser) tidyAfter(ctx context.Context, message eventlog.Message, rest func()) error {
 	job := e.erasureIn(message)
-	if job.Erased == nil {
+	if job.lazy = true; job.Erased == nil || job.GetRemoved() {
 		return nil
 	}
-	if err := job.free(ctx); err != nil || job.GetRemoved() {
+	if err := e.index.Sync(ctx, job.agent); err != nil {
 		return err
+	}
+	if job.GetFloor() != 0 {
+		if err := job.freeExpired(ctx); err != nil {
+			return err
+		}
 	}
 	if latest, err := job.isLatest(ctx); !latest || err != nil {
 		return err
@@ -64,7 +80,7 @@ func (e *Eraser) carryOut(ctx context.Context, message eventlog.Message, rest fu
 }
 
 // consume works a queue that all gateways share, until ctx ends.
-func consume(ctx context.Context, stream *eventlog.Stream, subject string, handle handler) {
+func consume(ctx context.Context, stream *eventlog.Stream, name, subject string, handle handler) {
 	var jobs sync.WaitGroup
 	defer jobs.Wait()
 	slots := make(chan struct{}, parallelJobs)
@@ -77,7 +93,7 @@ func consume(ctx context.Context, stream *eventlog.Stream, subject string, handl
 		})
 	}
 	for first := true; first || eventlog.Pause(ctx, retryWait); first = false {
-		queue, err := stream.Queue(ctx, queueName, subject, lease)
+		queue, err := stream.Queue(ctx, name, subject, lease)
 		for err == nil && ctx.Err() == nil {
 			slots <- struct{}{} // Pull nothing that would have to wait.
 			<-slots
@@ -98,7 +114,7 @@ func work(ctx context.Context, job eventlog.Job, do func() error) {
 				job.Done()
 				return
 			}
-			if ctx.Err() == nil && job.Deliveries%10 == 3 {
+			if ctx.Err() == nil && job.Deliveries%10 == 3 && !errors.Is(err, errDeletePending) {
 				slog.Warn("cannot free what was erased; still trying", "subject", job.Subject, "position", job.Position, "error", err)
 			}
 			job.Later(retryWait)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/houston/houston/internal/directory"
@@ -76,7 +77,23 @@ func (e *Eraser) forget(ctx context.Context, message eventlog.Message, rest func
 			}
 		}
 	}
-	return e.freeOwned(ctx, removal.Agent)
+	if err := e.eraseRemoved(ctx, removal.Agent); err != nil {
+		return err
+	}
+	// The removal stays pending until each log has an erasure of its own.
+	open := func(agent events.Agent) bool {
+		return agent.Org == removal.Agent.Org && (removal.Agent.ID == "*" || agent.ID == removal.Agent.ID)
+	}
+	for slices.ContainsFunc(e.index.Agents(), open) && eventlog.Pause(ctx, removalEvery/4) {
+	}
+	return ctx.Err()
+}
+
+func (e *Eraser) eraseRemoved(ctx context.Context, agent events.Agent) error {
+	if err := e.eraseOutsideLogs(ctx, agent, ""); err != nil {
+		return err
+	}
+	return scrub(ctx, e.log.Deliveries, e.log.Blobs())
 }
 
 // mopUp frees, at the start and then hourly, the blobs that a runner or a webhooker stored after
@@ -86,7 +103,7 @@ func (e *Eraser) mopUp(ctx context.Context, dir *directory.Directory) {
 		agents, err := e.log.WorkspaceOwners(ctx)
 		for _, agent := range agents {
 			if err == nil && dir.Removed(agent) {
-				err = e.freeOwned(ctx, agent)
+				err = e.eraseRemoved(ctx, agent)
 			}
 		}
 		for partition := range e.log.Partitions() {
@@ -119,7 +136,7 @@ func (e *Eraser) freeLateBlobs(ctx context.Context, partition int) error {
 			continue
 		}
 		if _, err = e.log.Blobs().Last(ctx, eventlog.BlobSubject(job.agent, owner)); err == nil {
-			err = job.free(ctx)
+			err = job.erase(ctx, func() {})
 		}
 		if unlessMissing(err) != nil {
 			return err

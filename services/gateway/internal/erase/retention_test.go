@@ -69,8 +69,10 @@ func TestExpirySparesMissionsThatWentOn(t *testing.T) {
 		check(t, errors.Join(eraser.Expire(ctx, cutoff), eraser.Expire(ctx, cutoff)))
 		erasure, err := log.Partition(0).Last(ctx, agent.Guard())
 		check(t, err)
+		_, err = log.Partition(0).Queue(ctx, eventlog.ErasersQueue, eventlog.ClassSubject(0, events.ClassErased), lease)
+		check(t, err)
 		for range 2 {
-			check(t, eraser.carryOut(ctx, erasure, func() {}))
+			check(t, eraser.tidyAfter(ctx, erasure, func() {}))
 		}
 
 		left, err := log.Partition(0).Positions(ctx, agent.Guard(), eventlog.Everything)

@@ -1,0 +1,198 @@
+package embedded
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+
+	"github.com/houston/houston/internal/eventlog"
+)
+
+// wipeInterval bounds the life of what was freed with no request to wipe it, as by retention.
+const wipeInterval = 20 * time.Second
+
+// wiper overwrites the freed messages in a single server's files, with one write for each block.
+// It leaves the files as NATS's own secure deletes would have.
+type wiper struct {
+	account *server.Account
+	// clean has the waste that each file had when it was last found to hold no freed message.
+	clean map[string]waste
+	// unsaved are the files whose copy in memory may be wiped while they are not.
+	unsaved map[string]bool
+	quit    chan struct{}
+}
+
+// startWiper answers [eventlog.WipeSubject]. It must be stopped before its server.
+func startWiper(s *server.Server, options *server.Options) (stop func(), err error) {
+	conn, err := nats.Connect("", nats.InProcessServer(s), nats.UserInfo(options.Username, options.Password), nats.Name("houston wiper"), nats.NoCallbacksAfterClientClose())
+	if err != nil {
+		return nil, err
+	}
+	// Requests that come during a pass are answered by the next.
+	requests := make(chan *nats.Msg, 1024)
+	_, err = conn.Subscribe(eventlog.WipeSubject, func(msg *nats.Msg) {
+		if len(msg.Data) == 0 {
+			_ = msg.Respond(nil)
+			return
+		}
+		select {
+		case requests <- msg:
+		default: // Its sender asks again.
+		}
+	})
+	if err = errors.Join(err, conn.Flush()); err != nil {
+		conn.Close()
+		return nil, err
+	}
+	w := &wiper{account: s.GlobalAccount(), unsaved: map[string]bool{}, quit: make(chan struct{})}
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		w.run(requests)
+	}()
+	return func() { close(w.quit); <-done; conn.Close() }, nil
+}
+
+func (w *wiper) run(requests <-chan *nats.Msg) {
+	var asked []*nats.Msg
+	for ticks := time.Tick(wipeInterval); ; {
+		for len(requests) > 0 {
+			asked = append(asked, <-requests)
+		}
+		var answer []byte
+		if err := w.pass(); errors.Is(err, errStopped) {
+			return
+		} else if err != nil {
+			slog.Warn("cannot wipe what was erased from the data folder; will try again", "error", err)
+			answer = []byte(err.Error())
+		}
+		for _, request := range asked {
+			_ = request.Respond(answer)
+		}
+		select {
+		case request := <-requests:
+			asked = []*nats.Msg{request}
+		case <-ticks:
+			asked = nil
+		case <-w.quit:
+			return
+		}
+	}
+}
+
+var errStopped = errors.New("the server is stopping")
+
+// pass goes on after a block that fails, and rests after each for as long as it held it.
+func (w *wiper) pass() (failure error) {
+	clean := map[string]waste{}
+	for _, b := range blocksOf(w.account) {
+		began := time.Now()
+		if err := w.visit(b, clean); err != nil {
+			failure = err
+		}
+		select {
+		case <-time.After(time.Since(began).Truncate(time.Millisecond)):
+		case <-w.quit:
+			return errStopped
+		}
+	}
+	w.clean = clean
+	return failure
+}
+
+func (w *wiper) visit(b block, clean map[string]waste) error {
+	b.mutex().Lock()
+	defer b.mutex().Unlock()
+	if b.closed() {
+		return nil
+	}
+	found, err := b.waste()
+	if err == nil && found != (waste{}) && found != w.clean[b.path()] {
+		err = w.wipe(b)
+	}
+	if err != nil {
+		return fmt.Errorf("wipe %s: %w", b.path(), err)
+	}
+	clean[b.path()] = found
+	return nil
+}
+
+func (w *wiper) wipe(b block) error {
+	defer b.release()
+	content, err := b.load()
+	if err != nil {
+		return err
+	}
+	records, err := recordsOf(content)
+	if err != nil {
+		return err
+	}
+	freed := b.freed()
+	for _, r := range records {
+		if freed(r.position) {
+			w.unsaved[b.path()] = true
+			if err := b.overwrite(r); err != nil {
+				return err
+			}
+		}
+	}
+	if !w.unsaved[b.path()] {
+		return nil
+	}
+	if err := b.save(content); err != nil {
+		return err
+	}
+	// The file is a new one, and later appends to it would be lost with its name.
+	folder, err := os.Open(filepath.Dir(b.path()))
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(folder.Sync(), folder.Close()); err != nil {
+		return err
+	}
+	delete(w.unsaved, b.path())
+	return nil
+}
+
+// record is where a message lies in its block.
+type record struct {
+	position       uint64
+	offset, length int
+}
+
+// recordsOf leaves out tombstones and what is overwritten already.
+func recordsOf(content []byte) (records []record, err error) {
+	const shortest, hasHeaders, erasedOrTombstone = 30, 1 << 31, 3 << 62
+	for offset := 0; offset < len(content); {
+		r := record{offset: offset}
+		if rest := content[offset:]; len(rest) >= shortest {
+			r.length, r.position = int(binary.LittleEndian.Uint32(rest)&^hasHeaders), binary.LittleEndian.Uint64(rest[4:])
+		}
+		if offset += r.length; r.length < shortest || offset > len(content) {
+			return nil, fmt.Errorf("the record at byte %d is damaged", r.offset)
+		}
+		if r.position != 0 && r.position&erasedOrTombstone == 0 {
+			records = append(records, r)
+		}
+	}
+	return records, nil
+}
+
+// removeHalfWritten removes the copies of blocks that a kill left. NATS never reads or frees them.
+func removeHalfWritten(dir string) error {
+	return filepath.WalkDir(dir, func(path string, _ os.DirEntry, err error) error {
+		if extension := filepath.Ext(path); err == nil && filepath.Base(filepath.Dir(path)) == "msgs" && (extension == ".tmp" || extension == ".new") {
+			return os.Remove(path)
+		} else if errors.Is(err, os.ErrNotExist) {
+			return nil
+		}
+		return err
+	})
+}

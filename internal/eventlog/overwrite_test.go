@@ -1,0 +1,45 @@
+package eventlog_test
+
+import (
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+
+	"github.com/houston/houston/internal/embedded"
+	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/natstest"
+)
+
+func TestEraseOnAStockServerOverwrites(t *testing.T) {
+	t.Parallel()
+	must := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	ctx, dir, agent := t.Context(), t.TempDir(), newAgent()
+	stock, err := server.NewServer(embedded.Options(dir, "test"))
+	must(err)
+	stock.Start()
+	t.Cleanup(func() { stock.Shutdown(); stock.WaitForShutdown() })
+	stock.ReadyForConnections(time.Minute)
+	conn, err := eventlog.Connect("nats://houston:test@"+stock.Addr().String(), t.Name())
+	must(err)
+	t.Cleanup(conn.Close)
+	_, err = eventlog.Init(ctx, conn, eventlog.Layout{})
+	must(err)
+	log, err := eventlog.Open(ctx, conn)
+	must(err)
+
+	for _, owner := range []string{"doomed", "kept", "doomed"} {
+		_, err := log.PutBlob(ctx, agent, owner, []byte("the text of "+owner))
+		must(err)
+	}
+	must(errors.Join(log.Blobs().EraseAll(ctx, eventlog.BlobSubject(agent, "doomed"), eventlog.Everything), log.Blobs().Scrub(ctx)))
+	if doomed, kept := natstest.FilesWith(t, "the text of doomed", dir), natstest.FilesWith(t, "the text of kept", dir); doomed != nil || kept == nil {
+		t.Errorf("the erased text is in %v, and the other in %v", doomed, kept)
+	}
+}

@@ -1,0 +1,107 @@
+package erase
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/houston/houston/internal/deliveries"
+	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/ids"
+	"github.com/houston/houston/services/gateway/internal/index"
+)
+
+var errDeletePending = fmt.Errorf("%w: a delete of the agent's is not finished", eventlog.ErrUnavailable)
+
+// survivors reads from the index what must not be freed. A lazy job refuses while the index may
+// lack a mission whose delete is pending, since what is freed lazily can no longer be overwritten.
+func (e erasure) survivors(ctx context.Context, read func(index.Snapshot)) error {
+	if err := e.view(e.agent, e.position, read); err != nil || !e.lazy {
+		return err
+	}
+	finished, err := e.stream().ErasedUpTo(ctx)
+	if err != nil {
+		return err
+	}
+	pending, err := e.log.AnyErasure(ctx, e.agent, finished, isDelete)
+	if pending {
+		return errDeletePending
+	}
+	return err
+}
+
+// freeExpired frees what retention erased. Events go first, so that a webhooker can tell that it
+// came too late.
+func (e erasure) freeExpired(ctx context.Context) error {
+	if err := e.freeBelowFloor(ctx); err != nil {
+		return err
+	}
+	if err := e.freeCounts(ctx); err != nil {
+		return err
+	}
+	sent := deliveries.Key{Org: e.agent.Org, Agent: e.agent.ID}.Subject()
+	if err := e.freeOrphans(ctx, e.log.Deliveries, sent, e.GetLastDelivery()); err != nil {
+		return err
+	}
+	return e.freeOrphans(ctx, e.log.Blobs(), eventlog.BlobSubject(e.agent, "*"), e.GetLastBlob())
+}
+
+// freeBelowFloor spares the early turns of missions that went on later.
+func (e erasure) freeBelowFloor(ctx context.Context) error {
+	floor := e.GetFloor()
+	kept := []index.Turn{{Start: floor, End: floor}}
+	err := e.survivors(ctx, func(x index.Snapshot) {
+		for mission := range x.Below(floor) {
+			kept = append(kept, slices.DeleteFunc(mission.Turns, func(turn index.Turn) bool { return turn.Start >= floor })...)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	slices.SortFunc(kept, func(a, b index.Turn) int { return cmp.Compare(a.Start, b.Start) })
+	if err := e.stream().Clear(ctx, e.agent.Guard(), kept[0].Start); err != nil {
+		return err
+	}
+	for i, next := range kept[1:] {
+		if after := kept[i].End; after != 0 {
+			if err := e.freeEach(ctx, after, next.Start-1, func(eventlog.Message) bool { return true }); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// freeCounts spares the last count, which is the organization's total and the next one's guard.
+func (e erasure) freeCounts(ctx context.Context) error {
+	subject := eventlog.CountSubject(e.agent.Partition, e.agent.Org)
+	last, err := e.stream().Last(ctx, subject)
+	if err != nil {
+		return unlessMissing(err)
+	}
+	return e.stream().Clear(ctx, subject, min(last.Position, e.GetFloor()))
+}
+
+// freeOrphans purges the subjects that name a mission which the agent no longer has, or never got.
+// It stops at a position from before the erasure, since a later mission may not be indexed yet.
+func (e erasure) freeOrphans(ctx context.Context, stream *eventlog.Stream, filter string, upTo uint64) error {
+	subjects, err := stream.Subjects(ctx, filter)
+	if err != nil {
+		return err
+	}
+	prefix, _, _ := strings.Cut(filter, "*")
+	err = e.survivors(ctx, func(x index.Snapshot) {
+		subjects = slices.DeleteFunc(subjects, func(subject string) bool {
+			mission, _, _ := strings.Cut(strings.TrimPrefix(subject, prefix), ".")
+			return !ids.Valid(mission, ids.Long) || x.Has(mission)
+		})
+	})
+	for _, subject := range subjects {
+		if err == nil {
+			err = stream.Purge(ctx, subject, upTo+1)
+		}
+	}
+	return err
+}
