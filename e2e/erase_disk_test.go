@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -99,7 +100,7 @@ func TestErasedTextLeavesTheDataFolderDespiteAKill(t *testing.T) {
 
 func TestErasedTextLeavesEveryReplicaAlsoOneThatWasDown(t *testing.T) {
 	t.Parallel()
-	deployment := harness.Deploy(t, 3, workspaceScripts+webhookAllow)
+	deployment := harness.Deploy(t, 3, workspaceScripts+webhookAllow, opsOnAnyPort)
 	deployment.Runner()
 	deployment.Webhooker()
 	gateway := deployment.Gateway()
@@ -115,8 +116,13 @@ func TestErasedTextLeavesEveryReplicaAlsoOneThatWasDown(t *testing.T) {
 	}
 	// Once it is freed on the others, no request could reach this replica's copy.
 	openStorage(t, deployment.NATS.URLs()).requireIn(ofMission, ".command")
+	ops := opsOf(t, gateway.Process)
+	harness.Eventually(t, "a scrape shows it", func() bool {
+		return regexp.MustCompile(`\nhouston_erasures_pending [1-9]`).MatchString(ops.get("/metrics").Body)
+	})
 	deployment.NATS.Restart(down)
 	d.requireErased()
+	ops.await("houston_erasures_pending", 0)
 }
 
 func awaitLeaders(d *harness.Deployment, c *harness.Client, mission api.Mission) {
