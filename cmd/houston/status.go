@@ -18,6 +18,8 @@ type status struct {
 	Queues   []eventlog.QueueStatus  `json:"queues"`
 	Services []ops.Instance          `json:"services"`
 	Turns    []turnStatus            `json:"turns"`
+
+	PendingErasures uint64 `json:"pendingErasures"`
 }
 
 type turnStatus struct {
@@ -71,6 +73,7 @@ func readStatus(ctx context.Context, log *eventlog.Log) (found status, err error
 		}
 		found.Queues = append(found.Queues, queues...)
 	}
+	found.PendingErasures = eventlog.PendingErasures(found.Queues)
 	running, err := log.Running(ctx)
 	if err != nil {
 		return found, err
@@ -126,5 +129,6 @@ func (s status) print() error {
 			return err
 		}
 	}
+	fmt.Printf("\n%s\n", s.erasures())
 	return nil
 }

@@ -50,6 +50,8 @@ func (l *Log) Measure(ctx context.Context) {
 	metrics.ReplicasBehind.Reset()
 	metrics.TurnsWaiting.Reset()
 	metrics.WebhookBacklog.Reset()
+	metrics.ErasuresPending.Reset()
+	l.Control.measureErasures(ctx)
 	webhooks := func(stream *Stream) {
 		if queue, err := stream.queueInfo(ctx, "webhookers"); err == nil {
 			waiting, taken := stream.backlog(ctx, queue)
@@ -65,6 +67,7 @@ func (l *Log) Measure(ctx context.Context) {
 		stream := l.Partition(partition)
 		stream.measureStore(ctx)
 		webhooks(stream)
+		stream.measureErasures(ctx)
 		if queue, err := stream.queueInfo(ctx, "runners"); err == nil {
 			waiting, _ := stream.backlog(ctx, queue)
 			metrics.TurnsWaiting.WithLabelValues().Add(float64(waiting))

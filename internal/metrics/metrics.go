@@ -41,10 +41,11 @@ var (
 // Every gateway reports these of the whole deployment, since they matter most when no runner or
 // webhooker is left to.
 var (
-	TurnsWaiting   = gauge("turns_waiting", "Turns that wait for a runner with room.")
-	WebhookBacklog = gauge("webhook_backlog", "Endings and deliveries that wait for a webhooker with room, and those in hand or due for a retry.", "state")
-	StreamBytes    = gauge("stream_bytes", "Size of one replica of a JetStream stream.", "stream")
-	ReplicasBehind = gauge("stream_replicas_behind", "A stream's replicas that are offline or not current.", "stream")
+	TurnsWaiting    = gauge("turns_waiting", "Turns that wait for a runner with room.")
+	WebhookBacklog  = gauge("webhook_backlog", "Endings and deliveries that wait for a webhooker with room, and those in hand or due for a retry.", "state")
+	ErasuresPending = gauge("erasures_pending", "Deletes and removals whose text may still be in NATS's files.")
+	StreamBytes     = gauge("stream_bytes", "Size of one replica of a JetStream stream.", "stream")
+	ReplicasBehind  = gauge("stream_replicas_behind", "A stream's replicas that are offline or not current.", "stream")
 )
 
 // A runner reports these.
