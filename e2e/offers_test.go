@@ -12,7 +12,7 @@ import (
 
 func TestOffersOfRunnersAddUp(t *testing.T) {
 	t.Parallel()
-	model := mockmodel.Start(t, func(_ *mockmodel.Request, a *mockmodel.Answer) { a.Text("from the model") })
+	model := mockmodel.Start(t, func(_ *mockmodel.Request, a *mockmodel.Answer) { a.Text("from the model\n") })
 	d := harness.Deploy(t, 1, "programs: {who: {command: [echo, private]}}\n"+
 		"providers: {mock: {kind: anthropic, baseUrl: '"+model.BaseURL(mockmodel.Anthropic)+"'}}")
 	gateway, first := d.Gateway(), d.Runner()
@@ -22,7 +22,7 @@ func TestOffersOfRunnersAddUp(t *testing.T) {
 	extra := gateway.CreateAgent("extra", "--program", "extra")
 	answers := func(c *harness.Client, agent, want string) {
 		t.Helper()
-		if got := c.Finish(c.Start(agent, "go")); got.Result != want {
+		if got := c.Finish(c.Start(agent, "go")); got.Result != want+"\n" {
 			t.Errorf("got %+v, want %q", got, want)
 		}
 	}
