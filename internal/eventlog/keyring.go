@@ -59,7 +59,7 @@ func (l *Log) ensureRing(ctx context.Context, ring *seal.Ring, key *seal.Key) er
 	return err
 }
 
-// Rotate makes the first of the keys the secret key, in one write, and then frees the ring that the
+// Rotate makes the first of the keys the secret key, in one write, and then erases the ring that the
 // old one could open. It is safe to repeat.
 func (l *Log) Rotate(ctx context.Context, key *seal.Key) error {
 	stored, err := l.readRing(ctx)
@@ -75,5 +75,11 @@ func (l *Log) Rotate(ctx context.Context, key *seal.Key) error {
 			return fmt.Errorf("store the key ring: %w", err)
 		}
 	}
-	return l.Control.Purge(ctx, keyringSubject, stored.position)
+	if err = l.Control.EraseAll(ctx, keyringSubject, stored.position); err == nil {
+		err = l.Control.Scrub(ctx)
+	}
+	if err != nil {
+		return fmt.Errorf("the key is replaced, but the old key ring is not yet erased, so run this again: %w", err)
+	}
+	return nil
 }
