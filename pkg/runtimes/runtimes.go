@@ -85,4 +85,6 @@ type Past struct {
 	// Steps are what the turn stored with Record.
 	Steps []*eventsv1.Event
 	Ended *eventsv1.Ended
+	// End is the position of Ended. A next command that points to another shows that turns were erased.
+	End uint64
 }

@@ -4,13 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"google.golang.org/protobuf/proto"
 
 	"github.com/houston/houston/internal/eventlog"
 	"github.com/houston/houston/pkg/events"
@@ -111,67 +107,6 @@ func (t *turn) appendWithin(ctx context.Context, step *eventsv1.Event) error {
 	t.shown.apply(record.Event)
 	t.reportUsage(record.Event.GetReply())
 	return nil
-}
-
-// History walks back along the commands' pointers, as far as the turns are still stored.
-func (t *turn) History(ctx context.Context) ([]runtimes.Past, error) {
-	var history []runtimes.Past
-	size := 0
-	for span := t.command.Event.GetStarted().GetPrevious(); span != nil; {
-		past, err := despiteOutage(ctx, func() (runtimes.Past, error) { return t.readPast(ctx, span) })
-		if err != nil {
-			return nil, err
-		}
-		if past.Command == nil || past.Ended == nil {
-			break
-		}
-		if size += sizeOf(past); size > t.runner.maxHistory {
-			return nil, fmt.Errorf("the conversation's earlier turns are over the limit of %d MiB: start a new mission", t.runner.maxHistory>>20)
-		}
-		history, span = append(history, past), past.Command.GetPrevious()
-	}
-	slices.Reverse(history)
-	return history, nil
-}
-
-func sizeOf(past runtimes.Past) int {
-	size := proto.Size(past.Command) + proto.Size(past.Ended)
-	for _, step := range past.Steps {
-		size += proto.Size(step)
-	}
-	return size
-}
-
-// readPast gives a turn whole, or without its command or ending if any of it was erased.
-func (t *turn) readPast(ctx context.Context, span *eventsv1.Span) (runtimes.Past, error) {
-	var past runtimes.Past
-	var seq uint32
-	skipped := false
-	for record, err := range t.runner.log.Read(ctx, t.agent, span.GetStart()-1, span.GetEnd()) {
-		event := record.Event
-		switch {
-		case err != nil:
-			return past, err
-		case record.Position == span.GetStart() && !record.Unreadable:
-			past.MissionID, past.Turn, past.Command = event.GetMissionId(), int(event.GetTurn()), event.GetStarted()
-		case record.Position == span.GetEnd():
-			past.Ended = event.GetEnded()
-		case isStep(event):
-			past.Steps = append(past.Steps, event)
-		}
-		if event.GetMissionId() == past.MissionID {
-			skipped, seq = skipped || (seq != 0 && event.GetSeq() != seq+1), event.GetSeq()
-		}
-	}
-	if skipped {
-		// An erasure that overtook this reader began with the command.
-		if _, err := t.runner.log.At(ctx, t.agent, span.GetStart()); errors.Is(err, eventlog.ErrNotFound) {
-			return runtimes.Past{}, nil
-		} else if err != nil {
-			return past, err
-		}
-	}
-	return past, nil
 }
 
 func (t *turn) PutBlob(ctx context.Context, data []byte) (*eventsv1.Blob, error) {

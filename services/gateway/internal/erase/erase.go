@@ -23,8 +23,6 @@ import (
 const (
 	// markTimeout bounds storing an erasure, with all its retries.
 	markTimeout = 10 * time.Second
-	// freedWithin is how long a delete waits for the freeing to begin.
-	freedWithin = 2 * time.Second
 	// namedTurns is how many of a mission's last turns an erasure names one by one. It keeps the
 	// event under the size at which it would go to the blob stream, where no index looks.
 	namedTurns = 1000
@@ -43,8 +41,8 @@ func New(log *eventlog.Log, x *index.Index) *Eraser { return &Eraser{log: log, i
 
 // Mission erases a mission that has ended. It decides no access: that is the caller's job.
 func (e *Eraser) Mission(ctx context.Context, agent events.Agent, missionID string, actor *eventsv1.Actor) error {
-	var mission index.Mission
-	err := e.mark(ctx, agent, actor, func(ctx context.Context, state events.State) (*eventsv1.Erased, error) {
+	return e.mark(ctx, agent, actor, func(ctx context.Context, state events.State) (*eventsv1.Erased, error) {
+		var mission index.Mission
 		var found bool
 		switch err := e.view(agent, state.Head, func(x index.Snapshot) { mission, found = x.Mission(missionID) }); {
 		case err != nil:
@@ -64,22 +62,6 @@ func (e *Eraser) Mission(ctx context.Context, agent events.Agent, missionID stri
 		erased.Spans[0].Start = mission.Turns[0].Start
 		return erased, e.vouch(ctx, agent, erased, positionsOf(mission))
 	})
-	if err == nil {
-		e.awaitGone(ctx, agent, mission.Last().Start)
-	}
-	return err
-}
-
-// awaitGone gives the freeing a moment. A runner reads a conversation from the log, so until the
-// commands are gone, a later mission in it would still remember this one.
-func (e *Eraser) awaitGone(ctx context.Context, agent events.Agent, position uint64) {
-	ctx, cancel := context.WithTimeout(ctx, freedWithin)
-	defer cancel()
-	for wait := time.Millisecond; eventlog.Pause(ctx, wait); wait *= 2 {
-		if _, err := e.log.Partition(agent.Partition).At(ctx, position); err != nil {
-			return
-		}
-	}
 }
 
 func lastTurns(mission index.Mission) []index.Turn {

@@ -30,6 +30,9 @@ type Turn struct {
 	KeyHash string
 	// endedAt is in milliseconds since the epoch.
 	endedAt uint64
+	// previous is the position of the ending that the command points to, or 0.
+	previous uint64
+	waiting  waiting
 }
 
 // Last is the mission's latest turn.
@@ -82,7 +85,7 @@ func (m Mission) encode() row {
 	r := row{}.putText(string(m.Status)).putText(m.conversation)
 	for _, turn := range m.Turns {
 		r = r.putNumber(uint64(turn.Number)).putNumber(turn.Start).putNumber(turn.End).putNumber(uint64(turn.FirstSeq)).putNumber(uint64(turn.LastSeq)).
-			putFlag(turn.Files).putText(turn.KeyHash).putNumber(turn.endedAt)
+			putFlag(turn.Files).putText(turn.KeyHash).putNumber(turn.endedAt).putNumber(turn.previous).putNumber(uint64(turn.waiting))
 	}
 	return r
 }
@@ -92,7 +95,7 @@ func decodeMission(id string, r row) Mission {
 	for len(r) > 0 {
 		m.Turns = append(m.Turns, Turn{
 			Number: uint32(r.number()), Start: r.number(), End: r.number(), FirstSeq: uint32(r.number()), LastSeq: uint32(r.number()),
-			Files: r.number() != 0, KeyHash: r.text(), endedAt: r.number(),
+			Files: r.number() != 0, KeyHash: r.text(), endedAt: r.number(), previous: r.number(), waiting: waiting(r.number()),
 		})
 	}
 	return m

@@ -24,6 +24,9 @@ type skimmed struct {
 			KeyHash     []byte `json:"keyHash"`
 			RequestHash []byte `json:"requestHash"`
 		} `json:"idempotency"`
+		Previous struct {
+			End uint64 `json:"end,string"`
+		} `json:"previous"`
 		Workspace *skimmedBlob `json:"workspace"`
 	} `json:"started"`
 	Ended *struct {
@@ -32,6 +35,7 @@ type skimmed struct {
 			ConversationID string    `json:"conversationId"`
 			Files          *struct{} `json:"files"`
 		} `json:"mission"`
+		Pending   []struct{}   `json:"pending"`
 		Workspace *skimmedBlob `json:"workspace"`
 	} `json:"ended"`
 }
@@ -64,7 +68,7 @@ func skim(message eventlog.Message) events.Record {
 	}
 	event := &eventsv1.Event{Number: s.Number, Time: timestamppb.New(s.Time), MissionId: s.MissionID, Turn: s.Turn, Seq: s.Seq, Spilled: s.Spilled.blob()}
 	if s.Started != nil {
-		started := &eventsv1.Started{Workspace: s.Started.Workspace.blob()}
+		started := &eventsv1.Started{Previous: &eventsv1.Span{End: s.Started.Previous.End}, Workspace: s.Started.Workspace.blob()}
 		if once := s.Started.Idempotency; once != nil {
 			started.Idempotency = &eventsv1.Idempotency{KeyHash: once.KeyHash, RequestHash: once.RequestHash}
 		}
@@ -75,7 +79,8 @@ func skim(message eventlog.Message) events.Record {
 			mission.Files = &eventsv1.FileChanges{}
 		}
 		status := eventsv1.Status(eventsv1.Status_value[s.Ended.Status])
-		event.Body = &eventsv1.Event_Ended{Ended: &eventsv1.Ended{Status: status, Mission: mission, Workspace: s.Ended.Workspace.blob()}}
+		pending := make([]*eventsv1.Interaction, len(s.Ended.Pending))
+		event.Body = &eventsv1.Event_Ended{Ended: &eventsv1.Ended{Status: status, Mission: mission, Pending: pending, Workspace: s.Ended.Workspace.blob()}}
 	}
 	return events.Record{Position: message.Position, Event: event}
 }

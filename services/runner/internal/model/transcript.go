@@ -42,16 +42,19 @@ func fingerprint(request provider.Request) string {
 	return fmt.Sprintf("%x", hash.Sum(nil)[:16])
 }
 
-// erasedBefore extends the fingerprint of a conversation whose first turns are gone, so that no
+// erasedBefore extends the fingerprint of a conversation from which turns are gone, so that no
 // reply which was signed over those turns counts as this transcript's own.
-func erasedBefore(history []runtimes.Past, first *eventsv1.Started) string {
-	if len(history) > 0 {
-		first = history[0].Command
+func erasedBefore(history []runtimes.Past, current *eventsv1.Started) (gaps string) {
+	var last uint64
+	for _, turn := range append(slices.Clip(history), runtimes.Past{Command: current}) {
+		if erased := turn.Command.GetPrevious().GetEnd(); erased != last && last == 0 {
+			gaps += fmt.Sprintf("@%d", erased)
+		} else if erased != last {
+			gaps += fmt.Sprintf("@%d-%d", last, erased)
+		}
+		last = turn.End
 	}
-	if first.GetPrevious() == nil {
-		return ""
-	}
-	return fmt.Sprintf("@%d", first.GetPrevious().GetEnd())
+	return gaps
 }
 
 // transcript is the fold of a conversation's events. It only grows, until it is compacted.
