@@ -17,14 +17,14 @@ import (
 	"github.com/houston/houston/services/gateway/internal/index"
 )
 
-func check(t *testing.T, err error) {
+func check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
 	}
 }
 
-func openIndex(t *testing.T, log *eventlog.Log) *index.Index {
+func openIndex(t testing.TB, log *eventlog.Log) *index.Index {
 	x, err := index.Open(filepath.Join(t.TempDir(), "index.db"), log)
 	check(t, err)
 	var running sync.WaitGroup
