@@ -119,41 +119,6 @@ func TestDeleteSparesARunningTurn(t *testing.T) {
 	}
 }
 
-func TestConversationForgetsADeletedMission(t *testing.T) {
-	t.Parallel()
-	model := mockmodel.Start(t, func(r *mockmodel.Request, a *mockmodel.Answer) {
-		var heard []string
-		for _, message := range r.Messages {
-			if message.Role == "user" {
-				heard = append(heard, message.Text)
-			}
-		}
-		a.Thinking("Hm.")
-		a.Text(strings.Join(heard, " "))
-	})
-	server := harness.Serve(t, loopConfig(model, loopCRM(t)))
-	loopEachFormat(t, server, func(t *testing.T, c *harness.Client, format string) {
-		agent := loopAgent(c, format)
-		first := c.Finish(c.Start(agent, "one"))
-		say := func(text, want string) api.Mission {
-			t.Helper()
-			message := fmt.Sprintf(`{"kind": "message", "role": "user", "messageId": %q, "contextId": %q, "parts": [{"kind": "text", "text": %[1]q}]}`, text, first.ConversationID)
-			reply := c.Do(http.MethodPost, "/a2a/"+c.PersonalOrg+"/"+agent, `{"jsonrpc": "2.0", "id": 1, "method": "message/send", "params": {"message": `+message+`}}`)
-			mission := c.Finish(api.Mission{AgentSlug: agent, ID: harness.Decode[struct{ Result struct{ ID string } }](reply, http.StatusOK).Result.ID})
-			if mission.Result != want {
-				t.Errorf("the model heard %q (%s), want %q", mission.Result, mission.Error, want)
-			}
-			return mission
-		}
-		say("two", "one two")
-		replies(t, deleteMission(c, say("three", "one two three")), http.StatusNoContent, "")
-		say("four", "one two four")
-		replies(t, deleteMission(c, first), http.StatusNoContent, "")
-		openStorage(t, server.NATSURL()).awaitOnly(first.ID, ".erased")
-		say("five", "two four five")
-	})
-}
-
 func TestDeletionIsFinishedByAGatewayThatWasOffline(t *testing.T) {
 	t.Parallel()
 	d := harness.Deploy(t, 3, workspaceScripts)

@@ -537,7 +537,9 @@ type Started struct {
 	Approvals []*Approval `protobuf:"bytes,8,rep,name=approvals,proto3" json:"approvals,omitempty"`
 	// The organization's id, unless the operator owns it. A runner takes the turn only if its own
 	// configuration opens all that the settings name to that id.
-	Guest         string `protobuf:"bytes,9,opt,name=guest,proto3" json:"guest,omitempty"`
+	Guest string `protobuf:"bytes,9,opt,name=guest,proto3" json:"guest,omitempty"`
+	// Where the pointers of the conversation's earlier turns lead to turns that were erased.
+	Gaps          []*Gap `protobuf:"bytes,10,rep,name=gaps,proto3" json:"gaps,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -635,6 +637,68 @@ func (x *Started) GetGuest() string {
 	return ""
 }
 
+func (x *Started) GetGaps() []*Gap {
+	if x != nil {
+		return x.Gaps
+	}
+	return nil
+}
+
+// Gap is a stretch of a conversation whose turns were erased.
+type Gap struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The last turn before it, if there is one.
+	After *Span `protobuf:"bytes,1,opt,name=after,proto3" json:"after,omitempty"`
+	// The position of the first command after it.
+	Before        uint64 `protobuf:"varint,2,opt,name=before,proto3" json:"before,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Gap) Reset() {
+	*x = Gap{}
+	mi := &file_houston_events_v1_events_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Gap) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Gap) ProtoMessage() {}
+
+func (x *Gap) ProtoReflect() protoreflect.Message {
+	mi := &file_houston_events_v1_events_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Gap.ProtoReflect.Descriptor instead.
+func (*Gap) Descriptor() ([]byte, []int) {
+	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Gap) GetAfter() *Span {
+	if x != nil {
+		return x.After
+	}
+	return nil
+}
+
+func (x *Gap) GetBefore() uint64 {
+	if x != nil {
+		return x.Before
+	}
+	return 0
+}
+
 // Claimed gives a runner the turn, and fences whoever held it before.
 type Claimed struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -645,7 +709,7 @@ type Claimed struct {
 
 func (x *Claimed) Reset() {
 	*x = Claimed{}
-	mi := &file_houston_events_v1_events_proto_msgTypes[3]
+	mi := &file_houston_events_v1_events_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -657,7 +721,7 @@ func (x *Claimed) String() string {
 func (*Claimed) ProtoMessage() {}
 
 func (x *Claimed) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_events_proto_msgTypes[3]
+	mi := &file_houston_events_v1_events_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -670,7 +734,7 @@ func (x *Claimed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Claimed.ProtoReflect.Descriptor instead.
 func (*Claimed) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{3}
+	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Claimed) GetRunnerId() string {
@@ -689,7 +753,7 @@ type Released struct {
 
 func (x *Released) Reset() {
 	*x = Released{}
-	mi := &file_houston_events_v1_events_proto_msgTypes[4]
+	mi := &file_houston_events_v1_events_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -701,7 +765,7 @@ func (x *Released) String() string {
 func (*Released) ProtoMessage() {}
 
 func (x *Released) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_events_proto_msgTypes[4]
+	mi := &file_houston_events_v1_events_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -714,7 +778,7 @@ func (x *Released) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Released.ProtoReflect.Descriptor instead.
 func (*Released) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{4}
+	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{5}
 }
 
 // Ended finishes a turn, frees the agent and triggers the webhook.
@@ -740,7 +804,7 @@ type Ended struct {
 
 func (x *Ended) Reset() {
 	*x = Ended{}
-	mi := &file_houston_events_v1_events_proto_msgTypes[5]
+	mi := &file_houston_events_v1_events_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -752,7 +816,7 @@ func (x *Ended) String() string {
 func (*Ended) ProtoMessage() {}
 
 func (x *Ended) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_events_proto_msgTypes[5]
+	mi := &file_houston_events_v1_events_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -765,7 +829,7 @@ func (x *Ended) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ended.ProtoReflect.Descriptor instead.
 func (*Ended) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{5}
+	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Ended) GetStatus() Status {
@@ -846,14 +910,16 @@ type Erased struct {
 	LastBlob     uint64 `protobuf:"varint,8,opt,name=last_blob,json=lastBlob,proto3" json:"last_blob,omitempty"`
 	LastDelivery uint64 `protobuf:"varint,9,opt,name=last_delivery,json=lastDelivery,proto3" json:"last_delivery,omitempty"`
 	// Events that are about to go. An index that stopped at one can tell that from a restore.
-	OperationIds  []string `protobuf:"bytes,10,rep,name=operation_ids,json=operationIds,proto3" json:"operation_ids,omitempty"`
+	OperationIds []string `protobuf:"bytes,10,rep,name=operation_ids,json=operationIds,proto3" json:"operation_ids,omitempty"`
+	// The last endings of the missions that the floor does not erase, since they wait for a person.
+	Spared        []uint64 `protobuf:"varint,11,rep,packed,name=spared,proto3" json:"spared,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Erased) Reset() {
 	*x = Erased{}
-	mi := &file_houston_events_v1_events_proto_msgTypes[6]
+	mi := &file_houston_events_v1_events_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -865,7 +931,7 @@ func (x *Erased) String() string {
 func (*Erased) ProtoMessage() {}
 
 func (x *Erased) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_events_proto_msgTypes[6]
+	mi := &file_houston_events_v1_events_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -878,7 +944,7 @@ func (x *Erased) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Erased.ProtoReflect.Descriptor instead.
 func (*Erased) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{6}
+	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Erased) GetMissionId() string {
@@ -951,6 +1017,13 @@ func (x *Erased) GetOperationIds() []string {
 	return nil
 }
 
+func (x *Erased) GetSpared() []uint64 {
+	if x != nil {
+		return x.Spared
+	}
+	return nil
+}
+
 // Mission is what carries over from each turn of a mission to the next.
 type Mission struct {
 	state          protoimpl.MessageState `protogen:"open.v1"`
@@ -971,7 +1044,7 @@ type Mission struct {
 
 func (x *Mission) Reset() {
 	*x = Mission{}
-	mi := &file_houston_events_v1_events_proto_msgTypes[7]
+	mi := &file_houston_events_v1_events_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -983,7 +1056,7 @@ func (x *Mission) String() string {
 func (*Mission) ProtoMessage() {}
 
 func (x *Mission) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_events_proto_msgTypes[7]
+	mi := &file_houston_events_v1_events_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -996,7 +1069,7 @@ func (x *Mission) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Mission.ProtoReflect.Descriptor instead.
 func (*Mission) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{7}
+	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Mission) GetConversationId() string {
@@ -1069,7 +1142,7 @@ type Webhook struct {
 
 func (x *Webhook) Reset() {
 	*x = Webhook{}
-	mi := &file_houston_events_v1_events_proto_msgTypes[8]
+	mi := &file_houston_events_v1_events_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1081,7 +1154,7 @@ func (x *Webhook) String() string {
 func (*Webhook) ProtoMessage() {}
 
 func (x *Webhook) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_events_proto_msgTypes[8]
+	mi := &file_houston_events_v1_events_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1094,7 +1167,7 @@ func (x *Webhook) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Webhook.ProtoReflect.Descriptor instead.
 func (*Webhook) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{8}
+	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Webhook) GetUrl() string {
@@ -1129,7 +1202,7 @@ type Span struct {
 
 func (x *Span) Reset() {
 	*x = Span{}
-	mi := &file_houston_events_v1_events_proto_msgTypes[9]
+	mi := &file_houston_events_v1_events_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1141,7 +1214,7 @@ func (x *Span) String() string {
 func (*Span) ProtoMessage() {}
 
 func (x *Span) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_events_proto_msgTypes[9]
+	mi := &file_houston_events_v1_events_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1154,7 +1227,7 @@ func (x *Span) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Span.ProtoReflect.Descriptor instead.
 func (*Span) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{9}
+	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Span) GetStart() uint64 {
@@ -1183,7 +1256,7 @@ type Idempotency struct {
 
 func (x *Idempotency) Reset() {
 	*x = Idempotency{}
-	mi := &file_houston_events_v1_events_proto_msgTypes[10]
+	mi := &file_houston_events_v1_events_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1195,7 +1268,7 @@ func (x *Idempotency) String() string {
 func (*Idempotency) ProtoMessage() {}
 
 func (x *Idempotency) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_events_proto_msgTypes[10]
+	mi := &file_houston_events_v1_events_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1208,7 +1281,7 @@ func (x *Idempotency) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Idempotency.ProtoReflect.Descriptor instead.
 func (*Idempotency) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{10}
+	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Idempotency) GetKeyHash() []byte {
@@ -1263,7 +1336,7 @@ const file_houston_events_v1_events_proto_rawDesc = "" +
 	"\x04body\"E\n" +
 	"\x05Actor\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12#\n" +
-	"\rcredential_id\x18\x02 \x01(\tR\fcredentialId\"\xa1\x03\n" +
+	"\rcredential_id\x18\x02 \x01(\tR\fcredentialId\"\xcd\x03\n" +
 	"\aStarted\x124\n" +
 	"\amission\x18\x01 \x01(\v2\x1a.houston.events.v1.MissionR\amission\x12\x14\n" +
 	"\x05input\x18\x02 \x01(\tR\x05input\x12\x12\n" +
@@ -1273,7 +1346,12 @@ const file_houston_events_v1_events_proto_rawDesc = "" +
 	"\vidempotency\x18\x06 \x01(\v2\x1e.houston.events.v1.IdempotencyR\vidempotency\x125\n" +
 	"\tworkspace\x18\a \x01(\v2\x17.houston.events.v1.BlobR\tworkspace\x129\n" +
 	"\tapprovals\x18\b \x03(\v2\x1b.houston.events.v1.ApprovalR\tapprovals\x12\x14\n" +
-	"\x05guest\x18\t \x01(\tR\x05guest\"&\n" +
+	"\x05guest\x18\t \x01(\tR\x05guest\x12*\n" +
+	"\x04gaps\x18\n" +
+	" \x03(\v2\x16.houston.events.v1.GapR\x04gaps\"L\n" +
+	"\x03Gap\x12-\n" +
+	"\x05after\x18\x01 \x01(\v2\x17.houston.events.v1.SpanR\x05after\x12\x16\n" +
+	"\x06before\x18\x02 \x01(\x04R\x06before\"&\n" +
 	"\aClaimed\x12\x1b\n" +
 	"\trunner_id\x18\x01 \x01(\tR\brunnerId\"\n" +
 	"\n" +
@@ -1286,7 +1364,7 @@ const file_houston_events_v1_events_proto_rawDesc = "" +
 	"\x05start\x18\x05 \x01(\x04R\x05start\x125\n" +
 	"\tworkspace\x18\x06 \x01(\v2\x17.houston.events.v1.BlobR\tworkspace\x128\n" +
 	"\apending\x18\a \x03(\v2\x1e.houston.events.v1.InteractionR\apending\x12\x1b\n" +
-	"\tcancel_id\x18\b \x01(\tR\bcancelId\"\xdd\x02\n" +
+	"\tcancel_id\x18\b \x01(\tR\bcancelId\"\xf5\x02\n" +
 	"\x06Erased\x12\x1d\n" +
 	"\n" +
 	"mission_id\x18\x01 \x01(\tR\tmissionId\x12-\n" +
@@ -1300,7 +1378,8 @@ const file_houston_events_v1_events_proto_rawDesc = "" +
 	"\tlast_blob\x18\b \x01(\x04R\blastBlob\x12#\n" +
 	"\rlast_delivery\x18\t \x01(\x04R\flastDelivery\x12#\n" +
 	"\roperation_ids\x18\n" +
-	" \x03(\tR\foperationIds\"\xcd\x02\n" +
+	" \x03(\tR\foperationIds\x12\x16\n" +
+	"\x06spared\x18\v \x03(\x04R\x06spared\"\xcd\x02\n" +
 	"\aMission\x12'\n" +
 	"\x0fconversation_id\x18\x01 \x01(\tR\x0econversationId\x12\x14\n" +
 	"\x05title\x18\x02 \x01(\tR\x05title\x129\n" +
@@ -1341,70 +1420,73 @@ func file_houston_events_v1_events_proto_rawDescGZIP() []byte {
 }
 
 var file_houston_events_v1_events_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_houston_events_v1_events_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_houston_events_v1_events_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_houston_events_v1_events_proto_goTypes = []any{
 	(Status)(0),                   // 0: houston.events.v1.Status
 	(*Event)(nil),                 // 1: houston.events.v1.Event
 	(*Actor)(nil),                 // 2: houston.events.v1.Actor
 	(*Started)(nil),               // 3: houston.events.v1.Started
-	(*Claimed)(nil),               // 4: houston.events.v1.Claimed
-	(*Released)(nil),              // 5: houston.events.v1.Released
-	(*Ended)(nil),                 // 6: houston.events.v1.Ended
-	(*Erased)(nil),                // 7: houston.events.v1.Erased
-	(*Mission)(nil),               // 8: houston.events.v1.Mission
-	(*Webhook)(nil),               // 9: houston.events.v1.Webhook
-	(*Span)(nil),                  // 10: houston.events.v1.Span
-	(*Idempotency)(nil),           // 11: houston.events.v1.Idempotency
-	(*timestamppb.Timestamp)(nil), // 12: google.protobuf.Timestamp
-	(*Blob)(nil),                  // 13: houston.events.v1.Blob
-	(*Reply)(nil),                 // 14: houston.events.v1.Reply
-	(*ToolStarted)(nil),           // 15: houston.events.v1.ToolStarted
-	(*ToolEnded)(nil),             // 16: houston.events.v1.ToolEnded
-	(*FileChanges)(nil),           // 17: houston.events.v1.FileChanges
-	(*Briefing)(nil),              // 18: houston.events.v1.Briefing
-	(*Compacted)(nil),             // 19: houston.events.v1.Compacted
-	(*Settings)(nil),              // 20: houston.events.v1.Settings
-	(*Approval)(nil),              // 21: houston.events.v1.Approval
-	(*Interaction)(nil),           // 22: houston.events.v1.Interaction
-	(*Usage)(nil),                 // 23: houston.events.v1.Usage
+	(*Gap)(nil),                   // 4: houston.events.v1.Gap
+	(*Claimed)(nil),               // 5: houston.events.v1.Claimed
+	(*Released)(nil),              // 6: houston.events.v1.Released
+	(*Ended)(nil),                 // 7: houston.events.v1.Ended
+	(*Erased)(nil),                // 8: houston.events.v1.Erased
+	(*Mission)(nil),               // 9: houston.events.v1.Mission
+	(*Webhook)(nil),               // 10: houston.events.v1.Webhook
+	(*Span)(nil),                  // 11: houston.events.v1.Span
+	(*Idempotency)(nil),           // 12: houston.events.v1.Idempotency
+	(*timestamppb.Timestamp)(nil), // 13: google.protobuf.Timestamp
+	(*Blob)(nil),                  // 14: houston.events.v1.Blob
+	(*Reply)(nil),                 // 15: houston.events.v1.Reply
+	(*ToolStarted)(nil),           // 16: houston.events.v1.ToolStarted
+	(*ToolEnded)(nil),             // 17: houston.events.v1.ToolEnded
+	(*FileChanges)(nil),           // 18: houston.events.v1.FileChanges
+	(*Briefing)(nil),              // 19: houston.events.v1.Briefing
+	(*Compacted)(nil),             // 20: houston.events.v1.Compacted
+	(*Settings)(nil),              // 21: houston.events.v1.Settings
+	(*Approval)(nil),              // 22: houston.events.v1.Approval
+	(*Interaction)(nil),           // 23: houston.events.v1.Interaction
+	(*Usage)(nil),                 // 24: houston.events.v1.Usage
 }
 var file_houston_events_v1_events_proto_depIdxs = []int32{
-	12, // 0: houston.events.v1.Event.time:type_name -> google.protobuf.Timestamp
+	13, // 0: houston.events.v1.Event.time:type_name -> google.protobuf.Timestamp
 	2,  // 1: houston.events.v1.Event.actor:type_name -> houston.events.v1.Actor
-	13, // 2: houston.events.v1.Event.spilled:type_name -> houston.events.v1.Blob
+	14, // 2: houston.events.v1.Event.spilled:type_name -> houston.events.v1.Blob
 	3,  // 3: houston.events.v1.Event.started:type_name -> houston.events.v1.Started
-	4,  // 4: houston.events.v1.Event.claimed:type_name -> houston.events.v1.Claimed
-	5,  // 5: houston.events.v1.Event.released:type_name -> houston.events.v1.Released
-	6,  // 6: houston.events.v1.Event.ended:type_name -> houston.events.v1.Ended
-	13, // 7: houston.events.v1.Event.workspace_set:type_name -> houston.events.v1.Blob
-	7,  // 8: houston.events.v1.Event.erased:type_name -> houston.events.v1.Erased
-	14, // 9: houston.events.v1.Event.reply:type_name -> houston.events.v1.Reply
-	15, // 10: houston.events.v1.Event.tool_started:type_name -> houston.events.v1.ToolStarted
-	16, // 11: houston.events.v1.Event.tool_ended:type_name -> houston.events.v1.ToolEnded
-	17, // 12: houston.events.v1.Event.file_changes:type_name -> houston.events.v1.FileChanges
-	18, // 13: houston.events.v1.Event.briefing:type_name -> houston.events.v1.Briefing
-	19, // 14: houston.events.v1.Event.compacted:type_name -> houston.events.v1.Compacted
-	8,  // 15: houston.events.v1.Started.mission:type_name -> houston.events.v1.Mission
-	20, // 16: houston.events.v1.Started.settings:type_name -> houston.events.v1.Settings
-	10, // 17: houston.events.v1.Started.previous:type_name -> houston.events.v1.Span
-	11, // 18: houston.events.v1.Started.idempotency:type_name -> houston.events.v1.Idempotency
-	13, // 19: houston.events.v1.Started.workspace:type_name -> houston.events.v1.Blob
-	21, // 20: houston.events.v1.Started.approvals:type_name -> houston.events.v1.Approval
-	0,  // 21: houston.events.v1.Ended.status:type_name -> houston.events.v1.Status
-	8,  // 22: houston.events.v1.Ended.mission:type_name -> houston.events.v1.Mission
-	13, // 23: houston.events.v1.Ended.workspace:type_name -> houston.events.v1.Blob
-	22, // 24: houston.events.v1.Ended.pending:type_name -> houston.events.v1.Interaction
-	10, // 25: houston.events.v1.Erased.spans:type_name -> houston.events.v1.Span
-	13, // 26: houston.events.v1.Erased.workspace:type_name -> houston.events.v1.Blob
-	12, // 27: houston.events.v1.Mission.created_at:type_name -> google.protobuf.Timestamp
-	23, // 28: houston.events.v1.Mission.usage:type_name -> houston.events.v1.Usage
-	9,  // 29: houston.events.v1.Mission.webhook:type_name -> houston.events.v1.Webhook
-	17, // 30: houston.events.v1.Mission.files:type_name -> houston.events.v1.FileChanges
-	31, // [31:31] is the sub-list for method output_type
-	31, // [31:31] is the sub-list for method input_type
-	31, // [31:31] is the sub-list for extension type_name
-	31, // [31:31] is the sub-list for extension extendee
-	0,  // [0:31] is the sub-list for field type_name
+	5,  // 4: houston.events.v1.Event.claimed:type_name -> houston.events.v1.Claimed
+	6,  // 5: houston.events.v1.Event.released:type_name -> houston.events.v1.Released
+	7,  // 6: houston.events.v1.Event.ended:type_name -> houston.events.v1.Ended
+	14, // 7: houston.events.v1.Event.workspace_set:type_name -> houston.events.v1.Blob
+	8,  // 8: houston.events.v1.Event.erased:type_name -> houston.events.v1.Erased
+	15, // 9: houston.events.v1.Event.reply:type_name -> houston.events.v1.Reply
+	16, // 10: houston.events.v1.Event.tool_started:type_name -> houston.events.v1.ToolStarted
+	17, // 11: houston.events.v1.Event.tool_ended:type_name -> houston.events.v1.ToolEnded
+	18, // 12: houston.events.v1.Event.file_changes:type_name -> houston.events.v1.FileChanges
+	19, // 13: houston.events.v1.Event.briefing:type_name -> houston.events.v1.Briefing
+	20, // 14: houston.events.v1.Event.compacted:type_name -> houston.events.v1.Compacted
+	9,  // 15: houston.events.v1.Started.mission:type_name -> houston.events.v1.Mission
+	21, // 16: houston.events.v1.Started.settings:type_name -> houston.events.v1.Settings
+	11, // 17: houston.events.v1.Started.previous:type_name -> houston.events.v1.Span
+	12, // 18: houston.events.v1.Started.idempotency:type_name -> houston.events.v1.Idempotency
+	14, // 19: houston.events.v1.Started.workspace:type_name -> houston.events.v1.Blob
+	22, // 20: houston.events.v1.Started.approvals:type_name -> houston.events.v1.Approval
+	4,  // 21: houston.events.v1.Started.gaps:type_name -> houston.events.v1.Gap
+	11, // 22: houston.events.v1.Gap.after:type_name -> houston.events.v1.Span
+	0,  // 23: houston.events.v1.Ended.status:type_name -> houston.events.v1.Status
+	9,  // 24: houston.events.v1.Ended.mission:type_name -> houston.events.v1.Mission
+	14, // 25: houston.events.v1.Ended.workspace:type_name -> houston.events.v1.Blob
+	23, // 26: houston.events.v1.Ended.pending:type_name -> houston.events.v1.Interaction
+	11, // 27: houston.events.v1.Erased.spans:type_name -> houston.events.v1.Span
+	14, // 28: houston.events.v1.Erased.workspace:type_name -> houston.events.v1.Blob
+	13, // 29: houston.events.v1.Mission.created_at:type_name -> google.protobuf.Timestamp
+	24, // 30: houston.events.v1.Mission.usage:type_name -> houston.events.v1.Usage
+	10, // 31: houston.events.v1.Mission.webhook:type_name -> houston.events.v1.Webhook
+	18, // 32: houston.events.v1.Mission.files:type_name -> houston.events.v1.FileChanges
+	33, // [33:33] is the sub-list for method output_type
+	33, // [33:33] is the sub-list for method input_type
+	33, // [33:33] is the sub-list for extension type_name
+	33, // [33:33] is the sub-list for extension extendee
+	0,  // [0:33] is the sub-list for field type_name
 }
 
 func init() { file_houston_events_v1_events_proto_init() }
@@ -1437,7 +1519,7 @@ func file_houston_events_v1_events_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_houston_events_v1_events_proto_rawDesc), len(file_houston_events_v1_events_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   11,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

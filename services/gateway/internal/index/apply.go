@@ -75,7 +75,7 @@ func (d *draft) apply(record events.Record) error {
 	mission.Status = view.Status(event)
 	if started := event.GetStarted(); started != nil {
 		request := started.GetIdempotency()
-		mission.Turns = append(mission.Turns, Turn{Number: event.GetTurn(), Start: record.Position, FirstSeq: event.GetSeq(), KeyHash: string(request.GetKeyHash())})
+		mission.Turns = append(mission.Turns, Turn{Number: event.GetTurn(), Start: record.Position, FirstSeq: event.GetSeq(), KeyHash: string(request.GetKeyHash()), previous: started.GetPrevious().GetEnd()})
 		if request == nil {
 			return nil
 		}
@@ -83,13 +83,13 @@ func (d *draft) apply(record events.Record) error {
 		return d.tables.requests.Put([]byte(agentKey(d.agent)+string(request.GetKeyHash())), value)
 	}
 	turn, carried := &mission.Turns[len(mission.Turns)-1], view.Carried(event)
-	turn.End, turn.LastSeq = record.Position, event.GetSeq()
+	turn.End, turn.LastSeq, turn.waiting = record.Position, event.GetSeq(), waitingOf(event)
 	turn.Files, turn.endedAt = carried.GetFiles() != nil || event.GetSpilled() != nil, timeOf(event)
 	if carried.GetConversationId() == "" {
 		return nil
 	}
 	mission.conversation = carried.GetConversationId()
-	return d.tables.conversations.Put(turnKey(d.agent, mission.conversation, turn.Start), row{}.putNumber(turn.End))
+	return d.tables.conversations.Put(turnKey(d.agent, mission.conversation, turn.Start), row{}.putNumber(turn.End).putNumber(turn.previous))
 }
 
 // store writes the mission that was held back.

@@ -50,13 +50,16 @@ func history(t *rapid.T) (log []eventlog.Message) {
 			status := eventsv1.Status(rapid.IntRange(0, 3).Draw(t, "status"))
 			event.MissionId, event.Turn = w.state.Turn.MissionID, w.state.Turn.Number
 			event.Body = &eventsv1.Event_Ended{Ended: &eventsv1.Ended{Status: status, Mission: mission, Workspace: blob()}}
+			if maybe("waits") {
+				event.GetEnded().Pending = []*eventsv1.Interaction{{Id: "call"}}
+			}
 		case kind == 0 && len(w.missions) > 0:
 			event.Body = &eventsv1.Event_Erased{Erased: &eventsv1.Erased{MissionId: rapid.SampledFrom(w.missions).Draw(t, "deleted")}}
 		case kind == 1:
 			event.Body = &eventsv1.Event_Erased{Erased: &eventsv1.Erased{Floor: position/2 + 1}}
 		default:
 			w.missions = append(w.missions, ids.New(ids.Long))
-			started := &eventsv1.Started{Input: "\u2028\"", Workspace: blob()}
+			started := &eventsv1.Started{Input: "\u2028\"", Workspace: blob(), Previous: &eventsv1.Span{End: position / 2}}
 			if maybe("key") {
 				started.Idempotency = &eventsv1.Idempotency{KeyHash: []byte{0xff, byte(position)}, RequestHash: []byte{0xfe}}
 			}

@@ -5,9 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"iter"
-	"math"
 	"slices"
-	"time"
 
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
@@ -29,7 +27,7 @@ func (t tables) applyLoose(agent events.Agent, record events.Record) error {
 	erased := record.Event.GetErased()
 	if floor := erased.GetFloor(); floor != 0 {
 		// This gets no row: its expiry would call for another floor, and so on for ever.
-		return t.dropBelow(agent, floor)
+		return t.dropBelow(agent, floor, erased.GetSpared())
 	}
 	var errs []error
 	if mission, found := t.mission(agent, erased.GetMissionId()); found {
@@ -43,11 +41,11 @@ func (t tables) applyLoose(agent events.Agent, record events.Record) error {
 	return errors.Join(append(errs, t.loose.Put(looseKey(agent, record.Position), value))...)
 }
 
-func (t tables) dropBelow(agent events.Agent, floor uint64) error {
+func (t tables) dropBelow(agent events.Agent, floor uint64, spared []uint64) error {
 	var errs []error
 	// Rows are collected first, since a cursor does not survive a change.
 	for _, mission := range slices.Collect(t.missionsBelow(agent, floor)) {
-		if mission.Latest() < floor {
+		if mission.Latest() < floor && !slices.Contains(spared, mission.Latest()) {
 			errs = append(errs, t.drop(agent, mission))
 		}
 	}
@@ -128,37 +126,4 @@ func (s Snapshot) Has(missionID string) bool { return s.tables.hasMission(s.agen
 // Below gives the missions that began below a position, oldest first.
 func (s Snapshot) Below(position uint64) iter.Seq[Mission] {
 	return s.tables.missionsBelow(s.agent, position)
-}
-
-// Floor is a position below which lie only missions that ended before a time, and other events as
-// old. It is 0 if there is none of either. Newest is the last of those missions to have ended.
-func (s Snapshot) Floor(before time.Time) (floor uint64, newest Mission) {
-	cutoff, limit := uint64(max(before.UnixMilli(), 0)), uint64(math.MaxUint64)
-	old := func(turn Turn) bool { return turn.End != 0 && turn.endedAt < cutoff }
-	// Writers' clocks differ, so a mission that looks old never takes a younger one with it.
-	var expired []Mission
-	for mission := range s.Below(math.MaxUint64) {
-		if !old(mission.Turns[0]) || len(expired) == expiryBatch {
-			limit = min(limit, mission.Turns[0].Start)
-			break
-		}
-		if old(mission.Last()) {
-			expired = append(expired, mission)
-		} else {
-			limit = min(limit, mission.Last().Start)
-		}
-	}
-	for event := range s.tables.looseBelow(s.agent, limit) {
-		if event.time >= cutoff {
-			limit = event.position
-			break
-		}
-		floor = event.position + 1
-	}
-	for _, mission := range expired {
-		if mission.Latest() < limit && mission.Latest() > newest.Latest() {
-			floor, newest = max(floor, mission.Latest()+1), mission
-		}
-	}
-	return floor, newest
 }

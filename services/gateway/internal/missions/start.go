@@ -177,7 +177,10 @@ func (st *start) command(ctx context.Context, f facts) (events.Start, error) {
 
 	if r.MissionID != "" || r.ConversationID != "" {
 		// This read is later than the snapshot, but if it differs the guard fails.
-		err := st.index.View(st.agent.Log, func(x index.Snapshot) { started.Previous = x.Conversation(started.GetMission().GetConversationId()) })
+		err := st.index.View(st.agent.Log, func(x index.Snapshot) {
+			conversation := started.GetMission().GetConversationId()
+			started.Previous, started.Gaps = x.Conversation(conversation), x.Gaps(conversation)
+		})
 		switch {
 		case err != nil:
 			return command, err
