@@ -58,75 +58,11 @@ func (d smallDisk) fill() (free func()) {
 // largeInput needs new blocks of the disk wherever it is written.
 var largeInput = strings.Repeat("large ", 20_000)
 
-// runUntilRefused runs missions until a start is refused. It returns those that ended meanwhile,
-// and those that were acknowledged but may have no room to end. A NATS cluster's leader steps down
-// at its limit, so there the last write can be left in doubt.
-func runUntilRefused(c *harness.Client, echo string, agents []string, mayDoubt bool) (ended, open []api.Mission) {
-	c.T.Helper()
-	ended = append(ended, c.Finish(c.Start(echo, largeInput)))
-	for _, agent := range agents {
-		response := c.Do(http.MethodPost, harness.Missions(agent), harness.JSON(api.StartRequest{Input: strings.Repeat(largeInput, 4)}))
-		if response.Status != http.StatusAccepted {
-			if !mayDoubt || response.Status != http.StatusBadGateway {
-				harness.Decode[api.Error](response, http.StatusServiceUnavailable)
-			}
-			return ended, open
-		}
-		open = append(open, harness.Decode[api.Mission](response, http.StatusAccepted))
-	}
-	c.T.Fatal("the store never filled")
-	return nil, nil
-}
-
-func requireEchoed(c *harness.Client, missions []api.Mission) {
-	c.T.Helper()
-	for _, mission := range missions {
-		if got := awaitEnd(c, mission); got.Result != strings.Repeat(largeInput, 4) {
-			c.T.Errorf("an acknowledged mission is %s with %d bytes: %s", got.Status, len(got.Result), got.Error)
-		}
-	}
-}
-
-func echoAgents(c *harness.Client, count int) (agents []string) {
-	c.T.Helper()
-	for i := range count {
-		agents = append(agents, c.CreateAgent(fmt.Sprint("echo ", i), "--program", "echo"))
-	}
-	return agents
-}
-
-func serveOnSmallDisk(t *testing.T, disk smallDisk) (*harness.Process, *harness.Client) {
+func serveOnSmallDisk(t *testing.T, disk smallDisk, env ...string) (*harness.Process, *harness.Client) {
 	d := stockDeployment{t: t, dir: filepath.Join(disk.path, "data")}
-	server := harness.Start(t, nil, "serve", "--data", d.dir, "--listen", "127.0.0.1:0")
+	server := harness.Start(t, env, "serve", "--data", d.dir, "--listen", "127.0.0.1:0")
 	server.Await("is ready")
 	return server, d.operator(server)
-}
-
-func TestServeStopsShortOfAFullDisk(t *testing.T) {
-	t.Parallel()
-	disk := newSmallDisk(t)
-	// With 4 MiB free at the start, NATS alone would never store more than 3.
-	ballast := filepath.Join(disk.path, "ballast")
-	if err := os.WriteFile(ballast, make([]byte, 12<<20), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	server, c := serveOnSmallDisk(t, disk)
-	ended, open := runUntilRefused(c, c.Echo(), echoAgents(c, 6), false)
-	server.Await("disk is almost full")
-	if got := c.Get(ended[0]); got.Result != largeInput {
-		t.Errorf("a read on the full disk gave %d bytes", len(got.Result))
-	}
-	if err := os.Remove(ballast); err != nil {
-		t.Fatal(err)
-	}
-	requireHealed(c, c.Echo(), ended)
-	requireEchoed(c, open)
-	for range 6 {
-		c.Finish(c.Start(ended[0].AgentSlug, largeInput))
-	}
-	if strings.Contains(server.Output(), "no space left") {
-		t.Error("a write reached the end of the disk")
-	}
 }
 
 func TestServeHealsAfterTheDiskFillsAtOnce(t *testing.T) {
@@ -173,27 +109,6 @@ func TestGatewayHealsAfterItsIndexHadNoRoom(t *testing.T) {
 	}
 	free()
 	requireHealed(cramped, echo, ended)
-}
-
-func TestOutsideNATSAtItsStorageLimit(t *testing.T) {
-	t.Parallel()
-	for _, nodes := range []int{1, 3} {
-		t.Run(fmt.Sprint("nodes=", nodes), func(t *testing.T) {
-			t.Parallel()
-			cluster := startStockNATS(t, nodes, t.TempDir(), "jetstream {store_dir: $STORE, max_file_store: 2MB}")
-			d := newStockDeployment(t, "HOUSTON_NATS="+cluster.urls(""))
-			d.init()
-			d.runner()
-			c := d.operator(d.gateway(t.TempDir()))
-			echo := c.Echo()
-			ended, open := runUntilRefused(c, echo, echoAgents(c, 6), nodes > 1)
-			for _, node := range cluster {
-				node.reconfigure("2MB", "1GB")
-			}
-			requireHealed(c, echo, ended)
-			requireEchoed(c, open)
-		})
-	}
 }
 
 func TestOutsideNATSOnAFullDiskLosesNothing(t *testing.T) {

@@ -57,6 +57,9 @@ func StartProgram(t testing.TB, program string, env []string, args ...string) *P
 		if strings.Contains(p.Output(), "DATA RACE") {
 			t.Error("the race detector fired")
 		}
+		if _, expected := losing.Load(t); !expected && strings.Contains(p.Output(), LossLogged) {
+			t.Error("a loss was reported, and the test damaged nothing")
+		}
 		if !t.Failed() {
 			return
 		}

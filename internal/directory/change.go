@@ -6,7 +6,10 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"slices"
 	"time"
+
+	"google.golang.org/protobuf/proto"
 
 	"github.com/houston/houston/internal/eventlog"
 	"github.com/houston/houston/internal/gen/controlv1"
@@ -50,6 +53,11 @@ func (d *Directory) inspect(ctx context.Context, caller Caller, look func(*state
 	})
 }
 
+// addsWork leaves out what takes access away, and the signing in and new keys that this may need.
+func addsWork(action string) bool {
+	return slices.Contains([]string{"user.create", "org.create", "agent.create", "agent.change"}, action)
+}
+
 // change commits in a caller's name. A credential that is revoked meanwhile changes nothing.
 func (d *Directory) change(ctx context.Context, caller Caller, action string, decide func(*state) (*controlv1.Event, error)) error {
 	return d.commit(ctx, func(s *state) (*controlv1.Event, error) {
@@ -59,6 +67,9 @@ func (d *Directory) change(ctx context.Context, caller Caller, action string, de
 		event, err := decide(s)
 		if event != nil {
 			event.Actor, event.Action = caller.Actor(), action
+			if err == nil && addsWork(action) {
+				err = d.log.Admit(proto.Size(event))
+			}
 		}
 		return event, err
 	})

@@ -12,9 +12,12 @@ import (
 
 const (
 	diskInterval = 500 * time.Millisecond
-	// reserve is left free for the gateway's index and JetStream's own records. On a small disk it
-	// is an eighth of the whole.
-	reserve = 64 << 20
+	// reserve is left free for the gateway's index, JetStream's own records, and the copy of a block
+	// that an erasure makes. A small disk keeps an eighth, but no less than twoBlocks or its half.
+	reserve, twoBlocks = 64 << 20, 16 << 20
+	// trickle is still let through within the reserve, down to its lastBytes, so that a delete works
+	// on a disk that another program has almost filled. houston stores nothing else in so little room.
+	trickle, lastBytes = 128 << 10, 1 << 20
 	// noStoreLimit replaces the limit that NATS would fix at its start, from the space then free.
 	noStoreLimit = 1 << 60
 )
@@ -52,12 +55,13 @@ func (k *diskKeeper) pass() error {
 		return err // A file system with no size has no end to stop short of.
 	}
 	block := int64(disk.Bsize) //nolint:unconvert // Its type depends on the system.
-	kept := min(reserve, int64(disk.Blocks)*block/8)
-	room := int64(disk.Bavail)*block - kept
+	size, free := int64(disk.Blocks)*block, int64(disk.Bavail)*block
+	kept := max(min(reserve, size/8), min(twoBlocks, size/2))
+	room := max(free-kept, min(trickle, free-lastBytes))
 	// The largest write is 1 MiB, so below that some are refused.
 	if full := room < 1<<20; full != k.full {
 		if k.full = full; full {
-			slog.Error("the data folder's disk is almost full; writes are refused until there is room", "reservedBytes", kept)
+			slog.Error("the data folder's disk is almost full; only deletes and cancels are stored until there is room", "reservedBytes", kept)
 		} else {
 			slog.Info("the data folder's disk has room again")
 		}

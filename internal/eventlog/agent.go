@@ -36,7 +36,11 @@ func (l *Log) Append(ctx context.Context, agent events.Agent, head uint64, event
 func (l *Log) append(ctx context.Context, agent events.Agent, head uint64, event *eventsv1.Event, with []Write, insist bool) (events.Record, error) {
 	event.OperationId, event.Time = ids.New(ids.Long), timestamppb.Now()
 	data, blob, err := l.encode(ctx, agent, event)
+	if err == nil {
+		err = l.roomFor(event, len(data))
+	}
 	if err != nil {
+		l.dropBlob(ctx, blob)
 		return events.Record{}, err
 	}
 	writes := append(slices.Clip(with), Write{

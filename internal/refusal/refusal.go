@@ -76,6 +76,11 @@ func Of(err error) *api.Error {
 		refused := New(http.StatusBadGateway, "", "engine unavailable")
 		refused.Detail = "cannot tell whether the write was stored; retry with the same Idempotency-Key"
 		return refused
+	case errors.Is(err, eventlog.ErrFull):
+		refused := New(http.StatusServiceUnavailable, api.CodeStorageFull,
+			"the storage is almost full, and nothing was stored: delete missions, files or agents, or ask the operator for more room")
+		refused.RetryAfter = 10 * time.Second
+		return refused
 	case errors.Is(err, eventlog.ErrUnavailable):
 		refused := New(http.StatusServiceUnavailable, api.CodePoolUnavailable,
 			"the log is unavailable, and nothing was stored")

@@ -35,4 +35,6 @@ const (
 	CodeMessageLimit        = "message_limit"
 	CodeRateLimited         = "rate_limited"
 	CodePoolUnavailable     = "pool_unavailable"
+	CodeStorageFull         = "storage_full"
+	CodeApprovalVoid        = "approval_void"
 )

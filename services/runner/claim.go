@@ -30,8 +30,9 @@ func (r *runner) handle(job eventlog.Job) {
 		return
 	}
 	t := newTurn(r, agent, command)
+	defer t.endAtLoss()()
 	// On a first delivery the claim's guard alone shows that nothing followed the command.
-	if job.Deliveries > 1 && !r.mayTakeOver(job, t) {
+	if (job.Deliveries > 1 && !r.mayTakeOver(job, t)) || !r.logIsWhole(job, t) {
 		return
 	}
 

@@ -40,6 +40,7 @@ func (t *turn) hold(job eventlog.Job, runtime runtimes.Runtime, questions <-chan
 	defer done()
 	t.ctx, t.stop = context.WithCancelCause(work)
 	defer t.stop(nil)
+	defer context.AfterFunc(t.life, func() { t.stop(context.Cause(t.life)) })()
 	t.confirm()
 	finished := make(chan error, 1)
 	go func() { finished <- t.finish(t.run(runtime)) }()
@@ -138,7 +139,7 @@ func (t *turn) finish(outcome runtimes.Outcome, failure error) error {
 	t.writing.Lock()
 	defer t.writing.Unlock()
 	commit := func(command events.Command) error {
-		record, err := t.runner.log.Commit(t.runner.life, t.agent, &t.state, command)
+		record, err := t.runner.log.Commit(t.life, t.agent, &t.state, command)
 		t.reportFinish(record.Event, err)
 		return err
 	}

@@ -60,7 +60,8 @@ func (d *draft) apply(record events.Record) error {
 	if event.GetErased() != nil || event.GetWorkspaceSet() != nil {
 		return errors.Join(d.store(), d.tables.applyLoose(d.agent, record))
 	}
-	if d.state.Turn.Start == running || !ids.Valid(event.GetMissionId(), ids.Long) {
+	late := d.state.Turn.Start == running && d.endsOvertaken(event)
+	if (d.state.Turn.Start == running && !late) || !ids.Valid(event.GetMissionId(), ids.Long) {
 		return nil
 	}
 	if event.GetMissionId() != d.open.ID {
@@ -85,7 +86,8 @@ func (d *draft) apply(record events.Record) error {
 	turn, carried := &mission.Turns[len(mission.Turns)-1], view.Carried(event)
 	turn.End, turn.LastSeq, turn.waiting = record.Position, event.GetSeq(), waitingOf(event)
 	turn.Files, turn.endedAt = carried.GetFiles() != nil || event.GetSpilled() != nil, timeOf(event)
-	if carried.GetConversationId() == "" {
+	// Other missions' events lie before a late ending, and are no part of its conversation.
+	if carried.GetConversationId() == "" || late {
 		return nil
 	}
 	mission.conversation = carried.GetConversationId()

@@ -3,6 +3,7 @@
 package index
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -83,7 +84,7 @@ func (x *Index) followAll(ctx context.Context, applied func(events.Agent, eventl
 			began := time.Now()
 			err := x.follow(ctx, partition, applied)
 			if errors.Is(err, eventlog.ErrRewritten) {
-				slog.Warn("the log was restored or replaced; rebuilding the index", "partition", partition)
+				slog.Warn("the log was restored or replaced, or has lost events; rebuilding the index", "partition", partition)
 				x.update(partition, (*progress).restart)
 				err = x.file.Load().update(func(tx *bbolt.Tx) error { return tx.DeleteBucket(partitionKey(partition)) })
 			}
@@ -99,16 +100,28 @@ func (x *Index) followAll(ctx context.Context, applied func(events.Agent, eventl
 }
 
 func (x *Index) follow(ctx context.Context, partition int, applied func(events.Agent, eventlog.Message)) error {
+	// A loss in the middle of the log leaves the stamp true, and rows of events that are gone.
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	defer context.AfterFunc(x.log.NextLoss(partition), stop)()
+	losses := row{}.putNumber(uint64(len(x.log.KnownLosses(partition))))
 	var stamp eventlog.Stamp
+	stale := false
 	err := x.file.Load().update(func(tx *bbolt.Tx) error {
 		tables, err := createTables(tx, partition)
-		if err == nil {
-			stamp = tables.stamp()
+		if err != nil {
+			return err
 		}
-		return err
+		if stamp = tables.stamp(); stamp.Position == 0 {
+			return tables.root.Put(lossesKey, losses)
+		}
+		stale = !bytes.Equal(tables.root.Get(lossesKey), losses)
+		return nil
 	})
 	if err != nil {
 		return err
+	} else if stale {
+		return eventlog.ErrRewritten
 	}
 	var subjects []string
 	for _, class := range eventlog.IndexedClasses {

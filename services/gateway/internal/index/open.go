@@ -5,6 +5,7 @@ import (
 
 	"github.com/houston/houston/internal/ids"
 	"github.com/houston/houston/pkg/events"
+	"github.com/houston/houston/pkg/events/eventsv1"
 )
 
 // OpenTurn is a turn with a command and no ending.
@@ -26,6 +27,23 @@ func (x *Index) OpenTurns(partition int) (turns []OpenTurn, err error) {
 		}
 	})
 	return turns, err
+}
+
+// IsOpen reports whether the turn with a command at a position has not ended.
+func (s Snapshot) IsOpen(start uint64) bool {
+	return s.tables.open.Get(looseKey(s.agent, start)) != nil
+}
+
+// endsOvertaken reports whether an event ends an open turn other than the running one.
+func (d *draft) endsOvertaken(event *eventsv1.Event) bool {
+	if event.GetEnded() == nil {
+		return false
+	}
+	mission := d.open
+	if mission.ID != event.GetMissionId() {
+		mission, _ = d.tables.mission(d.agent, event.GetMissionId())
+	}
+	return mission.unended() != 0 && mission.Last().Number == event.GetTurn()
 }
 
 // Busy lists the agents that have a running turn.

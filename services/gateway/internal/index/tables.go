@@ -34,6 +34,7 @@ type tables struct {
 
 var (
 	stampKey   = []byte("stamp")
+	lossesKey  = []byte("losses")
 	tableNames = [][]byte{[]byte("agents"), []byte("missions"), []byte("lists"), []byte("conversations"), []byte("requests"), []byte("loose"), []byte("open"), []byte("root")}
 )
 

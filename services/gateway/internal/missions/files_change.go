@@ -41,6 +41,9 @@ func (s *Service) Upload(ctx context.Context, caller directory.Caller, agentID, 
 	if err := workspace.CheckSize(path, size); err != nil {
 		return api.File{}, fileRefusal(err)
 	}
+	if err := s.log.Admit(int(max(size, 0))); err != nil {
+		return api.File{}, err
+	}
 	slots, _ := uploading.LoadOrStore(caller.UserID, make(chan struct{}, uploadsPerUser))
 	select {
 	case slots.(chan struct{}) <- struct{}{}:
@@ -51,6 +54,9 @@ func (s *Service) Upload(ctx context.Context, caller directory.Caller, agentID, 
 	data, err := io.ReadAll(io.LimitReader(content, workspace.MaxFileSize+1))
 	if err != nil {
 		return api.File{}, refusal.Invalid("the file was cut short or arrived too slowly, and was not stored")
+	}
+	if err := s.log.Admit(len(data) - int(max(size, 0))); err != nil {
+		return api.File{}, err
 	}
 	var file workspace.File
 	err = s.changeFiles(ctx, caller, agentID, setWorkspace, func(ctx context.Context, ws *workspace.Workspace) (err error) {

@@ -292,7 +292,7 @@ components:
       content: *anError
     Internal: {description: "Something unforeseen, which the server has logged.", content: *anError}
     OutcomeUnknown: {description: The write may have been stored. Retry a turn with the same Idempotency-Key., content: *anError}
-    Unavailable: {description: "pool_unavailable: nothing was stored.", headers: *retry, content: *anError}
+    Unavailable: {description: "pool_unavailable or storage_full: nothing was stored.", headers: *retry, content: *anError}
 
   schemas:
     ShortId: {type: string, pattern: "^[0-9a-f]{16}$"}
@@ -309,7 +309,7 @@ components:
         code:
           type: string
           enum: [key_limit, api_key_scope, not_member, agent_busy, mission_finished, mission_running, no_provider, workspace_full,
-            idempotency_conflict, message_limit, rate_limited, pool_unavailable]
+            idempotency_conflict, message_limit, rate_limited, pool_unavailable, storage_full]
         detail: *text
         limit: {type: integer, description: "With message_limit, the turns that a window allows."}
         resetsAt: &time {$ref: "#/components/schemas/Time"}

@@ -42,6 +42,8 @@ type call struct {
 	// either gave it a verdict in place of running, or lets it run.
 	carried bool
 	verdict *tool.Result
+	// doubted says that a turn which is lost from the log may have started it.
+	doubted bool
 }
 
 // carry applies a person's message to the calls that were left waiting for one.

@@ -48,7 +48,7 @@ func (l *loop) admit(c *call) (t tool.Tool, refusal *tool.Result) {
 		t = l.kit.Tools[i]
 	}
 	switch _, wellFormed := arguments(c.ToolCall); {
-	case c.started && !t.ReadOnly && !t.Idempotent:
+	case (c.started || c.doubted) && !t.ReadOnly && !t.Idempotent:
 		return t, &resultUnknown
 	case c.started:
 		return t, nil

@@ -91,6 +91,9 @@ func (r *Runtime) begin(ctx context.Context, turn runtimes.Turn) (*loop, error) 
 	for _, past := range history {
 		l.transcript.begin(past.MissionID, past.Command, past.Steps)
 		l.transcript.end(past.Ended)
+		for _, waiting := range l.transcript.open() {
+			waiting.doubted = waiting.doubted || past.Doubted
+		}
 	}
 	l.transcript.begin(info.MissionID, info.Command, turn.Recorded())
 	return l, nil

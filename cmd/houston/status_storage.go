@@ -1,0 +1,24 @@
+package main
+
+import (
+	"fmt"
+	"time"
+)
+
+// printStorage comes last, where it is seen.
+func (s status) printStorage() error {
+	if room := s.Room; room != nil && room.ForNewWork() > 0 {
+		fmt.Printf("\nThere is room for %s of new work.\n", mebibytes(uint64(room.ForNewWork())))
+	} else if room != nil {
+		fmt.Printf("\nTHE STORAGE IS FULL: new work is refused, and %s are left for running turns and deletes.\n", mebibytes(uint64(room.Free)))
+	}
+	if len(s.Losses) == 0 {
+		return nil
+	}
+	fmt.Print("\nACKNOWLEDGED MESSAGES WERE LOST. Check the disk, and see \"Lost messages\" in docs/damage.md.\n\n")
+	rows := [][]string{{"FOUND", "STREAM", "LOST AT LEAST"}}
+	for _, loss := range s.Losses {
+		rows = append(rows, []string{loss.Found.Format(time.RFC3339), loss.Stream, fmt.Sprint(loss.Messages)})
+	}
+	return printTable(rows)
+}

@@ -1,0 +1,164 @@
+package e2e
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/houston/houston/e2e/harness"
+	"github.com/houston/houston/pkg/api"
+)
+
+// fullScene is a deployment that has taken work until it refused, with two turns still running.
+type fullScene struct {
+	*harness.Client
+	echo, gate        string
+	ended             []api.Mission
+	finishes, cancels api.Mission
+}
+
+const gatedProgram = `programs: {gated: {command: [sh, -c, 'read gate; echo begun; until [ -e "$gate" ]; do sleep 0.05; done; echo finished']}}`
+
+func fillUp(t *testing.T, c *harness.Client) *fullScene {
+	s := &fullScene{Client: c, echo: c.Echo(), gate: filepath.Join(t.TempDir(), "gate")}
+	s.finishes = c.Start(c.CreateAgent("finishes", "--program", "gated"), s.gate+"\n")
+	s.cancels = c.Start(c.CreateAgent("cancels", "--program", "gated"), s.gate+".never\n")
+	c.Events(s.finishes, 0).Until(api.FrameText)
+	c.Events(s.cancels, 0).Until(api.FrameText)
+	first := c.Finish(c.Start(s.echo, largeInput))
+	s.ended = []api.Mission{first}
+
+	// Files fill it fastest, and small ones take what the large ones leave.
+	for file, size := 0, 512<<10; size > 0; file++ {
+		if response := s.upload(file, size); response.Status == http.StatusServiceUnavailable {
+			s.requireFull("an upload", response)
+			size /= 8
+		} else if response.Status >= http.StatusMultipleChoices || file == 200 {
+			t.Fatalf("upload %d: %d %s", file, response.Status, response.Body)
+		}
+	}
+	s.requireFull("a start", c.Do(http.MethodPost, harness.Missions(s.echo), harness.JSON(api.StartRequest{Input: largeInput})))
+	s.requireFull("a message", c.Do(http.MethodPost, harness.Path(first)+"/messages", harness.JSON(api.MessageRequest{Input: largeInput})))
+	if result := c.CLI("agent", "create", "--name", "more", "--program", "echo", "--instructions", largeInput[:30<<10]); !strings.Contains(result.Stderr, "storage is almost full") {
+		t.Errorf("a new agent got %+v", result)
+	}
+	return s
+}
+
+func (s *fullScene) file(number int) string {
+	return fmt.Sprintf("/v1/agents/%s/files/%d", s.echo, number)
+}
+
+func (s *fullScene) upload(number, size int) harness.Response {
+	return s.Do(http.MethodPut, s.file(number), fmt.Sprint(number, strings.Repeat(".", size)))
+}
+
+func (s *fullScene) requireFull(what string, response harness.Response) {
+	s.T.Helper()
+	if refused := harness.Decode[api.Error](response, http.StatusServiceUnavailable); refused.Code != api.CodeStorageFull {
+		s.T.Errorf("%s got %s", what, response.Body)
+	}
+}
+
+// requireAWayOut does all that must work on full storage, which then has room again.
+func (s *fullScene) requireAWayOut() {
+	s.T.Helper()
+	if err := os.WriteFile(s.gate, nil, 0o600); err != nil {
+		s.T.Fatal(err)
+	}
+	if got := s.Finish(s.finishes); !strings.Contains(got.Result, "finished") {
+		s.T.Errorf("a running turn gave %s", harness.JSON(got))
+	}
+	if got := s.Cancel(s.cancels); got.Status != api.Canceled {
+		s.T.Errorf("a cancel gave %s", harness.JSON(got))
+	}
+	if response := deleteMission(s.Client, s.ended[0]); response.Status != http.StatusNoContent {
+		s.T.Errorf("a delete gave %d %s", response.Status, response.Body)
+	}
+	if response := s.Do(http.MethodDelete, s.file(0), ""); response.Status != http.StatusNoContent {
+		s.T.Errorf("a file's delete gave %d %s", response.Status, response.Body)
+	}
+	if result := s.CLI("agent", "remove", s.echo); result.Code != 0 {
+		s.T.Errorf("a removal gave %+v", result)
+	}
+	harness.Eventually(s.T, "what was deleted makes room", func() bool {
+		return s.Do(http.MethodPost, harness.Missions(s.finishes.AgentSlug), harness.JSON(api.StartRequest{Input: s.gate + "\n" + largeInput})).Status == http.StatusAccepted
+	})
+}
+
+func TestServeStopsShortOfAFullDisk(t *testing.T) {
+	t.Parallel()
+	disk := newSmallDisk(t)
+	server, c := serveOnSmallDisk(t, disk, "HOUSTON_CONFIG="+harness.WriteConfig(t, gatedProgram), opsOnAnyPort)
+	scene := fillUp(t, c)
+	server.Await("storage is almost full")
+	opsOf(t, server).await("houston_storage_room_bytes", 0)
+	if status := harness.Run(t, nil, "", "status", "--data", filepath.Join(disk.path, "data")); !strings.Contains(status.Stdout, "THE STORAGE IS FULL") {
+		t.Errorf("got %+v", status)
+	}
+	scene.requireAWayOut()
+	if strings.Contains(server.Output(), "no space left") {
+		t.Error("a write reached the end of the disk")
+	}
+}
+
+func TestServeDeletesOnADiskThatAnotherProgramHasAlmostFilled(t *testing.T) {
+	t.Parallel()
+	disk := newSmallDisk(t)
+	server, c := serveOnSmallDisk(t, disk, "HOUSTON_CONFIG="+harness.WriteConfig(t, gatedProgram), opsOnAnyPort)
+	echo, gate := c.Echo(), filepath.Join(t.TempDir(), "gate")
+	doomed, kept := c.Finish(c.Start(echo, "doomed")), c.Finish(c.Start(echo, largeInput))
+	running := c.Start(c.CreateAgent("gated", "--program", "gated"), gate+"\n")
+	ballast := filepath.Join(disk.path, "ballast")
+	if err := os.WriteFile(ballast, make([]byte, 12<<20), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	server.Await("disk is almost full")
+	opsOf(t, server).await("houston_storage_room_bytes", 0)
+	requireRefusal(c, echo, "x")
+	if response := deleteMission(c, doomed); response.Status != http.StatusNoContent {
+		t.Errorf("a delete gave %d %s", response.Status, response.Body)
+	}
+	if err := errors.Join(os.Remove(ballast), os.WriteFile(gate, nil, 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	requireHealed(c, echo, []api.Mission{kept})
+	if got := awaitEnd(c, running); !strings.Contains(got.Result, "finished") {
+		t.Errorf("a turn that waited for room gave %s", harness.JSON(got))
+	}
+}
+
+func TestOutsideNATSStopsShortOfItsStorageLimit(t *testing.T) {
+	t.Parallel()
+	for _, nodes := range []int{1, 3} {
+		t.Run(fmt.Sprint("nodes=", nodes), func(t *testing.T) {
+			t.Parallel()
+			cluster := startStockNATS(t, nodes, t.TempDir(), "jetstream {store_dir: $STORE, max_file_store: 3MB}")
+			d := newStockDeployment(t, "HOUSTON_NATS="+cluster.urls(""), "HOUSTON_CONFIG="+harness.WriteConfig(t, gatedProgram))
+			d.init()
+			d.runner()
+			c := d.operator(d.gateway(t.TempDir()))
+			scene := fillUp(t, c)
+			for _, node := range cluster {
+				if stats, err := node.Jsz(nil); err != nil || stats.Store < 3<<19 || stats.Store > 5<<19 {
+					t.Errorf("a server with a limit of 3 MiB holds %+v (%v)", stats.JetStreamStats, err)
+				}
+			}
+			if nodes == 1 {
+				scene.requireAWayOut()
+				return
+			}
+			if response := deleteMission(c, scene.ended[0]); response.Status != http.StatusNoContent {
+				t.Errorf("a delete gave %d %s", response.Status, response.Body)
+			}
+			for _, node := range cluster {
+				node.reconfigure("3MB", "1GB")
+			}
+			harness.Eventually(t, "the higher limit is noticed", func() bool { return scene.upload(0, 2<<20).Status < http.StatusMultipleChoices })
+		})
+	}
+}

@@ -1,0 +1,171 @@
+package eventlog
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// sighting is a stream as its leader now shows it.
+type sighting struct {
+	*Stream
+	jetstream.StreamInfo
+	// server changes with each start of a single server, and with a cluster's leader.
+	server string
+}
+
+func (s sighting) holes() uint64 { return s.State.LastSeq - s.State.Msgs }
+
+func (s *Stream) sight(ctx context.Context) (sighting, error) {
+	ctx, cancel := context.WithTimeout(ctx, tryTimeout)
+	defer cancel()
+	server := s.conn.ConnectedServerId()
+	info, err := s.info(ctx)
+	if err == nil && info.Cluster != nil && info.Cluster.Name != "" {
+		if server = info.Cluster.Leader; server == "" {
+			err = errors.Join(ErrUnavailable, errNoLeader)
+		}
+	}
+	return sighting{s, info, server}, err
+}
+
+func (l *Log) streams() []*Stream {
+	streams := []*Stream{l.Control, l.Deliveries, l.blobs}
+	for partition := range l.Partitions() {
+		streams = append(streams, l.Partition(partition))
+	}
+	return streams
+}
+
+// findLosses compares the streams with what they were seen to hold, and records what is gone.
+func (l *Log) findLosses(ctx context.Context) (seen []sighting, err error) {
+	w := l.watcher
+	w.witness.mu.Lock()
+	testimonies := append([]testimony{maps.Clone(w.witness.marks)}, w.inherited...)
+	w.witness.mu.Unlock()
+	known, err := l.readLedger(ctx)
+	if err != nil {
+		return nil, err
+	}
+	w.learn(known)
+	for _, stream := range l.streams() {
+		now, err := stream.sight(ctx)
+		if err != nil {
+			return nil, err
+		}
+		seen = append(seen, now)
+	}
+	// A restore makes every stream anew.
+	testimonies = slices.DeleteFunc(testimonies, func(marks testimony) bool {
+		return !slices.ContainsFunc(seen, func(now sighting) bool { return marks[now.name].created == now.Created.UnixNano() })
+	})
+
+	var losses []Loss
+	var judged []string
+	for _, now := range seen {
+		loss, cut, err := now.compare(ctx, furthest(testimonies, now.name, len(known.of(now.name))), known, w.servers[now.name] != now.server)
+		if err == nil && loss.Messages > 0 {
+			// Before anything is written at the positions that the queues believe done.
+			losses, err = append(losses, loss), now.rewindQueues(ctx)
+		}
+		if err != nil {
+			return nil, err
+		} else if cut != "" {
+			judged = append(judged, cut)
+		}
+	}
+	if known, err = l.record(ctx, known, losses, judged); err != nil {
+		return nil, err
+	}
+	w.learn(known)
+	for _, now := range seen {
+		if err := now.remember(ctx, len(known.of(now.name))); err != nil {
+			return nil, err
+		}
+		w.servers[now.name] = now.server
+	}
+	w.inherited = nil
+	return seen, nil
+}
+
+// furthest merges a stream's marks, without those from before its last loss.
+func furthest(testimonies []testimony, stream string, losses int) (best mark) {
+	for _, marks := range testimonies {
+		if m := marks[stream]; m.losses >= losses {
+			best.created, best.holes = cmp.Or(best.created, m.created), max(best.holes, m.holes)
+			if m.Position > best.Position {
+				best.Stamp = m.Stamp
+			}
+		}
+	}
+	return best
+}
+
+// compare also names the report of a cut that it went by. NATS cuts files as it opens them, so
+// there is more to look for if another server answers than last time.
+func (s sighting) compare(ctx context.Context, was mark, known *ledger, reopened bool) (loss Loss, judged string, err error) {
+	end := s.State.LastSeq
+	loss = Loss{Stream: s.name, Found: time.Now().UTC(), Before: end + 1}
+	endIsGone := false
+	switch {
+	case was.created == 0:
+		return loss, "", nil
+	case end < was.Position:
+		if settled, err := s.SettledEnd(ctx); err != nil || (settled != end && s.Config.Replicas > 1) {
+			return Loss{}, "", cmp.Or(err, errors.Join(ErrUnavailable, errLeaderBehind))
+		}
+		loss.Messages = was.Position - end
+	case reopened && was.OperationID != "":
+		next, err := s.askStored(ctx, getRequest{NextFor: ">", Seq: was.Position}, was.Position)
+		switch {
+		case errors.Is(err, ErrNotFound):
+			// In a log and in the control stream, only a later message makes one obsolete.
+			endIsGone = s.name != deliveryStream
+		case err != nil:
+			return Loss{}, "", err
+		case next.Position == was.Position && next.Stamp() != was.Stamp:
+			loss.Messages = 1 // Others have already written over the rest.
+		}
+	}
+	if !reopened || s.holes() <= was.holes {
+		if endIsGone {
+			loss.Messages, loss.UnreadableFrom, err = 1, was.Position, s.cover(ctx, []uint64{was.Position})
+		}
+		return loss, "", err
+	}
+	// Erasure makes holes too, and a kill can leave a cut that took nothing. Both together are a loss.
+	details, err := s.details(ctx)
+	if judged = details.unjudgedCut(s, known); judged != "" || endIsGone {
+		loss.Messages += s.holes() - was.holes
+	}
+	return loss, judged, err
+}
+
+// remember moves the process's own mark up to what the stream now shows.
+func (s sighting) remember(ctx context.Context, losses int) error {
+	witness, now := &s.log.watcher.witness, mark{created: s.Created.UnixNano(), losses: losses, holes: s.holes()}
+	stands := func(m mark) bool {
+		return m.created == now.created && m.losses == losses && m.Position >= s.State.LastSeq
+	}
+	var was mark
+	witness.change(s.name, func(m *mark) { was = *m })
+	if now.Position = s.State.LastSeq; !stands(was) && now.Position > 0 {
+		// A stream's state may show a batch before it is on disk.
+		last, err := s.askConfirmed(ctx, getRequest{Seq: now.Position})
+		if now.OperationID = last.OperationID(); err != nil && !errors.Is(err, ErrNotFound) {
+			return err
+		}
+	}
+	witness.change(s.name, func(m *mark) {
+		if stands(*m) {
+			now.Stamp = m.Stamp
+		}
+		*m = now
+	})
+	return nil
+}

@@ -1,0 +1,145 @@
+package eventlog
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/houston/houston/internal/ids"
+)
+
+// ledgerSubject is beside the counts, where no agent's guard or index sees it and a backup takes it along.
+const ledgerSubject = countPrefix + "0.lost"
+
+// Loss is a finding that a stream no longer has messages that it acknowledged.
+type Loss struct {
+	Stream string    `json:"stream"`
+	Found  time.Time `json:"found"`
+	// Messages is how many are known to be gone.
+	Messages uint64 `json:"messages"`
+	// Before is a position. What lies below it may have been followed by something that is gone.
+	Before uint64 `json:"before"`
+	// UnreadableFrom is set if the messages still have their places, from there to just below Before.
+	UnreadableFrom uint64 `json:"unreadableFrom,omitempty"`
+}
+
+func (l Loss) Error() string {
+	return fmt.Sprintf("%s lost at least %d acknowledged messages, found at %s", l.Stream, l.Messages, l.Found.Format(time.RFC3339))
+}
+
+// ledger is every loss so far. The last message on [ledgerSubject] holds all of it.
+type ledger struct {
+	Losses []Loss `json:"losses"`
+	// Judged names the latest cuts that NATS has reported. It repeats a report until it restarts.
+	Judged []string `json:"judged,omitempty"`
+
+	position uint64
+}
+
+func (g *ledger) of(stream string) (losses []Loss) {
+	for _, loss := range g.Losses {
+		if loss.Stream == stream {
+			losses = append(losses, loss)
+		}
+	}
+	return losses
+}
+
+func (l *Log) readLedger(ctx context.Context) (*ledger, error) {
+	last, err := l.Partition(0).Last(ctx, ledgerSubject)
+	if errors.Is(err, ErrNotFound) {
+		return &ledger{}, nil
+	} else if err != nil {
+		return nil, err
+	}
+	found := &ledger{position: last.Position}
+	_ = json.Unmarshal(last.Data, found) // A stray message must not stop every service.
+	return found, nil
+}
+
+// record adds to the ledger as it was read. [ErrConflict] says that another process came first.
+func (l *Log) record(ctx context.Context, to *ledger, losses []Loss, judged []string) (*ledger, error) {
+	const judgedKept = 256
+	if len(losses)+len(judged) == 0 {
+		return to, nil
+	}
+	next := &ledger{Losses: slices.Concat(to.Losses, losses), Judged: slices.Concat(to.Judged, judged)}
+	next.Judged = next.Judged[max(len(next.Judged)-judgedKept, 0):]
+	data, err := json.Marshal(next)
+	if err == nil {
+		next.position, err = l.Partition(0).Append(ctx, Write{Subject: ledgerSubject, Guard: ledgerSubject, Head: to.position, OperationID: ids.New(ids.Long), Data: data})
+	}
+	if err != nil && len(losses) > 0 && !errors.Is(err, ErrConflict) {
+		err = fmt.Errorf("%s, and that cannot be recorded: %w", losses[0].Error(), err)
+	}
+	return next, err
+}
+
+// lossNews is how long a process that starts still logs a loss as an error.
+const lossNews = 24 * time.Hour
+
+// logged keeps the services of one process from each logging the same loss.
+var logged sync.Map
+
+// learn tells of what is new in a ledger. A process forgets no loss, though a deposed leader may lack one.
+func (w *watcher) learn(latest *ledger) {
+	for _, loss := range latest.Losses {
+		known := w.ledger.Load()
+		if slices.ContainsFunc(known.of(loss.Stream), func(old Loss) bool { return old.Found.Equal(loss.Found) }) {
+			continue
+		}
+		w.ledger.Store(&ledger{Losses: append(slices.Clip(known.Losses), loss)})
+		if _, again := logged.LoadOrStore(loss.Stream+loss.Found.String(), nil); !again && time.Since(loss.Found) < lossNews {
+			slog.Error("acknowledged messages were lost from NATS's files; check the disk, and see `houston status`",
+				"stream", loss.Stream, "atLeast", loss.Messages, "found", loss.Found)
+		}
+		if next, awaited := w.alarms.LoadAndDelete(loss.Stream); awaited {
+			next.(*alarm).ring(loss)
+		}
+	}
+}
+
+type alarm struct {
+	ctx  context.Context
+	ring context.CancelCauseFunc
+}
+
+// NextLoss ends when this process next learns of a loss in a partition. Its cause is the [Loss].
+func (l *Log) NextLoss(partition int) context.Context {
+	next, ok := l.watcher.alarms.Load(partitionStream(partition))
+	if !ok {
+		ctx, ring := context.WithCancelCause(context.Background())
+		next, _ = l.watcher.alarms.LoadOrStore(partitionStream(partition), &alarm{ctx, ring})
+	}
+	return next.(*alarm).ctx
+}
+
+// KnownLosses are a partition's, as far as this process has learnt.
+func (l *Log) KnownLosses(partition int) []Loss {
+	return l.watcher.ledger.Load().of(partitionStream(partition))
+}
+
+// Losses reads all that were ever recorded, oldest first.
+func (l *Log) Losses(ctx context.Context) ([]Loss, error) {
+	found, err := l.readLedger(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return append([]Loss{}, found.Losses...), nil
+}
+
+// LostAfter reports whether events that followed a position may be gone. If so, the log cannot show
+// what was done after it. It asks NATS only if the streams were not checked since the last reconnect.
+func (l *Log) LostAfter(ctx context.Context, partition int, position uint64) (bool, error) {
+	if l.watcher.checked.Load() != l.connection() {
+		if err := l.check(ctx, false); err != nil {
+			return false, err
+		}
+	}
+	return slices.ContainsFunc(l.KnownLosses(partition), func(loss Loss) bool { return position < loss.Before }), nil
+}

@@ -1,0 +1,153 @@
+package eventlog_test
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/ids"
+	"github.com/houston/houston/internal/natstest"
+	"github.com/houston/houston/pkg/events"
+)
+
+// damageScene is a single server, and a service with a data folder that writes to it.
+type damageScene struct {
+	t       *testing.T
+	cluster *natstest.Cluster
+	log     *eventlog.Log
+	dir     string
+	stop    func()
+}
+
+func newDamageScene(t *testing.T) *damageScene {
+	t.Parallel()
+	s := &damageScene{t: t, cluster: natstest.Start(t, 1), dir: t.TempDir()}
+	s.watch()
+	t.Cleanup(func() { s.stop() })
+	return s
+}
+
+func (s *damageScene) check(err error) {
+	s.t.Helper()
+	if err != nil {
+		s.t.Fatal(err)
+	}
+}
+
+func (s *damageScene) watch() {
+	var err error
+	s.log = s.cluster.Log()
+	s.stop, err = s.log.Watch(s.t.Context(), s.dir, "test")
+	s.check(err)
+}
+
+func (s *damageScene) write(stream *eventlog.Stream, prefix string, count int) (last uint64) {
+	for range count {
+		var err error
+		subject := prefix + ids.New(ids.Short)
+		last, err = stream.Append(s.t.Context(), eventlog.Write{Subject: subject, Guard: subject, OperationID: ids.New(ids.Long), Data: []byte("{}")})
+		s.check(err)
+	}
+	return last
+}
+
+func (s *damageScene) putBlobs(count, size int) {
+	for range count {
+		_, err := s.log.PutBlob(s.t.Context(), events.Agent{Org: "o", ID: "a"}, eventlog.WorkspaceOwner, bytes.Repeat([]byte("b"), size))
+		s.check(err)
+	}
+}
+
+// crash changes a stream's first block while everything is down. As after a kill, NATS has no saved
+// state. It returns the losses that the service then finds, by stream.
+func (s *damageScene) crash(stream string, damage func([]byte) []byte) map[string]uint64 {
+	folder := filepath.Join(s.cluster.Servers[0].NATS().StoreDir(), "$G", "streams", stream, "msgs")
+	s.stop()
+	s.log.Conn().Close()
+	s.cluster.Stop(0)
+	block, err := os.ReadFile(filepath.Join(folder, "1.blk"))
+	s.check(errors.Join(err, os.WriteFile(filepath.Join(folder, "1.blk"), damage(block), 0o600), os.RemoveAll(filepath.Join(folder, "index.db"))))
+	s.cluster.Restart(0)
+	s.watch()
+	losses, err := s.log.Losses(s.t.Context())
+	s.check(err)
+	found := map[string]uint64{}
+	for _, loss := range losses {
+		found[loss.Stream] += loss.Messages
+	}
+	return found
+}
+
+func TestALossInAnyStreamIsCountedOnce(t *testing.T) {
+	s := newDamageScene(t)
+	s.write(s.log.Deliveries, "houston.delivery.", 3)
+	s.putBlobs(3, 100)
+	for number, stream := range []string{"HOUSTON_DELIVERIES", "HOUSTON_BLOBS", "HOUSTON_CONTROL"} {
+		s.write(s.log.Control, "houston.control.user.", 1)
+		found := s.crash(stream, func(block []byte) []byte { return block[:len(block)-30] })
+		if len(found) != number+1 || found[stream] != 1 || found["HOUSTON_DELIVERIES"] != 1 {
+			t.Errorf("after a cut in %s, the losses are %v", stream, found)
+		}
+	}
+	if lost, err := s.log.LostAfter(t.Context(), 0, 1); lost || err != nil {
+		t.Errorf("a partition that lost nothing is doubted: %t, %v", lost, err)
+	}
+}
+
+func TestALossInTheMiddleOfAStreamIsCounted(t *testing.T) {
+	s := newDamageScene(t)
+	// Fifteen fill the first block.
+	s.putBlobs(17, 512<<10)
+	found := s.crash("HOUSTON_BLOBS", func(block []byte) []byte {
+		block[len(block)-(600<<10)] ^= 1
+		return block
+	})
+	if len(found) != 1 || found["HOUSTON_BLOBS"] != 2 {
+		t.Errorf("the losses are %v", found)
+	}
+}
+
+func TestNeitherErasureNorAWriteThatAKillCutOffIsALoss(t *testing.T) {
+	s := newDamageScene(t)
+	s.putBlobs(4, 100)
+	s.check(errors.Join(s.log.Blobs().Delete(t.Context(), 2), s.log.Blobs().Delete(t.Context(), 4)))
+	if found := s.crash("HOUSTON_BLOBS", func(block []byte) []byte { return block }); len(found) > 0 {
+		t.Errorf("after an erasure, the losses are %v", found)
+	}
+	if found := s.crash("HOUSTON_BLOBS", func(block []byte) []byte { return append(block, block[:50]...) }); len(found) > 0 {
+		t.Errorf("after half a write, the losses are %v", found)
+	}
+}
+
+func TestAQueuePastItsStreamsEndSkipsNoJob(t *testing.T) {
+	natstest.OneAndThree(t, func(t *testing.T, cluster *natstest.Cluster) {
+		s := &damageScene{t: t, log: cluster.Log()}
+		queue, err := s.log.Deliveries.Queue(t.Context(), "webhookers", "houston.delivery.>", time.Minute)
+		s.check(errors.Join(err, s.log.Deliveries.Rewind(t.Context(), "webhookers", 100)))
+		skipped := s.write(s.log.Deliveries, "houston.delivery.", 1)
+		s.check(s.log.RewindQueues(t.Context()))
+		var got uint64
+		for tries := 0; got == 0 && tries < 5; tries++ {
+			_ = queue.Pull(t.Context(), 1, func(job eventlog.Job) { got = job.Position }) // A new queue may have no route yet.
+		}
+		if got != skipped {
+			t.Errorf("got the job at %d, want that at %d", got, skipped)
+		}
+	})
+}
+
+func TestOnlyATurnWithoutItsJobWindsTheQueueBack(t *testing.T) {
+	queue := eventlog.QueueAt(10, 20, 2) // Done up to 10, handed out up to 20, with two jobs pending.
+	for _, c := range []struct {
+		open []uint64
+		from uint64
+	}{{nil, 0}, {[]uint64{11, 20, 21, 22}, 0}, {[]uint64{11, 15, 20}, 11}, {[]uint64{10}, 10}, {[]uint64{11, 4}, 4}} {
+		if got := eventlog.FirstDropped(queue, c.open); got != c.from {
+			t.Errorf("with the turns %v open, it goes back to %d, want %d", c.open, got, c.from)
+		}
+	}
+}

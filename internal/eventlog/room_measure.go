@@ -1,0 +1,137 @@
+package eventlog
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+const (
+	// limitEvery is how often a server's limit is asked for, unless new work is being refused.
+	limitEvery = time.Minute
+	// noLimit is beyond any disk.
+	noLimit = 1 << 50
+
+	codeNoStorage, codeInvalidStream, codeNoSuitablePeers = 10047, 10052, 10005
+)
+
+// serverLimit is max_file_store, or 0 if that is not known.
+type serverLimit struct {
+	bytes int64
+	asked time.Time
+}
+
+// measureRoom takes the tighter of the account's limit and the fullest server's. If NATS does not
+// answer, the last measure stands.
+func (l *Log) measureRoom(ctx context.Context, streams []sighting) {
+	keeper := &l.watcher.room
+	spent := keeper.spent.Load()
+	try, cancel := context.WithTimeout(ctx, tryTimeout)
+	defer cancel()
+	account, err := l.js.AccountInfo(try)
+	if err != nil {
+		return
+	}
+	control, clustered := streams[0], l.conn.ConnectedClusterName() != ""
+	var room *Room
+	if replicas := int64(max(control.Config.Replicas, 1)); account.Limits.MaxStore >= 0 && len(account.Tiers) == 0 {
+		room = roomOf(account.Limits.MaxStore/replicas, int64(account.Store)/replicas)
+	}
+	// A single server keeps its accounts' limits within its own.
+	if room == nil || clustered {
+		if age := time.Since(keeper.limit.asked); age > limitEvery || (keeper.refuses && age > watchEvery/2) {
+			keeper.limit.asked = time.Now()
+			if limit, err := control.findLimit(try); err == nil {
+				keeper.limit.bytes = limit
+			}
+		}
+		used := fullestServer(streams)
+		if !clustered {
+			used = max(used, int64(account.Store))
+		}
+		if server := roomOf(keeper.limit.bytes, used); server.Limit > 0 && (room == nil || server.Free-server.Reserve < room.Free-room.Reserve) {
+			room = server
+		}
+	}
+	keeper.measured.Store(room)
+	keeper.spent.Add(-spent)
+	keeper.report(room)
+}
+
+func (k *roomKeeper) report(room *Room) {
+	refused := k.refused.Swap(false)
+	// A large request is refused before a small one, so it takes some room to be clear again.
+	refuses := room != nil && (room.ForNewWork() == 0 || ((refused || k.refuses) && room.ForNewWork() < leastReserve))
+	if refuses && !k.refuses {
+		slog.Error("the storage is almost full; new work is refused until missions, files or agents are deleted, or it gets more room",
+			"freeBytes", room.Free, "limitBytes", room.Limit)
+	} else if k.refuses && !refuses {
+		slog.Info("the storage has room again")
+	}
+	k.refuses = refuses
+}
+
+func fullestServer(streams []sighting) (most int64) {
+	held := map[string]int64{}
+	for _, stream := range streams {
+		servers := []string{stream.server}
+		if stream.Cluster != nil {
+			for _, follower := range stream.Cluster.Replicas {
+				servers = append(servers, follower.Name)
+			}
+		}
+		for _, server := range servers {
+			held[server] += int64(stream.State.Bytes)
+			most = max(most, held[server])
+		}
+	}
+	return most
+}
+
+// findLimit finds max_file_store to within a thousandth, or gives 0 if there is none. NATS shows it
+// only to its system account, but tells anyone whether a stream of some size would fit.
+func (s sighting) findLimit(ctx context.Context) (int64, error) {
+	low, high := int64(1), int64(noLimit)
+	if fits, err := s.wouldFit(ctx, high); fits || err != nil {
+		return 0, err
+	}
+	for high-low > max(low/1000, 1) {
+		middle := low + (high-low)/2
+		if high/low > 1024 {
+			middle = low * 1024
+		}
+		switch fits, err := s.wouldFit(ctx, middle); {
+		case err != nil:
+			return 0, err
+		case fits:
+			low = middle
+		default:
+			high = middle
+		}
+	}
+	return low, nil
+}
+
+// wouldFit changes nothing: each request has a fault that NATS finds after it has checked the size.
+// In a cluster, the limit is that of the server that leads it.
+func (s sighting) wouldFit(ctx context.Context, size int64) (_ bool, err error) {
+	config := s.Config
+	config.MaxBytes, config.Discard = size, jetstream.DiscardNew
+	if s.conn.ConnectedClusterName() == "" {
+		config.MaxAge = -1
+		_, err = s.js.CreateStream(ctx, config)
+	} else {
+		config.Placement = &jetstream.Placement{Tags: []string{"houston-asks-for-the-storage-limit"}}
+		_, err = s.js.UpdateStream(ctx, config)
+	}
+	switch {
+	case refusedWith(err, codeNoStorage):
+		return false, nil
+	case refusedWith(err, codeInvalidStream, codeNoSuitablePeers):
+		return true, nil
+	}
+	return false, errors.Join(errors.New("NATS did not say whether a stream would fit"), err)
+}

@@ -1,0 +1,90 @@
+// Package rescue looks after the turns that no job would bring to a runner, as when a file of NATS
+// was damaged or a job was acknowledged by hand. Any number of gateways may do so at once.
+package rescue
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/pkg/events"
+	"github.com/houston/houston/services/gateway/internal/index"
+)
+
+const (
+	every = 5 * time.Second
+	// passTimeout ends a pass that would otherwise wait out an outage. The next goes on from there.
+	passTimeout = 30 * time.Second
+)
+
+// Run makes a pass now and every few seconds, until ctx ends.
+func Run(ctx context.Context, log *eventlog.Log, x *index.Index) {
+	for failures := 0; ctx.Err() == nil; eventlog.Pause(ctx, every) {
+		err := pass(ctx, log, x)
+		if failures++; err == nil {
+			failures = 0
+		} else if failures%12 == 3 && ctx.Err() == nil {
+			slog.Warn("cannot look for turns that have no job; still trying", "error", err)
+		}
+	}
+}
+
+func pass(ctx context.Context, log *eventlog.Log, x *index.Index) error {
+	ctx, cancel := context.WithTimeout(ctx, passTimeout)
+	defer cancel()
+	err := log.RewindQueues(ctx)
+	for number := range log.Partitions() {
+		err = errors.Join(err, partition{log, x, number}.rescue(ctx))
+	}
+	return err
+}
+
+type partition struct {
+	log    *eventlog.Log
+	index  *index.Index
+	number int
+}
+
+func (p partition) rescue(ctx context.Context) error {
+	turns, err := p.index.OpenTurns(p.number)
+	if err != nil || len(turns) == 0 {
+		return err
+	}
+	for _, turn := range turns {
+		err = errors.Join(err, p.failIfLost(ctx, turn))
+	}
+	return errors.Join(err, p.log.RequeueTurns(ctx, p.number, func(fresh bool) (starts []uint64, err error) {
+		if fresh {
+			if err := p.index.Sync(ctx, events.Agent{Partition: p.number, Org: "*", ID: "*"}); err != nil {
+				return nil, err
+			}
+		}
+		turns, err := p.index.OpenTurns(p.number)
+		for _, turn := range turns {
+			if !turn.Overtaken {
+				starts = append(starts, turn.Start)
+			}
+		}
+		return starts, err
+	}))
+}
+
+// failIfLost needs no runner, and its ending fences any that still holds the turn.
+func (p partition) failIfLost(ctx context.Context, turn index.OpenTurn) error {
+	if lost, err := p.log.LostAfter(ctx, p.number, turn.Start); !lost {
+		return err
+	}
+	if !turn.Overtaken {
+		return p.log.Abandon(ctx, turn.Agent, turn.Start, eventlog.CauseLoss)
+	}
+	// The guard of the ending proves that the turn was still open in this state.
+	var state events.State
+	open := false
+	err := p.index.View(turn.Agent, func(x index.Snapshot) { state, open = x.State(), x.IsOpen(turn.Start) })
+	if err != nil || !open || state.Busy() {
+		return err
+	}
+	return p.log.AbandonOvertaken(ctx, turn.Agent, turn.Start, state)
+}
