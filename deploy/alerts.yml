@@ -34,6 +34,19 @@ groups:
         annotations:
           summary: The data folder's disk on {{ $labels.instance }} is over 90% full.
 
+      - alert: HoustonMessagesLost
+        expr: max by (stream) (houston_lost_messages and time() - houston_last_loss_timestamp_seconds < 86400) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.stream }} has lost at least {{ $value }} acknowledged messages. See docs/damage.md."
+
+      - alert: HoustonStorageFull
+        expr: min(houston_storage_room_bytes / houston_storage_limit_bytes) < 0.05
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: New work is refused, or soon will be. Delete missions, or give NATS more room.
+
       - alert: HoustonAppendsSlow
         expr: histogram_quantile(0.99, sum by (le) (rate(houston_append_duration_seconds_bucket[5m]))) > 0.5
         for: 10m

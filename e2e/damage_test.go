@@ -168,6 +168,31 @@ func TestAnApprovalIsNotUsedAgainAfterItsTurnWasLost(t *testing.T) {
 	}
 }
 
+func TestAToolWhoseIntentWasLostIsNotCalledAgain(t *testing.T) {
+	t.Parallel()
+	gate := mockmcp.NewGate()
+	crm := loopCRM(t, mockmcp.Tool{Name: "pay", Run: gate.Run})
+	model := mockmodel.Start(t, func(r *mockmodel.Request, a *mockmodel.Answer) {
+		if r.Number == 1 {
+			mockmodel.Script([]mockmodel.ToolCall{{Name: "crm__pay"}})(r, a)
+		} else {
+			a.Text("Noted.")
+		}
+	})
+	server := harness.Serve(t, loopConfig(model, crm))
+	mission := server.Start(loopAgent(server.Client, mockmodel.Anthropic), "go")
+	harness.Receive(t, gate.Arrived)
+	server.Kill()
+	gate.Open()
+	damageLog(t, filepath.Join(server.Dir, "nats"), cutShort)
+	server.Restart()
+	requireAbandoned(server.Client, mission)
+	server.Finish(server.Reply(mission, "Go on."))
+	if asked := harness.JSON(model.Requests()); len(crm.Calls("pay")) != 1 || !strings.Contains(asked, "Outcome unknown") || strings.Contains(asked, "It had no effect") {
+		t.Errorf("got the calls %v, and the model was sent %s", crm.Calls("pay"), asked)
+	}
+}
+
 func TestRunningServicesNoticeWhatAnOutsideNATSLost(t *testing.T) {
 	t.Parallel()
 	d := harness.Deploy(t, 1, chargeProgram)

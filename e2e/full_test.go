@@ -23,7 +23,7 @@ type fullScene struct {
 
 const gatedProgram = `programs: {gated: {command: [sh, -c, 'read gate; echo begun; until [ -e "$gate" ]; do sleep 0.05; done; echo finished']}}`
 
-func fillUp(t *testing.T, c *harness.Client) *fullScene {
+func fillUp(t *testing.T, c *harness.Client, ops *opsPort) *fullScene {
 	s := &fullScene{Client: c, echo: c.Echo(), gate: filepath.Join(t.TempDir(), "gate")}
 	s.finishes = c.Start(c.CreateAgent("finishes", "--program", "gated"), s.gate+"\n")
 	s.cancels = c.Start(c.CreateAgent("cancels", "--program", "gated"), s.gate+".never\n")
@@ -33,14 +33,17 @@ func fillUp(t *testing.T, c *harness.Client) *fullScene {
 	s.ended = []api.Mission{first}
 
 	// Files fill it fastest, and small ones take what the large ones leave.
-	for file, size := 0, 512<<10; size > 0; file++ {
-		if response := s.upload(file, size); response.Status == http.StatusServiceUnavailable {
-			s.requireFull("an upload", response)
-			size /= 8
-		} else if response.Status >= http.StatusMultipleChoices || file == 200 {
-			t.Fatalf("upload %d: %d %s", file, response.Status, response.Body)
+	file := 0
+	harness.Eventually(t, "the storage is full", func() bool {
+		for _, size := range []int{512 << 10, 48 << 10} {
+			if response := s.upload(file, size); response.Status == http.StatusOK {
+				file++
+			} else {
+				s.requireFull("an upload", response)
+			}
 		}
-	}
+		return strings.Contains(ops.get("/metrics").Body, "\nhouston_storage_room_bytes 0\n")
+	})
 	s.requireFull("a start", c.Do(http.MethodPost, harness.Missions(s.echo), harness.JSON(api.StartRequest{Input: largeInput})))
 	s.requireFull("a message", c.Do(http.MethodPost, harness.Path(first)+"/messages", harness.JSON(api.MessageRequest{Input: largeInput})))
 	if result := c.CLI("agent", "create", "--name", "more", "--program", "echo", "--instructions", largeInput[:30<<10]); !strings.Contains(result.Stderr, "storage is almost full") {
@@ -49,12 +52,12 @@ func fillUp(t *testing.T, c *harness.Client) *fullScene {
 	return s
 }
 
-func (s *fullScene) file(number int) string {
-	return fmt.Sprintf("/v1/agents/%s/files/%d", s.echo, number)
+func (s *fullScene) file(method string, number int, content string) harness.Response {
+	return s.Do(method, fmt.Sprintf("/v1/agents/%s/files/%d", s.echo, number), content, "Authorization", "Bearer "+s.AccountToken)
 }
 
 func (s *fullScene) upload(number, size int) harness.Response {
-	return s.Do(http.MethodPut, s.file(number), fmt.Sprint(number, strings.Repeat(".", size)))
+	return s.file(http.MethodPut, number, fmt.Sprint(number, strings.Repeat(".", size)))
 }
 
 func (s *fullScene) requireFull(what string, response harness.Response) {
@@ -79,10 +82,10 @@ func (s *fullScene) requireAWayOut() {
 	if response := deleteMission(s.Client, s.ended[0]); response.Status != http.StatusNoContent {
 		s.T.Errorf("a delete gave %d %s", response.Status, response.Body)
 	}
-	if response := s.Do(http.MethodDelete, s.file(0), ""); response.Status != http.StatusNoContent {
+	if response := s.file(http.MethodDelete, 0, ""); response.Status != http.StatusNoContent {
 		s.T.Errorf("a file's delete gave %d %s", response.Status, response.Body)
 	}
-	if result := s.CLI("agent", "remove", s.echo); result.Code != 0 {
+	if result := s.CLI("agent", "remove", "--agent", s.echo); result.Code != 0 {
 		s.T.Errorf("a removal gave %+v", result)
 	}
 	harness.Eventually(s.T, "what was deleted makes room", func() bool {
@@ -94,9 +97,8 @@ func TestServeStopsShortOfAFullDisk(t *testing.T) {
 	t.Parallel()
 	disk := newSmallDisk(t)
 	server, c := serveOnSmallDisk(t, disk, "HOUSTON_CONFIG="+harness.WriteConfig(t, gatedProgram), opsOnAnyPort)
-	scene := fillUp(t, c)
+	scene := fillUp(t, c, opsOf(t, server))
 	server.Await("storage is almost full")
-	opsOf(t, server).await("houston_storage_room_bytes", 0)
 	if status := harness.Run(t, nil, "", "status", "--data", filepath.Join(disk.path, "data")); !strings.Contains(status.Stdout, "THE STORAGE IS FULL") {
 		t.Errorf("got %+v", status)
 	}
@@ -138,11 +140,12 @@ func TestOutsideNATSStopsShortOfItsStorageLimit(t *testing.T) {
 		t.Run(fmt.Sprint("nodes=", nodes), func(t *testing.T) {
 			t.Parallel()
 			cluster := startStockNATS(t, nodes, t.TempDir(), "jetstream {store_dir: $STORE, max_file_store: 3MB}")
-			d := newStockDeployment(t, "HOUSTON_NATS="+cluster.urls(""), "HOUSTON_CONFIG="+harness.WriteConfig(t, gatedProgram))
+			d := newStockDeployment(t, "HOUSTON_NATS="+cluster.urls(""), "HOUSTON_CONFIG="+harness.WriteConfig(t, gatedProgram), opsOnAnyPort)
 			d.init()
 			d.runner()
-			c := d.operator(d.gateway(t.TempDir()))
-			scene := fillUp(t, c)
+			gateway := d.gateway(t.TempDir())
+			c := d.operator(gateway)
+			scene := fillUp(t, c, opsOf(t, gateway))
 			for _, node := range cluster {
 				if stats, err := node.Jsz(nil); err != nil || stats.Store < 3<<19 || stats.Store > 5<<19 {
 					t.Errorf("a server with a limit of 3 MiB holds %+v (%v)", stats.JetStreamStats, err)

@@ -45,6 +45,33 @@ tests:
           - exp_labels: {severity: critical}
             exp_annotations: {summary: "Over 5% of requests fail. The gateways' logs have the causes."}
 
+  - name: a loss is news for a day
+    interval: 1h
+    input_series:
+      - {series: 'houston_lost_messages{stream="HOUSTON_LOG_0"}', values: 0 0 80x30}
+      - {series: 'houston_last_loss_timestamp_seconds{stream="HOUSTON_LOG_0"}', values: 0 0 7200x30}
+    alert_rule_test:
+      - {alertname: HoustonMessagesLost, eval_time: 1h}
+      - alertname: HoustonMessagesLost
+        eval_time: 2h
+        exp_alerts:
+          - exp_labels: {severity: critical, stream: HOUSTON_LOG_0}
+            exp_annotations: {summary: "HOUSTON_LOG_0 has lost at least 80 acknowledged messages. See docs/damage.md."}
+      - {alertname: HoustonMessagesLost, eval_time: 27h}
+
+  - name: the storage fills
+    interval: 1m
+    input_series:
+      - {series: houston_storage_limit_bytes, values: 100x20}
+      - {series: houston_storage_room_bytes, values: 6x9 4x10}
+    alert_rule_test:
+      - {alertname: HoustonStorageFull, eval_time: 9m}
+      - alertname: HoustonStorageFull
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations: {summary: "New work is refused, or soon will be. Delete missions, or give NATS more room."}
+
   - name: a disk fills
     interval: 1m
     input_series:

@@ -12,9 +12,6 @@ import (
 // that the log lacks, and resumes after those.
 const lostEvents = 1_000_000
 
-// CauseLoss is the error of a turn that was open across a [Loss].
-const CauseLoss = "outcome unknown: stored events were lost while this turn was open, so it is not run again; its tools or program may have acted"
-
 // Abandon fails a turn of which the log may lack a part, unless it has ended. Start is the position
 // of its command.
 func (l *Log) Abandon(ctx context.Context, agent events.Agent, start uint64, cause string) error {
@@ -38,7 +35,7 @@ func (l *Log) AbandonOvertaken(ctx context.Context, agent events.Agent, start ui
 		return err
 	}
 	now.Turn = then.Turn
-	ending, err := events.Decide(now, abandoned(start, CauseLoss))
+	ending, err := events.Decide(now, abandoned(start, events.CauseLoss))
 	if err == nil {
 		_, err = l.Append(ctx, agent, now.Head, ending)
 	}

@@ -21,6 +21,8 @@ type damageScene struct {
 	log     *eventlog.Log
 	dir     string
 	stop    func()
+	// keepsState leaves NATS the state that it saves at a clean stop, and not at a kill.
+	keepsState bool
 }
 
 func newDamageScene(t *testing.T) *damageScene {
@@ -62,15 +64,18 @@ func (s *damageScene) putBlobs(count, size int) {
 	}
 }
 
-// crash changes a stream's first block while everything is down. As after a kill, NATS has no saved
-// state. It returns the losses that the service then finds, by stream.
+// crash changes a stream's first block while everything is down. It returns the losses that the
+// service then finds, by stream.
 func (s *damageScene) crash(stream string, damage func([]byte) []byte) map[string]uint64 {
 	folder := filepath.Join(s.cluster.Servers[0].NATS().StoreDir(), "$G", "streams", stream, "msgs")
 	s.stop()
 	s.log.Conn().Close()
 	s.cluster.Stop(0)
 	block, err := os.ReadFile(filepath.Join(folder, "1.blk"))
-	s.check(errors.Join(err, os.WriteFile(filepath.Join(folder, "1.blk"), damage(block), 0o600), os.RemoveAll(filepath.Join(folder, "index.db"))))
+	s.check(errors.Join(err, os.WriteFile(filepath.Join(folder, "1.blk"), damage(block), 0o600)))
+	if !s.keepsState {
+		s.check(os.Remove(filepath.Join(folder, "index.db")))
+	}
 	s.cluster.Restart(0)
 	s.watch()
 	losses, err := s.log.Losses(s.t.Context())
@@ -96,6 +101,27 @@ func TestALossInAnyStreamIsCountedOnce(t *testing.T) {
 	if lost, err := s.log.LostAfter(t.Context(), 0, 1); lost || err != nil {
 		t.Errorf("a partition that lost nothing is doubted: %t, %v", lost, err)
 	}
+}
+
+func TestAnUnreadableHeadDoesNotCloseItsStream(t *testing.T) {
+	s := newDamageScene(t)
+	const all = "houston.control.>"
+	write := func(data string) {
+		head, err := s.log.Control.Last(t.Context(), all)
+		s.check(err)
+		_, err = s.log.Control.Append(t.Context(), eventlog.Write{
+			Subject: "houston.control.user.u", Guard: all, Head: head.Position, OperationID: ids.New(ids.Long), Data: []byte(data),
+		})
+		s.check(err)
+	}
+	s.write(s.log.Control, "houston.control.user.", 1)
+	write("spoiled")
+	s.keepsState = true
+	found := s.crash("HOUSTON_CONTROL", func(block []byte) []byte { return bytes.Replace(block, []byte("spoiled"), []byte("spoilee"), 1) })
+	if len(found) != 1 || found["HOUSTON_CONTROL"] != 1 {
+		t.Errorf("the losses are %v", found)
+	}
+	write("after")
 }
 
 func TestALossInTheMiddleOfAStreamIsCounted(t *testing.T) {

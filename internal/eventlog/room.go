@@ -33,7 +33,14 @@ func roomOf(limit, used int64) *Room {
 }
 
 // ForNewWork is 0 while new work is refused.
-func (r Room) ForNewWork() int64 { return max(r.Free-r.Reserve, 0) }
+func (r Room) ForNewWork() int64 {
+	// useless keeps the smallest requests from getting in long after all others are refused.
+	const useless = 64 << 10
+	if r.Free-r.Reserve < useless {
+		return 0
+	}
+	return r.Free - r.Reserve
+}
 
 type roomKeeper struct {
 	// measured is nil while no limit is known.
@@ -64,7 +71,7 @@ func (l *Log) spend(size int, part int64) error {
 	}
 	cost := int64(size) + overhead
 	spent := keeper.spent.Add(cost)
-	if room.Free-spent < room.Reserve/part {
+	if room.Free-spent < room.Reserve/part || (part == 1 && room.ForNewWork() == 0) {
 		keeper.spent.Add(-cost)
 		keeper.refused.Store(true)
 		l.watcher.hurry()

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/pkg/events"
 )
 
 // logIsWhole reports whether the log can be believed about what a turn has done so far. If events
@@ -16,7 +17,7 @@ func (r *runner) logIsWhole(job eventlog.Job, t *turn) bool {
 		return false
 	}
 	if lost || t.skips {
-		if r.log.Abandon(r.work, t.agent, job.Position, eventlog.CauseLoss) == nil {
+		if r.log.Abandon(r.work, t.agent, job.Position, events.CauseLoss) == nil {
 			job.Done()
 		}
 		return false

@@ -77,7 +77,7 @@ func (p partition) failIfLost(ctx context.Context, turn index.OpenTurn) error {
 		return err
 	}
 	if !turn.Overtaken {
-		return p.log.Abandon(ctx, turn.Agent, turn.Start, eventlog.CauseLoss)
+		return p.log.Abandon(ctx, turn.Agent, turn.Start, events.CauseLoss)
 	}
 	// The guard of the ending proves that the turn was still open in this state.
 	var state events.State

@@ -283,7 +283,7 @@ components:
       content: *anError
     NotFound: {description: "It does not exist, or you may not see it.", content: *anError}
     TooSlow: {description: The body arrived too slowly., content: *anError}
-    Conflict: {description: "The code is agent_busy, mission_finished, mission_running, no_provider or workspace_full.", content: *anError}
+    Conflict: {description: "The code is agent_busy, mission_finished, mission_running, no_provider, workspace_full or approval_void.", content: *anError}
     TooLarge: {description: "The body is over 1 MiB, or the file over 32 MiB.", content: *anError}
     KeyReused: {description: "idempotency_conflict: the Idempotency-Key was used with another request.", content: *anError}
     TooMany:
@@ -309,7 +309,7 @@ components:
         code:
           type: string
           enum: [key_limit, api_key_scope, not_member, agent_busy, mission_finished, mission_running, no_provider, workspace_full,
-            idempotency_conflict, message_limit, rate_limited, pool_unavailable, storage_full]
+            idempotency_conflict, message_limit, rate_limited, pool_unavailable, storage_full, approval_void]
         detail: *text
         limit: {type: integer, description: "With message_limit, the turns that a window allows."}
         resetsAt: &time {$ref: "#/components/schemas/Time"}

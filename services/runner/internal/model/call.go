@@ -8,7 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
+	"github.com/houston/houston/pkg/runtimes"
 	"github.com/houston/houston/services/runner/internal/tool"
 )
 
@@ -44,6 +46,14 @@ type call struct {
 	verdict *tool.Result
 	// doubted says that a turn which is lost from the log may have started it.
 	doubted bool
+}
+
+// doubt marks the calls that a turn left open, if the log may have lost the word that they started.
+func doubt(open []*call, past runtimes.Past) {
+	for _, c := range open {
+		c.doubted = c.doubted || past.Doubted
+		c.started = c.started || past.Ended.GetError() == events.CauseLoss
+	}
 }
 
 // carry applies a person's message to the calls that were left waiting for one.

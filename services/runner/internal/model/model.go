@@ -90,10 +90,8 @@ func (r *Runtime) begin(ctx context.Context, turn runtimes.Turn) (*loop, error) 
 	l.transcript = &transcript{origin: origin{kind: c.Kind, provider: c.name, model: l.request.Model, prefix: fingerprint(l.request) + erasedBefore(history, info.Command)}}
 	for _, past := range history {
 		l.transcript.begin(past.MissionID, past.Command, past.Steps)
+		doubt(l.transcript.open(), past)
 		l.transcript.end(past.Ended)
-		for _, waiting := range l.transcript.open() {
-			waiting.doubted = waiting.doubted || past.Doubted
-		}
 	}
 	l.transcript.begin(info.MissionID, info.Command, turn.Recorded())
 	return l, nil
