@@ -176,7 +176,7 @@ func TestAToolWhoseIntentWasLostIsNotCalledAgain(t *testing.T) {
 		if r.Number == 1 {
 			mockmodel.Script([]mockmodel.ToolCall{{Name: "crm__pay"}})(r, a)
 		} else {
-			a.Text("Noted.")
+			a.Text(fmt.Sprint("unknown: ", bytes.Contains(r.Body, []byte("Outcome unknown"))))
 		}
 	})
 	server := harness.Serve(t, loopConfig(model, crm))
@@ -187,9 +187,8 @@ func TestAToolWhoseIntentWasLostIsNotCalledAgain(t *testing.T) {
 	damageLog(t, filepath.Join(server.Dir, "nats"), cutShort)
 	server.Restart()
 	requireAbandoned(server.Client, mission)
-	server.Finish(server.Reply(mission, "Go on."))
-	if asked := harness.JSON(model.Requests()); len(crm.Calls("pay")) != 1 || !strings.Contains(asked, "Outcome unknown") || strings.Contains(asked, "It had no effect") {
-		t.Errorf("got the calls %v, and the model was sent %s", crm.Calls("pay"), asked)
+	if got := server.Finish(server.Reply(mission, "Go on.")); len(crm.Calls("pay")) != 1 || got.Result != "unknown: true" {
+		t.Errorf("got the calls %v, and %s", crm.Calls("pay"), harness.JSON(got))
 	}
 }
 
