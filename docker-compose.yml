@@ -108,7 +108,8 @@ services:
       HOUSTON_HIDE: /secrets # The volume holds more passwords than the file that the runner reads.
       ANTHROPIC_API_KEY:
       OPENAI_API_KEY:
-    volumes: [*config, "nats-secrets:/secrets/nats:ro"]
+    # In /data each runner notes what NATS has acknowledged, to notice if that is lost.
+    volumes: [/data, *config, "nats-secrets:/secrets/nats:ro"]
     healthcheck: {<<: *probe, test: [CMD, houston, health, "http://127.0.0.1:9090/readyz"]}
 
   webhooker:

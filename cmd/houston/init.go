@@ -63,6 +63,7 @@ func prepare(ctx context.Context, conn *nats.Conn, dir datadir.Dir, want eventlo
 	if err != nil {
 		return layout, false, err
 	}
+	_ = log.Check(ctx, string(dir)) // It may open the way for the write below. The services check again.
 	// The file comes first, so that no crash leaves an operator whose credentials nobody has.
 	credentials, written, err := datadir.ReadOrCreate(dir, datadir.Credentials, directory.NewCredentials())
 	if err != nil {

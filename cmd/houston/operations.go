@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"strings"
 	"time"
 
@@ -67,6 +68,14 @@ func (f streamsFlags) openWith(ctx context.Context, command string, local localN
 	if log, err = open(ctx, conn); err != nil {
 		leave()
 		return nil, nil, fmt.Errorf("cannot read houston's streams: %w", err)
+	}
+	// This may be the first start of a folder's NATS after damage, and only that start shows the cut.
+	dir := f.Data
+	if f.outside() {
+		dir = ""
+	}
+	if err := log.Check(ctx, dir); err != nil {
+		slog.Warn("cannot check the streams for losses", "error", err)
 	}
 	return log, leave, nil
 }

@@ -29,7 +29,7 @@ func (c *runnerCommand) Run(ctx context.Context) error {
 	}
 	defer conn.Close()
 	return unlessStopped(ctx, runner.Run(ctx, runner.Options{
-		NATS: conn, ConfigFile: c.Config, MaxTurns: c.MaxTurns, DrainTimeout: c.DrainTimeout,
+		NATS: conn, DataDir: c.Data, ConfigFile: c.Config, MaxTurns: c.MaxTurns, DrainTimeout: c.DrainTimeout,
 		Hidden: slices.Concat(secretFiles, c.Hide, []string{c.Data, c.NATSCreds, c.NATSNKey, c.NATSKey}),
 		Ready:  func() { slog.Info("the runner is ready") },
 	}))

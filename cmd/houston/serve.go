@@ -82,7 +82,7 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	}
 	start("runner", func(conn *nats.Conn) error {
 		return runner.Run(running, runner.Options{
-			NATS: conn, ConfigFile: c.Config, Sole: true, MaxTurns: c.MaxTurns, DrainTimeout: c.DrainTimeout,
+			NATS: conn, DataDir: c.Data, ConfigFile: c.Config, Sole: true, MaxTurns: c.MaxTurns, DrainTimeout: c.DrainTimeout,
 			Hidden: append(append(c.Hide, secretFiles...), c.Data),
 			// The gateway comes second, so that its first answer knows this start's providers.
 			Ready: func() { start("gateway", startGateway) },

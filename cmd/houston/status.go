@@ -19,7 +19,9 @@ type status struct {
 	Services []ops.Instance          `json:"services"`
 	Turns    []turnStatus            `json:"turns"`
 
-	PendingErasures uint64 `json:"pendingErasures"`
+	PendingErasures uint64          `json:"pendingErasures"`
+	Losses          []eventlog.Loss `json:"losses"`
+	Room            *eventlog.Room  `json:"room,omitempty"`
 }
 
 type turnStatus struct {
@@ -74,6 +76,10 @@ func readStatus(ctx context.Context, log *eventlog.Log) (found status, err error
 		found.Queues = append(found.Queues, queues...)
 	}
 	found.PendingErasures = eventlog.PendingErasures(found.Queues)
+	if found.Losses, err = log.Losses(ctx); err != nil {
+		return found, err
+	}
+	found.Room = log.Room()
 	running, err := log.Running(ctx)
 	if err != nil {
 		return found, err
@@ -130,5 +136,5 @@ func (s status) print() error {
 		}
 	}
 	fmt.Printf("\n%s\n", s.erasures())
-	return nil
+	return s.printStorage()
 }

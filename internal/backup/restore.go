@@ -8,17 +8,10 @@ import (
 
 	"github.com/houston/houston/internal/eventlog"
 	"github.com/houston/houston/internal/seal"
-	"github.com/houston/houston/pkg/events"
-	"github.com/houston/houston/pkg/events/eventsv1"
 )
 
-const (
-	// lostEvents is how many ids the ending of an interrupted turn skips. A client may have seen
-	// events that the backup lacks, and resumes after those.
-	lostEvents = 1_000_000
-	// endTimeout bounds the ending of one turn, which would otherwise wait out any outage.
-	endTimeout = time.Minute
-)
+// endTimeout bounds the ending of one turn, which would otherwise wait out any outage.
+const endTimeout = time.Minute
 
 // Layout is the backup's, with a number of replicas or 0 for the default.
 func (m Manifest) Layout(replicas int) eventlog.Layout {
@@ -55,20 +48,6 @@ func (f *File) Restore(ctx context.Context, target *eventlog.Restore, key *seal.
 func (f *File) fail(ctx context.Context, log *eventlog.Log, turn eventlog.Running) error {
 	ctx, cancel := context.WithTimeout(ctx, endTimeout)
 	defer cancel()
-	command, err := log.At(ctx, turn.Agent, turn.Start)
-	if err != nil {
-		return err
-	}
-	state := events.Apply(events.State{}, command)
-	if err := log.CatchUp(ctx, turn.Agent, &state, nil); err != nil {
-		return err
-	}
-	state.Turn.Seq += lostEvents
-	_, err = log.Commit(ctx, turn.Agent, &state, events.End{
-		Lease:  events.Lease{Start: turn.Start},
-		Status: eventsv1.Status_STATUS_FAILED,
-		Error: "outcome unknown: houston was restored from a backup of " + f.Time.Format(time.RFC3339) +
-			", when this turn had not ended; its tools or program may have acted since",
-	})
-	return err
+	return log.Abandon(ctx, turn.Agent, turn.Start, "outcome unknown: houston was restored from a backup of "+f.Time.Format(time.RFC3339)+
+		", when this turn had not ended; its tools or program may have acted since")
 }

@@ -30,6 +30,9 @@ var ErrBlobLost = errors.New("a stored blob is missing or damaged")
 // PutBlob stores bytes for an owner: a mission's id, or [WorkspaceOwner]. Until an event names
 // the blob it means nothing, so every failure is [ErrUnavailable].
 func (l *Log) PutBlob(ctx context.Context, agent events.Agent, owner string, data []byte) (*eventsv1.Blob, error) {
+	if err := l.roomForBlob(len(data)); err != nil {
+		return nil, err
+	}
 	blob := &eventsv1.Blob{Size: uint64(len(data))}
 	for chunk := range slices.Chunk(data, chunkSize) {
 		msg := &nats.Msg{Subject: WriteSubject(BlobSubject(agent, owner)), Data: chunk}

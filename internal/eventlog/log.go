@@ -40,6 +40,7 @@ type Log struct {
 	blobs      *Stream
 	partitions sync.Map // int → *Stream
 	count      atomic.Int64
+	watcher    *watcher
 	keys       atomic.Pointer[Keys]
 	outdated   context.Context
 	outdate    context.CancelCauseFunc
@@ -85,7 +86,7 @@ func open(ctx context.Context, conn *nats.Conn, leastStep int) (*Log, error) {
 }
 
 func newLog(conn *nats.Conn, js jetstream.JetStream) *Log {
-	l := &Log{conn: conn, js: js}
+	l := &Log{conn: conn, js: js, watcher: newWatcher()}
 	l.outdated, l.outdate = context.WithCancelCause(context.Background())
 	l.Control, l.Deliveries, l.blobs = l.stream(controlStream), l.stream(deliveryStream), l.stream(blobStream)
 	return l
@@ -156,7 +157,7 @@ func (l *Log) OnDisturbance(ctx context.Context, notice func()) error {
 }
 
 func (l *Log) stream(name string) *Stream {
-	return &Stream{conn: l.conn, js: l.js, name: name, outdated: l.outdated}
+	return &Stream{log: l, conn: l.conn, js: l.js, name: name, outdated: l.outdated}
 }
 
 func partitionStream(partition int) string { return "HOUSTON_LOG_" + strconv.Itoa(partition) }

@@ -46,6 +46,7 @@ func reportEnding(ctx context.Context, agent events.Agent, event *eventsv1.Event
 // Measure sets the gauges of the streams and their queues. One that NATS does not answer for is
 // left out, and so is that of a queue that no service has joined yet.
 func (l *Log) Measure(ctx context.Context) {
+	l.measureStorage()
 	metrics.StreamBytes.Reset()
 	metrics.ReplicasBehind.Reset()
 	metrics.TurnsWaiting.Reset()

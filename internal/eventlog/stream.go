@@ -27,6 +27,7 @@ const (
 
 // Stream is one JetStream stream.
 type Stream struct {
+	log  *Log
 	conn *nats.Conn
 	js   jetstream.JetStream
 	name string

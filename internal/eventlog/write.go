@@ -149,6 +149,7 @@ func (s *Stream) store(ctx context.Context, msg *nats.Msg) (uint64, error) {
 	if ack.Error != nil {
 		return 0, ack.Error
 	}
+	s.witnessed(Stamp{Position: ack.Seq, OperationID: msg.Header.Get(headerOperation)})
 	return ack.Seq, nil
 }
 

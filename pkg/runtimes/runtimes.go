@@ -87,4 +87,6 @@ type Past struct {
 	Ended *eventsv1.Ended
 	// End is the position of Ended. A next command that points to another shows that turns were erased.
 	End uint64
+	// Doubted says that events after it were lost. What it left for a later turn may have been done.
+	Doubted bool
 }

@@ -26,6 +26,7 @@ import (
 	"github.com/houston/houston/services/gateway/internal/erase"
 	"github.com/houston/houston/services/gateway/internal/index"
 	"github.com/houston/houston/services/gateway/internal/missions"
+	"github.com/houston/houston/services/gateway/internal/rescue"
 	"github.com/houston/houston/services/gateway/internal/web"
 )
 
@@ -82,6 +83,11 @@ func Run(ctx context.Context, options Options) (err error) {
 	if err != nil {
 		return err
 	}
+	stopWatching, err := log.Watch(ctx, options.DataDir, ops.Gateway)
+	if err != nil {
+		return err
+	}
+	defer stopWatching()
 	x, err := index.Open(filepath.Join(options.DataDir, "index.db"), log)
 	if err != nil {
 		return err
@@ -109,6 +115,8 @@ func Run(ctx context.Context, options Options) (err error) {
 	erasing, stopErasing := context.WithCancel(ctx)
 	defer stopErasing()
 	background.Go(func() { erase.New(log, x).Run(erasing, dir, file.Retention) })
+	background.Go(func() { rescue.Run(erasing, log, x) })
+	background.Go(func() { log.Audit(erasing) })
 	p := parts{log: log, index: x, directory: dir, missions: service, config: file, publicURL: options.PublicURL, dataDir: options.DataDir}
 	front.open(routes(p))
 	leave, err := ops.Announce(ctx, ops.Service{Name: ops.Gateway, Log: log, Check: p.check, Measure: p.measure})

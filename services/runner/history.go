@@ -82,7 +82,11 @@ func sizeOf(past runtimes.Past) int {
 
 // readPast gives a turn whole, or without its command or ending if any of it was erased.
 func (t *turn) readPast(ctx context.Context, span *eventsv1.Span) (runtimes.Past, error) {
-	var past runtimes.Past
+	doubted, err := t.runner.log.LostAfter(ctx, t.agent.Partition, span.GetEnd())
+	if err != nil {
+		return runtimes.Past{}, err
+	}
+	past := runtimes.Past{Doubted: doubted}
 	var seq uint32
 	skipped := false
 	for record, err := range t.runner.log.Read(ctx, t.agent, span.GetStart()-1, span.GetEnd()) {

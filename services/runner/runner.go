@@ -28,6 +28,8 @@ type Options struct {
 	ConfigFile string
 	// Hidden names the files and folders, beside ConfigFile, that programs and MCP servers must not reach.
 	Hidden []string
+	// DataDir, if set, is where the runner notes what NATS has acknowledged, to notice if that is lost.
+	DataDir string
 	// Runtimes are offered by name, like the file's programs, to the operator's organizations.
 	Runtimes map[string]runtimes.Runtime
 	// MaxTurns is how many turns may run at once: 1,024 by default.
@@ -93,6 +95,11 @@ func Run(ctx context.Context, options Options) (err error) {
 	}
 	ctx, finish := log.WhileCurrent(ctx)
 	defer finish(&err)
+	stopWatching, err := log.Watch(ctx, options.DataDir, ops.Runner)
+	if err != nil {
+		return err
+	}
+	defer stopWatching()
 	life, die := context.WithCancel(context.WithoutCancel(ctx))
 	defer die()
 	defer context.AfterFunc(log.Outdated(), die)()

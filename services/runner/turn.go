@@ -22,6 +22,12 @@ type turn struct {
 	lease    events.Lease
 	recorded []*eventsv1.Event
 
+	// skips says that an earlier attempt stored an event that could not be recalled.
+	skips    bool
+	recalled uint32
+
+	// life bounds the writes that must outlast the work.
+	life context.Context
 	// ctx ends, with the cause, when the work must stop.
 	ctx  context.Context
 	stop context.CancelCauseFunc
@@ -42,6 +48,10 @@ func newTurn(r *runner, agent events.Agent, command events.Record) *turn {
 
 // recall takes in an event of an earlier attempt.
 func (t *turn) recall(record events.Record) {
+	if event := record.Event; event.GetMissionId() == t.command.Event.GetMissionId() {
+		t.recalled++
+		t.skips = t.skips || event.GetSeq() > t.command.Event.GetSeq()+t.recalled
+	}
 	t.shown.apply(record.Event)
 	if isStep(record.Event) {
 		t.recorded = append(t.recorded, record.Event)
@@ -83,7 +93,7 @@ func (t *turn) Record(step *eventsv1.Event) error {
 		}}}
 	}
 	// Tokens were spent whatever has stopped the turn, so that does not cut this write short.
-	return cmp.Or(t.appendWithin(t.runner.life, step), context.Cause(t.ctx))
+	return cmp.Or(t.appendWithin(t.life, step), context.Cause(t.ctx))
 }
 
 // append stores one event, with writing held. Any failure stops the turn.

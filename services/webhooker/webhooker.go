@@ -51,6 +51,11 @@ func Run(ctx context.Context, options Options) (err error) {
 	}
 	ctx, finish := s.log.WhileCurrent(ctx)
 	defer finish(&err)
+	stopWatching, err := s.log.Watch(ctx, "", ops.Webhooker)
+	if err != nil {
+		return nil //nolint:nilerr // Stopped while waiting for NATS.
+	}
+	defer stopWatching()
 	leave, err := ops.Announce(ctx, ops.Service{Name: ops.Webhooker, Log: s.log})
 	if err != nil {
 		return err

@@ -138,6 +138,9 @@ func (st *start) store(ctx context.Context, f facts) (events.Record, error) {
 			return events.Record{}, eventlog.ErrConflict
 		}
 	}
+	if err := st.log.Admit(len(st.request.Input)); err != nil {
+		return events.Record{}, err
+	}
 	command, err := st.command(ctx, f)
 	if err != nil {
 		return events.Record{}, err
@@ -191,7 +194,10 @@ func (st *start) command(ctx context.Context, f facts) (events.Start, error) {
 			pending = nil
 		}
 	}
-	var err error
+	err := st.refuseLostApprovals(ctx, f.mission, pending)
+	if err != nil {
+		return command, err
+	}
 	if started.Approvals, err = approvalsOf(r, pending); err != nil {
 		return command, err
 	}
