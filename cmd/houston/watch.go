@@ -60,7 +60,14 @@ func (t *transcript) show(frame api.Frame) (err error) {
 	case api.FrameSync:
 		var sync api.SyncData
 		err = json.Unmarshal(frame.Data, &sync)
-		t.note("the answer was interrupted, and begins again")
+		switch {
+		case sync.Restarted:
+			t.note("the program was interrupted, and starts again")
+		case sync.Partial == t.text.String():
+			return err // Only thinking was abandoned, which is not printed.
+		default:
+			t.note("the answer was interrupted, and begins again")
+		}
 		t.text.Reset()
 		t.print(sync.Partial)
 	case api.FrameToolStart:

@@ -22,7 +22,7 @@ func Frame(agentID string, event *eventsv1.Event) (api.Frame, bool) {
 	case *eventsv1.Event_Thinking:
 		frame.Type, frame.Data = api.FrameThinking, raw(body.Thinking)
 	case *eventsv1.Event_Sync:
-		frame.Type, frame.Data = api.FrameSync, raw(api.SyncData{Partial: body.Sync, Resync: true})
+		frame.Type, frame.Data = api.FrameSync, raw(api.SyncData{Partial: body.Sync, Resync: true, DropThinkingFrom: int(event.GetDropThinkingFrom()), Restarted: event.GetRestarted()})
 	case *eventsv1.Event_Reply:
 		if counted := body.Reply.GetUsage(); counted != nil {
 			frame.Type, frame.Data = api.FrameUsage, raw(usage(counted))

@@ -39,6 +39,10 @@ type UserData struct {
 type SyncData struct {
 	Partial string `json:"partial"`
 	Resync  bool   `json:"resync"`
+	// DropThinkingFrom, if not 0, takes back the turn's thinking frames with this Seq or a higher one.
+	DropThinkingFrom int `json:"dropThinkingFrom,omitempty"`
+	// Restarted says that a program runs again from its start, and may repeat its tool calls.
+	Restarted bool `json:"restarted,omitempty"`
 }
 
 // ToolStartData announces a tool call.

@@ -158,7 +158,7 @@ func (c Progress) decide(s State) (*eventsv1.Event, error) {
 		return s.damaged(), nil
 	}
 	event := s.next()
-	event.Body = c.Step.GetBody()
+	event.Body, event.DropThinkingFrom, event.Restarted = c.Step.GetBody(), c.Step.GetDropThinkingFrom(), c.Step.GetRestarted()
 	return event, nil
 }
 

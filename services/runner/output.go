@@ -2,10 +2,7 @@ package runner
 
 import (
 	"context"
-	"crypto/sha256"
 	"fmt"
-	"hash"
-	"io"
 	"strings"
 	"sync"
 	"time"
@@ -139,22 +136,6 @@ func (t *turn) appendPieces(pieces []string, thinking bool) error {
 	return nil
 }
 
-func (t *turn) Sync(partial string) error {
-	t.writing.Lock()
-	defer t.writing.Unlock()
-	if err := t.flush(true); err != nil {
-		return err
-	}
-	if partial = validText(partial); t.shown.matches(partial) {
-		return nil
-	}
-	pieces := jsonline.Split(partial)
-	if err := t.append(&eventsv1.Event{Body: &eventsv1.Event_Sync{Sync: pieces[0]}}); err != nil {
-		return err
-	}
-	return t.appendPieces(pieces[1:], false)
-}
-
 func wholeCharacters(text []byte) int {
 	for start := len(text) - 1; start >= max(len(text)-utf8.UTFMax+1, 0); start-- {
 		if utf8.RuneStart(text[start]) && !utf8.FullRune(text[start:]) {
@@ -167,20 +148,4 @@ func wholeCharacters(text []byte) int {
 // validText replaces each invalid byte on its own, so that a text and its pieces give the same.
 func validText(text string) string {
 	return strings.Map(func(r rune) rune { return r }, text)
-}
-
-// fingerprint stands for the text that clients have for the turn, without a second copy of it.
-type fingerprint struct{ hash hash.Hash }
-
-func (f *fingerprint) apply(event *eventsv1.Event) {
-	_, replaced := event.GetBody().(*eventsv1.Event_Sync)
-	if replaced || f.hash == nil {
-		f.hash = sha256.New()
-	}
-	_, _ = io.WriteString(f.hash, event.GetSync()+event.GetText())
-}
-
-func (f *fingerprint) matches(text string) bool {
-	f.apply(nil)
-	return [sha256.Size]byte(f.hash.Sum(nil)) == sha256.Sum256([]byte(text))
 }

@@ -24,6 +24,12 @@ func said(text string) *pb.Event { return &pb.Event{Body: &pb.Event_Text{Text: t
 
 func synced(text string) *pb.Event { return &pb.Event{Body: &pb.Event_Sync{Sync: text}} }
 
+func thought(text string) *pb.Event { return &pb.Event{Body: &pb.Event_Thinking{Thinking: text}} }
+
+func rewound(thinkingFrom uint32, restarted bool) *pb.Event {
+	return &pb.Event{Body: &pb.Event_Sync{}, DropThinkingFrom: thinkingFrom, Restarted: restarted}
+}
+
 func called(id string) *pb.Event {
 	return &pb.Event{Body: &pb.Event_ToolStarted{ToolStarted: &pb.ToolStarted{Id: id, Name: "tool", Args: `{"a":1}`}}}
 }
@@ -53,6 +59,9 @@ func TestStory(t *testing.T) {
 		"input go|text a|tool done completed|text good": {started("go"), said("a"), called("1"), returned("1"), said("bad"), synced("a"), said("good")},
 		"input go|tool  interrupted|note Canceled":      {started("go"), called("1"), ended(pb.Status_STATUS_CANCELED, "")},
 		"input go|text a|input again|text b":            {started("go"), said("a"), ended(completed, "a"), started("again"), said("bad"), synced("b")},
+
+		"input go|thinking a|tool done completed|thinking good":                                         {started("go"), thought("a"), called("1"), returned("1"), thought("bad"), rewound(5, false), thought("good")},
+		"input go|tool done completed|note The program was interrupted, and starts again|tool  running": {started("go"), thought("a"), called("1"), returned("1"), said("b"), rewound(2, true), called("1")},
 	} {
 		var got []string
 		for _, e := range tell(events...).entries {

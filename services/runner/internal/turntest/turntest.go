@@ -139,6 +139,9 @@ func (t *Turn) Sync(partial string) error {
 	})
 }
 
+// Restart implements [runtimes.Turn].
+func (t *Turn) Restart() error { return errors.Join(t.Sync(""), t.write(t.thinking.Reset)) }
+
 // Record implements [runtimes.Turn]. Like the log, it refuses a step that cannot be encoded.
 func (t *Turn) Record(step *eventsv1.Event) error {
 	if _, err := proto.Marshal(step); err != nil {
