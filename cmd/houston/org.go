@@ -16,7 +16,8 @@ type orgCommands struct {
 	Change       orgChange       `cmd:"" help:"Rename an organization."`
 	Remove       orgRemove       `cmd:"" help:"Remove a team and its agents for good."`
 	Members      orgMembers      `cmd:"" help:"List the members."`
-	AddMember    orgAddMember    `cmd:"" help:"Add a member, or change their role."`
+	AddMember    orgAddMember    `cmd:"" help:"Add a member."`
+	SetRole      orgSetRole      `cmd:"" help:"Change a member's role."`
 	RemoveMember orgRemoveMember `cmd:"" help:"Remove a member, or leave."`
 	SetLimit     orgSetLimit     `cmd:"" help:"Limit the turns that an organization starts. For the operator."`
 	ClearLimit   orgClearLimit   `cmd:"" help:"Lift the limit. For the operator."`
@@ -99,15 +100,32 @@ func (c *orgMembers) Run(ctx context.Context) error {
 	})
 }
 
-type orgAddMember struct {
+type memberFlags struct {
 	namedOrgFlags
 	userFlag
 	Role string `required:"" placeholder:"ROLE" help:"owner, admin or user."`
 }
 
+func (c *memberFlags) report(member *pb.Member) error {
+	return c.done(member, "User %s has the role %s in %s.", member.GetUserId(), member.GetRole(), c.Org)
+}
+
+type orgAddMember struct{ memberFlags }
+
 func (c *orgAddMember) Run(ctx context.Context) error {
-	return call(ctx, c.api.Orgs.SetMember, &pb.SetMemberRequest{OrgId: c.Org, UserId: c.User, Role: c.Role}, func(r *pb.SetMemberResponse) error {
-		return c.done(r.GetMember(), "User %s has the role %s in %s.", r.GetMember().GetUserId(), r.GetMember().GetRole(), c.Org)
+	return call(ctx, c.api.Orgs.AddMember, &pb.AddMemberRequest{OrgId: c.Org, UserId: c.User, Role: c.Role}, func(r *pb.AddMemberResponse) error {
+		return c.report(r.GetMember())
+	})
+}
+
+type orgSetRole struct {
+	memberFlags
+	From string `placeholder:"ROLE" help:"Change it only if it is still this."`
+}
+
+func (c *orgSetRole) Run(ctx context.Context) error {
+	return call(ctx, c.api.Orgs.SetMember, &pb.SetMemberRequest{OrgId: c.Org, UserId: c.User, Role: c.Role, ExpectedRole: c.From}, func(r *pb.SetMemberResponse) error {
+		return c.report(r.GetMember())
 	})
 }
 

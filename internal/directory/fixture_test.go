@@ -74,7 +74,7 @@ func (w *world) team(owner person) string {
 
 func (w *world) member(owner person, org, role string) person {
 	user := w.user()
-	must(w.a.SetMember(w.ctx, owner.Caller, org, user.UserID, role))
+	must(w.a.AddMember(w.ctx, owner.Caller, org, user.UserID, role))
 	return user
 }
 

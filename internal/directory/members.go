@@ -3,9 +3,11 @@ package directory
 import (
 	"cmp"
 	"context"
+	"net/http"
 	"slices"
 
 	"github.com/houston/houston/internal/gen/controlv1"
+	"github.com/houston/houston/internal/refusal"
 )
 
 var errLastOwner = against("this is the last owner: make another member an owner first")
@@ -26,15 +28,39 @@ func (d *Directory) Members(ctx context.Context, caller Caller, orgID string) (m
 	return members, err
 }
 
-// SetMember adds a user to a team, or changes their role. For owners; and for the operator while
-// the team has no owner, which only damage to its record brings about.
-func (d *Directory) SetMember(ctx context.Context, caller Caller, orgID, userID, role string) (member Member, err error) {
+// AddMember adds a user to a team. It is safe to repeat, but changes no member's role.
+func (d *Directory) AddMember(ctx context.Context, caller Caller, orgID, userID, role string) (Member, error) {
+	return d.putMember(ctx, caller, orgID, userID, role, "member.add", func(before string) error {
+		if before != "" && before != fold(role) {
+			return taken("the user is already a member, with the role " + before + ": to change that, set their role")
+		}
+		return nil
+	})
+}
+
+// SetMember changes a member's role, and adds nobody. If expected is set, it is refused unless that,
+// or the new role, is the one that the member has.
+func (d *Directory) SetMember(ctx context.Context, caller Caller, orgID, userID, role, expected string) (Member, error) {
+	return d.putMember(ctx, caller, orgID, userID, role, "member.set", func(before string) error {
+		switch expected := fold(expected); {
+		case before == "":
+			return refusal.New(http.StatusNotFound, "", "member not found: the user was removed, or never added")
+		case expected != "" && before != expected && before != fold(role):
+			return against("the member's role is now %s: look again before you change it", before)
+		}
+		return nil
+	})
+}
+
+// putMember stores a role if allowed agrees, given the one that the user has. For owners; and for
+// the operator while the team has no owner, which only damage to its record brings about.
+func (d *Directory) putMember(ctx context.Context, caller Caller, orgID, userID, role, action string, allowed func(before string) error) (member Member, err error) {
 	var f form
 	userID, role = fold(userID), f.oneOf("role", role, RoleOwner, RoleAdmin, RoleUser)
-	_, err = d.changeOrg(ctx, caller, orgID, "member.set", func(s *state, org *controlv1.Org) error {
+	_, err = d.changeOrg(ctx, caller, orgID, action, func(s *state, org *controlv1.Org) error {
 		before := org.GetMembers()[userID]
 		mending := caller.UserID == s.operator && owners(org) == 0
-		switch {
+		switch refused := allowed(before); {
 		case !mending && onlyOwner(caller, org) != nil:
 			return errNotOwner
 		case f.err != nil:
@@ -43,6 +69,8 @@ func (d *Directory) SetMember(ctx context.Context, caller Caller, orgID, userID,
 			return against("a personal organization takes no other members: create a team")
 		case s.users[userID] == nil:
 			return notFound("user")
+		case refused != nil:
+			return refused
 		case role != RoleOwner && lastOwner(org, userID):
 			return errLastOwner
 		case role == RoleOwner && before != RoleOwner && userID == s.operator && !mending:

@@ -35,6 +35,7 @@ var _ = addRows(
 	row{route: orgService + "RemoveOrg", body: `{"orgId": "{team}"}`, may: owner | operator, ok: "200", refused: notOwner, outside: notMember},
 	row{route: orgService + "SetLimit", body: `{"orgId": "{team}", "limit": {"per": "day"}}`, may: operator, ok: "200 day", refused: notOperator, outside: notMember},
 	row{route: orgService + "ListMembers", body: `{"orgId": "{team}"}`, may: members | operator, ok: "200 {owner}", refused: notMember},
+	row{route: orgService + "AddMember", body: `{"orgId": "{team}", "userId": "{user}", "role": "user"}`, may: owner, ok: "200 {user}", refused: notOwner, outside: notMember},
 	row{route: orgService + "SetMember", body: `{"orgId": "{team}", "userId": "{user}", "role": "owner"}`, may: owner, ok: "200 {user}", refused: notOwner, outside: notMember},
 	row{route: orgService + "RemoveMember", body: `{"orgId": "{team}", "userId": "{user}"}`, may: owner, ok: "200", refused: notOwner, outside: notMember},
 

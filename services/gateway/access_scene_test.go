@@ -79,7 +79,7 @@ func (g *rig) newScene() *scene {
 	join := func(role string) person {
 		member := newPerson()
 		member.org = founder.org
-		must(dir.SetMember(ctx, s.manager, "", member.id, role))
+		must(dir.AddMember(ctx, s.manager, "", member.id, role))
 		return member
 	}
 	s.people[owner], s.people[outsider] = founder, newPerson()

@@ -861,7 +861,7 @@ func (x *ListMembersResponse) GetMembers() []*Member {
 	return nil
 }
 
-type SetMemberRequest struct {
+type AddMemberRequest struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	OrgId  string                 `protobuf:"bytes,1,opt,name=org_id,json=orgId,proto3" json:"org_id,omitempty"`
 	UserId string                 `protobuf:"bytes,2,opt,name=user_id,json=userId,proto3" json:"user_id,omitempty"`
@@ -871,9 +871,116 @@ type SetMemberRequest struct {
 	sizeCache     protoimpl.SizeCache
 }
 
+func (x *AddMemberRequest) Reset() {
+	*x = AddMemberRequest{}
+	mi := &file_houston_manage_v1_orgs_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AddMemberRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AddMemberRequest) ProtoMessage() {}
+
+func (x *AddMemberRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_houston_manage_v1_orgs_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AddMemberRequest.ProtoReflect.Descriptor instead.
+func (*AddMemberRequest) Descriptor() ([]byte, []int) {
+	return file_houston_manage_v1_orgs_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *AddMemberRequest) GetOrgId() string {
+	if x != nil {
+		return x.OrgId
+	}
+	return ""
+}
+
+func (x *AddMemberRequest) GetUserId() string {
+	if x != nil {
+		return x.UserId
+	}
+	return ""
+}
+
+func (x *AddMemberRequest) GetRole() string {
+	if x != nil {
+		return x.Role
+	}
+	return ""
+}
+
+type AddMemberResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Member        *Member                `protobuf:"bytes,1,opt,name=member,proto3" json:"member,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AddMemberResponse) Reset() {
+	*x = AddMemberResponse{}
+	mi := &file_houston_manage_v1_orgs_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AddMemberResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AddMemberResponse) ProtoMessage() {}
+
+func (x *AddMemberResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_houston_manage_v1_orgs_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AddMemberResponse.ProtoReflect.Descriptor instead.
+func (*AddMemberResponse) Descriptor() ([]byte, []int) {
+	return file_houston_manage_v1_orgs_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *AddMemberResponse) GetMember() *Member {
+	if x != nil {
+		return x.Member
+	}
+	return nil
+}
+
+type SetMemberRequest struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	OrgId  string                 `protobuf:"bytes,1,opt,name=org_id,json=orgId,proto3" json:"org_id,omitempty"`
+	UserId string                 `protobuf:"bytes,2,opt,name=user_id,json=userId,proto3" json:"user_id,omitempty"`
+	// Role is owner, admin or user.
+	Role string `protobuf:"bytes,3,opt,name=role,proto3" json:"role,omitempty"`
+	// ExpectedRole, if set, refuses the change when someone has given the member a third role since.
+	ExpectedRole  string `protobuf:"bytes,4,opt,name=expected_role,json=expectedRole,proto3" json:"expected_role,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
 func (x *SetMemberRequest) Reset() {
 	*x = SetMemberRequest{}
-	mi := &file_houston_manage_v1_orgs_proto_msgTypes[17]
+	mi := &file_houston_manage_v1_orgs_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -885,7 +992,7 @@ func (x *SetMemberRequest) String() string {
 func (*SetMemberRequest) ProtoMessage() {}
 
 func (x *SetMemberRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_manage_v1_orgs_proto_msgTypes[17]
+	mi := &file_houston_manage_v1_orgs_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -898,7 +1005,7 @@ func (x *SetMemberRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetMemberRequest.ProtoReflect.Descriptor instead.
 func (*SetMemberRequest) Descriptor() ([]byte, []int) {
-	return file_houston_manage_v1_orgs_proto_rawDescGZIP(), []int{17}
+	return file_houston_manage_v1_orgs_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *SetMemberRequest) GetOrgId() string {
@@ -922,6 +1029,13 @@ func (x *SetMemberRequest) GetRole() string {
 	return ""
 }
 
+func (x *SetMemberRequest) GetExpectedRole() string {
+	if x != nil {
+		return x.ExpectedRole
+	}
+	return ""
+}
+
 type SetMemberResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Member        *Member                `protobuf:"bytes,1,opt,name=member,proto3" json:"member,omitempty"`
@@ -931,7 +1045,7 @@ type SetMemberResponse struct {
 
 func (x *SetMemberResponse) Reset() {
 	*x = SetMemberResponse{}
-	mi := &file_houston_manage_v1_orgs_proto_msgTypes[18]
+	mi := &file_houston_manage_v1_orgs_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -943,7 +1057,7 @@ func (x *SetMemberResponse) String() string {
 func (*SetMemberResponse) ProtoMessage() {}
 
 func (x *SetMemberResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_manage_v1_orgs_proto_msgTypes[18]
+	mi := &file_houston_manage_v1_orgs_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -956,7 +1070,7 @@ func (x *SetMemberResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetMemberResponse.ProtoReflect.Descriptor instead.
 func (*SetMemberResponse) Descriptor() ([]byte, []int) {
-	return file_houston_manage_v1_orgs_proto_rawDescGZIP(), []int{18}
+	return file_houston_manage_v1_orgs_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *SetMemberResponse) GetMember() *Member {
@@ -976,7 +1090,7 @@ type RemoveMemberRequest struct {
 
 func (x *RemoveMemberRequest) Reset() {
 	*x = RemoveMemberRequest{}
-	mi := &file_houston_manage_v1_orgs_proto_msgTypes[19]
+	mi := &file_houston_manage_v1_orgs_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -988,7 +1102,7 @@ func (x *RemoveMemberRequest) String() string {
 func (*RemoveMemberRequest) ProtoMessage() {}
 
 func (x *RemoveMemberRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_manage_v1_orgs_proto_msgTypes[19]
+	mi := &file_houston_manage_v1_orgs_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1001,7 +1115,7 @@ func (x *RemoveMemberRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveMemberRequest.ProtoReflect.Descriptor instead.
 func (*RemoveMemberRequest) Descriptor() ([]byte, []int) {
-	return file_houston_manage_v1_orgs_proto_rawDescGZIP(), []int{19}
+	return file_houston_manage_v1_orgs_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *RemoveMemberRequest) GetOrgId() string {
@@ -1026,7 +1140,7 @@ type RemoveMemberResponse struct {
 
 func (x *RemoveMemberResponse) Reset() {
 	*x = RemoveMemberResponse{}
-	mi := &file_houston_manage_v1_orgs_proto_msgTypes[20]
+	mi := &file_houston_manage_v1_orgs_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1038,7 +1152,7 @@ func (x *RemoveMemberResponse) String() string {
 func (*RemoveMemberResponse) ProtoMessage() {}
 
 func (x *RemoveMemberResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_manage_v1_orgs_proto_msgTypes[20]
+	mi := &file_houston_manage_v1_orgs_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1051,7 +1165,7 @@ func (x *RemoveMemberResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveMemberResponse.ProtoReflect.Descriptor instead.
 func (*RemoveMemberResponse) Descriptor() ([]byte, []int) {
-	return file_houston_manage_v1_orgs_proto_rawDescGZIP(), []int{20}
+	return file_houston_manage_v1_orgs_proto_rawDescGZIP(), []int{22}
 }
 
 var File_houston_manage_v1_orgs_proto protoreflect.FileDescriptor
@@ -1104,16 +1218,23 @@ const file_houston_manage_v1_orgs_proto_rawDesc = "" +
 	"\x06org_id\x18\x01 \x01(\tR\x05orgId\"J\n" +
 	"\x13ListMembersResponse\x123\n" +
 	"\amembers\x18\x01 \x03(\v2\x19.houston.manage.v1.MemberR\amembers\"V\n" +
-	"\x10SetMemberRequest\x12\x15\n" +
+	"\x10AddMemberRequest\x12\x15\n" +
 	"\x06org_id\x18\x01 \x01(\tR\x05orgId\x12\x17\n" +
 	"\auser_id\x18\x02 \x01(\tR\x06userId\x12\x12\n" +
 	"\x04role\x18\x03 \x01(\tR\x04role\"F\n" +
+	"\x11AddMemberResponse\x121\n" +
+	"\x06member\x18\x01 \x01(\v2\x19.houston.manage.v1.MemberR\x06member\"{\n" +
+	"\x10SetMemberRequest\x12\x15\n" +
+	"\x06org_id\x18\x01 \x01(\tR\x05orgId\x12\x17\n" +
+	"\auser_id\x18\x02 \x01(\tR\x06userId\x12\x12\n" +
+	"\x04role\x18\x03 \x01(\tR\x04role\x12#\n" +
+	"\rexpected_role\x18\x04 \x01(\tR\fexpectedRole\"F\n" +
 	"\x11SetMemberResponse\x121\n" +
 	"\x06member\x18\x01 \x01(\v2\x19.houston.manage.v1.MemberR\x06member\"E\n" +
 	"\x13RemoveMemberRequest\x12\x15\n" +
 	"\x06org_id\x18\x01 \x01(\tR\x05orgId\x12\x17\n" +
 	"\auser_id\x18\x02 \x01(\tR\x06userId\"\x16\n" +
-	"\x14RemoveMemberResponse2\xa4\x06\n" +
+	"\x14RemoveMemberResponse2\xfc\x06\n" +
 	"\n" +
 	"OrgService\x12V\n" +
 	"\tCreateOrg\x12#.houston.manage.v1.CreateOrgRequest\x1a$.houston.manage.v1.CreateOrgResponse\x12M\n" +
@@ -1123,6 +1244,7 @@ const file_houston_manage_v1_orgs_proto_rawDesc = "" +
 	"\tRemoveOrg\x12#.houston.manage.v1.RemoveOrgRequest\x1a$.houston.manage.v1.RemoveOrgResponse\x12S\n" +
 	"\bSetLimit\x12\".houston.manage.v1.SetLimitRequest\x1a#.houston.manage.v1.SetLimitResponse\x12\\\n" +
 	"\vListMembers\x12%.houston.manage.v1.ListMembersRequest\x1a&.houston.manage.v1.ListMembersResponse\x12V\n" +
+	"\tAddMember\x12#.houston.manage.v1.AddMemberRequest\x1a$.houston.manage.v1.AddMemberResponse\x12V\n" +
 	"\tSetMember\x12#.houston.manage.v1.SetMemberRequest\x1a$.houston.manage.v1.SetMemberResponse\x12_\n" +
 	"\fRemoveMember\x12&.houston.manage.v1.RemoveMemberRequest\x1a'.houston.manage.v1.RemoveMemberResponseB8Z6github.com/houston/houston/internal/gen/managev1b\x06proto3"
 
@@ -1138,7 +1260,7 @@ func file_houston_manage_v1_orgs_proto_rawDescGZIP() []byte {
 	return file_houston_manage_v1_orgs_proto_rawDescData
 }
 
-var file_houston_manage_v1_orgs_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
+var file_houston_manage_v1_orgs_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
 var file_houston_manage_v1_orgs_proto_goTypes = []any{
 	(*Org)(nil),                   // 0: houston.manage.v1.Org
 	(*MessageLimit)(nil),          // 1: houston.manage.v1.MessageLimit
@@ -1157,14 +1279,16 @@ var file_houston_manage_v1_orgs_proto_goTypes = []any{
 	(*SetLimitResponse)(nil),      // 14: houston.manage.v1.SetLimitResponse
 	(*ListMembersRequest)(nil),    // 15: houston.manage.v1.ListMembersRequest
 	(*ListMembersResponse)(nil),   // 16: houston.manage.v1.ListMembersResponse
-	(*SetMemberRequest)(nil),      // 17: houston.manage.v1.SetMemberRequest
-	(*SetMemberResponse)(nil),     // 18: houston.manage.v1.SetMemberResponse
-	(*RemoveMemberRequest)(nil),   // 19: houston.manage.v1.RemoveMemberRequest
-	(*RemoveMemberResponse)(nil),  // 20: houston.manage.v1.RemoveMemberResponse
-	(*timestamppb.Timestamp)(nil), // 21: google.protobuf.Timestamp
+	(*AddMemberRequest)(nil),      // 17: houston.manage.v1.AddMemberRequest
+	(*AddMemberResponse)(nil),     // 18: houston.manage.v1.AddMemberResponse
+	(*SetMemberRequest)(nil),      // 19: houston.manage.v1.SetMemberRequest
+	(*SetMemberResponse)(nil),     // 20: houston.manage.v1.SetMemberResponse
+	(*RemoveMemberRequest)(nil),   // 21: houston.manage.v1.RemoveMemberRequest
+	(*RemoveMemberResponse)(nil),  // 22: houston.manage.v1.RemoveMemberResponse
+	(*timestamppb.Timestamp)(nil), // 23: google.protobuf.Timestamp
 }
 var file_houston_manage_v1_orgs_proto_depIdxs = []int32{
-	21, // 0: houston.manage.v1.Org.created_at:type_name -> google.protobuf.Timestamp
+	23, // 0: houston.manage.v1.Org.created_at:type_name -> google.protobuf.Timestamp
 	1,  // 1: houston.manage.v1.Org.limit:type_name -> houston.manage.v1.MessageLimit
 	0,  // 2: houston.manage.v1.CreateOrgResponse.org:type_name -> houston.manage.v1.Org
 	0,  // 3: houston.manage.v1.GetOrgResponse.org:type_name -> houston.manage.v1.Org
@@ -1173,30 +1297,33 @@ var file_houston_manage_v1_orgs_proto_depIdxs = []int32{
 	1,  // 6: houston.manage.v1.SetLimitRequest.limit:type_name -> houston.manage.v1.MessageLimit
 	0,  // 7: houston.manage.v1.SetLimitResponse.org:type_name -> houston.manage.v1.Org
 	2,  // 8: houston.manage.v1.ListMembersResponse.members:type_name -> houston.manage.v1.Member
-	2,  // 9: houston.manage.v1.SetMemberResponse.member:type_name -> houston.manage.v1.Member
-	3,  // 10: houston.manage.v1.OrgService.CreateOrg:input_type -> houston.manage.v1.CreateOrgRequest
-	5,  // 11: houston.manage.v1.OrgService.GetOrg:input_type -> houston.manage.v1.GetOrgRequest
-	7,  // 12: houston.manage.v1.OrgService.ListOrgs:input_type -> houston.manage.v1.ListOrgsRequest
-	9,  // 13: houston.manage.v1.OrgService.UpdateOrg:input_type -> houston.manage.v1.UpdateOrgRequest
-	11, // 14: houston.manage.v1.OrgService.RemoveOrg:input_type -> houston.manage.v1.RemoveOrgRequest
-	13, // 15: houston.manage.v1.OrgService.SetLimit:input_type -> houston.manage.v1.SetLimitRequest
-	15, // 16: houston.manage.v1.OrgService.ListMembers:input_type -> houston.manage.v1.ListMembersRequest
-	17, // 17: houston.manage.v1.OrgService.SetMember:input_type -> houston.manage.v1.SetMemberRequest
-	19, // 18: houston.manage.v1.OrgService.RemoveMember:input_type -> houston.manage.v1.RemoveMemberRequest
-	4,  // 19: houston.manage.v1.OrgService.CreateOrg:output_type -> houston.manage.v1.CreateOrgResponse
-	6,  // 20: houston.manage.v1.OrgService.GetOrg:output_type -> houston.manage.v1.GetOrgResponse
-	8,  // 21: houston.manage.v1.OrgService.ListOrgs:output_type -> houston.manage.v1.ListOrgsResponse
-	10, // 22: houston.manage.v1.OrgService.UpdateOrg:output_type -> houston.manage.v1.UpdateOrgResponse
-	12, // 23: houston.manage.v1.OrgService.RemoveOrg:output_type -> houston.manage.v1.RemoveOrgResponse
-	14, // 24: houston.manage.v1.OrgService.SetLimit:output_type -> houston.manage.v1.SetLimitResponse
-	16, // 25: houston.manage.v1.OrgService.ListMembers:output_type -> houston.manage.v1.ListMembersResponse
-	18, // 26: houston.manage.v1.OrgService.SetMember:output_type -> houston.manage.v1.SetMemberResponse
-	20, // 27: houston.manage.v1.OrgService.RemoveMember:output_type -> houston.manage.v1.RemoveMemberResponse
-	19, // [19:28] is the sub-list for method output_type
-	10, // [10:19] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	2,  // 9: houston.manage.v1.AddMemberResponse.member:type_name -> houston.manage.v1.Member
+	2,  // 10: houston.manage.v1.SetMemberResponse.member:type_name -> houston.manage.v1.Member
+	3,  // 11: houston.manage.v1.OrgService.CreateOrg:input_type -> houston.manage.v1.CreateOrgRequest
+	5,  // 12: houston.manage.v1.OrgService.GetOrg:input_type -> houston.manage.v1.GetOrgRequest
+	7,  // 13: houston.manage.v1.OrgService.ListOrgs:input_type -> houston.manage.v1.ListOrgsRequest
+	9,  // 14: houston.manage.v1.OrgService.UpdateOrg:input_type -> houston.manage.v1.UpdateOrgRequest
+	11, // 15: houston.manage.v1.OrgService.RemoveOrg:input_type -> houston.manage.v1.RemoveOrgRequest
+	13, // 16: houston.manage.v1.OrgService.SetLimit:input_type -> houston.manage.v1.SetLimitRequest
+	15, // 17: houston.manage.v1.OrgService.ListMembers:input_type -> houston.manage.v1.ListMembersRequest
+	17, // 18: houston.manage.v1.OrgService.AddMember:input_type -> houston.manage.v1.AddMemberRequest
+	19, // 19: houston.manage.v1.OrgService.SetMember:input_type -> houston.manage.v1.SetMemberRequest
+	21, // 20: houston.manage.v1.OrgService.RemoveMember:input_type -> houston.manage.v1.RemoveMemberRequest
+	4,  // 21: houston.manage.v1.OrgService.CreateOrg:output_type -> houston.manage.v1.CreateOrgResponse
+	6,  // 22: houston.manage.v1.OrgService.GetOrg:output_type -> houston.manage.v1.GetOrgResponse
+	8,  // 23: houston.manage.v1.OrgService.ListOrgs:output_type -> houston.manage.v1.ListOrgsResponse
+	10, // 24: houston.manage.v1.OrgService.UpdateOrg:output_type -> houston.manage.v1.UpdateOrgResponse
+	12, // 25: houston.manage.v1.OrgService.RemoveOrg:output_type -> houston.manage.v1.RemoveOrgResponse
+	14, // 26: houston.manage.v1.OrgService.SetLimit:output_type -> houston.manage.v1.SetLimitResponse
+	16, // 27: houston.manage.v1.OrgService.ListMembers:output_type -> houston.manage.v1.ListMembersResponse
+	18, // 28: houston.manage.v1.OrgService.AddMember:output_type -> houston.manage.v1.AddMemberResponse
+	20, // 29: houston.manage.v1.OrgService.SetMember:output_type -> houston.manage.v1.SetMemberResponse
+	22, // 30: houston.manage.v1.OrgService.RemoveMember:output_type -> houston.manage.v1.RemoveMemberResponse
+	21, // [21:31] is the sub-list for method output_type
+	11, // [11:21] is the sub-list for method input_type
+	11, // [11:11] is the sub-list for extension type_name
+	11, // [11:11] is the sub-list for extension extendee
+	0,  // [0:11] is the sub-list for field type_name
 }
 
 func init() { file_houston_manage_v1_orgs_proto_init() }
@@ -1210,7 +1337,7 @@ func file_houston_manage_v1_orgs_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_houston_manage_v1_orgs_proto_rawDesc), len(file_houston_manage_v1_orgs_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   21,
+			NumMessages:   23,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -47,6 +47,8 @@ const (
 	OrgServiceSetLimitProcedure = "/houston.manage.v1.OrgService/SetLimit"
 	// OrgServiceListMembersProcedure is the fully-qualified name of the OrgService's ListMembers RPC.
 	OrgServiceListMembersProcedure = "/houston.manage.v1.OrgService/ListMembers"
+	// OrgServiceAddMemberProcedure is the fully-qualified name of the OrgService's AddMember RPC.
+	OrgServiceAddMemberProcedure = "/houston.manage.v1.OrgService/AddMember"
 	// OrgServiceSetMemberProcedure is the fully-qualified name of the OrgService's SetMember RPC.
 	OrgServiceSetMemberProcedure = "/houston.manage.v1.OrgService/SetMember"
 	// OrgServiceRemoveMemberProcedure is the fully-qualified name of the OrgService's RemoveMember RPC.
@@ -70,7 +72,9 @@ type OrgServiceClient interface {
 	SetLimit(context.Context, *connect.Request[managev1.SetLimitRequest]) (*connect.Response[managev1.SetLimitResponse], error)
 	// ListMembers is for members and the operator.
 	ListMembers(context.Context, *connect.Request[managev1.ListMembersRequest]) (*connect.Response[managev1.ListMembersResponse], error)
-	// SetMember adds a user to a team, or changes their role. It is for owners.
+	// AddMember adds a user to a team. It is for owners, and refuses a member who has another role.
+	AddMember(context.Context, *connect.Request[managev1.AddMemberRequest]) (*connect.Response[managev1.AddMemberResponse], error)
+	// SetMember changes a member's role. It is for owners, and refuses a user who is no member.
 	SetMember(context.Context, *connect.Request[managev1.SetMemberRequest]) (*connect.Response[managev1.SetMemberResponse], error)
 	// RemoveMember is for owners, and for a member who leaves. It refuses the last owner.
 	RemoveMember(context.Context, *connect.Request[managev1.RemoveMemberRequest]) (*connect.Response[managev1.RemoveMemberResponse], error)
@@ -129,6 +133,12 @@ func NewOrgServiceClient(httpClient connect.HTTPClient, baseURL string, opts ...
 			connect.WithSchema(orgServiceMethods.ByName("ListMembers")),
 			connect.WithClientOptions(opts...),
 		),
+		addMember: connect.NewClient[managev1.AddMemberRequest, managev1.AddMemberResponse](
+			httpClient,
+			baseURL+OrgServiceAddMemberProcedure,
+			connect.WithSchema(orgServiceMethods.ByName("AddMember")),
+			connect.WithClientOptions(opts...),
+		),
 		setMember: connect.NewClient[managev1.SetMemberRequest, managev1.SetMemberResponse](
 			httpClient,
 			baseURL+OrgServiceSetMemberProcedure,
@@ -153,6 +163,7 @@ type orgServiceClient struct {
 	removeOrg    *connect.Client[managev1.RemoveOrgRequest, managev1.RemoveOrgResponse]
 	setLimit     *connect.Client[managev1.SetLimitRequest, managev1.SetLimitResponse]
 	listMembers  *connect.Client[managev1.ListMembersRequest, managev1.ListMembersResponse]
+	addMember    *connect.Client[managev1.AddMemberRequest, managev1.AddMemberResponse]
 	setMember    *connect.Client[managev1.SetMemberRequest, managev1.SetMemberResponse]
 	removeMember *connect.Client[managev1.RemoveMemberRequest, managev1.RemoveMemberResponse]
 }
@@ -192,6 +203,11 @@ func (c *orgServiceClient) ListMembers(ctx context.Context, req *connect.Request
 	return c.listMembers.CallUnary(ctx, req)
 }
 
+// AddMember calls houston.manage.v1.OrgService.AddMember.
+func (c *orgServiceClient) AddMember(ctx context.Context, req *connect.Request[managev1.AddMemberRequest]) (*connect.Response[managev1.AddMemberResponse], error) {
+	return c.addMember.CallUnary(ctx, req)
+}
+
 // SetMember calls houston.manage.v1.OrgService.SetMember.
 func (c *orgServiceClient) SetMember(ctx context.Context, req *connect.Request[managev1.SetMemberRequest]) (*connect.Response[managev1.SetMemberResponse], error) {
 	return c.setMember.CallUnary(ctx, req)
@@ -219,7 +235,9 @@ type OrgServiceHandler interface {
 	SetLimit(context.Context, *connect.Request[managev1.SetLimitRequest]) (*connect.Response[managev1.SetLimitResponse], error)
 	// ListMembers is for members and the operator.
 	ListMembers(context.Context, *connect.Request[managev1.ListMembersRequest]) (*connect.Response[managev1.ListMembersResponse], error)
-	// SetMember adds a user to a team, or changes their role. It is for owners.
+	// AddMember adds a user to a team. It is for owners, and refuses a member who has another role.
+	AddMember(context.Context, *connect.Request[managev1.AddMemberRequest]) (*connect.Response[managev1.AddMemberResponse], error)
+	// SetMember changes a member's role. It is for owners, and refuses a user who is no member.
 	SetMember(context.Context, *connect.Request[managev1.SetMemberRequest]) (*connect.Response[managev1.SetMemberResponse], error)
 	// RemoveMember is for owners, and for a member who leaves. It refuses the last owner.
 	RemoveMember(context.Context, *connect.Request[managev1.RemoveMemberRequest]) (*connect.Response[managev1.RemoveMemberResponse], error)
@@ -274,6 +292,12 @@ func NewOrgServiceHandler(svc OrgServiceHandler, opts ...connect.HandlerOption) 
 		connect.WithSchema(orgServiceMethods.ByName("ListMembers")),
 		connect.WithHandlerOptions(opts...),
 	)
+	orgServiceAddMemberHandler := connect.NewUnaryHandler(
+		OrgServiceAddMemberProcedure,
+		svc.AddMember,
+		connect.WithSchema(orgServiceMethods.ByName("AddMember")),
+		connect.WithHandlerOptions(opts...),
+	)
 	orgServiceSetMemberHandler := connect.NewUnaryHandler(
 		OrgServiceSetMemberProcedure,
 		svc.SetMember,
@@ -302,6 +326,8 @@ func NewOrgServiceHandler(svc OrgServiceHandler, opts ...connect.HandlerOption) 
 			orgServiceSetLimitHandler.ServeHTTP(w, r)
 		case OrgServiceListMembersProcedure:
 			orgServiceListMembersHandler.ServeHTTP(w, r)
+		case OrgServiceAddMemberProcedure:
+			orgServiceAddMemberHandler.ServeHTTP(w, r)
 		case OrgServiceSetMemberProcedure:
 			orgServiceSetMemberHandler.ServeHTTP(w, r)
 		case OrgServiceRemoveMemberProcedure:
@@ -341,6 +367,10 @@ func (UnimplementedOrgServiceHandler) SetLimit(context.Context, *connect.Request
 
 func (UnimplementedOrgServiceHandler) ListMembers(context.Context, *connect.Request[managev1.ListMembersRequest]) (*connect.Response[managev1.ListMembersResponse], error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("houston.manage.v1.OrgService.ListMembers is not implemented"))
+}
+
+func (UnimplementedOrgServiceHandler) AddMember(context.Context, *connect.Request[managev1.AddMemberRequest]) (*connect.Response[managev1.AddMemberResponse], error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("houston.manage.v1.OrgService.AddMember is not implemented"))
 }
 
 func (UnimplementedOrgServiceHandler) SetMember(context.Context, *connect.Request[managev1.SetMemberRequest]) (*connect.Response[managev1.SetMemberResponse], error) {

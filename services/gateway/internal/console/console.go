@@ -55,7 +55,8 @@ func Mount(router *web.Router, dir *directory.Directory, service *missions.Servi
 	c.page(org+"/settings", c.settingsPage)
 	c.form(org+"/keys", c.createKey)
 	c.form(org+"/keys/{id}/revoke", c.revokeKey)
-	c.form(org+"/members", c.setMember)
+	c.form(org+"/members", c.addMember)
+	c.form(org+"/members/{user}/role", c.setRole)
 	c.form(org+"/members/{user}/remove", c.removeMember)
 
 	const agent = org + "/agents/{agent}"

@@ -65,8 +65,13 @@ func (c *console) listKeys(v *visit) (answer, error) {
 	return answer{Fragments: []fragment{fragmentOf("keys", keyTable(v.org(), keys))}}, nil
 }
 
-func (c *console) setMember(v *visit) (answer, error) {
-	_, err := c.directory.SetMember(v.ctx, v.caller, "", v.form.Get("user"), v.form.Get("role"))
+func (c *console) addMember(v *visit) (answer, error) {
+	_, err := c.directory.AddMember(v.ctx, v.caller, "", v.form.Get("user"), v.form.Get("role"))
+	return answer{Location: v.org() + "/settings"}, err
+}
+
+func (c *console) setRole(v *visit) (answer, error) {
+	_, err := c.directory.SetMember(v.ctx, v.caller, "", v.r.PathValue("user"), v.form.Get("role"), v.form.Get("shown"))
 	return answer{Location: v.org() + "/settings"}, err
 }
 

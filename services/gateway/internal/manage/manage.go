@@ -54,6 +54,7 @@ func Mount(router *web.Router, dir *directory.Directory, stopTurn func(context.C
 	Procedure(router, rpc.OrgServiceRemoveOrgProcedure, s.removeOrg)
 	Procedure(router, rpc.OrgServiceSetLimitProcedure, s.setLimit)
 	Procedure(router, rpc.OrgServiceListMembersProcedure, s.listMembers)
+	Procedure(router, rpc.OrgServiceAddMemberProcedure, s.addMember)
 	Procedure(router, rpc.OrgServiceSetMemberProcedure, s.setMember)
 	Procedure(router, rpc.OrgServiceRemoveMemberProcedure, s.removeMember)
 

@@ -49,8 +49,13 @@ func (s *service) listMembers(ctx context.Context, caller directory.Caller, r *p
 	return &pb.ListMembersResponse{Members: each(members, memberOf)}, err
 }
 
+func (s *service) addMember(ctx context.Context, caller directory.Caller, r *pb.AddMemberRequest) (*pb.AddMemberResponse, error) {
+	member, err := s.dir.AddMember(ctx, caller, r.GetOrgId(), r.GetUserId(), r.GetRole())
+	return &pb.AddMemberResponse{Member: memberOf(member)}, err
+}
+
 func (s *service) setMember(ctx context.Context, caller directory.Caller, r *pb.SetMemberRequest) (*pb.SetMemberResponse, error) {
-	member, err := s.dir.SetMember(ctx, caller, r.GetOrgId(), r.GetUserId(), r.GetRole())
+	member, err := s.dir.SetMember(ctx, caller, r.GetOrgId(), r.GetUserId(), r.GetRole(), r.GetExpectedRole())
 	return &pb.SetMemberResponse{Member: memberOf(member)}, err
 }
 

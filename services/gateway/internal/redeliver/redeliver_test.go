@@ -55,7 +55,7 @@ func newTeam(t *testing.T) *team {
 	}
 	check(dir.CreateOrg(ctx, owner, tm.org, "Team"))
 	owner.OrgID = tm.org
-	check(dir.SetMember(ctx, owner, tm.org, user.ID, "user"))
+	check(dir.AddMember(ctx, owner, tm.org, user.ID, "user"))
 	for _, id := range []string{tm.shared, tm.private} {
 		check(dir.CreateAgent(ctx, owner, id, directory.Definition{Name: id, Settings: &eventsv1.Settings{}}, false))
 	}
