@@ -80,18 +80,26 @@ func TestApprovalOfAMendedOrMisspeltName(t *testing.T) {
 	t.Parallel()
 	crm := loopCRM(t, mockmcp.Tool{Name: "accounts/delete"})
 	name := fmt.Sprintf("crm__accounts_delete_%.4x", sha256.Sum256([]byte("crm/accounts/delete")))
-	server := harness.Serve(t, loopConfig(mockmodel.Start(t, mockmodel.Script([]mockmodel.ToolCall{{Name: name}})), crm))
-	run := func(entry string) api.Mission {
-		return server.Finish(server.Start(loopAgent(server.Client, mockmodel.Anthropic, "--approvals", "shell", "--approvals", entry), "go"))
+	deployment := harness.Deploy(t, 1, loopConfig(mockmodel.Start(t, mockmodel.Script([]mockmodel.ToolCall{{Name: name}})), crm))
+	runner, server := deployment.Runner(), deployment.Gateway()
+	agent := func(entry string) string {
+		return loopAgent(server.Client, mockmodel.Anthropic, "--approvals", "files", "--approvals", entry)
 	}
-	asked, misspelt := run("accounts/delete"), run("acounts/delete")
-	if step := approvalPending(t, asked, "approval"); step.Tool != name {
-		t.Errorf("got %s", harness.JSON(asked))
+	for _, entry := range []string{"accounts/delete", "crm"} {
+		if asked := server.Finish(server.Start(agent(entry), "go")); approvalPending(t, asked, "approval").Tool != name {
+			t.Errorf("got %s", harness.JSON(asked))
+		}
 	}
-	if misspelt.Status != api.Failed || !strings.Contains(misspelt.Error, `"acounts/delete"`) {
+	complains(server.Client, name, "agent", "create", "--name", "A", "--model", "anthropic/m", "--mcp", "crm", "--approvals", "acounts/delete")
+
+	// With no runner to list the server's tools, the mistake is found by the first turn.
+	runner.Stop()
+	unchecked := server.Start(agent("acounts/delete"), "go")
+	deployment.Runner()
+	if misspelt := server.Finish(unchecked); misspelt.Status != api.Failed || !strings.Contains(misspelt.Error, `"acounts/delete"`) {
 		t.Errorf("got %s", harness.JSON(misspelt))
 	}
-	if len(loopCalls(crm, "accounts/delete", asked))+len(loopCalls(crm, "accounts/delete", misspelt)) != 0 {
+	if len(crm.Calls("accounts/delete")) != 0 {
 		t.Error("a call ran without approval")
 	}
 }

@@ -73,6 +73,10 @@ func TestATeamFromFoundingToRemoval(t *testing.T) {
 	complains(member.Client, "houston: not a member", "agent", "list")
 
 	prints(owner.Client, "role user", "org", "add-member", "--user", member.id, "--role", "User")
+	complains(owner.Client, "already a member, with the role owner", "org", "add-member", "--user", owner.id, "--role", "user")
+	complains(owner.Client, "role is now user", "org", "set-role", "--user", member.id, "--role", "owner", "--from", "admin")
+	prints(owner.Client, "role admin", "org", "set-role", "--user", member.id, "--role", "admin")
+	prints(owner.Client, "role user", "org", "set-role", "--user", member.id, "--role", "user")
 	prints(member.Client, owner.id+" owner@example.com owner", "org", "members")
 	replies(t, member.Do(http.MethodGet, harness.Missions(agent), ""), http.StatusNotFound, "agent not found")
 	prints(owner.Client, "Assigned Shouter", "agent", "assign", "--agent", agent, "--user", member.id)
@@ -138,8 +142,10 @@ func TestAgentChangeTouchesOnlyWhatItNames(t *testing.T) {
 		"--max-steps", "5", "--max-seconds", "60", "--max-tokens", "900")
 	prints(c, "name Writer role Editor description Writes. model router/meta/llama effort low mcpServers crm tools files, notes, fetch "+
 		"approvals crm_delete limits.steps 5 limits.seconds 60 limits.tokens 900 assignees", "agent", "show", "--agent", "writer")
-	prints(c, "name Writer description Writes. program echo effort low tools files, notes, fetch approvals crm_delete limits.seconds 60 limits.tokens 900 assignees",
-		"agent", "change", "--agent", id, "--program", "echo", "--role", "", "--mcp", "", "--max-steps", "0")
+	complains(c, "'effort', 'tools', 'approvals', 'limits.tokens' cannot bind a program", "agent", "change", "--agent", id, "--program", "echo", "--mcp", "", "--max-steps", "0")
+	prints(c, "name Writer description Writes. program echo limits.seconds 60 assignees", "agent", "change", "--agent", id, "--program", "echo",
+		"--role", "", "--mcp", "", "--max-steps", "0", "--effort", "", "--tools", "", "--approvals", "", "--max-tokens", "0")
+	complains(c, "invalid --effort", "mission", "start", "--agent", id, "--effort", "hihg", "go")
 	prints(c, `"instructions":"Be brief, and kind."`, "agent", "change", "--agent", id, "--name", "Author", "--json")
 	complains(c, "nothing to change", "agent", "change", "--agent", id)
 	complains(c, "give its id", "agent", "remove", "--agent", "Author")

@@ -13,7 +13,7 @@ import (
 
 // definitionFlags say what an agent is. A flag that was not given is nil.
 type definitionFlags struct {
-	Program      *string  `xor:"runtime" placeholder:"NAME" help:"Run on one of the operator's programs."`
+	Program      *string  `xor:"runtime" placeholder:"NAME" help:"Run on one of the operator's programs, which takes only --instructions and --max-seconds of the settings."`
 	Model        *string  `xor:"runtime" placeholder:"PROVIDER/MODEL" help:"Run on a model. The word default takes the server's."`
 	Role         *string  `placeholder:"TITLE" help:"Job title."`
 	Description  *string  `placeholder:"TEXT" help:"What the agent is for."`
@@ -21,7 +21,7 @@ type definitionFlags struct {
 	Effort       *string  `placeholder:"LEVEL" help:"minimal, low, medium, high or xhigh."`
 	MCP          []string `sep:"none" name:"mcp" placeholder:"NAME" help:"MCP servers whose tools it may call."`
 	Tools        []string `sep:"none" placeholder:"GROUP" help:"Groups of built-in tools: some of files, notes, skills, fetch and shell, or none."`
-	Approvals    []string `sep:"none" placeholder:"TOOL" help:"Tools that a person must approve before each call."`
+	Approvals    []string `sep:"none" placeholder:"TOOL" help:"Tools, groups or MCP servers whose calls a person must approve."`
 	MaxSteps     *uint32  `placeholder:"N" help:"Steps in one turn (0: the default)."`
 	MaxSeconds   *uint32  `placeholder:"N" help:"Seconds in one turn (0: the default)."`
 	MaxTokens    *uint32  `placeholder:"N" help:"Tokens in one turn (0: the default)."`

@@ -7,10 +7,12 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/houston/houston/internal/directory"
 	"github.com/houston/houston/internal/plaintext"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/client"
@@ -106,6 +108,10 @@ type missionStart struct {
 }
 
 func (m *missionStart) Run(ctx context.Context) error {
+	// The API must ignore an effort that it does not know.
+	if effort := strings.ToLower(strings.TrimSpace(m.Effort)); !slices.Contains(append([]string{"", "max"}, directory.Efforts...), effort) {
+		return fmt.Errorf("invalid --effort (want %s)", strings.Join(directory.Efforts, "|"))
+	}
 	c, agent, err := m.find(ctx)
 	if err != nil {
 		return err

@@ -117,7 +117,7 @@ test("a new user signs in, creates an agent, watches, approves, cancels, and mak
 });
 
 test("saving an agent's form as it is changes nothing", async (t) => {
-  const agent = await newAgent("Exact", "--model", "local/other", "--effort", "high", "--tools", "files,fetch", "--approvals", "web_*,Send mail", "--instructions", "\nOne.\n\nTwo. ");
+  const agent = await newAgent("Exact", "--model", "local/other", "--effort", "high", "--tools", "files,fetch", "--approvals", "web_*,[r ]ead_file", "--instructions", "\nOne.\n\nTwo. ");
   const before = await cli("agent", "show", "--agent", agent.id);
   const page = await visit(t);
   await page.goto(`${agent.page}/settings`);
@@ -131,7 +131,7 @@ test("what is changed in an agent's form is stored", async (t) => {
   const before = await cli("agent", "show", "--agent", agent.id);
   const page = await visit(t);
   await page.goto(`${agent.page}/settings`);
-  const typed = { name: "Final", role: "Editor", description: "Edits.", model: "model-2", instructions: "New.", approvals: "delete_file, web_*", steps: "7", seconds: "90", tokens: "20,000" };
+  const typed = { name: "Final", role: "Editor", description: "Edits.", model: "model-2", instructions: "New.", approvals: "delete_file, add_*", steps: "7", seconds: "90", tokens: "20,000" };
   for (const [name, value] of Object.entries(typed)) await page.locator(`.definition [name=${name}]`).fill(value);
   await page.getByLabel("Effort").selectOption("low");
   await page.getByRole("checkbox", { name: "fetch" }).uncheck();
@@ -139,7 +139,7 @@ test("what is changed in an agent's form is stored", async (t) => {
   await press(page, "Save changes");
   await page.waitForURL(agent.page);
   const limits = { steps: 7, seconds: 90, tokens: 20_000 };
-  const settings = { ...unset, provider: "local", model: "model-2", effort: "low", instructions: "New.", tools: ["files", "notes"], approvals: ["delete_file", "web_*"], limits };
+  const settings = { ...unset, provider: "local", model: "model-2", effort: "low", instructions: "New.", tools: ["files", "notes"], approvals: ["delete_file", "add_*"], limits };
   assert.deepEqual(await cli("agent", "show", "--agent", agent.id), { ...before, name: "Final", role: "Editor", description: "Edits.", settings });
 });
 

@@ -21,7 +21,7 @@ const maxAgents = 10_000
 func (d *Directory) CreateAgent(ctx context.Context, caller Caller, id string, definition Definition, dryRun bool) (agent Agent, err error) {
 	var f form
 	id = f.newID(id)
-	err = d.change(ctx, caller, "agent.create", func(s *state) (*controlv1.Event, error) {
+	create := func(s *state, known listings) (*controlv1.Event, error) {
 		_, exists := s.agents[caller.OrgID][id]
 		switch role := s.role(caller.OrgID, caller.UserID); {
 		case role != RoleOwner && role != RoleAdmin:
@@ -37,13 +37,16 @@ func (d *Directory) CreateAgent(ctx context.Context, caller Caller, id string, d
 			OrgId: caller.OrgID, Id: id, Partition: s.orgs[caller.OrgID].GetPartition(),
 			CreatedAt: timestamppb.Now(), Assignees: []string{caller.UserID},
 		}
-		if err := s.define(record, definition); err != nil {
+		if err := s.define(record, definition, known); err != nil {
 			return nil, err
 		}
 		if agent = s.view(caller, record); dryRun {
 			return nil, nil
 		}
 		return &controlv1.Event{Agents: []*controlv1.Agent{record}}, nil
+	}
+	err = d.withListings(ctx, func(known listings) error {
+		return d.change(ctx, caller, "agent.create", func(s *state) (*controlv1.Event, error) { return create(s, known) })
 	})
 	return agent, err
 }
@@ -59,13 +62,17 @@ func (d *Directory) LatestAgent(ctx context.Context, caller Caller, id string) (
 
 // ChangeAgent hands edit a copy of the latest definition, maybe more than once, so that changes to
 // different fields never undo one another. Like the methods below it is for the agent's managers.
-func (d *Directory) ChangeAgent(ctx context.Context, caller Caller, id string, edit func(*Definition), dryRun bool) (Agent, error) {
-	return d.changeAgent(ctx, caller, id, "agent.change", dryRun, func(s *state, record *controlv1.Agent) error {
-		definition := Definition{record.GetName(), record.GetRole(), record.GetDescription(), &eventsv1.Settings{}}
-		proto.Merge(definition.Settings, record.GetSettings())
-		edit(&definition)
-		return s.define(record, definition)
+func (d *Directory) ChangeAgent(ctx context.Context, caller Caller, id string, edit func(*Definition), dryRun bool) (agent Agent, err error) {
+	err = d.withListings(ctx, func(known listings) (err error) {
+		agent, err = d.changeAgent(ctx, caller, id, "agent.change", dryRun, func(s *state, record *controlv1.Agent) error {
+			definition := Definition{record.GetName(), record.GetRole(), record.GetDescription(), &eventsv1.Settings{}}
+			proto.Merge(definition.Settings, record.GetSettings())
+			edit(&definition)
+			return s.define(record, definition, known)
+		})
+		return err
 	})
+	return agent, err
 }
 
 // Assign lets a member see and use an agent.
@@ -140,11 +147,16 @@ func (s *state) managed(caller Caller, id string) (*controlv1.Agent, error) {
 
 // define writes a definition into a record. What the agent already names need not be open any
 // more, or an agent whose program was withdrawn could not even be renamed.
-func (s *state) define(record *controlv1.Agent, given Definition) error {
+func (s *state) define(record *controlv1.Agent, given Definition, known listings) error {
 	var f form
 	clean, before := f.definition(given), record.GetSettings()
 	if f.err != nil {
 		return f.err
+	}
+	if clean.Settings.GetProgram() != "" {
+		if err := checkProgram(clean.Settings, before); err != nil {
+			return err
+		}
 	}
 	added := &eventsv1.Settings{McpServers: slices.DeleteFunc(slices.Clone(clean.Settings.GetMcpServers()), func(name string) bool {
 		return slices.Contains(before.GetMcpServers(), name)
@@ -157,6 +169,11 @@ func (s *state) define(record *controlv1.Agent, given Definition) error {
 	}
 	if advice := s.closedTo(record.GetOrgId(), added); advice != "" {
 		return refusal.Invalid("%s", advice)
+	}
+	if clean.Settings.GetProgram() == "" {
+		if err := s.checkApprovals(record.GetOrgId(), clean.Settings, before, known); err != nil {
+			return err
+		}
 	}
 	record.Name, record.Role, record.Description, record.Settings = clean.Name, clean.Role, clean.Description, clean.Settings
 	return nil

@@ -41,7 +41,7 @@ func TestWhoMayDoWhat(t *testing.T) {
 		{"rename org", "ok  403 403 403 403 403 403 403", func(c caller) error { return errOf(dir.RenameOrg(ctx, home(c, callers), org, "New")) }},
 		{"members", "ok  ok  ok  ok  ok  403 ok  403", func(c caller) error { return errOf(dir.Members(ctx, home(c, callers), org)) }},
 		{"set member", "ok  403 403 403 403 403 403 403", func(c caller) error {
-			return errOf(dir.SetMember(ctx, home(c, callers), org, user.UserID, "user"))
+			return errOf(dir.AddMember(ctx, home(c, callers), org, user.UserID, "user"))
 		}},
 		{"remove member", "404 403 403 403 403 403 403 403", func(c caller) error { return dir.RemoveMember(ctx, home(c, callers), org, ids.New(ids.Short)) }},
 		{"set limit", "403 403 403 403 403 403 ok  403", func(c caller) error { return errOf(dir.SetLimit(ctx, home(c, callers), org, nil)) }},
@@ -87,9 +87,9 @@ func TestRulesOfMembershipAndRemoval(t *testing.T) {
 	must(w.a.Assign(w.ctx, owner.in(org), id, user.UserID))
 
 	before := w.head()
-	w.refused(errOf(w.a.SetMember(w.ctx, owner.Caller, "", user.UserID, "user")), "409 a personal organization takes no other members")
-	w.refused(errOf(w.a.SetMember(w.ctx, owner.Caller, org, w.operator.UserID, "owner")), "403 the operator cannot be made an owner")
-	w.refused(errOf(w.a.SetMember(w.ctx, owner.Caller, org, user.UserID, "boss")), "400 invalid 'role' (want owner|admin|user)")
+	w.refused(errOf(w.a.AddMember(w.ctx, owner.Caller, "", user.UserID, "user")), "409 a personal organization takes no other members")
+	w.refused(errOf(w.a.AddMember(w.ctx, owner.Caller, org, w.operator.UserID, "owner")), "403 the operator cannot be made an owner")
+	w.refused(errOf(w.a.AddMember(w.ctx, owner.Caller, org, user.UserID, "boss")), "400 invalid 'role' (want owner|admin|user)")
 	w.refused(errOf(w.a.Assign(w.ctx, owner.in(org), id, w.operator.UserID)), "409 the user is not a member")
 	w.refused(errOf(w.a.RemoveOrg(w.ctx, owner.Caller, "")), "409 a personal organization")
 	w.refused(errOf(w.a.RemoveUser(w.ctx, w.operator.Caller, w.operator.UserID)), "409 the operator cannot be removed")
@@ -97,13 +97,13 @@ func TestRulesOfMembershipAndRemoval(t *testing.T) {
 	w.refused(w.a.RevokeCredential(w.ctx, user.Caller, directory.Keyring{Tokens: true}, user.CredentialID), "409 this is your last account token")
 	w.refused(w.a.RevokeCredential(w.ctx, user.Caller, directory.Keyring{}, user.CredentialID), "404 key not found")
 	w.refused(errOf(w.a.SetLimit(w.ctx, w.operator.Caller, org, &directory.Limit{Messages: -1, Per: "day"})), "400 invalid 'messages'")
-	must(w.a.SetMember(w.ctx, owner.Caller, strings.ToUpper(org), " "+user.UserID, "User"))
+	must(w.a.AddMember(w.ctx, owner.Caller, strings.ToUpper(org), " "+user.UserID, "User"))
 	if w.head() != before {
 		t.Error("a refusal, or a change to what already is, stored an event")
 	}
 
 	w.ok(w.a.RemoveMember(w.ctx, user.Caller, org, user.UserID))
-	must(w.a.SetMember(w.ctx, owner.Caller, org, user.UserID, "user"))
+	must(w.a.AddMember(w.ctx, owner.Caller, org, user.UserID, "user"))
 	w.refused(errOf(w.a.Agent(w.ctx, user.in(org), id)), "404 agent not found")
 
 	must(w.a.SetLimit(w.ctx, w.operator.Caller, org, &directory.Limit{Per: "Week"}))
@@ -180,7 +180,7 @@ func TestDefinitionsAreCleanedOrRefused(t *testing.T) {
 	wide := func(n int) string { return strings.Repeat("🚀", n) }
 	var list []string
 	for i := range 100 {
-		list = append(list, fmt.Sprintf("%02d%s", i, wide(126)))
+		list = append(list, fmt.Sprintf("[%02d%s", i, wide(125))) // A malformed pattern names every tool.
 	}
 	largest := must(w.a.CreateAgent(w.ctx, w.operator.Caller, "", directory.Definition{
 		Name: wide(200), Role: wide(200), Description: wide(2000),

@@ -94,15 +94,16 @@ func definitionOf(form url.Values) (_ directory.Definition, err error) {
 		Approvals: strings.FieldsFunc(form.Get("approvals"), func(r rune) bool { return r == ',' || unicode.IsSpace(r) }),
 		Limits:    &eventsv1.Limits{Steps: limit("steps"), Seconds: limit("seconds"), Tokens: limit("tokens")},
 	}
-	if kind, name, _ := strings.Cut(form.Get("runs"), ":"); kind == "program" {
-		settings.Program = name
-	} else {
-		settings.Provider, settings.Model = name, form.Get("model")
-	}
 	if len(settings.Tools) == 0 {
 		settings.Tools = []string{"none"}
 	} else if slices.Equal(settings.Tools, directory.DefaultTools) {
 		settings.Tools = nil
+	}
+	if kind, name, _ := strings.Cut(form.Get("runs"), ":"); kind == "program" {
+		// The page hides the other fields then, and a browser sends them all the same.
+		settings = &eventsv1.Settings{Program: name, Instructions: settings.GetInstructions(), Limits: &eventsv1.Limits{Seconds: settings.GetLimits().GetSeconds()}}
+	} else {
+		settings.Provider, settings.Model = name, form.Get("model")
 	}
 	return directory.Definition{Name: form.Get("name"), Role: form.Get("role"), Description: form.Get("description"), Settings: settings}, err
 }
@@ -155,7 +156,7 @@ func (c *console) changeAgent(v *visit) (answer, error) {
 			return
 		}
 		// A tool's name may have a space or a comma, at which the field is split.
-		if v.form.Get("approvals") == approvalsText(old.Settings) {
+		if definition.Settings.GetProgram() == "" && v.form.Get("approvals") == approvalsText(old.Settings) {
 			definition.Settings.Approvals = old.Settings.GetApprovals()
 		}
 		*old = definition

@@ -14,7 +14,9 @@ type Tool struct {
 	// Name is unique among an agent's tools: up to 64 letters, digits, _ and -.
 	Name string
 	// Alias is the name as an MCP server spells it, which Name may have had to mend.
-	Alias       string
+	Alias string
+	// Group is that of a built-in tool, or the name of its MCP server.
+	Group       string
 	Description string
 	// Schema is the JSON Schema of the arguments, which are an object.
 	Schema json.RawMessage

@@ -33,6 +33,7 @@ func (s *server) describe(offered *mcp.Tool, inputSchema object) tool.Tool {
 	return tool.Tool{
 		Name:        toolName(s.name, s.secrets.Replace(offered.Name)),
 		Alias:       s.name + "__" + s.secrets.Replace(offered.Name),
+		Group:       s.name,
 		Description: s.secrets.Replace(offered.Description + rules),
 		Schema:      schema,
 		ReadOnly:    readOnly,

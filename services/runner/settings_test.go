@@ -1,0 +1,29 @@
+package runner
+
+import (
+	"context"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/houston/houston/pkg/events"
+	"github.com/houston/houston/pkg/events/eventsv1"
+	"github.com/houston/houston/pkg/runtimes"
+)
+
+func TestRegisteredRuntimeIsBoundByTheAgentsSeconds(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		endless := timed{work(func(ctx context.Context, _ runtimes.Turn) (runtimes.Outcome, error) {
+			<-ctx.Done()
+			return runtimes.Outcome{}, ctx.Err()
+		})}
+		started := &eventsv1.Started{Settings: &eventsv1.Settings{Limits: &eventsv1.Limits{Seconds: 90}}}
+		began := time.Now()
+		_, err := endless.Run(t.Context(), &turn{command: events.Record{Event: &eventsv1.Event{Body: &eventsv1.Event_Started{Started: started}}}})
+		if err == nil || !strings.Contains(err.Error(), "limits.seconds of 90") || time.Since(began) != 90*time.Second {
+			t.Errorf("got %v after %v", err, time.Since(began))
+		}
+	})
+}
