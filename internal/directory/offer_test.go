@@ -34,7 +34,7 @@ func TestTenantsUseOnlyWhatIsOpenToThem(t *testing.T) {
 	}
 	operatorsTeam := w.operator.in(w.team(w.operator))
 	tenantsTeam := w.team(tenant)
-	must(w.a.SetMember(w.ctx, tenant.Caller, tenantsTeam, w.operator.UserID, "admin"))
+	must(w.a.AddMember(w.ctx, tenant.Caller, tenantsTeam, w.operator.UserID, "admin"))
 	for _, c := range []struct {
 		caller        directory.Caller
 		agent         *settings

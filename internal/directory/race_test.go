@@ -39,7 +39,7 @@ func TestRulesHoldAcrossGateways(t *testing.T) {
 			owners := []person{user, w.member(user, org, "owner")}
 			w.race(2, 1, "409 this is the last owner", func(i int) error {
 				if i == 0 {
-					return errOf(w.a.SetMember(w.ctx, owners[0].Caller, org, owners[0].UserID, "admin"))
+					return errOf(w.a.SetMember(w.ctx, owners[0].Caller, org, owners[0].UserID, "admin", ""))
 				}
 				return w.b.RemoveMember(w.ctx, owners[1].Caller, org, owners[1].UserID)
 			})
@@ -48,11 +48,11 @@ func TestRulesHoldAcrossGateways(t *testing.T) {
 		id := w.agent(user.Caller).Log.ID
 		w.race(10, 10, "", func(i int) error {
 			return errOf(w.either(i).ChangeAgent(w.ctx, user.Caller, id, func(d *directory.Definition) {
-				d.Settings.Limits = &eventsv1.Limits{Steps: d.Settings.GetLimits().GetSteps() + 1}
+				d.Settings.Limits = &eventsv1.Limits{Seconds: d.Settings.GetLimits().GetSeconds() + 1}
 			}, false))
 		})
-		if steps := must(w.a.LatestAgent(w.ctx, user.Caller, id)).Settings.GetLimits().GetSteps(); steps != 10 {
-			t.Errorf("%d of 10 changes were kept", steps)
+		if kept := must(w.a.LatestAgent(w.ctx, user.Caller, id)).Settings.GetLimits().GetSeconds(); kept != 10 {
+			t.Errorf("%d of 10 changes were kept", kept)
 		}
 	})
 }

@@ -167,7 +167,7 @@ func TestAnUnreadableEventShutsOnlyWhatItNames(t *testing.T) {
 	_, token, err := w.a.CreateCredential(w.ctx, operator.Caller, directory.Keyring{UserID: victim.UserID, Tokens: true}, "again")
 	w.ok(err)
 	w.signIn(token)
-	must(w.a.SetMember(w.ctx, operator.Caller, broken, owner.UserID, "owner"))
+	must(w.a.AddMember(w.ctx, operator.Caller, broken, owner.UserID, "owner"))
 	must(w.b.Authenticate(w.ctx, owner.token, broken))
 	must(w.a.CreateAgent(w.ctx, owner.in(team), agent, echo("Again"), false))
 }
@@ -176,7 +176,7 @@ func TestPurgingWhatWasRemovedChangesNoAnswer(t *testing.T) {
 	w := single(t)
 	user := w.user()
 	team := w.team(w.operator)
-	must(w.a.SetMember(w.ctx, w.operator.Caller, team, user.UserID, "admin"))
+	must(w.a.AddMember(w.ctx, w.operator.Caller, team, user.UserID, "admin"))
 	theirs, gone, kept := w.agent(user.Caller).Log, w.agent(user.in(team)).Log, w.agent(user.in(team)).Log
 	must(w.a.RemoveAgent(w.ctx, user.in(team), gone.ID))
 	must(w.a.RemoveUser(w.ctx, w.operator.Caller, user.UserID))

@@ -49,9 +49,13 @@ type Turn interface {
 	Text(piece string) error
 	// Thinking streams a piece of reasoning, as Text does.
 	Thinking(piece string) error
-	// Sync replaces the text streamed in this turn, by any attempt, with partial.
-	// It stores nothing if they are the same, so call it whenever a step is begun again.
+	// Sync replaces the text streamed in this turn, by any attempt, with partial, and takes back the
+	// thinking since the last recorded message or tool call. It stores nothing if that would change
+	// nothing, so call it whenever a step is begun again.
 	Sync(partial string) error
+	// Restart tells clients that the work begins again from its start. It takes back all text and
+	// thinking, and ends as interrupted the tool calls that were left open.
+	Restart() error
 	// Record stores a step after any text that waits, and returns once it is on disk.
 	// Set only the event's body: a reply, a tool's start or end, or file changes.
 	// A reply's usage is stored even if the turn was just stopped, as by a cancel.

@@ -129,6 +129,9 @@ func Run(ctx context.Context, options Options) (err error) {
 		return err
 	}
 	defer leave()
+	if err := catalog.listTools(ctx, log.Conn()); err != nil {
+		return err
+	}
 	line, err := fair.Join(ctx, fair.Options{
 		Log: log, Name: "turns", Queue: "runners", Lease: r.lease, Size: slots, Sort: r.demandOf, Serves: r.serves, Do: r.handle,
 	})

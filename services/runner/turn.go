@@ -38,7 +38,7 @@ type turn struct {
 	// writing orders the appends, and guards state and shown.
 	writing sync.Mutex
 	state   events.State
-	shown   fingerprint
+	shown   shown
 	output  output
 }
 

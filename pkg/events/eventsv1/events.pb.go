@@ -99,6 +99,10 @@ type Event struct {
 	Spilled *Blob `protobuf:"bytes,10,opt,name=spilled,proto3" json:"spilled,omitempty"`
 	// On a command or an ending of a traced turn: the W3C context of the span that led to it.
 	Traceparent string `protobuf:"bytes,11,opt,name=traceparent,proto3" json:"traceparent,omitempty"`
+	// On a sync: the turn's thinking from this seq on was abandoned too. 0 if none was.
+	DropThinkingFrom uint32 `protobuf:"varint,18,opt,name=drop_thinking_from,json=dropThinkingFrom,proto3" json:"drop_thinking_from,omitempty"`
+	// On a sync: the turn's work begins again from its start, and may repeat its tool calls.
+	Restarted bool `protobuf:"varint,19,opt,name=restarted,proto3" json:"restarted,omitempty"`
 	// Types that are valid to be assigned to Body:
 	//
 	//	*Event_Started
@@ -226,6 +230,20 @@ func (x *Event) GetTraceparent() string {
 		return x.Traceparent
 	}
 	return ""
+}
+
+func (x *Event) GetDropThinkingFrom() uint32 {
+	if x != nil {
+		return x.DropThinkingFrom
+	}
+	return 0
+}
+
+func (x *Event) GetRestarted() bool {
+	if x != nil {
+		return x.Restarted
+	}
+	return false
 }
 
 func (x *Event) GetBody() isEvent_Body {
@@ -1302,7 +1320,7 @@ var File_houston_events_v1_events_proto protoreflect.FileDescriptor
 
 const file_houston_events_v1_events_proto_rawDesc = "" +
 	"\n" +
-	"\x1ehouston/events/v1/events.proto\x12\x11houston.events.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a houston/events/v1/settings.proto\x1a\x1dhouston/events/v1/steps.proto\"\x86\t\n" +
+	"\x1ehouston/events/v1/events.proto\x12\x11houston.events.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a houston/events/v1/settings.proto\x1a\x1dhouston/events/v1/steps.proto\"\xd2\t\n" +
 	"\x05Event\x12!\n" +
 	"\foperation_id\x18\x01 \x01(\tR\voperationId\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\x04R\x06number\x12.\n" +
@@ -1316,7 +1334,9 @@ const file_houston_events_v1_events_proto_rawDesc = "" +
 	"\x06anchor\x18\t \x01(\x04R\x06anchor\x121\n" +
 	"\aspilled\x18\n" +
 	" \x01(\v2\x17.houston.events.v1.BlobR\aspilled\x12 \n" +
-	"\vtraceparent\x18\v \x01(\tR\vtraceparent\x126\n" +
+	"\vtraceparent\x18\v \x01(\tR\vtraceparent\x12,\n" +
+	"\x12drop_thinking_from\x18\x12 \x01(\rR\x10dropThinkingFrom\x12\x1c\n" +
+	"\trestarted\x18\x13 \x01(\bR\trestarted\x126\n" +
 	"\astarted\x18\x14 \x01(\v2\x1a.houston.events.v1.StartedH\x00R\astarted\x126\n" +
 	"\aclaimed\x18\x15 \x01(\v2\x1a.houston.events.v1.ClaimedH\x00R\aclaimed\x129\n" +
 	"\breleased\x18\x16 \x01(\v2\x1b.houston.events.v1.ReleasedH\x00R\breleased\x120\n" +

@@ -33,6 +33,7 @@ const (
 // entry is one piece of a conversation.
 type entry struct {
 	id   string
+	seq  uint32
 	kind kind
 	at   time.Time
 	text []byte
@@ -75,7 +76,11 @@ func (s *story) apply(event *eventsv1.Event) {
 	case *eventsv1.Event_Thinking:
 		s.write(event, kindThinking, body.Thinking)
 	case *eventsv1.Event_Sync:
+		s.dropThinking(event.GetDropThinkingFrom())
 		s.replaceText(event, body.Sync)
+		if event.GetRestarted() {
+			s.add(event, kindNote, "The program was interrupted, and starts again")
+		}
 	case *eventsv1.Event_Reply:
 		s.writing = nil
 	case *eventsv1.Event_ToolStarted:
@@ -90,7 +95,7 @@ func (s *story) apply(event *eventsv1.Event) {
 
 func (s *story) add(event *eventsv1.Event, kind kind, text string) *entry {
 	// Neither a place in the list nor a seq is enough alone: entries are withdrawn, and an event may give several.
-	e := &entry{id: fmt.Sprintf("entry-%d-%d", event.GetSeq(), len(s.entries)), kind: kind, at: event.GetTime().AsTime(), text: []byte(text)}
+	e := &entry{id: fmt.Sprintf("entry-%d-%d", event.GetSeq(), len(s.entries)), seq: event.GetSeq(), kind: kind, at: event.GetTime().AsTime(), text: []byte(text)}
 	s.entries, s.writing = append(s.entries, e), nil
 	return e
 }
@@ -135,6 +140,13 @@ func (s *story) replaceText(event *eventsv1.Event, text string) {
 	}
 	if text != "" {
 		s.write(event, kindText, text)
+	}
+}
+
+// dropThinking removes the thinking from an event on, unless that is 0.
+func (s *story) dropThinking(from uint32) {
+	if from != 0 {
+		s.entries, s.writing = slices.DeleteFunc(s.entries, func(e *entry) bool { return e.kind == kindThinking && e.seq >= from }), nil
 	}
 }
 

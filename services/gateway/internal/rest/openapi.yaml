@@ -437,7 +437,14 @@ components:
           properties:
             <<: *place
             type: {type: string, enum: [sync]}
-            data: {type: object, required: [partial, resync], properties: {partial: *text, resync: {type: boolean}}}
+            data:
+              type: object
+              required: [partial, resync]
+              properties:
+                partial: *text
+                resync: {type: boolean}
+                dropThinkingFrom: {type: integer, description: "The turn's thinking frames with this seq or a higher one were abandoned."}
+                restarted: {type: boolean, description: "A program runs again from its start, and may repeat its tool calls."}
         - <<: *frame
           title: ToolStartFrame
           description: A tool is called.

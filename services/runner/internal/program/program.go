@@ -45,7 +45,7 @@ func (p *program) run(ctx context.Context, turn runtimes.Turn) (string, error) {
 			return "", errors.New("was interrupted when its runner stopped, so its outcome is unknown; " +
 				"if it is safe to run twice, set its onCrash to restart")
 		}
-		if err := turn.Sync(""); err != nil {
+		if err := turn.Restart(); err != nil {
 			return "", fmt.Errorf("could not restart: %w", err)
 		}
 	}

@@ -55,7 +55,7 @@ func (b *Box) Open(ctx context.Context, turn runtimes.Turn) (*tool.Kit, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := b.checkApprovals(settings.GetApprovals(), remote, ws); err != nil {
+	if err := b.checkApprovals(settings.GetApprovals(), settings.GetMcpServers(), remote, ws); err != nil {
 		release()
 		return nil, err
 	}
@@ -78,12 +78,15 @@ func briefing(ctx context.Context, groups []string, ws *workspace.Workspace) (_ 
 
 // checkApprovals refuses a name that no tool has: it is misspelt, or the server has renamed the
 // tool, which would then run unasked. A built-in tool counts even where the agent lacks it.
-func (b *Box) checkApprovals(approvals []string, remote []tool.Tool, ws *workspace.Workspace) error {
+func (b *Box) checkApprovals(approvals, servers []string, remote []tool.Tool, ws *workspace.Workspace) error {
 	if len(approvals) == 0 {
 		return nil
 	}
 	known, _ := b.builtIn(directory.DefaultTools, ws) // It fails only on an unknown group.
 	known = append(append(known, shell.New(b.shell, b.fence, ws)), remote...)
+	for _, server := range servers {
+		known = append(known, tool.Tool{Group: server}) // It may have no tool today.
+	}
 	for _, entry := range approvals {
 		if !strings.Contains(entry, "*") && !slices.ContainsFunc(known, func(t tool.Tool) bool { return t.Matches(entry) }) {
 			return fmt.Errorf("the agent's approvals name %.80q, which is none of its tools: correct or remove that entry", entry)
@@ -111,6 +114,7 @@ func (b *Box) builtIn(groups []string, ws *workspace.Workspace) ([]tool.Tool, er
 	}
 	tools := []tool.Tool{tool.Ask}
 	for _, group := range groups {
+		first := len(tools)
 		switch group {
 		case "files":
 			tools = append(tools, files.Tools(ws)...)
@@ -126,6 +130,9 @@ func (b *Box) builtIn(groups []string, ws *workspace.Workspace) ([]tool.Tool, er
 			}
 		default:
 			return nil, fmt.Errorf("the agent's tools name %.80q: choose among files, notes, skills, fetch and shell, or none alone", group)
+		}
+		for i := first; i < len(tools); i++ {
+			tools[i].Group = group
 		}
 	}
 	return tools, nil
