@@ -106,7 +106,7 @@ read -r _`
 	if mission.Result != "Found 1 order.\n"+`{"id":9007199254740993}` {
 		t.Errorf("got %+v", mission)
 	}
-	if log := server.Output(); !strings.Contains(log, "Orders v1, key [$LOCAL_KEY]") || strings.Contains(log, mcpSecret) {
+	if log := server.Output(); !strings.Contains(log, "no message server=orders") || strings.Contains(log, "Orders v1") || strings.Contains(log, mcpSecret) {
 		t.Errorf("the log is %s", log)
 	}
 }

@@ -4,6 +4,7 @@ package view
 import (
 	"encoding/json"
 
+	"github.com/houston/houston/internal/jsonline"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events/eventsv1"
 )
@@ -86,6 +87,6 @@ func arguments(written string) json.RawMessage {
 
 // raw encodes a value that is known to be encodable.
 func raw[T any](value T) json.RawMessage {
-	encoded, _ := json.Marshal(value)
+	encoded, _ := jsonline.Marshal(value)
 	return encoded
 }

@@ -48,7 +48,7 @@ func addressed(handler web.Handler) web.Handler {
 // serve answers one JSON-RPC request. From here on, an error is a JSON-RPC response too.
 func (s surface) serve(w http.ResponseWriter, r *http.Request, caller directory.Caller) error {
 	var c call
-	body, err := web.ReadBody(w, r)
+	body, err := web.ReadText(w, r)
 	if err != nil {
 		err = newError(codeInvalidRequest, err.Error())
 	} else {

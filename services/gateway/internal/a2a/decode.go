@@ -110,8 +110,9 @@ func decode(body []byte, header http.Header) (call, error) {
 	case opUnknown:
 		err = newError(codeMethodNotFound, fmt.Sprintf("method not found: %q", view.Clip(envelope.Method, 80)))
 	case opSend, opStream:
-		c.send, err = decodeSend(envelope.Params, c.version)
-		c.send.request.IdempotencyKey = header.Get("Idempotency-Key")
+		if c.send, err = decodeSend(envelope.Params, c.version); err == nil {
+			c.send.request.IdempotencyKey = header.Get("Idempotency-Key")
+		}
 	case opGet, opCancel, opSubscribe:
 		c.taskID, err = decodeTaskID(envelope.Params)
 	case opList:

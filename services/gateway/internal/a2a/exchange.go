@@ -76,7 +76,8 @@ func (x exchange) sendMessage() error {
 			return err
 		}
 	}
-	started, err := x.missions.Start(x.ctx, x.caller, x.agent, x.send.request)
+	started, err := x.missions.Start(x.ctx, x.caller, x.agent, *x.send.request)
+	*x.send.request = missions.Request{} // The reply may take hours.
 	switch {
 	case errors.Is(err, refusal.ErrMissionFinished):
 		return errTakesNoMore

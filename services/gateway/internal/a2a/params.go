@@ -61,7 +61,8 @@ type sendParams struct {
 }
 
 type sendArguments struct {
-	request missions.Request
+	// request is shared by the copies of a call, so that one of them can let go of its input.
+	request *missions.Request
 	// context is the conversation that the continued task must be in, if the client named one.
 	context      string
 	wait         bool
@@ -78,7 +79,7 @@ func decodeSend(raw json.RawMessage, v version) (sendArguments, error) {
 		return sendArguments{}, errNoPush
 	}
 	send := sendArguments{
-		request: missions.Request{MissionID: message.TaskID, Approvals: message.Metadata.Approvals, OnlyIfWaiting: v == v10},
+		request: &missions.Request{MissionID: message.TaskID, Approvals: message.Metadata.Approvals, OnlyIfWaiting: v == v10},
 		wait:    pick(v, configuration.Blocking, !configuration.ReturnImmediately),
 	}
 	if send.request.Input, send.ignoredParts, err = readParts(message.Parts, v); err != nil {

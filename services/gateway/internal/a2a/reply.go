@@ -57,7 +57,8 @@ func (p *reply) write(r response) {
 	line := p.encode(r)
 	if !p.streams {
 		web.ExtendDeadline(p.w)
-		_, _ = p.w.Write(append(line, '\n')) // A client that has gone is no error of ours.
+		_, _ = p.w.Write(line) // A client that has gone is no error of ours.
+		_, _ = p.w.Write([]byte{'\n'})
 		return
 	}
 	if p.stream == nil {

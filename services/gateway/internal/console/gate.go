@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/a-h/templ"
 
@@ -124,7 +125,7 @@ func (c *console) form(path string, handle func(*visit) (answer, error)) {
 }
 
 func readForm(w http.ResponseWriter, r *http.Request) (url.Values, error) {
-	body, err := web.ReadBody(w, r)
+	body, err := web.ReadText(w, r)
 	if err != nil {
 		return nil, err
 	}
@@ -134,7 +135,10 @@ func readForm(w http.ResponseWriter, r *http.Request) (url.Values, error) {
 	}
 	for _, values := range form {
 		for i, value := range values {
-			values[i] = strings.ToValidUTF8(strings.ReplaceAll(value, "\r\n", "\n"), "\uFFFD")
+			if !utf8.ValidString(value) {
+				return nil, refusal.Invalid("invalid form: a field is not UTF-8")
+			}
+			values[i] = strings.ReplaceAll(value, "\r\n", "\n")
 		}
 	}
 	return form, nil
@@ -142,6 +146,7 @@ func readForm(w http.ResponseWriter, r *http.Request) (url.Values, error) {
 
 func writePage(w http.ResponseWriter, r *http.Request, status int, content templ.Component) error {
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	web.ExtendDeadline(w)
 	w.WriteHeader(status)
 	_ = content.Render(r.Context(), w) // Fails only when the client has gone.
 	return nil

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/houston/houston/internal/directory"
+	"github.com/houston/houston/internal/workspace"
 	"github.com/houston/houston/services/gateway/internal/missions"
 	"github.com/houston/houston/services/gateway/internal/web"
 )
@@ -38,7 +39,9 @@ func (s surface) list(w http.ResponseWriter, r *http.Request, caller directory.C
 
 func (s surface) upload(w http.ResponseWriter, r *http.Request, caller directory.Caller) error {
 	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(uploadTimeout)) // Fails only on a closed connection.
-	file, err := s.missions.Upload(r.Context(), caller, r.PathValue("agent"), r.PathValue("path"), r.ContentLength, r.Body)
+	file, err := s.missions.Upload(r.Context(), caller, r.PathValue("agent"), r.PathValue("path"), r.ContentLength, func() ([]byte, error) {
+		return web.ReadAll(w, r, workspace.MaxFileSize, uploadTimeout)
+	})
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"strings"
 
 	"connectrpc.com/connect"
 	"google.golang.org/protobuf/encoding/protojson"
@@ -13,11 +14,13 @@ import (
 
 	"github.com/houston/houston/internal/directory"
 	"github.com/houston/houston/pkg/api"
+	"github.com/houston/houston/services/gateway/internal/budget"
 	"github.com/houston/houston/services/gateway/internal/web"
 )
 
 // admitted carries what the router's gate found through Connect's handler.
 type admitted struct {
+	writer  http.ResponseWriter
 	request *http.Request
 	caller  directory.Caller
 }
@@ -30,21 +33,30 @@ func Procedure[Request, Reply any](router *web.Router, procedure string, call fu
 		func(ctx context.Context, request *Request) (*Reply, error) {
 			gate := ctx.Value(admittedKey{}).(admitted)
 			reply, err := call(ctx, gate.caller, request)
+			if err == nil {
+				// Until it is encoded, a reply's texts are the directory's own.
+				err = budget.Hold(ctx, int64(proto.Size(any(reply).(proto.Message))))
+				web.ExtendDeadline(gate.writer)
+			}
 			if err != nil {
 				return nil, connectError(web.Refuse(gate.request, err))
 			}
 			return reply, nil
 		},
-		connect.WithReadMaxBytes(api.MaxBody), // Once it is decompressed, too.
+		connect.WithReadMaxBytes(api.MaxBody),
 		connect.WithCodec(strictJSON("json")),
 		connect.WithCodec(strictJSON("json; charset=utf-8")))
 
 	router.Handle("POST "+procedure, web.Account, func(w http.ResponseWriter, r *http.Request, caller directory.Caller) error {
-		body, err := web.ReadBody(w, r)
+		read := web.ReadBody
+		if strings.HasPrefix(r.Header.Get("Content-Type"), "application/json") {
+			read = web.ReadText
+		}
+		body, err := read(w, r)
 		if err != nil {
 			return err
 		}
-		inner := r.WithContext(context.WithValue(r.Context(), admittedKey{}, admitted{r, caller}))
+		inner := r.WithContext(context.WithValue(r.Context(), admittedKey{}, admitted{w, r, caller}))
 		inner.Body = io.NopCloser(bytes.NewReader(body))
 		w.Header().Set("Cache-Control", "no-store")
 		handler.ServeHTTP(w, inner)

@@ -12,6 +12,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/houston/houston/internal/jsonline"
 	"github.com/houston/houston/internal/refusal"
 	"github.com/houston/houston/internal/view"
 	"github.com/houston/houston/pkg/api"
@@ -58,7 +59,7 @@ func addTool[Args, Result any](server *sdk.Server, schema string, run func(excha
 		if err != nil {
 			return refuse(e, err)
 		}
-		encoded, err := json.Marshal(result)
+		encoded, err := jsonline.Marshal(result)
 		if err != nil {
 			return refuse(e, err)
 		}

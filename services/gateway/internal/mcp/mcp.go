@@ -18,6 +18,7 @@ import (
 
 	"github.com/houston/houston/internal/directory"
 	"github.com/houston/houston/internal/refusal"
+	"github.com/houston/houston/services/gateway/internal/budget"
 	"github.com/houston/houston/services/gateway/internal/missions"
 	"github.com/houston/houston/services/gateway/internal/web"
 )
@@ -59,12 +60,13 @@ func (s *surface) post(w http.ResponseWriter, r *http.Request, caller directory.
 	if origin := r.Header.Get("Origin"); origin != "" && origin != listed && !s.ownOrigin(origin, r.Host) {
 		return failure(http.StatusForbidden, jsonrpc.CodeInvalidRequest, "this Origin is not allowed; the operator can list it in cors.origins").write(w, nil)
 	}
-	body, err := web.ReadBody(w, r)
+	body, err := web.ReadText(w, r)
 	if err != nil {
 		refused := refusal.Of(err)
 		return failure(refused.Status, jsonrpc.CodeInvalidRequest, refused.Message).write(w, nil)
 	}
-	e := exchange{Request: r, caller: caller}
+	// A result is sent twice, as text and as structure, and the SDK copies both.
+	e := exchange{Request: r.WithContext(budget.Weighted(r.Context(), 2)), caller: caller}
 	request, refused := parse(body, e.modern())
 	switch {
 	case refused != nil:

@@ -10,6 +10,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/houston/houston/pkg/api"
+	"github.com/houston/houston/services/gateway/internal/budget"
 	"github.com/houston/houston/services/gateway/internal/missions"
 )
 
@@ -67,11 +68,14 @@ type listedAgent struct {
 
 func (s *surface) listAgents(e exchange, _ struct{}) (agentList, error) {
 	agents, err := s.directory.Agents(e.Context(), e.caller)
+	if err := cmp.Or(err, budget.Hold(e.Context(), int64(len(agents))*budget.PerListed)); err != nil {
+		return agentList{}, err
+	}
 	list := agentList{Agents: make([]listedAgent, len(agents))}
 	for i, agent := range agents {
 		list.Agents[i] = listedAgent{AgentSlug: agent.Log.ID, Name: agent.Name}
 	}
-	return list, err
+	return list, nil
 }
 
 type startArguments struct {

@@ -23,6 +23,8 @@ type entry struct {
 	position uint64
 	// size is roughly the bytes that the entry holds.
 	size atomic.Int64
+	// large is the message of an event that is too large to share. The entry is then never decoded.
+	large *eventlog.Message
 
 	mu sync.Mutex
 	// message is dropped once the fields below are set.
@@ -36,6 +38,9 @@ type entry struct {
 
 func newEntry(message eventlog.Message) *entry {
 	e := &entry{position: message.Position, message: &message}
+	if isLarge(message) {
+		e.large = &message
+	}
 	e.size.Store(int64(len(message.Data)))
 	return e
 }

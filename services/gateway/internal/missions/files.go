@@ -23,11 +23,21 @@ var errFileNotFound = refusal.New(http.StatusNotFound, "", "file not found")
 // Download is a file that the caller may read.
 type Download struct {
 	api.File
-	workspace *workspace.Workspace
+	workspace storedWorkspace
+}
+
+// storedWorkspace is a workspace with the store that borrows for it.
+type storedWorkspace struct {
+	*workspace.Workspace
+	blobs *workspaceBlobs
 }
 
 // Send writes the content, holding only a chunk of it at a time.
 func (d Download) Send(ctx context.Context, to io.Writer) error {
+	const chunk = 512 << 10
+	if err := d.workspace.blobs.hold(ctx, 2*min(d.Size, chunk)); err != nil { // As it was received, and as it is sent.
+		return err
+	}
 	return d.workspace.Copy(ctx, to, d.Path)
 }
 
@@ -35,7 +45,7 @@ func (d Download) Send(ctx context.Context, to io.Writer) error {
 // Whoever sees an agent may read its files, as they may its missions, but only with an account token.
 func (s *Service) Files(ctx context.Context, caller directory.Caller, agentID string) (api.FileList, error) {
 	var files []workspace.File
-	err := s.readWorkspace(ctx, caller, agentID, func(ws *workspace.Workspace) (err error) {
+	err := s.readWorkspace(ctx, caller, agentID, func(ws storedWorkspace) (err error) {
 		files, err = ws.List(ctx)
 		return err
 	})
@@ -48,7 +58,7 @@ func (s *Service) Files(ctx context.Context, caller directory.Caller, agentID st
 
 // File finds one of the files that [Service.Files] lists.
 func (s *Service) File(ctx context.Context, caller directory.Caller, agentID, path string) (file Download, err error) {
-	err = s.readWorkspace(ctx, caller, agentID, func(ws *workspace.Workspace) (err error) {
+	err = s.readWorkspace(ctx, caller, agentID, func(ws storedWorkspace) (err error) {
 		file, err = download(ctx, ws, path)
 		return err
 	})
@@ -56,7 +66,7 @@ func (s *Service) File(ctx context.Context, caller directory.Caller, agentID, pa
 }
 
 // readWorkspace reads the present manifest, and the next if that one was replaced and freed meanwhile.
-func (s *Service) readWorkspace(ctx context.Context, caller directory.Caller, agentID string, read func(*workspace.Workspace) error) error {
+func (s *Service) readWorkspace(ctx context.Context, caller directory.Caller, agentID string, read func(storedWorkspace) error) error {
 	for tried := uint64(0); ; {
 		agent, state, err := s.findWorkspace(ctx, caller, agentID)
 		if err != nil {
@@ -91,13 +101,13 @@ func (s *Service) MissionFile(ctx context.Context, caller directory.Caller, agen
 		if !slices.Contains(listed.GetCreated(), path) && !slices.Contains(listed.GetModified(), path) {
 			break
 		}
+		after := s.workspaceAt(agent, ending.Event.GetEnded().GetWorkspace()) // This lets go of the ending.
 		command, err := s.at(ctx, agent, turn.Start)
 		if err != nil {
 			return Download{}, err
 		}
-		before := s.workspaceAt(agent, command.Event.GetStarted().GetWorkspace())
-		after := s.workspaceAt(agent, ending.Event.GetEnded().GetWorkspace())
-		if changed, err := workspace.Changed(ctx, before, after, path); err != nil {
+		before := workspace.At(after.blobs, command.Event.GetStarted().GetWorkspace())
+		if changed, err := workspace.Changed(ctx, before, after.Workspace, path); err != nil {
 			return Download{}, err
 		} else if changed {
 			return download(ctx, after, path)
@@ -121,11 +131,12 @@ func (s *Service) findWorkspace(ctx context.Context, caller directory.Caller, ag
 	return agent, state, err
 }
 
-func (s *Service) workspaceAt(agent events.Agent, manifest *eventsv1.Blob) *workspace.Workspace {
-	return workspace.At(&workspaceBlobs{log: s.log, agent: agent}, manifest)
+func (s *Service) workspaceAt(agent events.Agent, manifest *eventsv1.Blob) storedWorkspace {
+	blobs := &workspaceBlobs{log: s.log, agent: agent}
+	return storedWorkspace{workspace.At(blobs, manifest), blobs}
 }
 
-func download(ctx context.Context, ws *workspace.Workspace, path string) (Download, error) {
+func download(ctx context.Context, ws storedWorkspace, path string) (Download, error) {
 	file, err := ws.Stat(ctx, path)
 	return Download{File: shownFile(file), workspace: ws}, fileRefusal(err)
 }

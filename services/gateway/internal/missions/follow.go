@@ -4,7 +4,9 @@ import (
 	"context"
 
 	"github.com/houston/houston/internal/directory"
+	"github.com/houston/houston/internal/eventlog"
 	"github.com/houston/houston/pkg/events"
+	"github.com/houston/houston/services/gateway/internal/budget"
 	"github.com/houston/houston/services/gateway/internal/index"
 	"github.com/houston/houston/services/gateway/internal/throttle"
 )
@@ -114,9 +116,12 @@ func (f *Follower) live(ctx context.Context, position uint64) error {
 
 // replay sends from the log, and stops early at the turn's ending.
 func (f *Follower) replay(ctx context.Context, after, upTo uint64) (ended bool, err error) {
-	for message, err := range f.service.log.Partition(f.agent.Partition).Range(ctx, f.agent.Guard(), after, upTo) {
+	for message, err := range f.service.scan(ctx, f.agent, after, upTo) {
 		if err == nil {
 			ended, err = f.take(ctx, newEntry(message))
+		}
+		if ended && err == nil {
+			budget.Release(ctx)
 		}
 		if ended || err != nil {
 			return ended, err
@@ -128,6 +133,9 @@ func (f *Follower) replay(ctx context.Context, after, upTo uint64) (ended bool, 
 // take adds an event's frame to the batch if it is due, and reports whether the event ends the
 // turn. It sends the batch then, or when it is large.
 func (f *Follower) take(ctx context.Context, e *entry) (ended bool, err error) {
+	if e.large != nil {
+		return f.takeLarge(ctx, *e.large)
+	}
 	if err := e.decode(ctx, f.service.log, f.agent); err != nil {
 		return false, err
 	}
@@ -144,6 +152,21 @@ func (f *Follower) take(ctx context.Context, e *entry) (ended bool, err error) {
 		err = f.flush(ctx)
 	}
 	return e.ends, err
+}
+
+// takeLarge decodes an event for this follower alone, and sends it at once. In a shared entry,
+// it would stay in memory for as long as any follower stalled.
+func (f *Follower) takeLarge(ctx context.Context, message eventlog.Message) (ended bool, err error) {
+	if err := budget.Hold(ctx, wholeSize(message)); err != nil {
+		return false, err
+	}
+	if ended, err = f.take(ctx, &entry{position: message.Position, message: &message}); err == nil {
+		err = f.flush(ctx)
+	}
+	if err == nil { // Otherwise the request ends, and may still be using the frame.
+		budget.Release(ctx)
+	}
+	return ended, err
 }
 
 // stillStored is asked when an expected event is not there, so that a stream of a mission that is

@@ -8,8 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/houston/houston/internal/directory"
 	"github.com/houston/houston/internal/eventlog"
 	"github.com/houston/houston/internal/refusal"
@@ -17,6 +15,7 @@ import (
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
+	"github.com/houston/houston/services/gateway/internal/budget"
 	"github.com/houston/houston/services/gateway/internal/index"
 )
 
@@ -62,26 +61,47 @@ func (s *Service) Recent(ctx context.Context, caller directory.Caller, agentID s
 	}
 	page := RecentPage{Total: len(rows)}
 	rows = slices.DeleteFunc(rows, func(row index.Mission) bool { return row.Latest() >= before })
-	taken := min(query.Limit, len(rows))
-	missions, err := s.readMissions(ctx, agent.Log, rows[:taken])
+	taken, err := s.reservePage(ctx, agent.Log, rows[:min(query.Limit, len(rows))])
 	if err != nil {
 		return RecentPage{}, err
 	}
-	size := 0
-	for mission, err := range missions {
+	messages, err := s.latestMessages(ctx, agent.Log, rows[:taken])
+	if err != nil {
+		return RecentPage{}, err
+	}
+	for message, err := range messages {
+		var record events.Record
+		if err == nil {
+			record, err = s.log.Decode(ctx, message)
+		}
 		if err != nil {
 			return RecentPage{}, err
 		}
-		page.Missions = append(page.Missions, mission)
-		if size += len(mission.Result); size >= recentBytes {
-			taken = 1 + slices.IndexFunc(rows, func(row index.Mission) bool { return row.ID == mission.ID })
-			break
-		}
+		page.Missions = append(page.Missions, view.Mission(agent.Log.ID, record.Event))
 	}
 	if taken < len(rows) {
 		page.NextCursor = s.cursor(agent.Log, rows[taken-1].Latest())
 	}
 	return page, nil
+}
+
+// reservePage says how many of the rows make a page, and waits for the memory to hold them all.
+func (s *Service) reservePage(ctx context.Context, agent events.Agent, rows []index.Mission) (taken int, err error) {
+	messages, err := s.latestMessages(ctx, agent, rows)
+	if err != nil {
+		return 0, err
+	}
+	taken, size := len(rows), int64(0)
+	for message, err := range messages {
+		if err != nil {
+			return 0, err
+		}
+		if size += wholeSize(message); size >= recentBytes {
+			taken = 1 + slices.IndexFunc(rows, func(row index.Mission) bool { return row.Latest() == message.Position })
+			break
+		}
+	}
+	return taken, budget.Hold(ctx, size)
 }
 
 func (s *Service) recentRows(ctx context.Context, agent events.Agent, query RecentQuery) (rows []index.Mission, err error) {
@@ -97,27 +117,32 @@ func (s *Service) recentRows(ctx context.Context, agent events.Agent, query Rece
 	}
 
 	rows = rows[:min(len(rows), searchWindow)]
-	reads, readCtx := errgroup.WithContext(ctx)
-	reads.SetLimit(parallelReads)
-	for i, row := range rows {
-		reads.Go(func() error {
-			event, err := s.outline(readCtx, agent, row.Latest())
-			if query.Waiting != nil && event.GetSpilled() != nil {
-				// The outline of a large ending leaves out what is pending.
-				var whole events.Record
-				whole, err = s.latest(readCtx, agent, row)
-				event = whole.Event
+	judge := func(i int, event *eventsv1.Event, err error) error {
+		if err != nil && !errors.Is(err, refusal.ErrMissionNotFound) {
+			return err
+		}
+		if event == nil || !query.matches(event) {
+			rows[i].ID = ""
+		}
+		return nil
+	}
+	// The outline of a large ending leaves out what is pending. Those are read one at a time.
+	large := make([]bool, len(rows))
+	for first := 0; first < len(rows) && err == nil; first += parallelReads {
+		err = inParallel(ctx, min(parallelReads, len(rows)-first), func(ctx context.Context, i int) error {
+			event, err := s.outline(ctx, agent, rows[first+i].Latest())
+			if large[first+i] = query.Waiting != nil && event.GetSpilled() != nil; large[first+i] {
+				return nil
 			}
-			if err != nil && !errors.Is(err, refusal.ErrMissionNotFound) {
-				return err
-			}
-			if event == nil || !query.matches(event) {
-				rows[i].ID = ""
-			}
-			return nil
+			return judge(first+i, event, err)
 		})
 	}
-	err = reads.Wait()
+	for i, row := range rows {
+		if large[i] && err == nil {
+			whole, failure := s.latest(ctx, agent, row)
+			err = judge(i, whole.Event, failure)
+		}
+	}
 	return slices.DeleteFunc(rows, func(row index.Mission) bool { return row.ID == "" }), err
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
+	"github.com/houston/houston/services/gateway/internal/budget"
 	"github.com/houston/houston/services/gateway/internal/index"
 )
 
@@ -87,6 +88,7 @@ func (s *Service) Survey(ctx context.Context, agents []Activity, survey *Survey)
 			unread, byID[row.ID] = append(unread, row.Mission), row
 		}
 	}
+	defer budget.Release(ctx)
 	missions, err := s.readMissions(ctx, rows[0].agent, unread)
 	if err != nil {
 		return nil, err

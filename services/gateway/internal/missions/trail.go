@@ -9,6 +9,7 @@ import (
 	"github.com/houston/houston/internal/eventlog"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
+	"github.com/houston/houston/services/gateway/internal/budget"
 	"github.com/houston/houston/services/gateway/internal/throttle"
 )
 
@@ -55,7 +56,7 @@ func (s *Service) Trail(ctx context.Context, caller directory.Caller, agentID, m
 }
 
 // Read shows visit the events that are new, in order. It fails once the caller has lost access.
-func (t *Trail) Read(ctx context.Context, visit func(*eventsv1.Event)) error {
+func (t *Trail) Read(ctx context.Context, visit func(*eventsv1.Event) error) error {
 	if _, err := t.service.directory.Agent(ctx, t.caller, t.agent.ID); err != nil {
 		return err
 	}
@@ -69,7 +70,10 @@ func (t *Trail) Read(ctx context.Context, visit func(*eventsv1.Event)) error {
 		if upTo == 0 {
 			upTo = max(turn.Start, t.feed.head.Load())
 		}
-		for message, err := range t.service.log.Partition(t.agent.Partition).Range(ctx, t.agent.Guard(), max(t.position, turn.Start-1), upTo) {
+		for message, err := range t.service.scan(ctx, t.agent, max(t.position, turn.Start-1), upTo) {
+			if err == nil && isLarge(message) {
+				err = budget.Hold(ctx, wholeSize(message))
+			}
 			if err != nil {
 				return err
 			}
@@ -78,7 +82,9 @@ func (t *Trail) Read(ctx context.Context, visit func(*eventsv1.Event)) error {
 				return err
 			}
 			if t.position = message.Position; record.Event.GetMissionId() == t.missionID {
-				visit(record.Event)
+				if err := visit(record.Event); err != nil {
+					return err
+				}
 			}
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/houston/houston/internal/view"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
+	"github.com/houston/houston/services/gateway/internal/budget"
 	"github.com/houston/houston/services/gateway/internal/index"
 	"github.com/houston/houston/services/gateway/internal/throttle"
 )
@@ -75,7 +76,7 @@ func (s *Service) ending(ctx context.Context, caller directory.Caller, agent eve
 			return events.Record{}, refusal.ErrMissionNotFound
 		case row.Turns[turn].End == 0:
 		case row.Turns[turn].End == last.Position:
-			return s.log.Decode(ctx, last)
+			return s.decode(ctx, last)
 		default:
 			return s.at(ctx, agent, row.Turns[turn].End)
 		}
@@ -89,6 +90,7 @@ func (s *Service) ending(ctx context.Context, caller directory.Caller, agent eve
 
 // hold counts an open stream, whose context ends when the caller loses access or the gateway stops.
 func (s *Service) hold(ctx context.Context, caller directory.Caller, agent events.Agent) (_ context.Context, release func()) {
+	budget.Release(ctx) // A stream may last for hours.
 	ctx, cancel := s.directory.Watch(ctx, caller, agent.ID)
 	forget := context.AfterFunc(s.streams, cancel)
 	metrics.OpenStreams.Inc()

@@ -13,6 +13,7 @@ import (
 	"github.com/houston/houston/internal/jsonline"
 	"github.com/houston/houston/internal/refusal"
 	"github.com/houston/houston/pkg/api"
+	"github.com/houston/houston/services/gateway/internal/budget"
 	"github.com/houston/houston/services/gateway/internal/missions"
 	"github.com/houston/houston/services/gateway/internal/web"
 )
@@ -39,6 +40,9 @@ func Mount(router *web.Router, dir *directory.Directory, service *missions.Servi
 func (s surface) agents(w http.ResponseWriter, r *http.Request, caller directory.Caller) error {
 	agents, err := s.directory.Agents(r.Context(), caller)
 	if err != nil {
+		return err
+	}
+	if err := budget.Hold(r.Context(), int64(len(agents))*budget.PerListed); err != nil {
 		return err
 	}
 	listed := make([]api.Agent, len(agents))
@@ -142,20 +146,24 @@ func (s surface) list(w http.ResponseWriter, r *http.Request, caller directory.C
 		return err
 	}
 	w.Header().Set("Content-Type", "application/json")
+	var gone error
 	write := func(text []byte) {
 		web.ExtendDeadline(w)
-		_, _ = w.Write(text)
+		_, gone = w.Write(text)
 	}
 	write([]byte(`{"missions":[`))
 	var separator []byte
 	for mission, err := range page.Missions {
-		encoded, encodeErr := json.Marshal(mission)
+		encoded, encodeErr := jsonline.Marshal(mission)
 		if err != nil || encodeErr != nil {
 			// Too late for a status: break the connection, so that a part is not taken for the whole.
 			panic(http.ErrAbortHandler)
 		}
-		write(append(separator, jsonline.Escape(encoded)...))
-		separator = []byte(",")
+		write(separator)
+		write(encoded)
+		if separator = []byte(","); gone != nil {
+			return nil //nolint:nilerr // A client that has gone is no error of ours.
+		}
 	}
 	if write([]byte("]")); page.NextCursor != "" {
 		write([]byte(`,"nextCursor":"` + page.NextCursor + `"`))

@@ -4,49 +4,23 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"io"
 	"log/slog"
 	"math"
 	"net/http"
-	"os"
 	"strconv"
 
 	"github.com/houston/houston/internal/ids"
 	"github.com/houston/houston/internal/jsonline"
 	"github.com/houston/houston/internal/metrics"
-	"github.com/houston/houston/internal/plaintext"
 	"github.com/houston/houston/internal/refusal"
 	"github.com/houston/houston/internal/tracing"
 	"github.com/houston/houston/pkg/api"
 )
 
-// maxDiscarded is the largest body that is read only to be refused.
-const maxDiscarded = 16 * api.MaxBody
-
-// ReadBody returns a request's body, decoded if it has a byte-order mark, and refuses one over the limit.
-func ReadBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
-	if r.ContentLength > api.MaxBody {
-		// A client that writes all before it reads would see a reset, and not the refusal.
-		if r.ContentLength <= maxDiscarded && r.Header.Get("Expect") == "" {
-			_, _ = io.Copy(io.Discard, r.Body)
-		}
-		return nil, refusal.ErrTooLarge
-	}
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, api.MaxBody))
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return nil, refusal.ErrTooLarge
-	} else if errors.Is(err, os.ErrDeadlineExceeded) {
-		return nil, refusal.New(http.StatusRequestTimeout, "", "the request body arrived too slowly")
-	} else if err != nil {
-		return nil, refusal.Invalid("the request body was cut short")
-	}
-	return plaintext.Decode(body), nil
-}
-
 // ReadJSON decodes a request's body, in which unknown fields are ignored. An empty one is {}.
 func ReadJSON[T any](w http.ResponseWriter, r *http.Request) (T, error) {
 	var value T
-	body, err := ReadBody(w, r)
+	body, err := ReadText(w, r)
 	if err != nil || len(bytes.TrimSpace(body)) == 0 {
 		return value, err
 	}
@@ -64,16 +38,16 @@ func ReadJSON[T any](w http.ResponseWriter, r *http.Request) (T, error) {
 
 // WriteJSON sends a reply. A client that has gone is no error of ours, so it returns nil.
 func WriteJSON[T any](w http.ResponseWriter, status int, value T) error {
-	body, err := json.Marshal(value)
+	body, err := jsonline.Marshal(value)
 	if err != nil {
 		return err
 	}
-	body = jsonline.Escape(body)
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("Content-Length", strconv.Itoa(len(body)+1))
 	ExtendDeadline(w)
 	w.WriteHeader(status)
-	_, _ = w.Write(append(body, '\n'))
+	_, _ = w.Write(body)
+	_, _ = w.Write([]byte{'\n'}) // Appending it would copy a large body.
 	return nil
 }
 

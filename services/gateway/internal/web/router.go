@@ -11,6 +11,7 @@ import (
 	"github.com/houston/houston/internal/metrics"
 	"github.com/houston/houston/internal/refusal"
 	"github.com/houston/houston/internal/tracing"
+	"github.com/houston/houston/services/gateway/internal/budget"
 	"github.com/houston/houston/services/gateway/internal/throttle"
 )
 
@@ -46,6 +47,8 @@ type Route struct {
 type Router struct {
 	// Throttle, if set before the first request, limits each user.
 	Throttle *throttle.Throttle
+	// Budget bounds the memory of all requests together.
+	Budget *budget.Budget
 
 	directory *directory.Directory
 	mux       *http.ServeMux
@@ -54,7 +57,7 @@ type Router struct {
 
 // NewRouter makes a router with no routes.
 func NewRouter(dir *directory.Directory) *Router {
-	router := &Router{directory: dir, mux: http.NewServeMux()}
+	router := &Router{Budget: budget.New(), directory: dir, mux: http.NewServeMux()}
 	router.mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) { WriteError(w, r, router.unknown(w, r)) })
 	return router
 }
@@ -89,12 +92,20 @@ func finish(pattern string, span tracing.Span, began time.Time) {
 // Throttled calls a handler within its caller's limits. The gate does this for every route that
 // it authenticates; an open route that finds its own caller must do it too.
 func (router *Router) Throttled(w http.ResponseWriter, r *http.Request, caller directory.Caller, handler Handler) error {
-	if router.Throttle == nil || caller.UserID == "" {
-		return handler(w, r, caller)
+	serve := func(ctx context.Context) error {
+		if err := checkEncoding(w, r); err != nil {
+			return err
+		}
+		ctx, account := router.Budget.Open(ctx, caller.OrgID)
+		defer account.Close()
+		connection, r := &paced{ResponseWriter: w, account: account, patience: router.Budget.Patience}, r.WithContext(ctx)
+		r.Body = pacedBody{r.Body, connection}
+		return handler(connection, r, caller)
 	}
-	return router.Throttle.Serve(r.Context(), caller.UserID, func(ctx context.Context) error {
-		return handler(w, r.WithContext(ctx), caller)
-	})
+	if router.Throttle == nil || caller.UserID == "" {
+		return serve(r.Context())
+	}
+	return router.Throttle.Serve(r.Context(), caller.UserID, serve)
 }
 
 // Routes lists what was added.

@@ -1,0 +1,66 @@
+package console
+
+import (
+	"context"
+	"hash/maphash"
+
+	"github.com/houston/houston/services/gateway/internal/budget"
+)
+
+// keptLength is in bytes, and holds all that a page shows of a message.
+const keptLength = 4*messageLength + 1
+
+// overflow stands for the end of a text that is too long to be shown, and so is not kept.
+type overflow struct {
+	size int
+	hash maphash.Hash
+}
+
+func (e *entry) write(text string) {
+	kept := min(len(text), max(keptLength-len(e.text), 0))
+	e.text = append(e.text, text[:kept]...)
+	if kept == len(text) {
+		return
+	}
+	if e.overflow == nil {
+		e.overflow = &overflow{}
+	}
+	e.overflow.size += len(text) - kept
+	_, _ = e.overflow.hash.WriteString(text[kept:]) // It cannot fail.
+}
+
+// cutFrom returns what follows the entry's whole text in another, if that begins with it.
+func (e *entry) cutFrom(text string) (rest string, found bool) {
+	if len(text) < len(e.text) || text[:len(e.text)] != string(e.text) {
+		return text, false
+	}
+	rest = text[len(e.text):]
+	if o := e.overflow; o != nil {
+		if len(rest) < o.size || maphash.String(o.hash.Seed(), rest[:o.size]) != o.hash.Sum64() {
+			return text, false
+		}
+		rest = rest[o.size:]
+	}
+	return rest, true
+}
+
+// footprint keeps a stream's story within the gateway's budget.
+type footprint struct{ unweighed int }
+
+// grow notes that a story has taken an event of some size, and weighs it now and then.
+func (f *footprint) grow(ctx context.Context, s *story, bytes int) error {
+	// A story may hold a long message and its input for free. An entry or a step has markup beside its text.
+	const free, markup = 2 * keptLength, 512
+	if f.unweighed += bytes + markup; f.unweighed < budget.Free {
+		return nil
+	}
+	f.unweighed = 0
+	size := markup * (len(s.entries) + len(s.steps))
+	for _, e := range s.entries {
+		size += len(e.text) + len(e.args)
+	}
+	for _, step := range s.pending("approval") {
+		size += len(step.Args)
+	}
+	return budget.Keep(ctx, int64(size-free))
+}
