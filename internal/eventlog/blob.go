@@ -52,7 +52,7 @@ func (l *Log) PutBlob(ctx context.Context, agent events.Agent, owner string, dat
 
 // GetBlob reads a blob and checks its hashes.
 func (l *Log) GetBlob(ctx context.Context, blob *eventsv1.Blob) ([]byte, error) {
-	var data []byte
+	data := make([]byte, 0, min(blob.GetSize(), uint64(len(blob.GetChunks()))*chunkSize))
 	for _, chunk := range blob.GetChunks() {
 		message, err := l.blobs.At(ctx, chunk.GetPosition())
 		if err != nil && !errors.Is(err, ErrNotFound) {

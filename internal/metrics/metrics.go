@@ -30,12 +30,14 @@ var (
 
 // A gateway reports these of itself.
 var (
-	Requests    = histogram("request_duration_seconds", "Time to serve a request; for a stream or a wait, to its end.", slow, "route")
-	Refusals    = fromZero(counter("refusals_total", "Requests refused, by the HTTP status that REST gives the refusal.", "status"), "429", "500", "502", "503")
-	OpenStreams = gauge("open_streams", "Clients that follow or wait for a mission.").WithLabelValues()
-	IndexLag    = gauge("index_lag_seconds", "How long the scrape waited for the index to reach the log.")
-	DiskFree    = gauge("disk_free_bytes", "Free space on the data folder's disk.")
-	DiskSize    = gauge("disk_size_bytes", "Size of the data folder's disk.")
+	Requests       = histogram("request_duration_seconds", "Time to serve a request; for a stream or a wait, to its end.", slow, "route")
+	Refusals       = fromZero(counter("refusals_total", "Requests refused, by the HTTP status that REST gives the refusal.", "status"), "429", "500", "502", "503")
+	OpenStreams    = gauge("open_streams", "Clients that follow or wait for a mission.").WithLabelValues()
+	MemoryWaiters  = gauge("memory_waiters", "Requests that wait for the memory that other large ones hold.").WithLabelValues()
+	StalledClients = counter("stalled_clients_total", "Clients cut off because they stalled while others waited for their memory.").WithLabelValues()
+	IndexLag       = gauge("index_lag_seconds", "How long the scrape waited for the index to reach the log.")
+	DiskFree       = gauge("disk_free_bytes", "Free space on the data folder's disk.")
+	DiskSize       = gauge("disk_size_bytes", "Size of the data folder's disk.")
 )
 
 // Every gateway reports these of the whole deployment, since they matter most when no runner or

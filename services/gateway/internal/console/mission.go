@@ -6,7 +6,10 @@ import (
 	"strconv"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/houston/houston/pkg/api"
+	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/services/gateway/internal/files"
 	"github.com/houston/houston/services/gateway/internal/missions"
 )
@@ -53,9 +56,13 @@ func (c *console) followMission(v *visit) error {
 	defer trail.Close()
 	m := &missionView{story: newStory(agent.Log.ID), path: missionPath(agent, v.missionID()), all: v.r.URL.Query().Has("all")}
 	var sidebar fragment
+	var memory footprint
 	var refreshed time.Time
 	return mirror(v, func() ([]fragment, error) {
-		err := trail.Read(v.ctx, m.apply)
+		err := trail.Read(v.ctx, func(event *eventsv1.Event) error {
+			m.apply(event)
+			return memory.grow(v.ctx, m.story, proto.Size(event))
+		})
 		if err == nil && time.Since(refreshed) >= refreshEvery {
 			refreshed = time.Now()
 			sidebar, err = c.refreshMission(v, m)

@@ -37,6 +37,8 @@ type entry struct {
 	kind kind
 	at   time.Time
 	text []byte
+	// overflow is nil unless the text goes on.
+	overflow *overflow
 
 	// A tool has these, and its result as its text. Its outcome is running, completed, failed or interrupted.
 	name, args, outcome string
@@ -125,13 +127,13 @@ func (s *story) write(event *eventsv1.Event, kind kind, text string) {
 	if len(s.writing.text) <= 4*messageLength {
 		s.writing.html = ""
 	}
-	s.writing.text = append(s.writing.text, text...)
+	s.writing.write(text)
 }
 
 // replaceText keeps the pieces of the turn's text that still stand, each in its place among the tools.
 func (s *story) replaceText(event *eventsv1.Event, text string) {
 	for i, e := range s.texts {
-		rest, stands := strings.CutPrefix(text, string(e.text))
+		rest, stands := e.cutFrom(text)
 		if !stands {
 			s.withdraw(i)
 			break
@@ -202,7 +204,7 @@ func (s *story) end(event *eventsv1.Event, ended *eventsv1.Ended) {
 		s.add(event, kindNote, "Canceled")
 	case len(ended.GetPending()) > 0:
 		s.await(event, ended.GetPending())
-	case !strings.Contains(streamed.String(), ended.GetResult()):
+	case !strings.Contains(streamed.String(), view.Clip(ended.GetResult(), messageLength)):
 		s.add(event, kindText, clip(ended.GetResult(), messageLength))
 	}
 	s.mission.Result, s.texts, s.tools, s.writing = "", nil, map[string]*entry{}, nil

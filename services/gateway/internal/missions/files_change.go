@@ -5,9 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
-	"sync"
 	"time"
 
 	"github.com/houston/houston/internal/directory"
@@ -17,21 +15,17 @@ import (
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
+	"github.com/houston/houston/services/gateway/internal/budget"
 )
 
 // fileTimeout bounds storing a change to a workspace, with all its retries.
 const fileTimeout = time.Minute
 
-// An upload is held in memory, so a user's further ones wait, unread, for one of these.
-const uploadsPerUser = 4
-
-var uploading sync.Map // user id → chan struct{}
-
 var errNotFileManager = refusal.New(http.StatusForbidden, "", "only an owner, or an admin assigned to the agent, may change its files")
 
 // Upload makes or replaces a file of an idle agent. Size is the content's if known, else -1.
 // Content is read only once the caller, the path and the size have passed.
-func (s *Service) Upload(ctx context.Context, caller directory.Caller, agentID, path string, size int64, content io.Reader) (api.File, error) {
+func (s *Service) Upload(ctx context.Context, caller directory.Caller, agentID, path string, size int64, content func() ([]byte, error)) (api.File, error) {
 	if _, _, err := s.findIdle(ctx, caller, agentID); err != nil {
 		return api.File{}, err
 	}
@@ -44,14 +38,7 @@ func (s *Service) Upload(ctx context.Context, caller directory.Caller, agentID, 
 	if err := s.log.Admit(int(max(size, 0))); err != nil {
 		return api.File{}, err
 	}
-	slots, _ := uploading.LoadOrStore(caller.UserID, make(chan struct{}, uploadsPerUser))
-	select {
-	case slots.(chan struct{}) <- struct{}{}:
-		defer func() { <-slots.(chan struct{}) }()
-	case <-ctx.Done():
-		return api.File{}, ctx.Err()
-	}
-	data, err := io.ReadAll(io.LimitReader(content, workspace.MaxFileSize+1))
+	data, err := content()
 	if err != nil {
 		return api.File{}, refusal.Invalid("the file was cut short or arrived too slowly, and was not stored")
 	}
@@ -108,6 +95,7 @@ func (s *Service) changeFiles(ctx context.Context, caller directory.Caller, agen
 	}
 	blobs := &workspaceBlobs{log: s.log, agent: agent}
 	try := func() error {
+		blobs.held = 0
 		ws := workspace.At(blobs, state.Workspace)
 		if err := change(ctx, ws); err != nil {
 			return fileRefusal(err)
@@ -149,6 +137,8 @@ type workspaceBlobs struct {
 
 	first     []byte
 	firstBlob *eventsv1.Blob
+	// held counts the manifests that were read, and a chunk of the file that is being sent.
+	held int64
 }
 
 func (b *workspaceBlobs) PutBlob(ctx context.Context, data []byte) (*eventsv1.Blob, error) {
@@ -170,5 +160,15 @@ func (b *workspaceBlobs) notice(record events.Record) {
 }
 
 func (b *workspaceBlobs) GetBlob(ctx context.Context, blob *eventsv1.Blob) ([]byte, error) {
+	// Only a manifest is read whole, with a size. Decoded, it takes several times that.
+	const decoded = 4
+	if err := b.hold(ctx, decoded*int64(blob.GetSize())); err != nil {
+		return nil, err
+	}
 	return b.log.GetBlob(ctx, blob)
+}
+
+func (b *workspaceBlobs) hold(ctx context.Context, more int64) error {
+	b.held += more
+	return budget.Hold(ctx, b.held)
 }

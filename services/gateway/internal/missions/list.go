@@ -6,15 +6,11 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/binary"
-	"errors"
 	"iter"
 	"math"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/houston/houston/internal/directory"
-	"github.com/houston/houston/internal/eventlog"
 	"github.com/houston/houston/internal/refusal"
 	"github.com/houston/houston/internal/view"
 	"github.com/houston/houston/pkg/api"
@@ -22,10 +18,7 @@ import (
 	"github.com/houston/houston/services/gateway/internal/index"
 )
 
-const (
-	defaultPage, largestPage = 50, 200
-	parallelReads            = 16
-)
+const defaultPage, largestPage = 50, 200
 
 // Query selects a page of an agent's missions. The zero value is the first page of all.
 type Query struct {
@@ -75,31 +68,18 @@ func (s *Service) List(ctx context.Context, caller directory.Caller, agentID str
 }
 
 func (s *Service) readMissions(ctx context.Context, agent events.Agent, rows []index.Mission) (iter.Seq2[api.Mission, error], error) {
-	messages := make([]eventlog.Message, len(rows))
-	reads, readCtx := errgroup.WithContext(ctx)
-	reads.SetLimit(parallelReads)
-	for i, row := range rows {
-		reads.Go(func() (err error) {
-			if messages[i], err = s.log.Partition(agent.Partition).At(readCtx, row.Latest()); errors.Is(err, eventlog.ErrNotFound) {
-				return nil
-			}
-			return err
-		})
-	}
-	if err := reads.Wait(); err != nil {
-		return nil, err
-	}
+	messages, err := s.latestMessages(ctx, agent, rows)
 	return func(yield func(api.Mission, error) bool) {
-		for _, message := range messages {
-			if message.Position == 0 {
-				continue
+		for message, err := range messages {
+			var record events.Record
+			if err == nil {
+				record, err = s.decode(ctx, message)
 			}
-			record, err := s.log.Decode(ctx, message)
 			if !yield(view.Mission(agent.ID, record.Event), err) || err != nil {
 				return
 			}
 		}
-	}, nil
+	}, err
 }
 
 // cursor is a position, signed so that only what we issued for this agent is accepted.

@@ -166,9 +166,11 @@ func (s *Service) latest(ctx context.Context, agent events.Agent, row index.Miss
 
 // at reads one of a mission's events, which is gone only if the mission was erased.
 func (s *Service) at(ctx context.Context, agent events.Agent, position uint64) (events.Record, error) {
-	record, err := s.log.At(ctx, agent, position)
-	if errors.Is(err, eventlog.ErrNotFound) {
-		err = refusal.ErrMissionNotFound
+	message, err := s.log.Partition(agent.Partition).At(ctx, position)
+	if owner, _, _ := events.ParseSubject(message.Subject); errors.Is(err, eventlog.ErrNotFound) || (err == nil && owner != agent) {
+		return events.Record{}, refusal.ErrMissionNotFound
+	} else if err != nil {
+		return events.Record{}, err
 	}
-	return record, err
+	return s.decode(ctx, message)
 }

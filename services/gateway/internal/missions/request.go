@@ -18,7 +18,8 @@ import (
 )
 
 const (
-	titleLength = 80
+	// These are in characters: a title that is made from the input, and one that is given.
+	titleLength, maxTitle = 80, 200
 	// These are in bytes. An event's outline keeps the webhook, so it must stay small.
 	maxWebhookSecret = 4096
 	maxModelName     = 256
@@ -51,6 +52,9 @@ func (s *Service) check(ctx context.Context, r *Request) error {
 		return refusal.ErrInvalidMode
 	}
 	r.Title, r.Model, r.Effort = strings.TrimSpace(r.Title), strings.TrimSpace(r.Model), view.Clip(strings.TrimSpace(r.Effort), 16)
+	if view.Clip(r.Title, maxTitle) != r.Title {
+		return refusal.Invalid("'title' is over %d characters", maxTitle)
+	}
 	if len(r.Model) > maxModelName {
 		return refusal.Invalid("'model' is over %d bytes", maxModelName)
 	}
@@ -88,7 +92,7 @@ func titleOf(input string) string {
 	line, _, _ := strings.Cut(strings.TrimSpace(input), "\n")
 	line = strings.Join(strings.Fields(view.Clip(line, 4*titleLength)), " ")
 	if view.Clip(line, titleLength) == line {
-		return line
+		return strings.Clone(line) // A part of the input would keep all of it in memory.
 	}
 	return strings.TrimSpace(view.Clip(line, titleLength-1)) + "…"
 }

@@ -49,6 +49,7 @@ paths:
         "408": &tooSlow {$ref: "#/components/responses/TooSlow"}
         "409": &conflict {$ref: "#/components/responses/Conflict"}
         "413": &tooLarge {$ref: "#/components/responses/TooLarge"}
+        "415": &encoded {$ref: "#/components/responses/Encoded"}
         "422": {$ref: "#/components/responses/KeyReused"}
         "502": &unknown {$ref: "#/components/responses/OutcomeUnknown"}
     get:
@@ -183,6 +184,7 @@ paths:
           description: The stored file.
           content: {application/json: {schema: {$ref: "#/components/schemas/File"}}}
         "413": *tooLarge
+        "415": *encoded
     delete:
       operationId: deleteFile
       tags: [files]
@@ -219,6 +221,7 @@ paths:
         "400": *invalid
         "408": *tooSlow
         "413": *tooLarge
+        "415": *encoded
         "502": *unknown
 
   /v1/keys/{id}:
@@ -285,6 +288,7 @@ components:
     TooSlow: {description: The body arrived too slowly., content: *anError}
     Conflict: {description: "The code is agent_busy, mission_finished, mission_running, no_provider, workspace_full or approval_void.", content: *anError}
     TooLarge: {description: "The body is over 1 MiB, or the file over 32 MiB.", content: *anError}
+    Encoded: {description: "The body has a Content-Encoding. Send it uncompressed.", content: *anError}
     KeyReused: {description: "idempotency_conflict: the Idempotency-Key was used with another request.", content: *anError}
     TooMany:
       description: "message_limit: the organization has used its turns. rate_limited: too many requests or open streams."
@@ -334,7 +338,7 @@ components:
         mode: &mode {$ref: "#/components/schemas/Mode"}
         model: {type: string, description: "A model of the agent's provider, or provider/model. The default is the agent's."}
         effort: {type: string, description: "minimal, low, medium, high, or xhigh (also max). Anything else is ignored."}
-        title: {type: string, description: The default is made from the input.}
+        title: {type: string, maxLength: 200, description: The default is made from the input.}
         webhook:
           type: object
           description: Where to POST the mission when a turn ends.
