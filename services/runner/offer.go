@@ -47,15 +47,13 @@ func (r *runner) keepOffer(ctx context.Context, sole bool) (stop func(), err err
 		return nil, err
 	}
 	keeper := &offerKeeper{runner: r, sole: sole}
-	pass := func() bool {
-		return r.insist(ctx, "record what this runner offers", func() error { return keeper.pass(ctx) })
-	}
-	if pass() {
-		go func() {
-			for eventlog.Pause(ctx, offerLeases*r.lease/6) && pass() {
-			}
-		}()
-	}
+	pass := func() { r.insist(ctx, "record what this runner offers", func() error { return keeper.pass(ctx) }) }
+	pass()
+	go func() {
+		for eventlog.Pause(ctx, offerLeases*r.lease/6) {
+			pass()
+		}
+	}()
 	return func() { _ = answering.Unsubscribe() }, nil
 }
 
