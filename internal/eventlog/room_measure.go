@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -15,7 +16,7 @@ const (
 	// noLimit is beyond any disk.
 	noLimit = 1 << 50
 
-	codeNoStorage, codeInvalidStream, codeNoSuitablePeers = 10047, 10052, 10005
+	codeNoStorage, codeInvalidStream, codeSubjectsOverlap = 10047, 10052, 10065
 )
 
 // serverLimit is max_file_store, or 0 if that is not known.
@@ -44,7 +45,7 @@ func (l *Log) measureRoom(ctx context.Context, streams []sighting) {
 	if room == nil || clustered {
 		if age := time.Since(keeper.limit.asked); age > limitEvery || (keeper.refuses && age > watchEvery/2) {
 			keeper.limit.asked = time.Now()
-			if limit, err := control.findLimit(try); err == nil {
+			if limit, err := control.findLimit(try, streams[1].Config.Subjects); err == nil {
 				keeper.limit.bytes = limit
 			}
 		}
@@ -93,9 +94,9 @@ func fullestServer(streams []sighting) (most int64) {
 
 // findLimit finds max_file_store to within a thousandth, or gives 0 if there is none. NATS shows it
 // only to its system account, but tells anyone whether a stream of some size would fit.
-func (s sighting) findLimit(ctx context.Context) (int64, error) {
+func (s sighting) findLimit(ctx context.Context, taken []string) (int64, error) {
 	low, high := int64(1), int64(noLimit)
-	if fits, err := s.wouldFit(ctx, high); fits || err != nil {
+	if fits, err := s.wouldFit(ctx, high, taken); fits || err != nil {
 		return 0, err
 	}
 	for high-low > max(low/1000, 1) {
@@ -103,7 +104,7 @@ func (s sighting) findLimit(ctx context.Context) (int64, error) {
 		if high/low > 1024 {
 			middle = low * 1024
 		}
-		switch fits, err := s.wouldFit(ctx, middle); {
+		switch fits, err := s.wouldFit(ctx, middle, taken); {
 		case err != nil:
 			return 0, err
 		case fits:
@@ -116,21 +117,23 @@ func (s sighting) findLimit(ctx context.Context) (int64, error) {
 }
 
 // wouldFit changes nothing: each request has a fault that NATS finds after it has checked the size.
-// In a cluster, the limit is that of the server that leads it.
-func (s sighting) wouldFit(ctx context.Context, size int64) (_ bool, err error) {
+// Taken are another stream's subjects. A cluster checks its leader's limit, and only for an update.
+func (s sighting) wouldFit(ctx context.Context, size int64, taken []string) (_ bool, err error) {
 	config := s.Config
 	config.MaxBytes, config.Discard = size, jetstream.DiscardNew
 	if s.conn.ConnectedClusterName() == "" {
 		config.MaxAge = -1
 		_, err = s.js.CreateStream(ctx, config)
 	} else {
-		config.Placement = &jetstream.Placement{Tags: []string{"houston-asks-for-the-storage-limit"}}
+		// Any server refuses the overlap, even one that has a cluster's name and runs JetStream alone.
+		config.Subjects = slices.Concat(config.Subjects, taken)
+		config.Placement = &jetstream.Placement{Tags: []string{"no-server-has-this-tag"}}
 		_, err = s.js.UpdateStream(ctx, config)
 	}
 	switch {
 	case refusedWith(err, codeNoStorage):
 		return false, nil
-	case refusedWith(err, codeInvalidStream, codeNoSuitablePeers):
+	case refusedWith(err, codeInvalidStream, codeSubjectsOverlap):
 		return true, nil
 	}
 	return false, errors.Join(errors.New("NATS did not say whether a stream would fit"), err)
