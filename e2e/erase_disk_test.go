@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/houston/houston/e2e/harness"
 	"github.com/houston/houston/internal/natstest"
@@ -75,7 +76,10 @@ func (d disks) requireOnDisk(text string) {
 
 func (d disks) requireErased() {
 	d.t.Helper()
-	harness.Eventually(d.t, "no erasure is pending", func() bool { return strings.Contains(d.status("--json").Stdout, `"pendingErasures":0`) })
+	harness.Eventually(d.t, "no erasure is pending", func() bool {
+		time.Sleep(250 * time.Millisecond) // Each look starts a process.
+		return strings.Contains(d.status("--json").Stdout, `"pendingErasures":0`)
+	})
 	for _, text := range []string{ofMission, ofFile, ofAgent, ofUser} {
 		if left := natstest.FilesWith(d.t, text, d.dirs...); left != nil {
 			d.t.Errorf("%s is still in %v", text, left)
@@ -100,35 +104,27 @@ func TestErasedTextLeavesTheDataFolderDespiteAKill(t *testing.T) {
 
 func TestErasedTextLeavesEveryReplicaAlsoOneThatWasDown(t *testing.T) {
 	t.Parallel()
-	deployment := harness.Deploy(t, 3, workspaceScripts+webhookAllow, opsOnAnyPort)
-	deployment.Runner()
-	deployment.Webhooker()
-	gateway := deployment.Gateway()
-	d := fillDisks(t, gateway.Client, append(deployment.NATS.Dirs(), gateway.Dir), deployment.Env)
+	cluster := harness.DeployStock(t, workspaceScripts+webhookAllow, opsOnAnyPort)
+	cluster.Runner()
+	cluster.Webhooker()
+	gateway := cluster.Gateway()
+	d := fillDisks(t, gateway.Client, slices.Concat(cluster.Dirs, []string{gateway.Dir}), cluster.Env)
 
-	down := (deployment.NATS.Leader("HOUSTON_LOG_0") + 1) % 3
-	deployment.NATS.Stop(down)
-	awaitLeaders(deployment, gateway.Client, d.kept)
+	cluster.Nodes[0].Kill()
+	harness.Eventually(t, "every stream has a living leader", func() bool {
+		said := d.status("--json")
+		return said.Code == 0 && !strings.Contains(said.Stdout, `"leader":"node-0"`) && gateway.Do(http.MethodGet, harness.Path(d.kept), "").Status == http.StatusOK
+	})
 	d.erase()
-	gateway.Await("waits for its replica on node-")
+	gateway.Await("waits for its replica on node-0")
 	if said := d.status().Stdout; !strings.Contains(said, "Erasures pending: ") || !strings.Contains(said, "until every replica") {
 		t.Errorf("status said:\n%s", said)
 	}
 	// Once it is freed on the others, no request could reach this replica's copy.
-	openStorage(t, deployment.NATS.URLs()).requireIn(ofMission, ".command")
-	ops := opsOf(t, gateway.Process)
-	harness.Eventually(t, "a scrape shows it", func() bool {
-		return regexp.MustCompile(`\nhouston_erasures_pending [1-9]`).MatchString(ops.get("/metrics").Body)
-	})
-	deployment.NATS.Restart(down)
-	d.requireErased()
+	openStorage(t, cluster.URLs).requireIn(ofMission, ".command")
+	ops, pending := opsOf(t, gateway.Process), regexp.MustCompile(`\nhouston_erasures_pending [1-9]`)
+	harness.Eventually(t, "a scrape shows it", func() bool { return pending.MatchString(ops.get("/metrics").Body) })
+	cluster.StartNode(0)
 	ops.await("houston_erasures_pending", 0)
-}
-
-func awaitLeaders(d *harness.Deployment, c *harness.Client, mission api.Mission) {
-	harness.Eventually(c.T, "every stream has a leader", func() bool {
-		return !slices.ContainsFunc([]string{"HOUSTON_LOG_0", "HOUSTON_CONTROL", "HOUSTON_BLOBS", "HOUSTON_DELIVERIES"}, func(stream string) bool {
-			return d.NATS.Leader(stream) < 0
-		}) && c.Do(http.MethodGet, harness.Path(mission), "").Status == http.StatusOK
-	})
+	d.requireErased()
 }

@@ -126,7 +126,7 @@ func (s storage) awaitOnly(text string, endings ...string) {
 func (s storage) awaitErasers() {
 	s.t.Helper()
 	harness.Eventually(s.t, "the erasers are idle", func() bool {
-		return !slices.ContainsFunc([][2]string{{"HOUSTON_CONTROL", "erasers"}, {"HOUSTON_LOG_0", "tidiers"}, {"HOUSTON_LOG_0", "erasers"}}, func(names [2]string) bool {
+		return !slices.ContainsFunc([][2]string{{"HOUSTON_CONTROL", "erasers"}, {"HOUSTON_LOG_0", "expirers"}, {"HOUSTON_LOG_0", "erasers"}}, func(names [2]string) bool {
 			queue, err := s.js.Consumer(s.t.Context(), names[0], names[1])
 			return err != nil || queue.CachedInfo().NumPending > 0 || queue.CachedInfo().NumAckPending > 0
 		})

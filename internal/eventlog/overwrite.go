@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -27,14 +28,19 @@ const (
 	paddingSize, paddings = 512 << 10, 26
 	// paddingPrefix begins a subject that no stream has.
 	paddingPrefix = "padding."
-	// scrubEvery lets many erasures share a scrub.
-	scrubEvery = 2 * time.Second
+	// These let many erasures share a scrub. A cut costs more than a wipe, so it also waits for others.
+	wipeEvery = 2 * time.Second
+	cutEvery  = 10 * time.Second
+	cutAfter  = 2 * time.Second
 	// snapshotTime is allowed to a replica for a cut that is under way, in which it begins no other.
 	snapshotTime = 500 * time.Millisecond
 )
 
 // erasing lets a process overwrite one message of a stream at a time, and make one scrub.
 type erasing struct {
+	// wiper is the id of the server that was last found to wipe.
+	wiper atomic.Value
+
 	overwriting sync.Mutex
 	overwrote   time.Time
 
@@ -71,13 +77,18 @@ func (s *Stream) EraseAll(ctx context.Context, subject string, below uint64) err
 }
 
 func (s *Stream) serverWipes(ctx context.Context) (bool, error) {
+	server := s.conn.ConnectedServerId()
 	if s.conn.ConnectedClusterName() != "" {
 		return false, nil
+	} else if s.erasing.wiper.Load() == server {
+		return true, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	_, err := s.conn.RequestWithContext(ctx, WipeSubject, nil)
-	if err != nil && !errors.Is(err, nats.ErrNoResponders) {
+	if err == nil && server != "" {
+		s.erasing.wiper.Store(server)
+	} else if err != nil && !errors.Is(err, nats.ErrNoResponders) {
 		return false, fmt.Errorf("%w: ask on %s: %w", ErrUnavailable, WipeSubject, err)
 	}
 	return err == nil, nil
@@ -145,19 +156,18 @@ func (s *Stream) Scrub(ctx context.Context) error {
 	if err != nil || info.State.LastSeq-info.State.Msgs == s.erasing.freed {
 		return err
 	}
-	if !Pause(ctx, time.Until(s.erasing.scrubbed.Add(scrubEvery))) {
+	wait, scrub := time.Until(s.erasing.scrubbed.Add(wipeEvery)), s.wipe
+	if info.Config.Replicas > 1 {
+		wait, scrub = max(time.Until(s.erasing.scrubbed.Add(cutEvery)), time.Until(asked.Add(cutAfter))), s.cutRaftLogs
+	}
+	if !Pause(ctx, wait) {
 		return ctx.Err()
 	}
 	began := time.Now()
 	if info, err = s.info(ctx); err != nil {
 		return err
 	}
-	if info.Config.Replicas > 1 {
-		err = s.cutRaftLogs(ctx)
-	} else {
-		err = s.wipe(ctx)
-	}
-	if err == nil {
+	if err = scrub(ctx); err == nil {
 		s.erasing.scrubbed, s.erasing.freed = began, info.State.LastSeq-info.State.Msgs
 	}
 	return err

@@ -28,9 +28,10 @@ func (b blobs) PutBlob(ctx context.Context, data []byte) (*eventsv1.Blob, error)
 }
 
 // isLatest is false once another erasure has followed, whose job then looks after the files.
+// A delete leaves them only to another delete.
 func (e erasure) isLatest(ctx context.Context) (bool, error) {
-	last, err := e.stream().Last(ctx, e.agent.Subject(events.ClassErased))
-	return last.Position <= e.position, err
+	followed, err := e.log.AnyErasure(ctx, e.agent, e.position, func(later *eventsv1.Erased) bool { return e.lazy || isDelete(later) })
+	return !followed, err
 }
 
 // sweep frees the workspace's chunks that neither its files nor any mission's versions need.

@@ -45,22 +45,29 @@ func (e erasure) freeAll(ctx context.Context, stream *eventlog.Stream, subject s
 	return stream.EraseAll(ctx, subject, below)
 }
 
-// erase returns once no file holds the text of a delete or a removal. Before it only waits, it calls rest.
+// erase returns once no file holds the text of a delete or a removal, or once a later delete has
+// the rest as its job. Before it only waits, it calls rest.
 func (e erasure) erase(ctx context.Context, rest func()) error {
 	if err := e.eraseEvents(ctx); err != nil {
 		return err
+	} else if e.GetRemoved() {
+		return e.eraseOwned(ctx, rest)
 	}
-	// The second round is for what a webhooker stored before it noticed.
-	for range 2 {
-		if err := e.eraseOwned(ctx); err != nil {
-			return err
-		}
-		rest()
-		if err := scrub(ctx, e.stream(), e.log.Deliveries, e.log.Blobs()); err != nil {
-			return err
-		}
+	if err := e.index.Sync(ctx, e.agent); err != nil {
+		return err
 	}
-	return nil
+	latest, err := e.isLatest(ctx)
+	spared := false
+	if latest && err == nil {
+		spared, err = e.sweep(ctx)
+	}
+	if err == nil {
+		err = e.eraseOwned(ctx, rest)
+	}
+	if !latest || err != nil {
+		return err
+	}
+	return e.tidy(ctx, spared)
 }
 
 func (e erasure) eraseEvents(ctx context.Context) error {
@@ -75,22 +82,22 @@ func (e erasure) eraseEvents(ctx context.Context) error {
 			return err
 		}
 	}
-	// A later delete's sweep covers this one's files.
-	if followed, err := e.log.AnyErasure(ctx, e.agent, e.position, isDelete); followed || err != nil {
-		return err
-	}
-	if err := e.index.Sync(ctx, e.agent); err != nil {
-		return err
-	}
-	_, err := e.sweep(ctx)
-	return err
+	return nil
 }
 
-func (e erasure) eraseOwned(ctx context.Context) error {
-	if e.GetRemoved() {
-		return e.eraseOutsideLogs(ctx, e.agent, "")
-	} else if ids.Valid(e.GetMissionId(), ids.Long) {
-		return e.eraseOutsideLogs(ctx, e.agent, e.GetMissionId())
+// eraseOwned erases what lies outside the log, and scrubs all that was erased. Its second round is
+// for what a webhooker stored before it noticed.
+func (e erasure) eraseOwned(ctx context.Context, rest func()) error {
+	for range 2 {
+		if e.GetRemoved() || ids.Valid(e.GetMissionId(), ids.Long) {
+			if err := e.eraseOutsideLogs(ctx, e.agent, e.GetMissionId()); err != nil {
+				return err
+			}
+		}
+		rest()
+		if err := scrub(ctx, e.stream(), e.log.Deliveries, e.log.Blobs()); err != nil {
+			return err
+		}
 	}
 	return nil
 }

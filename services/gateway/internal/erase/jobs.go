@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// tidiersQueue has the work that may take its time: retention, and what waits for an idle agent.
-	tidiersQueue = "tidiers"
+	// expirersQueue has retention's work, so that no delete waits behind it.
+	expirersQueue = "expirers"
 	// lease is how long a dead gateway's jobs wait for another.
 	lease     = 5 * time.Second
 	retryWait = time.Second
@@ -35,7 +35,7 @@ func (e *Eraser) Run(ctx context.Context, dir *directory.Directory, retention ti
 	running.Go(func() { consume(ctx, e.log.Control, eventlog.ErasersQueue, directory.AllSubjects, e.forget) })
 	e.log.EachPartition(ctx, func(partition int) {
 		stream, subject := e.log.Partition(partition), eventlog.ClassSubject(partition, events.ClassErased)
-		running.Go(func() { consume(ctx, stream, tidiersQueue, subject, e.tidyAfter) })
+		running.Go(func() { consume(ctx, stream, expirersQueue, subject, e.carryOutExpiry) })
 		consume(ctx, stream, eventlog.ErasersQueue, subject, e.carryOut)
 	})
 }
@@ -55,18 +55,16 @@ func (e *Eraser) carryOut(ctx context.Context, message eventlog.Message, rest fu
 	return nil
 }
 
-func (e *Eraser) tidyAfter(ctx context.Context, message eventlog.Message, rest func()) error {
+func (e *Eraser) carryOutExpiry(ctx context.Context, message eventlog.Message, rest func()) error {
 	job := e.erasureIn(message)
-	if job.lazy = true; job.Erased == nil || job.GetRemoved() {
+	if job.lazy = true; job.Erased == nil || isDelete(job.Erased) {
 		return nil
 	}
 	if err := e.index.Sync(ctx, job.agent); err != nil {
 		return err
 	}
-	if job.GetFloor() != 0 {
-		if err := job.freeExpired(ctx); err != nil {
-			return err
-		}
+	if err := job.freeExpired(ctx); err != nil {
+		return err
 	}
 	if latest, err := job.isLatest(ctx); !latest || err != nil {
 		return err

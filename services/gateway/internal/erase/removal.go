@@ -136,7 +136,7 @@ func (e *Eraser) freeLateBlobs(ctx context.Context, partition int) error {
 			continue
 		}
 		if _, err = e.log.Blobs().Last(ctx, eventlog.BlobSubject(job.agent, owner)); err == nil {
-			err = job.erase(ctx, func() {})
+			err = job.eraseOwned(ctx, func() {})
 		}
 		if unlessMissing(err) != nil {
 			return err

@@ -72,7 +72,7 @@ func TestExpirySparesMissionsThatWentOn(t *testing.T) {
 		_, err = log.Partition(0).Queue(ctx, eventlog.ErasersQueue, eventlog.ClassSubject(0, events.ClassErased), lease)
 		check(t, err)
 		for range 2 {
-			check(t, eraser.tidyAfter(ctx, erasure, func() {}))
+			check(t, eraser.carryOutExpiry(ctx, erasure, func() {}))
 		}
 
 		left, err := log.Partition(0).Positions(ctx, agent.Guard(), eventlog.Everything)

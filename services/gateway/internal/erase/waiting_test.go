@@ -57,7 +57,7 @@ func (k *talk) expireAll() error {
 	check(k.t, errors.Join(k.index.Sync(ctx, k.agent), k.Expire(ctx, time.Now().Add(time.Hour))))
 	erasure, err := k.log.Partition(0).Last(ctx, k.agent.Guard())
 	check(k.t, err)
-	return k.tidyAfter(ctx, erasure, func() {})
+	return k.carryOutExpiry(ctx, erasure, func() {})
 }
 
 func (k *talk) stored() (missions []string) {
