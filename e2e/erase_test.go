@@ -16,6 +16,7 @@ import (
 	"github.com/houston/houston/e2e/harness"
 	"github.com/houston/houston/internal/mockmcp"
 	"github.com/houston/houston/internal/mockmodel"
+	"github.com/houston/houston/internal/natstest"
 	"github.com/houston/houston/pkg/api"
 )
 
@@ -101,6 +102,9 @@ func TestDeleteSparesARunningTurn(t *testing.T) {
 	w.want(deleteMission(w.Client, running), http.StatusConflict, api.CodeMissionRunning)
 	w.want(deleteMission(w.Client, ended), http.StatusNoContent, "")
 	stored.awaitOnly("PRIVATE", ".workspace")
+	if operate[struct{ PendingErasures int }](t, nil, "status", "--data", server.Dir).PendingErasures != 1 {
+		t.Error("the saved tool result is not shown as pending")
+	}
 	w.want(w.Do(http.MethodPost, harness.Missions(w.agent), `{"input": "look"}`), http.StatusConflict, api.CodeAgentBusy)
 	close(release)
 
@@ -121,9 +125,9 @@ func TestDeleteSparesARunningTurn(t *testing.T) {
 
 func TestDeletionIsFinishedByAGatewayThatWasOffline(t *testing.T) {
 	t.Parallel()
-	d := harness.Deploy(t, 3, workspaceScripts)
+	d := harness.DeployStock(t, workspaceScripts)
 	d.Runner()
-	offline, stored := d.Gateway(), openStorage(t, d.NATS.URLs())
+	offline, stored := d.Gateway(), openStorage(t, d.URLs)
 	w := workspaceNew(t, offline.Client, "--program", "sh")
 	kept := w.complete(w.Start(w.agent, "printf intact >file"))
 	mission := w.complete(w.Reply(w.complete(w.Start(w.agent, "echo PRIVATE")), "echo PRIVATE"))
@@ -132,7 +136,7 @@ func TestDeletionIsFinishedByAGatewayThatWasOffline(t *testing.T) {
 	// This gateway gets no further than the first turn's command and claim.
 	var deletes atomic.Int32
 	stuck := make(chan struct{})
-	dying := d.Gateway("--nats", filterNATS(t, strings.Split(d.NATS.URLs(), ",")[0], func(msg *nats.Msg) bool {
+	dying := d.Gateway("--nats", filterNATS(t, strings.Split(d.URLs, ",")[0], func(msg *nats.Msg) bool {
 		if !strings.HasPrefix(msg.Subject, "$JS.API.STREAM.MSG.DELETE.") {
 			return true
 		}
@@ -153,7 +157,11 @@ func TestDeletionIsFinishedByAGatewayThatWasOffline(t *testing.T) {
 		replies(t, gateway.Do(http.MethodGet, harness.Path(mission), ""), http.StatusNotFound, "mission not found")
 		requireListed(gateway.Client, w.agent, kept)
 	}
+	stored.awaitErasers()
 	stored.awaitOnly("PRIVATE")
+	if left := natstest.FilesWith(t, "echo PRIVATE", d.Dirs...); left != nil {
+		t.Errorf("the text is still in %v", left)
+	}
 
 	// The last event that its index has read is freed while it is down.
 	next := w.complete(w.Start(w.agent, "cat file # SECOND"))
