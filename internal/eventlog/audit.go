@@ -26,14 +26,17 @@ const (
 
 // details is what NATS tells of a stream only along with a list of all its holes.
 type details struct {
-	First   uint64   `json:"first_seq"`
-	Deleted []uint64 `json:"deleted"`
+	First    uint64   `json:"first_seq"`
+	Last     uint64   `json:"last_seq"`
+	Messages uint64   `json:"messages"`
+	Deleted  []uint64 `json:"deleted"`
 	// Cut is what the server has cut off its files since it started. It knows the messages only if
 	// it made the cut while it ran.
 	Cut struct {
 		Messages []uint64 `json:"msgs"`
 		Bytes    uint64   `json:"bytes"`
 	} `json:"lost"`
+	// listed says that Deleted has every hole.
 	listed bool
 }
 
@@ -56,8 +59,9 @@ func (s sighting) details(ctx context.Context) (details, error) {
 	if err != nil {
 		return details{}, fmt.Errorf("%w: list the holes of %s: %w", ErrUnavailable, s.name, err)
 	}
-	answer.State.listed = true
-	return answer.State, nil
+	state := answer.State
+	state.listed = uint64(len(state.Deleted))+state.Messages+state.First > state.Last
+	return state, nil
 }
 
 func (d details) unjudgedCut(s sighting, known *ledger) string {
@@ -162,7 +166,7 @@ func (s sighting) unreadable(ctx context.Context, gaps [][2]uint64, listed detai
 	}
 	// The replica that was read may have been ahead of the leader in freeing them.
 	listed, err := s.details(ctx)
-	if missing = slices.DeleteFunc(missing, listed.freed); err != nil || len(missing) == 0 {
+	if missing = slices.DeleteFunc(missing, listed.freed); err != nil || len(missing) == 0 || !listed.listed {
 		return Loss{}, err
 	}
 	if err := s.cover(ctx, missing); err != nil {

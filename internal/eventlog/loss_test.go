@@ -149,6 +149,22 @@ func TestNeitherErasureNorAWriteThatAKillCutOffIsALoss(t *testing.T) {
 	}
 }
 
+func TestAnAuditTakesNothingThatWasFreedForLost(t *testing.T) {
+	natstest.OneAndThree(t, func(t *testing.T, cluster *natstest.Cluster) {
+		s := &damageScene{t: t, log: cluster.Log()}
+		stream := s.log.Deliveries
+		last := s.write(stream, "houston.delivery.", 12)
+		s.check(stream.Purge(t.Context(), "houston.delivery.>", 3))
+		for _, position := range []uint64{5, 6, 9, last} {
+			s.check(stream.Delete(t.Context(), position))
+		}
+		s.check(stream.AuditOnce(t.Context()))
+		if losses, err := s.log.Losses(t.Context()); err != nil || len(losses) > 0 {
+			t.Errorf("got %v, %v", losses, err)
+		}
+	})
+}
+
 func TestAQueuePastItsStreamsEndSkipsNoJob(t *testing.T) {
 	natstest.OneAndThree(t, func(t *testing.T, cluster *natstest.Cluster) {
 		s := &damageScene{t: t, log: cluster.Log()}
