@@ -61,7 +61,8 @@ func Refuse(r *http.Request, err error) *api.Error {
 	status, span := strconv.Itoa(refused.Status), tracing.Current(r.Context())
 	metrics.Refusals.WithLabelValues(status).Inc()
 	span.Set("houston.refusal", status)
-	if refused.Status >= http.StatusInternalServerError {
+	// Full storage is logged once, since a line for each refusal could fill the same disk.
+	if refused.Status >= http.StatusInternalServerError && refused.Code != api.CodeStorageFull {
 		span.Fail(status)
 		// The pattern, not the URL, which may hold a token.
 		line := []any{"route", r.Pattern, "status", refused.Status, "error", err}
