@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -51,7 +52,7 @@ func DeployStock(t testing.TB, config string, env ...string) *Stock {
 	}
 	clients, monitors, routes := addresses(), addresses(), addresses()
 	s := &Stock{Deployment: &Deployment{t: t, Binary: Binary, dir: t.TempDir()}, Nodes: make([]*Process, 3), URLs: "nats://" + strings.Join(clients, ",nats://")}
-	s.Env = append(env, "HOUSTON_NATS="+s.URLs, "HOUSTON_NATS_MONITOR="+strings.Join(monitors, ","),
+	s.Env = append(slices.Clone(env), "HOUSTON_NATS="+s.URLs, "HOUSTON_NATS_MONITOR="+strings.Join(monitors, ","),
 		"HOUSTON_SECRET_KEY="+natstest.SecretKey, "HOUSTON_CONFIG="+WriteConfig(t, config))
 	for node := range s.Nodes {
 		s.Dirs = append(s.Dirs, t.TempDir())

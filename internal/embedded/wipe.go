@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -186,13 +187,12 @@ func recordsOf(content []byte) (records []record, err error) {
 }
 
 // removeHalfWritten removes the copies of blocks that a kill left. NATS never reads or frees them.
-func removeHalfWritten(dir string) error {
-	return filepath.WalkDir(dir, func(path string, _ os.DirEntry, err error) error {
-		if extension := filepath.Ext(path); err == nil && filepath.Base(filepath.Dir(path)) == "msgs" && (extension == ".tmp" || extension == ".new") {
-			return os.Remove(path)
-		} else if errors.Is(err, os.ErrNotExist) {
-			return nil
+func removeHalfWritten(dir string) (err error) {
+	for _, extension := range []string{".tmp", ".new"} {
+		names, _ := fs.Glob(os.DirFS(dir), "jetstream/*/streams/*/msgs/*"+extension) // Only a bad pattern fails.
+		for _, name := range names {
+			err = errors.Join(err, os.Remove(filepath.Join(dir, name)))
 		}
-		return err
-	})
+	}
+	return err
 }

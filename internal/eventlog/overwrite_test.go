@@ -29,7 +29,7 @@ func TestEraseOnAStockServerOverwrites(t *testing.T) {
 	conn, err := eventlog.Connect("nats://houston:test@"+stock.Addr().String(), t.Name())
 	must(err)
 	t.Cleanup(conn.Close)
-	_, err = eventlog.Init(ctx, conn, eventlog.Layout{})
+	_, err = eventlog.Init(ctx, conn, eventlog.Layout{}, natstest.Key(t))
 	must(err)
 	log, err := eventlog.Open(ctx, conn)
 	must(err)

@@ -28,13 +28,14 @@ func FilesWith(t testing.TB, text string, dirs ...string) (found []string) {
 		forms = append(forms, []byte(base64.StdEncoding.EncodeToString([]byte(whole))))
 	}
 	for _, dir := range dirs {
-		err := filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		files := os.DirFS(dir)
+		err := fs.WalkDir(files, ".", func(path string, entry fs.DirEntry, err error) error {
 			var content []byte
 			if err == nil && entry.Type().IsRegular() {
-				content, err = os.ReadFile(path)
+				content, err = fs.ReadFile(files, path)
 			}
 			if slices.ContainsFunc(forms, func(form []byte) bool { return bytes.Contains(content, form) }) {
-				found = append(found, path)
+				found = append(found, filepath.Join(dir, path))
 			}
 			if errors.Is(err, fs.ErrNotExist) {
 				return nil // A running server removed it.

@@ -84,9 +84,12 @@ func (e *Eraser) forget(ctx context.Context, message eventlog.Message, rest func
 	open := func(agent events.Agent) bool {
 		return agent.Org == removal.Agent.Org && (removal.Agent.ID == "*" || agent.ID == removal.Agent.ID)
 	}
-	for slices.ContainsFunc(e.index.Agents(), open) && eventlog.Pause(ctx, removalEvery/4) {
+	for slices.ContainsFunc(e.index.Agents(), open) {
+		if !eventlog.Pause(ctx, removalEvery/4) {
+			return ctx.Err()
+		}
 	}
-	return ctx.Err()
+	return nil
 }
 
 func (e *Eraser) eraseRemoved(ctx context.Context, agent events.Agent) error {
