@@ -142,7 +142,7 @@ func TestOutsideNATSStopsShortOfItsStorageLimit(t *testing.T) {
 			cluster := startStockNATS(t, nodes, t.TempDir(), "jetstream {store_dir: $STORE, max_file_store: 3MB}")
 			d := newStockDeployment(t, "HOUSTON_NATS="+cluster.urls(""), "HOUSTON_CONFIG="+harness.WriteConfig(t, gatedProgram), opsOnAnyPort)
 			d.init()
-			d.runner()
+			d.runner().Await("is ready")
 			gateway := d.gateway(t.TempDir())
 			c := d.operator(gateway)
 			scene := fillUp(t, c, opsOf(t, gateway))

@@ -75,7 +75,7 @@ func (x *Index) replace(ctx context.Context, damaged *file) {
 	for partition := range x.log.Partitions() {
 		x.update(partition, (*progress).restart)
 	}
-	go damaged.db.Close() //nolint:errcheck // It waits for readers, and for ever if a lock was left held.
+	go damaged.db.Close() // It waits for readers, and for ever if a lock was left held.
 	for tries := 0; ; tries++ {
 		db, err := openBolt(x.path, false)
 		if err == nil {
