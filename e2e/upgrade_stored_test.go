@@ -37,6 +37,9 @@ func TestWhatEachReleaseStoredOpensWhole(t *testing.T) {
 	t.Parallel()
 	hooks := newHookCounter(t)
 	listenForRecordedHook(t, hooks.handler)
+	// These take turns, since their webhooks go to one address.
+	t.Run("killed at every change", func(t *testing.T) { upgradeKilledAtEveryChange(t, hooks) })
+	t.Run("NATS killed within a change", func(t *testing.T) { upgradeWithNATSKilledWithinAChange(t, hooks) })
 	for _, commit := range releases {
 		t.Run("data folder of "+commit, func(t *testing.T) {
 			dir, r := unpackRelease(t, commit)

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -92,8 +93,7 @@ func changesNATS(msg *nats.Msg) bool {
 
 // Each try is cut off at the first change that no earlier try has come to, so one deployment goes
 // through a kill before every change.
-func TestUpgradeIsSafeToKillAtEveryChange(t *testing.T) {
-	t.Parallel()
+func upgradeKilledAtEveryChange(t *testing.T, hooks *hookCounter) {
 	dir, r := unpackRelease(t, releases[0])
 	folder, err := embedded.Start(embedded.Options(filepath.Join(dir, "nats"), "test"))
 	if err != nil {
@@ -129,17 +129,45 @@ func TestUpgradeIsSafeToKillAtEveryChange(t *testing.T) {
 		kill()
 		conn.Close()
 	}
-	// Five queues are each deleted and made, four streams updated, and a key ring stored.
-	if tries < 15 {
+	if tries < 20 {
 		t.Errorf("only %d tries were cut off", tries)
 	}
+	if endings, err := openStorage(t, url).js.Consumer(t.Context(), "HOUSTON_LOG_0", "webhookers"); err != nil || endings.CachedInfo().NumPending > 0 {
+		t.Errorf("endings that were dealt with are on offer again (%v)", err)
+	}
 	folder.Stop()
-	hooks := newHookCounter(t)
-	listenForRecordedHook(t, hooks.handler)
 	server := harness.ServeOn(t, dir, recordedConfig(t, false))
 	requireRecorded(server.Client, r, hooks)
 	if got := server.Get(r.HalfRun); got.Status != api.Completed {
 		t.Errorf("the half-run mission: %+v", got)
+	}
+}
+
+// NATS replaces a stream's settings and then their checksum, and a kill between hides the stream.
+func upgradeWithNATSKilledWithinAChange(t *testing.T, hooks *hookCounter) {
+	for _, hidden := range []string{"HOUSTON_LOG_0", "HOUSTON_CONTROL"} {
+		dir, r := unpackRelease(t, releases[0])
+		spoil := func() {
+			if err := os.WriteFile(filepath.Join(dir, "nats/jetstream/$G/streams", hidden, "meta.sum"), []byte("0123456789abcdef"), 0o600); err != nil {
+				t.Fatal(err)
+			}
+		}
+		spoil()
+		// A stock server, which `serve` has not mended.
+		options := embedded.Options(filepath.Join(dir, "nats"), "test")
+		stock, _ := server.NewServer(options)
+		stock.Start()
+		stock.ReadyForConnections(harness.Patience)
+		env := []string{"HOUSTON_SECRET_KEY=" + savedKeys(t, dir).SecretKey, "HOUSTON_NATS=nats://houston:test@" + stock.Addr().String()}
+		if result := harness.Run(t, env, "", "init", "--allow-unsynced", "--data", dir); result.Code != 0 {
+			t.Errorf("with %s hidden: %+v", hidden, result)
+		}
+		stock.Shutdown()
+		stock.WaitForShutdown()
+		spoil()
+		served := harness.ServeOn(t, dir, recordedConfig(t, false))
+		requireRecorded(served.Client, r, hooks)
+		served.Kill()
 	}
 }
 

@@ -28,6 +28,12 @@ var BuiltIn = map[string][]string{
 // flat takes away the slash, which path.Match would treat as a separator.
 var flat = strings.NewReplacer("/", "\x00")
 
+// Malformed reports whether an entry is no pattern.
+func Malformed(entry string) bool {
+	_, err := path.Match(flat.Replace(entry), "")
+	return err != nil
+}
+
 // NamedBy reports whether an entry names the tool or its group. It errs towards yes: case is
 // ignored, an MCP tool also goes by its server's spelling and without the server's name, and a
 // malformed pattern matches every tool.

@@ -54,6 +54,8 @@ func Default() Dir {
 // Path is the path of a file in the folder.
 func (d Dir) Path(name string) string { return filepath.Join(string(d), name) }
 
+const partialFiles = ".*.partial"
+
 // ErrInUse says that another process has locked the folder.
 var ErrInUse = errors.New("another houston process is using it")
 
@@ -72,6 +74,11 @@ func (d Dir) Lock() (unlock func(), err error) {
 			err = fmt.Errorf("%w: stop that one, or choose another folder with --data", ErrInUse)
 		}
 		return nil, fmt.Errorf("data folder %s: %w", d, err)
+	}
+	// A kill in the middle of a write leaves a copy, which may be of the secret key.
+	partial, _ := fs.Glob(os.DirFS(string(d)), ".*.json"+partialFiles) // The pattern is well formed.
+	for _, name := range partial {
+		_ = os.Remove(d.Path(name)) // The next start tries again.
 	}
 	return unlock, nil
 }
@@ -103,7 +110,7 @@ func Write[T any](d Dir, name string, value T) error {
 	if err != nil {
 		return err
 	}
-	file, err := os.CreateTemp(string(d), name+".*")
+	file, err := os.CreateTemp(string(d), "."+name+partialFiles)
 	if err != nil {
 		return err
 	}

@@ -93,6 +93,9 @@ func (s *state) checkApprovals(org string, settings, before *eventsv1.Settings, 
 	if before.GetProgram() == "" && within(groupsOf(before), groups) && within(before.GetMcpServers(), servers) {
 		entries = slices.DeleteFunc(entries, func(entry string) bool { return slices.Contains(before.GetApprovals(), entry) })
 	}
+	if i := slices.IndexFunc(entries, approvals.Malformed); i >= 0 {
+		return refusal.Invalid("invalid %q in 'approvals': a [ is not closed, or a \\ ends it", entries[i])
+	}
 	var tools []approvals.Tool
 	for _, group := range groups {
 		for _, name := range approvals.BuiltIn[group] {

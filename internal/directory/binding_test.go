@@ -49,6 +49,7 @@ func TestSettingThatCannotBindIsRefused(t *testing.T) {
 	for range 10 {
 		w.refused(create(tenant.Caller, `{"tools": ["none"], "mcpServers": ["shop"], "approvals": ["secret"]}`), `400 invalid "secret"`)
 	}
+	w.refused(create(tenant.Caller, `{"approvals": ["write_file["]}`), "a [ is not closed")
 	w.refused(create(tenant.Caller, `{"mcpServers": ["crm"], "approvals": ["x"]}`), `400 no MCP server named "crm"`)
 	w.ok(create(w.operator.Caller, `{"mcpServers": ["crm"], "approvals": ["CRM", "crm__*", "Files", "web_*"]}`))
 	if asked.Load() != 0 {

@@ -65,8 +65,10 @@ func PublishOffer(ctx context.Context, log *eventlog.Log, offer Offer, lapsed fu
 			return !isOwn(other) && lapsed(other.GetId(), other.GetOrigin())
 		})
 		if !slices.ContainsFunc(after, isOwn) {
-			// It takes the place of its forerunner, and so keeps the say on the default provider.
-			place := slices.IndexFunc(before, func(other *controlv1.Offer) bool { return other.GetOrigin() == own.GetOrigin() })
+			// It stands where its forerunner does, so that a redeploy leaves the default provider as it is.
+			place := slices.IndexFunc(before, func(other *controlv1.Offer) bool {
+				return other.GetOrigin() == own.GetOrigin() || other.GetDefaultProvider() == own.GetDefaultProvider()
+			})
 			if place < 0 || place > len(after) {
 				place = len(after)
 			}

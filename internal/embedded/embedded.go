@@ -93,7 +93,7 @@ func (s *Server) replace() error {
 }
 
 func (s *Server) start() error {
-	if err := removeHalfWritten(s.options.StoreDir); err != nil {
+	if err := errors.Join(removeHalfWritten(s.options.StoreDir), finishSettings(s.options.StoreDir)); err != nil {
 		return fmt.Errorf("start NATS: %w", err)
 	}
 	nats, err := server.NewServer(s.options.Clone())

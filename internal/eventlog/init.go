@@ -45,7 +45,9 @@ func (l *Log) initOnce(ctx context.Context, want Layout, key *seal.Key) (Layout,
 	}
 	fresh := errors.Is(err, jetstream.ErrStreamNotFound)
 	if fresh {
-		have = Layout{Replicas: defaultReplicas(l.conn), Partitions: 1, Format: Format, Step: len(upgradeSteps())}
+		if have, err = l.layoutWithoutControl(ctx, key); err != nil {
+			return want, unlessFinal(err)
+		}
 	} else if err != nil {
 		return want, unlessFinal(err)
 	} else if have, err = l.withKeyCheck(ctx, have); err != nil {
@@ -73,6 +75,26 @@ func (l *Log) initOnce(ctx context.Context, want Layout, key *seal.Key) (Layout,
 	// Another `init` may have stored its ring first.
 	_, err = l.Keys(ctx, key)
 	return have, err
+}
+
+// layoutWithoutControl is that of a new deployment, unless other streams have been written to. Then
+// NATS has forgotten the control stream (see [Log.reopenStreams]), and every step is run again.
+func (l *Log) layoutWithoutControl(ctx context.Context, key *seal.Key) (Layout, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	layout := Layout{Replicas: defaultReplicas(l.conn), Partitions: 1, Format: Format, Step: len(upgradeSteps())}
+	for partition := 0; ; partition++ {
+		stream, err := l.js.Stream(ctx, partitionStream(partition))
+		if errors.Is(err, jetstream.ErrStreamNotFound) {
+			return layout, nil
+		} else if err != nil {
+			return layout, err
+		}
+		layout.Replicas, layout.Partitions = stream.CachedInfo().Config.Replicas, partition+1
+		if stream.CachedInfo().State.LastSeq > 0 {
+			layout.Step, layout.KeyCheck = 0, key.Check()
+		}
+	}
 }
 
 func (l *Log) configure(ctx context.Context, layout Layout) error {

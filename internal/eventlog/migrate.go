@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -49,7 +48,10 @@ func (l *Log) migrate(ctx context.Context, layout Layout, key *seal.Key) (Layout
 	l.count.Store(int64(layout.Partitions))
 	for _, step := range upgradeSteps()[layout.Step:] {
 		slog.Info("upgrading the streams", "step", layout.Step+1, "to", step.what)
-		err := step.run(ctx, upgrade{l, layout, key})
+		err := l.reopenStreams(ctx, layout)
+		if err == nil {
+			err = step.run(ctx, upgrade{l, layout, key})
+		}
 		if layout.Format, layout.Step = Format, layout.Step+1; err == nil {
 			err = l.configure(ctx, layout)
 		}
@@ -60,44 +62,32 @@ func (l *Log) migrate(ctx context.Context, layout Layout, key *seal.Key) (Layout
 	return layout, nil
 }
 
+// reopenStreams makes the streams that NATS does not know. A server that is killed while a step
+// changes a stream's settings forgets that stream, and finds its files again when it is made.
+func (l *Log) reopenStreams(ctx context.Context, layout Layout) error {
+	for _, config := range streamConfigs(layout) {
+		try, cancel := context.WithTimeout(ctx, patience)
+		_, err := l.js.Stream(try, config.Name)
+		if errors.Is(err, jetstream.ErrStreamNotFound) {
+			_, err = l.js.CreateStream(try, config)
+		}
+		if cancel(); err != nil {
+			return fmt.Errorf("open stream %s: %w", config.Name, unlessFinal(err))
+		}
+	}
+	return nil
+}
+
 // takeOver leaves older processes no new jobs, and lets their runners finish while they can still write.
 func takeOver(ctx context.Context, u upgrade) error {
 	for _, stream := range streamNames(u.layout) {
-		queues, err := u.Queues(ctx, stream)
-		if err != nil {
-			return err
-		}
-		for _, queue := range queues {
-			if err := u.remakeQueue(ctx, stream, queue.Bookmark); err != nil {
-				return fmt.Errorf("queue %s of %s: %w", queue.Name, stream, unlessFinal(err))
+		for _, queue := range []string{"runners", "webhookers", "erasers"} {
+			if err := u.remakeQueue(ctx, stream, queue); err != nil {
+				return fmt.Errorf("queue %s of %s: %w", queue, stream, unlessFinal(err))
 			}
 		}
 	}
 	return u.awaitHolders(ctx)
-}
-
-// remakeQueue may be killed with the queue gone or at its start. Jobs that were done then come
-// again, as some do after any restore, and find in the log that they were.
-func (l *Log) remakeQueue(ctx context.Context, stream string, queue Bookmark) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	name, config := queue.Config.Name, forThisFormat(queue.Config)
-	if !slices.Contains([]string{"runners", "webhookers", "erasers"}, name) || config.MaxWaiting == queue.Config.MaxWaiting {
-		return nil
-	}
-	for {
-		if err := l.js.DeleteConsumer(ctx, stream, name); err != nil && !errors.Is(err, jetstream.ErrConsumerNotFound) {
-			return err
-		}
-		// An older process may have made it again first.
-		if _, err := l.js.CreateConsumer(ctx, stream, config); err == nil {
-			break
-		} else if !errors.Is(err, jetstream.ErrConsumerExists) {
-			return err
-		}
-	}
-	_, err := l.js.ResetConsumerToSequence(ctx, stream, name, queue.Done+1)
-	return err
 }
 
 func (l *Log) awaitHolders(ctx context.Context) error {
@@ -109,7 +99,7 @@ func (l *Log) awaitHolders(ctx context.Context) error {
 	running, err := l.Running(ctx)
 	for _, turn := range running {
 		for told := false; turn.Holder != "" && time.Now().Before(giveUp); told = true {
-			if alive, _ := holder.Alive(ctx, l.conn, turn.Agent, events.Lease{Start: turn.Start, Attempt: turn.Attempt}); !alive {
+			if !holder.Answers(ctx, l.conn, turn.Agent, events.Lease{Start: turn.Start, Attempt: turn.Attempt}) {
 				break
 			}
 			if !told {

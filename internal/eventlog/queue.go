@@ -2,6 +2,7 @@ package eventlog
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -50,6 +51,10 @@ func (s *Stream) Queue(ctx context.Context, name, subject string, lease time.Dur
 		// Running, waiting and delayed jobs all count as pending, so a cap would stall everyone else.
 		MaxAckPending: -1,
 	}))
+	if refusedWith(err, jetstream.JSErrCodeConsumerCreate) {
+		// It may be an older format's that NATS had forgotten during the upgrade. The caller tries again.
+		err = errors.Join(err, s.log.remakeQueue(ctx, s.name, name))
+	}
 	if err != nil {
 		return nil, fmt.Errorf("join queue %s of %s: %w", name, s.name, err)
 	}

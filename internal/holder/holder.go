@@ -32,27 +32,42 @@ func Subject(agent events.Agent, start uint64) string {
 	return fmt.Sprintf("houston.holder.%d.%d", agent.Partition, start)
 }
 
+// Yes is a holder's answer that it is executing the claim. One of format 1 answers with nothing: it
+// can store no more, so its turn must be taken over.
+const Yes = "yes"
+
 // Alive reports whether a runner says that it is executing the claim.
 func Alive(ctx context.Context, conn *nats.Conn, agent events.Agent, lease events.Lease) (bool, error) {
-	err := ask(ctx, conn, Subject(agent, lease.Start), Question{Attempt: lease.Attempt}, aliveTimeout)
+	answer, err := ask(ctx, conn, Subject(agent, lease.Start), Question{Attempt: lease.Attempt}, aliveTimeout)
 	if errors.Is(err, nats.ErrNoResponders) || errors.Is(err, context.DeadlineExceeded) {
 		return false, nil
 	}
-	return err == nil, err
+	return answer == Yes, err
+}
+
+// Answers is [Alive] for an upgrade, which waits for holders of any format.
+func Answers(ctx context.Context, conn *nats.Conn, agent events.Agent, lease events.Lease) bool {
+	_, err := ask(ctx, conn, Subject(agent, lease.Start), Question{Attempt: lease.Attempt}, aliveTimeout)
+	return err == nil
 }
 
 // Cancel asks the holder to stop its work and store the cancel, and waits a while for it to.
 // It reports whether anyone may have heard.
 func Cancel(ctx context.Context, conn *nats.Conn, agent events.Agent, start uint64, cancel Question) bool {
-	return !errors.Is(ask(ctx, conn, Subject(agent, start), cancel, cancelTimeout), nats.ErrNoResponders)
+	_, err := ask(ctx, conn, Subject(agent, start), cancel, cancelTimeout)
+	return !errors.Is(err, nats.ErrNoResponders)
 }
 
-func ask(ctx context.Context, conn *nats.Conn, subject string, question Question, timeout time.Duration) error {
+func ask(ctx context.Context, conn *nats.Conn, subject string, question Question, timeout time.Duration) (answer string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	body, err := json.Marshal(question)
-	if err == nil {
-		_, err = conn.RequestWithContext(ctx, subject, body)
+	if err != nil {
+		return "", err
 	}
-	return err
+	reply, err := conn.RequestWithContext(ctx, subject, body)
+	if err != nil {
+		return "", err
+	}
+	return string(reply.Data), nil
 }

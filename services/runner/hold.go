@@ -63,7 +63,7 @@ func (t *turn) hold(job eventlog.Job, runtime runtimes.Runtime, questions <-chan
 				t.stop(canceledError{question})
 				cancels = append(cancels, msg)
 			case question.Attempt == t.lease.Attempt:
-				_ = msg.Respond(nil)
+				_ = msg.Respond([]byte(holder.Yes))
 			}
 		case err := <-finished:
 			switch {
