@@ -54,15 +54,6 @@ func (d *Directory) IsGuest(org string) bool {
 	return !d.local.operatorOwns(org)
 }
 
-// listed reports whether some `orgs` names an id, and so would give its rights to whoever took it.
-func (s *state) listed(org string) bool {
-	audiences := []*controlv1.Audience{s.offer.GetShell()}
-	for _, named := range []map[string]*controlv1.Audience{s.offer.GetProviders(), s.offer.GetPrograms(), s.offer.GetMcpServers()} {
-		audiences = slices.AppendSeq(audiences, maps.Values(named))
-	}
-	return slices.ContainsFunc(audiences, func(audience *controlv1.Audience) bool { return slices.Contains(audience.GetOrgIds(), org) })
-}
-
 func (s *state) operatorOwns(org string) bool { return s.role(org, s.operator) == RoleOwner }
 
 func (s *state) shelves(org string) (providers, programs, mcpServers shelf) {

@@ -46,8 +46,6 @@ func (d *Directory) CreateOrg(ctx context.Context, caller Caller, id, name strin
 			return nil, f.err
 		case s.orgs[org.GetId()] != nil || s.removed[agentKey{org: org.GetId()}]:
 			return nil, taken("an organization has or had this id: choose another")
-		case s.listed(org.GetId()) && caller.UserID != s.operator:
-			return nil, forbidden("the runners' configuration names this id, so only the operator may create it: ask them, or choose another")
 		case owned >= maxOwnedOrgs && caller.UserID != s.operator:
 			return nil, against("a user who owns %d organizations may create no more: remove one first", maxOwnedOrgs)
 		}
