@@ -17,75 +17,80 @@ import (
 	"github.com/houston/houston/e2e/harness"
 )
 
+const memoryClients, memoryOrgs, largeSize = 100, 4, 15_000_000
+
+// largeAsk is a request for, or with, 15 MB. Its texts may hold ORG, AGENT and MISSION.
+type largeAsk struct {
+	name, method, path, body string
+	// least is the bytes of a whole answer. The console's stream stays open after them.
+	least int64
+}
+
+func largeAsks() []largeAsk {
+	const agent, a2a = "/v1/agents/AGENT", "/a2a/ORG/AGENT"
+	call := func(method, params string) string {
+		return `{"jsonrpc":"2.0","id":1,"method":"` + method + `","params":` + params + `}`
+	}
+	return []largeAsk{
+		{"get", "GET", agent + "/missions/MISSION", "", largeSize},
+		{"list", "GET", agent + "/missions", "", largeSize},
+		{"replay", "GET", agent + "/missions/MISSION/events", "", 2 * largeSize},
+		{"a2a-get", "POST", a2a, call("tasks/get", `{"id":"MISSION"}`), largeSize},
+		{"a2a-list", "POST", a2a, call("ListTasks", `{"includeArtifacts":true}`), largeSize},
+		{"a2a-stream", "POST", a2a, call("tasks/resubscribe", `{"id":"MISSION"}`), largeSize},
+		{"mcp", "POST", "/mcp", call("tools/call", `{"name":"get_mission","arguments":{"missionId":"MISSION"}}`), 2 * largeSize},
+		{"console", "GET", "/console/orgs/ORG/agents/AGENT/missions/MISSION/live", "", 200_000},
+		{"download", "GET", agent + "/files/large", "", largeSize},
+		{"upload", "PUT", agent + "/files/large", strings.Repeat("x", largeSize), 1},
+	}
+}
+
 // BenchmarkGatewayMemory has 100 clients ask a fresh `houston serve` for 15 MB at once, and reports
-// the peak of its resident memory. Stalled clients read nothing for 10 s, and then hang up.
+// the peak of its resident memory. They are of several organizations, which together get the whole
+// budget. Stalled clients read nothing for 10 s, and then hang up.
 func BenchmarkGatewayMemory(b *testing.B) {
-	const clients, size = 100, 15_000_000
-	server := harness.Serve(b, fmt.Sprintf("programs: {long: {command: [sh, -c, 'yes \"<p>A line of a long result.</p>\" | head -c %d']}}", size))
-	agent := server.CreateAgent("Long", "--program", "long")
-	mission := server.Finish(server.Start(agent, "go"))
-	files, content := "/v1/agents/"+agent+"/files/", strings.Repeat("x", size)
+	server := harness.Serve(b, fmt.Sprintf(`programs: {long: {command: [sh, -c, 'yes "<p>A line of a long result.</p>" | head -c %d']}}`, largeSize))
 	server.Key = server.AccountToken
-	if got := server.Do(http.MethodPut, files+"large", content); got.Status != http.StatusOK || len(mission.Result) != size {
-		b.Fatalf("the upload got %d, and the result has %d bytes", got.Status, len(mission.Result))
+	var orgs []*strings.Replacer
+	for range memoryOrgs {
+		server.Org = harness.Command[struct{ ID string }](server.Client, "org", "create", "--name", "Team").ID
+		agent := server.CreateAgent("Long", "--program", "long")
+		mission := server.Finish(server.Start(agent, "go"))
+		if got := server.Do(http.MethodPut, "/v1/agents/"+agent+"/files/large", strings.Repeat("x", largeSize)); got.Status != http.StatusOK || len(mission.Result) != largeSize {
+			b.Fatalf("the upload got %d, and the result has %d bytes", got.Status, len(mission.Result))
+		}
+		orgs = append(orgs, strings.NewReplacer("ORG", server.Org, "AGENT", agent, "MISSION", mission.ID))
 	}
 	signedIn, err := http.PostForm(server.URL+"/console/sign-in", url.Values{"secret": {server.AccountToken}}) //nolint:noctx // It ends with the server.
 	if err != nil || len(signedIn.Cookies()) == 0 {
 		b.Fatal("could not sign in", err)
 	}
 	signedIn.Body.Close()
-
-	a2a := "/a2a/" + server.PersonalOrg + "/" + agent
-	call := func(method, params string) string {
-		return `{"jsonrpc":"2.0","id":1,"method":"` + method + `","params":` + strings.ReplaceAll(params, "ID", strconv.Quote(mission.ID)) + `}`
+	request := func(ctx context.Context, ask largeAsk, org *strings.Replacer) *http.Request {
+		if ask.method == http.MethodPost {
+			ask.body = org.Replace(ask.body)
+		}
+		request, _ := http.NewRequestWithContext(ctx, ask.method, server.URL+org.Replace(ask.path), strings.NewReader(ask.body))
+		request.Header.Set("Authorization", "Bearer "+server.AccountToken)
+		request.Header.Set("X-Houston-Org", org.Replace("ORG"))
+		request.AddCookie(signedIn.Cookies()[0])
+		return request
 	}
-	for _, ask := range []struct {
-		name, method, path, body string
-		// least is the bytes of a whole answer. The console's stream stays open after them.
-		least int64
-	}{
-		{"get", "GET", harness.Path(mission), "", size},
-		{"list", "GET", harness.Missions(agent), "", size},
-		{"replay", "GET", harness.Path(mission) + "/events", "", 2 * size},
-		{"a2a-get", "POST", a2a, call("tasks/get", `{"id":ID}`), size},
-		{"a2a-list", "POST", a2a, call("ListTasks", `{"includeArtifacts":true}`), size},
-		{"a2a-stream", "POST", a2a, call("tasks/resubscribe", `{"id":ID}`), size},
-		{"mcp", "POST", "/mcp", call("tools/call", `{"name":"get_mission","arguments":{"missionId":ID}}`), 2 * size},
-		{"console", "GET", "/console/orgs/" + server.PersonalOrg + "/agents/" + agent + "/missions/" + mission.ID + "/live", "", 200_000},
-		{"download", "GET", files + "large", "", size},
-		{"upload", "PUT", files + "large", content, 1},
-	} {
+
+	for _, ask := range largeAsks() {
 		for _, stalled := range []bool{false, true} {
 			b.Run(fmt.Sprintf("%s/stalled=%v", ask.name, stalled), func(b *testing.B) {
 				for b.Loop() {
 					server.Restart()
 					ctx, hangUp := context.WithCancel(b.Context())
+					client := ask.read
 					if stalled {
+						client = ask.stall
 						time.AfterFunc(10*time.Second, hangUp)
 					}
 					var asking sync.WaitGroup
-					for range clients {
-						asking.Go(func() {
-							request, _ := http.NewRequestWithContext(ctx, ask.method, server.URL+ask.path, strings.NewReader(ask.body))
-							request.Header.Set("Authorization", "Bearer "+server.AccountToken)
-							request.AddCookie(signedIn.Cookies()[0])
-							if stalled && ask.method == http.MethodPut {
-								request.Body = io.NopCloser(io.MultiReader(strings.NewReader(ask.body[1:]), silence{ctx}))
-							}
-							response, err := http.DefaultClient.Do(request)
-							if err == nil {
-								context.AfterFunc(ctx, func() { response.Body.Close() })
-							}
-							if stalled {
-								<-ctx.Done()
-							} else if err != nil {
-								b.Error(err)
-							} else if got, err := io.CopyN(io.Discard, response.Body, ask.least); err != nil || response.StatusCode != http.StatusOK {
-								b.Errorf("got status %d and %d bytes: %v", response.StatusCode, got, err)
-							} else if ask.name != "console" {
-								_, _ = io.Copy(io.Discard, response.Body)
-							}
-						})
+					for i := range memoryClients {
+						asking.Go(func() { client(b, request(ctx, ask, orgs[i%memoryOrgs])) })
 					}
 					asking.Wait()
 					b.ReportMetric(peakMB(b, server.PID()), "peak-MB")
@@ -94,6 +99,31 @@ func BenchmarkGatewayMemory(b *testing.B) {
 			})
 		}
 	}
+}
+
+func (ask largeAsk) read(b *testing.B, request *http.Request) {
+	response, err := http.DefaultClient.Do(request) //nolint:bodyclose // All hang up together, by their context.
+	if err != nil {
+		b.Error(err)
+		return
+	}
+	got, err := io.CopyN(io.Discard, response.Body, ask.least)
+	if err == nil && ask.name != "console" {
+		_, err = io.Copy(io.Discard, response.Body)
+	}
+	if err != nil || response.StatusCode != http.StatusOK {
+		b.Errorf("got status %d and %d bytes: %v", response.StatusCode, got, err)
+	}
+}
+
+func (ask largeAsk) stall(_ *testing.B, request *http.Request) {
+	if ask.method == http.MethodPut {
+		request.Body = io.NopCloser(io.MultiReader(strings.NewReader(ask.body[1:]), silence{request.Context()}))
+	}
+	if response, err := http.DefaultClient.Do(request); err == nil {
+		defer response.Body.Close()
+	}
+	<-request.Context().Done()
 }
 
 // silence is the end of a body that never comes.

@@ -13,7 +13,7 @@ func maskCommandLine() {
 		value, joined := strings.CutPrefix(arg, "--nats=")
 		if end := strings.LastIndex(value, "@"); end > 0 && (joined || i > 0 && os.Args[i-1] == "--nats") {
 			os.Args[i] = strings.Clone(arg)
-			copy(unsafe.Slice(unsafe.StringData(value), end), strings.Repeat("*", end))
+			copy(unsafe.Slice(unsafe.StringData(value), end), strings.Repeat("*", end)) //nolint:gosec // The kernel gave this memory, and it is writable.
 		}
 	}
 }

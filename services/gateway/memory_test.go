@@ -99,7 +99,7 @@ func TestEverySurfaceBorrowsForWhatIsLarge(t *testing.T) {
 		isWanted, free := s.occupy(c.share, 0)
 		answered := make(chan bool, 1)
 		go func() {
-			response := must(s.server.Client().Do(s.asOwner(c.method, c.path, c.body)))
+			response := must(s.server.Client().Do(s.asOwner(c.method, c.path, c.body))) //nolint:bodyclose // It is closed below.
 			defer response.Body.Close()
 			answered <- arrives(response.Body, c.want)
 		}()

@@ -48,6 +48,8 @@ func (l *lane) borrow(ctx context.Context, org string, bytes int64) (*loan, erro
 	}
 	metrics.MemoryWaiters.Inc()
 	defer metrics.MemoryWaiters.Dec()
+	heapfloor.Tighten()
+	defer heapfloor.Loosen()
 	select {
 	case <-asked.granted:
 		return asked, nil

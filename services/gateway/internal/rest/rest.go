@@ -162,7 +162,7 @@ func (s surface) list(w http.ResponseWriter, r *http.Request, caller directory.C
 		write(separator)
 		write(encoded)
 		if separator = []byte(","); gone != nil {
-			return nil //nolint:nilerr // A client that has gone is no error of ours.
+			return nil // A client that has gone is no error of ours.
 		}
 	}
 	if write([]byte("]")); page.NextCursor != "" {

@@ -60,7 +60,7 @@ func landlockRules(order supervisor.Order) (*os.File, error) {
 	if version >= scopedLandlock {
 		handled.Scoped = unix.LANDLOCK_SCOPE_SIGNAL
 	}
-	fd, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&handled)), unsafe.Sizeof(handled), 0)
+	fd, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&handled)), unsafe.Sizeof(handled), 0) //nolint:gosec // The call has no wrapper.
 	if errno != 0 {
 		return nil, errno
 	}
@@ -69,26 +69,28 @@ func landlockRules(order supervisor.Order) (*os.File, error) {
 	if order.Own != "" {
 		err = errors.Join(err, allow(fd, order.Own, allRights))
 	}
-	if err := errors.Join(err, allowAround(fd, "/", append(order.Hidden, order.Turns))); err != nil {
+	if err := errors.Join(err, allowAround(fd, append(order.Hidden, order.Turns))); err != nil {
 		rules.Close()
 		return nil, err
 	}
 	return rules, nil
 }
 
-func allowAround(rules uintptr, folder string, hidden []string) error {
-	entries, _ := os.ReadDir(folder) // What cannot be listed stays closed.
-	for _, entry := range entries {
-		var err error
-		switch path := filepath.Join(folder, entry.Name()); {
-		case slices.Contains(hidden, path):
-		case slices.ContainsFunc(hidden, func(hidden string) bool { return within(hidden, path) }):
-			err = allowAround(rules, path, hidden)
-		default:
-			err = allow(rules, path, allRights)
+func allowAround(rules uintptr, hidden []string) error {
+	folders := append(above(hidden), "/")
+	for _, folder := range folders {
+		if slices.ContainsFunc(hidden, func(hidden string) bool { return within(folder, hidden) }) {
+			continue // One hidden path lies in another.
 		}
-		if err != nil {
-			return err
+		entries, _ := os.ReadDir(folder) // What cannot be listed stays closed.
+		for _, entry := range entries {
+			path := filepath.Join(folder, entry.Name())
+			if slices.Contains(hidden, path) || slices.Contains(folders, path) {
+				continue
+			}
+			if err := allow(rules, path, allRights); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -100,18 +102,18 @@ func allow(rules uintptr, path string, rights uint64) error {
 	if errors.Is(err, unix.EMFILE) || errors.Is(err, unix.ENFILE) {
 		return err
 	} else if err != nil {
-		return nil //nolint:nilerr // It stays closed.
+		return nil // It stays closed.
 	}
 	defer unix.Close(fd)
 	var stat unix.Stat_t
 	if unix.Fstat(fd, &stat) != nil || stat.Mode&unix.S_IFMT == unix.S_IFLNK {
-		return nil //nolint:nilerr // It stays closed.
+		return nil // It stays closed.
 	}
 	if stat.Mode&unix.S_IFMT != unix.S_IFDIR {
 		rights &= fileRights
 	}
 	rule := unix.LandlockPathBeneathAttr{Allowed_access: rights, Parent_fd: int32(fd)}
-	_, _, errno := unix.Syscall6(unix.SYS_LANDLOCK_ADD_RULE, rules, unix.LANDLOCK_RULE_PATH_BENEATH, uintptr(unsafe.Pointer(&rule)), 0, 0, 0)
+	_, _, errno := unix.Syscall6(unix.SYS_LANDLOCK_ADD_RULE, rules, unix.LANDLOCK_RULE_PATH_BENEATH, uintptr(unsafe.Pointer(&rule)), 0, 0, 0) //nolint:gosec // The call has no wrapper.
 	if errno != 0 && errno != unix.EBADFD { // That is for a file system that Landlock does not govern.
 		return fmt.Errorf("allowing %s: %w", path, errno)
 	}

@@ -40,7 +40,7 @@ func withEachMethod(t *testing.T, test func(site)) {
 			s := site{T: t, home: home, project: home + "/project", method: method}
 			s.outside(`mkdir -p project/data project/out vault; cd project; echo secret | tee data/key houston.yaml ../vault/creds
 				ln -s ../vault/creds creds; ln -s data shortcut; echo open >script`)
-			s.fence = supervise.NewFence(s.project+"/data", s.project+"/houston.yaml", s.project+"/creds", s.project+"/later", "").With(method)
+			s.fence = supervise.NewFence(s.project+"/data", s.project+"/houston.yaml", s.project+"/creds", s.project+"/later", s.project+"/data/inner", "").With(method)
 			if err := supervise.Run(t.Context(), s.command("", io.Discard)); err != nil && os.Getenv("CI") != "true" {
 				t.Skip(err)
 			}
@@ -171,6 +171,11 @@ func TestFenceLeavesTheRest(t *testing.T) {
 				s.Errorf("confined, this failed: %s", script)
 			}
 		}
+		s.outside("chmod u-r .") // As /home often is.
+		if !s.succeeds("cat script", s.fence) {
+			s.Error("a folder that cannot be listed closes the project in it")
+		}
+		s.outside("chmod u+r .")
 		_, one := s.turn()
 		_, two := s.turn()
 		if one("echo $$") == two("echo $$") {

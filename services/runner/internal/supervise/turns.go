@@ -24,7 +24,7 @@ func (f *Fence) NewFolder(user *syscall.Credential) (string, error) {
 	if err != nil || user == nil {
 		return folder, err
 	}
-	return folder, os.Chmod(folder, 0o711)
+	return folder, os.Chmod(folder, 0o711) //nolint:gosec // The other account must pass through it.
 }
 
 // RemoveFolder removes what it can of a folder from [Fence.NewFolder].

@@ -44,10 +44,10 @@ func restrictThread(method Method) syscall.Errno {
 	}
 	header := struct{ version, pid uint32 }{version: 0x20080522}
 	var held, kept [2]struct{ effective, permitted, inheritable uint32 }
-	if _, _, errno := syscall.RawSyscall(syscall.SYS_CAPGET, uintptr(unsafe.Pointer(&header)), uintptr(unsafe.Pointer(&held)), 0); errno != 0 {
+	if _, _, errno := syscall.RawSyscall(syscall.SYS_CAPGET, uintptr(unsafe.Pointer(&header)), uintptr(unsafe.Pointer(&held)), 0); errno != 0 { //nolint:gosec // The call has no wrapper.
 		return errno
 	}
 	kept[0].effective, kept[0].permitted = held[0].effective&keptCapabilities, held[0].permitted&keptCapabilities
-	_, _, errno := syscall.RawSyscall(syscall.SYS_CAPSET, uintptr(unsafe.Pointer(&header)), uintptr(unsafe.Pointer(&kept)), 0)
+	_, _, errno := syscall.RawSyscall(syscall.SYS_CAPSET, uintptr(unsafe.Pointer(&header)), uintptr(unsafe.Pointer(&kept)), 0) //nolint:gosec // The call has no wrapper.
 	return errno
 }

@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"errors"
 	"os"
 	"os/signal"
 	"strconv"
@@ -49,7 +50,8 @@ func enclose(order Order, changed chan<- os.Signal) (release func(), err error) 
 	}
 	lastPid = atoi(outerPid) - 1
 	return func() {
-		for syscall.Unmount(order.Turns, syscall.MNT_DETACH) == nil { // There are two, one upon the other.
+		for range 2 { // The cover, and the copy beneath it.
+			_ = syscall.Unmount(order.Turns, syscall.MNT_DETACH)
 		}
 	}, cover(order.Hidden)
 }
@@ -110,5 +112,5 @@ func cover(paths []string) (err error) {
 }
 
 func unreachable(err error) bool {
-	return err == syscall.ENOENT || err == syscall.ENOTDIR || err == syscall.EACCES
+	return errors.Is(err, syscall.ENOENT) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.EACCES)
 }
