@@ -61,7 +61,7 @@ func BenchmarkGatewayMemory(b *testing.B) {
 		}
 		orgs = append(orgs, strings.NewReplacer("ORG", server.Org, "AGENT", agent, "MISSION", mission.ID))
 	}
-	signedIn, err := http.PostForm(server.URL+"/console/sign-in", url.Values{"secret": {server.AccountToken}}) //nolint:noctx // It ends with the server.
+	signedIn, err := http.PostForm(server.URL+"/console/sign-in", url.Values{"secret": {server.AccountToken}}) //nolint:noctx,bodyclose // It is closed below.
 	if err != nil || len(signedIn.Cookies()) == 0 {
 		b.Fatal("could not sign in", err)
 	}

@@ -3,30 +3,30 @@ package console
 import (
 	"context"
 	"hash/maphash"
+	"unicode/utf8"
 
+	"github.com/houston/houston/internal/view"
 	"github.com/houston/houston/services/gateway/internal/budget"
 )
 
-// keptLength is in bytes, and holds all that a page shows of a message.
-const keptLength = 4*messageLength + 1
+// keptLength is in characters: what a page shows of a message, and one to tell that it goes on.
+const keptLength = messageLength + 1
 
-// overflow stands for the end of a text that is too long to be shown, and so is not kept.
+// overflow stands for the end of a streamed text that is too long to be shown, and so is not kept.
 type overflow struct {
-	size int
-	hash maphash.Hash
+	// kept counts the characters before it, and size its own bytes.
+	kept, size int
+	hash       maphash.Hash
 }
 
 func (e *entry) write(text string) {
-	kept := min(len(text), max(keptLength-len(e.text), 0))
-	e.text = append(e.text, text[:kept]...)
-	if kept == len(text) {
-		return
-	}
 	if e.overflow == nil {
 		e.overflow = &overflow{}
 	}
-	e.overflow.size += len(text) - kept
-	_, _ = e.overflow.hash.WriteString(text[kept:]) // It cannot fail.
+	o := e.overflow
+	kept := view.Clip(text, keptLength-o.kept)
+	e.text, o.kept, o.size = append(e.text, kept...), o.kept+utf8.RuneCountInString(kept), o.size+len(text)-len(kept)
+	_, _ = o.hash.WriteString(text[len(kept):]) // It cannot fail.
 }
 
 // cutFrom returns what follows the entry's whole text in another, if that begins with it.
@@ -50,7 +50,7 @@ type footprint struct{ unweighed int }
 // grow notes that a story has taken an event of some size, and weighs it now and then.
 func (f *footprint) grow(ctx context.Context, s *story, bytes int) error {
 	// A story may hold a long message and its input for free. An entry or a step has markup beside its text.
-	const free, markup = 2 * keptLength, 512
+	const free, markup = 1 << 20, 512
 	if f.unweighed += bytes + markup; f.unweighed < budget.Free {
 		return nil
 	}

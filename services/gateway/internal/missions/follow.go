@@ -157,7 +157,8 @@ func (f *Follower) take(ctx context.Context, e *entry) (ended bool, err error) {
 // takeLarge decodes an event for this follower alone, and sends it at once. In a shared entry,
 // it would stay in memory for as long as any follower stalled.
 func (f *Follower) takeLarge(ctx context.Context, message eventlog.Message) (ended bool, err error) {
-	if err := budget.Hold(ctx, wholeSize(message)); err != nil {
+	// A stream counts for more, since it keeps a frame beside its encoding.
+	if err := budget.Hold(ctx, wholeSize(message)*3/2); err != nil {
 		return false, err
 	}
 	if ended, err = f.take(ctx, &entry{position: message.Position, message: &message}); err == nil {

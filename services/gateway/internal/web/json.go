@@ -46,7 +46,7 @@ func WriteJSON[T any](w http.ResponseWriter, status int, value T) error {
 	w.Header().Set("Content-Length", strconv.Itoa(len(body)+1))
 	ExtendDeadline(w)
 	w.WriteHeader(status)
-	_, _ = w.Write(body) //nolint:gosec // It is sent as JSON, with nosniff.
+	_, _ = w.Write(body)         //nolint:gosec // It is sent as JSON, with nosniff.
 	_, _ = w.Write([]byte{'\n'}) // Appending it would copy a large body.
 	return nil
 }

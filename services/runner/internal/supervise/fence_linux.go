@@ -114,7 +114,7 @@ func allow(rules uintptr, path string, rights uint64) error {
 	}
 	rule := unix.LandlockPathBeneathAttr{Allowed_access: rights, Parent_fd: int32(fd)}
 	_, _, errno := unix.Syscall6(unix.SYS_LANDLOCK_ADD_RULE, rules, unix.LANDLOCK_RULE_PATH_BENEATH, uintptr(unsafe.Pointer(&rule)), 0, 0, 0) //nolint:gosec // The call has no wrapper.
-	if errno != 0 && errno != unix.EBADFD { // That is for a file system that Landlock does not govern.
+	if errno != 0 && errno != unix.EBADFD {                                                                                                   // That is for a file system that Landlock does not govern.
 		return fmt.Errorf("allowing %s: %w", path, errno)
 	}
 	return nil
