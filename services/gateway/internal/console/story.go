@@ -37,7 +37,7 @@ type entry struct {
 	kind kind
 	at   time.Time
 	text []byte
-	// overflow is nil unless the text goes on.
+	// overflow is nil unless the text was streamed.
 	overflow *overflow
 
 	// A tool has these, and its result as its text. Its outcome is running, completed, failed or interrupted.
@@ -124,7 +124,7 @@ func (s *story) write(event *eventsv1.Event, kind kind, text string) {
 		}
 	}
 	// Past what is shown, the drawing stays as it is.
-	if len(s.writing.text) <= 4*messageLength {
+	if o := s.writing.overflow; o == nil || o.kept < keptLength {
 		s.writing.html = ""
 	}
 	s.writing.write(text)
