@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/houston/houston/e2e/harness"
@@ -142,7 +143,8 @@ func TestOutsideNATSStopsShortOfItsStorageLimit(t *testing.T) {
 			cluster := startStockNATS(t, nodes, t.TempDir(), "jetstream {store_dir: $STORE, max_file_store: 3MB}")
 			d := newStockDeployment(t, "HOUSTON_NATS="+cluster.urls(""), "HOUSTON_CONFIG="+harness.WriteConfig(t, gatedProgram), opsOnAnyPort)
 			d.init()
-			d.runner().Await("is ready")
+			runner := d.runner()
+			runner.Await("is ready")
 			gateway := d.gateway(t.TempDir())
 			c := d.operator(gateway)
 			scene := fillUp(t, c, opsOf(t, gateway))
@@ -158,9 +160,14 @@ func TestOutsideNATSStopsShortOfItsStorageLimit(t *testing.T) {
 			if response := deleteMission(c, scene.ended[0]); response.Status != http.StatusNoContent {
 				t.Errorf("a delete gave %d %s", response.Status, response.Body)
 			}
+			// NATS reads its options unlocked in a direct get, which the race detector would see in a reload.
+			runner.Kill()
+			gateway.Signal(syscall.SIGSTOP)
+			stockStream(cluster, "HOUSTON_LOG_0")
 			for _, node := range cluster {
 				node.reconfigure("3MB", "1GB")
 			}
+			gateway.Signal(syscall.SIGCONT)
 			harness.Eventually(t, "the higher limit is noticed", func() bool { return scene.upload(0, 2<<20).Status < http.StatusMultipleChoices })
 		})
 	}

@@ -180,7 +180,7 @@ func TestDefinitionsAreCleanedOrRefused(t *testing.T) {
 	wide := func(n int) string { return strings.Repeat("🚀", n) }
 	var list []string
 	for i := range 100 {
-		list = append(list, fmt.Sprintf("[%02d%s", i, wide(125))) // A malformed pattern names every tool.
+		list = append(list, fmt.Sprintf("[r%02d%s]*", i, wide(122))) // Each names read_file.
 	}
 	largest := must(w.a.CreateAgent(w.ctx, w.operator.Caller, "", directory.Definition{
 		Name: wide(200), Role: wide(200), Description: wide(2000),

@@ -80,7 +80,7 @@ func TestABodyThatWouldBeGarbledIsRefused(t *testing.T) {
 func TestATitleIsLimited(t *testing.T) {
 	t.Parallel()
 	s := newRig(t).newScene()
-	for length, want := range map[int]string{201: "400 'title' is over 200 characters", 200: "202 " + strings.Repeat("é", 200)} {
+	for length, want := range map[int]string{1001: "400 'title' is over 1000 characters", 1000: "202 " + strings.Repeat("é", 1000)} {
 		if got := s.send(s.asOwner("POST", "/v1/agents/{agent}/missions", `{"input":"go","title":"`+strings.Repeat("é", length)+`"}`)); !got.is(want) {
 			t.Errorf("%d characters got %v", length, got)
 		}

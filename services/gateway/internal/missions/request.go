@@ -19,7 +19,7 @@ import (
 
 const (
 	// These are in characters: a title that is made from the input, and one that is given.
-	titleLength, maxTitle = 80, 200
+	titleLength, maxTitle = 80, 1000
 	// These are in bytes. An event's outline keeps the webhook, so it must stay small.
 	maxWebhookSecret = 4096
 	maxModelName     = 256

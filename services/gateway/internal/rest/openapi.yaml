@@ -338,7 +338,7 @@ components:
         mode: &mode {$ref: "#/components/schemas/Mode"}
         model: {type: string, description: "A model of the agent's provider, or provider/model. The default is the agent's."}
         effort: {type: string, description: "minimal, low, medium, high, or xhigh (also max). Anything else is ignored."}
-        title: {type: string, maxLength: 200, description: The default is made from the input.}
+        title: {type: string, maxLength: 1000, description: The default is made from the input.}
         webhook:
           type: object
           description: Where to POST the mission when a turn ends.
