@@ -38,9 +38,41 @@ func newSmallDisk(t *testing.T) smallDisk {
 	return smallDisk{t, fmt.Sprintf("/proc/%d/root%s", holder.PID(), dir)}
 }
 
-// fill takes every free byte, as another program might.
+// serveBallast is the file in which `houston serve` holds room for deletes.
+func (d smallDisk) serveBallast() string { return filepath.Join(d.path, "data", "nats", "ballast") }
+
+// pin is a second name for that file. While it lasts, giving up the ballast frees nothing.
+func (d smallDisk) pin() string { return filepath.Join(d.path, "pin") }
+
+func (d smallDisk) awaitServeBallast(there bool) {
+	d.t.Helper()
+	harness.Eventually(d.t, fmt.Sprint("the ballast is there: ", there), func() bool {
+		_, err := os.Stat(d.serveBallast())
+		return (err == nil) == there
+	})
+}
+
+// leave takes all but so many bytes, until the folder "junk" is removed.
+func (d smallDisk) leave(bytes int64) {
+	d.t.Helper()
+	var disk syscall.Statfs_t
+	junk := filepath.Join(d.path, "junk")
+	if err := errors.Join(os.MkdirAll(junk, 0o700), syscall.Statfs(d.path, &disk)); err != nil {
+		d.t.Fatal(err)
+	}
+	file, err := os.CreateTemp(junk, "")
+	if err == nil {
+		_, err = file.Write(make([]byte, int64(disk.Bavail)*int64(disk.Bsize)-bytes)) //nolint:unconvert // Its type depends on the system.
+	}
+	if err = errors.Join(err, file.Close()); err != nil {
+		d.t.Fatal(err)
+	}
+}
+
+// fill takes every free byte, as another program might, and what a server's ballast would give back.
 func (d smallDisk) fill() (free func()) {
 	d.t.Helper()
+	_ = os.Link(d.serveBallast(), d.pin()) // Only `houston serve` has one.
 	ballast, err := os.Create(filepath.Join(d.path, "ballast"))
 	if err != nil {
 		d.t.Fatal(err)
@@ -52,7 +84,7 @@ func (d smallDisk) fill() (free func()) {
 	if !errors.Is(err, syscall.ENOSPC) {
 		d.t.Fatalf("filling the disk: %v", err)
 	}
-	return func() { _ = os.Remove(ballast.Name()) }
+	return func() { _, _ = os.Remove(ballast.Name()), os.Remove(d.pin()) }
 }
 
 // largeInput needs new blocks of the disk wherever it is written.
@@ -76,8 +108,16 @@ func TestServeHealsAfterTheDiskFillsAtOnce(t *testing.T) {
 		if round == 8 {
 			t.Fatal("no write reached the full disk")
 		}
+		disk.awaitServeBallast(true)
 		free := disk.fill()
 		requireRefusal(c, echo, largeInput[:8<<10])
+		if strings.Contains(server.Output(), "critical write error") {
+			// The ballast's room is enough to open the streams again, though the disk stays full.
+			if err := os.Remove(disk.pin()); err != nil {
+				t.Fatal(err)
+			}
+			server.Await("reopened")
+		}
 		free()
 		earlier = append(earlier, requireHealed(c, echo, earlier))
 	}

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/houston/houston/e2e/harness"
+	"github.com/houston/houston/internal/natstest"
 	"github.com/houston/houston/pkg/api"
 )
 
@@ -114,10 +115,24 @@ func TestServeDeletesOnADiskThatAnotherProgramHasAlmostFilled(t *testing.T) {
 	disk := newSmallDisk(t)
 	server, c := serveOnSmallDisk(t, disk, "HOUSTON_CONFIG="+harness.WriteConfig(t, gatedProgram), opsOnAnyPort)
 	echo, gate := c.Echo(), filepath.Join(t.TempDir(), "gate")
-	doomed, kept := c.Finish(c.Start(echo, "doomed")), c.Finish(c.Start(echo, largeInput))
+	doomed, kept := c.Finish(c.Start(echo, "first-doomed")), c.Finish(c.Start(echo, largeInput))
 	running := c.Start(c.CreateAgent("gated", "--program", "gated"), gate+"\n")
-	ballast := filepath.Join(disk.path, "ballast")
-	if err := os.WriteFile(ballast, make([]byte, 12<<20), 0o600); err != nil {
+	waits := c.Finish(c.Start(echo, "second-doomed"))
+	// These make the agent's block too large for a copy in what the other program leaves.
+	for range 3 {
+		c.Finish(c.Start(echo, largeInput))
+	}
+	isErased := func(text string) func() bool {
+		return func() bool { return natstest.FilesWith(t, text, filepath.Join(disk.path, "data")) == nil }
+	}
+	const left = 1<<20 + 512<<10
+	disk.awaitServeBallast(true)
+	// The server gives up its ballast at any moment of the filling, which must not take that too.
+	if err := os.Link(disk.serveBallast(), disk.pin()); err != nil {
+		t.Fatal(err)
+	}
+	disk.leave(left)
+	if err := os.Remove(disk.pin()); err != nil {
 		t.Fatal(err)
 	}
 	server.Await("disk is almost full")
@@ -126,8 +141,20 @@ func TestServeDeletesOnADiskThatAnotherProgramHasAlmostFilled(t *testing.T) {
 	if response := deleteMission(c, doomed); response.Status != http.StatusNoContent {
 		t.Errorf("a delete gave %d %s", response.Status, response.Body)
 	}
-	if err := errors.Join(os.Remove(ballast), os.WriteFile(gate, nil, 0o600)); err != nil {
+	harness.Eventually(t, "the ballast's room lets the text be erased", isErased("first-doomed"))
+
+	disk.leave(left)
+	if response := deleteMission(c, waits); response.Status != http.StatusNoContent {
+		t.Errorf("a delete with no ballast gave %d %s", response.Status, response.Body)
+	}
+	server.Await("no room for a copy")
+	if err := errors.Join(os.RemoveAll(filepath.Join(disk.path, "junk")), os.WriteFile(gate, nil, 0o600)); err != nil {
 		t.Fatal(err)
+	}
+	harness.Eventually(t, "the erasure that waited is done", isErased("second-doomed"))
+	disk.awaitServeBallast(true)
+	if strings.Contains(server.Output(), "no space left") {
+		t.Error("a write reached the end of the disk")
 	}
 	requireHealed(c, echo, []api.Mission{kept})
 	if got := awaitEnd(c, running); !strings.Contains(got.Result, "finished") {

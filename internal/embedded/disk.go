@@ -1,8 +1,10 @@
 package embedded
 
 import (
+	"errors"
 	"fmt"
 	"log/slog"
+	"path/filepath"
 	"sync"
 	"syscall"
 	"time"
@@ -26,12 +28,13 @@ const (
 // others to that stream until it is restarted. So the keeper has it refuse cleanly while there is
 // still room and, if another program takes that room first, restarts it once there is room again.
 type diskKeeper struct {
-	server *Server
-	full   bool
+	server  *Server
+	ballast ballast
+	full    bool
 }
 
 func keepDisk(s *Server) (stop func()) {
-	keeper := &diskKeeper{server: s}
+	keeper := &diskKeeper{server: s, ballast: ballast{path: filepath.Join(s.options.StoreDir, "ballast")}}
 	quit, done := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(done)
@@ -49,13 +52,28 @@ func keepDisk(s *Server) (stop func()) {
 	return sync.OnceFunc(func() { close(quit); <-done })
 }
 
-func (k *diskKeeper) pass() error {
+// measureDisk gives a size of 0 for a file system that has no end to stop short of.
+func measureDisk(path string) (size, free int64, err error) {
 	var disk syscall.Statfs_t
-	if err := syscall.Statfs(k.server.options.StoreDir, &disk); err != nil || disk.Blocks == 0 {
-		return err // A file system with no size has no end to stop short of.
-	}
+	err = syscall.Statfs(path, &disk)
 	block := int64(disk.Bsize) //nolint:unconvert // Its type depends on the system.
-	size, free := int64(disk.Blocks)*block, int64(disk.Bavail)*block
+	return int64(disk.Blocks) * block, int64(disk.Bavail) * block, err
+}
+
+func (k *diskKeeper) pass() error {
+	size, free, err := measureDisk(k.server.options.StoreDir)
+	if err != nil || size == 0 {
+		return err
+	}
+	failure := k.ballast.adjust(size, free)
+	if size, free, err = measureDisk(k.server.options.StoreDir); err != nil {
+		return err
+	}
+	// The ballast is a part of what is kept, so making or removing it changes no limit.
+	return errors.Join(failure, k.limit(size, free+k.ballast.held()))
+}
+
+func (k *diskKeeper) limit(size, free int64) error {
 	kept := max(min(reserve, size/8), min(twoBlocks, size/2))
 	room := max(free-kept, min(trickle, free-lastBytes))
 	// The largest write is 1 MiB, so below that some are refused.
@@ -67,7 +85,8 @@ func (k *diskKeeper) pass() error {
 		}
 	}
 	// Until a replacement has started, the old server's log keeps asking for one.
-	if !k.full && k.server.current.Load().log.outOfSpace.Load() {
+	// The ballast's room is enough for that, though the disk stays full.
+	if free >= ballastSize(size)*3/4 && k.server.current.Load().log.outOfSpace.Load() {
 		if err := k.server.replace(); err != nil {
 			return fmt.Errorf("reopen the streams: %w", err)
 		}

@@ -63,6 +63,7 @@ func startWiper(s *server.Server, options *server.Options) (stop func(), err err
 
 func (w *wiper) run(requests <-chan *nats.Msg) {
 	var asked []*nats.Msg
+	var logged string
 	for ticks := time.Tick(wipeInterval); ; {
 		for len(requests) > 0 {
 			asked = append(asked, <-requests)
@@ -71,9 +72,12 @@ func (w *wiper) run(requests <-chan *nats.Msg) {
 		if err := w.pass(); errors.Is(err, errStopped) {
 			return
 		} else if err != nil {
-			slog.Warn("cannot wipe what was erased from the data folder; will try again", "error", err)
-			answer = []byte(err.Error())
+			// Only once, since the log may be on the same full disk.
+			if answer = []byte(err.Error()); err.Error() != logged {
+				slog.Warn("cannot wipe what was erased from the data folder; will try again", "error", err)
+			}
 		}
+		logged = string(answer)
 		for _, request := range asked {
 			_ = request.Respond(answer)
 		}
@@ -88,7 +92,10 @@ func (w *wiper) run(requests <-chan *nats.Msg) {
 	}
 }
 
-var errStopped = errors.New("the server is stopping")
+var (
+	errStopped = errors.New("the server is stopping")
+	errNoRoom  = errors.New("the disk has no room for a copy of this file: free some space")
+)
 
 // pass goes on after a block that fails, and rests after each for as long as it held it.
 func (w *wiper) pass() (failure error) {
@@ -146,6 +153,10 @@ func (w *wiper) wipe(b block) error {
 	}
 	if !w.unsaved[b.path()] {
 		return nil
+	}
+	// A copy that took the disk's last byte would fail the writes of every stream.
+	if size, free, err := measureDisk(filepath.Dir(b.path())); err == nil && size > 0 && free < int64(len(content))+lastBytes {
+		return errNoRoom
 	}
 	if err := b.save(content); err != nil {
 		return err
