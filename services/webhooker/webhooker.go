@@ -53,7 +53,7 @@ func Run(ctx context.Context, options Options) (err error) {
 	defer finish(&err)
 	stopWatching, err := s.log.Watch(ctx, "", ops.Webhooker)
 	if err != nil {
-		return nil //nolint:nilerr // Stopped while waiting for NATS.
+		return nil // Stopped while waiting for NATS.
 	}
 	defer stopWatching()
 	leave, err := ops.Announce(ctx, ops.Service{Name: ops.Webhooker, Log: s.log})
