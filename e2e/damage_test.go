@@ -12,6 +12,7 @@ import (
 	"github.com/houston/houston/e2e/harness"
 	"github.com/houston/houston/internal/mockmcp"
 	"github.com/houston/houston/internal/mockmodel"
+	"github.com/houston/houston/internal/natstest"
 	"github.com/houston/houston/pkg/api"
 )
 
@@ -117,8 +118,8 @@ func TestAMissionWhoseEndingWasCutOffFreesItsAgent(t *testing.T) {
 	requireHealed(server.Client, server.Echo(), nil)
 }
 
-// NATS reads no message at such a start, and later passes over the damaged ones in silence.
-func TestBitsFlippedAfterACleanStopAreFound(t *testing.T) {
+// NATS reads no message at such a start. It would pass over the damaged ones, and after a kill drop all that follows them.
+func TestBitsFlippedAfterACleanStopCostNothingElse(t *testing.T) {
 	t.Parallel()
 	server := harness.Serve(t, "", opsOnAnyPort)
 	echo, other := server.Echo(), server.CreateAgent("other", "--program", "echo")
@@ -138,6 +139,19 @@ func TestBitsFlippedAfterACleanStopAreFound(t *testing.T) {
 	if response := deleteMission(server.Client, overtaken); response.Status != http.StatusNoContent {
 		t.Errorf("a delete gave %d %s", response.Status, response.Body)
 	}
+	if left := natstest.FilesWith(t, "nvertaken", server.Dir); left != nil {
+		t.Errorf("the damaged text is still in %v", left)
+	}
+
+	later := server.Finish(server.Start(echo, "later"))
+	server.Kill()
+	server.Restart()
+	requireLossShown(t, server, 2)
+	for _, mission := range []api.Mission{sound, last, later} {
+		if got := server.Get(mission); got.Status != api.Completed {
+			t.Errorf("after a kill, got %s", harness.JSON(got))
+		}
+	}
 }
 
 func TestAnApprovalIsNotUsedAgainAfterItsTurnWasLost(t *testing.T) {
@@ -153,8 +167,8 @@ func TestAnApprovalIsNotUsedAgainAfterItsTurnWasLost(t *testing.T) {
 	server.Finish(mission)
 	done := stored()
 	server.Kill()
-	// NATS cuts its block off at the damaged message, which is the command that gave the approval.
-	damageLog(t, filepath.Join(server.Dir, "nats"), flipLast(`"approved"`))
+	// The block ends within the command that gave the approval.
+	damageLog(t, filepath.Join(server.Dir, "nats"), func(block []byte) []byte { return block[:bytes.LastIndex(block, []byte(`"approved"`))] })
 	server.Restart()
 	requireLossShown(t, server, done-waiting)
 

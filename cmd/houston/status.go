@@ -22,6 +22,8 @@ type status struct {
 	PendingErasures uint64          `json:"pendingErasures"`
 	Losses          []eventlog.Loss `json:"losses"`
 	Room            *eventlog.Room  `json:"room,omitempty"`
+	// Damaged says that new work is refused until a restore.
+	Damaged bool `json:"damaged,omitempty"`
 }
 
 type turnStatus struct {
@@ -79,7 +81,7 @@ func readStatus(ctx context.Context, log *eventlog.Log) (found status, err error
 	if found.Losses, err = log.Losses(ctx); err != nil {
 		return found, err
 	}
-	found.Room = log.Room()
+	found.Room, found.Damaged = log.Room(), log.Damaged()
 	running, err := log.Running(ctx)
 	if err != nil {
 		return found, err

@@ -7,7 +7,9 @@ import (
 
 // printStorage comes last, where it is seen.
 func (s status) printStorage() error {
-	if room := s.Room; room != nil && room.ForNewWork() > 0 {
+	if room := s.Room; s.Damaged {
+		fmt.Print("\nA FILE OF NATS IS DAMAGED: new work is refused. Stop houston's services, run `houston backup`, and `houston restore` into an empty NATS.\n")
+	} else if room != nil && room.ForNewWork() > 0 {
 		fmt.Printf("\nThere is room for %s of new work.\n", mebibytes(uint64(room.ForNewWork())))
 	} else if room != nil {
 		fmt.Printf("\nTHE STORAGE IS FULL: new work is refused, and %s are left for running turns and deletes.\n", mebibytes(uint64(room.Free)))

@@ -39,6 +39,10 @@ type Server struct {
 	options    *server.Options
 	current    atomic.Pointer[instance]
 	stopKeeper func()
+	replacing  sync.Mutex
+	// suspects are the streams in which damage was found, and suspect the one that the next start mends.
+	suspects chan string
+	suspect  atomic.Pointer[string]
 }
 
 type instance struct {
@@ -55,14 +59,16 @@ func (i *instance) stop() {
 
 // Start returns once the server has recovered its streams and takes connections.
 func Start(options *server.Options) (*Server, error) {
-	s := &Server{options: options.Clone(), stopKeeper: func() {}}
+	s := &Server{options: options.Clone(), stopKeeper: func() {}, suspects: make(chan string, 1)}
+	s.suspect.Store(new(""))
 	if err := s.start(); err != nil {
 		return nil, err
 	}
 	// Tools have been told the port, so a replacement must not pick another.
 	s.options.Port = s.NATS().Addr().(*net.TCPAddr).Port
 	if options.Cluster.Port == 0 {
-		s.stopKeeper = keepDisk(s)
+		stopDisk, stopSound := keepDisk(s), keepSound(s)
+		s.stopKeeper = func() { stopSound(); stopDisk() }
 	}
 	return s, nil
 }
@@ -88,6 +94,8 @@ func (s *Server) Stop() {
 // start again. Restarting only JetStream would not do: the old one stays subscribed to its API, so
 // that every request is then carried out twice.
 func (s *Server) replace() error {
+	s.replacing.Lock()
+	defer s.replacing.Unlock()
 	s.current.Load().stop()
 	return s.start()
 }
@@ -95,6 +103,12 @@ func (s *Server) replace() error {
 func (s *Server) start() error {
 	if err := errors.Join(removeHalfWritten(s.options.StoreDir), finishSettings(s.options.StoreDir)); err != nil {
 		return fmt.Errorf("start NATS: %w", err)
+	}
+	// A replica with a hole would differ from the others in silence.
+	if s.options.Cluster.Port == 0 {
+		if err := mendStreams(s.options.StoreDir, *s.suspect.Swap(new(""))); err != nil {
+			return fmt.Errorf("start NATS: %w", err)
+		}
 	}
 	nats, err := server.NewServer(s.options.Clone())
 	if err != nil {
@@ -110,14 +124,20 @@ func (s *Server) start() error {
 		}
 		return fmt.Errorf("start NATS: %s", *cause)
 	}
-	stopWiper := func() {}
+	stopWiper, stopMends := func() {}, func() {}
 	if s.options.Cluster.Port == 0 {
-		if stopWiper, err = startWiper(nats, s.options); err != nil {
+		// In this order, since a server that is found to wipe is taken to mend.
+		if stopMends, err = s.answerMends(nats); err == nil {
+			if stopWiper, err = startWiper(nats, s.options); err != nil {
+				stopMends()
+			}
+		}
+		if err != nil {
 			shutDown(nats)
 			return fmt.Errorf("start NATS: %w", err)
 		}
 	}
-	s.current.Store(&instance{nats, log, sync.OnceFunc(stopWiper)})
+	s.current.Store(&instance{nats, log, sync.OnceFunc(func() { stopWiper(); stopMends() })})
 	return nil
 }
 

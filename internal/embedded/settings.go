@@ -1,14 +1,12 @@
 package embedded
 
 import (
-	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
 	"io/fs"
 	"os"
 	"path/filepath"
 
-	"github.com/minio/highwayhash"
 	"github.com/nats-io/nats-server/v2/server"
 )
 
@@ -26,8 +24,7 @@ func finishSettings(storeDir string) error {
 		if err != nil {
 			return err
 		}
-		key := sha256.Sum256([]byte(filepath.Base(folder)))
-		hash, _ := highwayhash.New64(key[:]) // It fails only for other sizes of key.
+		hash := checksummer(filepath.Base(folder))
 		hash.Write(settings)
 		want, sumFile := hex.EncodeToString(hash.Sum(nil)), filepath.Join(folder, server.JetStreamMetaFileSum)
 		if have, _ := os.ReadFile(sumFile); string(have) != want && json.Valid(settings) {

@@ -147,7 +147,7 @@ func (s sighting) unreadable(ctx context.Context, gaps [][2]uint64, listed detai
 	for _, gap := range gaps {
 		for position := gap[0]; listed.listed && position <= gap[1]; position++ {
 			accounted := func(loss Loss) bool {
-				return loss.UnreadableFrom != 0 && loss.UnreadableFrom <= position && position < loss.Before
+				return s.holds(loss) && loss.UnreadableFrom <= position && position < loss.Before
 			}
 			if listed.freed(position) || slices.ContainsFunc(earlier, accounted) {
 				continue
@@ -169,10 +169,13 @@ func (s sighting) unreadable(ctx context.Context, gaps [][2]uint64, listed detai
 	if missing = slices.DeleteFunc(missing, listed.freed); err != nil || len(missing) == 0 || !listed.listed {
 		return Loss{}, err
 	}
+	if err := s.askToMend(ctx, missing[0]); err != nil {
+		return Loss{}, err
+	}
 	if err := s.cover(ctx, missing); err != nil {
 		return Loss{}, err
 	}
-	return Loss{Stream: s.name, Found: time.Now().UTC(), Messages: uint64(len(missing)), UnreadableFrom: missing[0], Before: missing[len(missing)-1] + 1}, nil
+	return Loss{Stream: s.name, Found: time.Now().UTC(), Messages: uint64(len(missing)), UnreadableFrom: missing[0], StreamCreated: s.Created, Before: missing[len(missing)-1] + 1}, nil
 }
 
 // gaps has the server read and check each message of a range, and returns the stretches that gave none.

@@ -65,13 +65,27 @@ func (l *Log) findLosses(ctx context.Context) (seen []sighting, err error) {
 		return !slices.ContainsFunc(seen, func(now sighting) bool { return marks[now.name].created == now.Created.UnixNano() })
 	})
 
-	var losses []Loss
+	var mended, losses []Loss
+	if slices.ContainsFunc(seen, func(now sighting) bool { return w.servers[now.name] != now.server }) {
+		if mended, err = l.mendedLosses(ctx, known); err != nil {
+			return nil, err
+		}
+	}
 	var judged []string
 	for _, now := range seen {
-		loss, cut, err := now.compare(ctx, furthest(testimonies, now.name, len(known.of(now.name))), known, w.servers[now.name] != now.server)
-		if err == nil && loss.Messages > 0 {
+		var noted uint64
+		for _, loss := range mended {
+			if loss.Before = now.State.LastSeq + 1; loss.Stream == now.name {
+				losses, noted = append(losses, loss), noted+loss.Messages
+			}
+		}
+		loss, cut, err := now.compare(ctx, furthest(testimonies, now.name, known.era(now.name)), known, w.servers[now.name] != now.server)
+		if loss.Messages -= min(loss.Messages, noted); loss.Messages > 0 {
+			losses = append(losses, loss)
+		}
+		if err == nil && loss.Messages+noted > 0 {
 			// Before anything is written at the positions that the queues believe done.
-			losses, err = append(losses, loss), now.rewindQueues(ctx)
+			err = now.rewindQueues(ctx)
 		}
 		if err != nil {
 			return nil, err
@@ -84,7 +98,7 @@ func (l *Log) findLosses(ctx context.Context) (seen []sighting, err error) {
 	}
 	w.learn(known)
 	for _, now := range seen {
-		if err := now.remember(ctx, len(known.of(now.name))); err != nil {
+		if err := now.remember(ctx, known.era(now.name)); err != nil {
 			return nil, err
 		}
 		w.servers[now.name] = now.server
@@ -94,9 +108,9 @@ func (l *Log) findLosses(ctx context.Context) (seen []sighting, err error) {
 }
 
 // furthest merges a stream's marks, without those from before its last loss.
-func furthest(testimonies []testimony, stream string, losses int) (best mark) {
+func furthest(testimonies []testimony, stream string, era int64) (best mark) {
 	for _, marks := range testimonies {
-		if m := marks[stream]; m.losses >= losses {
+		if m := marks[stream]; m.era >= era {
 			best.created, best.holes = cmp.Or(best.created, m.created), max(best.holes, m.holes)
 			if m.Position > best.Position {
 				best.Stamp = m.Stamp
@@ -134,9 +148,17 @@ func (s sighting) compare(ctx context.Context, was mark, known *ledger, reopened
 	}
 	if !reopened || s.holes() <= was.holes {
 		if endIsGone {
-			loss.Messages, loss.UnreadableFrom, err = 1, was.Position, s.cover(ctx, []uint64{was.Position})
+			if err := s.askToMend(ctx, was.Position); err != nil {
+				return Loss{}, "", err
+			}
+			loss.Messages, loss.UnreadableFrom, loss.StreamCreated = 1, was.Position, s.Created
+			return loss, "", s.cover(ctx, []uint64{was.Position})
+		} else if loss.Messages == 0 {
+			return loss, "", nil
 		}
-		return loss, "", err
+		// Or else an audit would count the same cut.
+		details, err := s.details(ctx)
+		return loss, details.unjudgedCut(s, known), err
 	}
 	// Erasure makes holes too, and a kill can leave a cut that took nothing. Both together are a loss.
 	details, err := s.details(ctx)
@@ -147,10 +169,10 @@ func (s sighting) compare(ctx context.Context, was mark, known *ledger, reopened
 }
 
 // remember moves the process's own mark up to what the stream now shows.
-func (s sighting) remember(ctx context.Context, losses int) error {
-	witness, now := &s.log.watcher.witness, mark{created: s.Created.UnixNano(), losses: losses, holes: s.holes()}
+func (s sighting) remember(ctx context.Context, era int64) error {
+	witness, now := &s.log.watcher.witness, mark{created: s.Created.UnixNano(), era: era, holes: s.holes()}
 	stands := func(m mark) bool {
-		return m.created == now.created && m.losses == losses && m.Position >= s.State.LastSeq
+		return m.created == now.created && m.era == era && m.Position >= s.State.LastSeq
 	}
 	var was mark
 	witness.change(s.name, func(m *mark) { was = *m })

@@ -26,6 +26,8 @@ type Loss struct {
 	Before uint64 `json:"before"`
 	// UnreadableFrom is set if the messages still have their places, from there to just below Before.
 	UnreadableFrom uint64 `json:"unreadableFrom,omitempty"`
+	// StreamCreated then tells that stream from a restored one, which is rid of them.
+	StreamCreated time.Time `json:"streamCreated,omitzero"`
 }
 
 func (l Loss) Error() string {
@@ -48,6 +50,18 @@ func (g *ledger) of(stream string) (losses []Loss) {
 		}
 	}
 	return losses
+}
+
+func (g *ledger) has(loss Loss) bool {
+	return slices.ContainsFunc(g.of(loss.Stream), func(old Loss) bool { return old.Found.Equal(loss.Found) })
+}
+
+// era rises with each loss of a stream. A count would not, if that loss took the ledger along.
+func (g *ledger) era(stream string) (era int64) {
+	for _, loss := range g.of(stream) {
+		era = max(era+1, loss.Found.UnixMilli())
+	}
+	return era
 }
 
 func (l *Log) readLedger(ctx context.Context) (*ledger, error) {
@@ -90,7 +104,7 @@ var logged sync.Map
 func (w *watcher) learn(latest *ledger) {
 	for _, loss := range latest.Losses {
 		known := w.ledger.Load()
-		if slices.ContainsFunc(known.of(loss.Stream), func(old Loss) bool { return old.Found.Equal(loss.Found) }) {
+		if known.has(loss) {
 			continue
 		}
 		w.ledger.Store(&ledger{Losses: append(slices.Clip(known.Losses), loss)})

@@ -21,8 +21,12 @@ type damageScene struct {
 	log     *eventlog.Log
 	dir     string
 	stop    func()
+	// noted is what the service had left in its folder at the last crash.
+	noted []byte
 	// keepsState leaves NATS the state that it saves at a clean stop, and not at a kill.
 	keepsState bool
+	// outside has the server come back as a plain NATS, which mends nothing.
+	outside bool
 }
 
 func newDamageScene(t *testing.T) *damageScene {
@@ -64,20 +68,35 @@ func (s *damageScene) putBlobs(count, size int) {
 	}
 }
 
+func (s *damageScene) folder(stream string) string {
+	return filepath.Join(s.cluster.Dirs()[0], "jetstream", "$G", "streams", stream, "msgs")
+}
+
+func spoil(block []byte) []byte { return bytes.Replace(block, []byte("spoiled"), []byte("spoilee"), 1) }
+
 // crash changes a stream's first block while everything is down. It returns the losses that the
 // service then finds, by stream.
 func (s *damageScene) crash(stream string, damage func([]byte) []byte) map[string]uint64 {
-	folder := filepath.Join(s.cluster.Servers[0].NATS().StoreDir(), "$G", "streams", stream, "msgs")
+	folder := s.folder(stream)
 	s.stop()
 	s.log.Conn().Close()
+	s.noted, _ = os.ReadFile(filepath.Join(s.dir, "acknowledged-by-test"))
 	s.cluster.Stop(0)
 	block, err := os.ReadFile(filepath.Join(folder, "1.blk"))
 	s.check(errors.Join(err, os.WriteFile(filepath.Join(folder, "1.blk"), damage(block), 0o600)))
 	if !s.keepsState {
 		s.check(os.Remove(filepath.Join(folder, "index.db")))
 	}
-	s.cluster.Restart(0)
+	if s.outside {
+		s.cluster.RestartPlain(0)
+	} else {
+		s.cluster.Restart(0)
+	}
 	s.watch()
+	return s.losses()
+}
+
+func (s *damageScene) losses() map[string]uint64 {
 	losses, err := s.log.Losses(s.t.Context())
 	s.check(err)
 	found := map[string]uint64{}
@@ -103,7 +122,28 @@ func TestALossInAnyStreamIsCountedOnce(t *testing.T) {
 	}
 }
 
+func TestALossThatTakesTheLedgerAlongIsCountedOnce(t *testing.T) {
+	s := newDamageScene(t)
+	const stream, subject = "HOUSTON_LOG_0", "houston.count.0."
+	s.write(s.log.Partition(0), subject, 3)
+	var sound int
+	s.crash(stream, func(block []byte) []byte { sound = len(block) - 30; return block[:sound] })
+	s.write(s.log.Partition(0), subject, 5)
+	s.crash(stream, func(block []byte) []byte { return block[:sound] })
+	// Another service comes back with what the first had noted.
+	s.check(os.WriteFile(filepath.Join(s.dir, "acknowledged-by-other"), s.noted, 0o600))
+	s.check(s.cluster.Log().Check(t.Context(), s.dir))
+	if found := s.losses(); found[stream] != 6 {
+		t.Errorf("the losses are %v", found)
+	}
+}
+
 func TestAnUnreadableHeadDoesNotCloseItsStream(t *testing.T) {
+	t.Run("serve", func(t *testing.T) { testUnreadableHead(t, false) })
+	t.Run("outside", func(t *testing.T) { testUnreadableHead(t, true) })
+}
+
+func testUnreadableHead(t *testing.T, outside bool) {
 	s := newDamageScene(t)
 	const all = "houston.control.>"
 	write := func(data string) {
@@ -116,17 +156,61 @@ func TestAnUnreadableHeadDoesNotCloseItsStream(t *testing.T) {
 	}
 	s.write(s.log.Control, "houston.control.user.", 1)
 	write("spoiled")
-	s.keepsState = true
-	found := s.crash("HOUSTON_CONTROL", func(block []byte) []byte { return bytes.Replace(block, []byte("spoiled"), []byte("spoilee"), 1) })
+	s.keepsState, s.outside = true, outside
+	found := s.crash("HOUSTON_CONTROL", spoil)
 	if len(found) != 1 || found["HOUSTON_CONTROL"] != 1 {
 		t.Errorf("the losses are %v", found)
 	}
 	write("after")
+	if err := s.log.Admit(1); errors.Is(err, eventlog.ErrDamaged) != outside {
+		t.Errorf("new work gets %v", err)
+	}
+}
+
+func TestDamageUnderARunningServerIsMended(t *testing.T) {
+	t.Run("audit", func(t *testing.T) {
+		testRunningDamage(t, func(blobs *eventlog.Stream) error { return blobs.AuditOnce(t.Context()) })
+	})
+	t.Run("erasure", func(t *testing.T) {
+		testRunningDamage(t, func(blobs *eventlog.Stream) error {
+			return errors.Join(blobs.Erase(t.Context(), 2), blobs.Scrub(t.Context()))
+		})
+	})
+}
+
+func testRunningDamage(t *testing.T, meet func(blobs *eventlog.Stream) error) {
+	s := newDamageScene(t)
+	_, err := s.log.PutBlob(t.Context(), events.Agent{Org: "o", ID: "a"}, eventlog.WorkspaceOwner, []byte("spoiled"))
+	s.check(err)
+	s.putBlobs(2, 100)
+	// A server that has just started has nothing in memory.
+	s.stop()
+	s.cluster.Restart(0)
+	path := filepath.Join(s.folder("HOUSTON_BLOBS"), "1.blk")
+	block, err := os.ReadFile(path)
+	s.check(errors.Join(err, os.WriteFile(path, spoil(block), 0o600)))
+	s.watch()
+	if meet(s.log.Blobs()) == nil {
+		t.Fatal("the damage went unnoticed")
+	}
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); eventlog.Pause(t.Context(), 20*time.Millisecond) {
+		if losses, _ := s.log.Losses(t.Context()); len(losses) > 0 { // It fails while the server is replaced.
+			break
+		}
+	}
+	if left := natstest.FilesWith(t, "spoilee", s.cluster.Dirs()[0]); left != nil || s.log.Admit(1) != nil {
+		t.Errorf("the damaged message is in %v, and new work gets %v", left, s.log.Admit(1))
+	}
+	s.putBlobs(2, 100)
+	if found := s.crash("HOUSTON_BLOBS", func(block []byte) []byte { return block }); len(found) != 1 || found["HOUSTON_BLOBS"] != 1 {
+		t.Errorf("the losses are %v", found)
+	}
 }
 
 func TestALossInTheMiddleOfAStreamIsCounted(t *testing.T) {
 	s := newDamageScene(t)
-	// Fifteen fill the first block.
+	// Fifteen fill the first block, and NATS drops the last two.
+	s.outside = true
 	s.putBlobs(17, 512<<10)
 	found := s.crash("HOUSTON_BLOBS", func(block []byte) []byte {
 		block[len(block)-(600<<10)] ^= 1

@@ -58,8 +58,13 @@ type roomKeeper struct {
 // Room is as last measured, and nil if NATS has shown no limit.
 func (l *Log) Room() *Room { return l.watcher.room.measured.Load() }
 
-// Admit returns [ErrFull] unless there is room for new work of a size. It does not ask NATS.
-func (l *Log) Admit(size int) error { return l.spend(size, 1) }
+// Admit returns [ErrFull] or [ErrDamaged] unless new work of a size can be kept. It does not ask NATS.
+func (l *Log) Admit(size int) error {
+	if l.Damaged() {
+		return ErrDamaged
+	}
+	return l.spend(size, 1)
+}
 
 // spend refuses a write that would leave less than a part of the reserve.
 func (l *Log) spend(size int, part int64) error {

@@ -25,6 +25,9 @@ type watcher struct {
 	alarms  sync.Map // stream → *alarm
 	room    roomKeeper
 	wake    chan struct{}
+	// damaged says that a single server holds a message that it cannot read.
+	damaged      atomic.Bool
+	mendRequests sync.Map // stream → mendRequest
 	// checked is the [Log.connection] on which the streams were last checked, and restarted when
 	// that last changed.
 	checked   atomic.Uint64
@@ -152,6 +155,7 @@ func (l *Log) check(ctx context.Context, always bool) error {
 		w.restarted.Store(new(time.Now()))
 		w.hurry() // What was acknowledged meanwhile is not witnessed yet.
 	}
+	w.noteDamage(streams)
 	l.measureRoom(ctx, streams)
 	return nil
 }

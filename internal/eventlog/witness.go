@@ -26,9 +26,8 @@ const (
 // mark is what a stream was seen to hold.
 type mark struct {
 	Stamp
-	// created tells the stream from a restored one, and losses counts those that it had had by then.
-	created int64
-	losses  int
+	// created tells the stream from a restored one, and era is its [ledger.era] by then.
+	created, era int64
 	// holes is how many of its positions had no message.
 	holes uint64
 }
@@ -71,7 +70,7 @@ func (w *witness) change(stream string, edit func(*mark)) {
 	if w.marks[stream] = m; w.file == nil {
 		return
 	}
-	line := fmt.Appendf(nil, "%-*.*s", lineSize-9, lineSize-9, fmt.Sprintf(lineForm, stream, m.created, m.losses, m.Position, m.holes, m.OperationID))
+	line := fmt.Appendf(nil, "%-*.*s", lineSize-9, lineSize-9, fmt.Sprintf(lineForm, stream, m.created, m.era, m.Position, m.holes, m.OperationID))
 	line = fmt.Appendf(line, "%08x\n", crc32.ChecksumIEEE(line))
 	// A mark that stays behind raises no false alarm.
 	_, _ = w.file.WriteAt(line, int64(slices.Index(w.lines, stream))*lineSize)
@@ -120,7 +119,7 @@ func testimoniesIn(dir string) (all []testimony) {
 		for line := range slices.Chunk(content, lineSize) {
 			var stream string
 			var m mark
-			_, err := fmt.Sscanf(string(line), lineForm, &stream, &m.created, &m.losses, &m.Position, &m.holes, &m.OperationID)
+			_, err := fmt.Sscanf(string(line), lineForm, &stream, &m.created, &m.era, &m.Position, &m.holes, &m.OperationID)
 			if err != nil || len(line) < lineSize || !bytes.HasSuffix(line, fmt.Appendf(nil, "%08x\n", crc32.ChecksumIEEE(line[:lineSize-9]))) {
 				continue
 			}

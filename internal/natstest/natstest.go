@@ -79,6 +79,21 @@ func (c *Cluster) Restart(node int) {
 	c.Servers[node] = started
 }
 
+// RestartPlain is [Cluster.Restart] with a NATS to which houston adds nothing. It runs until the test ends.
+func (c *Cluster) RestartPlain(node int) {
+	c.t.Helper()
+	c.Stop(node)
+	plain, err := server.NewServer(c.options[node].Clone())
+	if err != nil {
+		c.t.Fatal(err)
+	}
+	plain.Start()
+	c.t.Cleanup(func() { plain.Shutdown(); plain.WaitForShutdown() })
+	if !plain.ReadyForConnections(time.Minute) {
+		c.t.Fatal("NATS did not start")
+	}
+}
+
 // Leader is the node that leads a stream, or -1.
 func (c *Cluster) Leader(stream string) int {
 	for node, running := range c.Servers {

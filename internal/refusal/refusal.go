@@ -81,6 +81,11 @@ func Of(err error) *api.Error {
 			"the storage is almost full, and nothing was stored: delete missions, files or agents, or ask the operator for more room")
 		refused.RetryAfter = 10 * time.Second
 		return refused
+	case errors.Is(err, eventlog.ErrDamaged):
+		refused := New(http.StatusServiceUnavailable, api.CodePoolUnavailable,
+			"the storage is damaged, and nothing was stored: ask the operator to back it up and restore it")
+		refused.RetryAfter = time.Minute
+		return refused
 	case errors.Is(err, eventlog.ErrUnavailable):
 		refused := New(http.StatusServiceUnavailable, api.CodePoolUnavailable,
 			"the log is unavailable, and nothing was stored")
