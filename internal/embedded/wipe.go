@@ -23,6 +23,7 @@ const wipeInterval = 20 * time.Second
 // It leaves the files as NATS's own secure deletes would have.
 type wiper struct {
 	account *server.Account
+	conn    *nats.Conn
 	// clean has the waste that each file had when it was last found to hold no freed message.
 	clean map[string]waste
 	// unsaved are the files whose copy in memory may be wiped while they are not.
@@ -52,7 +53,7 @@ func startWiper(s *server.Server, options *server.Options) (stop func(), err err
 		conn.Close()
 		return nil, err
 	}
-	w := &wiper{account: s.GlobalAccount(), unsaved: map[string]bool{}, quit: make(chan struct{})}
+	w := &wiper{account: s.GlobalAccount(), conn: conn, unsaved: map[string]bool{}, quit: make(chan struct{})}
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
@@ -136,6 +137,9 @@ func (w *wiper) wipe(b block) error {
 	defer b.release()
 	content, err := b.load()
 	if err != nil {
+		return err
+	}
+	if err := requireSound(w.conn, b.path(), content); err != nil {
 		return err
 	}
 	records, err := recordsOf(content)
