@@ -19,7 +19,8 @@ import (
 
 const memoryClients, memoryOrgs, largeSize = 100, 4, 15_000_000
 
-// largeAsk is a request for, or with, 15 MB. Its texts may hold ORG, AGENT and MISSION.
+// largeAsk is a request for, or with, 15 MB. Its texts may hold ORG, AGENT and MISSION,
+// or ESCAPER and ESCAPED for a result of control characters, which is 90 MB as JSON.
 type largeAsk struct {
 	name, method, path, body string
 	// least is the bytes of a whole answer. The console's stream stays open after them.
@@ -40,6 +41,7 @@ func largeAsks() []largeAsk {
 		{"a2a-stream", "POST", a2a, call("tasks/resubscribe", `{"id":"MISSION"}`), largeSize},
 		{"mcp", "POST", "/mcp", call("tools/call", `{"name":"get_mission","arguments":{"missionId":"MISSION"}}`), 2 * largeSize},
 		{"console", "GET", "/console/orgs/ORG/agents/AGENT/missions/MISSION/live", "", 200_000},
+		{"escaped-a2a", "POST", "/a2a/ORG/ESCAPER", call("GetTask", `{"id":"ESCAPED"}`), 6 * largeSize},
 		{"download", "GET", agent + "/files/large", "", largeSize},
 		{"upload", "PUT", agent + "/files/large", strings.Repeat("x", largeSize), 1},
 	}
@@ -49,7 +51,9 @@ func largeAsks() []largeAsk {
 // the peak of its resident memory. They are of several organizations, which together get the whole
 // budget. Stalled clients read nothing for 10 s, and then hang up.
 func BenchmarkGatewayMemory(b *testing.B) {
-	server := harness.Serve(b, fmt.Sprintf(`programs: {long: {command: [sh, -c, 'yes "<p>A line of a long result.</p>" | head -c %d']}}`, largeSize))
+	server := harness.Serve(b, fmt.Sprintf(`programs:
+  long: {command: [sh, -c, 'yes "<p>A line of a long result.</p>" | head -c %[1]d']}
+  escaped: {command: [sh, -c, 'head -c %[1]d /dev/zero | tr "\0" "\1"']}`, largeSize))
 	server.Key = server.AccountToken
 	var orgs []*strings.Replacer
 	for range memoryOrgs {
@@ -59,7 +63,9 @@ func BenchmarkGatewayMemory(b *testing.B) {
 		if got := server.Do(http.MethodPut, "/v1/agents/"+agent+"/files/large", strings.Repeat("x", largeSize)); got.Status != http.StatusOK || len(mission.Result) != largeSize {
 			b.Fatalf("the upload got %d, and the result has %d bytes", got.Status, len(mission.Result))
 		}
-		orgs = append(orgs, strings.NewReplacer("ORG", server.Org, "AGENT", agent, "MISSION", mission.ID))
+		escaper := server.CreateAgent("Escaped", "--program", "escaped")
+		escaped := server.Finish(server.Start(escaper, "go")).ID
+		orgs = append(orgs, strings.NewReplacer("ORG", server.Org, "AGENT", agent, "MISSION", mission.ID, "ESCAPER", escaper, "ESCAPED", escaped))
 	}
 	signedIn, err := http.PostForm(server.URL+"/console/sign-in", url.Values{"secret": {server.AccountToken}}) //nolint:noctx,bodyclose // It is closed below.
 	if err != nil || len(signedIn.Cookies()) == 0 {

@@ -122,6 +122,13 @@ func TestLargeInputAndResultComeBackWhole(t *testing.T) {
 	if _ = json.Unmarshal(frames[0].Data, &user); user.Content != input || harness.Fold(t, frames) != input || server.Get(mission).Result != input {
 		t.Error("the input did not come back whole")
 	}
+	if mcpConnect(t, server.Client, "2025-06-18").mission("get_mission", mcpID(mission)).Result != input {
+		t.Error("the result did not come back whole over MCP")
+	}
+	task := server.Do(http.MethodPost, "/a2a/"+server.PersonalOrg+"/"+mission.AgentSlug, `{"jsonrpc":"2.0","id":1,"method":"GetTask","params":{"id":"`+mission.ID+`"}}`)
+	if !json.Valid([]byte(task.Body)) || !strings.Contains(task.Body, `"text":"`+input+`"`) {
+		t.Errorf("over A2A, the result came back as %.300s", task.Body)
+	}
 
 	var want strings.Builder
 	for i := 1_000_001; i <= 1_625_000; i++ {

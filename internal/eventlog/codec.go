@@ -42,7 +42,7 @@ func Unmarshal(data []byte, message proto.Message) error {
 
 // encode returns the payload for an event, and the blob that it had to store first, if any.
 func (l *Log) encode(ctx context.Context, agent events.Agent, event *eventsv1.Event) ([]byte, *eventsv1.Blob, error) {
-	data, err := protojson.MarshalOptions{}.MarshalAppend(make([]byte, 0, usualSize), event)
+	data, err := protojson.MarshalOptions{}.MarshalAppend(make([]byte, 0, roomFor(event)), event)
 	if err != nil {
 		return nil, nil, fmt.Errorf("%w: %w", ErrUnencodable, err)
 	}
@@ -59,6 +59,25 @@ func (l *Log) encode(ctx context.Context, agent events.Agent, event *eventsv1.Ev
 	}
 	data, err = protojson.Marshal(outline(event, blob))
 	return data, blob, err
+}
+
+// roomFor is about what an event takes once encoded. A buffer that grew to hold a long result
+// would leave several times its size as garbage.
+func roomFor(event *eventsv1.Event) int {
+	result := event.GetEnded().GetResult()
+	if len(result) <= spillSize {
+		return usualSize
+	}
+	room := proto.Size(event) + spillSize
+	for i := range len(result) {
+		switch c := result[i]; {
+		case c == '"', c == '\\', c == '\n', c == '\r', c == '\t':
+			room++
+		case c < ' ':
+			room += len(`\u0000`) - 1
+		}
+	}
+	return room
 }
 
 // outline keeps of an event what an index needs, and drops all that can be large.

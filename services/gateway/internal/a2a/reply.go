@@ -57,7 +57,7 @@ func (p *reply) write(r response) {
 	line := p.encode(r)
 	if !p.streams {
 		web.ExtendDeadline(p.w)
-		_, _ = p.w.Write(line) // A client that has gone is no error of ours.
+		_ = line.Send(p.w) // A client that has gone is no error of ours.
 		_, _ = p.w.Write([]byte{'\n'})
 		return
 	}
@@ -67,15 +67,16 @@ func (p *reply) write(r response) {
 	p.stream.Write(0, line)
 }
 
-func (p *reply) encode(r response) []byte {
+func (p *reply) encode(r response) jsonline.Line {
 	r.JSONRPC, r.ID = "2.0", p.call.id
-	line, _ := jsonline.Marshal(r) // Its raw parts were read as JSON.
+	line, _ := jsonline.Prepare(r) // Its raw parts were read as JSON.
 	return line
 }
 
 // fits reports whether a result makes an event that any line reader takes.
 func (p *reply) fits(result any) bool {
-	return len(p.encode(response{Result: result})) <= jsonline.MaxLine
+	line := p.encode(response{Result: result})
+	return line.IsWhole() && len(line.Short) <= jsonline.MaxLine
 }
 
 // flush sends a stream's events so far.

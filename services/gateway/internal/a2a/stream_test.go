@@ -29,7 +29,8 @@ func TestEventsFitWithTheLongestID(t *testing.T) {
 			"a question":         {waiting(medium, api.Interaction{Kind: "question", ID: "q1", Text: medium}), `"` + medium + `"`},
 			"long arguments":     {waiting(long, approval), `{"steps":[{"kind":"approval","id":"a1","tool":"send"}]},"shortened":true}`},
 		} {
-			if line := x.reply.encode(response{Result: x.finalUpdate(test.ended)}); len(line) > jsonline.MaxLine || !strings.Contains(string(line), test.want) {
+			encoded := x.reply.encode(response{Result: x.finalUpdate(test.ended)})
+			if line := encoded.Short; !encoded.IsWhole() || len(line) > jsonline.MaxLine || !strings.Contains(string(line), test.want) {
 				t.Errorf("%s gives %d bytes, ending %s", name, len(line), line[len(line)-200:])
 			}
 		}

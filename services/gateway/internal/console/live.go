@@ -55,7 +55,7 @@ func mirror(v *visit, draw func() ([]fragment, error), wait func()) error {
 		var changed []fragment
 		if changed, sent = differences(sent, fragments); len(changed) > 0 {
 			for _, event := range eventsOf(changed) {
-				stream.Write(0, event)
+				stream.Write(0, jsonline.Line{Short: event})
 			}
 			_ = stream.Flush() // The request's context ends with the connection.
 		}

@@ -59,11 +59,12 @@ func addTool[Args, Result any](server *sdk.Server, schema string, run func(excha
 		if err != nil {
 			return refuse(e, err)
 		}
-		encoded, err := jsonline.Marshal(result)
+		line, err := jsonline.Prepare(result)
 		if err != nil {
 			return refuse(e, err)
 		}
-		return &sdk.CallToolResult{StructuredContent: json.RawMessage(encoded), Content: []sdk.Content{&sdk.TextContent{Text: string(encoded)}}}, nil
+		e.result.Store(&line)
+		return &sdk.CallToolResult{StructuredContent: json.RawMessage(line.Short), Content: []sdk.Content{&sdk.TextContent{Text: line.Text()}}}, nil
 	})
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
+	"github.com/houston/houston/internal/jsonline"
 	"github.com/houston/houston/internal/view"
 	"github.com/houston/houston/services/gateway/internal/web"
 )
@@ -85,6 +86,8 @@ type response struct {
 	Error   *jsonrpc.Error  `json:"error,omitempty"`
 
 	status int
+	// texts has the long texts that Result leaves out.
+	texts jsonline.Line
 }
 
 func failure(status int, code int64, message string) *response {
@@ -95,7 +98,11 @@ func (r *response) write(w http.ResponseWriter, id json.RawMessage) error {
 	if r.Version, r.ID = "2.0", id; r.Error != nil {
 		r.Error.Message = view.Clip(r.Error.Message, maxMessage)
 	}
-	return web.WriteJSON(w, r.status, r)
+	encoded, err := jsonline.Marshal(r)
+	if err == nil {
+		web.WriteLine(w, r.status, r.texts.Within(encoded))
+	}
+	return err
 }
 
 // recorder keeps the SDK's reply.

@@ -12,11 +12,13 @@ import (
 	"net/netip"
 	"net/url"
 	"strings"
+	"sync/atomic"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/houston/houston/internal/directory"
+	"github.com/houston/houston/internal/jsonline"
 	"github.com/houston/houston/internal/refusal"
 	"github.com/houston/houston/services/gateway/internal/budget"
 	"github.com/houston/houston/services/gateway/internal/missions"
@@ -47,6 +49,8 @@ func Mount(router *web.Router, dir *directory.Directory, service *missions.Servi
 type exchange struct {
 	*http.Request
 	caller directory.Caller
+	// result has a tool's long texts, which go round the SDK, since it would copy them many times.
+	result *atomic.Pointer[jsonline.Line]
 }
 
 type exchangeKey struct{}
@@ -65,8 +69,8 @@ func (s *surface) post(w http.ResponseWriter, r *http.Request, caller directory.
 		refused := refusal.Of(err)
 		return failure(refused.Status, jsonrpc.CodeInvalidRequest, refused.Message).write(w, nil)
 	}
-	// A result is sent twice, as text and as structure, and the SDK copies both.
-	e := exchange{Request: r.WithContext(budget.Weighted(r.Context(), 2)), caller: caller}
+	// A result is sent twice, as text and as structure, and the SDK copies all but its long texts.
+	e := exchange{Request: r.WithContext(budget.Weighted(r.Context(), 2)), caller: caller, result: new(atomic.Pointer[jsonline.Line])}
 	request, refused := parse(body, e.modern())
 	switch {
 	case refused != nil:
@@ -86,7 +90,11 @@ func (s *surface) forward(e exchange, request request) *response {
 	inner.Header.Set("Accept", "application/json, text/event-stream")
 	reply := recorder{header: http.Header{}, status: http.StatusOK}
 	s.sdk.ServeHTTP(&reply, inner)
-	return reply.response()
+	answer := reply.response()
+	if result := e.result.Load(); result != nil {
+		answer.texts = *result
+	}
+	return answer
 }
 
 // ownOrigin reports whether a page is this server's. To match the Host is not enough, since a page

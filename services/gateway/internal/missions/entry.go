@@ -15,7 +15,7 @@ import (
 // Frame is an SSE frame with its encoding. Followers share it, so it is read-only.
 type Frame struct {
 	api.Frame
-	JSON []byte
+	JSON jsonline.Line
 }
 
 // entry is one event for followers. It is decoded when the first of them needs it, and only once.
@@ -59,8 +59,8 @@ func (e *entry) decode(ctx context.Context, log *eventlog.Log, agent events.Agen
 	e.seq = record.Event.GetSeq()
 	if frame, ok := view.Frame(agent.ID, record.Event); ok {
 		e.frame.Frame = frame
-		e.frame.JSON, _ = jsonline.Marshal(frame) // Its data was just encoded.
+		e.frame.JSON, _ = jsonline.Prepare(frame) // Its data was just encoded.
 	}
-	e.size.Store(2 * int64(len(e.frame.JSON)))
+	e.size.Store(2 * int64(len(e.frame.JSON.Short)))
 	return nil
 }

@@ -145,8 +145,8 @@ func (f *Follower) take(ctx context.Context, e *entry) (ended bool, err error) {
 		}
 	}
 	f.next = e.seq + 1
-	if e.frame.JSON != nil && e.frame.Seq > f.after {
-		f.batch, f.bytes, f.after = append(f.batch, e.frame), f.bytes+len(e.frame.JSON), e.frame.Seq
+	if e.frame.JSON.Short != nil && e.frame.Seq > f.after {
+		f.batch, f.bytes, f.after = append(f.batch, e.frame), f.bytes+len(e.frame.JSON.Short), e.frame.Seq
 	}
 	if e.ends || f.bytes >= replayBatch {
 		err = f.flush(ctx)

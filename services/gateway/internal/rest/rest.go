@@ -154,13 +154,13 @@ func (s surface) list(w http.ResponseWriter, r *http.Request, caller directory.C
 	write([]byte(`{"missions":[`))
 	var separator []byte
 	for mission, err := range page.Missions {
-		encoded, encodeErr := jsonline.Marshal(mission)
+		encoded, encodeErr := jsonline.Prepare(mission)
 		if err != nil || encodeErr != nil {
 			// Too late for a status: break the connection, so that a part is not taken for the whole.
 			panic(http.ErrAbortHandler)
 		}
 		write(separator)
-		write(encoded)
+		gone = encoded.Send(w)
 		if separator = []byte(","); gone != nil {
 			return nil // A client that has gone is no error of ours.
 		}

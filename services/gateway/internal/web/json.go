@@ -38,17 +38,23 @@ func ReadJSON[T any](w http.ResponseWriter, r *http.Request) (T, error) {
 
 // WriteJSON sends a reply. A client that has gone is no error of ours, so it returns nil.
 func WriteJSON[T any](w http.ResponseWriter, status int, value T) error {
-	body, err := jsonline.Marshal(value)
-	if err != nil {
-		return err
+	body, err := jsonline.Prepare(value)
+	if err == nil {
+		WriteLine(w, status, body)
 	}
+	return err
+}
+
+// WriteLine sends a reply that is prepared.
+func WriteLine(w http.ResponseWriter, status int, body jsonline.Line) {
 	w.Header().Set("Content-Type", "application/json")
-	w.Header().Set("Content-Length", strconv.Itoa(len(body)+1))
+	if body.IsWhole() {
+		w.Header().Set("Content-Length", strconv.Itoa(len(body.Short)+1))
+	}
 	ExtendDeadline(w)
 	w.WriteHeader(status)
-	_, _ = w.Write(body)         //nolint:gosec // It is sent as JSON, with nosniff.
-	_, _ = w.Write([]byte{'\n'}) // Appending it would copy a large body.
-	return nil
+	_ = body.Send(w)
+	_, _ = w.Write([]byte{'\n'})
 }
 
 // Refuse returns the refusal for err, counts it, and logs a cause that the client is not told.

@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"sync"
 	"time"
+
+	"github.com/houston/houston/internal/jsonline"
 )
 
 // EventStream writes server-sent events, and a comment whenever it has been idle.
@@ -30,8 +32,8 @@ func NewEventStream(w http.ResponseWriter, idle time.Duration) *EventStream {
 	return s
 }
 
-// Write adds an event whose data is from jsonline.Marshal. An id of 0 is left out.
-func (s *EventStream) Write(id int, data []byte) {
+// Write adds an event. An id of 0 is left out.
+func (s *EventStream) Write(id int, data jsonline.Line) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	ExtendDeadline(s.w)
@@ -39,9 +41,9 @@ func (s *EventStream) Write(id int, data []byte) {
 	if id != 0 {
 		_, _ = fmt.Fprintf(s.w, "id: %d\n", id)
 	}
-	for _, part := range [][]byte{[]byte("data: "), data, []byte("\n\n")} {
-		_, _ = s.w.Write(part)
-	}
+	_, _ = s.w.Write([]byte("data: "))
+	_ = data.Send(s.w)
+	_, _ = s.w.Write([]byte("\n\n"))
 }
 
 // Flush sends what was written.
