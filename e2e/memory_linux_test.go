@@ -4,10 +4,12 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"os"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -83,20 +85,26 @@ func BenchmarkGatewayMemory(b *testing.B) {
 		return request
 	}
 
-	for _, ask := range largeAsks() {
+	asks := largeAsks()
+	mixes := map[string][]largeAsk{"all-reads": asks[:len(asks)-1], "all": asks}
+	for _, ask := range asks {
+		mixes[ask.name] = []largeAsk{ask}
+	}
+	for _, name := range slices.Sorted(maps.Keys(mixes)) {
 		for _, stalled := range []bool{false, true} {
-			b.Run(fmt.Sprintf("%s/stalled=%v", ask.name, stalled), func(b *testing.B) {
+			b.Run(fmt.Sprintf("%s/stalled=%v", name, stalled), func(b *testing.B) {
 				for b.Loop() {
 					server.Restart()
 					ctx, hangUp := context.WithCancel(b.Context())
-					client := ask.read
+					client := largeAsk.read
 					if stalled {
-						client = ask.stall
+						client = largeAsk.stall
 						time.AfterFunc(10*time.Second, hangUp)
 					}
 					var asking sync.WaitGroup
 					for i := range memoryClients {
-						asking.Go(func() { client(b, request(ctx, ask, orgs[i%memoryOrgs])) })
+						ask := mixes[name][i/memoryOrgs%len(mixes[name])]
+						asking.Go(func() { client(ask, b, request(ctx, ask, orgs[i%memoryOrgs])) })
 					}
 					asking.Wait()
 					b.ReportMetric(peakMB(b, server.PID()), "peak-MB")
