@@ -96,12 +96,17 @@ func TestInteropNATSRecipes(t *testing.T) {
 	server.Events(server.Start(server.CreateAgent("hang", "--program", "hang"), "x"), 0).Until(api.FrameText)
 	server.Start(agent, "waits")
 	server.Start(server.Echo(), "waits")
-	backlog := run(take("See the backlog"))
-	if !regexp.MustCompile(`(?s)Ack Pending │ Redelivered │ Unprocessed.* runners [^\n]*s +│ 1 +│ 0 +│ 2 `).MatchString(backlog) {
-		t.Errorf("want one turn under way and two waiting, in\n%s", backlog)
-	}
+	backlog, allTaken := take("See the backlog"), regexp.MustCompile(`(?s)Ack Pending │ Redelivered │ Unprocessed.* runners [^\n]*s +│ 3 +│ 0 +│ 0 `)
+	harness.Eventually(t, "the runner has seen all three turns", func() bool { return allTaken.MatchString(run(backlog)) })
 
 	status := operate[statusReport](t, nil, "status", "--data", server.Dir)
+	var states []string
+	for _, turn := range status.Turns {
+		states = append(states, turn.State)
+	}
+	if !slices.Equal(states, []string{"running", "waiting", "waiting"}) {
+		t.Fatalf("want one turn under way and two waiting, got %+v", status.Turns)
+	}
 	host, _ := os.Hostname()
 	if runners := run(take("List the runners")); !strings.HasPrefix(runners, status.Turns[0].Runner+"\t"+host+"\t") || strings.Count(runners, "\n") != 1 {
 		t.Errorf("the claim is %+v, and the runners are %q", status.Turns[0], runners)
