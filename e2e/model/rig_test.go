@@ -23,7 +23,7 @@ const (
 	small = "HuggingFaceTB/SmolLM2-135M-Instruct"
 	large = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
-	window = 4096
+	window = 2048
 	// turnTimeout allows for a model that shares two cores.
 	turnTimeout = 10 * time.Minute
 )
