@@ -3,9 +3,12 @@
 package heapfloor
 
 import (
+	"math"
 	"os"
 	"runtime/debug"
+	"runtime/metrics"
 	"sync"
+	"time"
 )
 
 // ballast is never touched, so it takes no memory. The collector counts it as live, and so allows
@@ -22,9 +25,16 @@ func Set() {
 // These are values of GOGC.
 const usual, tight = 100, 25
 
+const (
+	// leastLimit has room for all that a gateway's budget lends, with its copies.
+	leastLimit   = 352 << 20
+	limitRenewal = 100 * time.Millisecond
+)
+
 var tightened struct {
 	sync.Mutex
 	callers int
+	renewal *time.Timer
 }
 
 // Tighten allows less garbage until each caller has called [Loosen]. It is for large texts, which
@@ -42,7 +52,33 @@ func adjust(callers int) {
 	case ballast == nil:
 	case before == 0:
 		debug.SetGCPercent(tight)
+		limit()
 	case tightened.callers == 0:
 		debug.SetGCPercent(usual)
+		tightened.renewal.Stop()
+		debug.SetMemoryLimit(math.MaxInt64)
 	}
+}
+
+// limit makes the runtime give free pages back at once, since large texts seldom fit the gaps that
+// others left. It follows what is live: a fixed limit would keep a larger server collecting.
+func limit() {
+	samples := []metrics.Sample{
+		{Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/total:bytes"},
+		{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/memory/classes/heap/free:bytes"}, {Name: "/memory/classes/heap/released:bytes"},
+	}
+	metrics.Read(samples)
+	live, overhead := samples[0].Value.Uint64(), samples[1].Value.Uint64()
+	for _, heap := range samples[2:] {
+		overhead -= heap.Value.Uint64()
+	}
+	debug.SetMemoryLimit(max(leastLimit, int64(live+live/8+overhead)))
+	tightened.renewal = time.AfterFunc(limitRenewal, func() {
+		tightened.Lock()
+		defer tightened.Unlock()
+		if tightened.callers > 0 {
+			tightened.renewal.Stop() // In case a new caller began its own meanwhile.
+			limit()
+		}
+	})
 }
