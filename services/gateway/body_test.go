@@ -1,11 +1,16 @@
 package gateway
 
 import (
+	"bufio"
 	"encoding/binary"
 	"fmt"
+	"net"
+	"net/http"
 	"strings"
 	"testing"
 	"unicode/utf16"
+
+	"github.com/houston/houston/internal/workspace"
 )
 
 func inUTF16(text string, more ...uint16) string {
@@ -84,5 +89,31 @@ func TestATitleIsLimited(t *testing.T) {
 		if got := s.send(s.asOwner("POST", "/v1/agents/{agent}/missions", `{"input":"go","title":"`+strings.Repeat("é", length)+`"}`)); !got.is(want) {
 			t.Errorf("%d characters got %v", length, got)
 		}
+	}
+}
+
+func TestAClientThatWritesAllBeforeItReadsGetsItsRefusal(t *testing.T) {
+	t.Parallel()
+	s := newRig(t).newScene()
+	body := strings.Repeat("x", workspace.MaxFileSize+1) // No socket's buffers hold it.
+	for _, c := range []struct{ method, path, header, value, want string }{
+		{"PUT", "/v1/agents/{agent}/files/a", "Accept", "*/*", "413"},
+		{"PUT", "/v1/agents/absent/files/a", "Accept", "*/*", "404"},
+		{"PUT", "/v1/agents/{agent}/files/a", "Content-Encoding", "gzip", "415"},
+		{"PUT", "/v1/agents/{agent}/files/a", "Authorization", "Bearer wrong", "401"},
+		{"POST", "/v1/agents/{agent}/missions", "Accept", "*/*", "413"},
+		{"POST", "/houston.manage.v1.OrgService/CreateOrg", "Accept", "*/*", "413"},
+		{"POST", "/mcp", "Accept", "*/*", "413"},
+		{"POST", "/nowhere", "Accept", "*/*", "404"},
+	} {
+		request := s.asOwner(c.method, c.path, body)
+		request.Header.Set(c.header, c.value)
+		connection := must(net.Dial("tcp", request.Host))
+		if err := request.Write(connection); err != nil {
+			t.Errorf("%v: %v", c, err)
+		} else if response, err := http.ReadResponse(bufio.NewReader(connection), request); err != nil || !strings.HasPrefix(response.Status, c.want) { //nolint:bodyclose // Its connection is closed.
+			t.Errorf("%v: got %v (%v)", c, response, err)
+		}
+		check(connection.Close())
 	}
 }

@@ -17,13 +17,16 @@ import (
 	"github.com/houston/houston/internal/plaintext"
 	"github.com/houston/houston/internal/refusal"
 	"github.com/houston/houston/internal/view"
+	"github.com/houston/houston/internal/workspace"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/services/gateway/internal/budget"
 )
 
 const (
 	// maxDiscarded is the largest body that is read only to be refused.
-	maxDiscarded = 16 * api.MaxBody
+	maxDiscarded = 2 * workspace.MaxFileSize
+	// discardedByGo is how much of an unread body net/http reads by itself.
+	discardedByGo = 256 << 10
 	// bodyTimeout begins when a large body's turn comes.
 	bodyTimeout = 30 * time.Second
 )
@@ -53,7 +56,6 @@ func ReadAll(w http.ResponseWriter, r *http.Request, limit int64, timeout time.D
 // ReadBody returns a request's body as it was sent, and refuses one over the limit.
 func ReadBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	if r.ContentLength > api.MaxBody {
-		discard(r)
 		return nil, refusal.ErrTooLarge
 	}
 	switch body, err := ReadAll(w, r, api.MaxBody, bodyTimeout); {
@@ -68,9 +70,14 @@ func ReadBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	}
 }
 
-// discard is for a client that writes all before it reads, which would see a reset and not the refusal.
-func discard(r *http.Request) {
-	if r.ContentLength <= maxDiscarded && r.Header.Get("Expect") == "" {
+// discardRest sends the reply, and then reads what is left of a large body. Otherwise a client
+// that writes all before it reads would see a reset, and not its refusal.
+func discardRest(w http.ResponseWriter, r *http.Request) {
+	small := 0 <= r.ContentLength && r.ContentLength < discardedByGo
+	if small || r.ContentLength > maxDiscarded || r.ProtoMajor != 1 || r.Header.Get("Expect") != "" {
+		return
+	}
+	if http.NewResponseController(w).Flush() == nil {
 		_, _ = io.CopyN(io.Discard, r.Body, maxDiscarded)
 	}
 }
@@ -79,7 +86,6 @@ func discard(r *http.Request) {
 func checkEncoding(w http.ResponseWriter, r *http.Request) error {
 	for _, encoding := range r.Header.Values("Content-Encoding") {
 		if r.ContentLength != 0 && encoding != "" && !strings.EqualFold(encoding, "identity") {
-			discard(r)
 			w.Header().Set("Accept-Encoding", "identity")
 			return refusal.New(http.StatusUnsupportedMediaType, "",
 				"Content-Encoding "+strconv.Quote(view.Clip(encoding, 40))+" is not supported: send the body uncompressed, without that header")

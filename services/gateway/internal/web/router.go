@@ -115,6 +115,7 @@ func (router *Router) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	ExtendDeadline(w)
 	router.mux.ServeHTTP(w, r)
+	discardRest(w, r)
 }
 
 // ExtendDeadline gives the client more time to read. Call it before each part of a long reply.
