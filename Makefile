@@ -8,10 +8,11 @@ tools := $(abspath $(TOOLS_BIN))
 # Every module but the tools', and those of them that `make test` covers.
 modules := . $(patsubst %/go.mod,%,$(wildcard */go.mod))
 tested := $(filter . e2e,$(modules))
-go_test := go test -trimpath -timeout 20m $(if $(filter 1,$(RACE)),-race)
+# Where tests have the harness, the product runs in other processes, so only its binary gets the race detector.
+go_test := HOUSTON_TEST_RACE=$(RACE) go test -trimpath -timeout 20m $(if $(filter 1,$(RACE)),$$([ -d harness ] || echo -race))
 
 # $(call in,MODULES,COMMAND) runs the command in each module, and fails at the end if any run did.
-in = @status=0; for module in $(1); do echo "$$module: $(2)"; (cd $$module && $(2)) || status=1; done; exit $$status
+in = @status=0; for module in $(1); do (cd $$module && echo "$$module: $(2)" && $(2)) || status=1; done; exit $$status
 
 .DEFAULT_GOAL := help
 .PHONY: help build run test test-interop lint generate check-generated check-tidy

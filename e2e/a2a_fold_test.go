@@ -154,7 +154,6 @@ func TestA2AToolsAndQuestions(t *testing.T) {
 		}
 	}, "--program", "tools")
 	t.Run("large plans in a list", func(t *testing.T) {
-		t.Parallel()
 		p := a2aNewPeer(t, gateway.Client, a2aNew, "--program", "tools")
 		done := stream(p, "answer").ends(p.completed, "Found it.")
 		first, second := stream(p, "plan").ends(waiting[a2aNew], a2aLarge), stream(p, "plan")

@@ -40,11 +40,9 @@ func TestA2AGoClients(t *testing.T) {
 	model := a2aStartModel(t)
 	server := harness.Serve(t, model.config)
 	t.Run("v0.3", func(t *testing.T) {
-		t.Parallel()
 		a2aDriveOldGo(t, a2aNewPeer(t, server.Client, a2aOld), model)
 	})
 	t.Run("v2", func(t *testing.T) {
-		t.Parallel()
 		a2aDriveNewGo(t, a2aNewPeer(t, server.Client, a2aNew), model)
 	})
 }

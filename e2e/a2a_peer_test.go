@@ -84,11 +84,10 @@ func a2aNewPeer(t *testing.T, client *harness.Client, dialect a2aDialect, flags 
 	return p
 }
 
-// a2aInBoth runs a test in each version at once, with an agent of its own.
+// a2aInBoth runs a test in each version, with an agent of its own.
 func a2aInBoth(t *testing.T, name string, client *harness.Client, test func(t *testing.T, p *a2aPeer), flags ...string) {
 	for _, dialect := range []a2aDialect{a2aOld, a2aNew} {
 		t.Run(name+" in "+dialect.name, func(t *testing.T) {
-			t.Parallel()
 			test(t, a2aNewPeer(t, client, dialect, flags...))
 		})
 	}

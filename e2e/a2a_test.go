@@ -32,7 +32,6 @@ func TestA2A(t *testing.T) {
 	server := harness.Serve(t, model.config+"programs:\n  silent: {command: [sh, -c, 'cat >/dev/null']}\n")
 	run := func(name string, dialect a2aDialect, test func(*testing.T, *a2aPeer), flags ...string) {
 		t.Run(name, func(t *testing.T) {
-			t.Parallel()
 			test(t, a2aNewPeer(t, server.Client, dialect, flags...))
 		})
 	}
@@ -54,7 +53,6 @@ func TestA2A(t *testing.T) {
 		a2aSame(t, string(response.Error.Data), `{"code":"no_provider"}`)
 	}, "--model", "anthropic/any")
 	t.Run("a team with a message limit", func(t *testing.T) {
-		t.Parallel()
 		team := *server.Client
 		team.T = t
 		team.Org = harness.Command[struct{ ID string }](&team, "org", "create", "--name", "Team").ID

@@ -44,7 +44,6 @@ func loopAgent(c *harness.Client, format string, flags ...string) string {
 func loopEachFormat(t *testing.T, server *harness.Server, test func(t *testing.T, c *harness.Client, format string)) {
 	for _, format := range mockmodel.Formats {
 		t.Run(format, func(t *testing.T) {
-			t.Parallel()
 			c := *server.Client
 			c.T = t
 			test(t, &c, format)

@@ -81,7 +81,6 @@ func TestWorkspace(t *testing.T) {
 		"command line":                workspaceCommands,
 	} {
 		t.Run(name, func(t *testing.T) {
-			t.Parallel()
 			test(t, workspaceNew(t, server.Client, "--program", "sh"))
 		})
 	}

@@ -21,7 +21,7 @@ var plainBinary string
 // Root is the repository's folder.
 var Root string
 
-// Main is a TestMain. It builds the binary, with the race detector if the tests have it.
+// Main is a TestMain. It builds the binary, with the race detector if the tests have it or HOUSTON_TEST_RACE is 1.
 func Main(m *testing.M) {
 	if err := build(); err != nil {
 		fmt.Fprintln(os.Stderr, err)
@@ -40,7 +40,8 @@ func build() error {
 		return err
 	}
 	Binary = plainBinary
-	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+	info, _ := debug.ReadBuildInfo()
+	if os.Getenv("HOUSTON_TEST_RACE") == "1" || slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		Binary, err = buildAs(Root, "houston-race", "-race")
 	}
 	return err

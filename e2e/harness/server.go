@@ -36,6 +36,7 @@ func WriteConfig(t testing.TB, config string) string {
 }
 
 // Serve runs `houston serve` on a new folder, with a configuration file and variables, until ready.
+// Subtests that share it should not be parallel: it would idle, at a cost, until all other tests had begun.
 func Serve(t testing.TB, config string, env ...string) *Server {
 	t.Helper()
 	return ServeOn(t, t.TempDir(), config, env...)
