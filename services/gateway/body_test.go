@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 	"unicode/utf16"
@@ -115,5 +116,17 @@ func TestAClientThatWritesAllBeforeItReadsGetsItsRefusal(t *testing.T) {
 			t.Errorf("%v: got %v (%v)", c, response, err)
 		}
 		check(connection.Close())
+	}
+}
+
+// net/http itself reads a small body that was left, but not on a connection that is to be closed.
+func TestASmallRefusedBodyIsReadBeforeItsConnectionCloses(t *testing.T) {
+	t.Parallel()
+	body := strings.NewReader("unread")
+	request := httptest.NewRequest("PUT", "/v1/agents/absent/files/a", body)
+	request.Close = true
+	reply := httptest.NewRecorder()
+	if newRig(t).router.ServeHTTP(reply, request); reply.Code != http.StatusUnauthorized || body.Len() != 0 {
+		t.Errorf("got %d, with %d bytes left", reply.Code, body.Len())
 	}
 }

@@ -25,8 +25,6 @@ import (
 const (
 	// maxDiscarded is the largest body that is read only to be refused.
 	maxDiscarded = 2 * workspace.MaxFileSize
-	// discardedByGo is how much of an unread body net/http reads by itself.
-	discardedByGo = 256 << 10
 	// bodyTimeout begins when a large body's turn comes.
 	bodyTimeout = 30 * time.Second
 )
@@ -70,16 +68,16 @@ func ReadBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	}
 }
 
-// discardRest sends the reply, and then reads what is left of a large body. Otherwise a client
-// that writes all before it reads would see a reset, and not its refusal.
+// discardRest reads what is left of a body. Otherwise a client that writes all before it reads
+// would see a reset, and not its refusal.
 func discardRest(w http.ResponseWriter, r *http.Request) {
-	small := 0 <= r.ContentLength && r.ContentLength < discardedByGo
-	if small || r.ContentLength > maxDiscarded || r.ProtoMajor != 1 || r.Header.Get("Expect") != "" {
+	if r.ContentLength == 0 || r.ContentLength > maxDiscarded || r.ProtoMajor != 1 || r.Header.Get("Expect") != "" {
 		return
 	}
-	if http.NewResponseController(w).Flush() == nil {
-		_, _ = io.CopyN(io.Discard, r.Body, maxDiscarded)
+	if r.ContentLength < 0 || r.ContentLength > budget.Free {
+		_ = http.NewResponseController(w).Flush() // A client that does read need not send the rest.
 	}
+	_, _ = io.CopyN(io.Discard, r.Body, maxDiscarded)
 }
 
 // checkEncoding refuses a compressed body, which would be stored or parsed as it is.
