@@ -123,7 +123,7 @@ func TestAClientThatWritesAllBeforeItReadsGetsItsRefusal(t *testing.T) {
 func TestASmallRefusedBodyIsReadBeforeItsConnectionCloses(t *testing.T) {
 	t.Parallel()
 	body := strings.NewReader("unread")
-	request := httptest.NewRequest("PUT", "/v1/agents/absent/files/a", body)
+	request := httptest.NewRequest(http.MethodPut, "/v1/agents/absent/files/a", body)
 	request.Close = true
 	reply := httptest.NewRecorder()
 	if newRig(t).router.ServeHTTP(reply, request); reply.Code != http.StatusUnauthorized || body.Len() != 0 {
