@@ -43,7 +43,7 @@ lint: $(tools)/golangci-lint $(tools)/buf ## Run golangci-lint, which includes g
 	cd proto && $(tools)/buf lint && $(tools)/buf format --diff --exit-code
 
 generators := $(tools)/buf $(tools)/protoc-gen-go $(tools)/protoc-gen-connect-go $(tools)/templ
-console := services/gateway/internal/console
+console := services/gateway/internal/api/console
 buf_generate := cd proto && PATH="$(tools):$$PATH" buf generate
 
 generate: $(generators) ## Regenerate the code of proto/ and of the console's templates

@@ -1,4 +1,4 @@
-# A whole cluster on one machine: `docker compose up`. See docs/cluster.md.
+# A whole cluster on one machine: `docker compose up`. See docs/operating/cluster.md.
 name: houston
 
 x-confined: &confined

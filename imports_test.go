@@ -19,7 +19,7 @@ func TestImports(t *testing.T) {
 		{`^pkg/`, `^$`, `^github\.com/nats-io`, "a client's build must not pull in NATS"},
 		{``, `^services/runner/internal/provider/anthropic$`, `anthropic-sdk-go`, "the SDK is slow to build, so one leaf has it"},
 		{``, `^services/runner/internal/provider/openai$`, `openai-go`, "the SDK is slow to build, so one leaf has it"},
-		{``, `^internal/tracing$`, `^go\.opentelemetry\.io`, "one package makes spans, and has no way to record an error's text"},
+		{``, `^internal/ops/tracing$`, `^go\.opentelemetry\.io`, "one package makes spans, and has no way to record an error's text"},
 		{``, `^internal/eventlog$`, `nats\.go/jetstream`, "one package knows JetStream, so every append is guarded"},
 	}
 	listed, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...").Output()

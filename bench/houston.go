@@ -12,10 +12,10 @@ import (
 	"github.com/nats-io/nats.go"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/houston/houston/internal/directory"
+	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/eventlog"
-	"github.com/houston/houston/internal/heapfloor"
-	"github.com/houston/houston/internal/seal"
+	"github.com/houston/houston/internal/ops/heap"
+	"github.com/houston/houston/internal/security/seal"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/pkg/runtimes"
@@ -50,7 +50,7 @@ type houstonServer struct {
 }
 
 func (h *houstonServer) Run(ctx context.Context) error {
-	heapfloor.Set()
+	heap.Own()
 	var dial []nats.Option
 	if h.Store != "" {
 		server, err := h.start()

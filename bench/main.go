@@ -1,5 +1,5 @@
 // Bench measures houston beside Restate and DBOS, and as its store grows.
-// Run it with `make bench` and `make bench-scale`; docs/performance.md has the method.
+// Run it with `make bench` and `make bench-scale`; docs/internals/performance.md has the method.
 package main
 
 import (

@@ -11,7 +11,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/houston/houston/internal/embedded"
+	"github.com/houston/houston/internal/store/embedded"
 )
 
 const natsPassword = "bench"

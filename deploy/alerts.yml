@@ -1,4 +1,4 @@
-# Prometheus alert rules for one deployment of houston. See docs/monitoring.md.
+# Prometheus alert rules for one deployment of houston. See docs/operating/monitoring.md.
 groups:
   - name: houston
     rules:
@@ -38,7 +38,7 @@ groups:
         expr: max by (stream) (houston_lost_messages and time() - houston_last_loss_timestamp_seconds < 86400) > 0
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.stream }} has lost at least {{ $value }} acknowledged messages. See docs/damage.md."
+          summary: "{{ $labels.stream }} has lost at least {{ $value }} acknowledged messages. See docs/operating/damage.md."
 
       - alert: HoustonStorageFull
         expr: min(houston_storage_room_bytes / houston_storage_limit_bytes) < 0.05

@@ -1,3 +1,3 @@
 # The configuration of docker-compose.yml, unless HOUSTON_CONFIG names another file.
-# docs/configuration.md lists the keys.
+# docs/reference/configuration.md lists the keys.
 providers: {}

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/houston/houston/e2e/harness"
-	"github.com/houston/houston/internal/natstest"
+	"github.com/houston/houston/internal/testkit/natstest"
 )
 
 const confinedPrograms = `

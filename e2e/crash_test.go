@@ -16,7 +16,7 @@ import (
 
 	"github.com/houston/houston/e2e/harness"
 	"github.com/houston/houston/internal/eventlog"
-	"github.com/houston/houston/internal/mockmodel"
+	"github.com/houston/houston/internal/testkit/mockmodel"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
 )

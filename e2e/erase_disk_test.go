@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/houston/houston/e2e/harness"
-	"github.com/houston/houston/internal/natstest"
+	"github.com/houston/houston/internal/testkit/natstest"
 	"github.com/houston/houston/pkg/api"
 )
 

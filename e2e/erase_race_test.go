@@ -17,8 +17,8 @@ import (
 
 	"github.com/houston/houston/e2e/harness"
 	"github.com/houston/houston/internal/eventlog"
-	"github.com/houston/houston/internal/mockmodel"
-	"github.com/houston/houston/internal/natstest"
+	"github.com/houston/houston/internal/testkit/mockmodel"
+	"github.com/houston/houston/internal/testkit/natstest"
 	"github.com/houston/houston/pkg/api"
 )
 

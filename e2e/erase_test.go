@@ -14,9 +14,9 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/houston/houston/e2e/harness"
-	"github.com/houston/houston/internal/mockmcp"
-	"github.com/houston/houston/internal/mockmodel"
-	"github.com/houston/houston/internal/natstest"
+	"github.com/houston/houston/internal/testkit/mockmcp"
+	"github.com/houston/houston/internal/testkit/mockmodel"
+	"github.com/houston/houston/internal/testkit/natstest"
 	"github.com/houston/houston/pkg/api"
 )
 

@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/houston/houston/e2e/harness"
-	"github.com/houston/houston/internal/natstest"
+	"github.com/houston/houston/internal/testkit/natstest"
 	"github.com/houston/houston/pkg/api"
 )
 

@@ -12,8 +12,8 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/houston/houston/e2e/harness"
-	"github.com/houston/houston/internal/mockmcp"
-	"github.com/houston/houston/internal/mockmodel"
+	"github.com/houston/houston/internal/testkit/mockmcp"
+	"github.com/houston/houston/internal/testkit/mockmodel"
 	"github.com/houston/houston/pkg/api"
 )
 
@@ -156,7 +156,7 @@ func TestLedgerFollowUpAfterCancel(t *testing.T) {
 	})
 }
 
-// TestLedgerLogGrowth logs the figures of docs/tools.md.
+// TestLedgerLogGrowth logs the figures of docs/guides/tools.md.
 func TestLedgerLogGrowth(t *testing.T) {
 	t.Parallel()
 	model := mockmodel.Start(t, func(r *mockmodel.Request, a *mockmodel.Answer) {

@@ -10,7 +10,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/houston/houston/e2e/harness"
-	"github.com/houston/houston/internal/natstest"
+	"github.com/houston/houston/internal/testkit/natstest"
 	"github.com/houston/houston/pkg/api"
 )
 

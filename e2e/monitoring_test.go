@@ -18,7 +18,7 @@ import (
 	"github.com/nats-io/nats.go/micro"
 
 	"github.com/houston/houston/e2e/harness"
-	"github.com/houston/houston/internal/mockmodel"
+	"github.com/houston/houston/internal/testkit/mockmodel"
 	"github.com/houston/houston/pkg/api"
 )
 
@@ -191,8 +191,8 @@ func TestRulesAndDocsNameTheMetricsThatAreExported(t *testing.T) {
 		return string(text)
 	}
 
-	rules, manual := filepath.Join(harness.Root, "deploy", "alerts.yml"), filepath.Join(harness.Root, "docs", "monitoring.md")
-	pages, _ := filepath.Glob(filepath.Join(harness.Root, "docs", "*.md"))
+	rules, manual := filepath.Join(harness.Root, "deploy", "alerts.yml"), filepath.Join(harness.Root, "docs", "operating", "monitoring.md")
+	pages, _ := filepath.Glob(filepath.Join(harness.Root, "docs", "*", "*.md"))
 	for _, path := range append(pages, rules, filepath.Join(harness.Root, "README.md")) {
 		for _, match := range regexp.MustCompile(`\b(houston_[a-z_-]+)(?:\{(\w+))?`).FindAllStringSubmatch(read(path), -1) {
 			name, label := match[1], match[2]

@@ -16,9 +16,9 @@ import (
 	"github.com/houston/houston/pkg/api"
 )
 
-// natsRecipes are the shell blocks of docs/nats.md, by their headings.
+// natsRecipes are the shell blocks of docs/operating/nats.md, by their headings.
 func natsRecipes(t *testing.T) map[string]string {
-	page, recipes := string(readFile(t, harness.Root, "docs", "nats.md")), map[string]string{}
+	page, recipes := string(readFile(t, harness.Root, "docs", "operating", "nats.md")), map[string]string{}
 	for _, match := range regexp.MustCompile("(?s)\n### ([^\n]+)\n.*?```sh\n(.*?)```").FindAllStringSubmatch(page, -1) {
 		recipes[match[1]] = match[2]
 	}
@@ -112,7 +112,7 @@ func TestInteropNATSRecipes(t *testing.T) {
 		t.Errorf("the claim is %+v, and the runners are %q", status.Turns[0], runners)
 	}
 
-	stored, page := run(take("See what is stored")), string(readFile(t, harness.Root, "docs", "nats.md"))
+	stored, page := run(take("See what is stored")), string(readFile(t, harness.Root, "docs", "operating", "nats.md"))
 	for _, stream := range status.Streams {
 		if !strings.Contains(stored, stream.Name) {
 			t.Errorf("%s is not in\n%s", stream.Name, stored)

@@ -7,9 +7,9 @@ import (
 	"testing"
 
 	"github.com/houston/houston/e2e/harness"
-	"github.com/houston/houston/internal/datadir"
-	"github.com/houston/houston/internal/directory"
-	"github.com/houston/houston/internal/natstest"
+	"github.com/houston/houston/internal/cli/datadir"
+	"github.com/houston/houston/internal/domain/directory"
+	"github.com/houston/houston/internal/testkit/natstest"
 	"github.com/houston/houston/pkg/api"
 )
 

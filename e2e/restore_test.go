@@ -14,8 +14,8 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/houston/houston/e2e/harness"
-	"github.com/houston/houston/internal/datadir"
-	"github.com/houston/houston/internal/natstest"
+	"github.com/houston/houston/internal/cli/datadir"
+	"github.com/houston/houston/internal/testkit/natstest"
 	"github.com/houston/houston/pkg/api"
 )
 
@@ -82,7 +82,7 @@ func TestRestoreRefusesAndLosesNothing(t *testing.T) {
 		t.Errorf("after the refusals: %+v", got)
 	}
 
-	// Going back in place, as docs/backup.md has it. The server is down for this second backup.
+	// Going back in place, as docs/operating/backup.md has it. The server is down for this second backup.
 	server.Stop()
 	operate[struct{}](t, nil, "backup", "--data", server.Dir, file+".2")
 	rollBack := func(file string) {

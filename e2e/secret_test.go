@@ -13,8 +13,8 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/houston/houston/e2e/harness"
-	"github.com/houston/houston/internal/datadir"
-	"github.com/houston/houston/internal/natstest"
+	"github.com/houston/houston/internal/cli/datadir"
+	"github.com/houston/houston/internal/testkit/natstest"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/houston/houston/e2e/harness"
-	"github.com/houston/houston/internal/datadir"
+	"github.com/houston/houston/internal/cli/datadir"
 	"github.com/houston/houston/pkg/api"
 )
 

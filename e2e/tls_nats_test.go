@@ -10,9 +10,9 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 
 	"github.com/houston/houston/e2e/harness"
-	"github.com/houston/houston/internal/datadir"
-	"github.com/houston/houston/internal/directory"
-	"github.com/houston/houston/internal/natstest"
+	"github.com/houston/houston/internal/cli/datadir"
+	"github.com/houston/houston/internal/domain/directory"
+	"github.com/houston/houston/internal/testkit/natstest"
 )
 
 // stockNode is a NATS server run from a configuration file, with nothing of houston's in it.

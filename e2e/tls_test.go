@@ -14,7 +14,7 @@ import (
 	"github.com/nats-io/nkeys"
 
 	"github.com/houston/houston/e2e/harness"
-	"github.com/houston/houston/internal/natstest"
+	"github.com/houston/houston/internal/testkit/natstest"
 	"github.com/houston/houston/pkg/api"
 )
 

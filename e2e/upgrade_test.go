@@ -15,9 +15,9 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/houston/houston/e2e/harness"
-	"github.com/houston/houston/internal/embedded"
 	"github.com/houston/houston/internal/eventlog"
-	"github.com/houston/houston/internal/seal"
+	"github.com/houston/houston/internal/security/seal"
+	"github.com/houston/houston/internal/store/embedded"
 	"github.com/houston/houston/pkg/api"
 )
 

@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/houston/houston/e2e/harness"
-	"github.com/houston/houston/internal/workspace"
+	"github.com/houston/houston/internal/domain/workspace"
 	"github.com/houston/houston/pkg/api"
 )
 

@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/houston/houston/internal/agentfile"
+	"github.com/houston/houston/internal/cli/agentfile"
+	"github.com/houston/houston/internal/domain/ids"
 	pb "github.com/houston/houston/internal/gen/managev1"
-	"github.com/houston/houston/internal/ids"
 )
 
 type agentCommands struct {

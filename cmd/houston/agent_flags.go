@@ -6,7 +6,7 @@ import (
 
 	"google.golang.org/protobuf/types/known/fieldmaskpb"
 
-	"github.com/houston/houston/internal/agentfile"
+	"github.com/houston/houston/internal/cli/agentfile"
 	pb "github.com/houston/houston/internal/gen/managev1"
 	"github.com/houston/houston/pkg/events/eventsv1"
 )

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/houston/houston/internal/agentfile"
+	"github.com/houston/houston/internal/cli/agentfile"
 )
 
 type applyCommand struct {

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/houston/houston/internal/backup"
-	"github.com/houston/houston/internal/datadir"
-	"github.com/houston/houston/internal/seal"
+	"github.com/houston/houston/internal/cli/datadir"
+	"github.com/houston/houston/internal/security/seal"
 )
 
 type backupCommand struct {

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/houston/houston/internal/datadir"
-	"github.com/houston/houston/internal/directory"
-	"github.com/houston/houston/internal/ids"
+	"github.com/houston/houston/internal/cli/datadir"
+	"github.com/houston/houston/internal/domain/directory"
+	"github.com/houston/houston/internal/domain/ids"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/client"
 )

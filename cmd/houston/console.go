@@ -6,10 +6,10 @@ import (
 	"os"
 	"time"
 
-	"github.com/houston/houston/internal/datadir"
-	"github.com/houston/houston/internal/directory"
+	"github.com/houston/houston/internal/cli/datadir"
+	"github.com/houston/houston/internal/cli/manageclient"
+	"github.com/houston/houston/internal/domain/directory"
 	pb "github.com/houston/houston/internal/gen/managev1"
-	"github.com/houston/houston/internal/manageclient"
 )
 
 type consoleCommand struct{ manageFlags }

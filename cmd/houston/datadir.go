@@ -8,10 +8,10 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/houston/houston/internal/datadir"
-	"github.com/houston/houston/internal/embedded"
+	"github.com/houston/houston/internal/cli/datadir"
+	"github.com/houston/houston/internal/domain/ids"
 	"github.com/houston/houston/internal/eventlog"
-	"github.com/houston/houston/internal/ids"
+	"github.com/houston/houston/internal/store/embedded"
 )
 
 // ownNATS is a NATS server that runs in this process.

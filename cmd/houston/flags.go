@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/houston/houston/internal/datadir"
+	"github.com/houston/houston/internal/cli/datadir"
 )
 
 // The groups of flags that the servers share. Each flag is also a HOUSTON_* variable.

@@ -8,10 +8,10 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/houston/houston/internal/datadir"
-	"github.com/houston/houston/internal/directory"
+	"github.com/houston/houston/internal/cli/datadir"
+	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/eventlog"
-	"github.com/houston/houston/internal/seal"
+	"github.com/houston/houston/internal/security/seal"
 )
 
 type initCommand struct {

@@ -13,7 +13,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/houston/houston/internal/datadir"
+	"github.com/houston/houston/internal/cli/datadir"
 	"github.com/houston/houston/pkg/api"
 )
 

@@ -12,7 +12,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"github.com/houston/houston/internal/manageclient"
+	"github.com/houston/houston/internal/cli/manageclient"
 )
 
 type manageCommands struct {

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/houston/houston/internal/directory"
-	"github.com/houston/houston/internal/plaintext"
+	"github.com/houston/houston/internal/domain/directory"
+	"github.com/houston/houston/internal/text/plaintext"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/client"
 )

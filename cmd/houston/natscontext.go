@@ -1,6 +1,6 @@
 package main
 
-import "github.com/houston/houston/internal/datadir"
+import "github.com/houston/houston/internal/cli/datadir"
 
 const natsContextFile = "nats-context.json"
 

@@ -9,7 +9,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nkeys"
 
-	"github.com/houston/houston/internal/plaintext"
+	"github.com/houston/houston/internal/text/plaintext"
 )
 
 // fileOptions reads the files itself, since NATS's own options take no byte-order mark.

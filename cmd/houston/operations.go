@@ -9,7 +9,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/houston/houston/internal/datadir"
+	"github.com/houston/houston/internal/cli/datadir"
 	"github.com/houston/houston/internal/eventlog"
 )
 

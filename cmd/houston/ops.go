@@ -10,10 +10,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/houston/houston/internal/heapfloor"
-	"github.com/houston/houston/internal/jsonline"
 	"github.com/houston/houston/internal/ops"
-	"github.com/houston/houston/internal/tracing"
+	"github.com/houston/houston/internal/ops/heap"
+	"github.com/houston/houston/internal/ops/tracing"
+	"github.com/houston/houston/internal/text/jsonline"
 )
 
 type opsFlags struct {
@@ -28,7 +28,7 @@ func (f opsFlags) observe(ctx context.Context, services ...string) (stop func(),
 	if err := f.setUpLog(); err != nil {
 		return nil, err
 	}
-	heapfloor.Set()
+	heap.Own()
 	name := "houston"
 	if len(services) == 1 {
 		name += "-" + services[0]

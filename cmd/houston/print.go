@@ -8,7 +8,7 @@ import (
 	"text/tabwriter"
 	"unicode"
 
-	"github.com/houston/houston/internal/jsonline"
+	"github.com/houston/houston/internal/text/jsonline"
 )
 
 func printJSON[T any](value T) error {

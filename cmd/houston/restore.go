@@ -11,10 +11,10 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/houston/houston/internal/backup"
-	"github.com/houston/houston/internal/datadir"
+	"github.com/houston/houston/internal/cli/datadir"
 	"github.com/houston/houston/internal/eventlog"
 	"github.com/houston/houston/internal/ops"
-	"github.com/houston/houston/internal/seal"
+	"github.com/houston/houston/internal/security/seal"
 )
 
 type restoreCommand struct {

@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/houston/houston/internal/datadir"
+	"github.com/houston/houston/internal/cli/datadir"
+	"github.com/houston/houston/internal/domain/ids"
 	"github.com/houston/houston/internal/eventlog"
-	"github.com/houston/houston/internal/ids"
-	"github.com/houston/houston/internal/seal"
+	"github.com/houston/houston/internal/security/seal"
 )
 
 type secretCommands struct {

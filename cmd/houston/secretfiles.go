@@ -5,7 +5,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/houston/houston/internal/plaintext"
+	"github.com/houston/houston/internal/text/plaintext"
 )
 
 // secretFiles are the files that readSecretFiles read, which a runner hides from programs.

@@ -8,11 +8,11 @@ import (
 	"github.com/nats-io/nats.go"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/houston/houston/internal/cli/datadir"
 	"github.com/houston/houston/internal/config"
-	"github.com/houston/houston/internal/datadir"
 	"github.com/houston/houston/internal/eventlog"
 	"github.com/houston/houston/internal/ops"
-	"github.com/houston/houston/internal/seal"
+	"github.com/houston/houston/internal/security/seal"
 	"github.com/houston/houston/services/gateway"
 	"github.com/houston/houston/services/runner"
 	"github.com/houston/houston/services/webhooker"

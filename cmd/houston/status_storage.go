@@ -17,7 +17,7 @@ func (s status) printStorage() error {
 	if len(s.Losses) == 0 {
 		return nil
 	}
-	fmt.Print("\nACKNOWLEDGED MESSAGES WERE LOST. Check the disk, and see \"Lost messages\" in docs/damage.md.\n\n")
+	fmt.Print("\nACKNOWLEDGED MESSAGES WERE LOST. Check the disk, and see \"Lost messages\" in docs/operating/damage.md.\n\n")
 	rows := [][]string{{"FOUND", "STREAM", "LOST AT LEAST"}}
 	for _, loss := range s.Losses {
 		rows = append(rows, []string{loss.Found.Format(time.RFC3339), loss.Stream, fmt.Sprint(loss.Messages)})

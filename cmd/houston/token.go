@@ -7,7 +7,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/houston/houston/internal/directory"
+	"github.com/houston/houston/internal/domain/directory"
 	pb "github.com/houston/houston/internal/gen/managev1"
 )
 

@@ -11,9 +11,9 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"github.com/houston/houston/internal/cli/manageclient"
 	"github.com/houston/houston/internal/gen/webhooksv1"
 	"github.com/houston/houston/internal/gen/webhooksv1/webhooksv1connect"
-	"github.com/houston/houston/internal/manageclient"
 )
 
 type webhookCommands struct {

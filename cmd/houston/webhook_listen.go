@@ -17,7 +17,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/houston/houston/internal/deliveries/sign"
+	"github.com/houston/houston/internal/security/sign"
 	"github.com/houston/houston/pkg/client"
 )
 

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/houston/houston/internal/datadir"
-	"github.com/houston/houston/internal/directory"
+	"github.com/houston/houston/internal/cli/datadir"
+	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/client"
 )

@@ -7,9 +7,9 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/houston/houston/internal/deliveries"
+	"github.com/houston/houston/internal/domain/deliveries"
+	projection "github.com/houston/houston/internal/domain/view"
 	"github.com/houston/houston/internal/eventlog"
-	projection "github.com/houston/houston/internal/view"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
 )

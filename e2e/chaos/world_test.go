@@ -18,8 +18,8 @@ import (
 	"time"
 
 	"github.com/houston/houston/internal/eventlog"
-	"github.com/houston/houston/internal/mockmcp"
-	"github.com/houston/houston/internal/mockmodel"
+	"github.com/houston/houston/internal/testkit/mockmcp"
+	"github.com/houston/houston/internal/testkit/mockmodel"
 	"github.com/houston/houston/pkg/api"
 )
 

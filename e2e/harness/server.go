@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/houston/houston/internal/datadir"
-	"github.com/houston/houston/internal/directory"
-	"github.com/houston/houston/internal/natstest"
+	"github.com/houston/houston/internal/cli/datadir"
+	"github.com/houston/houston/internal/domain/directory"
+	"github.com/houston/houston/internal/testkit/natstest"
 )
 
 // Server is a `houston serve` or a `houston gateway`, and the operator's client of it.

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/houston/houston/internal/natstest"
+	"github.com/houston/houston/internal/testkit/natstest"
 )
 
 // Stock is a deployment on three nats-server processes. Unlike those within a test, they can be

@@ -1,3 +1,3 @@
 // Package model runs the built binary against real model servers. Its tests need the build tag
-// model: see docs/local-models.md.
+// model: see docs/guides/local-models.md.
 package model

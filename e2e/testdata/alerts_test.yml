@@ -56,7 +56,7 @@ tests:
         eval_time: 2h
         exp_alerts:
           - exp_labels: {severity: critical, stream: HOUSTON_LOG_0}
-            exp_annotations: {summary: "HOUSTON_LOG_0 has lost at least 80 acknowledged messages. See docs/damage.md."}
+            exp_annotations: {summary: "HOUSTON_LOG_0 has lost at least 80 acknowledged messages. See docs/operating/damage.md."}
       - {alertname: HoustonMessagesLost, eval_time: 27h}
 
   - name: the storage fills

@@ -21,7 +21,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/houston/houston/internal/eventlog"
-	"github.com/houston/houston/internal/natstest"
+	"github.com/houston/houston/internal/testkit/natstest"
 )
 
 const blobs, deliveries = "HOUSTON_BLOBS", "HOUSTON_DELIVERIES"

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/houston/houston/internal/eventlog"
-	"github.com/houston/houston/internal/seal"
+	"github.com/houston/houston/internal/security/seal"
 )
 
 // endTimeout bounds the ending of one turn, which would otherwise wait out any outage.

@@ -1,6 +1,6 @@
 // Package config reads the operator's configuration file.
 //
-// To add a key, add a field with the tags of package yamlfile and a row in docs/configuration.md.
+// To add a key, add a field with the tags of package yamlfile and a row in docs/reference/configuration.md.
 package config
 
 import "time"

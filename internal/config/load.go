@@ -5,8 +5,8 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/houston/houston/internal/ids"
-	"github.com/houston/houston/internal/yamlfile"
+	"github.com/houston/houston/internal/domain/ids"
+	"github.com/houston/houston/internal/text/yamlfile"
 )
 
 // Load reads and checks the file at path. An empty path gives the defaults.

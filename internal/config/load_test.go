@@ -168,7 +168,7 @@ func TestMistakesNameTheLineAndTheFix(t *testing.T) {
 
 func TestEveryKeyIsDocumented(t *testing.T) {
 	t.Parallel()
-	page, err := os.ReadFile("../../docs/configuration.md")
+	page, err := os.ReadFile("../../docs/reference/configuration.md")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -182,7 +182,7 @@ func TestEveryKeyIsDocumented(t *testing.T) {
 		}
 		for field := range kind.Fields() {
 			if key := field.Tag.Get("yaml"); key != "" && !strings.Contains(string(page), "`"+key+"`") {
-				t.Errorf("docs/configuration.md does not mention `%s`", key)
+				t.Errorf("docs/reference/configuration.md does not mention `%s`", key)
 			}
 			walk(field.Type)
 		}

@@ -7,7 +7,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/houston/houston/internal/yamlfile"
+	"github.com/houston/houston/internal/text/yamlfile"
 )
 
 var (

@@ -11,7 +11,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/houston/houston/internal/ids"
+	"github.com/houston/houston/internal/domain/ids"
 )
 
 // NATS checks a message only when it reads it, and then treats a damaged one as if it were deleted,

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/houston/houston/internal/ids"
+	"github.com/houston/houston/internal/domain/ids"
 	"github.com/houston/houston/pkg/events"
 )
 

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/houston/houston/internal/eventlog"
-	"github.com/houston/houston/internal/natstest"
+	"github.com/houston/houston/internal/testkit/natstest"
 )
 
 // Each read of what is stored must survive denials, and still tell what was freed.

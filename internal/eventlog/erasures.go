@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/houston/houston/internal/metrics"
+	"github.com/houston/houston/internal/ops/metrics"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
 )

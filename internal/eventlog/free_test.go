@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/houston/houston/internal/eventlog"
-	"github.com/houston/houston/internal/natstest"
+	"github.com/houston/houston/internal/testkit/natstest"
 )
 
 func TestClearFreesOneSubjectBelowAPosition(t *testing.T) {

@@ -6,8 +6,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/houston/houston/internal/ids"
-	"github.com/houston/houston/internal/seal"
+	"github.com/houston/houston/internal/domain/ids"
+	"github.com/houston/houston/internal/security/seal"
 )
 
 // keyringSubject is in the control stream, and outside the directory's guard.

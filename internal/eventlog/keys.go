@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/houston/houston/internal/seal"
+	"github.com/houston/houston/internal/security/seal"
 	"github.com/houston/houston/pkg/events/eventsv1"
 )
 

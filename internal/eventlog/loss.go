@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/houston/houston/internal/ids"
+	"github.com/houston/houston/internal/domain/ids"
 )
 
 // ledgerSubject is beside the counts, where no agent's guard or index sees it and a backup takes it along.

@@ -13,7 +13,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/houston/houston/internal/eventlog"
-	"github.com/houston/houston/internal/natstest"
+	"github.com/houston/houston/internal/testkit/natstest"
 )
 
 // meddler is a connection that can spoil requests and answers, as a deposed leader would.

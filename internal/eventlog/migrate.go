@@ -9,8 +9,8 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/houston/houston/internal/holder"
-	"github.com/houston/houston/internal/seal"
+	"github.com/houston/houston/internal/security/seal"
+	"github.com/houston/houston/internal/store/holder"
 	"github.com/houston/houston/pkg/events"
 )
 

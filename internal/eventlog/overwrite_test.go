@@ -7,9 +7,9 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server"
 
-	"github.com/houston/houston/internal/embedded"
 	"github.com/houston/houston/internal/eventlog"
-	"github.com/houston/houston/internal/natstest"
+	"github.com/houston/houston/internal/store/embedded"
+	"github.com/houston/houston/internal/testkit/natstest"
 )
 
 func TestEraseOnAStockServerOverwrites(t *testing.T) {

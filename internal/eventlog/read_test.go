@@ -10,8 +10,8 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/houston/houston/internal/eventlog"
-	"github.com/houston/houston/internal/natstest"
-	"github.com/houston/houston/internal/seal"
+	"github.com/houston/houston/internal/security/seal"
+	"github.com/houston/houston/internal/testkit/natstest"
 	"github.com/houston/houston/pkg/events"
 )
 

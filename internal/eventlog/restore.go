@@ -12,7 +12,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/houston/houston/internal/seal"
+	"github.com/houston/houston/internal/security/seal"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/houston/houston/internal/eventlog"
-	"github.com/houston/houston/internal/natstest"
+	"github.com/houston/houston/internal/testkit/natstest"
 )
 
 func TestBeforeSkipsOnlyWhatIsOlder(t *testing.T) {

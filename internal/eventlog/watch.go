@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/houston/houston/internal/metrics"
+	"github.com/houston/houston/internal/ops/metrics"
 )
 
 const (

@@ -16,8 +16,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/houston/houston/internal/domain/ids"
 	"github.com/houston/houston/internal/eventlog"
-	"github.com/houston/houston/internal/ids"
 )
 
 const (

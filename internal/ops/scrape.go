@@ -11,7 +11,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	dto "github.com/prometheus/client_model/go"
 
-	"github.com/houston/houston/internal/metrics"
+	"github.com/houston/houston/internal/ops/metrics"
 )
 
 // measureTimeout lets a scrape succeed while NATS is down: Prometheus waits 10 s by default.

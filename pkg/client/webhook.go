@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/houston/houston/internal/deliveries/sign"
+	"github.com/houston/houston/internal/security/sign"
 	"github.com/houston/houston/pkg/api"
 )
 

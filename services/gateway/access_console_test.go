@@ -7,7 +7,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/houston/houston/internal/directory"
+	"github.com/houston/houston/internal/domain/directory"
 )
 
 const (

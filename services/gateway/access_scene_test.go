@@ -5,10 +5,10 @@ import (
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"github.com/houston/houston/internal/deliveries"
-	"github.com/houston/houston/internal/directory"
+	"github.com/houston/houston/internal/domain/deliveries"
+	"github.com/houston/houston/internal/domain/directory"
+	"github.com/houston/houston/internal/domain/ids"
 	"github.com/houston/houston/internal/gen/webhooksv1"
-	"github.com/houston/houston/internal/ids"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/services/gateway/internal/missions"

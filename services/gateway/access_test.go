@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/houston/houston/internal/ids"
-	"github.com/houston/houston/services/gateway/internal/web"
+	"github.com/houston/houston/internal/domain/ids"
+	"github.com/houston/houston/services/gateway/internal/api/web"
 )
 
 // row says how one request is answered for each caller. Answers are written as [answer.is] takes
@@ -155,7 +155,7 @@ func TestOpenAPIHasEveryRESTRoute(t *testing.T) {
 				t.Errorf("%s has the security %s, want %s", route.Pattern, operation.Security, security[route.Scope])
 			}
 		case strings.HasPrefix(path, "/v1/") || strings.HasPrefix(path, "/agents"):
-			t.Errorf("%s is missing from internal/rest/openapi.yaml", route.Pattern)
+			t.Errorf("%s is missing from internal/api/rest/openapi.yaml", route.Pattern)
 		}
 		delete(document.Paths[path], method)
 	}

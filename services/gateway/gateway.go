@@ -16,18 +16,18 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/houston/houston/internal/config"
-	"github.com/houston/houston/internal/directory"
-	"github.com/houston/houston/internal/egress"
+	"github.com/houston/houston/internal/domain/directory"
+	"github.com/houston/houston/internal/domain/refusal"
 	"github.com/houston/houston/internal/eventlog"
 	"github.com/houston/houston/internal/ops"
-	"github.com/houston/houston/internal/refusal"
-	"github.com/houston/houston/internal/seal"
+	"github.com/houston/houston/internal/security/egress"
+	"github.com/houston/houston/internal/security/seal"
 	"github.com/houston/houston/pkg/api"
+	"github.com/houston/houston/services/gateway/internal/api/web"
 	"github.com/houston/houston/services/gateway/internal/erase"
 	"github.com/houston/houston/services/gateway/internal/index"
 	"github.com/houston/houston/services/gateway/internal/missions"
 	"github.com/houston/houston/services/gateway/internal/rescue"
-	"github.com/houston/houston/services/gateway/internal/web"
 )
 
 // Options configure a gateway. The first four are required.

@@ -14,12 +14,12 @@ import (
 	"time"
 
 	"github.com/houston/houston/internal/config"
-	"github.com/houston/houston/internal/directory"
-	"github.com/houston/houston/internal/egress"
-	"github.com/houston/houston/internal/natstest"
+	"github.com/houston/houston/internal/domain/directory"
+	"github.com/houston/houston/internal/security/egress"
+	"github.com/houston/houston/internal/testkit/natstest"
+	"github.com/houston/houston/services/gateway/internal/api/web"
 	"github.com/houston/houston/services/gateway/internal/index"
 	"github.com/houston/houston/services/gateway/internal/missions"
-	"github.com/houston/houston/services/gateway/internal/web"
 )
 
 const patience = time.Minute

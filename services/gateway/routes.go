@@ -4,19 +4,19 @@ import (
 	"net/http"
 
 	"github.com/houston/houston/internal/config"
-	"github.com/houston/houston/internal/directory"
+	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/eventlog"
-	"github.com/houston/houston/services/gateway/internal/a2a"
-	"github.com/houston/houston/services/gateway/internal/console"
+	"github.com/houston/houston/services/gateway/internal/api/a2a"
+	"github.com/houston/houston/services/gateway/internal/api/console"
+	"github.com/houston/houston/services/gateway/internal/api/manage"
+	"github.com/houston/houston/services/gateway/internal/api/mcp"
+	"github.com/houston/houston/services/gateway/internal/api/rest"
+	"github.com/houston/houston/services/gateway/internal/api/web"
 	"github.com/houston/houston/services/gateway/internal/files"
 	"github.com/houston/houston/services/gateway/internal/index"
-	"github.com/houston/houston/services/gateway/internal/manage"
-	"github.com/houston/houston/services/gateway/internal/mcp"
 	"github.com/houston/houston/services/gateway/internal/missions"
 	"github.com/houston/houston/services/gateway/internal/redeliver"
-	"github.com/houston/houston/services/gateway/internal/rest"
 	"github.com/houston/houston/services/gateway/internal/throttle"
-	"github.com/houston/houston/services/gateway/internal/web"
 )
 
 // parts are what the surfaces and the probes are built on.

@@ -6,7 +6,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/houston/houston/internal/metrics"
+	"github.com/houston/houston/internal/ops/metrics"
 	"github.com/houston/houston/pkg/events"
 )
 

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/houston/houston/internal/config"
-	"github.com/houston/houston/internal/directory"
+	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/services/gateway/internal/throttle"
 )
 

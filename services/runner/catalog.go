@@ -6,12 +6,12 @@ import (
 	"slices"
 
 	"github.com/houston/houston/internal/config"
-	"github.com/houston/houston/internal/directory"
+	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/pkg/runtimes"
 	"github.com/houston/houston/services/runner/internal/model"
 	"github.com/houston/houston/services/runner/internal/program"
-	"github.com/houston/houston/services/runner/internal/toolbox"
+	"github.com/houston/houston/services/runner/internal/tools/toolbox"
 )
 
 // catalog is what this runner can run.

@@ -7,7 +7,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/houston/houston/internal/eventlog"
-	"github.com/houston/houston/internal/holder"
+	"github.com/houston/houston/internal/store/holder"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
 )

@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/houston/houston/internal/ids"
-	"github.com/houston/houston/internal/natstest"
+	"github.com/houston/houston/internal/domain/ids"
+	"github.com/houston/houston/internal/testkit/natstest"
 	"github.com/houston/houston/pkg/runtimes"
 )
 

@@ -4,7 +4,7 @@ import (
 	"context"
 	"testing"
 
-	"github.com/houston/houston/internal/natstest"
+	"github.com/houston/houston/internal/testkit/natstest"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/runtimes"
 )

@@ -8,8 +8,8 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/houston/houston/internal/metrics"
-	"github.com/houston/houston/internal/tracing"
+	"github.com/houston/houston/internal/ops/metrics"
+	"github.com/houston/houston/internal/ops/tracing"
 	"github.com/houston/houston/pkg/events/eventsv1"
 )
 

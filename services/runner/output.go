@@ -9,7 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/houston/houston/internal/eventlog"
-	"github.com/houston/houston/internal/jsonline"
+	"github.com/houston/houston/internal/text/jsonline"
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/pkg/runtimes"
 )

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/houston/houston/internal/jsonline"
-	"github.com/houston/houston/internal/natstest"
-	"github.com/houston/houston/internal/view"
+	"github.com/houston/houston/internal/domain/view"
+	"github.com/houston/houston/internal/testkit/natstest"
+	"github.com/houston/houston/internal/text/jsonline"
 	"github.com/houston/houston/pkg/runtimes"
 )
 

@@ -7,7 +7,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/houston/houston/internal/jsonline"
+	"github.com/houston/houston/internal/text/jsonline"
 	"github.com/houston/houston/pkg/events/eventsv1"
 )
 

@@ -12,11 +12,11 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/houston/houston/internal/config"
+	"github.com/houston/houston/internal/domain/ids"
 	"github.com/houston/houston/internal/eventlog"
 	"github.com/houston/houston/internal/fair"
-	"github.com/houston/houston/internal/ids"
-	"github.com/houston/houston/internal/metrics"
 	"github.com/houston/houston/internal/ops"
+	"github.com/houston/houston/internal/ops/metrics"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/runtimes"
 )

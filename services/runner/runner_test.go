@@ -12,11 +12,11 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/houston/houston/internal/domain/ids"
 	"github.com/houston/houston/internal/eventlog"
-	"github.com/houston/houston/internal/holder"
-	"github.com/houston/houston/internal/ids"
-	"github.com/houston/houston/internal/jsonline"
-	"github.com/houston/houston/internal/natstest"
+	"github.com/houston/houston/internal/store/holder"
+	"github.com/houston/houston/internal/testkit/natstest"
+	"github.com/houston/houston/internal/text/jsonline"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/pkg/runtimes"

@@ -7,7 +7,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/houston/houston/internal/approvals"
+	"github.com/houston/houston/internal/domain/approvals"
 	"github.com/houston/houston/pkg/runtimes"
 )
 

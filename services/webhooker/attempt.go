@@ -11,12 +11,12 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"github.com/houston/houston/internal/deliveries"
-	"github.com/houston/houston/internal/deliveries/sign"
+	"github.com/houston/houston/internal/domain/deliveries"
 	"github.com/houston/houston/internal/eventlog"
 	"github.com/houston/houston/internal/fair"
 	"github.com/houston/houston/internal/gen/webhooksv1"
-	"github.com/houston/houston/internal/tracing"
+	"github.com/houston/houston/internal/ops/tracing"
+	"github.com/houston/houston/internal/security/sign"
 )
 
 var errLeaderBehind = errors.New("the log's leader lacks the delivery's record")

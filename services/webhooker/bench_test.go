@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/houston/houston/internal/natstest"
+	"github.com/houston/houston/internal/testkit/natstest"
 )
 
 // BenchmarkHealthyAmongBad times a webhook from the end of its turn to its arrival, while 5,000

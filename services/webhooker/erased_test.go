@@ -8,9 +8,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/houston/houston/internal/deliveries"
+	"github.com/houston/houston/internal/domain/deliveries"
 	"github.com/houston/houston/internal/eventlog"
-	"github.com/houston/houston/internal/natstest"
+	"github.com/houston/houston/internal/testkit/natstest"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
 )

@@ -10,13 +10,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/houston/houston/internal/natstest"
+	"github.com/houston/houston/internal/testkit/natstest"
 )
 
 // The verifier is the one that the docs give to users.
 func TestInteropNodeAcceptsTheSignature(t *testing.T) {
 	t.Parallel()
-	page, err := os.ReadFile("../../docs/webhooks.md")
+	page, err := os.ReadFile("../../docs/guides/webhooks.md")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -6,8 +6,8 @@ import (
 	"strconv"
 
 	"github.com/houston/houston/internal/gen/webhooksv1"
-	"github.com/houston/houston/internal/metrics"
-	"github.com/houston/houston/internal/tracing"
+	"github.com/houston/houston/internal/ops/metrics"
+	"github.com/houston/houston/internal/ops/tracing"
 )
 
 // sendTraced is send within a span of the turn's trace. The span has nothing of the URL.

@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/houston/houston/internal/egress"
+	"github.com/houston/houston/internal/security/egress"
 )
 
 const (

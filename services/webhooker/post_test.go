@@ -14,7 +14,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/houston/houston/internal/egress"
+	"github.com/houston/houston/internal/security/egress"
 )
 
 func emptyObject() *body { return &body{size: 2, first: []byte("{}")} }

@@ -14,11 +14,11 @@ import (
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"github.com/houston/houston/internal/deliveries"
+	"github.com/houston/houston/internal/domain/deliveries"
+	"github.com/houston/houston/internal/domain/ids"
 	"github.com/houston/houston/internal/eventlog"
 	"github.com/houston/houston/internal/gen/webhooksv1"
-	"github.com/houston/houston/internal/ids"
-	"github.com/houston/houston/internal/natstest"
+	"github.com/houston/houston/internal/testkit/natstest"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
 )

@@ -14,11 +14,11 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/houston/houston/internal/config"
-	"github.com/houston/houston/internal/deliveries"
-	"github.com/houston/houston/internal/egress"
+	"github.com/houston/houston/internal/domain/deliveries"
 	"github.com/houston/houston/internal/eventlog"
 	"github.com/houston/houston/internal/ops"
-	"github.com/houston/houston/internal/seal"
+	"github.com/houston/houston/internal/security/egress"
+	"github.com/houston/houston/internal/security/seal"
 	"github.com/houston/houston/pkg/events"
 )
 

@@ -14,9 +14,9 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
-	"github.com/houston/houston/internal/deliveries"
+	"github.com/houston/houston/internal/domain/deliveries"
 	"github.com/houston/houston/internal/eventlog"
-	"github.com/houston/houston/internal/natstest"
+	"github.com/houston/houston/internal/testkit/natstest"
 	"github.com/houston/houston/pkg/client"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"

@@ -12,8 +12,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/houston/houston/internal/domain/refusal"
 	"github.com/houston/houston/internal/eventlog"
-	"github.com/houston/houston/internal/refusal"
 )
 
 const (

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/houston/houston/internal/heapfloor"
-	"github.com/houston/houston/internal/metrics"
+	"github.com/houston/houston/internal/ops/heap"
+	"github.com/houston/houston/internal/ops/metrics"
 )
 
 // lane lends bytes to organizations in turn, and to one organization's requests in order.
@@ -48,8 +48,8 @@ func (l *lane) borrow(ctx context.Context, org string, bytes int64) (*loan, erro
 	}
 	metrics.MemoryWaiters.Inc()
 	defer metrics.MemoryWaiters.Dec()
-	heapfloor.Tighten()
-	defer heapfloor.Loosen()
+	heap.Tighten()
+	defer heap.Loosen()
 	select {
 	case <-asked.granted:
 		return asked, nil
@@ -90,7 +90,7 @@ func (l *lane) grant() {
 		}
 		l.lent, b.lent = l.lent+next.bytes, b.lent+next.bytes
 		if close(next.granted); next.bytes > medium {
-			heapfloor.Tighten()
+			heap.Tighten()
 		}
 		l.turns = slices.Delete(l.turns, i, i+1)
 		if b.waiting = b.waiting[1:]; len(b.waiting) > 0 {
@@ -119,7 +119,7 @@ func (n *loan) end() {
 	if n.isGranted() {
 		l.lent, b.lent = l.lent-n.bytes, b.lent-n.bytes
 		if n.bytes > medium {
-			defer heapfloor.Loosen() // After the next loan's Tighten, since a change pauses the process.
+			defer heap.Loosen() // After the next loan's Tighten, since a change pauses the process.
 		}
 	} else if b.waiting = slices.DeleteFunc(b.waiting, func(other *loan) bool { return other == n }); len(b.waiting) == 0 {
 		l.turns = slices.DeleteFunc(l.turns, func(other *borrower) bool { return other == b })

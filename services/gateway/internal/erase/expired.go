@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/houston/houston/internal/deliveries"
+	"github.com/houston/houston/internal/domain/deliveries"
+	"github.com/houston/houston/internal/domain/ids"
 	"github.com/houston/houston/internal/eventlog"
-	"github.com/houston/houston/internal/ids"
 	"github.com/houston/houston/services/gateway/internal/index"
 )
 

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/houston/houston/internal/domain/workspace"
 	"github.com/houston/houston/internal/eventlog"
-	"github.com/houston/houston/internal/workspace"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/services/gateway/internal/index"

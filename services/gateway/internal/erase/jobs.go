@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/houston/houston/internal/directory"
+	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/eventlog"
 	"github.com/houston/houston/pkg/events"
 )

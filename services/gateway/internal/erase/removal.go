@@ -8,9 +8,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/houston/houston/internal/directory"
+	"github.com/houston/houston/internal/domain/directory"
+	"github.com/houston/houston/internal/domain/ids"
 	"github.com/houston/houston/internal/eventlog"
-	"github.com/houston/houston/internal/ids"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/services/gateway/internal/index"

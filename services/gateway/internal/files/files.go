@@ -8,10 +8,10 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/houston/houston/internal/directory"
-	"github.com/houston/houston/internal/workspace"
+	"github.com/houston/houston/internal/domain/directory"
+	"github.com/houston/houston/internal/domain/workspace"
+	"github.com/houston/houston/services/gateway/internal/api/web"
 	"github.com/houston/houston/services/gateway/internal/missions"
-	"github.com/houston/houston/services/gateway/internal/web"
 )
 
 // uploadTimeout lets the largest file come at about half a megabit a second.

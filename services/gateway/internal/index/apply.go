@@ -5,9 +5,9 @@ import (
 
 	"go.etcd.io/bbolt"
 
+	"github.com/houston/houston/internal/domain/ids"
+	"github.com/houston/houston/internal/domain/view"
 	"github.com/houston/houston/internal/eventlog"
-	"github.com/houston/houston/internal/ids"
-	"github.com/houston/houston/internal/view"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
 )

@@ -4,8 +4,8 @@ import (
 	"context"
 	"net/http"
 
-	"github.com/houston/houston/internal/directory"
-	"github.com/houston/houston/internal/refusal"
+	"github.com/houston/houston/internal/domain/directory"
+	"github.com/houston/houston/internal/domain/refusal"
 	"github.com/houston/houston/services/gateway/internal/erase"
 )
 

@@ -5,9 +5,9 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/houston/houston/internal/domain/view"
 	"github.com/houston/houston/internal/eventlog"
-	"github.com/houston/houston/internal/jsonline"
-	"github.com/houston/houston/internal/view"
+	"github.com/houston/houston/internal/text/jsonline"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
 )

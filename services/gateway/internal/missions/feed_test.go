@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/houston/houston/internal/ids"
-	"github.com/houston/houston/internal/natstest"
+	"github.com/houston/houston/internal/domain/ids"
+	"github.com/houston/houston/internal/testkit/natstest"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/services/gateway/internal/index"

@@ -8,10 +8,10 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/houston/houston/internal/directory"
+	"github.com/houston/houston/internal/domain/directory"
+	"github.com/houston/houston/internal/domain/refusal"
+	"github.com/houston/houston/internal/domain/workspace"
 	"github.com/houston/houston/internal/eventlog"
-	"github.com/houston/houston/internal/refusal"
-	"github.com/houston/houston/internal/workspace"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"

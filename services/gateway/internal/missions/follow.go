@@ -3,7 +3,7 @@ package missions
 import (
 	"context"
 
-	"github.com/houston/houston/internal/directory"
+	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/eventlog"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/services/gateway/internal/budget"

@@ -9,10 +9,10 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"github.com/houston/houston/internal/directory"
+	"github.com/houston/houston/internal/domain/directory"
+	"github.com/houston/houston/internal/domain/ids"
+	"github.com/houston/houston/internal/domain/refusal"
 	"github.com/houston/houston/internal/eventlog"
-	"github.com/houston/houston/internal/ids"
-	"github.com/houston/houston/internal/refusal"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
 )

@@ -5,7 +5,7 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/houston/houston/internal/refusal"
+	"github.com/houston/houston/internal/domain/refusal"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/services/gateway/internal/index"

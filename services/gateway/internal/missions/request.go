@@ -10,9 +10,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/houston/houston/internal/directory"
-	"github.com/houston/houston/internal/refusal"
-	"github.com/houston/houston/internal/view"
+	"github.com/houston/houston/internal/domain/directory"
+	"github.com/houston/houston/internal/domain/refusal"
+	"github.com/houston/houston/internal/domain/view"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events/eventsv1"
 )

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"time"
 
-	"github.com/houston/houston/internal/deliveries"
-	"github.com/houston/houston/internal/directory"
+	"github.com/houston/houston/internal/domain/deliveries"
+	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/eventlog"
 	"github.com/houston/houston/internal/gen/webhooksv1"
 )

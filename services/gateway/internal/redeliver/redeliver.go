@@ -2,11 +2,11 @@
 package redeliver
 
 import (
-	"github.com/houston/houston/internal/directory"
+	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/eventlog"
 	rpc "github.com/houston/houston/internal/gen/webhooksv1/webhooksv1connect"
-	"github.com/houston/houston/services/gateway/internal/manage"
-	"github.com/houston/houston/services/gateway/internal/web"
+	"github.com/houston/houston/services/gateway/internal/api/manage"
+	"github.com/houston/houston/services/gateway/internal/api/web"
 )
 
 // Mount adds a route for each procedure. Deliveries are read from their own log, not the index.

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/houston/houston/internal/config"
-	"github.com/houston/houston/internal/refusal"
+	"github.com/houston/houston/internal/domain/refusal"
 )
 
 const (

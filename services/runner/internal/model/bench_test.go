@@ -4,8 +4,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/houston/houston/internal/mockmodel"
-	"github.com/houston/houston/services/runner/internal/turntest"
+	"github.com/houston/houston/internal/testkit/mockmodel"
+	"github.com/houston/houston/pkg/runtimes/runtimetest"
 )
 
 // BenchmarkTurn is an answer of 1,000 pieces over loopback, the mock server's work included.
@@ -16,7 +16,7 @@ func BenchmarkTurn(b *testing.B) {
 		b.Run(format, func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
-				if _, err := runtime.Run(b.Context(), turntest.New(command(format, "hi"))); err != nil {
+				if _, err := runtime.Run(b.Context(), runtimetest.New(command(format, "hi"))); err != nil {
 					b.Fatal(err)
 				}
 			}

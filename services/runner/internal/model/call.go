@@ -11,7 +11,7 @@ import (
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/pkg/runtimes"
-	"github.com/houston/houston/services/runner/internal/tool"
+	"github.com/houston/houston/services/runner/internal/tools/tool"
 )
 
 // These are the results of calls that have none of a tool's. They are derived again for a turn

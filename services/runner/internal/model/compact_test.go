@@ -9,10 +9,10 @@ import (
 	"testing"
 
 	"github.com/houston/houston/internal/config"
-	"github.com/houston/houston/internal/mockmodel"
+	"github.com/houston/houston/internal/testkit/mockmodel"
 	"github.com/houston/houston/pkg/events/eventsv1"
-	"github.com/houston/houston/services/runner/internal/tool"
-	"github.com/houston/houston/services/runner/internal/turntest"
+	"github.com/houston/houston/pkg/runtimes/runtimetest"
+	"github.com/houston/houston/services/runner/internal/tools/tool"
 )
 
 func window(tokens int) func(*config.Provider) {
@@ -36,7 +36,7 @@ func TestCompactionSurvivesACrashAtEveryPoint(t *testing.T) {
 	eachFormat(t, func(t *testing.T, format string) {
 		for point, died := 0, true; died; point++ {
 			r := newRig(t, forgetful, window(10_000))
-			turn := turntest.New(command(format, "the task"))
+			turn := runtimetest.New(command(format, "the task"))
 			died = r.die(turn, point)
 			turn = turn.TakeOver()
 			ended := r.finish(turn)
@@ -67,7 +67,7 @@ func TestRefusedRequestIsCompacted(t *testing.T) {
 				a.Text("re ", r.Input())
 			}
 		})
-		turn := turntest.New(command(format, strings.Repeat("long ", 10_000)))
+		turn := runtimetest.New(command(format, strings.Repeat("long ", 10_000)))
 		_, err := r.Run(t.Context(), turn)
 		wantError(t, err, "context window")
 		got := r.finish(reply(turn, failed, &eventsv1.Started{Input: "shorter"})).GetResult()
@@ -87,7 +87,7 @@ func TestCompactionThatDoesNotHelpIsNotRepeated(t *testing.T) {
 		}
 		mockmodel.Script(calls("look"), calls("look"), calls("look"))(r, a)
 	}, window(10_000))
-	turn := turntest.New(command(mockmodel.Chat, "go"))
+	turn := runtimetest.New(command(mockmodel.Chat, "go"))
 	r.finish(turn)
 	if n := count(turn, (*eventsv1.Event).GetCompacted); n != 1 {
 		t.Errorf("got %d compactions", n)
@@ -107,7 +107,7 @@ func TestServerThatCountsNothingIsCompactedByEstimate(t *testing.T) {
 	r.during = func(context.Context, string) (tool.Result, error) {
 		return tool.Result{Content: strings.Repeat("7", 4000)}, nil
 	}
-	if got := r.finish(turntest.New(command(mockmodel.Chat, "go"))).GetResult(); got != "GIST" || len(r.runs["look"]) != 2 {
+	if got := r.finish(runtimetest.New(command(mockmodel.Chat, "go"))).GetResult(); got != "GIST" || len(r.runs["look"]) != 2 {
 		t.Errorf("got %.40q after %d calls, want a summary after the second", got, len(r.runs["look"]))
 	}
 }
@@ -126,7 +126,7 @@ func TestSummaryReadsAllOfALongRecord(t *testing.T) {
 	for i := range 20 {
 		input, want = input+fmt.Sprintf("FACT%d %s\n", i, prose(600)), want+fmt.Sprint(" FACT", i)
 	}
-	turn := turntest.New(command(mockmodel.Chat, input))
+	turn := runtimetest.New(command(mockmodel.Chat, input))
 	if got := r.finish(reply(turn, failed, &eventsv1.Started{Input: "Well?"})).GetResult(); got != "I know"+want {
 		t.Errorf("got %q", got)
 	}
@@ -146,7 +146,7 @@ func TestConversationGoesOnWithNoSummary(t *testing.T) {
 				a.Text(r.Input())
 			}
 		}, window(smallServer))
-		turn := turntest.New(command(mockmodel.Chat, "FIRST "+prose(3000)))
+		turn := runtimetest.New(command(mockmodel.Chat, "FIRST "+prose(3000)))
 		got := r.finish(reply(turn, failed, &eventsv1.Started{Input: "Well?"})).GetResult()
 		if !strings.Contains(got, "gave no summary") || !strings.Contains(got, "FIRST") || !strings.Contains(got, "bytes left out") || len(got) > 3000 {
 			t.Errorf("a model that %s read %q", name, got)

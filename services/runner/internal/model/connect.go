@@ -14,7 +14,7 @@ import (
 	"github.com/houston/houston/services/runner/internal/provider"
 	"github.com/houston/houston/services/runner/internal/provider/anthropic"
 	"github.com/houston/houston/services/runner/internal/provider/openai"
-	"github.com/houston/houston/services/runner/internal/tool"
+	"github.com/houston/houston/services/runner/internal/tools/tool"
 )
 
 // A model may think, or a local server load one, for minutes before its first byte.

@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/houston/houston/internal/config"
-	"github.com/houston/houston/internal/mockmodel"
-	"github.com/houston/houston/services/runner/internal/turntest"
+	"github.com/houston/houston/internal/testkit/mockmodel"
+	"github.com/houston/houston/pkg/runtimes/runtimetest"
 )
 
 func credentials(r *mockmodel.Request) string {
@@ -51,9 +51,9 @@ func TestMistakesAreNamed(t *testing.T) {
 	wantError(t, err, "OPENAI_BASE_URL must be a URL")
 
 	runtime, _ := serve(t, nil, func(p *config.Provider) { p.DefaultModel = "" })
-	_, err = runtime.Run(t.Context(), turntest.New(command("gone", "hi")))
+	_, err = runtime.Run(t.Context(), runtimetest.New(command("gone", "hi")))
 	wantError(t, err, `"gone" is not connected`)
-	_, err = runtime.Run(t.Context(), turntest.New(command(mockmodel.Chat, "hi")))
+	_, err = runtime.Run(t.Context(), runtimetest.New(command(mockmodel.Chat, "hi")))
 	wantError(t, err, "defaultModel")
 }
 
@@ -64,8 +64,8 @@ func TestUsualVariablesAreEnough(t *testing.T) {
 		"ANTHROPIC_API_KEY": "first\r", "ANTHROPIC_BASE_URL": server.BaseURL(mockmodel.Anthropic),
 		"OPENAI_API_KEY": " second", "OPENAI_BASE_URL": server.BaseURL(mockmodel.Responses) + "/",
 	})
-	complete(t, runtime, turntest.New(command("anthropic", "hi")), "claude-sonnet-5-5 Bearer first")
-	complete(t, runtime, turntest.New(command("openai", "hi")), "gpt-6.2-sol Bearer second")
+	complete(t, runtime, runtimetest.New(command("anthropic", "hi")), "claude-sonnet-5-5 Bearer first")
+	complete(t, runtime, runtimetest.New(command("openai", "hi")), "gpt-6.2-sol Bearer second")
 }
 
 func TestKeylessProviderGetsNoCredential(t *testing.T) {
@@ -84,6 +84,6 @@ func TestKeylessProviderGetsNoCredential(t *testing.T) {
 	})
 	for _, format := range mockmodel.Formats {
 		runtime := connect(t, map[string]config.Provider{"local": {Kind: format, BaseURL: server.BaseURL(format), DefaultModel: "m"}}, variables)
-		complete(t, runtime, turntest.New(command("local", "hi")), "ok")
+		complete(t, runtime, runtimetest.New(command("local", "hi")), "ok")
 	}
 }

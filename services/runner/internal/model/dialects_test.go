@@ -17,10 +17,10 @@ import (
 	"testing"
 
 	"github.com/houston/houston/internal/config"
-	"github.com/houston/houston/internal/workspace"
+	"github.com/houston/houston/internal/domain/workspace"
 	"github.com/houston/houston/pkg/events/eventsv1"
-	"github.com/houston/houston/services/runner/internal/tool"
-	"github.com/houston/houston/services/runner/internal/turntest"
+	"github.com/houston/houston/pkg/runtimes/runtimetest"
+	"github.com/houston/houston/services/runner/internal/tools/tool"
 )
 
 var (
@@ -76,7 +76,7 @@ func replay(t *testing.T, script string) string {
 	defer server.Close()
 	set := map[string]string{"model": "m", "description": "Send the weekly report."}
 	var runtime *Runtime
-	var turn *turntest.Turn
+	var turn *runtimetest.Turn
 	var ended *eventsv1.Ended
 	for len(p.lines) > 0 {
 		switch word, rest, _ := strings.Cut(strings.TrimSpace(p.next()), " "); word {
@@ -94,7 +94,7 @@ func replay(t *testing.T, script string) string {
 				start.Input, start.Approvals = "", answer(ended.GetPending()[0], true)
 			}
 			if turn == nil {
-				turn = turntest.New(start)
+				turn = runtimetest.New(start)
 			} else {
 				turn = turn.FollowUp(ended, start)
 			}
@@ -128,7 +128,7 @@ func (p *replayer) connect(address string, set map[string]string) *Runtime {
 	return runtime
 }
 
-func (p *replayer) run(runtime *Runtime, turn *turntest.Turn) *eventsv1.Ended {
+func (p *replayer) run(runtime *Runtime, turn *runtimetest.Turn) *eventsv1.Ended {
 	outcome, err := runtime.Run(p.t.Context(), turn)
 	for _, step := range turn.Steps() {
 		if usage := step.GetReply().GetUsage(); usage != nil && !usage.GetEstimated() {

@@ -12,8 +12,8 @@ import (
 
 	"github.com/houston/houston/internal/config"
 	"github.com/houston/houston/pkg/events/eventsv1"
+	"github.com/houston/houston/pkg/runtimes/runtimetest"
 	"github.com/houston/houston/services/runner/internal/provider"
-	"github.com/houston/houston/services/runner/internal/turntest"
 )
 
 const llmock = "../../../../e2e/interop/node_modules/.bin/llmock"
@@ -55,7 +55,7 @@ func TestInteropLLMock(t *testing.T) {
 		t.Run("conversation", func(t *testing.T) {
 			first := command("good", "greet me")
 			first.Settings.Effort = "high"
-			turn := turntest.New(first)
+			turn := runtimetest.New(first)
 			ended := complete(t, runtime, turn, "Hello, wörld, in several pieces.")
 			usage := turn.Steps()[0].GetReply().GetUsage()
 			if turn.Thought() != "A greeting is wanted." || usage.GetContextTokens() != 12 || usage.GetOutputTokens() != 7 {
@@ -64,21 +64,21 @@ func TestInteropLLMock(t *testing.T) {
 			complete(t, runtime, turn.FollowUp(ended, command("good", "once more")), "Hello again.")
 		})
 		t.Run("retries", func(t *testing.T) {
-			complete(t, runtime, turntest.New(command("good", "rate limit")), "After the wait.")
-			turn := turntest.New(command("good", "drop it"))
+			complete(t, runtime, runtimetest.New(command("good", "rate limit")), "After the wait.")
+			turn := runtimetest.New(command("good", "drop it"))
 			complete(t, runtime, turn, "The whole answer.")
 			if len(turn.Syncs()) != 1 {
 				t.Errorf("got syncs %q, want one", turn.Syncs())
 			}
 		})
 		t.Run("failures", func(t *testing.T) {
-			_, err := runtime.Run(t.Context(), turntest.New(command("bad", "greet me")))
+			_, err := runtime.Run(t.Context(), runtimetest.New(command("bad", "greet me")))
 			wantError(t, err, "BAD_KEY")
-			_, err = runtime.Run(t.Context(), turntest.New(command("good", "run long")))
+			_, err = runtime.Run(t.Context(), runtimetest.New(command("good", "run long")))
 			wantError(t, err, "token limit")
 		})
 		t.Run("tools", func(t *testing.T) {
-			client, sink := runtime.connections["good"].client, &meter{outlet: &output{turn: turntest.New(nil)}}
+			client, sink := runtime.connections["good"].client, &meter{outlet: &output{turn: runtimetest.New(nil)}}
 			request := provider.Request{
 				Model:    "m",
 				Tools:    []provider.Tool{{Name: "weather", Description: "Tells the weather.", Schema: json.RawMessage(`{"type":"object"}`)}},

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/houston/houston/internal/workspace"
+	"github.com/houston/houston/internal/domain/workspace"
 	"github.com/houston/houston/pkg/events/eventsv1"
-	"github.com/houston/houston/services/runner/internal/tool"
+	"github.com/houston/houston/services/runner/internal/tools/tool"
 )
 
 // settle gives the open calls their results, in order. At the first that needs a person it stops,

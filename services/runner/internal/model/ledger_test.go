@@ -9,12 +9,12 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"github.com/houston/houston/internal/mockmodel"
-	"github.com/houston/houston/internal/workspace"
+	"github.com/houston/houston/internal/domain/workspace"
+	"github.com/houston/houston/internal/testkit/mockmodel"
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/pkg/runtimes"
-	"github.com/houston/houston/services/runner/internal/tool"
-	"github.com/houston/houston/services/runner/internal/turntest"
+	"github.com/houston/houston/pkg/runtimes/runtimetest"
+	"github.com/houston/houston/services/runner/internal/tools/tool"
 )
 
 var errand = mockmodel.Script(calls("look", "send"), calls(`add_note {"text":"once"}`, "set"))
@@ -22,10 +22,10 @@ var errand = mockmodel.Script(calls("look", "send"), calls(`add_note {"text":"on
 // errandPoints is two for each step: a briefing, 3 replies, 4 intents, 4 results and a file's change.
 const errandPoints = 2 * 13
 
-func errandTurn(format string) *turntest.Turn {
+func errandTurn(format string) *runtimetest.Turn {
 	start := command(format, "go")
 	start.Mode = "execute"
-	return turntest.New(start)
+	return runtimetest.New(start)
 }
 
 func TestCrashAtEveryPoint(t *testing.T) {
@@ -120,7 +120,7 @@ func TestBadCallsAreToldAndNotRun(t *testing.T) {
 	eachFormat(t, func(t *testing.T, format string) {
 		step := calls("no.such!", `send {"to":`, "send [1]", `ask_user {"question":" "}`, "read_file", "look")
 		r := newRig(t, mockmodel.Script(step, calls("look")))
-		turn := turntest.New(command(format, "go"))
+		turn := runtimetest.New(command(format, "go"))
 		ended := r.finish(turn)
 		want := []string{
 			"Not started: this agent has no tool", "Not started: the arguments", "Not started: the arguments",
@@ -146,7 +146,7 @@ func TestToolErrorIsNotRetried(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, mockmodel.Script(calls("send", "look")))
 	r.during = func(context.Context, string) (tool.Result, error) { return tool.Result{}, errors.New("reset \xff") }
-	r.finish(turntest.New(command(mockmodel.Chat, "go")))
+	r.finish(runtimetest.New(command(mockmodel.Chat, "go")))
 	r.wantResults(resultUnknown.Content+" The cause: reset \uFFFD", "The call failed: reset")
 	if len(r.runs["send"]) != 1 {
 		t.Errorf("got runs %v", r.runs)
@@ -158,7 +158,7 @@ func TestLargeOutputIsSavedAndClipped(t *testing.T) {
 	whole := "first" + strings.Repeat("€", 100_000) + "last!"
 	r := newRig(t, mockmodel.Script(calls("look")))
 	r.during = func(context.Context, string) (tool.Result, error) { return tool.Result{Content: whole}, nil }
-	turn := turntest.New(command(mockmodel.Chat, "go"))
+	turn := runtimetest.New(command(mockmodel.Chat, "go"))
 	r.finish(turn)
 	path, shown := "tool-output/000000000000000000000000000000c3/"+r.runs["look"][0].ID+".txt", r.last().Results()[0]
 	if len(shown) > maxResult+200 || !utf8.ValidString(shown) || !strings.Contains(shown, path+"]\nfirst€") || !strings.HasSuffix(shown, "€last!") {
@@ -171,7 +171,7 @@ func TestLargeOutputIsSavedAndClipped(t *testing.T) {
 
 func TestDrainingLetsACallFinish(t *testing.T) {
 	t.Parallel()
-	r, first := newRig(t, mockmodel.Script(calls("send", "set"))), turntest.New(command(mockmodel.Chat, "go"))
+	r, first := newRig(t, mockmodel.Script(calls("send", "set"))), runtimetest.New(command(mockmodel.Chat, "go"))
 	r.during = func(context.Context, string) (tool.Result, error) {
 		first.Drain()
 		return tool.Result{Content: "sent"}, nil
@@ -193,7 +193,7 @@ func TestRetryKeepsEarlierStepsText(t *testing.T) {
 		}
 		mockmodel.Script(calls("look"))(r, a)
 	})
-	turn := turntest.New(command(mockmodel.Chat, "go"))
+	turn := runtimetest.New(command(mockmodel.Chat, "go"))
 	r.finish(turn)
 	if !slices.Equal(turn.Syncs(), []string{"Step 1. "}) || turn.Streamed() != "Step 1. look done" {
 		t.Errorf("got syncs %q and text %q", turn.Syncs(), turn.Streamed())
@@ -207,7 +207,7 @@ func TestCallThatAServerRepeatsRunsOnce(t *testing.T) {
 			{ID: "a", Name: "send"}, {ID: "a", Name: "send", Args: `{"n":1}`}, {ID: "a", Name: "send", Args: `{"n": 1}`},
 			{ID: "a", Name: "send", Args: `{"n":2}`}, {ID: "b", Name: "send", Args: `{"n":2}`},
 		}))
-		r.finish(turntest.New(command(format, "go")))
+		r.finish(runtimetest.New(command(format, "go")))
 		r.wantResults(repeat, "send done", repeat, "send done", "send done")
 	})
 }

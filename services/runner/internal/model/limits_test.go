@@ -8,10 +8,10 @@ import (
 
 	"google.golang.org/protobuf/types/known/durationpb"
 
-	"github.com/houston/houston/internal/mockmodel"
+	"github.com/houston/houston/internal/testkit/mockmodel"
 	"github.com/houston/houston/pkg/events/eventsv1"
-	"github.com/houston/houston/services/runner/internal/tool"
-	"github.com/houston/houston/services/runner/internal/turntest"
+	"github.com/houston/houston/pkg/runtimes/runtimetest"
+	"github.com/houston/houston/services/runner/internal/tools/tool"
 )
 
 func TestLimitsCountAcrossTakeoversAndNotAcrossTurns(t *testing.T) {
@@ -23,7 +23,7 @@ func TestLimitsCountAcrossTakeoversAndNotAcrossTurns(t *testing.T) {
 		r := newRig(t, mockmodel.Script(slices.Repeat([][]mockmodel.ToolCall{calls("send")}, 5)...))
 		start := command(mockmodel.Chat, "go")
 		start.Settings.Limits = limits
-		turn := turntest.New(start)
+		turn := runtimetest.New(start)
 		r.die(turn, 11) // After the second result.
 		turn = turn.TakeOver()
 		_, err := r.Run(t.Context(), turn)
@@ -39,7 +39,7 @@ func TestLimitsCountAcrossTakeoversAndNotAcrossTurns(t *testing.T) {
 func TestDefaultStepLimit(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, mockmodel.Script(slices.Repeat([][]mockmodel.ToolCall{calls("send")}, 201)...))
-	_, err := r.Run(t.Context(), turntest.New(command(mockmodel.Chat, "go")))
+	_, err := r.Run(t.Context(), runtimetest.New(command(mockmodel.Chat, "go")))
 	wantError(t, err, "step limit of 200 steps", "limits.steps")
 	if len(r.seen()) != 200 {
 		t.Errorf("the model was called %d times", len(r.seen()))
@@ -49,7 +49,7 @@ func TestDefaultStepLimit(t *testing.T) {
 func TestDefaultTokenLimit(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, mockmodel.Script(slices.Repeat([][]mockmodel.ToolCall{calls("send")}, 5)...))
-	turn := turntest.New(command(mockmodel.Chat, "go"))
+	turn := runtimetest.New(command(mockmodel.Chat, "go"))
 	r.die(turn, 11) // After the second result.
 	turn.Steps()[0].GetReply().GetUsage().OutputTokens += 10_000_000 - 3*110
 	_, err := r.Run(t.Context(), turn.TakeOver())
@@ -62,7 +62,7 @@ func TestDefaultTokenLimit(t *testing.T) {
 func TestTimeLimitCountsAcrossTakeovers(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, mockmodel.Script(calls("look", "send")))
-	turn := turntest.New(command(mockmodel.Chat, "go"))
+	turn := runtimetest.New(command(mockmodel.Chat, "go"))
 	r.die(turn, 5)
 	asked, looked := turn.Steps()[0].GetReply(), turn.Steps()[2].GetToolEnded()
 	if asked.GetDuration().AsDuration() <= 0 || looked.GetDuration() == nil {

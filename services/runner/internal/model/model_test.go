@@ -11,10 +11,10 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/houston/houston/internal/config"
-	"github.com/houston/houston/internal/mockmodel"
+	"github.com/houston/houston/internal/testkit/mockmodel"
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/pkg/runtimes"
-	"github.com/houston/houston/services/runner/internal/turntest"
+	"github.com/houston/houston/pkg/runtimes/runtimetest"
 )
 
 const testKey = "sk-test-0123456789"
@@ -63,7 +63,7 @@ func command(provider, input string) *eventsv1.Started {
 }
 
 // complete runs a turn that must end with want, as its result and as its streamed text.
-func complete(t *testing.T, runtime *Runtime, turn *turntest.Turn, want string) *eventsv1.Ended {
+func complete(t *testing.T, runtime *Runtime, turn *runtimetest.Turn, want string) *eventsv1.Ended {
 	t.Helper()
 	outcome, err := runtime.Run(t.Context(), turn)
 	if err != nil || outcome.Result != want || turn.Streamed() != want {
@@ -83,7 +83,7 @@ func wantError(t *testing.T, err error, parts ...string) {
 
 func TestAnswerIsStreamedAndRecorded(t *testing.T) {
 	eachFormat(t, func(t *testing.T, format string) {
-		turn := turntest.New(command(format, "hi"))
+		turn := runtimetest.New(command(format, "hi"))
 		runtime, _ := serve(t, func(r *mockmodel.Request, a *mockmodel.Answer) {
 			if r.Model != "small-2" || r.System != "Be brief." || r.Input() != "hi" || !strings.Contains(credentials(r), testKey) {
 				t.Errorf("got request %s with headers %v", r.Body, r.Header)
@@ -121,7 +121,7 @@ func TestTakeover(t *testing.T) {
 			}
 			a.Text("whole")
 		})
-		first := turntest.New(command(format, "hi"))
+		first := runtimetest.New(command(format, "hi"))
 		ctx, die := context.WithCancel(t.Context())
 		go func() {
 			_ = first.AwaitText(ctx, "half")
@@ -147,7 +147,7 @@ func TestTakeover(t *testing.T) {
 
 func TestFencedTurnStopsTheCall(t *testing.T) {
 	eachFormat(t, func(t *testing.T, format string) {
-		fenced, turn, left := errors.New("fenced"), turntest.New(command(format, "hi")), make(chan bool, 1)
+		fenced, turn, left := errors.New("fenced"), runtimetest.New(command(format, "hi")), make(chan bool, 1)
 		runtime, server := serve(t, func(_ *mockmodel.Request, a *mockmodel.Answer) {
 			turn.Break(fenced)
 			a.Text("late")
@@ -173,7 +173,7 @@ func TestOutputIsBounded(t *testing.T) {
 					stream(a)
 					a.Wait(nil)
 				})
-				turn := turntest.New(command(format, "hi"))
+				turn := runtimetest.New(command(format, "hi"))
 				loop, err := runtime.begin(t.Context(), turn)
 				if err != nil {
 					t.Fatal(err)

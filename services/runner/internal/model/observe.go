@@ -5,11 +5,11 @@ import (
 	"errors"
 	"time"
 
-	"github.com/houston/houston/internal/metrics"
-	"github.com/houston/houston/internal/tracing"
+	"github.com/houston/houston/internal/ops/metrics"
+	"github.com/houston/houston/internal/ops/tracing"
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/services/runner/internal/provider"
-	"github.com/houston/houston/services/runner/internal/tool"
+	"github.com/houston/houston/services/runner/internal/tools/tool"
 )
 
 // Spans have the names and attributes of OpenTelemetry's conventions for generative AI.

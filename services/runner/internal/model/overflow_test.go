@@ -12,10 +12,10 @@ import (
 	"unicode/utf8"
 
 	"github.com/houston/houston/internal/config"
-	"github.com/houston/houston/internal/mockmodel"
+	"github.com/houston/houston/internal/testkit/mockmodel"
 	"github.com/houston/houston/pkg/events/eventsv1"
-	"github.com/houston/houston/services/runner/internal/tool"
-	"github.com/houston/houston/services/runner/internal/turntest"
+	"github.com/houston/houston/pkg/runtimes/runtimetest"
+	"github.com/houston/houston/services/runner/internal/tools/tool"
 )
 
 const smallServer = 4096
@@ -103,7 +103,7 @@ func TestNoAnswerComesFromATruncatedPrompt(t *testing.T) {
 
 // converse sends inputs of up to longest tokens until they would fill the window twice.
 func converse(t *testing.T, r *rig, format string, script func(int) string, random *rand.Rand, longest int) {
-	turn := turntest.New(command(format, "hello"))
+	turn := runtimetest.New(command(format, "hello"))
 	ended, compactions := r.finish(turn), 0
 	for sent := 0; sent < 2*smallServer; {
 		tokens := 30 + random.IntN(longest)
@@ -137,7 +137,7 @@ func TestNoCallComesFromATruncatedPrompt(t *testing.T) {
 				a.ToolCall("c", "send", fmt.Sprintf(`{"whole":%t,"text":%q}`, a.Usage.Context == sum(sizes(r)), prose(1000)))
 			}
 		})
-		r.finish(turntest.New(command(format, "Write the chapters.")))
+		r.finish(runtimetest.New(command(format, "Write the chapters.")))
 		if cut := slices.IndexFunc(r.runs["send"], func(c tool.Call) bool { return strings.Contains(string(c.Args), "false") }); cut >= 0 || len(r.runs["send"]) < 8 {
 			t.Errorf("call %d of %d came from a part of the prompt", cut, len(r.runs["send"]))
 		}
@@ -149,7 +149,7 @@ func TestToldWindowIsNeverPassed(t *testing.T) {
 		r := newRig(t, truncating(sum), window(128_000))
 		r.server.TellWindow(smallServer)
 		converse(t, r, format, prose, rand.New(rand.NewPCG(1, 0)), 2000)
-		_, err := r.Run(t.Context(), turntest.New(command(format, prose(9000))))
+		_, err := r.Run(t.Context(), runtimetest.New(command(format, prose(9000))))
 		wantError(t, err, "context window", "4096")
 		for _, request := range r.seen() {
 			if sum(sizes(request)) > smallServer {
@@ -167,7 +167,7 @@ func TestWindowIsAskedAgainOnceTheModelIsLoaded(t *testing.T) {
 		a.Usage.Context = 1000
 		a.Text("PART")
 	})
-	_, err := r.Run(t.Context(), turntest.New(command(mockmodel.Chat, "hi")))
+	_, err := r.Run(t.Context(), runtimetest.New(command(mockmodel.Chat, "hi")))
 	wantError(t, err, "filled its window of 1000 tokens")
 }
 
@@ -200,7 +200,7 @@ func TestHonestCountsAreNotTakenForTruncation(t *testing.T) {
 			}
 			a.Text("ok")
 		})
-		turn := turntest.New(command(mockmodel.Chat, c.input))
+		turn := runtimetest.New(command(mockmodel.Chat, c.input))
 		for range 4 {
 			ended := r.finish(turn)
 			if count(turn, (*eventsv1.Event).GetCompacted) > 0 {
@@ -237,7 +237,7 @@ func TestAnswerThatIsCutOff(t *testing.T) {
 					}
 				}, func(p *config.Provider) { p.MaxOutputTokens = c.limit })
 				r.server.TellWindow(c.told)
-				turn := turntest.New(command(format, "one"))
+				turn := runtimetest.New(command(format, "one"))
 				turn = reply(turn, r.finish(turn), command(format, "two"))
 				_, err := r.Run(t.Context(), turn)
 				if !c.overflow {
@@ -266,7 +266,7 @@ func TestResultsAreSizedByTheWindow(t *testing.T) {
 		})
 		r.server.TellWindow(c.told)
 		r.during = func(context.Context, string) (tool.Result, error) { return tool.Result{Content: prose(50_000)}, nil }
-		turn := turntest.New(command(mockmodel.Chat, "go"))
+		turn := runtimetest.New(command(mockmodel.Chat, "go"))
 		if c.refusedAt > 0 {
 			_, err := r.Run(t.Context(), turn)
 			wantError(t, err, "context window")

@@ -5,18 +5,18 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/houston/houston/internal/mockmodel"
+	"github.com/houston/houston/internal/testkit/mockmodel"
 	"github.com/houston/houston/pkg/events/eventsv1"
-	"github.com/houston/houston/services/runner/internal/turntest"
+	"github.com/houston/houston/pkg/runtimes/runtimetest"
 )
 
 const order = `{"to":"ada","cents":12345678901234567890}`
 
 // guarded runs a first turn of an agent that needs approval to send.
-func guarded(r *rig, format string) (*turntest.Turn, *eventsv1.Ended) {
+func guarded(r *rig, format string) (*runtimetest.Turn, *eventsv1.Ended) {
 	start := command(format, "go")
 	start.Settings.Approvals = []string{"send"}
-	turn := turntest.New(start)
+	turn := runtimetest.New(start)
 	return turn, r.finish(turn)
 }
 
@@ -131,7 +131,7 @@ func TestPlanQuestionAndCarryingOut(t *testing.T) {
 		})
 		start := command(format, "go")
 		start.Mode = "plan"
-		turn := turntest.New(start)
+		turn := runtimetest.New(start)
 		ended := r.finish(turn)
 		if step := ended.GetPending()[0]; step.GetKind() != "question" || step.GetText() != "Which?" || ended.GetResult() != "Step 1. \n\nWhich?" {
 			t.Fatalf("got %v", ended)
@@ -163,7 +163,7 @@ func TestPlanQuestionAndCarryingOut(t *testing.T) {
 func TestNotesAreToldWhenTheyChange(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, mockmodel.Script(calls(`add_note {"text":"Ada likes tables."}`)))
-	turn := turntest.New(command(mockmodel.Anthropic, "go"))
+	turn := runtimetest.New(command(mockmodel.Anthropic, "go"))
 	ended := r.finish(turn)
 	for _, told := range []bool{true, false} {
 		turn = reply(turn, ended, &eventsv1.Started{Input: "more"})

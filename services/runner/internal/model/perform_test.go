@@ -10,11 +10,11 @@ import (
 
 	"google.golang.org/protobuf/types/known/durationpb"
 
-	"github.com/houston/houston/internal/mockmodel"
-	"github.com/houston/houston/internal/workspace"
+	"github.com/houston/houston/internal/domain/workspace"
+	"github.com/houston/houston/internal/testkit/mockmodel"
 	"github.com/houston/houston/pkg/events/eventsv1"
-	"github.com/houston/houston/services/runner/internal/tool"
-	"github.com/houston/houston/services/runner/internal/turntest"
+	"github.com/houston/houston/pkg/runtimes/runtimetest"
+	"github.com/houston/houston/services/runner/internal/tools/tool"
 )
 
 // Each look waits for the one after it, so they end only if they run together, and in reverse.
@@ -42,7 +42,7 @@ func TestReadOnlyCallsRunTogether(t *testing.T) {
 		r.toolbox = box{func(*workspace.Workspace) []tool.Tool {
 			return []tool.Tool{{Name: "look", ReadOnly: true, Schema: []byte("{}"), Run: run}, {Name: "send", Schema: []byte("{}"), Run: run}}
 		}}
-		turn := turntest.New(command(format, "go"))
+		turn := runtimetest.New(command(format, "go"))
 		r.finish(turn)
 		want := []string{"1", "Not started", "2", "3", "send", "4"}
 		r.wantResults(want...)
@@ -62,7 +62,7 @@ func TestCallsThatRunTogetherSurviveACrashAtEveryPoint(t *testing.T) {
 	t.Parallel()
 	for point, died := 0, true; died; point++ {
 		r := newRig(t, mockmodel.Script(calls(`write_file {"path":"a","content":"new"}`, "look", `read_file {"path":"a"}`, "look", "send")))
-		turn := turntest.New(command(mockmodel.Chat, "go"))
+		turn := runtimetest.New(command(mockmodel.Chat, "go"))
 		died = r.die(turn, point)
 		turn = turn.TakeOver()
 		r.finish(turn)
@@ -88,7 +88,7 @@ func TestCancelStopsEveryRunningCall(t *testing.T) {
 		stopped <- true
 		return tool.Result{}, ctx.Err()
 	}
-	turn := turntest.New(command(mockmodel.Chat, "go"))
+	turn := runtimetest.New(command(mockmodel.Chat, "go"))
 	if _, err := r.Run(ctx, turn); !errors.Is(err, context.Canceled) || len(stopped) != 3 || count(turn, (*eventsv1.Event).GetToolEnded) != 0 {
 		t.Errorf("got %v with %d calls stopped, and steps %v", err, len(stopped), turn.Steps())
 	}
@@ -104,7 +104,7 @@ func TestToolsPanicIsTheTurns(t *testing.T) {
 			t.Errorf("recovered %v", got)
 		}
 	}()
-	r.finish(turntest.New(command(mockmodel.Chat, "go")))
+	r.finish(runtimetest.New(command(mockmodel.Chat, "go")))
 }
 
 func TestCallsThatRanTogetherCountTheirTimeOnce(t *testing.T) {

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/houston/houston/internal/config"
-	"github.com/houston/houston/internal/mockmodel"
+	"github.com/houston/houston/internal/testkit/mockmodel"
 	"github.com/houston/houston/pkg/runtimes"
-	"github.com/houston/houston/services/runner/internal/turntest"
+	"github.com/houston/houston/pkg/runtimes/runtimetest"
 )
 
 func TestPassingFailuresAreRetried(t *testing.T) {
@@ -30,7 +30,7 @@ func TestPassingFailuresAreRetried(t *testing.T) {
 			}
 			a.Text("whole")
 		})
-		turn := turntest.New(command(format, "hi"))
+		turn := runtimetest.New(command(format, "hi"))
 		complete(t, runtime, turn, "whole")
 		if server.Calls() != len(failures)+1 || !slices.Equal(turn.Syncs(), []string{"", "", ""}) {
 			t.Errorf("got %d calls and syncs %q", server.Calls(), turn.Syncs())
@@ -43,7 +43,7 @@ func TestPassingFailuresAreRetried(t *testing.T) {
 }
 
 // estimates says of each stored step whether its usage is an estimate.
-func estimates(turn *turntest.Turn) (list []bool) {
+func estimates(turn *runtimetest.Turn) (list []bool) {
 	for _, step := range turn.Steps() {
 		usage := step.GetReply().GetUsage()
 		list = append(list, usage.GetEstimated() && usage.GetContextTokens() > 0 && usage.GetOutputTokens() > 0)
@@ -74,7 +74,7 @@ func TestFailuresNameTheirCause(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			eachFormat(t, func(t *testing.T, format string) {
 				runtime, server := serve(t, func(_ *mockmodel.Request, a *mockmodel.Answer) { c.answer(a) })
-				turn := turntest.New(command(format, "hi"))
+				turn := runtimetest.New(command(format, "hi"))
 				_, err := runtime.Run(t.Context(), turn)
 				wantError(t, err, c.want...)
 				if strings.Contains(err.Error(), testKey[:12]) || len(err.Error()) > 1200 || server.Calls() != c.calls {
@@ -98,7 +98,7 @@ func TestStalledStreamTimesOut(t *testing.T) {
 			}
 			a.Wait(nil)
 		}, func(p *config.Provider) { p.StallTimeout = 200 * time.Millisecond })
-		_, err := runtime.Run(t.Context(), turntest.New(command(format, "hi")))
+		_, err := runtime.Run(t.Context(), runtimetest.New(command(format, "hi")))
 		wantError(t, err, "stalled", "stallTimeout", "nothing for 200ms")
 		if server.Calls() > maxStalls {
 			t.Errorf("got %d calls", server.Calls())
@@ -116,7 +116,7 @@ func TestRetryAfterReplacesBackoff(t *testing.T) {
 			a.Text("ok")
 		})
 		runtime.firstBackoff = time.Hour
-		complete(t, runtime, turntest.New(command(format, "hi")), "ok")
+		complete(t, runtime, runtimetest.New(command(format, "hi")), "ok")
 	})
 }
 
@@ -141,9 +141,9 @@ func TestBackoff(t *testing.T) {
 
 func TestDraining(t *testing.T) {
 	t.Parallel()
-	turns := map[string]*turntest.Turn{}
+	turns := map[string]*runtimetest.Turn{}
 	for _, input := range []string{"before the call", "before a retry", "in the answer"} {
-		turns[input] = turntest.New(command(mockmodel.Chat, input))
+		turns[input] = runtimetest.New(command(mockmodel.Chat, input))
 	}
 	runtime, server := serve(t, func(r *mockmodel.Request, a *mockmodel.Answer) {
 		turns[r.Input()].Drain()

@@ -10,13 +10,13 @@ import (
 	"testing"
 
 	"github.com/houston/houston/internal/config"
-	"github.com/houston/houston/internal/mockmodel"
-	"github.com/houston/houston/internal/workspace"
+	"github.com/houston/houston/internal/domain/workspace"
+	"github.com/houston/houston/internal/testkit/mockmodel"
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/pkg/runtimes"
-	"github.com/houston/houston/services/runner/internal/tool"
+	"github.com/houston/houston/pkg/runtimes/runtimetest"
 	"github.com/houston/houston/services/runner/internal/tools/files"
-	"github.com/houston/houston/services/runner/internal/turntest"
+	"github.com/houston/houston/services/runner/internal/tools/tool"
 )
 
 // box gives a turn the real workspace, and whichever tools a test wants.
@@ -93,7 +93,7 @@ func (r *rig) seen() []*mockmodel.Request {
 func (r *rig) last() *mockmodel.Request { return r.seen()[len(r.seen())-1] }
 
 // finish runs a turn that must complete.
-func (r *rig) finish(turn *turntest.Turn) *eventsv1.Ended {
+func (r *rig) finish(turn *runtimetest.Turn) *eventsv1.Ended {
 	r.t.Helper()
 	outcome, err := r.Run(r.t.Context(), turn)
 	if err != nil {
@@ -137,7 +137,7 @@ func calls(each ...string) (step []mockmodel.ToolCall) {
 }
 
 // reply returns the next turn, with the same settings and the workspace as this one left it.
-func reply(turn *turntest.Turn, ended *eventsv1.Ended, message *eventsv1.Started) *turntest.Turn {
+func reply(turn *runtimetest.Turn, ended *eventsv1.Ended, message *eventsv1.Started) *runtimetest.Turn {
 	if message.Settings == nil {
 		message.Settings = turn.About.Command.GetSettings()
 	}
@@ -154,7 +154,7 @@ var (
 // mortal is a turn whose runner dies at a point: 0 is just before its first step is stored,
 // 1 just after, 2 just before the second, and so on.
 type mortal struct {
-	*turntest.Turn
+	*runtimetest.Turn
 	left int
 }
 
@@ -169,7 +169,7 @@ func (m *mortal) Record(step *eventsv1.Event) error {
 }
 
 // die runs a turn up to a point, and reports whether the turn lasted that long.
-func (r *rig) die(turn *turntest.Turn, point int) bool {
+func (r *rig) die(turn *runtimetest.Turn, point int) bool {
 	r.t.Helper()
 	_, err := r.Run(r.t.Context(), &mortal{Turn: turn, left: point})
 	if err != nil && !errors.Is(err, errDied) {
@@ -179,14 +179,14 @@ func (r *rig) die(turn *turntest.Turn, point int) bool {
 }
 
 // inDoubt names the tool whose intent is the turn's last step, if one's is.
-func inDoubt(turn *turntest.Turn) string {
+func inDoubt(turn *runtimetest.Turn) string {
 	if steps := turn.Steps(); len(steps) > 0 {
 		return steps[len(steps)-1].GetToolStarted().GetName()
 	}
 	return ""
 }
 
-func count[T comparable](turn *turntest.Turn, body func(*eventsv1.Event) T) (n int) {
+func count[T comparable](turn *runtimetest.Turn, body func(*eventsv1.Event) T) (n int) {
 	var none T
 	for _, step := range turn.Steps() {
 		if body(step) != none {

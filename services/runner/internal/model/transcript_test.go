@@ -5,9 +5,9 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/houston/houston/internal/mockmodel"
+	"github.com/houston/houston/internal/testkit/mockmodel"
 	"github.com/houston/houston/pkg/events/eventsv1"
-	"github.com/houston/houston/services/runner/internal/turntest"
+	"github.com/houston/houston/pkg/runtimes/runtimetest"
 )
 
 // thinker answers with signed thinking, which the mock refuses if it returns in the wrong place.
@@ -32,7 +32,7 @@ func TestTranscriptOnlyGrows(t *testing.T) {
 		r := newRig(t, thinker(make(chan *mockmodel.Request, 9)))
 		runtime := r.Runtime
 
-		turn := turntest.New(&eventsv1.Started{Input: "to a program"})
+		turn := runtimetest.New(&eventsv1.Started{Input: "to a program"})
 		turn = turn.FollowUp(&eventsv1.Ended{Status: eventsv1.Status_STATUS_COMPLETED, Result: "from a program"}, command(format, "one"))
 		turn = turn.FollowUp(complete(t, runtime, turn, "re one"), command(format, "fail"))
 		_, err := runtime.Run(t.Context(), turn)
@@ -74,7 +74,7 @@ func TestThinkingReturnsOnlyToItsOrigin(t *testing.T) {
 			eachFormat(t, func(t *testing.T, format string) {
 				seen := make(chan *mockmodel.Request, 1)
 				runtime, _ := serve(t, thinker(seen))
-				var turn *turntest.Turn
+				var turn *runtimetest.Turn
 				var ended *eventsv1.Ended
 				inputs := []string{"a1", "b1", "b2", "a2", "b3", "a3"} // The letter is the settings in force.
 				for i, input := range inputs {
@@ -83,7 +83,7 @@ func TestThinkingReturnsOnlyToItsOrigin(t *testing.T) {
 						change(next.GetSettings())
 					}
 					if i == 0 {
-						turn = turntest.New(next)
+						turn = runtimetest.New(next)
 					} else {
 						turn = turn.FollowUp(ended, next)
 					}

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/houston/houston/internal/jsonline"
+	"github.com/houston/houston/internal/text/jsonline"
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/pkg/runtimes"
 	"github.com/houston/houston/services/runner/internal/supervise"

@@ -11,11 +11,11 @@ import (
 
 	"github.com/houston/houston/internal/config"
 	"github.com/houston/houston/pkg/events/eventsv1"
-	"github.com/houston/houston/services/runner/internal/turntest"
+	"github.com/houston/houston/pkg/runtimes/runtimetest"
 )
 
-func instructed(instructions string) *turntest.Turn {
-	return turntest.New(&eventsv1.Started{
+func instructed(instructions string) *runtimetest.Turn {
+	return runtimetest.New(&eventsv1.Started{
 		Input: "go", Mode: "plan",
 		Mission:  &eventsv1.Mission{ConversationId: "c1"},
 		Settings: &eventsv1.Settings{Instructions: instructions},
@@ -62,7 +62,7 @@ func TestHistoryFile(t *testing.T) {
 	third := first.
 		FollowUp(completed("<1>"), &eventsv1.Started{Input: "two\u0085"}).
 		FollowUp(&eventsv1.Ended{Status: eventsv1.Status_STATUS_FAILED}, &eventsv1.Started{Input: "three"})
-	for turn, want := range map[*turntest.Turn]string{
+	for turn, want := range map[*runtimetest.Turn]string{
 		first: `[]`,
 		third: `[{"role":"user","content":"one"},{"role":"assistant","content":"<1>"},{"role":"user","content":"two\u0085"}]`,
 	} {

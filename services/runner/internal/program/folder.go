@@ -9,7 +9,7 @@ import (
 	"path"
 	"syscall"
 
-	"github.com/houston/houston/internal/workspace"
+	"github.com/houston/houston/internal/domain/workspace"
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/pkg/runtimes"
 )

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/houston/houston/internal/config"
-	"github.com/houston/houston/internal/workspace"
+	"github.com/houston/houston/internal/domain/workspace"
 	"github.com/houston/houston/pkg/events/eventsv1"
-	"github.com/houston/houston/services/runner/internal/turntest"
+	"github.com/houston/houston/pkg/runtimes/runtimetest"
 )
 
 func inWorkspace(script string) config.Program {
@@ -21,7 +21,7 @@ func inWorkspace(script string) config.Program {
 }
 
 // turnWithLog begins with the one file deep/log.
-func turnWithLog(t *testing.T) *turntest.Turn {
+func turnWithLog(t *testing.T) *runtimetest.Turn {
 	t.Helper()
 	turn := newTurn("")
 	ws := workspace.At(turn, nil)
@@ -36,7 +36,7 @@ func turnWithLog(t *testing.T) *turntest.Turn {
 	return turn
 }
 
-func wantFiles(t *testing.T, turn *turntest.Turn, want string) {
+func wantFiles(t *testing.T, turn *runtimetest.Turn, want string) {
 	t.Helper()
 	ws := workspace.Resume(turn, turn.About.Command, turn.Steps())
 	files, err := ws.List(t.Context())

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/houston/houston/internal/config"
-	"github.com/houston/houston/internal/plaintext"
+	"github.com/houston/houston/internal/text/plaintext"
 	"github.com/houston/houston/pkg/runtimes"
 	"github.com/houston/houston/services/runner/internal/supervise"
 )

@@ -15,9 +15,9 @@ import (
 	"github.com/houston/houston/internal/config"
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/pkg/runtimes"
+	"github.com/houston/houston/pkg/runtimes/runtimetest"
 	"github.com/houston/houston/services/runner/internal/program"
 	"github.com/houston/houston/services/runner/internal/supervise"
-	"github.com/houston/houston/services/runner/internal/turntest"
 )
 
 var fence = supervise.NewFence()
@@ -26,10 +26,10 @@ func shell(script string) config.Program {
 	return config.Program{Command: []string{"sh", "-c", script}, OnCrash: config.OnCrashFail, Timeout: time.Minute}
 }
 
-func newTurn(input string) *turntest.Turn { return turntest.New(&eventsv1.Started{Input: input}) }
+func newTurn(input string) *runtimetest.Turn { return runtimetest.New(&eventsv1.Started{Input: input}) }
 
 // answer runs the turn, which must complete with the text that it streamed.
-func answer(t *testing.T, spec config.Program, turn *turntest.Turn) string {
+func answer(t *testing.T, spec config.Program, turn *runtimetest.Turn) string {
 	t.Helper()
 	outcome, err := program.New("p", spec, fence).Run(t.Context(), turn)
 	if err != nil || outcome.Result != turn.Streamed() {
@@ -39,7 +39,7 @@ func answer(t *testing.T, spec config.Program, turn *turntest.Turn) string {
 }
 
 // wantFailure runs the turn, which must fail with want in its error.
-func wantFailure(t *testing.T, spec config.Program, turn *turntest.Turn, want string) error {
+func wantFailure(t *testing.T, spec config.Program, turn *runtimetest.Turn, want string) error {
 	t.Helper()
 	_, err := program.New("p", spec, fence).Run(t.Context(), turn)
 	if err == nil || !strings.Contains(err.Error(), want) {
@@ -108,7 +108,7 @@ func TestFailuresNameTheirCause(t *testing.T) {
 func TestAnAgentCanShortenTheTimeoutAndNotLengthenIt(t *testing.T) {
 	t.Parallel()
 	for want, timeout := range map[string]time.Duration{"the agent's limits.seconds of 1": time.Minute, "its timeout of 100ms": 100 * time.Millisecond} {
-		turn := turntest.New(&eventsv1.Started{Settings: &eventsv1.Settings{Limits: &eventsv1.Limits{Seconds: 1}}})
+		turn := runtimetest.New(&eventsv1.Started{Settings: &eventsv1.Settings{Limits: &eventsv1.Limits{Seconds: 1}}})
 		_ = wantFailure(t, config.Program{Command: []string{"sleep", "300"}, Timeout: timeout}, turn, want)
 	}
 }

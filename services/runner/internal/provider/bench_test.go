@@ -3,7 +3,7 @@ package provider_test
 import (
 	"testing"
 
-	"github.com/houston/houston/internal/mockmodel"
+	"github.com/houston/houston/internal/testkit/mockmodel"
 	"github.com/houston/houston/pkg/events/eventsv1"
 )
 

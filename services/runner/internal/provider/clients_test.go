@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/houston/houston/internal/mockmodel"
+	"github.com/houston/houston/internal/testkit/mockmodel"
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/services/runner/internal/provider"
 	"github.com/houston/houston/services/runner/internal/provider/anthropic"

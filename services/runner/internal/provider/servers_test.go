@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/houston/houston/internal/mockmodel"
+	"github.com/houston/houston/internal/testkit/mockmodel"
 	"github.com/houston/houston/services/runner/internal/provider"
 )
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/houston/houston/internal/mockmodel"
+	"github.com/houston/houston/internal/testkit/mockmodel"
 )
 
 // events frames JSON as a stream. What begins with a quote is a chat delta's fields.

@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/houston/houston/internal/config"
-	"github.com/houston/houston/internal/egress"
-	"github.com/houston/houston/services/runner/internal/tool"
+	"github.com/houston/houston/internal/security/egress"
+	"github.com/houston/houston/services/runner/internal/tools/tool"
 )
 
 const (

@@ -15,8 +15,8 @@ import (
 	"testing"
 
 	"github.com/houston/houston/internal/config"
-	"github.com/houston/houston/services/runner/internal/tool"
 	"github.com/houston/houston/services/runner/internal/tools/fetch"
+	"github.com/houston/houston/services/runner/internal/tools/tool"
 )
 
 func run(ctx context.Context, t *testing.T, address string, allow ...string) (tool.Result, error) {

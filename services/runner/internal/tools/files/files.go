@@ -8,8 +8,8 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/houston/houston/internal/workspace"
-	"github.com/houston/houston/services/runner/internal/tool"
+	"github.com/houston/houston/internal/domain/workspace"
+	"github.com/houston/houston/services/runner/internal/tools/tool"
 )
 
 // Tools returns the tools that list, read, search, write, edit and delete files.

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/houston/houston/internal/workspace"
-	"github.com/houston/houston/services/runner/internal/tool"
+	"github.com/houston/houston/internal/domain/workspace"
+	"github.com/houston/houston/pkg/runtimes/runtimetest"
 	"github.com/houston/houston/services/runner/internal/tools/files"
-	"github.com/houston/houston/services/runner/internal/turntest"
+	"github.com/houston/houston/services/runner/internal/tools/tool"
 )
 
 // tester is a [testing.T] or a property's.
@@ -24,7 +24,7 @@ type tester interface {
 
 func holding(t tester, contents map[string]string) *workspace.Workspace {
 	t.Helper()
-	ws := workspace.At(turntest.New(nil), nil)
+	ws := workspace.At(runtimetest.New(nil), nil)
 	for path, content := range contents {
 		if err := ws.Write(t.Context(), path, []byte(content)); err != nil {
 			t.Fatal(err)

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/houston/houston/internal/workspace"
-	"github.com/houston/houston/services/runner/internal/tool"
+	"github.com/houston/houston/internal/domain/workspace"
+	"github.com/houston/houston/services/runner/internal/tools/tool"
 )
 
 const (

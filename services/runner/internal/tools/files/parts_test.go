@@ -8,8 +8,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/houston/houston/internal/workspace"
-	"github.com/houston/houston/services/runner/internal/turntest"
+	"github.com/houston/houston/internal/domain/workspace"
+	"github.com/houston/houston/pkg/runtimes/runtimetest"
 )
 
 var goOn = regexp.MustCompile(`(?:\n\[\d+ more bytes\. G|\[[^\n]*, or g)o on with offset (\d+)\.\]$`)
@@ -72,7 +72,7 @@ func TestSkippedFilesTakeAShareOfTheRoom(t *testing.T) {
 // The model loop saves and commits one call's clipped result while the others still read.
 func TestReadsRunBesideSavedResults(t *testing.T) {
 	t.Parallel()
-	turn := turntest.New(nil)
+	turn := runtimetest.New(nil)
 	seed := workspace.At(turn, nil)
 	if err := seed.Write(t.Context(), "skills/s/SKILL.md", []byte("hit")); err != nil {
 		t.Fatal(err)

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/houston/houston/internal/workspace"
+	"github.com/houston/houston/internal/domain/workspace"
 )
 
 type listArgs struct {

@@ -7,7 +7,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/houston/houston/internal/workspace"
+	"github.com/houston/houston/internal/domain/workspace"
 )
 
 type searchArgs struct {

@@ -12,8 +12,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/houston/houston/internal/workspace"
-	"github.com/houston/houston/services/runner/internal/tool"
+	"github.com/houston/houston/internal/domain/workspace"
+	"github.com/houston/houston/services/runner/internal/tools/tool"
 )
 
 // The bounds of the index, which every mission reads and holds in its prompt.

@@ -11,8 +11,8 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/houston/houston/internal/plaintext"
-	"github.com/houston/houston/internal/workspace"
+	"github.com/houston/houston/internal/domain/workspace"
+	"github.com/houston/houston/internal/text/plaintext"
 )
 
 var errNotText = errors.New("not text")

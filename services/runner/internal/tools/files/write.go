@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/houston/houston/internal/workspace"
+	"github.com/houston/houston/internal/domain/workspace"
 )
 
 type writeArgs struct {

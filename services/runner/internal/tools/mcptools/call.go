@@ -9,7 +9,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/houston/houston/services/runner/internal/tool"
+	"github.com/houston/houston/services/runner/internal/tools/tool"
 )
 
 // notRunCodes are the errors with which a server turns a request away before it acts.

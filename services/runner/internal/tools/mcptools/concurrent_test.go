@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/houston/houston/internal/config"
-	"github.com/houston/houston/internal/mockmcp"
+	"github.com/houston/houston/internal/testkit/mockmcp"
 )
 
 // inBackground starts a call, and returns when the server has it. The server goes on at proceed.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/houston/houston/services/runner/internal/tool"
+	"github.com/houston/houston/services/runner/internal/tools/tool"
 )
 
 func textBlocks(texts ...string) string {

@@ -15,7 +15,7 @@ import (
 	"github.com/houston/houston/internal/config"
 	"github.com/houston/houston/pkg/runtimes"
 	"github.com/houston/houston/services/runner/internal/supervise"
-	"github.com/houston/houston/services/runner/internal/tool"
+	"github.com/houston/houston/services/runner/internal/tools/tool"
 )
 
 // Pool opens the sessions of all turns, and sees each of them closed.

@@ -14,10 +14,10 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/houston/houston/internal/config"
-	"github.com/houston/houston/internal/mockmcp"
+	"github.com/houston/houston/internal/testkit/mockmcp"
 	"github.com/houston/houston/pkg/runtimes"
-	"github.com/houston/houston/services/runner/internal/tool"
 	"github.com/houston/houston/services/runner/internal/tools/mcptools"
+	"github.com/houston/houston/services/runner/internal/tools/tool"
 )
 
 // The secret has characters that each of its encodings spells differently.

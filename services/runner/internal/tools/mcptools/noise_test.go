@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/houston/houston/services/runner/internal/tool"
+	"github.com/houston/houston/services/runner/internal/tools/tool"
 )
 
 const wrong = `{"jsonrpc":"2.0","id":$ID,"result":{"content":[{"type":"text","text":"wrong"}]}}`

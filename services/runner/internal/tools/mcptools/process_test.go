@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/houston/houston/internal/config"
-	"github.com/houston/houston/internal/mockmcp"
+	"github.com/houston/houston/internal/testkit/mockmcp"
 	"github.com/houston/houston/services/runner/internal/supervise"
 )
 

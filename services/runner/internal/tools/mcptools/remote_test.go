@@ -20,7 +20,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/houston/houston/internal/config"
-	"github.com/houston/houston/internal/mockmcp"
+	"github.com/houston/houston/internal/testkit/mockmcp"
 	"github.com/houston/houston/pkg/runtimes"
 )
 

@@ -14,7 +14,7 @@ import (
 	"testing"
 
 	"github.com/houston/houston/internal/config"
-	"github.com/houston/houston/services/runner/internal/tool"
+	"github.com/houston/houston/services/runner/internal/tools/tool"
 )
 
 const (

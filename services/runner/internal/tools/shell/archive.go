@@ -8,7 +8,7 @@ import (
 	"path"
 	"time"
 
-	"github.com/houston/houston/internal/workspace"
+	"github.com/houston/houston/internal/domain/workspace"
 )
 
 // pack writes the workspace as a tar archive.

@@ -14,10 +14,10 @@ import (
 	"sync"
 
 	"github.com/houston/houston/internal/config"
-	"github.com/houston/houston/internal/plaintext"
-	"github.com/houston/houston/internal/workspace"
+	"github.com/houston/houston/internal/domain/workspace"
+	"github.com/houston/houston/internal/text/plaintext"
 	"github.com/houston/houston/services/runner/internal/supervise"
-	"github.com/houston/houston/services/runner/internal/tool"
+	"github.com/houston/houston/services/runner/internal/tools/tool"
 )
 
 const (

@@ -12,11 +12,11 @@ import (
 	"time"
 
 	"github.com/houston/houston/internal/config"
-	"github.com/houston/houston/internal/workspace"
+	"github.com/houston/houston/internal/domain/workspace"
+	"github.com/houston/houston/pkg/runtimes/runtimetest"
 	"github.com/houston/houston/services/runner/internal/supervise"
-	"github.com/houston/houston/services/runner/internal/tool"
 	"github.com/houston/houston/services/runner/internal/tools/shell"
-	"github.com/houston/houston/services/runner/internal/turntest"
+	"github.com/houston/houston/services/runner/internal/tools/tool"
 )
 
 var enabled = config.Shell{Enabled: true, Timeout: time.Minute}
@@ -46,7 +46,7 @@ func needBubblewrap(t *testing.T) {
 // seeded returns a workspace with one committed file.
 func seeded(t *testing.T) *workspace.Workspace {
 	t.Helper()
-	ws := workspace.Resume(turntest.New(nil), nil, nil)
+	ws := workspace.Resume(runtimetest.New(nil), nil, nil)
 	if err := ws.Write(t.Context(), "in/é.txt", []byte("hello\n")); err != nil {
 		t.Fatal(err)
 	}

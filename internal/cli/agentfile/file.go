@@ -1,0 +1,112 @@
+// Package agentfile brings an organization's agents into line with a YAML file.
+package agentfile
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/houston/houston/internal/domain/ids"
+	"github.com/houston/houston/internal/gen/managev1"
+	"github.com/houston/houston/internal/text/yamlfile"
+	"github.com/houston/houston/pkg/events/eventsv1"
+)
+
+// defaultModel stands for the default provider's default model.
+const defaultModel = "default"
+
+// File is a file of agents.
+type File struct {
+	// Org, if set, keeps the file from being applied to another organization.
+	Org    string  `yaml:"org"`
+	Agents []Entry `yaml:"agents" required:"true" example:"[{name: Support, model: default}]"`
+
+	at *yamlfile.Place
+}
+
+// Entry is one agent, whole: what it leaves out is cleared.
+type Entry struct {
+	ID           string   `yaml:"id"`
+	Name         string   `yaml:"name" required:"true" example:"Support"`
+	Role         string   `yaml:"role"`
+	Description  string   `yaml:"description"`
+	Program      string   `yaml:"program"`
+	Model        string   `yaml:"model"`
+	Effort       string   `yaml:"effort"`
+	Instructions string   `yaml:"instructions"`
+	MCPServers   []string `yaml:"mcpServers" example:"[crm]"`
+	Tools        []string `yaml:"tools"`
+	Approvals    []string `yaml:"approvals"`
+	Limits       Limits   `yaml:"limits"`
+}
+
+// Limits bound one turn. Zero means the default.
+type Limits struct {
+	Steps   int `yaml:"steps"`
+	Seconds int `yaml:"seconds"`
+	Tokens  int `yaml:"tokens"`
+}
+
+// Load reads and checks a file. The error has a line for each mistake: "FILE:LINE: what, and the fix".
+func Load(path string) (*File, error) {
+	file := &File{}
+	top, err := yamlfile.Read(path, file)
+	if err != nil {
+		return nil, err
+	}
+	file.at = top.Key("agents")
+	file.Org = checkID(top.Key("org"), file.Org)
+	seen := map[string]bool{}
+	for i := range file.Agents {
+		entry, at := &file.Agents[i], file.at.Item(i)
+		entry.ID = checkID(at.Key("id"), entry.ID)
+		if _, _, err := ParseModel(entry.Model); (entry.Program == "") == (entry.Model == "") {
+			at.Refuse("give either program or model, such as model: %s", defaultModel)
+		} else if entry.Model != "" && err != nil {
+			at.Key("model").Refuse("%v", err)
+		}
+		identity := "id " + entry.ID
+		if entry.ID == "" {
+			identity = fmt.Sprintf("name %q", strings.ToLower(entry.Name))
+		}
+		if seen[identity] {
+			at.Refuse("an earlier agent has the %s too; give each an id of its own", identity)
+		}
+		seen[identity] = true
+	}
+	if err := top.Err(); err != nil {
+		return nil, err
+	}
+	return file, nil
+}
+
+func checkID(at *yamlfile.Place, id string) string {
+	if id = strings.ToLower(id); id != "" && !ids.Valid(id, ids.Short) {
+		at.Refuse("%q is not an id; write %d hex characters", id, ids.Short)
+	}
+	return id
+}
+
+func (e Entry) agent() *managev1.Agent {
+	provider, model, _ := ParseModel(e.Model) // Load has checked it, unless there is none.
+	return &managev1.Agent{
+		Id: e.ID, Name: e.Name, Role: e.Role, Description: e.Description,
+		Settings: &eventsv1.Settings{
+			Program: e.Program, Provider: provider, Model: model, Effort: e.Effort, Instructions: e.Instructions,
+			McpServers: e.MCPServers, Tools: e.Tools, Approvals: e.Approvals,
+			Limits: &eventsv1.Limits{Steps: uint32(e.Limits.Steps), Seconds: uint32(e.Limits.Seconds), Tokens: uint32(e.Limits.Tokens)},
+		},
+	}
+}
+
+// ParseModel reads PROVIDER/MODEL, where a side left empty means the default, or the word default.
+func ParseModel(text string) (provider, model string, err error) {
+	if text = strings.TrimSpace(text); strings.EqualFold(text, defaultModel) {
+		return "", "", nil
+	}
+	provider, model, cut := strings.Cut(text, "/")
+	if !cut {
+		return "", "", errors.New("write the model as PROVIDER/MODEL, as PROVIDER/ for that provider's default, or as " + defaultModel)
+	}
+	return provider, model, nil
+}

@@ -1,0 +1,52 @@
+package directory
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/houston/houston/internal/domain/ids"
+	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/pkg/events"
+)
+
+// AllSubjects matches every event of the control stream.
+const AllSubjects = everything
+
+// Removal is a stored removal of an agent, an organization, or a user with theirs.
+type Removal struct {
+	// Agent has "*" as its ID if the whole organization went. Its partition is not known.
+	Agent events.Agent
+
+	message eventlog.Message
+	time    time.Time
+}
+
+// RemovalIn reads a message of the control stream.
+func RemovalIn(message eventlog.Message) (Removal, bool) {
+	event := decode(message)
+	removal := event.GetRemoval()
+	agent := events.Agent{Org: removal.GetOrgId(), ID: cmp.Or(removal.GetAgentId(), "*")}
+	return Removal{Agent: agent, message: message, time: event.GetTime().AsTime()}, ids.Valid(agent.Org, ids.Short)
+}
+
+// Forget erases the earlier records of what was removed, with its names and instructions. The
+// removal stays, and keeps the id from being used again.
+//
+// It first waits until every copy has either read the removal or stopped being trusted, since a
+// copy whose last record is gone takes that for a restore, and ends its streams.
+func (r Removal) Forget(ctx context.Context, log *eventlog.Log) error {
+	if !eventlog.Pause(ctx, min(time.Until(r.time.Add(trustFor)), trustFor)) {
+		return ctx.Err()
+	}
+	subjects := []string{r.message.Subject}
+	if r.Agent.ID == "*" {
+		subjects = append(subjects, subjectPrefix+"org."+r.Agent.Org, subjectPrefix+"agent."+r.Agent.Org+".*")
+	}
+	for _, subject := range subjects {
+		if err := log.Control.EraseAll(ctx, subject, r.message.Position); err != nil {
+			return err
+		}
+	}
+	return log.Control.Scrub(ctx)
+}

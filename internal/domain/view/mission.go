@@ -1,0 +1,92 @@
+// Package view turns stored events into the JSON that clients see.
+package view
+
+import (
+	"encoding/json"
+
+	"github.com/houston/houston/internal/text/jsonline"
+	"github.com/houston/houston/pkg/api"
+	"github.com/houston/houston/pkg/events/eventsv1"
+)
+
+// Mission is the mission as a turn's command or ending left it.
+func Mission(agentID string, event *eventsv1.Event) api.Mission {
+	carried := Carried(event)
+	mission := api.Mission{
+		ID:             event.GetMissionId(),
+		AgentSlug:      agentID,
+		ConversationID: carried.GetConversationId(),
+		Status:         Status(event),
+		CreatedAt:      api.Time{Time: carried.GetCreatedAt().AsTime()},
+		Title:          carried.GetTitle(),
+		Turn:           int(event.GetTurn()),
+		Usage:          usage(carried.GetUsage()),
+	}
+	if files := carried.GetFiles(); files != nil {
+		mission.Files = new(fileChanges(files))
+	}
+	ended := event.GetEnded()
+	if ended == nil {
+		return mission
+	}
+	mission.CompletedAt = api.Time{Time: event.GetTime().AsTime()}
+	mission.Result, mission.Error = ended.GetResult(), ended.GetError()
+	if len(ended.GetPending()) > 0 {
+		mission.PendingInteraction = &api.PendingInteraction{}
+	}
+	for _, step := range ended.GetPending() {
+		shown := api.Interaction{Kind: step.GetKind(), ID: step.GetId(), Text: step.GetText(), Tool: step.GetTool()}
+		if step.GetTool() != "" {
+			shown.Args = arguments(step.GetArgs())
+		}
+		mission.PendingInteraction.Steps = append(mission.PendingInteraction.Steps, shown)
+	}
+	return mission
+}
+
+// Carried is what a command or an ending holds of its mission.
+func Carried(event *eventsv1.Event) *eventsv1.Mission {
+	if ended := event.GetEnded(); ended != nil {
+		return ended.GetMission()
+	}
+	return event.GetStarted().GetMission()
+}
+
+// Status is the status in which a command or an ending leaves its mission.
+func Status(event *eventsv1.Event) api.Status {
+	switch ended := event.GetEnded(); {
+	case ended == nil:
+		return api.Running
+	case ended.GetStatus() == eventsv1.Status_STATUS_COMPLETED:
+		return api.Completed
+	case ended.GetStatus() == eventsv1.Status_STATUS_CANCELED:
+		return api.Canceled
+	default:
+		return api.Failed
+	}
+}
+
+func usage(counted *eventsv1.Usage) api.Usage {
+	return api.Usage{
+		ContextTokens: counted.GetContextTokens(), OutputTokens: counted.GetOutputTokens(), CachedTokens: counted.GetCachedTokens(),
+		Estimated: counted.GetEstimated(),
+	}
+}
+
+func fileChanges(changes *eventsv1.FileChanges) api.FileChanges {
+	return api.FileChanges{Created: append([]string{}, changes.GetCreated()...), Modified: append([]string{}, changes.GetModified()...)}
+}
+
+// arguments shows what a model wrote as JSON, or as a string where it was not valid.
+func arguments(written string) json.RawMessage {
+	if json.Valid([]byte(written)) {
+		return json.RawMessage(written)
+	}
+	return raw(written)
+}
+
+// raw encodes a value that is known to be encodable.
+func raw[T any](value T) json.RawMessage {
+	encoded, _ := jsonline.Marshal(value)
+	return encoded
+}

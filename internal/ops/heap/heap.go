@@ -1,0 +1,81 @@
+// Package heap keeps a heap that is large for a moment from growing to twice its size.
+package heap
+
+import (
+	"math"
+	"os"
+	"runtime/debug"
+	"runtime/metrics"
+	"sync"
+	"time"
+)
+
+// Own says that the process is one of houston's servers, and not a program that embeds one. Only
+// then is the collector touched, and not if the operator has tuned it.
+func Own() {
+	tightened.Lock()
+	defer tightened.Unlock()
+	tightened.owned = os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == ""
+}
+
+// These are values of GOGC.
+const usual, tight = 100, 25
+
+const (
+	// leastLimit has room for all that a gateway's budget lends, with its copies.
+	leastLimit   = 352 << 20
+	limitRenewal = 100 * time.Millisecond
+)
+
+var tightened struct {
+	sync.Mutex
+	owned   bool
+	callers int
+	renewal *time.Timer
+}
+
+// Tighten allows less garbage until each caller has called [Loosen]. It is for large texts, which
+// hold no pointers and so cost a collection nothing. See [Own].
+func Tighten() { adjust(1) }
+
+// Loosen undoes one [Tighten].
+func Loosen() { adjust(-1) }
+
+func adjust(callers int) {
+	tightened.Lock()
+	defer tightened.Unlock()
+	before := tightened.callers
+	switch tightened.callers += callers; {
+	case !tightened.owned:
+	case before == 0:
+		debug.SetGCPercent(tight)
+		limit()
+	case tightened.callers == 0:
+		debug.SetGCPercent(usual)
+		tightened.renewal.Stop()
+		debug.SetMemoryLimit(math.MaxInt64)
+	}
+}
+
+// limit makes the runtime give free pages back at once, since large texts seldom fit the gaps that
+// others left. It follows what is live: a fixed limit would keep a larger server collecting.
+func limit() {
+	samples := []metrics.Sample{
+		{Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/total:bytes"},
+		{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/memory/classes/heap/free:bytes"}, {Name: "/memory/classes/heap/released:bytes"},
+	}
+	metrics.Read(samples)
+	live, overhead := samples[0].Value.Uint64(), samples[1].Value.Uint64()
+	for _, heap := range samples[2:] {
+		overhead -= heap.Value.Uint64()
+	}
+	debug.SetMemoryLimit(max(leastLimit, int64(live+live/8+overhead)))
+	tightened.renewal = time.AfterFunc(limitRenewal, func() {
+		tightened.Lock()
+		defer tightened.Unlock()
+		if tightened.callers > 0 {
+			tightened.renewal.Stop() // In case a new caller began its own meanwhile.
+			limit()
+		}
+	})
+}

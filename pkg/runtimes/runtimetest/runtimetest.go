@@ -1,0 +1,190 @@
+// Package runtimetest is an in-memory [runtimes.Turn], for testing a runtime without a log.
+package runtimetest
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/houston/houston/pkg/events/eventsv1"
+	"github.com/houston/houston/pkg/runtimes"
+)
+
+// Turn keeps what a runtime writes. Set its fields before the runtime runs.
+type Turn struct {
+	// About is what Info returns.
+	About runtimes.Info
+	// Earlier is what History returns.
+	Earlier []runtimes.Past
+
+	draining chan struct{}
+
+	mu        sync.Mutex
+	changed   chan struct{} // Closed and replaced at each write.
+	text      strings.Builder
+	thinking  strings.Builder
+	syncs     []string
+	steps     []*eventsv1.Event
+	inherited int // How many of steps came from earlier attempts.
+	blobs     [][]byte
+	broken    error
+}
+
+var _ runtimes.Turn = (*Turn)(nil)
+
+// New returns the first attempt at the first turn of a mission.
+func New(command *eventsv1.Started) *Turn {
+	return &Turn{
+		About: runtimes.Info{
+			OrgID: "00000000000000a1", AgentID: "00000000000000b2", MissionID: "000000000000000000000000000000c3",
+			Turn: 1, Attempt: 1, Command: command,
+		},
+		draining: make(chan struct{}),
+		changed:  make(chan struct{}),
+	}
+}
+
+// TakeOver returns the next attempt at the turn, which inherits all that was stored.
+func (t *Turn) TakeOver() *Turn {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	next := New(nil)
+	next.About, next.Earlier = t.About, t.Earlier
+	next.About.Attempt++
+	next.text.WriteString(t.text.String())
+	next.steps, next.inherited, next.blobs = slices.Clone(t.steps), len(t.steps), slices.Clone(t.blobs)
+	return next
+}
+
+// FollowUp returns the mission's next turn, given how this one ended.
+func (t *Turn) FollowUp(ended *eventsv1.Ended, command *eventsv1.Started) *Turn {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	next := New(nil)
+	next.About = t.About
+	next.About.Turn, next.About.Attempt, next.About.Command = t.About.Turn+1, 1, command
+	next.Earlier = append(slices.Clone(t.Earlier), runtimes.Past{
+		MissionID: t.About.MissionID, Turn: t.About.Turn, Command: t.About.Command, Steps: slices.Clone(t.steps), Ended: ended,
+	})
+	next.blobs = slices.Clone(t.blobs)
+	return next
+}
+
+// Drain closes the channel that Draining returns.
+func (t *Turn) Drain() { close(t.draining) }
+
+// Break makes every later write fail with err, as when the runner is fenced.
+func (t *Turn) Break(err error) { _ = t.write(func() { t.broken = err }) }
+
+// Streamed returns the text as a client sees it, with syncs applied.
+func (t *Turn) Streamed() string { return read(t, t.text.String) }
+
+// Thought returns the thinking that this attempt streamed.
+func (t *Turn) Thought() string { return read(t, t.thinking.String) }
+
+// Syncs returns the partial of each Sync that changed the text.
+func (t *Turn) Syncs() []string { return read(t, func() []string { return slices.Clone(t.syncs) }) }
+
+// Steps returns what every attempt so far stored with Record.
+func (t *Turn) Steps() []*eventsv1.Event {
+	return read(t, func() []*eventsv1.Event { return slices.Clone(t.steps) })
+}
+
+// AwaitText waits until the streamed text contains want.
+func (t *Turn) AwaitText(ctx context.Context, want string) error {
+	for {
+		changed := read(t, func() chan struct{} { return t.changed })
+		if strings.Contains(t.Streamed(), want) {
+			return nil
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// Info implements [runtimes.Turn].
+func (t *Turn) Info() runtimes.Info { return t.About }
+
+// Recorded implements [runtimes.Turn].
+func (t *Turn) Recorded() []*eventsv1.Event { return t.Steps()[:t.inherited] }
+
+// History implements [runtimes.Turn].
+func (t *Turn) History(ctx context.Context) ([]runtimes.Past, error) { return t.Earlier, ctx.Err() }
+
+// Draining implements [runtimes.Turn].
+func (t *Turn) Draining() <-chan struct{} { return t.draining }
+
+// Text implements [runtimes.Turn].
+func (t *Turn) Text(piece string) error { return t.write(func() { t.text.WriteString(piece) }) }
+
+// Thinking implements [runtimes.Turn].
+func (t *Turn) Thinking(piece string) error { return t.write(func() { t.thinking.WriteString(piece) }) }
+
+// Sync implements [runtimes.Turn].
+func (t *Turn) Sync(partial string) error {
+	return t.write(func() {
+		if t.text.String() != partial {
+			t.syncs = append(t.syncs, partial)
+			t.text.Reset()
+			t.text.WriteString(partial)
+		}
+	})
+}
+
+// Restart implements [runtimes.Turn].
+func (t *Turn) Restart() error { return errors.Join(t.Sync(""), t.write(t.thinking.Reset)) }
+
+// Record implements [runtimes.Turn]. Like the log, it refuses a step that cannot be encoded.
+func (t *Turn) Record(step *eventsv1.Event) error {
+	if _, err := proto.Marshal(step); err != nil {
+		return err
+	}
+	return t.write(func() { t.steps = append(t.steps, proto.CloneOf(step)) })
+}
+
+// PutBlob implements [runtimes.Turn].
+func (t *Turn) PutBlob(_ context.Context, data []byte) (*eventsv1.Blob, error) {
+	blob := &eventsv1.Blob{Size: uint64(len(data))}
+	err := t.write(func() {
+		t.blobs = append(t.blobs, bytes.Clone(data))
+		blob.Chunks = []*eventsv1.Chunk{{Position: uint64(len(t.blobs))}}
+	})
+	return blob, err
+}
+
+// GetBlob implements [runtimes.Turn].
+func (t *Turn) GetBlob(_ context.Context, blob *eventsv1.Blob) ([]byte, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	chunks := blob.GetChunks()
+	if len(chunks) != 1 || chunks[0].GetPosition()-1 >= uint64(len(t.blobs)) {
+		return nil, errors.New("runtimetest: no such blob")
+	}
+	return bytes.Clone(t.blobs[chunks[0].GetPosition()-1]), nil
+}
+
+func (t *Turn) write(change func()) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.broken != nil {
+		return t.broken
+	}
+	change()
+	close(t.changed)
+	t.changed = make(chan struct{})
+	return nil
+}
+
+func read[T any](t *Turn, get func() T) T {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return get()
+}

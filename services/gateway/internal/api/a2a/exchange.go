@@ -1,0 +1,141 @@
+package a2a
+
+import (
+	"context"
+	"errors"
+
+	"github.com/houston/houston/internal/domain/directory"
+	"github.com/houston/houston/internal/domain/refusal"
+	"github.com/houston/houston/pkg/api"
+	"github.com/houston/houston/services/gateway/internal/missions"
+	"github.com/houston/houston/services/gateway/internal/throttle"
+)
+
+// exchange carries out one call. Its context ends when the client hangs up, which stops no task.
+type exchange struct {
+	call
+	missions *missions.Service
+	ctx      context.Context
+	caller   directory.Caller
+	agent    string
+	reply    *reply
+}
+
+func (x exchange) run() error {
+	switch x.operation {
+	case opSend, opStream:
+		return x.sendMessage()
+	case opSubscribe:
+		return x.subscribe()
+	case opList:
+		return x.listTasks()
+	case opCancel:
+		return x.answer(x.missions.Cancel(x.ctx, x.caller, x.agent, x.taskID))
+	default:
+		return x.answer(x.missions.Get(x.ctx, x.caller, x.agent, x.taskID))
+	}
+}
+
+func (x exchange) answer(mission api.Mission, err error) error {
+	if errors.Is(err, refusal.ErrMissionFinished) {
+		return errNotCancelable
+	} else if err != nil {
+		return err
+	}
+	shown, err := x.show(mission)
+	if err == nil {
+		x.reply.result(shown)
+	}
+	return err
+}
+
+// show makes a mission's task. A mission does not say when a running follow-up began.
+func (x exchange) show(m api.Mission) (task, error) {
+	switch {
+	case m.Status != api.Running:
+		return x.version.task(m, m.CompletedAt.Time), nil
+	case m.Turn == 1:
+		return x.version.task(m, m.CreatedAt.Time), nil
+	}
+	began, _, err := x.missions.TurnStart(x.ctx, x.caller, m)
+	return x.version.task(m, began), err
+}
+
+func (x exchange) sendMessage() error {
+	if x.send.context != "" {
+		continued, err := x.missions.Get(x.ctx, x.caller, x.agent, x.send.request.MissionID)
+		if err != nil {
+			return err
+		} else if continued.ConversationID != x.send.context {
+			return refusal.Invalid("invalid params: 'contextId' is not that of the task")
+		}
+	}
+	// Refuse now, so that no task starts whose stream cannot open.
+	if !x.notification && (x.operation == opStream || x.send.wait) {
+		if err := throttle.HoldStream(x.ctx); err != nil {
+			return err
+		}
+	}
+	started, err := x.missions.Start(x.ctx, x.caller, x.agent, *x.send.request)
+	*x.send.request = missions.Request{} // The reply may take hours.
+	switch {
+	case errors.Is(err, refusal.ErrMissionFinished):
+		return errTakesNoMore
+	case err != nil || x.notification:
+		return err
+	case x.operation == opStream:
+		err = x.stream(started.Mission, started.After)
+	default:
+		err = x.await(started)
+	}
+	if err != nil {
+		return lostTask{id: started.Mission.ID, cause: err}
+	}
+	return nil
+}
+
+// await answers a send, once the turn has ended if the client wants to wait.
+func (x exchange) await(started missions.Started) (err error) {
+	mission := started.Mission
+	if x.send.wait && mission.Status == api.Running {
+		stop := x.reply.pad()
+		mission, err = x.missions.Wait(x.ctx, x.caller, x.agent, mission.ID, started.After)
+		if stop(); err != nil {
+			return err
+		}
+	}
+	event, err := x.taskEvent(mission)
+	if err == nil {
+		x.reply.result(event)
+	}
+	return err
+}
+
+// taskEvent is the answer to a send, and the first event of a stream.
+func (x exchange) taskEvent(mission api.Mission) (any, error) {
+	shown, err := x.show(mission)
+	shown.Metadata.IgnoredParts = x.send.ignoredParts
+	return x.version.event("task", shown), err
+}
+
+func (x exchange) listTasks() error {
+	page, err := x.missions.Recent(x.ctx, x.caller, x.agent, x.list.query)
+	if err != nil {
+		return err
+	}
+	list := taskList{Tasks: []task{}, NextPageToken: page.NextCursor, PageSize: x.list.query.Limit, TotalSize: page.Total}
+	for _, mission := range page.Missions {
+		shown, err := x.show(mission)
+		if err != nil {
+			return err
+		}
+		if !x.list.artifacts {
+			shown.Artifacts = nil
+		} else if shown.Artifacts == nil {
+			shown.Artifacts = []artifact{}
+		}
+		list.Tasks = append(list.Tasks, shown)
+	}
+	x.reply.result(list)
+	return nil
+}

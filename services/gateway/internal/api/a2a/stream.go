@@ -1,0 +1,131 @@
+package a2a
+
+import (
+	"context"
+	"errors"
+
+	"github.com/houston/houston/internal/domain/view"
+	"github.com/houston/houston/pkg/api"
+	"github.com/houston/houston/services/gateway/internal/missions"
+)
+
+// subscribe streams the latest turn from its start, so the client need have kept nothing.
+func (x exchange) subscribe() error {
+	mission, err := x.missions.Get(x.ctx, x.caller, x.agent, x.taskID)
+	switch {
+	case err != nil || x.notification:
+		return err
+	case x.version == v10 && isTerminal(mission):
+		return errNothingToSee
+	}
+	_, after, err := x.missions.TurnStart(x.ctx, x.caller, mission)
+	if err != nil {
+		return err
+	}
+	if err := x.stream(mission, after); err != nil {
+		return lostTask{id: mission.ID, cause: err}
+	}
+	return nil
+}
+
+// stream sends the task, the updates of the turn that begins at a cursor, and how it ended.
+func (x exchange) stream(mission api.Mission, after int) error {
+	v := x.version
+	opened, err := x.open(mission)
+	if err != nil || (v == v10 && isTerminal(opened)) {
+		return err
+	}
+	text := fold{emit: func(c chunk) {
+		update := artifactUpdate{about: v.about(mission, "artifact-update"), Artifact: v.artifact(mission, c.text), Append: c.adds, LastChunk: c.last}
+		x.reply.result(v.event("artifactUpdate", update))
+	}}
+	ended := mission
+	if mission.Status == api.Running {
+		if ended, err = x.follow(mission, after, &text); err != nil {
+			return err
+		}
+	}
+	text.finish(ended)
+	x.reply.result(x.finalUpdate(ended))
+	return nil
+}
+
+// open sends a stream's task, and returns the mission as it was shown. One that has ended and is too
+// large for an event is shown as it began, so that the client reads on and gets it in updates.
+func (x exchange) open(mission api.Mission) (api.Mission, error) {
+	event, err := x.taskEvent(mission)
+	if err == nil && !x.reply.fits(event) {
+		mission.Status, mission.PendingInteraction = api.Running, nil
+		event, err = x.taskEvent(mission)
+	}
+	if err == nil {
+		x.reply.result(event)
+	}
+	return mission, err
+}
+
+// shortMessage is how many characters stay of a status message that is too large for an event.
+const shortMessage = 4000
+
+// finalUpdate tells how a turn ended. A status cannot be sent in pieces, so one that is too large
+// leaves out first what the steps repeat of the result, and then the end of its message.
+func (x exchange) finalUpdate(ended api.Mission) any {
+	v := x.version
+	update := &statusUpdate{
+		about: v.about(ended, "status-update"), Status: v.status(ended, ended.CompletedAt.Time),
+		Final: v == v03, Metadata: metadata{PendingInteraction: ended.PendingInteraction},
+	}
+	event := v.event("statusUpdate", update)
+	if x.reply.fits(event) {
+		return event
+	}
+	update.Metadata = metadata{PendingInteraction: outline(ended.PendingInteraction), Shortened: true}
+	if message := update.Status.Message; message != nil && !x.reply.fits(event) {
+		message.Parts = v.parts(view.Clip(message.Parts[0].Text, shortMessage) + "… (shortened: get the task for all of it)")
+	}
+	return event
+}
+
+// outline keeps what it takes to answer each step. Arguments go whole, so that nobody approves a part.
+func outline(pending *api.PendingInteraction) *api.PendingInteraction {
+	if pending == nil {
+		return nil
+	}
+	var steps []api.Interaction
+	for _, step := range pending.Steps {
+		steps = append(steps, api.Interaction{Kind: step.Kind, ID: step.ID, Tool: step.Tool})
+	}
+	return &api.PendingInteraction{Steps: steps}
+}
+
+var errTurnEnded = errors.New("the turn has ended")
+
+// follow feeds a running turn's frames to a fold, and returns the mission as the turn leaves it.
+func (x exchange) follow(mission api.Mission, after int, text *fold) (ended api.Mission, err error) {
+	_ = x.reply.flush() // The next flush reports a client that has gone.
+	follower, err := x.missions.Follow(x.ctx, x.caller, x.agent, mission.ID, after)
+	if err != nil {
+		return ended, err
+	}
+	err = follower.Send(x.ctx, func(frames []missions.Frame) error {
+		for _, frame := range frames {
+			// A repeated request's cursor may be that of an earlier turn.
+			if frame.Mission != nil && frame.Mission.Turn >= mission.Turn {
+				ended = *frame.Mission
+				return errTurnEnded
+			}
+			text.take(frame.Frame)
+		}
+		text.flush()
+		if x.reply.flush() != nil {
+			return context.Canceled // The client has gone, which is no failure to log.
+		}
+		return nil
+	})
+	if errors.Is(err, errTurnEnded) {
+		return ended, nil
+	} else if err == nil {
+		err = errors.New("a turn's frames ran out before its ending")
+	}
+	return ended, err
+}

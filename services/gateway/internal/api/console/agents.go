@@ -1,0 +1,189 @@
+package console
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/houston/houston/internal/domain/directory"
+	"github.com/houston/houston/internal/domain/refusal"
+	"github.com/houston/houston/pkg/events/eventsv1"
+)
+
+var toolPurposes = map[string]string{
+	"files": "Read and write its workspace", "notes": "Remember between missions", "skills": "Load skills from its workspace",
+	"fetch": "Read pages on the web", "shell": "Run commands in a sandbox",
+}
+
+var errStaleForm = refusal.New(http.StatusConflict, "", "this agent was changed since you opened this page: copy what you typed, and reload")
+
+// agentForm is an agent's definition, and what it may be changed to.
+type agentForm struct {
+	directory.Agent
+	choices directory.Choices
+}
+
+// newAgentForm also offers what the agent names and the operator has withdrawn, or saving would drop it.
+func newAgentForm(agent directory.Agent, choices directory.Choices) agentForm {
+	with := func(open []string, named ...string) []string {
+		for _, name := range named {
+			if name != "" && name != "none" && !slices.Contains(open, name) {
+				open = append(open, name)
+			}
+		}
+		return open
+	}
+	choices.Providers = with(choices.Providers, agent.Settings.GetProvider())
+	choices.Programs = with(choices.Programs, agent.Settings.GetProgram())
+	choices.MCPServers = with(choices.MCPServers, agent.Settings.GetMcpServers()...)
+	choices.ToolGroups = with(choices.ToolGroups, agent.Settings.GetTools()...)
+	return agentForm{agent, choices}
+}
+
+// offersDefault says that there is a default provider, or that the agent relies on there being one.
+func (f agentForm) offersDefault() bool {
+	return f.choices.DefaultProvider != "" || (f.Log.ID != "" && f.Settings.GetProvider()+f.Settings.GetProgram() == "")
+}
+
+func (f agentForm) hasTools(group string) bool {
+	if len(f.Settings.GetTools()) == 0 {
+		return slices.Contains(directory.DefaultTools, group)
+	}
+	return slices.Contains(f.Settings.GetTools(), group)
+}
+
+func (f agentForm) version() string {
+	return versionOf(directory.Definition{Name: f.Name, Role: f.Role, Description: f.Description, Settings: f.Settings})
+}
+
+func limitText(limit uint32) string {
+	if limit == 0 {
+		return ""
+	}
+	return strconv.FormatUint(uint64(limit), 10)
+}
+
+func approvalsText(settings *eventsv1.Settings) string {
+	return strings.Join(settings.GetApprovals(), ", ")
+}
+
+// versionOf tells whether a form still shows what is stored, since saving it replaces every field.
+func versionOf(d directory.Definition) string {
+	settings, _ := proto.MarshalOptions{Deterministic: true}.Marshal(d.Settings) // It was stored, so it is valid.
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q%q%q%s", d.Name, d.Role, d.Description, settings)))
+}
+
+func definitionOf(form url.Values) (_ directory.Definition, err error) {
+	limit := func(name string) uint32 {
+		number, invalid := strconv.ParseUint(cmp.Or(strings.NewReplacer(",", "", " ", "").Replace(form.Get(name)), "0"), 10, 32)
+		if invalid != nil {
+			err = refusal.Invalid("the limit on %s must be a whole number, or empty for the default", name)
+		}
+		return uint32(number)
+	}
+	settings := &eventsv1.Settings{
+		Effort: form.Get("effort"), Instructions: form.Get("instructions"), McpServers: form["mcp"], Tools: form["tools"],
+		Approvals: strings.FieldsFunc(form.Get("approvals"), func(r rune) bool { return r == ',' || unicode.IsSpace(r) }),
+		Limits:    &eventsv1.Limits{Steps: limit("steps"), Seconds: limit("seconds"), Tokens: limit("tokens")},
+	}
+	if len(settings.Tools) == 0 {
+		settings.Tools = []string{"none"}
+	} else if slices.Equal(settings.Tools, directory.DefaultTools) {
+		settings.Tools = nil
+	}
+	if kind, name, _ := strings.Cut(form.Get("runs"), ":"); kind == "program" {
+		// The page hides the other fields then, and a browser sends them all the same.
+		settings = &eventsv1.Settings{Program: name, Instructions: settings.GetInstructions(), Limits: &eventsv1.Limits{Seconds: settings.GetLimits().GetSeconds()}}
+	} else {
+		settings.Provider, settings.Model = name, form.Get("model")
+	}
+	return directory.Definition{Name: form.Get("name"), Role: form.Get("role"), Description: form.Get("description"), Settings: settings}, err
+}
+
+func (c *console) agentsPage(v *visit) error {
+	s, err := c.shell(v, "Agents")
+	if err != nil {
+		return err
+	}
+	s.live = v.liveURL(showAgents, url.Values{})
+	return s.show(agentsPage(s))
+}
+
+func (c *console) newAgentPage(v *visit) error {
+	s, err := c.shell(v, "Agents")
+	choices, choicesErr := c.directory.Choices(v.ctx, v.caller)
+	if err := cmp.Or(err, choicesErr); err != nil {
+		return err
+	}
+	return s.show(newAgentPage(s, newAgentForm(directory.Agent{}, choices)))
+}
+
+func (c *console) agentSettingsPage(v *visit) error {
+	s, err := c.shell(v, "")
+	choices, choicesErr := c.directory.Choices(v.ctx, v.caller)
+	members, membersErr := c.directory.Members(v.ctx, v.caller, "")
+	if err := cmp.Or(err, choicesErr, membersErr); err != nil {
+		return err
+	}
+	return s.show(agentSettingsPage(s, newAgentForm(s.agent, choices), members))
+}
+
+func (c *console) createAgent(v *visit) (answer, error) {
+	definition, err := definitionOf(v.form)
+	if err != nil {
+		return answer{}, err
+	}
+	agent, err := c.directory.CreateAgent(v.ctx, v.caller, "", definition, false)
+	return answer{Location: agentPath(agent)}, err
+}
+
+func (c *console) changeAgent(v *visit) (answer, error) {
+	definition, err := definitionOf(v.form)
+	if err != nil {
+		return answer{}, err
+	}
+	var stale bool
+	agent, err := c.directory.ChangeAgent(v.ctx, v.caller, v.agentID(), func(old *directory.Definition) {
+		if stale = v.form.Has("version") && v.form.Get("version") != versionOf(*old); stale {
+			return
+		}
+		// A tool's name may have a space or a comma, at which the field is split.
+		if definition.Settings.GetProgram() == "" && v.form.Get("approvals") == approvalsText(old.Settings) {
+			definition.Settings.Approvals = old.Settings.GetApprovals()
+		}
+		*old = definition
+	}, false)
+	if err == nil && stale {
+		err = errStaleForm
+	}
+	return answer{Location: agentPath(agent)}, err
+}
+
+func (c *console) assign(v *visit) (answer, error) {
+	change, user := c.directory.Assign, v.form.Get("assign")
+	if user == "" {
+		change, user = c.directory.Unassign, v.form.Get("unassign")
+	}
+	agent, err := change(v.ctx, v.caller, v.agentID(), user)
+	if err != nil || !agent.Manager {
+		return answer{Location: v.org() + "/agents"}, err
+	}
+	members, err := c.directory.Members(v.ctx, v.caller, "")
+	return answer{Fragments: []fragment{fragmentOf("assignments", assignments(agent, members))}}, err
+}
+
+func (c *console) removeAgent(v *visit) (answer, error) {
+	removed, err := c.directory.RemoveAgent(v.ctx, v.caller, v.agentID())
+	if err == nil {
+		_ = c.missions.StopTurn(v.ctx, removed, v.caller.Actor()) // If this fails, the gateways' sweep stops it.
+	}
+	return answer{Location: v.org() + "/agents"}, err
+}

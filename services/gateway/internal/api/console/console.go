@@ -1,0 +1,118 @@
+// Package console is the app in the browser. Like the APIs it only translates: package missions
+// acts, and package directory decides who may.
+//
+// The server renders all HTML. A page is a GET, a form is a POST that static/console.js sends and
+// that answers in JSON, and what changes by itself comes as fragments on one stream (see live.go).
+package console
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"embed"
+	"encoding/hex"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/houston/houston/internal/domain/directory"
+	"github.com/houston/houston/internal/domain/refusal"
+	"github.com/houston/houston/services/gateway/internal/api/web"
+	"github.com/houston/houston/services/gateway/internal/missions"
+	"github.com/houston/houston/services/gateway/internal/redeliver"
+)
+
+const (
+	root       = "/console/"
+	signInPath = root + "sign-in"
+)
+
+type console struct {
+	router     *web.Router
+	directory  *directory.Directory
+	missions   *missions.Service
+	deliveries redeliver.Desk
+	publicURL  string
+	origins    *http.CrossOriginProtection
+}
+
+// Mount adds the routes.
+func Mount(router *web.Router, dir *directory.Directory, service *missions.Service, deliveries redeliver.Desk, publicURL string) {
+	c := &console{router, dir, service, deliveries, publicURL, http.NewCrossOriginProtection()}
+	_ = c.origins.AddTrustedOrigin(publicURL) // Fails if there is none, and then the Host header serves.
+
+	c.open("GET /{$}", page, func(w http.ResponseWriter, r *http.Request) error { return redirect(w, r, root) })
+	c.open("GET "+root+"static/{file}", page, serveStatic)
+	c.open("GET "+signInPath, page, c.signInPage)
+	c.open("POST "+signInPath, script, c.signIn)
+	c.form(root+"sign-out", c.signOut)
+	c.page(root+"{$}", func(v *visit) error { return redirect(v.w, v.r, v.org()) })
+	c.form(root+"orgs", c.createOrg)
+
+	const org = root + "orgs/{org}"
+	c.page(org, c.missionsPage)
+	c.stream(org+"/live", c.followOrg)
+	c.page(org+"/settings", c.settingsPage)
+	c.form(org+"/keys", c.createKey)
+	c.form(org+"/keys/{id}/revoke", c.revokeKey)
+	c.form(org+"/members", c.addMember)
+	c.form(org+"/members/{user}/role", c.setRole)
+	c.form(org+"/members/{user}/remove", c.removeMember)
+
+	const agent = org + "/agents/{agent}"
+	c.page(org+"/agents", c.agentsPage)
+	c.page(org+"/agents/new", c.newAgentPage)
+	c.form(org+"/agents", c.createAgent)
+	c.page(agent, c.agentPage)
+	c.page(agent+"/settings", c.agentSettingsPage)
+	c.form(agent+"/settings", c.changeAgent)
+	c.form(agent+"/assignments", c.assign)
+	c.form(agent+"/remove", c.removeAgent)
+	c.page(agent+"/api", c.accessPage)
+	c.page(agent+"/files", c.filesPage)
+	c.page(agent+"/files/{path...}", c.download)
+
+	const mission = agent + "/missions/{mission}"
+	c.form(agent+"/missions", c.startTurn)
+	c.page(mission, c.missionPage)
+	c.stream(mission+"/live", c.followMission)
+	c.form(mission+"/messages", c.startTurn)
+	c.form(mission+"/cancel", c.cancel)
+	c.form(mission+"/delete", c.deleteMission)
+	c.form(mission+"/resend", c.resend)
+	c.page(mission+"/files/{path...}", c.download)
+}
+
+func orgPath(orgID string) string { return root + "orgs/" + orgID }
+
+func agentPath(agent directory.Agent) string {
+	return orgPath(agent.Log.Org) + "/agents/" + agent.Log.ID
+}
+
+func missionPath(agent directory.Agent, missionID string) string {
+	return agentPath(agent) + "/missions/" + missionID
+}
+
+// baseURL is where this request's sender reaches the gateway.
+func (c *console) baseURL(r *http.Request) string { return cmp.Or(c.publicURL, "http://"+r.Host) }
+
+func redirect(w http.ResponseWriter, r *http.Request, path string) error {
+	http.Redirect(w, r, path, http.StatusSeeOther)
+	return nil
+}
+
+//go:embed static
+var static embed.FS
+
+func serveStatic(w http.ResponseWriter, r *http.Request) error {
+	name := "static/" + r.PathValue("file")
+	content, err := static.ReadFile(name)
+	if err != nil {
+		return refusal.New(http.StatusNotFound, "", "not found")
+	}
+	hash := sha256.Sum256(content)
+	w.Header().Set("ETag", fmt.Sprintf("%q", hex.EncodeToString(hash[:8])))
+	w.Header().Set("Cache-Control", "no-cache")
+	http.ServeContent(w, r, name, time.Time{}, bytes.NewReader(content))
+	return nil
+}

@@ -1,0 +1,153 @@
+package console
+
+import (
+	"cmp"
+	"context"
+	"net/url"
+	"slices"
+	"strconv"
+
+	"github.com/houston/houston/internal/domain/directory"
+	"github.com/houston/houston/internal/domain/refusal"
+	"github.com/houston/houston/pkg/api"
+	"github.com/houston/houston/services/gateway/internal/missions"
+)
+
+const (
+	pageLength = 50
+	// waiting is shown as a status. In the API it is a completed mission with a pending interaction.
+	waiting = "waiting"
+)
+
+var statuses = []string{waiting, string(api.Running), string(api.Completed), string(api.Failed), string(api.Canceled)}
+
+// missionList is a filtered page of missions, and the window of them that the charts show.
+type missionList struct {
+	// path is the page's. ownAgent is set on an agent's own page, and agentID is the filter.
+	path, ownAgent, agentID, status string
+	survey                          missions.Survey
+
+	agents map[string]directory.Agent
+	window []missions.Summary
+	// older is where the next page begins, or 0.
+	older uint64
+}
+
+func newMissionList(v *visit, ownAgent string) (*missionList, error) {
+	query := v.r.URL.Query()
+	l := &missionList{path: v.org(), ownAgent: ownAgent, agentID: query.Get("agent"), status: query.Get("status")}
+	if ownAgent != "" {
+		l.path, l.agentID = v.org()+"/agents/"+url.PathEscape(ownAgent), ownAgent
+	}
+	if l.status != "" && !slices.Contains(statuses, l.status) {
+		return nil, refusal.Invalid("invalid 'status' (want waiting|running|completed|failed|canceled)")
+	}
+	if l.survey.Status = api.Status(l.status); l.status == waiting {
+		l.survey.Status = api.Completed
+	}
+	l.survey.Before, _ = strconv.ParseUint(query.Get("before"), 10, 64) // Anything else is the first page.
+	return l, nil
+}
+
+func (l *missionList) load(ctx context.Context, service *missions.Service, agents []missions.Activity) (err error) {
+	if l.agentID != "" {
+		agents = slices.DeleteFunc(slices.Clone(agents), func(agent missions.Activity) bool { return agent.Log.ID != l.agentID })
+		if len(agents) == 0 {
+			return refusal.ErrAgentNotFound
+		}
+	}
+	l.agents, l.older = map[string]directory.Agent{}, 0
+	for _, agent := range agents {
+		l.agents[agent.Log.ID] = agent.Agent
+	}
+	if l.window, err = service.Survey(ctx, agents, &l.survey); len(l.window) == missions.SurveyWindow {
+		l.older = l.window[len(l.window)-1].Position
+	}
+	if l.status != "" {
+		l.window = slices.DeleteFunc(l.window, func(m missions.Summary) bool { return statusOf(m) != l.status })
+	}
+	if len(l.window) > pageLength {
+		l.older = l.window[pageLength-1].Position
+	}
+	return err
+}
+
+func (l *missionList) rows() []missions.Summary { return l.window[:min(len(l.window), pageLength)] }
+
+func (l *missionList) count(status string) (count int) {
+	for _, m := range l.window {
+		if statusOf(m) == status {
+			count++
+		}
+	}
+	return count
+}
+
+func (l *missionList) query(status string, before uint64) url.Values {
+	query := url.Values{}
+	if l.agentID != l.ownAgent {
+		query.Set("agent", l.agentID)
+	}
+	if status != "" {
+		query.Set("status", status)
+	}
+	if before != 0 {
+		query.Set("before", strconv.FormatUint(before, 10))
+	}
+	return query
+}
+
+func (l *missionList) link(status string, before uint64) string {
+	return (&url.URL{Path: l.path, RawQuery: l.query(status, before).Encode()}).String()
+}
+
+// linkToAgent keeps the status, and filters by an agent or by none.
+func (l *missionList) linkToAgent(id string) string {
+	return (&missionList{path: l.path, agentID: id}).link(l.status, 0)
+}
+
+func (l *missionList) agentName() string { return cmp.Or(l.agents[l.agentID].Name, "All agents") }
+
+func titleOf(mission api.Mission) string { return cmp.Or(mission.Title, "Untitled mission") }
+
+// needs says what a mission waits for, by the kind of interaction.
+var needs = map[string]string{"approval": "Needs approval", "question": "Has a question", "plan_ready": "Has a plan to review"}
+
+func statusOf(m missions.Summary) string {
+	if m.WaitsFor != "" {
+		return waiting
+	}
+	return string(m.Status)
+}
+
+// listShell prepares either page that lists missions.
+func (c *console) listShell(v *visit, section string) (*shell, *missionList, error) {
+	s, err := c.shell(v, section)
+	if err != nil {
+		return nil, nil, err
+	}
+	list, err := newMissionList(v, v.agentID())
+	if err != nil {
+		return nil, nil, err
+	}
+	query := list.query(list.status, list.survey.Before)
+	query.Set("page", v.agentID())
+	s.live = v.liveURL(showMissions, query)
+	return s, list, list.load(v.ctx, c.missions, s.agents)
+}
+
+func (c *console) missionsPage(v *visit) error {
+	s, list, err := c.listShell(v, "Missions")
+	if err != nil {
+		return err
+	}
+	return s.show(missionsPage(s, list))
+}
+
+func (c *console) agentPage(v *visit) error {
+	s, list, err := c.listShell(v, "")
+	if err != nil {
+		return err
+	}
+	return s.show(agentPage(s, list))
+}

@@ -1,0 +1,99 @@
+package console
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/houston/houston/internal/domain/directory"
+)
+
+var (
+	ownKeys = directory.Keyring{}
+	roles   = []string{directory.RoleUser, directory.RoleAdmin, directory.RoleOwner}
+)
+
+type settings struct {
+	keys     []directory.Credential
+	members  []directory.Member
+	used     int
+	resetsAt time.Time
+}
+
+func (c *console) settingsPage(v *visit) error {
+	s, err := c.shell(v, "Settings")
+	if err != nil {
+		return err
+	}
+	var shown settings
+	var errs [3]error
+	shown.keys, errs[0] = c.directory.Credentials(v.ctx, v.caller, ownKeys)
+	shown.members, errs[1] = c.directory.Members(v.ctx, v.caller, "")
+	if limit := s.inOrg.Limit; limit != nil {
+		shown.used, shown.resetsAt, errs[2] = c.missions.Used(v.ctx, v.caller, *limit)
+	}
+	if err := cmp.Or(errs[:]...); err != nil {
+		return err
+	}
+	return s.show(settingsPage(s, shown))
+}
+
+// createKey shows the secret in its answer, which no reload can bring back.
+func (c *console) createKey(v *visit) (answer, error) {
+	key, secret, err := c.directory.CreateCredential(v.ctx, v.caller, ownKeys, v.form.Get("name"))
+	if err != nil {
+		return answer{}, err
+	}
+	answered, _ := c.listKeys(v) // A list that is out of date is better than a key that is lost.
+	answered.Fragments = append(answered.Fragments, fragmentOf("new-key", newKey(key, secret)))
+	return answered, nil
+}
+
+func (c *console) revokeKey(v *visit) (answer, error) {
+	if err := c.directory.RevokeCredential(v.ctx, v.caller, ownKeys, v.r.PathValue("id")); err != nil {
+		return answer{}, err
+	}
+	answered, err := c.listKeys(v)
+	answered.Fragments = append(answered.Fragments, fragment{ID: "secret-" + v.r.PathValue("id")})
+	return answered, err
+}
+
+func (c *console) listKeys(v *visit) (answer, error) {
+	keys, err := c.directory.Credentials(v.ctx, v.caller, ownKeys)
+	if err != nil {
+		return answer{}, err
+	}
+	return answer{Fragments: []fragment{fragmentOf("keys", keyTable(v.org(), keys))}}, nil
+}
+
+func (c *console) addMember(v *visit) (answer, error) {
+	_, err := c.directory.AddMember(v.ctx, v.caller, "", v.form.Get("user"), v.form.Get("role"))
+	return answer{Location: v.org() + "/settings"}, err
+}
+
+func (c *console) setRole(v *visit) (answer, error) {
+	_, err := c.directory.SetMember(v.ctx, v.caller, "", v.r.PathValue("user"), v.form.Get("role"), v.form.Get("shown"))
+	return answer{Location: v.org() + "/settings"}, err
+}
+
+func (c *console) removeMember(v *visit) (answer, error) {
+	next := v.org() + "/settings"
+	if v.r.PathValue("user") == v.caller.UserID {
+		next = root
+	}
+	return answer{Location: next}, c.directory.RemoveMember(v.ctx, v.caller, "", v.r.PathValue("user"))
+}
+
+func (c *console) createOrg(v *visit) (answer, error) {
+	org, err := c.directory.CreateOrg(v.ctx, v.caller, "", v.form.Get("name"))
+	return answer{Location: orgPath(org.ID)}, err
+}
+
+// nameOf is for people. Only the operator can be without an email.
+func nameOf(email string) string { return cmp.Or(email, "Operator") }
+
+func roleName(role string) string {
+	if role == directory.RoleUser {
+		return "Member"
+	}
+	return capital(role)
+}

@@ -1,0 +1,62 @@
+package console
+
+import (
+	"cmp"
+	"net/http"
+	"net/url"
+	"slices"
+
+	"github.com/a-h/templ"
+
+	"github.com/houston/houston/internal/domain/directory"
+	"github.com/houston/houston/internal/domain/refusal"
+	"github.com/houston/houston/services/gateway/internal/missions"
+)
+
+// rosterLength is how many agents the sidebar names.
+const rosterLength = 20
+
+// shell is what surrounds every page of an organization.
+type shell struct {
+	*visit
+	user   directory.User
+	orgs   []directory.Org
+	inOrg  directory.Org
+	agents []missions.Activity
+	// agent is the one that the path names, if it names one.
+	agent directory.Agent
+	// section is the entry of the menu that is marked, and live the URL of the page's stream.
+	section, live string
+}
+
+func (c *console) shell(v *visit, section string) (*shell, error) {
+	s := &shell{visit: v, section: section, live: v.liveURL("", url.Values{"page": {v.agentID()}})}
+	var errs [4]error
+	s.user, errs[0] = c.directory.User(v.ctx, v.caller, "")
+	s.orgs, errs[1] = c.directory.Orgs(v.ctx, v.caller, false)
+	s.agents, errs[2] = c.missions.Activities(v.ctx, v.caller)
+	if v.agentID() != "" {
+		s.agent, errs[3] = c.directory.Agent(v.ctx, v.caller, v.agentID())
+	}
+	if err := cmp.Or(errs[:]...); err != nil {
+		return nil, err
+	}
+	at := slices.IndexFunc(s.orgs, func(org directory.Org) bool { return org.ID == v.caller.OrgID })
+	if at < 0 {
+		return nil, refusal.ErrNotMember
+	}
+	s.inOrg = s.orgs[at]
+	return s, nil
+}
+
+func (s *shell) show(content templ.Component) error {
+	return writePage(s.w, s.r, http.StatusOK, content)
+}
+
+// These two choose what a page offers. The directory decides what is done.
+
+func (s *shell) mayCreateAgents() bool { return s.inOrg.Role != directory.RoleUser }
+
+func (s *shell) mayManageMembers() bool {
+	return s.inOrg.Role == directory.RoleOwner && !s.inOrg.Personal
+}

@@ -1,0 +1,118 @@
+package console
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/houston/houston/internal/domain/deliveries"
+	"github.com/houston/houston/internal/domain/view"
+	"github.com/houston/houston/internal/gen/webhooksv1"
+	"github.com/houston/houston/pkg/events/eventsv1"
+)
+
+// step is one row of a timeline.
+type step struct {
+	id, class, label, detail string
+	turn                     uint32
+	// at is set where the row shows a time, and took where it shows a duration.
+	at   time.Time
+	took time.Duration
+	// total says that took is a sum of other rows, and so has no bar.
+	total   bool
+	entryID string
+
+	html string
+}
+
+// timeline is a mission's steps in order, with each turn's webhook attempts after its end.
+type timeline struct {
+	steps []*step
+	// began and last are the times of the latest turn's first and last events.
+	began, last time.Time
+	// held says that a runner has the turn, and claimed that one ever had.
+	held, claimed bool
+
+	// delivery is the latest turn's that has one, and delivered the position of the last record read.
+	delivery  *webhooksv1.Delivery
+	delivered uint64
+}
+
+func (t *timeline) addStep(event *eventsv1.Event, s step) *step {
+	s.id, s.turn = fmt.Sprintf("step-%d", event.GetSeq()), event.GetTurn()
+	t.steps = append(t.steps, &s)
+	return &s
+}
+
+// apply leaves tools to the story, which pairs their starts and ends.
+func (t *timeline) apply(event *eventsv1.Event) {
+	at := event.GetTime().AsTime()
+	switch body := event.GetBody().(type) {
+	case *eventsv1.Event_Started:
+		t.began, t.held, t.claimed = at, false, false
+		t.addStep(event, step{class: "turn", label: fmt.Sprintf("Turn %d", event.GetTurn()), at: at})
+	case *eventsv1.Event_Claimed:
+		claim := step{class: "queue", label: "Queued", took: at.Sub(t.last)}
+		if t.held {
+			claim.class, claim.label, claim.detail = "takeover", "Taken over", "The runner stopped answering, and another went on"
+		} else if t.claimed {
+			claim.class, claim.label, claim.detail = "takeover", "Handed over", "The runner shut down, and another went on"
+		}
+		t.held, t.claimed = true, true
+		t.addStep(event, claim)
+	case *eventsv1.Event_Released:
+		t.held = false
+	case *eventsv1.Event_Reply:
+		reply := step{class: "model", label: cmp.Or(body.Reply.GetModel(), "Model"), took: body.Reply.GetDuration().AsDuration()}
+		if usage := body.Reply.GetUsage(); usage != nil {
+			reply.detail = fmt.Sprintf("%s tokens in, %s out%s", compact(usage.GetContextTokens()), compact(usage.GetOutputTokens()), estimatedMark(usage.GetEstimated()))
+		}
+		t.addStep(event, reply)
+	case *eventsv1.Event_Compacted:
+		t.addStep(event, step{class: "model", label: "Summarized the conversation"})
+	case *eventsv1.Event_Ended:
+		status := string(view.Status(event))
+		if len(body.Ended.GetPending()) > 0 {
+			status = waiting
+		}
+		t.addStep(event, step{class: "end " + status, label: capital(status), took: at.Sub(t.began), total: true})
+	}
+	t.last = at
+}
+
+func estimatedMark(estimated bool) string {
+	if estimated {
+		return " (estimated)"
+	}
+	return ""
+}
+
+func (t *timeline) applyDelivery(entry deliveries.Entry) {
+	delivery, attempt := entry.GetDelivery(), entry.GetAttempt()
+	if t.delivered = entry.Position; delivery.GetTurn() >= t.delivery.GetTurn() {
+		t.delivery = delivery
+	}
+	if attempt == nil {
+		return
+	}
+	s := &step{
+		id: fmt.Sprintf("attempt-%d", entry.Position), turn: delivery.GetTurn(), took: attempt.GetDuration().AsDuration(),
+		class: "webhook completed", label: fmt.Sprintf("Webhook attempt %d", delivery.GetAttempts()), detail: fmt.Sprintf("Delivered: HTTP %d", attempt.GetStatus()),
+	}
+	if attempt.GetError() != "" {
+		s.class, s.detail = "webhook failed", clip(attempt.GetError(), 200)
+	}
+	next, _ := slices.BinarySearchFunc(t.steps, s.turn+1, func(s *step, turn uint32) int { return cmp.Compare(s.turn, turn) })
+	t.steps = slices.Insert(t.steps, next, s)
+}
+
+// longest is the duration that fills a bar.
+func longest(steps []*step) (scale time.Duration) {
+	for _, s := range steps {
+		if !s.total {
+			scale = max(scale, s.took)
+		}
+	}
+	return scale
+}

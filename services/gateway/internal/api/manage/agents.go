@@ -1,0 +1,99 @@
+package manage
+
+import (
+	"context"
+	"strings"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/houston/houston/internal/domain/directory"
+	"github.com/houston/houston/internal/domain/refusal"
+	pb "github.com/houston/houston/internal/gen/managev1"
+)
+
+func (s *service) createAgent(ctx context.Context, caller directory.Caller, r *pb.CreateAgentRequest) (*pb.CreateAgentResponse, error) {
+	agent, err := s.dir.CreateAgent(ctx, caller, r.GetAgent().GetId(), definitionOf(r.GetAgent()), r.GetDryRun())
+	return &pb.CreateAgentResponse{Agent: agentOf(agent)}, err
+}
+
+func (s *service) getAgent(ctx context.Context, caller directory.Caller, r *pb.GetAgentRequest) (*pb.GetAgentResponse, error) {
+	agent, err := s.dir.LatestAgent(ctx, caller, r.GetId())
+	return &pb.GetAgentResponse{Agent: agentOf(agent)}, err
+}
+
+func (s *service) listAgents(ctx context.Context, caller directory.Caller, _ *pb.ListAgentsRequest) (*pb.ListAgentsResponse, error) {
+	agents, err := s.dir.Agents(ctx, caller)
+	return &pb.ListAgentsResponse{Agents: each(agents, agentOf)}, err
+}
+
+func (s *service) updateAgent(ctx context.Context, caller directory.Caller, r *pb.UpdateAgentRequest) (*pb.UpdateAgentResponse, error) {
+	paths := r.GetUpdateMask().GetPaths()
+	valid := len(paths) > 0 && r.GetUpdateMask().IsValid(&pb.Agent{})
+	for _, path := range paths {
+		field, _, _ := strings.Cut(path, ".")
+		valid = valid && (field == "name" || field == "role" || field == "description" || field == "settings")
+	}
+	if !valid {
+		return nil, refusal.Invalid("invalid 'updateMask' (want some of name, role, description, settings, and fields such as settings.model)")
+	}
+	agent, err := s.dir.ChangeAgent(ctx, caller, r.GetAgent().GetId(), func(definition *directory.Definition) {
+		changed := &pb.Agent{Name: definition.Name, Role: definition.Role, Description: definition.Description, Settings: definition.Settings}
+		given := proto.CloneOf(r.GetAgent())
+		for _, path := range paths {
+			copyField(changed.ProtoReflect(), given.ProtoReflect(), path)
+		}
+		*definition = definitionOf(changed)
+	}, r.GetDryRun())
+	return &pb.UpdateAgentResponse{Agent: agentOf(agent)}, err
+}
+
+// copyField replaces the field at a valid path of a field mask.
+func copyField(to, from protoreflect.Message, path string) {
+	name, rest, nested := strings.Cut(path, ".")
+	switch field := to.Descriptor().Fields().ByName(protoreflect.Name(name)); {
+	case nested:
+		copyField(to.Mutable(field).Message(), from.Get(field).Message(), rest)
+	case from.Has(field):
+		to.Set(field, from.Get(field))
+	default:
+		to.Clear(field)
+	}
+}
+
+func (s *service) removeAgent(ctx context.Context, caller directory.Caller, r *pb.RemoveAgentRequest) (*pb.RemoveAgentResponse, error) {
+	removed, err := s.dir.RemoveAgent(ctx, caller, r.GetId())
+	if err == nil {
+		s.stopTurns(ctx, caller, removed)
+	}
+	return &pb.RemoveAgentResponse{}, err
+}
+
+func (s *service) assignAgent(ctx context.Context, caller directory.Caller, r *pb.AssignAgentRequest) (*pb.AssignAgentResponse, error) {
+	agent, err := s.dir.Assign(ctx, caller, r.GetId(), r.GetUserId())
+	return &pb.AssignAgentResponse{Agent: agentOf(agent)}, err
+}
+
+func (s *service) unassignAgent(ctx context.Context, caller directory.Caller, r *pb.UnassignAgentRequest) (*pb.UnassignAgentResponse, error) {
+	agent, err := s.dir.Unassign(ctx, caller, r.GetId(), r.GetUserId())
+	return &pb.UnassignAgentResponse{Agent: agentOf(agent)}, err
+}
+
+func (s *service) listChoices(ctx context.Context, caller directory.Caller, _ *pb.ListChoicesRequest) (*pb.ListChoicesResponse, error) {
+	choices, err := s.dir.Choices(ctx, caller)
+	return &pb.ListChoicesResponse{
+		Providers: choices.Providers, Programs: choices.Programs, McpServers: choices.MCPServers, DefaultProvider: choices.DefaultProvider,
+		ToolGroups: choices.ToolGroups,
+	}, err
+}
+
+func definitionOf(agent *pb.Agent) directory.Definition {
+	return directory.Definition{Name: agent.GetName(), Role: agent.GetRole(), Description: agent.GetDescription(), Settings: agent.GetSettings()}
+}
+
+func agentOf(agent directory.Agent) *pb.Agent {
+	return &pb.Agent{
+		Id: agent.Log.ID, Name: agent.Name, Role: agent.Role, Description: agent.Description, Settings: agent.Settings,
+		OrgId: agent.Log.Org, CreatedAt: timestamp(agent.CreatedAt), Assignees: agent.Assignees, Access: agent.Access(),
+	}
+}

@@ -1,0 +1,47 @@
+package rest
+
+import (
+	"cmp"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/houston/houston/internal/domain/directory"
+	"github.com/houston/houston/internal/domain/refusal"
+	"github.com/houston/houston/services/gateway/internal/api/web"
+	"github.com/houston/houston/services/gateway/internal/missions"
+)
+
+// idleComment is well under the minute after which proxies tend to drop a silent connection.
+const idleComment = 10 * time.Second
+
+func (s surface) events(w http.ResponseWriter, r *http.Request, caller directory.Caller) error {
+	cursor := cmp.Or(r.Header.Get("Last-Event-ID"), strings.TrimSpace(r.URL.Query().Get("after")), "0")
+	after, err := strconv.ParseUint(cursor, 10, strconv.IntSize-1)
+	if err != nil {
+		return refusal.Invalid("invalid cursor: Last-Event-ID and 'after' take the id of a frame, which is a number")
+	}
+	follower, err := s.missions.Follow(r.Context(), caller, r.PathValue("agent"), r.PathValue("mission"), int(after))
+	if err != nil {
+		return err
+	}
+	if follower.Exhausted() {
+		w.WriteHeader(http.StatusNoContent)
+		return nil
+	}
+	stream := web.NewEventStream(w, idleComment)
+	defer stream.Close()
+	if after > 0 {
+		// A first frame may be long in coming, and the client waits for the headers.
+		_ = stream.Flush()
+	}
+	// However the stream ends, the client resumes from its last id and is then told why.
+	_ = follower.Send(r.Context(), func(frames []missions.Frame) error {
+		for _, frame := range frames {
+			stream.Write(frame.Seq, frame.JSON)
+		}
+		return stream.Flush()
+	})
+	return nil
+}

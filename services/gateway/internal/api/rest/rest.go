@@ -1,0 +1,173 @@
+// Package rest is the REST surface: agents, missions and their event streams.
+package rest
+
+import (
+	"cmp"
+	"encoding/json"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/houston/houston/internal/domain/directory"
+	"github.com/houston/houston/internal/domain/refusal"
+	"github.com/houston/houston/internal/text/jsonline"
+	"github.com/houston/houston/pkg/api"
+	"github.com/houston/houston/services/gateway/internal/api/web"
+	"github.com/houston/houston/services/gateway/internal/budget"
+	"github.com/houston/houston/services/gateway/internal/missions"
+)
+
+type surface struct {
+	directory *directory.Directory
+	missions  *missions.Service
+}
+
+// Mount adds the routes.
+func Mount(router *web.Router, dir *directory.Directory, service *missions.Service) {
+	s := surface{directory: dir, missions: service}
+	router.Handle("GET /openapi.json", web.Open, describe)
+	router.Handle("GET /agents", web.Public, s.agents)
+	router.Handle("POST /v1/agents/{agent}/missions", web.Public, s.start)
+	router.Handle("GET /v1/agents/{agent}/missions", web.Public, s.list)
+	router.Handle("GET /v1/agents/{agent}/missions/{mission}", web.Public, s.get)
+	router.Handle("DELETE /v1/agents/{agent}/missions/{mission}", web.Account, s.delete)
+	router.Handle("GET /v1/agents/{agent}/missions/{mission}/events", web.Stream, s.events)
+	router.Handle("POST /v1/agents/{agent}/missions/{mission}/cancel", web.Public, s.cancel)
+	router.Handle("POST /v1/agents/{agent}/missions/{mission}/messages", web.Public, s.message)
+}
+
+func (s surface) agents(w http.ResponseWriter, r *http.Request, caller directory.Caller) error {
+	agents, err := s.directory.Agents(r.Context(), caller)
+	if err != nil {
+		return err
+	}
+	if err := budget.Hold(r.Context(), int64(len(agents))*budget.PerListed); err != nil {
+		return err
+	}
+	listed := make([]api.Agent, len(agents))
+	for i, agent := range agents {
+		listed[i] = api.Agent{
+			ID: agent.Log.ID, Name: agent.Name, CreatedAt: agent.CreatedAt.UnixMilli(), WorkspaceID: agent.Log.Org,
+			Role: agent.Role, Assigned: agent.Assigned, Access: agent.Access(),
+		}
+	}
+	return web.WriteJSON(w, http.StatusOK, listed)
+}
+
+// turnBody is the body of either request that starts a turn.
+type turnBody struct {
+	Input string `json:"input"`
+	// A mode of the wrong type has the same refusal as a wrong mode, and such an effort is ignored.
+	Mode      json.RawMessage `json:"mode"`
+	Effort    json.RawMessage `json:"effort"`
+	Model     string          `json:"model"`
+	Title     string          `json:"title"`
+	Webhook   *api.Webhook    `json:"webhook"`
+	Approvals []api.Approval  `json:"approvals"`
+}
+
+// startTurn serves both: the path has a mission only for a message.
+func (s surface) startTurn(w http.ResponseWriter, r *http.Request, caller directory.Caller) (missions.Started, error) {
+	body, err := web.ReadJSON[turnBody](w, r)
+	if err != nil {
+		return missions.Started{}, err
+	}
+	request := missions.Request{MissionID: r.PathValue("mission"), IdempotencyKey: r.Header.Get("Idempotency-Key")}
+	if request.Input = body.Input; body.Mode != nil && json.Unmarshal(body.Mode, &request.Mode) != nil {
+		return missions.Started{}, refusal.ErrInvalidMode
+	}
+	if request.MissionID == "" {
+		request.Model, request.Title, request.Webhook = body.Model, body.Title, body.Webhook
+		_ = json.Unmarshal(body.Effort, &request.Effort)
+	} else {
+		request.Approvals = body.Approvals
+	}
+	return s.missions.Start(r.Context(), caller, r.PathValue("agent"), request)
+}
+
+func (s surface) start(w http.ResponseWriter, r *http.Request, caller directory.Caller) error {
+	started, err := s.startTurn(w, r, caller)
+	if err != nil {
+		return err
+	}
+	return web.WriteJSON(w, http.StatusAccepted, started.Mission)
+}
+
+func (s surface) message(w http.ResponseWriter, r *http.Request, caller directory.Caller) error {
+	started, err := s.startTurn(w, r, caller)
+	if err != nil {
+		return err
+	}
+	started.Mission.After = &started.After
+	return web.WriteJSON(w, http.StatusAccepted, started.Mission)
+}
+
+// longestWait is in seconds, and under the minute after which proxies tend to drop a silent connection.
+const longestWait = 50
+
+func (s surface) get(w http.ResponseWriter, r *http.Request, caller directory.Caller) error {
+	seconds, err := strconv.ParseUint(cmp.Or(strings.TrimSpace(r.URL.Query().Get("wait")), "0"), 10, 32)
+	if err != nil {
+		return refusal.Invalid("invalid 'wait' (want a whole number of seconds)")
+	}
+	patience := time.Duration(min(seconds, longestWait)) * time.Second
+	mission, err := s.missions.Poll(r.Context(), caller, r.PathValue("agent"), r.PathValue("mission"), patience)
+	web.ExtendDeadline(w)
+	if err != nil {
+		return err
+	}
+	return web.WriteJSON(w, http.StatusOK, mission)
+}
+
+func (s surface) cancel(w http.ResponseWriter, r *http.Request, caller directory.Caller) error {
+	mission, err := s.missions.Cancel(r.Context(), caller, r.PathValue("agent"), r.PathValue("mission"))
+	if err != nil {
+		return err
+	}
+	return web.WriteJSON(w, http.StatusOK, mission)
+}
+
+func (s surface) delete(w http.ResponseWriter, r *http.Request, caller directory.Caller) error {
+	if err := s.missions.Delete(r.Context(), caller, r.PathValue("agent"), r.PathValue("mission")); err != nil {
+		return err
+	}
+	w.WriteHeader(http.StatusNoContent)
+	return nil
+}
+
+// list writes one mission at a time, since 200 large results would not fit in memory.
+func (s surface) list(w http.ResponseWriter, r *http.Request, caller directory.Caller) error {
+	parameter := func(name string) string { return strings.TrimSpace(r.URL.Query().Get(name)) }
+	limit, _ := strconv.Atoi(parameter("limit")) // Anything else gets the default.
+	query := missions.Query{Limit: limit, Cursor: parameter("cursor"), Status: api.Status(strings.ToLower(parameter("status")))}
+	page, err := s.missions.List(r.Context(), caller, r.PathValue("agent"), query)
+	if err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	var gone error
+	write := func(text []byte) {
+		web.ExtendDeadline(w)
+		_, gone = w.Write(text)
+	}
+	write([]byte(`{"missions":[`))
+	var separator []byte
+	for mission, err := range page.Missions {
+		encoded, encodeErr := jsonline.Prepare(mission)
+		if err != nil || encodeErr != nil {
+			// Too late for a status: break the connection, so that a part is not taken for the whole.
+			panic(http.ErrAbortHandler)
+		}
+		write(separator)
+		gone = encoded.Send(w)
+		if separator = []byte(","); gone != nil {
+			return nil // A client that has gone is no error of ours.
+		}
+	}
+	if write([]byte("]")); page.NextCursor != "" {
+		write([]byte(`,"nextCursor":"` + page.NextCursor + `"`))
+	}
+	write([]byte("}\n"))
+	return nil
+}

@@ -1,0 +1,171 @@
+// Package web is what the gateway's surfaces share of HTTP: routing behind one gate, JSON and SSE.
+package web
+
+import (
+	"context"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/houston/houston/internal/domain/directory"
+	"github.com/houston/houston/internal/domain/refusal"
+	"github.com/houston/houston/internal/ops/metrics"
+	"github.com/houston/houston/internal/ops/tracing"
+	"github.com/houston/houston/services/gateway/internal/budget"
+	"github.com/houston/houston/services/gateway/internal/throttle"
+)
+
+// writeTimeout is how long a client may take to read a reply, or the next part of a stream.
+const writeTimeout = time.Minute
+
+// Scope says which credentials open a route.
+type Scope int
+
+// The scopes.
+const (
+	// Account routes take only an account token.
+	Account Scope = iota
+	// Public routes take an API key too.
+	Public
+	// Stream routes are public, and also read ?token= and ?org=, since EventSource sets no headers.
+	Stream
+	// Open routes need no credential, and get the zero caller.
+	Open
+)
+
+// Handler serves a request that has passed the gate. An error becomes the reply, so return none
+// once the reply has begun.
+type Handler func(w http.ResponseWriter, r *http.Request, caller directory.Caller) error
+
+// Route is a pattern of [http.ServeMux], and who may use it.
+type Route struct {
+	Pattern string
+	Scope   Scope
+}
+
+// Router is the only way to a handler, so that none can forget to authenticate.
+type Router struct {
+	// Throttle, if set before the first request, limits each user.
+	Throttle *throttle.Throttle
+	// Budget bounds the memory of all requests together.
+	Budget *budget.Budget
+
+	directory *directory.Directory
+	mux       *http.ServeMux
+	routes    []Route
+}
+
+// NewRouter makes a router with no routes.
+func NewRouter(dir *directory.Directory) *Router {
+	router := &Router{Budget: budget.New(), directory: dir, mux: http.NewServeMux()}
+	router.mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) { WriteError(w, r, router.unknown(w, r)) })
+	return router
+}
+
+// Handle adds a route.
+func (router *Router) Handle(pattern string, scope Scope, handler Handler) {
+	router.routes = append(router.routes, Route{Pattern: pattern, Scope: scope})
+	router.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+		if pattern != probe {
+			var span tracing.Span
+			r, span = tracing.Serve(r)
+			defer finish(pattern, span, time.Now())
+		}
+		caller, err := router.admit(r, scope)
+		if err == nil {
+			err = router.Throttled(w, r, caller, handler)
+		}
+		if err != nil {
+			WriteError(w, r, err)
+		}
+	})
+}
+
+// probe is asked every few seconds, and would drown the traces and the figures of real requests.
+const probe = "GET /readyz"
+
+func finish(pattern string, span tracing.Span, began time.Time) {
+	metrics.Requests.WithLabelValues(pattern).Observe(time.Since(began).Seconds())
+	span.End()
+}
+
+// Throttled calls a handler within its caller's limits. The gate does this for every route that
+// it authenticates; an open route that finds its own caller must do it too.
+func (router *Router) Throttled(w http.ResponseWriter, r *http.Request, caller directory.Caller, handler Handler) error {
+	serve := func(ctx context.Context) error {
+		if err := checkEncoding(w, r); err != nil {
+			return err
+		}
+		ctx, account := router.Budget.Open(ctx, caller.OrgID)
+		defer account.Close()
+		connection, r := &paced{ResponseWriter: w, account: account, patience: router.Budget.Patience}, r.WithContext(ctx)
+		r.Body = pacedBody{r.Body, connection}
+		return handler(connection, r, caller)
+	}
+	if router.Throttle == nil || caller.UserID == "" {
+		return serve(r.Context())
+	}
+	return router.Throttle.Serve(r.Context(), caller.UserID, serve)
+}
+
+// Routes lists what was added.
+func (router *Router) Routes() []Route { return router.routes }
+
+func (router *Router) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	ExtendDeadline(w)
+	router.mux.ServeHTTP(w, r)
+	discardRest(w, r)
+}
+
+// ExtendDeadline gives the client more time to read. Call it before each part of a long reply.
+func ExtendDeadline(w http.ResponseWriter) {
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(writeTimeout)) // Fails only on a closed connection.
+}
+
+func (router *Router) admit(r *http.Request, scope Scope) (directory.Caller, error) {
+	if scope == Open {
+		return directory.Caller{}, nil
+	}
+	token, org := bearer(r), r.Header.Get("X-Houston-Org")
+	if scope == Stream && token == "" {
+		token = r.URL.Query().Get("token")
+	}
+	if scope == Stream && org == "" {
+		org = r.URL.Query().Get("org")
+	}
+	caller, err := router.directory.Authenticate(r.Context(), token, org)
+	if err == nil && scope == Account && !caller.Account {
+		err = refusal.ErrAPIKeyScope
+	}
+	return caller, err
+}
+
+func bearer(r *http.Request) string {
+	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		return token
+	}
+	return ""
+}
+
+// unknown is the refusal for a request that matches no route.
+func (router *Router) unknown(w http.ResponseWriter, r *http.Request) error {
+	var allowed []string
+	for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodDelete} {
+		if _, pattern := router.mux.Handler(&http.Request{Method: method, URL: r.URL, Host: r.Host}); pattern != "/" {
+			allowed = append(allowed, method)
+		}
+	}
+	if len(allowed) > 0 {
+		w.Header().Set("Allow", strings.Join(allowed, ", "))
+		return refusal.New(http.StatusMethodNotAllowed, "", "method not allowed")
+	}
+	if bearer(r) == "" {
+		// MCP clients with no key probe for OAuth, and show this reply to their user.
+		return refusal.New(http.StatusNotFound, "", "not found; this server has no OAuth: send your API key as 'Authorization: Bearer hst_…'")
+	}
+	if _, err := router.admit(r, Account); err != nil {
+		return err
+	}
+	return refusal.New(http.StatusNotFound, "", "not found")
+}

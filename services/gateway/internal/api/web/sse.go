@@ -1,0 +1,77 @@
+package web
+
+import (
+	"fmt"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/houston/houston/internal/text/jsonline"
+)
+
+// EventStream writes server-sent events, and a comment whenever it has been idle.
+type EventStream struct {
+	mu     sync.Mutex
+	w      http.ResponseWriter
+	idle   time.Duration
+	timer  *time.Timer
+	closed bool
+}
+
+// NewEventStream begins the reply, which reaches the client with the first flush.
+// Close the stream before the handler returns.
+func NewEventStream(w http.ResponseWriter, idle time.Duration) *EventStream {
+	w.Header().Set("Content-Type", "text/event-stream")
+	w.Header().Set("Cache-Control", "no-store")
+	w.Header().Set("X-Accel-Buffering", "no") // Or nginx holds the frames back.
+	w.WriteHeader(http.StatusOK)
+	s := &EventStream{w: w, idle: idle}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.timer = time.AfterFunc(idle, s.keepAlive)
+	return s
+}
+
+// Write adds an event. An id of 0 is left out.
+func (s *EventStream) Write(id int, data jsonline.Line) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	ExtendDeadline(s.w)
+	// Flush reports a failed write.
+	if id != 0 {
+		_, _ = fmt.Fprintf(s.w, "id: %d\n", id)
+	}
+	_, _ = s.w.Write([]byte("data: "))
+	_ = data.Send(s.w)
+	_, _ = s.w.Write([]byte("\n\n"))
+}
+
+// Flush sends what was written.
+func (s *EventStream) Flush() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.flush()
+}
+
+func (s *EventStream) flush() error {
+	s.timer.Reset(s.idle)
+	return http.NewResponseController(s.w).Flush()
+}
+
+func (s *EventStream) keepAlive() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.closed {
+		ExtendDeadline(s.w)
+		_, _ = s.w.Write([]byte(": idle\n\n"))
+		_ = s.flush() // The request's context ends with the connection.
+	}
+}
+
+// Close stops the comments.
+func (s *EventStream) Close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.closed = true
+	s.timer.Stop()
+}

@@ -1,0 +1,54 @@
+// Package tool says what a tool is. The tools themselves are in the folders beside it,
+// and the model loop runs them.
+package tool
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+)
+
+// A Tool is something that a model can call. A call runs after its intent is stored:
+// a read-only one perhaps beside other read-only ones, and any other alone.
+type Tool struct {
+	// Name is unique among an agent's tools: up to 64 letters, digits, _ and -.
+	Name string
+	// Alias is the name as an MCP server spells it, which Name may have had to mend.
+	Alias string
+	// Group is that of a built-in tool, or the name of its MCP server.
+	Group       string
+	Description string
+	// Schema is the JSON Schema of the arguments, which are an object.
+	Schema json.RawMessage
+	// ReadOnly tools change nothing, and are the only ones that plan mode runs.
+	ReadOnly bool
+	// Idempotent tools may run again when a crash hid the outcome of a call.
+	// ReadOnly implies it.
+	Idempotent bool
+	// Run stops when ctx ends. An error means that the call may or may not have
+	// taken effect; a failure whose outcome is known is a Result with IsError.
+	// The model reads both, so neither may hold a secret.
+	Run func(ctx context.Context, call Call) (Result, error)
+}
+
+// A Call is one use of a tool.
+type Call struct {
+	// ID is unique, and the same on every attempt.
+	ID string
+	// Args is a JSON object.
+	Args json.RawMessage
+	// Room is how many bytes of the result the model will read, which depends on its window.
+	// A tool that can give its result in parts keeps each within it. 0 sets no bound.
+	Room int
+}
+
+// A Result is what the model is told about a call.
+type Result struct {
+	Content string
+	IsError bool
+}
+
+// Errorf returns the result of a call that is known to have failed.
+func Errorf(format string, args ...any) Result {
+	return Result{Content: fmt.Sprintf(format, args...), IsError: true}
+}
