@@ -156,7 +156,7 @@ func TestLedgerFollowUpAfterCancel(t *testing.T) {
 	})
 }
 
-// TestLedgerLogGrowth logs the figures of docs/guides/tools.md.
+// TestLedgerLogGrowth logs the figures of docs/internals/performance.md.
 func TestLedgerLogGrowth(t *testing.T) {
 	t.Parallel()
 	model := mockmodel.Start(t, func(r *mockmodel.Request, a *mockmodel.Answer) {
