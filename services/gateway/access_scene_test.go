@@ -119,7 +119,7 @@ func (s *scene) newAgent() {
 	s.agent = must(dir.CreateAgent(ctx, g.signIn(s.people[assignedAdmin].token, team), "", echoAgent, false)).Log.ID
 	must(dir.Assign(ctx, s.manager, s.agent, s.people[assignedMember].id))
 	must(dir.Assign(ctx, s.manager, s.agent, s.spareUser))
-	must(g.missions.Upload(ctx, s.manager, s.agent, "a.txt", -1, func() ([]byte, error) { return []byte("contents"), nil }))
+	must(g.files.Upload(ctx, s.manager, s.agent, "a.txt", -1, func() ([]byte, error) { return []byte("contents"), nil }))
 	s.startMission()
 	must(g.missions.Cancel(ctx, s.manager, s.agent, s.mission))
 	check(deliveries.Append(ctx, g.log, 0, &webhooksv1.Record{

@@ -25,6 +25,7 @@ import (
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/services/gateway/internal/api/web"
 	"github.com/houston/houston/services/gateway/internal/erase"
+	"github.com/houston/houston/services/gateway/internal/follow"
 	"github.com/houston/houston/services/gateway/internal/index"
 	"github.com/houston/houston/services/gateway/internal/missions"
 	"github.com/houston/houston/services/gateway/internal/rescue"
@@ -107,8 +108,10 @@ func Run(ctx context.Context, options Options) (err error) {
 	if stopOpening(); err != nil {
 		return err
 	}
-	service := missions.New(log, x, dir, keys, webhooks)
-	background.Go(func() { service.Run(life) })
+	streams := follow.New(log, x, dir)
+	service := missions.New(log, x, dir, streams, keys, webhooks)
+	background.Go(func() { x.Run(life, streams.Indexed) })
+	background.Go(func() { service.Reap(life) })
 	if x.Loaded(ctx) != nil {
 		return ctx.Err()
 	}
@@ -117,7 +120,7 @@ func Run(ctx context.Context, options Options) (err error) {
 	background.Go(func() { erase.New(log, x).Run(erasing, dir, file.Retention) })
 	background.Go(func() { rescue.Run(erasing, log, x) })
 	background.Go(func() { log.Audit(erasing) })
-	p := parts{log: log, index: x, directory: dir, missions: service, config: file, publicURL: options.PublicURL, dataDir: options.DataDir}
+	p := parts{log: log, index: x, directory: dir, missions: service, streams: streams, config: file, publicURL: options.PublicURL, dataDir: options.DataDir}
 	front.open(routes(p))
 	leave, err := ops.Announce(ctx, ops.Service{Name: ops.Gateway, Log: log, Check: p.check, Measure: p.measure})
 	if err != nil {
@@ -133,7 +136,7 @@ func Run(ctx context.Context, options Options) (err error) {
 		return err
 	case <-ctx.Done():
 	}
-	service.CloseStreams()
+	streams.Close()
 	grace, cancel := context.WithTimeout(life, shutdownTimeout)
 	defer cancel()
 	if err := server.Shutdown(grace); !errors.Is(err, context.DeadlineExceeded) {

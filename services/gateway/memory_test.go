@@ -66,7 +66,7 @@ func TestEverySurfaceBorrowsForWhatIsLarge(t *testing.T) {
 	s := newRig(t).newScene()
 	s.openSessions()
 	large := strings.Repeat("x", 2*budget.Free)
-	must(s.missions.Upload(t.Context(), s.manager, s.agent, "a.txt", -1, func() ([]byte, error) { return []byte(large), nil }))
+	must(s.files.Upload(t.Context(), s.manager, s.agent, "a.txt", -1, func() ([]byte, error) { return []byte(large), nil }))
 	small := s.fill(missionPath, owner)
 	s.startMission()
 	s.finish("short", strings.SplitAfter(strings.Repeat(strings.Repeat("y", 50_000)+" ", 4), " ")[:4]...)

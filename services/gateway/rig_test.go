@@ -18,6 +18,8 @@ import (
 	"github.com/houston/houston/internal/security/egress"
 	"github.com/houston/houston/internal/testkit/natstest"
 	"github.com/houston/houston/services/gateway/internal/api/web"
+	"github.com/houston/houston/services/gateway/internal/files"
+	"github.com/houston/houston/services/gateway/internal/follow"
 	"github.com/houston/houston/services/gateway/internal/index"
 	"github.com/houston/houston/services/gateway/internal/missions"
 )
@@ -29,6 +31,7 @@ type rig struct {
 	parts
 	t        *testing.T
 	cluster  *natstest.Cluster
+	files    *files.Service
 	router   *web.Router
 	patterns *http.ServeMux // Matches requests as the router does.
 	server   *httptest.Server
@@ -42,9 +45,11 @@ func newRig(t *testing.T, adjust ...func(*http.Server)) *rig {
 	must(directory.Bootstrap(t.Context(), g.log, g.operator))
 	g.directory = must(directory.Open(t.Context(), g.log))
 	g.index = must(index.Open(filepath.Join(t.TempDir(), "index.db"), g.log))
-	g.missions = missions.New(g.log, g.index, g.directory, must(g.log.Keys(t.Context(), natstest.Key(t))), must(egress.New(nil)))
+	g.streams, g.files = follow.New(g.log, g.index, g.directory), files.New(g.log, g.index, g.directory)
+	g.missions = missions.New(g.log, g.index, g.directory, g.streams, must(g.log.Keys(t.Context(), natstest.Key(t))), must(egress.New(nil)))
 	var running sync.WaitGroup
-	running.Go(func() { g.missions.Run(t.Context()) })
+	running.Go(func() { g.index.Run(t.Context(), g.streams.Indexed) })
+	running.Go(func() { g.missions.Reap(t.Context()) })
 	check(g.index.Loaded(t.Context()))
 
 	g.router, g.patterns = routes(g.parts), http.NewServeMux()

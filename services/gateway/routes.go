@@ -13,9 +13,11 @@ import (
 	"github.com/houston/houston/services/gateway/internal/api/rest"
 	"github.com/houston/houston/services/gateway/internal/api/web"
 	"github.com/houston/houston/services/gateway/internal/files"
+	"github.com/houston/houston/services/gateway/internal/follow"
 	"github.com/houston/houston/services/gateway/internal/index"
 	"github.com/houston/houston/services/gateway/internal/missions"
 	"github.com/houston/houston/services/gateway/internal/redeliver"
+	"github.com/houston/houston/services/gateway/internal/survey"
 	"github.com/houston/houston/services/gateway/internal/throttle"
 )
 
@@ -25,6 +27,7 @@ type parts struct {
 	index     *index.Index
 	directory *directory.Directory
 	missions  *missions.Service
+	streams   *follow.Service
 	config    *config.File
 	publicURL string
 	dataDir   string
@@ -34,13 +37,15 @@ func routes(p parts) *web.Router {
 	router := web.NewRouter(p.directory)
 	router.Throttle = throttle.New(p.config.Limits)
 	router.Handle("GET /readyz", web.Open, p.ready)
-	rest.Mount(router, p.directory, p.missions)
-	files.Mount(router, p.missions)
-	a2a.Mount(router, p.directory, p.missions, p.publicURL)
+	workspaces, desk := files.New(p.log, p.index, p.directory), redeliver.NewDesk(p.directory, p.log)
+	rest.Mount(router, p.directory, p.missions, p.streams, workspaces)
+	a2a.Mount(router, p.directory, p.missions, p.streams, p.publicURL)
 	mcp.Mount(router, p.directory, p.missions, p.publicURL)
-	manage.Mount(router, p.directory, p.missions.StopTurn)
-	redeliver.Mount(router, p.directory, p.log)
-	console.Mount(router, p.directory, p.missions, redeliver.NewDesk(p.directory, p.log), p.publicURL)
+	manage.Mount(router, p.directory, desk, p.missions.StopTurn)
+	console.Mount(router, console.Options{
+		Directory: p.directory, Missions: p.missions, Streams: p.streams, Files: workspaces,
+		Survey: survey.New(p.log, p.index, p.directory), Deliveries: desk, PublicURL: p.publicURL,
+	})
 	return router
 }
 

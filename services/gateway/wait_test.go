@@ -48,5 +48,5 @@ func TestAReadThatWaits(t *testing.T) {
 		keyring, key := directory.Keyring{UserID: s.people[owner].id}, g.signIn(s.people[owner].key, "")
 		check(s.directory.RevokeCredential(t.Context(), s.manager, keyring, key.CredentialID))
 	})
-	interrupt(`200 "status":"running"`, func(s *scene) { s.missions.CloseStreams() })
+	interrupt(`200 "status":"running"`, func(s *scene) { s.streams.Close() })
 }

@@ -1,108 +1,177 @@
-// Package files is the API for an agent's workspace.
+// Package files reads and changes an agent's workspace, and finds the files that a mission left.
+// Every method decides access through the directory.
 package files
 
 import (
-	"mime"
+	"context"
+	"encoding/hex"
+	"errors"
+	"io"
 	"net/http"
-	"path"
-	"strconv"
-	"time"
+	"slices"
 
 	"github.com/houston/houston/internal/domain/directory"
+	"github.com/houston/houston/internal/domain/refusal"
+	"github.com/houston/houston/internal/domain/view"
 	"github.com/houston/houston/internal/domain/workspace"
-	"github.com/houston/houston/services/gateway/internal/api/web"
-	"github.com/houston/houston/services/gateway/internal/missions"
+	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/pkg/api"
+	"github.com/houston/houston/pkg/events"
+	"github.com/houston/houston/pkg/events/eventsv1"
+	"github.com/houston/houston/services/gateway/internal/index"
+	"github.com/houston/houston/services/gateway/internal/lookup"
 )
 
-// uploadTimeout lets the largest file come at about half a megabit a second.
-const uploadTimeout = 10 * time.Minute
+var errFileNotFound = refusal.New(http.StatusNotFound, "", "file not found")
 
-type surface struct{ missions *missions.Service }
-
-// Mount adds the routes.
-func Mount(router *web.Router, service *missions.Service) {
-	s := surface{missions: service}
-	router.Handle("GET /v1/agents/{agent}/files", web.Account, s.list)
-	router.Handle("GET /v1/agents/{agent}/files/{path...}", web.Account, s.download)
-	router.Handle("PUT /v1/agents/{agent}/files/{path...}", web.Account, s.upload)
-	router.Handle("DELETE /v1/agents/{agent}/files/{path...}", web.Account, s.delete)
-	router.Handle("GET /v1/agents/{agent}/missions/{mission}/files/{path...}", web.Public, s.missionFile)
+// Service holds no state of its own.
+type Service struct {
+	log       *eventlog.Log
+	index     *index.Index
+	directory *directory.Directory
+	read      *lookup.Reader
 }
 
-func (s surface) list(w http.ResponseWriter, r *http.Request, caller directory.Caller) error {
-	list, err := s.missions.Files(r.Context(), caller, r.PathValue("agent"))
-	if err != nil {
+// New makes a service.
+func New(log *eventlog.Log, x *index.Index, dir *directory.Directory) *Service {
+	return &Service{log: log, index: x, directory: dir, read: lookup.New(log, x, dir)}
+}
+
+// Download is a file that the caller may read.
+type Download struct {
+	api.File
+	workspace storedWorkspace
+}
+
+// storedWorkspace is a workspace with the store that borrows for it.
+type storedWorkspace struct {
+	*workspace.Workspace
+	blobs *workspaceBlobs
+}
+
+// Send writes the content, holding only a chunk of it at a time.
+func (d Download) Send(ctx context.Context, to io.Writer) error {
+	const chunk = 512 << 10
+	if err := d.workspace.blobs.hold(ctx, 2*min(d.Size, chunk)); err != nil { // As it was received, and as it is sent.
 		return err
 	}
-	return web.WriteJSON(w, http.StatusOK, list)
+	return d.workspace.Copy(ctx, to, d.Path)
 }
 
-func (s surface) upload(w http.ResponseWriter, r *http.Request, caller directory.Caller) error {
-	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(uploadTimeout)) // Fails only on a closed connection.
-	file, err := s.missions.Upload(r.Context(), caller, r.PathValue("agent"), r.PathValue("path"), r.ContentLength, func() ([]byte, error) {
-		return web.ReadAll(w, r, workspace.MaxFileSize, uploadTimeout)
+// List lists an agent's workspace. During a turn, that is the workspace which the turn began with.
+// Whoever sees an agent may read its files, as they may its missions, but only with an account token.
+func (s *Service) List(ctx context.Context, caller directory.Caller, agentID string) (api.FileList, error) {
+	var files []workspace.File
+	err := s.readWorkspace(ctx, caller, agentID, func(ws storedWorkspace) (err error) {
+		files, err = ws.List(ctx)
+		return err
 	})
+	list := api.FileList{Files: make([]api.File, len(files))}
+	for i, file := range files {
+		list.Files[i] = shownFile(file)
+	}
+	return list, err
+}
+
+// File finds one of the files that [Service.List] lists.
+func (s *Service) File(ctx context.Context, caller directory.Caller, agentID, path string) (file Download, err error) {
+	err = s.readWorkspace(ctx, caller, agentID, func(ws storedWorkspace) (err error) {
+		file, err = download(ctx, ws, path)
+		return err
+	})
+	return file, err
+}
+
+// readWorkspace reads the present manifest, and the next if that one was replaced and freed meanwhile.
+func (s *Service) readWorkspace(ctx context.Context, caller directory.Caller, agentID string, read func(storedWorkspace) error) error {
+	for tried := uint64(0); ; {
+		agent, state, err := s.findWorkspace(ctx, caller, agentID)
+		if err != nil {
+			return err
+		}
+		if err := read(s.workspaceAt(agent.Log, state.Workspace)); !errors.Is(err, eventlog.ErrBlobLost) || state.Head == tried {
+			return err
+		}
+		tried = state.Head
+	}
+}
+
+// MissionFile finds a file that a mission lists, as the last of its ended turns to change it left it.
+// What others wrote there between or after its turns is never shown.
+func (s *Service) MissionFile(ctx context.Context, caller directory.Caller, agentID, missionID, path string) (Download, error) {
+	agent, row, err := s.read.Find(ctx, caller, agentID, missionID)
 	if err != nil {
-		return err
+		return Download{}, err
 	}
-	return web.WriteJSON(w, http.StatusOK, file)
+	if path, err = workspace.Clean(path); err != nil {
+		return Download{}, fileRefusal(err)
+	}
+	for _, turn := range slices.Backward(row.Turns) {
+		if turn.End == 0 {
+			continue
+		}
+		ending, err := s.read.At(ctx, agent, turn.End)
+		if err != nil {
+			return Download{}, err
+		}
+		listed := view.Carried(ending.Event).GetFiles()
+		if !slices.Contains(listed.GetCreated(), path) && !slices.Contains(listed.GetModified(), path) {
+			break
+		}
+		after := s.workspaceAt(agent, ending.Event.GetEnded().GetWorkspace()) // This lets go of the ending.
+		command, err := s.read.At(ctx, agent, turn.Start)
+		if err != nil {
+			return Download{}, err
+		}
+		before := workspace.At(after.blobs, command.Event.GetStarted().GetWorkspace())
+		if changed, err := workspace.Changed(ctx, before, after.Workspace, path); err != nil {
+			return Download{}, err
+		} else if changed {
+			return download(ctx, after, path)
+		}
+	}
+	return Download{}, errFileNotFound
 }
 
-func (s surface) delete(w http.ResponseWriter, r *http.Request, caller directory.Caller) error {
-	if err := s.missions.DeleteFile(r.Context(), caller, r.PathValue("agent"), r.PathValue("path")); err != nil {
-		return err
+// findWorkspace checks access, and returns the agent's state as of now.
+func (s *Service) findWorkspace(ctx context.Context, caller directory.Caller, agentID string) (agent directory.Agent, state events.State, err error) {
+	if !caller.Account {
+		return agent, state, refusal.ErrAPIKeyScope
 	}
-	w.WriteHeader(http.StatusNoContent)
-	return nil
+	if agent, err = s.directory.Agent(ctx, caller, agentID); err != nil {
+		return agent, state, err
+	}
+	if err := s.index.Sync(ctx, agent.Log); err != nil {
+		return agent, state, err
+	}
+	state, err = s.index.State(agent.Log)
+	return agent, state, err
 }
 
-func (s surface) download(w http.ResponseWriter, r *http.Request, caller directory.Caller) error {
-	file, err := s.missions.File(r.Context(), caller, r.PathValue("agent"), r.PathValue("path"))
-	if err == nil {
-		Attach(w, r, file)
-	}
-	return err
+func (s *Service) workspaceAt(agent events.Agent, manifest *eventsv1.Blob) storedWorkspace {
+	blobs := &workspaceBlobs{log: s.log, agent: agent}
+	return storedWorkspace{workspace.At(blobs, manifest), blobs}
 }
 
-func (s surface) missionFile(w http.ResponseWriter, r *http.Request, caller directory.Caller) error {
-	file, err := s.missions.MissionFile(r.Context(), caller, r.PathValue("agent"), r.PathValue("mission"), r.PathValue("path"))
-	if err == nil {
-		Attach(w, r, file)
-	}
-	return err
+func download(ctx context.Context, ws storedWorkspace, path string) (Download, error) {
+	file, err := ws.Stat(ctx, path)
+	return Download{File: shownFile(file), workspace: ws}, fileRefusal(err)
 }
 
-// Attach answers with a file that a browser saves and never runs, whatever it holds.
-func Attach(w http.ResponseWriter, r *http.Request, file missions.Download) {
-	header := w.Header()
-	header.Set("Content-Type", "application/octet-stream")
-	header.Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": path.Base(file.Path)}))
-	header.Set("Content-Security-Policy", "sandbox; default-src 'none'")
-	header.Set("Cache-Control", "no-store")
-	header.Set("Content-Length", strconv.FormatInt(file.Size, 10))
-	if r.Method == http.MethodHead {
-		return
-	}
-	body := &reply{to: w}
-	err := file.Send(r.Context(), body)
+func shownFile(file workspace.File) api.File {
+	return api.File{Path: file.Path, Size: file.Size, SHA256: hex.EncodeToString(file.SHA256[:])}
+}
+
+func fileRefusal(err error) error {
 	switch {
-	case err == nil:
-	case !body.begun:
-		header.Del("Content-Disposition")
-		web.WriteError(w, r, err)
-	default:
-		_ = web.Refuse(r, err) // Too late for a status. The short body tells the client.
+	case errors.Is(err, workspace.ErrNotFound):
+		return errFileNotFound
+	case errors.Is(err, workspace.ErrPath), errors.Is(err, workspace.ErrClash):
+		return refusal.Invalid("%v", err)
+	case errors.Is(err, workspace.ErrFileSize):
+		return refusal.New(http.StatusRequestEntityTooLarge, "", err.Error())
+	case errors.Is(err, workspace.ErrLimit):
+		return refusal.New(http.StatusConflict, api.CodeWorkspaceFull, err.Error())
 	}
-}
-
-// reply gives a client time for each chunk.
-type reply struct {
-	to    http.ResponseWriter
-	begun bool
-}
-
-func (r *reply) Write(chunk []byte) (int, error) {
-	r.begun = true
-	web.ExtendDeadline(r.to)
-	return r.to.Write(chunk)
+	return err
 }

@@ -20,7 +20,7 @@ import (
 
 // Cancel ends a mission's running turn. It succeeds only if the stored ending is this cancel.
 func (s *Service) Cancel(ctx context.Context, caller directory.Caller, agentID, missionID string) (api.Mission, error) {
-	agent, row, err := s.find(ctx, caller, agentID, missionID)
+	agent, row, err := s.read.Find(ctx, caller, agentID, missionID)
 	if err != nil {
 		return api.Mission{}, err
 	}
@@ -68,16 +68,16 @@ func (s *Service) cancel(ctx context.Context, agent events.Agent, missionID stri
 // ensureEnded returns the turn's ending, which it stores if there is none yet.
 func (s *Service) ensureEnded(ctx context.Context, agent events.Agent, missionID string, end events.End) (events.Record, error) {
 	for {
-		row, err := s.freshRow(ctx, agent, missionID)
+		row, err := s.read.FreshRow(ctx, agent, missionID)
 		if err != nil {
 			return events.Record{}, err
 		}
 		for _, turn := range row.Turns {
 			if turn.Start == end.Lease.Start && turn.End != 0 {
-				return s.at(ctx, agent, turn.End)
+				return s.read.At(ctx, agent, turn.End)
 			}
 		}
-		command, err := s.at(ctx, agent, end.Lease.Start)
+		command, err := s.read.At(ctx, agent, end.Lease.Start)
 		if err != nil {
 			return events.Record{}, err
 		}
@@ -88,9 +88,9 @@ func (s *Service) ensureEnded(ctx context.Context, agent events.Agent, missionID
 	}
 }
 
-// reap cancels the turns of removed agents. Whoever removes an agent does so at once, but may die
-// first, or lose a race with a start.
-func (s *Service) reap(ctx context.Context) {
+// Reap cancels the turns of removed agents, until ctx ends. Whoever removes an agent does so at
+// once, but may die first, or lose a race with a start.
+func (s *Service) Reap(ctx context.Context) {
 	for eventlog.Pause(ctx, 2*time.Second) {
 		for _, agent := range s.index.Busy() {
 			if !s.directory.Removed(agent) {

@@ -1,6 +1,7 @@
 package missions
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -89,4 +90,23 @@ func windowEnd(per string, within time.Time) time.Time {
 		day++
 	}
 	return time.Date(year, month, day, 0, 0, 0, 0, time.UTC)
+}
+
+// Used is how many turns the caller's organization has started in the present window of a limit,
+// and when that window ends.
+func (s *Service) Used(ctx context.Context, caller directory.Caller, limit directory.Limit) (used int, resetsAt time.Time, err error) {
+	resetsAt = windowEnd(limit.Per, time.Now())
+	for partition := range s.log.Partitions() {
+		count := &eventsv1.Count{}
+		last, err := s.log.Partition(partition).Last(ctx, eventlog.CountSubject(partition, caller.OrgID))
+		if errors.Is(err, eventlog.ErrNotFound) {
+			continue
+		} else if err := cmp.Or(err, eventlog.Unmarshal(last.Data, count)); err != nil {
+			return 0, resetsAt, err
+		}
+		if !windowEnd(limit.Per, count.GetTime().AsTime()).Before(resetsAt) {
+			used += countedIn(count, limit.Per)
+		}
+	}
+	return used, resetsAt, nil
 }

@@ -12,7 +12,6 @@ import (
 
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/domain/refusal"
-	"github.com/houston/houston/internal/domain/view"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/services/gateway/internal/index"
@@ -63,23 +62,8 @@ func (s *Service) List(ctx context.Context, caller directory.Caller, agentID str
 		rows = rows[:limit]
 		page.NextCursor = s.cursor(agent.Log, rows[limit-1].Turns[0].Start)
 	}
-	page.Missions, err = s.readMissions(ctx, agent.Log, rows)
+	page.Missions, err = s.read.Missions(ctx, agent.Log, rows)
 	return page, err
-}
-
-func (s *Service) readMissions(ctx context.Context, agent events.Agent, rows []index.Mission) (iter.Seq2[api.Mission, error], error) {
-	messages, err := s.latestMessages(ctx, agent, rows)
-	return func(yield func(api.Mission, error) bool) {
-		for message, err := range messages {
-			var record events.Record
-			if err == nil {
-				record, err = s.decode(ctx, message)
-			}
-			if !yield(view.Mission(agent.ID, record.Event), err) || err != nil {
-				return
-			}
-		}
-	}, err
 }
 
 // cursor is a position, signed so that only what we issued for this agent is accepted.

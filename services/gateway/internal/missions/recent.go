@@ -3,7 +3,6 @@ package missions
 import (
 	"cmp"
 	"context"
-	"errors"
 	"math"
 	"slices"
 	"time"
@@ -11,12 +10,12 @@ import (
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/domain/refusal"
 	"github.com/houston/houston/internal/domain/view"
-	"github.com/houston/houston/internal/eventlog"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/services/gateway/internal/budget"
 	"github.com/houston/houston/services/gateway/internal/index"
+	"github.com/houston/houston/services/gateway/internal/lookup"
 )
 
 const (
@@ -65,7 +64,7 @@ func (s *Service) Recent(ctx context.Context, caller directory.Caller, agentID s
 	if err != nil {
 		return RecentPage{}, err
 	}
-	messages, err := s.latestMessages(ctx, agent.Log, rows[:taken])
+	messages, err := s.read.LatestMessages(ctx, agent.Log, rows[:taken])
 	if err != nil {
 		return RecentPage{}, err
 	}
@@ -87,7 +86,7 @@ func (s *Service) Recent(ctx context.Context, caller directory.Caller, agentID s
 
 // reservePage says how many of the rows make a page, and waits for the memory to hold them all.
 func (s *Service) reservePage(ctx context.Context, agent events.Agent, rows []index.Mission) (taken int, err error) {
-	messages, err := s.latestMessages(ctx, agent, rows)
+	messages, err := s.read.LatestMessages(ctx, agent, rows)
 	if err != nil {
 		return 0, err
 	}
@@ -96,7 +95,7 @@ func (s *Service) reservePage(ctx context.Context, agent events.Agent, rows []in
 		if err != nil {
 			return 0, err
 		}
-		if size += wholeSize(message); size >= recentBytes {
+		if size += lookup.WholeSize(message); size >= recentBytes {
 			taken = 1 + slices.IndexFunc(rows, func(row index.Mission) bool { return row.Latest() == message.Position })
 			break
 		}
@@ -116,34 +115,8 @@ func (s *Service) recentRows(ctx context.Context, agent events.Agent, query Rece
 		return rows, nil
 	}
 
-	rows = rows[:min(len(rows), searchWindow)]
-	judge := func(i int, event *eventsv1.Event, err error) error {
-		if err != nil && !errors.Is(err, refusal.ErrMissionNotFound) {
-			return err
-		}
-		if event == nil || !query.matches(event) {
-			rows[i].ID = ""
-		}
-		return nil
-	}
-	// The outline of a large ending leaves out what is pending. Those are read one at a time.
-	large := make([]bool, len(rows))
-	for first := 0; first < len(rows) && err == nil; first += parallelReads {
-		err = inParallel(ctx, min(parallelReads, len(rows)-first), func(ctx context.Context, i int) error {
-			event, err := s.outline(ctx, agent, rows[first+i].Latest())
-			if large[first+i] = query.Waiting != nil && event.GetSpilled() != nil; large[first+i] {
-				return nil
-			}
-			return judge(first+i, event, err)
-		})
-	}
-	for i, row := range rows {
-		if large[i] && err == nil {
-			whole, failure := s.latest(ctx, agent, row)
-			err = judge(i, whole.Event, failure)
-		}
-	}
-	return slices.DeleteFunc(rows, func(row index.Mission) bool { return row.ID == "" }), err
+	// The outline of a large ending leaves out what is pending.
+	return s.read.Filter(ctx, agent, rows[:min(len(rows), searchWindow)], query.Waiting != nil, query.matches)
 }
 
 func (q RecentQuery) matches(latest *eventsv1.Event) bool {
@@ -154,26 +127,15 @@ func (q RecentQuery) matches(latest *eventsv1.Event) bool {
 
 // TurnStart says when the turn that a mission shows began, and at which SSE cursor.
 func (s *Service) TurnStart(ctx context.Context, caller directory.Caller, mission api.Mission) (at time.Time, after int, err error) {
-	agent, row, err := s.find(ctx, caller, mission.AgentSlug, mission.ID)
+	agent, row, err := s.read.Find(ctx, caller, mission.AgentSlug, mission.ID)
 	if err != nil {
 		return at, 0, err
 	}
 	for _, turn := range row.Turns {
 		if int(turn.Number) == mission.Turn {
-			command, err := s.outline(ctx, agent, turn.Start)
+			command, err := s.read.Outline(ctx, agent, turn.Start)
 			return command.GetTime().AsTime(), int(turn.FirstSeq) - 1, err
 		}
 	}
 	return at, 0, refusal.ErrMissionNotFound
-}
-
-// outline reads one of a mission's events without fetching its large texts.
-func (s *Service) outline(ctx context.Context, agent events.Agent, position uint64) (*eventsv1.Event, error) {
-	message, err := s.log.Partition(agent.Partition).At(ctx, position)
-	if errors.Is(err, eventlog.ErrNotFound) {
-		return nil, refusal.ErrMissionNotFound
-	} else if err != nil {
-		return nil, err
-	}
-	return eventlog.Outline(message).Event, nil
 }

@@ -96,18 +96,3 @@ func titleOf(input string) string {
 	}
 	return strings.TrimSpace(view.Clip(line, titleLength-1)) + "…"
 }
-
-// approvalsOf checks a request's approvals against what the previous turn left pending.
-func approvalsOf(r Request, pending []*eventsv1.Interaction) ([]*eventsv1.Approval, error) {
-	var approvals []*eventsv1.Approval
-	for _, given := range r.Approvals {
-		if !slices.ContainsFunc(pending, func(step *eventsv1.Interaction) bool { return step.GetKind() == "approval" && step.GetId() == given.ID }) {
-			return nil, refusal.Invalid("no approval with the id %q is pending", view.Clip(given.ID, 80))
-		}
-		if slices.ContainsFunc(approvals, func(earlier *eventsv1.Approval) bool { return earlier.GetId() == given.ID }) {
-			return nil, refusal.Invalid("the approval %q is answered twice", given.ID)
-		}
-		approvals = append(approvals, &eventsv1.Approval{Id: given.ID, Approved: given.Approved})
-	}
-	return approvals, nil
-}

@@ -103,7 +103,7 @@ func (st *start) try(ctx context.Context) (Started, error) {
 			// It was deleted, but it ran: a late retry must not run it again.
 			return Started{}, refusal.ErrMissionNotFound
 		}
-		record, err := st.latest(ctx, st.agent.Log, f.mission)
+		record, err := st.read.At(ctx, st.agent.Log, f.mission.Latest())
 		return Started{Mission: view.Mission(st.agent.Log.ID, record.Event), After: int(f.earlier.FirstSeq) - 1}, err
 	}
 
@@ -164,7 +164,7 @@ func (st *start) command(ctx context.Context, f facts) (events.Start, error) {
 	if r.MissionID == "" {
 		command.MissionID, started.Mission = st.newMission()
 	} else {
-		previous, err := st.latest(ctx, st.agent.Log, f.mission)
+		previous, err := st.read.At(ctx, st.agent.Log, f.mission.Latest())
 		if err != nil {
 			return command, err
 		}

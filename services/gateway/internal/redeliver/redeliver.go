@@ -1,18 +1,210 @@
-// Package redeliver is the management API for webhook deliveries.
+// Package redeliver lists webhook deliveries and sends them again. They are read from their own
+// log, not the index.
 package redeliver
 
 import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/houston/houston/internal/domain/deliveries"
 	"github.com/houston/houston/internal/domain/directory"
+	"github.com/houston/houston/internal/domain/ids"
+	"github.com/houston/houston/internal/domain/refusal"
 	"github.com/houston/houston/internal/eventlog"
-	rpc "github.com/houston/houston/internal/gen/webhooksv1/webhooksv1connect"
-	"github.com/houston/houston/services/gateway/internal/api/manage"
-	"github.com/houston/houston/services/gateway/internal/api/web"
+	"github.com/houston/houston/internal/gen/webhooksv1"
 )
 
-// Mount adds a route for each procedure. Deliveries are read from their own log, not the index.
-func Mount(router *web.Router, dir *directory.Directory, log *eventlog.Log) {
-	s := service{directory: dir, log: log}
-	manage.Procedure(router, rpc.WebhookServiceListAttemptsProcedure, s.listAttempts)
-	manage.Procedure(router, rpc.WebhookServiceResendProcedure, s.resend)
-	manage.Procedure(router, rpc.WebhookServiceResendFailedProcedure, s.resendFailed)
+const (
+	defaultPage, largestPage = 100, 1000
+	// resendPage bounds the appends, and so the time, of one call.
+	resendPage = 100
+)
+
+var errNoDelivery = refusal.New(http.StatusNotFound, "", "delivery not found: there is one for each ended turn of a mission that has a webhook")
+
+// Desk holds no state of its own. Every method decides access through the directory.
+type Desk struct {
+	directory *directory.Directory
+	log       *eventlog.Log
+}
+
+// NewDesk makes a desk.
+func NewDesk(dir *directory.Directory, log *eventlog.Log) Desk { return Desk{directory: dir, log: log} }
+
+// Read shows visit a mission's records after a position, oldest first.
+func (d Desk) Read(ctx context.Context, caller directory.Caller, agentID, missionID string, after uint64, visit func(deliveries.Entry)) error {
+	key, _, err := d.visible(ctx, caller, agentID, missionID)
+	if err != nil {
+		return err
+	}
+	head, err := deliveries.Head(ctx, d.log, key)
+	if errors.Is(err, eventlog.ErrNotFound) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	_, err = deliveries.Scan(ctx, d.log, key, time.Time{}, deliveries.Span{After: after, UpTo: head.Position}, func(entry deliveries.Entry) (bool, error) {
+		visit(entry)
+		return true, nil
+	})
+	return err
+}
+
+// ListAttempts returns a page of attempts, oldest first.
+func (d Desk) ListAttempts(ctx context.Context, caller directory.Caller, request *webhooksv1.ListAttemptsRequest) (*webhooksv1.ListAttemptsResponse, error) {
+	size := min(int(request.GetPageSize()), largestPage)
+	if size == 0 {
+		size = defaultPage
+	}
+	response := &webhooksv1.ListAttemptsResponse{}
+	var err error
+	response.NextPageToken, err = d.scan(ctx, caller, request, request.GetMissionId(), func(entry deliveries.Entry) (bool, error) {
+		if entry.GetAttempt() != nil {
+			response.Attempts = append(response.Attempts, &webhooksv1.ListedAttempt{Attempt: entry.GetAttempt(), Delivery: shown(entry.Record)})
+		}
+		return len(response.GetAttempts()) < size, nil
+	})
+	return response, err
+}
+
+// Resend makes one turn's delivery due now.
+func (d Desk) Resend(ctx context.Context, caller directory.Caller, request *webhooksv1.ResendRequest) (*webhooksv1.ResendResponse, error) {
+	if cleanID(request.GetMissionId()) == "" {
+		return nil, refusal.Invalid("missing 'missionId'")
+	}
+	key, agents, err := d.visible(ctx, caller, request.GetAgentId(), request.GetMissionId())
+	if err != nil {
+		return nil, err
+	}
+	key.Turn = request.GetTurn()
+	for {
+		head, err := deliveries.Latest(ctx, d.log, key)
+		switch {
+		case errors.Is(err, eventlog.ErrNotFound):
+			return nil, errNoDelivery
+		case err != nil:
+			return nil, err
+		case !agents[head.GetDelivery().GetAgentId()]:
+			return nil, errNoDelivery
+		}
+		next := deliveries.Resent(head.Record, caller.Actor(), time.Now())
+		if next == nil {
+			return &webhooksv1.ResendResponse{Delivery: shown(head.Record)}, nil
+		}
+		if err := deliveries.Append(ctx, d.log, head.Position, next); !errors.Is(err, eventlog.ErrConflict) {
+			return &webhooksv1.ResendResponse{Delivery: shown(next)}, err
+		}
+	}
+}
+
+// ResendFailed makes a page of the deliveries that were given up due now.
+func (d Desk) ResendFailed(ctx context.Context, caller directory.Caller, request *webhooksv1.ResendFailedRequest) (*webhooksv1.ResendFailedResponse, error) {
+	if request.GetSince() == nil {
+		return nil, refusal.Invalid("missing 'since': give a time such as 2026-07-12T09:00:00Z")
+	}
+	response, tried := &webhooksv1.ResendFailedResponse{}, 0
+	var err error
+	response.NextPageToken, err = d.scan(ctx, caller, request, "", func(entry deliveries.Entry) (bool, error) {
+		if entry.GetDelivery().GetLastError() == "" {
+			return true, nil
+		}
+		next := deliveries.Resent(entry.Record, caller.Actor(), time.Now())
+		// A conflict means that this delivery has been resent since it was given up.
+		if err := deliveries.Append(ctx, d.log, entry.Position, next); err == nil {
+			response.Deliveries = append(response.Deliveries, shown(next))
+		} else if !errors.Is(err, eventlog.ErrConflict) {
+			return false, err
+		}
+		tried++
+		return tried < resendPage, nil
+	})
+	return response, err
+}
+
+type pagedRequest interface {
+	GetAgentId() string
+	GetSince() *timestamppb.Timestamp
+	GetPageToken() string
+}
+
+// scan shows visit one page of the records that the caller may see, and returns the next one's token.
+func (d Desk) scan(ctx context.Context, caller directory.Caller, request pagedRequest, missionID string, visit func(deliveries.Entry) (bool, error)) (string, error) {
+	key, agents, err := d.visible(ctx, caller, request.GetAgentId(), missionID)
+	if err != nil {
+		return "", err
+	}
+	span, err := d.readToken(ctx, request.GetPageToken())
+	if err != nil {
+		return "", err
+	}
+	span, err = deliveries.Scan(ctx, d.log, key, request.GetSince().AsTime(), span, func(entry deliveries.Entry) (bool, error) {
+		if !agents[entry.GetDelivery().GetAgentId()] {
+			return true, nil
+		}
+		return visit(entry)
+	})
+	return token(span), err
+}
+
+// visible is the key for ids that may be empty, and the agents under it that the caller sees.
+func (d Desk) visible(ctx context.Context, caller directory.Caller, agentID, missionID string) (deliveries.Key, map[string]bool, error) {
+	key := deliveries.Key{Org: caller.OrgID, Agent: cleanID(agentID), Mission: cleanID(missionID)}
+	if key.Mission != "" && !ids.Valid(key.Mission, ids.Long) {
+		return key, nil, refusal.ErrMissionNotFound
+	}
+	if key.Agent != "" {
+		_, err := d.directory.Agent(ctx, caller, key.Agent)
+		return key, map[string]bool{key.Agent: true}, err
+	}
+	agents, err := d.directory.Agents(ctx, caller)
+	seen := map[string]bool{}
+	for _, agent := range agents {
+		seen[agent.Log.ID] = true
+	}
+	return key, seen, err
+}
+
+// shown cuts a record's times to the precision of the rest of the API, and returns its delivery.
+func shown(record *webhooksv1.Record) *webhooksv1.Delivery {
+	delivery := record.GetDelivery()
+	for _, at := range []*timestamppb.Timestamp{record.GetAttempt().GetTime(), delivery.GetDueAt(), delivery.GetDeliveredAt()} {
+		if at != nil {
+			at.Nanos -= at.GetNanos() % int32(time.Millisecond)
+		}
+	}
+	return delivery
+}
+
+func cleanID(id string) string { return strings.ToLower(strings.TrimSpace(id)) }
+
+func token(span deliveries.Span) string {
+	if span == (deliveries.Span{}) {
+		return ""
+	}
+	return fmt.Sprintf("%d-%d", span.After, span.UpTo)
+}
+
+var errToken = refusal.Invalid("invalid 'pageToken': pass the last reply's 'nextPageToken' as it is")
+
+func (d Desk) readToken(ctx context.Context, text string) (span deliveries.Span, err error) {
+	_, _ = fmt.Sscanf(text, "%d-%d", &span.After, &span.UpTo) // What does not parse does not come out the same.
+	if token(span) != text {
+		return span, errToken
+	} else if text == "" {
+		return span, nil
+	}
+	// A read would wait for a position that the log has not reached.
+	end, err := d.log.Deliveries.End(ctx)
+	if err == nil && end < span.UpTo {
+		if end, err = d.log.Deliveries.SettledEnd(ctx); err == nil && end < span.UpTo {
+			return span, errToken
+		}
+	}
+	return span, err
 }

@@ -13,12 +13,12 @@ import (
 
 // exchange carries out one call. Its context ends when the client hangs up, which stops no task.
 type exchange struct {
+	surface
 	call
-	missions *missions.Service
-	ctx      context.Context
-	caller   directory.Caller
-	agent    string
-	reply    *reply
+	ctx    context.Context
+	caller directory.Caller
+	agent  string
+	reply  *reply
 }
 
 func (x exchange) run() error {

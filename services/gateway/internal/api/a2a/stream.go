@@ -6,7 +6,7 @@ import (
 
 	"github.com/houston/houston/internal/domain/view"
 	"github.com/houston/houston/pkg/api"
-	"github.com/houston/houston/services/gateway/internal/missions"
+	"github.com/houston/houston/services/gateway/internal/follow"
 )
 
 // subscribe streams the latest turn from its start, so the client need have kept nothing.
@@ -103,11 +103,11 @@ var errTurnEnded = errors.New("the turn has ended")
 // follow feeds a running turn's frames to a fold, and returns the mission as the turn leaves it.
 func (x exchange) follow(mission api.Mission, after int, text *fold) (ended api.Mission, err error) {
 	_ = x.reply.flush() // The next flush reports a client that has gone.
-	follower, err := x.missions.Follow(x.ctx, x.caller, x.agent, mission.ID, after)
+	follower, err := x.streams.Follow(x.ctx, x.caller, x.agent, mission.ID, after)
 	if err != nil {
 		return ended, err
 	}
-	err = follower.Send(x.ctx, func(frames []missions.Frame) error {
+	err = follower.Send(x.ctx, func(frames []follow.Frame) error {
 		for _, frame := range frames {
 			// A repeated request's cursor may be that of an earlier turn.
 			if frame.Mission != nil && frame.Mission.Turn >= mission.Turn {

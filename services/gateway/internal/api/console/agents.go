@@ -119,7 +119,7 @@ func (c *console) agentsPage(v *visit) error {
 
 func (c *console) newAgentPage(v *visit) error {
 	s, err := c.shell(v, "Agents")
-	choices, choicesErr := c.directory.Choices(v.ctx, v.caller)
+	choices, choicesErr := c.Directory.Choices(v.ctx, v.caller)
 	if err := cmp.Or(err, choicesErr); err != nil {
 		return err
 	}
@@ -128,8 +128,8 @@ func (c *console) newAgentPage(v *visit) error {
 
 func (c *console) agentSettingsPage(v *visit) error {
 	s, err := c.shell(v, "")
-	choices, choicesErr := c.directory.Choices(v.ctx, v.caller)
-	members, membersErr := c.directory.Members(v.ctx, v.caller, "")
+	choices, choicesErr := c.Directory.Choices(v.ctx, v.caller)
+	members, membersErr := c.Directory.Members(v.ctx, v.caller, "")
 	if err := cmp.Or(err, choicesErr, membersErr); err != nil {
 		return err
 	}
@@ -141,7 +141,7 @@ func (c *console) createAgent(v *visit) (answer, error) {
 	if err != nil {
 		return answer{}, err
 	}
-	agent, err := c.directory.CreateAgent(v.ctx, v.caller, "", definition, false)
+	agent, err := c.Directory.CreateAgent(v.ctx, v.caller, "", definition, false)
 	return answer{Location: agentPath(agent)}, err
 }
 
@@ -151,7 +151,7 @@ func (c *console) changeAgent(v *visit) (answer, error) {
 		return answer{}, err
 	}
 	var stale bool
-	agent, err := c.directory.ChangeAgent(v.ctx, v.caller, v.agentID(), func(old *directory.Definition) {
+	agent, err := c.Directory.ChangeAgent(v.ctx, v.caller, v.agentID(), func(old *directory.Definition) {
 		if stale = v.form.Has("version") && v.form.Get("version") != versionOf(*old); stale {
 			return
 		}
@@ -168,22 +168,22 @@ func (c *console) changeAgent(v *visit) (answer, error) {
 }
 
 func (c *console) assign(v *visit) (answer, error) {
-	change, user := c.directory.Assign, v.form.Get("assign")
+	change, user := c.Directory.Assign, v.form.Get("assign")
 	if user == "" {
-		change, user = c.directory.Unassign, v.form.Get("unassign")
+		change, user = c.Directory.Unassign, v.form.Get("unassign")
 	}
 	agent, err := change(v.ctx, v.caller, v.agentID(), user)
 	if err != nil || !agent.Manager {
 		return answer{Location: v.org() + "/agents"}, err
 	}
-	members, err := c.directory.Members(v.ctx, v.caller, "")
+	members, err := c.Directory.Members(v.ctx, v.caller, "")
 	return answer{Fragments: []fragment{fragmentOf("assignments", assignments(agent, members))}}, err
 }
 
 func (c *console) removeAgent(v *visit) (answer, error) {
-	removed, err := c.directory.RemoveAgent(v.ctx, v.caller, v.agentID())
+	removed, err := c.Directory.RemoveAgent(v.ctx, v.caller, v.agentID())
 	if err == nil {
-		_ = c.missions.StopTurn(v.ctx, removed, v.caller.Actor()) // If this fails, the gateways' sweep stops it.
+		_ = c.Missions.StopTurn(v.ctx, removed, v.caller.Actor()) // If this fails, the gateways' sweep stops it.
 	}
 	return answer{Location: v.org() + "/agents"}, err
 }

@@ -14,7 +14,7 @@ import (
 	"slices"
 
 	"github.com/houston/houston/internal/domain/directory"
-	"github.com/houston/houston/services/gateway/internal/missions"
+	"github.com/houston/houston/services/gateway/internal/survey"
 )
 
 func agentsPage(s *shell) templ.Component {
@@ -189,7 +189,7 @@ func noAgents(s *shell) templ.Component {
 	})
 }
 
-func agentTable(agents []missions.Activity) templ.Component {
+func agentTable(agents []survey.Activity) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/houston/houston/services/gateway/internal/missions"
+	"github.com/houston/houston/services/gateway/internal/survey"
 )
 
 const chartBars = 30
@@ -22,7 +22,7 @@ type period struct {
 	missions  int
 }
 
-func (p *period) add(m missions.Summary) {
+func (p *period) add(m survey.Summary) {
 	if p.outcomes == nil {
 		p.outcomes = map[string]int{}
 	}
@@ -50,8 +50,8 @@ type history struct {
 }
 
 // historyOf needs at least one mission.
-func historyOf(window []missions.Summary) *history {
-	byTime := func(a, b missions.Summary) int { return a.CreatedAt.Compare(b.CreatedAt.Time) }
+func historyOf(window []survey.Summary) *history {
+	byTime := func(a, b survey.Summary) int { return a.CreatedAt.Compare(b.CreatedAt.Time) }
 	oldest, newest := slices.MinFunc(window, byTime).CreatedAt.Time, slices.MaxFunc(window, byTime).CreatedAt.Time
 	// A damaged mission has no time, and must not stretch the scale past what a duration holds.
 	if limit := newest.AddDate(-10, 0, 0); oldest.Before(limit) {

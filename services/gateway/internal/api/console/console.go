@@ -1,5 +1,5 @@
-// Package console is the app in the browser. Like the APIs it only translates: package missions
-// acts, and package directory decides who may.
+// Package console is the app in the browser. Like the APIs it only translates: the packages in
+// [Options] act, and package directory decides who may.
 //
 // The server renders all HTML. A page is a GET, a form is a POST that static/console.js sends and
 // that answers in JSON, and what changes by itself comes as fragments on one stream (see live.go).
@@ -18,8 +18,11 @@ import (
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/domain/refusal"
 	"github.com/houston/houston/services/gateway/internal/api/web"
+	"github.com/houston/houston/services/gateway/internal/files"
+	"github.com/houston/houston/services/gateway/internal/follow"
 	"github.com/houston/houston/services/gateway/internal/missions"
 	"github.com/houston/houston/services/gateway/internal/redeliver"
+	"github.com/houston/houston/services/gateway/internal/survey"
 )
 
 const (
@@ -27,19 +30,27 @@ const (
 	signInPath = root + "sign-in"
 )
 
+// Options are what the console shows and acts on. PublicURL is empty unless browsers come through a proxy.
+type Options struct {
+	Directory  *directory.Directory
+	Missions   *missions.Service
+	Streams    *follow.Service
+	Files      *files.Service
+	Survey     *survey.Service
+	Deliveries redeliver.Desk
+	PublicURL  string
+}
+
 type console struct {
-	router     *web.Router
-	directory  *directory.Directory
-	missions   *missions.Service
-	deliveries redeliver.Desk
-	publicURL  string
-	origins    *http.CrossOriginProtection
+	Options
+	router  *web.Router
+	origins *http.CrossOriginProtection
 }
 
 // Mount adds the routes.
-func Mount(router *web.Router, dir *directory.Directory, service *missions.Service, deliveries redeliver.Desk, publicURL string) {
-	c := &console{router, dir, service, deliveries, publicURL, http.NewCrossOriginProtection()}
-	_ = c.origins.AddTrustedOrigin(publicURL) // Fails if there is none, and then the Host header serves.
+func Mount(router *web.Router, options Options) {
+	c := &console{options, router, http.NewCrossOriginProtection()}
+	_ = c.origins.AddTrustedOrigin(c.PublicURL) // Fails if there is none, and then the Host header serves.
 
 	c.open("GET /{$}", page, func(w http.ResponseWriter, r *http.Request) error { return redirect(w, r, root) })
 	c.open("GET "+root+"static/{file}", page, serveStatic)
@@ -94,7 +105,7 @@ func missionPath(agent directory.Agent, missionID string) string {
 }
 
 // baseURL is where this request's sender reaches the gateway.
-func (c *console) baseURL(r *http.Request) string { return cmp.Or(c.publicURL, "http://"+r.Host) }
+func (c *console) baseURL(r *http.Request) string { return cmp.Or(c.PublicURL, "http://"+r.Host) }
 
 func redirect(w http.ResponseWriter, r *http.Request, path string) error {
 	http.Redirect(w, r, path, http.StatusSeeOther)

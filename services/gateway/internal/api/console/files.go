@@ -51,7 +51,7 @@ func (c *console) filesPage(v *visit) error {
 	if err != nil {
 		return err
 	}
-	list, err := c.missions.Files(v.ctx, v.caller, v.agentID())
+	list, err := c.Files.List(v.ctx, v.caller, v.agentID())
 	if err != nil {
 		return err
 	}

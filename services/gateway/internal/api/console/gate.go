@@ -84,7 +84,7 @@ func (c *console) signedIn(pattern string, refuseTo reader, handle func(*visit) 
 		if err != nil {
 			return refusal.ErrInvalidToken
 		}
-		caller, expiresAt, err := c.directory.Resume(r.Context(), cookie.Value, r.PathValue("org"))
+		caller, expiresAt, err := c.Directory.Resume(r.Context(), cookie.Value, r.PathValue("org"))
 		if err != nil {
 			return err
 		}
@@ -100,7 +100,7 @@ func (c *console) page(path string, handle func(*visit) error) { c.signedIn("GET
 
 func (c *console) stream(path string, handle func(*visit) error) {
 	c.signedIn("GET "+path, script, func(v *visit) error {
-		ctx, release, err := c.missions.Hold(v.ctx)
+		ctx, release, err := c.Streams.Hold(v.ctx)
 		if err != nil {
 			return err
 		}

@@ -15,7 +15,7 @@ import (
 
 	"github.com/houston/houston/internal/domain/view"
 	"github.com/houston/houston/pkg/api"
-	"github.com/houston/houston/services/gateway/internal/missions"
+	"github.com/houston/houston/services/gateway/internal/survey"
 )
 
 // document is every page. live is the URL of its stream, if it has one.
@@ -473,7 +473,7 @@ func section(s *shell, name, path string, picture shape) templ.Component {
 	})
 }
 
-func roster(org string, agents []missions.Activity, shown string) templ.Component {
+func roster(org string, agents []survey.Activity, shown string) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

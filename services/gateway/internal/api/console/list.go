@@ -10,7 +10,7 @@ import (
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/domain/refusal"
 	"github.com/houston/houston/pkg/api"
-	"github.com/houston/houston/services/gateway/internal/missions"
+	"github.com/houston/houston/services/gateway/internal/survey"
 )
 
 const (
@@ -25,10 +25,10 @@ var statuses = []string{waiting, string(api.Running), string(api.Completed), str
 type missionList struct {
 	// path is the page's. ownAgent is set on an agent's own page, and agentID is the filter.
 	path, ownAgent, agentID, status string
-	survey                          missions.Survey
+	survey                          survey.Query
 
 	agents map[string]directory.Agent
-	window []missions.Summary
+	window []survey.Summary
 	// older is where the next page begins, or 0.
 	older uint64
 }
@@ -49,9 +49,9 @@ func newMissionList(v *visit, ownAgent string) (*missionList, error) {
 	return l, nil
 }
 
-func (l *missionList) load(ctx context.Context, service *missions.Service, agents []missions.Activity) (err error) {
+func (l *missionList) load(ctx context.Context, service *survey.Service, agents []survey.Activity) (err error) {
 	if l.agentID != "" {
-		agents = slices.DeleteFunc(slices.Clone(agents), func(agent missions.Activity) bool { return agent.Log.ID != l.agentID })
+		agents = slices.DeleteFunc(slices.Clone(agents), func(agent survey.Activity) bool { return agent.Log.ID != l.agentID })
 		if len(agents) == 0 {
 			return refusal.ErrAgentNotFound
 		}
@@ -60,11 +60,11 @@ func (l *missionList) load(ctx context.Context, service *missions.Service, agent
 	for _, agent := range agents {
 		l.agents[agent.Log.ID] = agent.Agent
 	}
-	if l.window, err = service.Survey(ctx, agents, &l.survey); len(l.window) == missions.SurveyWindow {
+	if l.window, err = service.Missions(ctx, agents, &l.survey); len(l.window) == survey.Window {
 		l.older = l.window[len(l.window)-1].Position
 	}
 	if l.status != "" {
-		l.window = slices.DeleteFunc(l.window, func(m missions.Summary) bool { return statusOf(m) != l.status })
+		l.window = slices.DeleteFunc(l.window, func(m survey.Summary) bool { return statusOf(m) != l.status })
 	}
 	if len(l.window) > pageLength {
 		l.older = l.window[pageLength-1].Position
@@ -72,7 +72,7 @@ func (l *missionList) load(ctx context.Context, service *missions.Service, agent
 	return err
 }
 
-func (l *missionList) rows() []missions.Summary { return l.window[:min(len(l.window), pageLength)] }
+func (l *missionList) rows() []survey.Summary { return l.window[:min(len(l.window), pageLength)] }
 
 func (l *missionList) count(status string) (count int) {
 	for _, m := range l.window {
@@ -113,7 +113,7 @@ func titleOf(mission api.Mission) string { return cmp.Or(mission.Title, "Untitle
 // needs says what a mission waits for, by the kind of interaction.
 var needs = map[string]string{"approval": "Needs approval", "question": "Has a question", "plan_ready": "Has a plan to review"}
 
-func statusOf(m missions.Summary) string {
+func statusOf(m survey.Summary) string {
 	if m.WaitsFor != "" {
 		return waiting
 	}
@@ -133,7 +133,7 @@ func (c *console) listShell(v *visit, section string) (*shell, *missionList, err
 	query := list.query(list.status, list.survey.Before)
 	query.Set("page", v.agentID())
 	s.live = v.liveURL(showMissions, query)
-	return s, list, list.load(v.ctx, c.missions, s.agents)
+	return s, list, list.load(v.ctx, c.Survey, s.agents)
 }
 
 func (c *console) missionsPage(v *visit) error {

@@ -13,7 +13,7 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/houston/houston/services/gateway/internal/missions"
+	"github.com/houston/houston/services/gateway/internal/survey"
 )
 
 func missionsPage(s *shell, list *missionList) templ.Component {
@@ -511,7 +511,7 @@ func missionTable(list *missionList) templ.Component {
 	})
 }
 
-func missionRow(list *missionList, m missions.Summary) templ.Component {
+func missionRow(list *missionList, m survey.Summary) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

@@ -113,7 +113,7 @@ func (c *console) followOrg(v *visit) error {
 		return err
 	}
 	return mirror(v, func() ([]fragment, error) {
-		agents, err := c.missions.Activities(v.ctx, v.caller)
+		agents, err := c.Survey.Activities(v.ctx, v.caller)
 		if err != nil {
 			return nil, err
 		}
@@ -122,7 +122,7 @@ func (c *console) followOrg(v *visit) error {
 		case showAgents:
 			fragments = append(fragments, fragmentOf("agents", agentTable(agents)))
 		case showMissions:
-			err = list.load(v.ctx, c.missions, agents)
+			err = list.load(v.ctx, c.Survey, agents)
 			fragments = append(fragments, fragmentOf("charts", charts(list)), fragmentOf("missions", missionTable(list)))
 		}
 		return fragments, err

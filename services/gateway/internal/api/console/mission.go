@@ -8,8 +8,10 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/houston/houston/internal/gen/webhooksv1"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events/eventsv1"
+	"github.com/houston/houston/services/gateway/internal/api/web"
 	"github.com/houston/houston/services/gateway/internal/files"
 	"github.com/houston/houston/services/gateway/internal/missions"
 )
@@ -25,7 +27,7 @@ func (c *console) missionPage(v *visit) error {
 	if err != nil {
 		return err
 	}
-	mission, err := c.missions.Get(v.ctx, v.caller, v.agentID(), v.missionID())
+	mission, err := c.Missions.Get(v.ctx, v.caller, v.agentID(), v.missionID())
 	if err != nil {
 		return err
 	}
@@ -45,11 +47,11 @@ type missionView struct {
 }
 
 func (c *console) followMission(v *visit) error {
-	agent, err := c.directory.Agent(v.ctx, v.caller, v.agentID())
+	agent, err := c.Directory.Agent(v.ctx, v.caller, v.agentID())
 	if err != nil {
 		return err
 	}
-	trail, err := c.missions.Trail(v.ctx, v.caller, v.agentID(), v.missionID())
+	trail, err := c.Streams.Trail(v.ctx, v.caller, v.agentID(), v.missionID())
 	if err != nil {
 		return err
 	}
@@ -73,12 +75,12 @@ func (c *console) followMission(v *visit) error {
 
 // refreshMission reads what the mission's own events do not tell.
 func (c *console) refreshMission(v *visit, m *missionView) (sidebar fragment, err error) {
-	agents, err := c.missions.Activities(v.ctx, v.caller)
+	agents, err := c.Survey.Activities(v.ctx, v.caller)
 	if err == nil && m.sealedWebhook != nil {
-		m.webhook, err = c.missions.WebhookURL(v.ctx, m.sealedWebhook, v.missionID())
+		m.webhook, err = c.Missions.WebhookURL(v.ctx, m.sealedWebhook, v.missionID())
 	}
 	if err == nil && m.webhook != "" {
-		err = c.deliveries.Read(v.ctx, v.caller, v.agentID(), v.missionID(), m.delivered, m.applyDelivery)
+		err = c.Deliveries.Read(v.ctx, v.caller, v.agentID(), v.missionID(), m.delivered, m.applyDelivery)
 	}
 	return fragmentOf("roster", roster(v.org(), agents, v.agentID())), err
 }
@@ -115,13 +117,13 @@ func (m *missionView) draw() []fragment {
 
 // startTurn serves a new mission and a message alike: the path has a mission only for a message.
 func (c *console) startTurn(v *visit) (answer, error) {
-	agent, err := c.directory.Agent(v.ctx, v.caller, v.agentID())
+	agent, err := c.Directory.Agent(v.ctx, v.caller, v.agentID())
 	if err != nil {
 		return answer{}, err
 	}
 	request := missions.Request{MissionID: v.missionID(), IdempotencyKey: v.r.Header.Get("Idempotency-Key"), Approvals: approvalsOf(v.form)}
 	request.Input, request.Mode, request.Title = v.form.Get("input"), v.form.Get("mode"), v.form.Get("title")
-	started, err := c.missions.Start(v.ctx, v.caller, v.agentID(), request)
+	started, err := c.Missions.Start(v.ctx, v.caller, v.agentID(), request)
 	if v.missionID() != "" {
 		return answer{}, err
 	}
@@ -137,29 +139,30 @@ func approvalsOf(form url.Values) (approvals []api.Approval) {
 }
 
 func (c *console) cancel(v *visit) (answer, error) {
-	_, err := c.missions.Cancel(v.ctx, v.caller, v.agentID(), v.missionID())
+	_, err := c.Missions.Cancel(v.ctx, v.caller, v.agentID(), v.missionID())
 	return answer{}, err
 }
 
 func (c *console) deleteMission(v *visit) (answer, error) {
-	return answer{Location: v.org() + "/agents/" + url.PathEscape(v.agentID())}, c.missions.Delete(v.ctx, v.caller, v.agentID(), v.missionID())
+	return answer{Location: v.org() + "/agents/" + url.PathEscape(v.agentID())}, c.Missions.Delete(v.ctx, v.caller, v.agentID(), v.missionID())
 }
 
 func (c *console) resend(v *visit) (answer, error) {
 	turn, _ := strconv.ParseUint(v.form.Get("turn"), 10, 32) // None means the latest.
-	return answer{}, c.deliveries.Resend(v.ctx, v.caller, v.agentID(), v.missionID(), uint32(turn))
+	_, err := c.Deliveries.Resend(v.ctx, v.caller, &webhooksv1.ResendRequest{AgentId: v.agentID(), MissionId: v.missionID(), Turn: uint32(turn)})
+	return answer{}, err
 }
 
 // download serves a file of a mission if the path has one, and else of the workspace.
 func (c *console) download(v *visit) (err error) {
-	var file missions.Download
+	var file files.Download
 	if v.missionID() != "" {
-		file, err = c.missions.MissionFile(v.ctx, v.caller, v.agentID(), v.missionID(), v.r.PathValue("path"))
+		file, err = c.Files.MissionFile(v.ctx, v.caller, v.agentID(), v.missionID(), v.r.PathValue("path"))
 	} else {
-		file, err = c.missions.File(v.ctx, v.caller, v.agentID(), v.r.PathValue("path"))
+		file, err = c.Files.File(v.ctx, v.caller, v.agentID(), v.r.PathValue("path"))
 	}
 	if err == nil {
-		files.Attach(v.w, v.r, file)
+		web.Attach(v.w, v.r, file.Path, file.Size, file.Send)
 	}
 	return err
 }

@@ -26,10 +26,10 @@ func (c *console) settingsPage(v *visit) error {
 	}
 	var shown settings
 	var errs [3]error
-	shown.keys, errs[0] = c.directory.Credentials(v.ctx, v.caller, ownKeys)
-	shown.members, errs[1] = c.directory.Members(v.ctx, v.caller, "")
+	shown.keys, errs[0] = c.Directory.Credentials(v.ctx, v.caller, ownKeys)
+	shown.members, errs[1] = c.Directory.Members(v.ctx, v.caller, "")
 	if limit := s.inOrg.Limit; limit != nil {
-		shown.used, shown.resetsAt, errs[2] = c.missions.Used(v.ctx, v.caller, *limit)
+		shown.used, shown.resetsAt, errs[2] = c.Missions.Used(v.ctx, v.caller, *limit)
 	}
 	if err := cmp.Or(errs[:]...); err != nil {
 		return err
@@ -39,7 +39,7 @@ func (c *console) settingsPage(v *visit) error {
 
 // createKey shows the secret in its answer, which no reload can bring back.
 func (c *console) createKey(v *visit) (answer, error) {
-	key, secret, err := c.directory.CreateCredential(v.ctx, v.caller, ownKeys, v.form.Get("name"))
+	key, secret, err := c.Directory.CreateCredential(v.ctx, v.caller, ownKeys, v.form.Get("name"))
 	if err != nil {
 		return answer{}, err
 	}
@@ -49,7 +49,7 @@ func (c *console) createKey(v *visit) (answer, error) {
 }
 
 func (c *console) revokeKey(v *visit) (answer, error) {
-	if err := c.directory.RevokeCredential(v.ctx, v.caller, ownKeys, v.r.PathValue("id")); err != nil {
+	if err := c.Directory.RevokeCredential(v.ctx, v.caller, ownKeys, v.r.PathValue("id")); err != nil {
 		return answer{}, err
 	}
 	answered, err := c.listKeys(v)
@@ -58,7 +58,7 @@ func (c *console) revokeKey(v *visit) (answer, error) {
 }
 
 func (c *console) listKeys(v *visit) (answer, error) {
-	keys, err := c.directory.Credentials(v.ctx, v.caller, ownKeys)
+	keys, err := c.Directory.Credentials(v.ctx, v.caller, ownKeys)
 	if err != nil {
 		return answer{}, err
 	}
@@ -66,12 +66,12 @@ func (c *console) listKeys(v *visit) (answer, error) {
 }
 
 func (c *console) addMember(v *visit) (answer, error) {
-	_, err := c.directory.AddMember(v.ctx, v.caller, "", v.form.Get("user"), v.form.Get("role"))
+	_, err := c.Directory.AddMember(v.ctx, v.caller, "", v.form.Get("user"), v.form.Get("role"))
 	return answer{Location: v.org() + "/settings"}, err
 }
 
 func (c *console) setRole(v *visit) (answer, error) {
-	_, err := c.directory.SetMember(v.ctx, v.caller, "", v.r.PathValue("user"), v.form.Get("role"), v.form.Get("shown"))
+	_, err := c.Directory.SetMember(v.ctx, v.caller, "", v.r.PathValue("user"), v.form.Get("role"), v.form.Get("shown"))
 	return answer{Location: v.org() + "/settings"}, err
 }
 
@@ -80,11 +80,11 @@ func (c *console) removeMember(v *visit) (answer, error) {
 	if v.r.PathValue("user") == v.caller.UserID {
 		next = root
 	}
-	return answer{Location: next}, c.directory.RemoveMember(v.ctx, v.caller, "", v.r.PathValue("user"))
+	return answer{Location: next}, c.Directory.RemoveMember(v.ctx, v.caller, "", v.r.PathValue("user"))
 }
 
 func (c *console) createOrg(v *visit) (answer, error) {
-	org, err := c.directory.CreateOrg(v.ctx, v.caller, "", v.form.Get("name"))
+	org, err := c.Directory.CreateOrg(v.ctx, v.caller, "", v.form.Get("name"))
 	return answer{Location: orgPath(org.ID)}, err
 }
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/domain/refusal"
-	"github.com/houston/houston/services/gateway/internal/missions"
+	"github.com/houston/houston/services/gateway/internal/survey"
 )
 
 // rosterLength is how many agents the sidebar names.
@@ -22,7 +22,7 @@ type shell struct {
 	user   directory.User
 	orgs   []directory.Org
 	inOrg  directory.Org
-	agents []missions.Activity
+	agents []survey.Activity
 	// agent is the one that the path names, if it names one.
 	agent directory.Agent
 	// section is the entry of the menu that is marked, and live the URL of the page's stream.
@@ -32,11 +32,11 @@ type shell struct {
 func (c *console) shell(v *visit, section string) (*shell, error) {
 	s := &shell{visit: v, section: section, live: v.liveURL("", url.Values{"page": {v.agentID()}})}
 	var errs [4]error
-	s.user, errs[0] = c.directory.User(v.ctx, v.caller, "")
-	s.orgs, errs[1] = c.directory.Orgs(v.ctx, v.caller, false)
-	s.agents, errs[2] = c.missions.Activities(v.ctx, v.caller)
+	s.user, errs[0] = c.Directory.User(v.ctx, v.caller, "")
+	s.orgs, errs[1] = c.Directory.Orgs(v.ctx, v.caller, false)
+	s.agents, errs[2] = c.Survey.Activities(v.ctx, v.caller)
 	if v.agentID() != "" {
-		s.agent, errs[3] = c.directory.Agent(v.ctx, v.caller, v.agentID())
+		s.agent, errs[3] = c.Directory.Agent(v.ctx, v.caller, v.agentID())
 	}
 	if err := cmp.Or(errs[:]...); err != nil {
 		return nil, err

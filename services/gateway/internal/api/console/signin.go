@@ -26,7 +26,7 @@ func (c *console) signIn(w http.ResponseWriter, r *http.Request) error {
 	}
 	secret := form.Get("secret")
 	secret = strings.Trim(secret[strings.LastIndex(secret, "#")+1:], " \t\n\"',\uFEFF")
-	caller, err := c.directory.Identify(r.Context(), secret)
+	caller, err := c.Directory.Identify(r.Context(), secret)
 	switch {
 	case errors.Is(err, refusal.ErrMissingToken):
 		return refusal.Invalid("paste an account token or a sign-in link")
@@ -36,7 +36,7 @@ func (c *console) signIn(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	return c.router.Throttled(w, r, caller, func(w http.ResponseWriter, r *http.Request, _ directory.Caller) error {
-		session, err := c.directory.SignIn(r.Context(), secret)
+		session, err := c.Directory.SignIn(r.Context(), secret)
 		if err != nil {
 			return err
 		}
@@ -50,7 +50,7 @@ func (c *console) signIn(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (c *console) signOut(v *visit) (answer, error) {
-	if err := c.directory.SignOut(v.ctx, v.caller); err != nil {
+	if err := c.Directory.SignOut(v.ctx, v.caller); err != nil {
 		return answer{}, err
 	}
 	c.setCookie(v.w, v.r, "", -1)
@@ -61,7 +61,7 @@ func (c *console) signOut(v *visit) (answer, error) {
 func (c *console) setCookie(w http.ResponseWriter, r *http.Request, value string, seconds int) {
 	// A browser that came past the proxy, over plain HTTP, would drop a Secure cookie.
 	origin := r.Header.Get("Origin")
-	secure := strings.HasPrefix(origin, "https://") || (strings.HasPrefix(c.publicURL, "https://") && !strings.HasPrefix(origin, "http://"))
+	secure := strings.HasPrefix(origin, "https://") || (strings.HasPrefix(c.PublicURL, "https://") && !strings.HasPrefix(origin, "http://"))
 	http.SetCookie(w, &http.Cookie{ //nolint:gosec // Secure would shut out a gateway on plain HTTP.
 		Name: cookieName, Value: value, Path: root, MaxAge: seconds, HttpOnly: true, SameSite: http.SameSiteLaxMode, Secure: secure,
 	})

@@ -19,7 +19,7 @@ func TestTheCookieIsSecureOverHTTPS(t *testing.T) {
 		{"", "", false},
 	} {
 		w, r := httptest.NewRecorder(), &http.Request{Header: http.Header{"Origin": {test.origin}}}
-		(&console{publicURL: test.publicURL}).setCookie(w, r, "secret", 1)
+		(&console{Options: Options{PublicURL: test.publicURL}}).setCookie(w, r, "secret", 1)
 		if cookie := w.Header().Get("Set-Cookie"); strings.Contains(cookie, "Secure") != test.secure {
 			t.Errorf("%+v: got %s", test, cookie)
 		}

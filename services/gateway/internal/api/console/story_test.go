@@ -13,7 +13,7 @@ import (
 
 	"github.com/houston/houston/pkg/api"
 	pb "github.com/houston/houston/pkg/events/eventsv1"
-	"github.com/houston/houston/services/gateway/internal/missions"
+	"github.com/houston/houston/services/gateway/internal/survey"
 )
 
 func started(input string) *pb.Event {
@@ -130,13 +130,13 @@ func TestOnlyTickedCallsAreApproved(t *testing.T) {
 
 func TestHistoryHoldsEveryMission(t *testing.T) {
 	now := time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
-	at := func(start time.Time, took time.Duration) missions.Summary {
-		m := missions.Summary{Mission: api.Mission{Status: api.Completed, CreatedAt: api.Time{Time: start}, CompletedAt: api.Time{Time: start.Add(took)}}}
+	at := func(start time.Time, took time.Duration) survey.Summary {
+		m := survey.Summary{Mission: api.Mission{Status: api.Completed, CreatedAt: api.Time{Time: start}, CompletedAt: api.Time{Time: start.Add(took)}}}
 		m.Usage.ContextTokens, m.Usage.OutputTokens = 700, 50
 		return m
 	}
 	for _, oldest := range []time.Time{now.Add(-time.Minute), now.Add(-50 * time.Hour), now.AddDate(-3, 0, 0), {}} {
-		h := historyOf([]missions.Summary{at(now, time.Second), at(now, 3*time.Second), at(oldest, time.Minute)})
+		h := historyOf([]survey.Summary{at(now, time.Second), at(now, 3*time.Second), at(oldest, time.Minute)})
 		bars := h.bars(outcomeParts)
 		if len(bars) != 2 || bars[0].height != 50 || bars[1].height != 100 || h.all.median() != 3*time.Second || h.periods[chartBars-1].median() != 2*time.Second {
 			t.Errorf("from %v: got %v, and a median of %v", oldest, bars, h.all.median())

@@ -27,9 +27,9 @@ type admitted struct {
 
 type admittedKey struct{}
 
-// Procedure serves one procedure behind the router's gate. With an error, call's reply is dropped.
-func Procedure[Request, Reply any](router *web.Router, procedure string, call func(context.Context, directory.Caller, *Request) (*Reply, error)) {
-	handler := connect.NewUnaryHandlerSimple(procedure,
+// procedure serves one procedure behind the router's gate. With an error, call's reply is dropped.
+func procedure[Request, Reply any](router *web.Router, path string, call func(context.Context, directory.Caller, *Request) (*Reply, error)) {
+	handler := connect.NewUnaryHandlerSimple(path,
 		func(ctx context.Context, request *Request) (*Reply, error) {
 			gate := ctx.Value(admittedKey{}).(admitted)
 			reply, err := call(ctx, gate.caller, request)
@@ -47,7 +47,7 @@ func Procedure[Request, Reply any](router *web.Router, procedure string, call fu
 		connect.WithCodec(strictJSON("json")),
 		connect.WithCodec(strictJSON("json; charset=utf-8")))
 
-	router.Handle("POST "+procedure, web.Account, func(w http.ResponseWriter, r *http.Request, caller directory.Caller) error {
+	router.Handle("POST "+path, web.Account, func(w http.ResponseWriter, r *http.Request, caller directory.Caller) error {
 		read := web.ReadBody
 		if strings.HasPrefix(r.Header.Get("Content-Type"), "application/json") {
 			read = web.ReadText

@@ -1,5 +1,5 @@
 // Package manage serves the management API over Connect, and /v1/keys. It only translates:
-// package directory decides.
+// packages directory and redeliver decide.
 package manage
 
 import (
@@ -11,9 +11,11 @@ import (
 
 	"github.com/houston/houston/internal/domain/directory"
 	rpc "github.com/houston/houston/internal/gen/managev1/managev1connect"
+	"github.com/houston/houston/internal/gen/webhooksv1/webhooksv1connect"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/services/gateway/internal/api/web"
+	"github.com/houston/houston/services/gateway/internal/redeliver"
 )
 
 // stopTimeout bounds how long a removal waits for turns to stop.
@@ -25,45 +27,49 @@ type service struct {
 }
 
 // Mount adds every procedure as a route of its own. StopTurn cancels an agent's turn, if it has one.
-func Mount(router *web.Router, dir *directory.Directory, stopTurn func(context.Context, events.Agent, *eventsv1.Actor) error) {
+func Mount(router *web.Router, dir *directory.Directory, desk redeliver.Desk, stopTurn func(context.Context, events.Agent, *eventsv1.Actor) error) {
 	s := &service{dir: dir, stopTurn: stopTurn}
 
 	router.Handle("GET /v1/keys", web.Account, s.getKeys)
 	router.Handle("POST /v1/keys", web.Account, s.postKey)
 	router.Handle("DELETE /v1/keys/{id}", web.Account, s.deleteKey)
 
-	Procedure(router, rpc.AgentServiceCreateAgentProcedure, s.createAgent)
-	Procedure(router, rpc.AgentServiceGetAgentProcedure, s.getAgent)
-	Procedure(router, rpc.AgentServiceListAgentsProcedure, s.listAgents)
-	Procedure(router, rpc.AgentServiceUpdateAgentProcedure, s.updateAgent)
-	Procedure(router, rpc.AgentServiceRemoveAgentProcedure, s.removeAgent)
-	Procedure(router, rpc.AgentServiceAssignAgentProcedure, s.assignAgent)
-	Procedure(router, rpc.AgentServiceUnassignAgentProcedure, s.unassignAgent)
-	Procedure(router, rpc.AgentServiceListChoicesProcedure, s.listChoices)
+	procedure(router, rpc.AgentServiceCreateAgentProcedure, s.createAgent)
+	procedure(router, rpc.AgentServiceGetAgentProcedure, s.getAgent)
+	procedure(router, rpc.AgentServiceListAgentsProcedure, s.listAgents)
+	procedure(router, rpc.AgentServiceUpdateAgentProcedure, s.updateAgent)
+	procedure(router, rpc.AgentServiceRemoveAgentProcedure, s.removeAgent)
+	procedure(router, rpc.AgentServiceAssignAgentProcedure, s.assignAgent)
+	procedure(router, rpc.AgentServiceUnassignAgentProcedure, s.unassignAgent)
+	procedure(router, rpc.AgentServiceListChoicesProcedure, s.listChoices)
 
-	Procedure(router, rpc.UserServiceCreateUserProcedure, s.createUser)
-	Procedure(router, rpc.UserServiceGetUserProcedure, s.getUser)
-	Procedure(router, rpc.UserServiceListUsersProcedure, s.listUsers)
-	Procedure(router, rpc.UserServiceUpdateUserProcedure, s.updateUser)
-	Procedure(router, rpc.UserServiceRemoveUserProcedure, s.removeUser)
+	procedure(router, rpc.UserServiceCreateUserProcedure, s.createUser)
+	procedure(router, rpc.UserServiceGetUserProcedure, s.getUser)
+	procedure(router, rpc.UserServiceListUsersProcedure, s.listUsers)
+	procedure(router, rpc.UserServiceUpdateUserProcedure, s.updateUser)
+	procedure(router, rpc.UserServiceRemoveUserProcedure, s.removeUser)
 
-	Procedure(router, rpc.OrgServiceCreateOrgProcedure, s.createOrg)
-	Procedure(router, rpc.OrgServiceGetOrgProcedure, s.getOrg)
-	Procedure(router, rpc.OrgServiceListOrgsProcedure, s.listOrgs)
-	Procedure(router, rpc.OrgServiceUpdateOrgProcedure, s.updateOrg)
-	Procedure(router, rpc.OrgServiceRemoveOrgProcedure, s.removeOrg)
-	Procedure(router, rpc.OrgServiceSetLimitProcedure, s.setLimit)
-	Procedure(router, rpc.OrgServiceListMembersProcedure, s.listMembers)
-	Procedure(router, rpc.OrgServiceAddMemberProcedure, s.addMember)
-	Procedure(router, rpc.OrgServiceSetMemberProcedure, s.setMember)
-	Procedure(router, rpc.OrgServiceRemoveMemberProcedure, s.removeMember)
+	procedure(router, rpc.OrgServiceCreateOrgProcedure, s.createOrg)
+	procedure(router, rpc.OrgServiceGetOrgProcedure, s.getOrg)
+	procedure(router, rpc.OrgServiceListOrgsProcedure, s.listOrgs)
+	procedure(router, rpc.OrgServiceUpdateOrgProcedure, s.updateOrg)
+	procedure(router, rpc.OrgServiceRemoveOrgProcedure, s.removeOrg)
+	procedure(router, rpc.OrgServiceSetLimitProcedure, s.setLimit)
+	procedure(router, rpc.OrgServiceListMembersProcedure, s.listMembers)
+	procedure(router, rpc.OrgServiceAddMemberProcedure, s.addMember)
+	procedure(router, rpc.OrgServiceSetMemberProcedure, s.setMember)
+	procedure(router, rpc.OrgServiceRemoveMemberProcedure, s.removeMember)
 
-	Procedure(router, rpc.CredentialServiceCreateCredentialProcedure, s.createCredential)
-	Procedure(router, rpc.CredentialServiceGetCredentialProcedure, s.getCredential)
-	Procedure(router, rpc.CredentialServiceListCredentialsProcedure, s.listCredentials)
-	Procedure(router, rpc.CredentialServiceUpdateCredentialProcedure, s.updateCredential)
-	Procedure(router, rpc.CredentialServiceRevokeCredentialProcedure, s.revokeCredential)
-	Procedure(router, rpc.CredentialServiceCreateSignInLinkProcedure, s.createSignInLink)
+	procedure(router, rpc.CredentialServiceCreateCredentialProcedure, s.createCredential)
+	procedure(router, rpc.CredentialServiceGetCredentialProcedure, s.getCredential)
+	procedure(router, rpc.CredentialServiceListCredentialsProcedure, s.listCredentials)
+	procedure(router, rpc.CredentialServiceUpdateCredentialProcedure, s.updateCredential)
+	procedure(router, rpc.CredentialServiceRevokeCredentialProcedure, s.revokeCredential)
+	procedure(router, rpc.CredentialServiceCreateSignInLinkProcedure, s.createSignInLink)
+
+	procedure(router, webhooksv1connect.WebhookServiceListAttemptsProcedure, desk.ListAttempts)
+	procedure(router, webhooksv1connect.WebhookServiceResendProcedure, desk.Resend)
+	procedure(router, webhooksv1connect.WebhookServiceResendFailedProcedure, desk.ResendFailed)
 }
 
 // stopTurns cancels the turns of agents that were just removed. The removal stands whatever

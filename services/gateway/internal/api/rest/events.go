@@ -10,7 +10,7 @@ import (
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/domain/refusal"
 	"github.com/houston/houston/services/gateway/internal/api/web"
-	"github.com/houston/houston/services/gateway/internal/missions"
+	"github.com/houston/houston/services/gateway/internal/follow"
 )
 
 // idleComment is well under the minute after which proxies tend to drop a silent connection.
@@ -22,7 +22,7 @@ func (s surface) events(w http.ResponseWriter, r *http.Request, caller directory
 	if err != nil {
 		return refusal.Invalid("invalid cursor: Last-Event-ID and 'after' take the id of a frame, which is a number")
 	}
-	follower, err := s.missions.Follow(r.Context(), caller, r.PathValue("agent"), r.PathValue("mission"), int(after))
+	follower, err := s.streams.Follow(r.Context(), caller, r.PathValue("agent"), r.PathValue("mission"), int(after))
 	if err != nil {
 		return err
 	}
@@ -37,7 +37,7 @@ func (s surface) events(w http.ResponseWriter, r *http.Request, caller directory
 		_ = stream.Flush()
 	}
 	// However the stream ends, the client resumes from its last id and is then told why.
-	_ = follower.Send(r.Context(), func(frames []missions.Frame) error {
+	_ = follower.Send(r.Context(), func(frames []follow.Frame) error {
 		for _, frame := range frames {
 			stream.Write(frame.Seq, frame.JSON)
 		}

@@ -1,4 +1,4 @@
-// Package rest is the REST surface: agents, missions and their event streams.
+// Package rest is the REST surface: agents, missions, their event streams, and files.
 package rest
 
 import (
@@ -15,17 +15,21 @@ import (
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/services/gateway/internal/api/web"
 	"github.com/houston/houston/services/gateway/internal/budget"
+	"github.com/houston/houston/services/gateway/internal/files"
+	"github.com/houston/houston/services/gateway/internal/follow"
 	"github.com/houston/houston/services/gateway/internal/missions"
 )
 
 type surface struct {
 	directory *directory.Directory
 	missions  *missions.Service
+	streams   *follow.Service
+	files     *files.Service
 }
 
 // Mount adds the routes.
-func Mount(router *web.Router, dir *directory.Directory, service *missions.Service) {
-	s := surface{directory: dir, missions: service}
+func Mount(router *web.Router, dir *directory.Directory, service *missions.Service, streams *follow.Service, workspaces *files.Service) {
+	s := surface{directory: dir, missions: service, streams: streams, files: workspaces}
 	router.Handle("GET /openapi.json", web.Open, describe)
 	router.Handle("GET /agents", web.Public, s.agents)
 	router.Handle("POST /v1/agents/{agent}/missions", web.Public, s.start)
@@ -35,6 +39,11 @@ func Mount(router *web.Router, dir *directory.Directory, service *missions.Servi
 	router.Handle("GET /v1/agents/{agent}/missions/{mission}/events", web.Stream, s.events)
 	router.Handle("POST /v1/agents/{agent}/missions/{mission}/cancel", web.Public, s.cancel)
 	router.Handle("POST /v1/agents/{agent}/missions/{mission}/messages", web.Public, s.message)
+	router.Handle("GET /v1/agents/{agent}/files", web.Account, s.listFiles)
+	router.Handle("GET /v1/agents/{agent}/files/{path...}", web.Account, s.download)
+	router.Handle("PUT /v1/agents/{agent}/files/{path...}", web.Account, s.upload)
+	router.Handle("DELETE /v1/agents/{agent}/files/{path...}", web.Account, s.deleteFile)
+	router.Handle("GET /v1/agents/{agent}/missions/{mission}/files/{path...}", web.Public, s.missionFile)
 }
 
 func (s surface) agents(w http.ResponseWriter, r *http.Request, caller directory.Caller) error {

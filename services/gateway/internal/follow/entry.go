@@ -1,4 +1,4 @@
-package missions
+package follow
 
 import (
 	"context"
@@ -10,6 +10,7 @@ import (
 	"github.com/houston/houston/internal/text/jsonline"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
+	"github.com/houston/houston/services/gateway/internal/lookup"
 )
 
 // Frame is an SSE frame with its encoding. Followers share it, so it is read-only.
@@ -38,7 +39,7 @@ type entry struct {
 
 func newEntry(message eventlog.Message) *entry {
 	e := &entry{position: message.Position, message: &message}
-	if isLarge(message) {
+	if lookup.IsLarge(message) {
 		e.large = &message
 	}
 	e.size.Store(int64(len(message.Data)))

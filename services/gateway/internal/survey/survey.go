@@ -1,25 +1,37 @@
-package missions
+// Package survey is the console's view across an organization's agents: which of them are busy,
+// and their newest missions.
+package survey
 
 import (
 	"cmp"
 	"context"
-	"errors"
 	"math"
 	"slices"
-	"time"
 
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/domain/view"
 	"github.com/houston/houston/internal/eventlog"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
-	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/services/gateway/internal/budget"
 	"github.com/houston/houston/services/gateway/internal/index"
+	"github.com/houston/houston/services/gateway/internal/lookup"
 )
 
-// SurveyWindow is how many missions a survey reads.
-const SurveyWindow = 500
+// Window is how many missions a survey reads, and titleLength how many characters it keeps of a title.
+const Window, titleLength = 500, 160
+
+// Service holds no state of its own.
+type Service struct {
+	index     *index.Index
+	directory *directory.Directory
+	read      *lookup.Reader
+}
+
+// New makes a service.
+func New(log *eventlog.Log, x *index.Index, dir *directory.Directory) *Service {
+	return &Service{index: x, directory: dir, read: lookup.New(log, x, dir)}
+}
 
 // Activity is an agent, and the mission that it is running, if any.
 type Activity struct {
@@ -58,8 +70,8 @@ type Summary struct {
 	Position uint64
 }
 
-// Survey selects missions across agents. Used again, it reads from the log only what has changed.
-type Survey struct {
+// Query selects missions across agents. Used again, it reads from the log only what has changed.
+type Query struct {
 	// Status is empty for any, and Before is a summary's position or 0.
 	Status api.Status
 	Before uint64
@@ -74,22 +86,22 @@ type surveyed struct {
 
 func newestFirst(a, b surveyed) int { return cmp.Compare(b.Turns[0].Start, a.Turns[0].Start) }
 
-// Survey returns the newest missions of some of the agents that [Service.Activities] just gave.
-func (s *Service) Survey(ctx context.Context, agents []Activity, survey *Survey) ([]Summary, error) {
-	rows, err := s.surveyRows(agents, survey)
+// Missions returns the newest missions of some of the agents that [Service.Activities] just gave.
+func (s *Service) Missions(ctx context.Context, agents []Activity, query *Query) ([]Summary, error) {
+	rows, err := s.newestRows(agents, query)
 	if err != nil || len(rows) == 0 {
 		return nil, err
 	}
 	known, unread, byID := map[uint64]Summary{}, []index.Mission{}, map[string]surveyed{}
 	for _, row := range rows {
-		if summary, read := survey.known[row.Latest()]; read {
+		if summary, read := query.known[row.Latest()]; read {
 			known[row.Latest()] = summary
 		} else {
 			unread, byID[row.ID] = append(unread, row.Mission), row
 		}
 	}
 	defer budget.Release(ctx)
-	missions, err := s.readMissions(ctx, rows[0].agent, unread)
+	missions, err := s.read.Missions(ctx, rows[0].agent, unread)
 	if err != nil {
 		return nil, err
 	}
@@ -101,7 +113,7 @@ func (s *Service) Survey(ctx context.Context, agents []Activity, survey *Survey)
 			known[row.Latest()] = summarize(row, mission)
 		}
 	}
-	survey.known = known
+	query.known = known
 	var summaries []Summary
 	for _, row := range rows {
 		if summary, read := known[row.Latest()]; read {
@@ -116,7 +128,7 @@ func summarize(row surveyed, mission api.Mission) Summary {
 		ID: mission.ID, AgentSlug: row.agent.ID, Status: mission.Status, Turn: mission.Turn, Usage: mission.Usage,
 		CreatedAt: mission.CreatedAt, CompletedAt: mission.CompletedAt,
 		// By way of runes, a copy that does not keep a large text alive.
-		Title: string([]rune(view.Clip(mission.Title, 2*titleLength))),
+		Title: string([]rune(view.Clip(mission.Title, titleLength))),
 	}}
 	if pending := mission.PendingInteraction; pending != nil {
 		summary.WaitsFor = pending.Steps[0].Kind
@@ -124,11 +136,11 @@ func summarize(row surveyed, mission api.Mission) Summary {
 	return summary
 }
 
-// surveyRows looks at each agent's newest mission first, and so lists only the agents that count.
-func (s *Service) surveyRows(agents []Activity, survey *Survey) (rows []surveyed, err error) {
+// newestRows looks at each agent's newest mission first, and so lists only the agents that count.
+func (s *Service) newestRows(agents []Activity, query *Query) (rows []surveyed, err error) {
 	list := func(to []surveyed, agent events.Agent, limit int) []surveyed {
 		err = cmp.Or(err, s.index.View(agent, func(x index.Snapshot) {
-			for _, row := range x.List(survey.Status, cmp.Or(survey.Before, math.MaxUint64), limit) {
+			for _, row := range x.List(query.Status, cmp.Or(query.Before, math.MaxUint64), limit) {
 				to = append(to, surveyed{agent, row})
 			}
 		}))
@@ -140,31 +152,12 @@ func (s *Service) surveyRows(agents []Activity, survey *Survey) (rows []surveyed
 	}
 	slices.SortFunc(newest, newestFirst)
 	for _, first := range newest {
-		if len(rows) == SurveyWindow && newestFirst(first, rows[len(rows)-1]) > 0 {
+		if len(rows) == Window && newestFirst(first, rows[len(rows)-1]) > 0 {
 			break
 		}
-		rows = list(rows, first.agent, SurveyWindow)
+		rows = list(rows, first.agent, Window)
 		slices.SortFunc(rows, newestFirst)
-		rows = rows[:min(len(rows), SurveyWindow)]
+		rows = rows[:min(len(rows), Window)]
 	}
 	return rows, err
-}
-
-// Used is how many turns the caller's organization has started in the present window of a limit,
-// and when that window ends.
-func (s *Service) Used(ctx context.Context, caller directory.Caller, limit directory.Limit) (used int, resetsAt time.Time, err error) {
-	resetsAt = windowEnd(limit.Per, time.Now())
-	for partition := range s.log.Partitions() {
-		count := &eventsv1.Count{}
-		last, err := s.log.Partition(partition).Last(ctx, eventlog.CountSubject(partition, caller.OrgID))
-		if errors.Is(err, eventlog.ErrNotFound) {
-			continue
-		} else if err := cmp.Or(err, eventlog.Unmarshal(last.Data, count)); err != nil {
-			return 0, resetsAt, err
-		}
-		if !windowEnd(limit.Per, count.GetTime().AsTime()).Before(resetsAt) {
-			used += countedIn(count, limit.Per)
-		}
-	}
-	return used, resetsAt, nil
 }

@@ -1,4 +1,4 @@
-package redeliver
+package manage
 
 import (
 	"fmt"
@@ -20,7 +20,11 @@ import (
 	"github.com/houston/houston/internal/testkit/natstest"
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/services/gateway/internal/api/web"
+	"github.com/houston/houston/services/gateway/internal/redeliver"
 )
+
+// The documented sizes of a page of attempts, and of resends.
+const defaultPage, resendPage = 100, 100
 
 // team is an organization whose owner sees two agents, and whose member sees only the first.
 type team struct {
@@ -60,7 +64,7 @@ func newTeam(t *testing.T) *team {
 		check(dir.CreateAgent(ctx, owner, id, directory.Definition{Name: id, Settings: &eventsv1.Settings{}}, false))
 	}
 	check(dir.Assign(ctx, owner, tm.shared, user.ID))
-	Mount(tm.router, dir, log)
+	Mount(tm.router, dir, redeliver.NewDesk(dir, log), nil)
 	return tm
 }
 

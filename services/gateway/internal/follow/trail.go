@@ -1,4 +1,4 @@
-package missions
+package follow
 
 import (
 	"context"
@@ -10,22 +10,11 @@ import (
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/services/gateway/internal/budget"
-	"github.com/houston/houston/services/gateway/internal/throttle"
+	"github.com/houston/houston/services/gateway/internal/lookup"
 )
 
 // trailGather is how long a trail lets events gather, since a person reads no faster.
 const trailGather = 40 * time.Millisecond
-
-// Hold counts the request of ctx among its user's open streams. The context that it returns also
-// ends when the gateway shuts down.
-func (s *Service) Hold(ctx context.Context) (context.Context, context.CancelFunc, error) {
-	if err := throttle.HoldStream(ctx); err != nil {
-		return nil, nil, err
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	forget := context.AfterFunc(s.streams, cancel)
-	return ctx, func() { forget(); cancel() }, nil
-}
 
 // Trail is a reader's place in a mission's stored events, which tell more than its frames do:
 // times, claims and durations. Unlike a [Follower], it goes on after the mission has ended.
@@ -44,7 +33,7 @@ type Trail struct {
 
 // Trail begins before a mission's first event.
 func (s *Service) Trail(ctx context.Context, caller directory.Caller, agentID, missionID string) (*Trail, error) {
-	agent, _, err := s.find(ctx, caller, agentID, missionID)
+	agent, _, err := s.read.Find(ctx, caller, agentID, missionID)
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +50,7 @@ func (t *Trail) Read(ctx context.Context, visit func(*eventsv1.Event) error) err
 		return err
 	}
 	_, _, t.grew = t.feed.since(math.MaxUint64)
-	row, err := t.service.row(t.agent, t.missionID)
+	row, err := t.service.read.Row(t.agent, t.missionID)
 	if err != nil {
 		return err
 	}
@@ -70,9 +59,9 @@ func (t *Trail) Read(ctx context.Context, visit func(*eventsv1.Event) error) err
 		if upTo == 0 {
 			upTo = max(turn.Start, t.feed.head.Load())
 		}
-		for message, err := range t.service.scan(ctx, t.agent, max(t.position, turn.Start-1), upTo) {
-			if err == nil && isLarge(message) {
-				err = budget.Hold(ctx, wholeSize(message))
+		for message, err := range t.service.read.Scan(ctx, t.agent, max(t.position, turn.Start-1), upTo) {
+			if err == nil && lookup.IsLarge(message) {
+				err = budget.Hold(ctx, lookup.WholeSize(message))
 			}
 			if err != nil {
 				return err

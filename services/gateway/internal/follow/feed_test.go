@@ -1,4 +1,4 @@
-package missions
+package follow
 
 import (
 	"errors"
@@ -10,6 +10,7 @@ import (
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/services/gateway/internal/index"
+	"github.com/houston/houston/services/gateway/internal/lookup"
 )
 
 // storedTurn stores a claimed turn with a number of text events, and returns all its records.
@@ -60,7 +61,7 @@ func TestFeedFillsWhatWasDroppedOrReordered(t *testing.T) {
 func TestSlowFollowerFallsBackToTheLog(t *testing.T) {
 	natstest.OneAndThree(t, func(t *testing.T, cluster *natstest.Cluster) {
 		log, agent := cluster.Log(), events.Agent{Org: "o", ID: "a"}
-		service := &Service{log: log, feeds: newHub(log)}
+		service := &Service{log: log, feeds: newHub(log), read: lookup.New(log, nil, nil)}
 		const texts = 2 * feedEntries
 		stalled, resume := make(chan struct{}), make(chan struct{})
 		slow, fast := make(chan int), make(chan int)

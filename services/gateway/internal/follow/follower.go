@@ -1,4 +1,4 @@
-package missions
+package follow
 
 import (
 	"context"
@@ -8,6 +8,7 @@ import (
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/services/gateway/internal/budget"
 	"github.com/houston/houston/services/gateway/internal/index"
+	"github.com/houston/houston/services/gateway/internal/lookup"
 	"github.com/houston/houston/services/gateway/internal/throttle"
 )
 
@@ -32,7 +33,7 @@ type Follower struct {
 // Follow prepares to send a mission's frames after a cursor. Unless there are none to come, the
 // request of ctx then counts among its user's open streams.
 func (s *Service) Follow(ctx context.Context, caller directory.Caller, agentID, missionID string, after int) (*Follower, error) {
-	agent, row, err := s.find(ctx, caller, agentID, missionID)
+	agent, row, err := s.read.Find(ctx, caller, agentID, missionID)
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +55,7 @@ func (f *Follower) isPast(turn index.Turn) bool { return turn.End != 0 && int(tu
 // call. It returns nil once the mission has ended and all is sent, and an error if send fails, ctx
 // ends, the mission is erased, the caller loses access or the gateway shuts down.
 func (f *Follower) Send(ctx context.Context, send func([]Frame) error) error {
-	ctx, release := f.service.hold(ctx, f.caller, f.agent)
+	ctx, release := f.service.watch(ctx, f.caller, f.agent)
 	defer release()
 	f.send = send
 	for next := 0; next < len(f.mission.Turns); next++ {
@@ -72,7 +73,7 @@ func (f *Follower) Send(ctx context.Context, send func([]Frame) error) error {
 		}
 		if err == nil && next == len(f.mission.Turns)-1 {
 			// Another turn may have begun while this one was sent.
-			f.mission, err = f.service.row(f.agent, f.mission.ID)
+			f.mission, err = f.service.read.Row(f.agent, f.mission.ID)
 		}
 		if err != nil {
 			return err
@@ -116,7 +117,7 @@ func (f *Follower) live(ctx context.Context, position uint64) error {
 
 // replay sends from the log, and stops early at the turn's ending.
 func (f *Follower) replay(ctx context.Context, after, upTo uint64) (ended bool, err error) {
-	for message, err := range f.service.scan(ctx, f.agent, after, upTo) {
+	for message, err := range f.service.read.Scan(ctx, f.agent, after, upTo) {
 		if err == nil {
 			ended, err = f.take(ctx, newEntry(message))
 		}
@@ -158,7 +159,7 @@ func (f *Follower) take(ctx context.Context, e *entry) (ended bool, err error) {
 // it would stay in memory for as long as any follower stalled.
 func (f *Follower) takeLarge(ctx context.Context, message eventlog.Message) (ended bool, err error) {
 	// A stream counts for more, since it keeps a frame beside its encoding.
-	if err := budget.Hold(ctx, wholeSize(message)*3/2); err != nil {
+	if err := budget.Hold(ctx, lookup.WholeSize(message)*3/2); err != nil {
 		return false, err
 	}
 	if ended, err = f.take(ctx, &entry{position: message.Position, message: &message}); err == nil {
@@ -173,7 +174,7 @@ func (f *Follower) takeLarge(ctx context.Context, message eventlog.Message) (end
 // stillStored is asked when an expected event is not there, so that a stream of a mission that is
 // being erased ends, and neither skips events nor waits for an ending that is gone.
 func (f *Follower) stillStored(ctx context.Context) error {
-	_, err := f.service.freshRow(ctx, f.agent, f.mission.ID)
+	_, err := f.service.read.FreshRow(ctx, f.agent, f.mission.ID)
 	return err
 }
 

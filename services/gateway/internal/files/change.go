@@ -1,4 +1,4 @@
-package missions
+package files
 
 import (
 	"bytes"
@@ -55,8 +55,8 @@ func (s *Service) Upload(ctx context.Context, caller directory.Caller, agentID, 
 	return shownFile(file), err
 }
 
-// DeleteFile removes a file of an idle agent, and frees it. Missions that wrote it keep their versions.
-func (s *Service) DeleteFile(ctx context.Context, caller directory.Caller, agentID, path string) error {
+// Delete removes a file of an idle agent, and frees it. Missions that wrote it keep their versions.
+func (s *Service) Delete(ctx context.Context, caller directory.Caller, agentID, path string) error {
 	return s.changeFiles(ctx, caller, agentID, setAndFree, func(ctx context.Context, ws *workspace.Workspace) error { return ws.Remove(ctx, path) })
 }
 

@@ -1,0 +1,45 @@
+package web
+
+import (
+	"context"
+	"io"
+	"mime"
+	"net/http"
+	"path"
+	"strconv"
+)
+
+// Attach answers with a file that a browser saves and never runs, whatever it holds.
+func Attach(w http.ResponseWriter, r *http.Request, name string, size int64, send func(context.Context, io.Writer) error) {
+	header := w.Header()
+	header.Set("Content-Type", "application/octet-stream")
+	header.Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": path.Base(name)}))
+	header.Set("Content-Security-Policy", "sandbox; default-src 'none'")
+	header.Set("Cache-Control", "no-store")
+	header.Set("Content-Length", strconv.FormatInt(size, 10))
+	if r.Method == http.MethodHead {
+		return
+	}
+	body := &attachment{to: w}
+	err := send(r.Context(), body)
+	switch {
+	case err == nil:
+	case !body.begun:
+		header.Del("Content-Disposition")
+		WriteError(w, r, err)
+	default:
+		_ = Refuse(r, err) // Too late for a status. The short body tells the client.
+	}
+}
+
+// attachment gives a client time for each chunk.
+type attachment struct {
+	to    http.ResponseWriter
+	begun bool
+}
+
+func (a *attachment) Write(chunk []byte) (int, error) {
+	a.begun = true
+	ExtendDeadline(a.to)
+	return a.to.Write(chunk)
+}

@@ -1,0 +1,67 @@
+// Package follow serves the requests that stay open: a mission's frames for a stream, its events
+// for the console, and the wait for a turn's ending. No client costs JetStream a consumer.
+package follow
+
+import (
+	"context"
+
+	"github.com/houston/houston/internal/domain/directory"
+	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/ops/metrics"
+	"github.com/houston/houston/pkg/events"
+	"github.com/houston/houston/services/gateway/internal/budget"
+	"github.com/houston/houston/services/gateway/internal/index"
+	"github.com/houston/houston/services/gateway/internal/lookup"
+	"github.com/houston/houston/services/gateway/internal/throttle"
+)
+
+// Service has one gateway's open streams.
+type Service struct {
+	log       *eventlog.Log
+	directory *directory.Directory
+	read      *lookup.Reader
+	feeds     *hub
+	waiters   waiters
+	// open ends when the gateway shuts down.
+	open context.Context
+	// Close ends all following, now and later, so that clients resume on another gateway.
+	Close context.CancelFunc
+}
+
+// New makes a service. Run the index with its [Service.Indexed].
+func New(log *eventlog.Log, x *index.Index, dir *directory.Directory) *Service {
+	s := &Service{log: log, directory: dir, read: lookup.New(log, x, dir), feeds: newHub(log)}
+	s.waiters.byAgent = map[events.Agent][]chan eventlog.Message{}
+	s.open, s.Close = context.WithCancel(context.Background())
+	return s
+}
+
+// Indexed wakes those who wait for a message that the index now has.
+func (s *Service) Indexed(agent events.Agent, message eventlog.Message) {
+	s.feeds.stored(agent, message.Position)
+	s.waiters.wake(agent, message)
+}
+
+// Hold counts the request of ctx among its user's open streams. The context that it returns also
+// ends when the gateway shuts down.
+func (s *Service) Hold(ctx context.Context) (context.Context, context.CancelFunc, error) {
+	if err := throttle.HoldStream(ctx); err != nil {
+		return nil, nil, err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	forget := context.AfterFunc(s.open, cancel)
+	return ctx, func() { forget(); cancel() }, nil
+}
+
+// watch counts an open stream, whose context ends when the caller loses access or the gateway stops.
+func (s *Service) watch(ctx context.Context, caller directory.Caller, agent events.Agent) (_ context.Context, release func()) {
+	budget.Release(ctx) // A stream may last for hours.
+	ctx, cancel := s.directory.Watch(ctx, caller, agent.ID)
+	forget := context.AfterFunc(s.open, cancel)
+	metrics.OpenStreams.Inc()
+	return ctx, func() {
+		metrics.OpenStreams.Dec()
+		forget()
+		cancel()
+	}
+}

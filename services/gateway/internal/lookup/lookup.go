@@ -1,0 +1,85 @@
+// Package lookup is how a request reads missions: their rows from the index, and their events from
+// the log, within the gateway's budget of memory.
+package lookup
+
+import (
+	"context"
+	"errors"
+
+	"github.com/houston/houston/internal/domain/directory"
+	"github.com/houston/houston/internal/domain/ids"
+	"github.com/houston/houston/internal/domain/refusal"
+	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/pkg/events"
+	"github.com/houston/houston/pkg/events/eventsv1"
+	"github.com/houston/houston/services/gateway/internal/index"
+)
+
+// Reader holds no state of its own. Only [Reader.Find] decides access.
+type Reader struct {
+	log       *eventlog.Log
+	index     *index.Index
+	directory *directory.Directory
+}
+
+// New makes a reader.
+func New(log *eventlog.Log, x *index.Index, dir *directory.Directory) *Reader {
+	return &Reader{log: log, index: x, directory: dir}
+}
+
+// Find checks access, and returns a mission's row as of now.
+func (r *Reader) Find(ctx context.Context, caller directory.Caller, agentID, missionID string) (events.Agent, index.Mission, error) {
+	agent, err := r.directory.Agent(ctx, caller, agentID)
+	if err != nil {
+		return events.Agent{}, index.Mission{}, err
+	}
+	row, err := r.FreshRow(ctx, agent.Log, missionID)
+	return agent.Log, row, err
+}
+
+// FreshRow is [Reader.Row] once the index has all that any gateway has acknowledged.
+func (r *Reader) FreshRow(ctx context.Context, agent events.Agent, missionID string) (index.Mission, error) {
+	if !ids.Valid(missionID, ids.Long) {
+		return index.Mission{}, refusal.ErrMissionNotFound
+	}
+	if err := r.index.Sync(ctx, agent); err != nil {
+		return index.Mission{}, err
+	}
+	return r.Row(agent, missionID)
+}
+
+// Row is where a mission's turns are in the log, as far as the index has come.
+func (r *Reader) Row(agent events.Agent, missionID string) (row index.Mission, err error) {
+	found := false
+	if err = r.index.View(agent, func(x index.Snapshot) { row, found = x.Mission(missionID) }); err == nil && !found {
+		err = refusal.ErrMissionNotFound
+	}
+	return row, err
+}
+
+// At reads one of a mission's events.
+func (r *Reader) At(ctx context.Context, agent events.Agent, position uint64) (events.Record, error) {
+	message, err := r.message(ctx, agent, position)
+	if err != nil {
+		return events.Record{}, err
+	}
+	return r.Decode(ctx, message)
+}
+
+// Outline is [Reader.At] without fetching the event's large texts.
+func (r *Reader) Outline(ctx context.Context, agent events.Agent, position uint64) (*eventsv1.Event, error) {
+	message, err := r.message(ctx, agent, position)
+	if err != nil {
+		return nil, err
+	}
+	return eventlog.Outline(message).Event, nil
+}
+
+// message is gone only if its mission was erased.
+func (r *Reader) message(ctx context.Context, agent events.Agent, position uint64) (eventlog.Message, error) {
+	message, err := r.log.Partition(agent.Partition).At(ctx, position)
+	if owner, _, _ := events.ParseSubject(message.Subject); errors.Is(err, eventlog.ErrNotFound) || (err == nil && owner != agent) {
+		err = refusal.ErrMissionNotFound
+	}
+	return message, err
+}

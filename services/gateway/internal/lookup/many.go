@@ -1,0 +1,128 @@
+package lookup
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/houston/houston/internal/domain/refusal"
+	"github.com/houston/houston/internal/domain/view"
+	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/pkg/api"
+	"github.com/houston/houston/pkg/events"
+	"github.com/houston/houston/pkg/events/eventsv1"
+	"github.com/houston/houston/services/gateway/internal/budget"
+	"github.com/houston/houston/services/gateway/internal/index"
+)
+
+const parallelReads = 16
+
+// sideReads bounds the parallel reads of all requests together. None of them waits for a client.
+var sideReads = semaphore.NewWeighted(4 * parallelReads)
+
+// Missions reads the missions of some rows, each only as it is reached.
+func (r *Reader) Missions(ctx context.Context, agent events.Agent, rows []index.Mission) (iter.Seq2[api.Mission, error], error) {
+	messages, err := r.LatestMessages(ctx, agent, rows)
+	return func(yield func(api.Mission, error) bool) {
+		for message, err := range messages {
+			var record events.Record
+			if err == nil {
+				record, err = r.Decode(ctx, message)
+			}
+			if !yield(view.Mission(agent.ID, record.Event), err) || err != nil {
+				return
+			}
+		}
+	}, err
+}
+
+// LatestMessages gives the latest message of each mission that is still stored, in order.
+// It reads ahead only as much as a request may hold for free.
+func (r *Reader) LatestMessages(ctx context.Context, agent events.Agent, rows []index.Mission) (iter.Seq2[eventlog.Message, error], error) {
+	ahead, err := r.readAhead(ctx, agent, rows, parallelReads)
+	return func(yield func(eventlog.Message, error) bool) {
+		for len(ahead) > 0 {
+			for _, message := range ahead {
+				if message.Position != 0 && !yield(message, nil) {
+					return
+				}
+			}
+			rows = rows[len(ahead):]
+			var err error
+			if ahead, err = r.readAhead(ctx, agent, rows, min(len(ahead), parallelReads)); err != nil {
+				yield(eventlog.Message{}, err)
+			}
+		}
+	}, err
+}
+
+// readAhead returns the latest messages of the first few rows. An erased mission has an empty one.
+func (r *Reader) readAhead(ctx context.Context, agent events.Agent, rows []index.Mission, width int) (ahead []eventlog.Message, err error) {
+	for size := 0; len(ahead) < len(rows); width = min(2*width, parallelReads) {
+		next := make([]eventlog.Message, min(width, len(rows)-len(ahead)))
+		err := inParallel(ctx, len(next), func(ctx context.Context, i int) (err error) {
+			if next[i], err = r.log.Partition(agent.Partition).At(ctx, rows[len(ahead)+i].Latest()); errors.Is(err, eventlog.ErrNotFound) {
+				return nil
+			}
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+		for _, message := range next {
+			if size += len(message.Data); size > budget.Free && len(ahead) > 0 {
+				return ahead, nil
+			}
+			ahead = append(ahead, message)
+		}
+	}
+	return ahead, nil
+}
+
+// Filter keeps the rows whose latest event matches. That is its outline, unless whole is set.
+func (r *Reader) Filter(ctx context.Context, agent events.Agent, rows []index.Mission, whole bool, matches func(*eventsv1.Event) bool) (_ []index.Mission, err error) {
+	judge := func(i int, event *eventsv1.Event, err error) error {
+		if err != nil && !errors.Is(err, refusal.ErrMissionNotFound) {
+			return err
+		}
+		if event == nil || !matches(event) {
+			rows[i].ID = ""
+		}
+		return nil
+	}
+	large := make([]bool, len(rows)) // These are read whole, and so one at a time.
+	for first := 0; first < len(rows) && err == nil; first += parallelReads {
+		err = inParallel(ctx, min(parallelReads, len(rows)-first), func(ctx context.Context, i int) error {
+			event, err := r.Outline(ctx, agent, rows[first+i].Latest())
+			if large[first+i] = whole && event.GetSpilled() != nil; large[first+i] {
+				return nil
+			}
+			return judge(first+i, event, err)
+		})
+	}
+	for i, row := range rows {
+		if large[i] && err == nil {
+			record, failure := r.At(ctx, agent, row.Latest())
+			err = judge(i, record.Event, failure)
+		}
+	}
+	return slices.DeleteFunc(rows, func(row index.Mission) bool { return row.ID == "" }), err
+}
+
+func inParallel(ctx context.Context, count int, read func(ctx context.Context, i int) error) error {
+	width := min(count, parallelReads)
+	if err := sideReads.Acquire(ctx, int64(width)); err != nil {
+		return err
+	}
+	defer sideReads.Release(int64(width))
+	reads, ctx := errgroup.WithContext(ctx)
+	reads.SetLimit(max(width, 1))
+	for i := range count {
+		reads.Go(func() error { return read(ctx, i) })
+	}
+	return reads.Wait()
+}
