@@ -36,12 +36,12 @@ type parts struct {
 func routes(p parts) *web.Router {
 	router := web.NewRouter(p.directory)
 	router.Throttle = throttle.New(p.config.Limits)
-	router.Handle("GET /readyz", web.Open, p.ready)
+	router.Handle("GET /readyz", web.Open, web.JSON(http.StatusOK, p.ready))
 	workspaces, desk := files.New(p.log, p.index, p.directory), redeliver.NewDesk(p.directory, p.log)
 	rest.Mount(router, p.directory, p.missions, p.streams, workspaces)
 	a2a.Mount(router, p.directory, p.missions, p.streams, p.publicURL)
 	mcp.Mount(router, p.directory, p.missions, p.publicURL)
-	manage.Mount(router, p.directory, desk, p.missions.StopTurn)
+	manage.Mount(router, p.directory, desk, p.missions)
 	console.Mount(router, console.Options{
 		Directory: p.directory, Missions: p.missions, Streams: p.streams, Files: workspaces,
 		Survey: survey.New(p.log, p.index, p.directory), Deliveries: desk, PublicURL: p.publicURL,
@@ -49,9 +49,6 @@ func routes(p parts) *web.Router {
 	return router
 }
 
-func (p parts) ready(w http.ResponseWriter, _ *http.Request, _ directory.Caller) error {
-	if err := p.check(); err != nil {
-		return err
-	}
-	return web.WriteJSON(w, http.StatusOK, map[string]string{"status": "ready"})
+func (p parts) ready(http.ResponseWriter, *http.Request, directory.Caller) (map[string]string, error) {
+	return map[string]string{"status": "ready"}, p.check()
 }

@@ -98,6 +98,9 @@ func Weighted(ctx context.Context, times int64) context.Context {
 	return context.WithValue(ctx, weightKey{}, times)
 }
 
+// Prepaid is for loading what the request's loan already covers, and so must not replace that loan.
+func Prepaid(ctx context.Context) context.Context { return context.WithValue(ctx, accountKey{}, nil) }
+
 // Hold waits until the request of ctx may hold so many bytes of its reply, in place of what it held.
 // Outside a request it does nothing, as do the functions below.
 func Hold(ctx context.Context, bytes int64) error {

@@ -73,8 +73,11 @@ func (s *Service) List(ctx context.Context, caller directory.Caller, agentID str
 	return list, err
 }
 
-// File finds one of the files that [Service.List] lists.
-func (s *Service) File(ctx context.Context, caller directory.Caller, agentID, path string) (file Download, err error) {
+// Open finds a file of a mission, or with no mission, one of those that [Service.List] lists.
+func (s *Service) Open(ctx context.Context, caller directory.Caller, agentID, missionID, path string) (file Download, err error) {
+	if missionID != "" {
+		return s.missionFile(ctx, caller, agentID, missionID, path)
+	}
 	err = s.readWorkspace(ctx, caller, agentID, func(ws storedWorkspace) (err error) {
 		file, err = download(ctx, ws, path)
 		return err
@@ -96,9 +99,9 @@ func (s *Service) readWorkspace(ctx context.Context, caller directory.Caller, ag
 	}
 }
 
-// MissionFile finds a file that a mission lists, as the last of its ended turns to change it left it.
+// missionFile finds a file that a mission lists, as the last of its ended turns to change it left it.
 // What others wrote there between or after its turns is never shown.
-func (s *Service) MissionFile(ctx context.Context, caller directory.Caller, agentID, missionID, path string) (Download, error) {
+func (s *Service) missionFile(ctx context.Context, caller directory.Caller, agentID, missionID, path string) (Download, error) {
 	agent, row, err := s.read.Find(ctx, caller, agentID, missionID)
 	if err != nil {
 		return Download{}, err

@@ -2,8 +2,6 @@ package follow
 
 import (
 	"context"
-	"slices"
-	"sync"
 
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/domain/refusal"
@@ -24,9 +22,8 @@ func (s *Service) Ending(ctx context.Context, caller directory.Caller, agent eve
 	}
 	ctx, release := s.watch(ctx, caller, agent)
 	defer release()
-	indexed, leave := s.waiters.join(agent)
-	defer leave()
 	for last := (eventlog.Message{}); ; {
+		next := s.next(agent) // Before the row is read, so that nothing comes between.
 		row, err := s.read.Row(agent, row.ID)
 		switch {
 		case err != nil:
@@ -40,42 +37,10 @@ func (s *Service) Ending(ctx context.Context, caller directory.Caller, agent eve
 			return s.read.At(ctx, agent, row.Turns[turn].End)
 		}
 		select {
-		case last = <-indexed:
+		case <-next.indexed:
+			last = next.message
 		case <-ctx.Done():
 			return events.Record{}, ctx.Err()
-		}
-	}
-}
-
-// waiters are the requests that wait for the index to get an agent's next command or ending.
-type waiters struct {
-	mu      sync.Mutex
-	byAgent map[events.Agent][]chan eventlog.Message
-}
-
-// join gives a channel that has a message whenever any has been indexed since it was last read.
-func (w *waiters) join(agent events.Agent) (_ <-chan eventlog.Message, leave func()) {
-	indexed := make(chan eventlog.Message, 1)
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.byAgent[agent] = append(w.byAgent[agent], indexed)
-	return indexed, func() {
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		w.byAgent[agent] = slices.DeleteFunc(w.byAgent[agent], func(other chan eventlog.Message) bool { return other == indexed })
-		if len(w.byAgent[agent]) == 0 {
-			delete(w.byAgent, agent)
-		}
-	}
-}
-
-func (w *waiters) wake(agent events.Agent, message eventlog.Message) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	for _, indexed := range w.byAgent[agent] {
-		select {
-		case indexed <- message:
-		default:
 		}
 	}
 }

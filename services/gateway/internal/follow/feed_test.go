@@ -10,7 +10,6 @@ import (
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/services/gateway/internal/index"
-	"github.com/houston/houston/services/gateway/internal/lookup"
 )
 
 // storedTurn stores a claimed turn with a number of text events, and returns all its records.
@@ -36,7 +35,7 @@ func storedTurn(t *testing.T, service *Service, agent events.Agent, texts int, a
 
 func TestFeedFillsWhatWasDroppedOrReordered(t *testing.T) {
 	natstest.OneAndThree(t, func(t *testing.T, cluster *natstest.Cluster) {
-		service, agent := &Service{log: cluster.Log()}, events.Agent{Org: "o", ID: "a"}
+		service, agent := New(cluster.Log(), nil, nil), events.Agent{Org: "o", ID: "a"}
 		records := storedTurn(t, service, agent, 6, func(events.Record) {})
 		f := newFeed(service.log, agent)
 		f.begin(0)
@@ -61,7 +60,7 @@ func TestFeedFillsWhatWasDroppedOrReordered(t *testing.T) {
 func TestSlowFollowerFallsBackToTheLog(t *testing.T) {
 	natstest.OneAndThree(t, func(t *testing.T, cluster *natstest.Cluster) {
 		log, agent := cluster.Log(), events.Agent{Org: "o", ID: "a"}
-		service := &Service{log: log, feeds: newHub(log), read: lookup.New(log, nil, nil)}
+		service := New(log, nil, nil)
 		const texts = 2 * feedEntries
 		stalled, resume := make(chan struct{}), make(chan struct{})
 		slow, fast := make(chan int), make(chan int)
@@ -88,7 +87,7 @@ func TestSlowFollowerFallsBackToTheLog(t *testing.T) {
 		if frames := <-fast; frames != texts+2 {
 			t.Errorf("beside a stalled follower, another got %d frames", frames)
 		}
-		shared, leave, _ := service.feeds.join(agent)
+		shared, leave, _ := service.join(agent)
 		if _, base, _ := shared.since(0); base < feedEntries {
 			t.Errorf("the feed kept all after %d", base)
 		}

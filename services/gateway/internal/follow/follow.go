@@ -17,30 +17,23 @@ import (
 
 // Service has one gateway's open streams.
 type Service struct {
-	log       *eventlog.Log
+	*hub
 	directory *directory.Directory
 	read      *lookup.Reader
-	feeds     *hub
-	waiters   waiters
 	// open ends when the gateway shuts down.
 	open context.Context
-	// Close ends all following, now and later, so that clients resume on another gateway.
-	Close context.CancelFunc
+	shut context.CancelFunc
 }
 
 // New makes a service. Run the index with its [Service.Indexed].
 func New(log *eventlog.Log, x *index.Index, dir *directory.Directory) *Service {
-	s := &Service{log: log, directory: dir, read: lookup.New(log, x, dir), feeds: newHub(log)}
-	s.waiters.byAgent = map[events.Agent][]chan eventlog.Message{}
-	s.open, s.Close = context.WithCancel(context.Background())
+	s := &Service{hub: newHub(log), directory: dir, read: lookup.New(log, x, dir)}
+	s.open, s.shut = context.WithCancel(context.Background())
 	return s
 }
 
-// Indexed wakes those who wait for a message that the index now has.
-func (s *Service) Indexed(agent events.Agent, message eventlog.Message) {
-	s.feeds.stored(agent, message.Position)
-	s.waiters.wake(agent, message)
-}
+// Close ends all following, now and later, so that clients resume on another gateway.
+func (s *Service) Close() { s.shut() }
 
 // Hold counts the request of ctx among its user's open streams. The context that it returns also
 // ends when the gateway shuts down.

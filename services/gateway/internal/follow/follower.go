@@ -84,7 +84,7 @@ func (f *Follower) Send(ctx context.Context, send func([]Frame) error) error {
 
 // live sends a running turn's events after a position, until its ending.
 func (f *Follower) live(ctx context.Context, position uint64) error {
-	feed, leave, err := f.service.feeds.join(f.agent)
+	feed, leave, err := f.service.join(f.agent)
 	if err != nil {
 		return err
 	}

@@ -12,14 +12,24 @@ import (
 // linger is how long a feed outlives its last user, for the next turn's stream or a resumed one.
 const linger = time.Second
 
-// hub has one feed for each agent that anyone on this gateway follows.
+// hub has one feed for each agent that anyone on this gateway follows, and one arrival for each
+// whose next command or ending anyone has asked for.
 type hub struct {
-	log   *eventlog.Log
-	mu    sync.Mutex
-	feeds map[events.Agent]*feed
+	log      *eventlog.Log
+	mu       sync.Mutex
+	feeds    map[events.Agent]*feed
+	arrivals map[events.Agent]*arrival
 }
 
-func newHub(log *eventlog.Log) *hub { return &hub{log: log, feeds: map[events.Agent]*feed{}} }
+// arrival has its message once indexed is closed.
+type arrival struct {
+	indexed chan struct{}
+	message eventlog.Message
+}
+
+func newHub(log *eventlog.Log) *hub {
+	return &hub{log: log, feeds: map[events.Agent]*feed{}, arrivals: map[events.Agent]*arrival{}}
+}
 
 // join returns the agent's feed, and a function to leave it. A new feed begins at the log's end.
 func (h *hub) join(agent events.Agent) (*feed, func(), error) {
@@ -54,13 +64,27 @@ func (h *hub) join(agent events.Agent) (*feed, func(), error) {
 	}, nil
 }
 
-// stored tells an agent's feed of a position that the index got, in case the feed did not.
-func (h *hub) stored(agent events.Agent, position uint64) {
+func (h *hub) next(agent events.Agent) *arrival {
 	h.mu.Lock()
-	f := h.feeds[agent]
-	h.mu.Unlock()
-	if f != nil && f.head.Load() < position {
-		f.indexed.Store(position)
+	defer h.mu.Unlock()
+	if h.arrivals[agent] == nil {
+		h.arrivals[agent] = &arrival{indexed: make(chan struct{})}
+	}
+	return h.arrivals[agent]
+}
+
+// Indexed wakes those who wait for a message that the index now has, and tells the agent's feed in
+// case it missed it.
+func (s *Service) Indexed(agent events.Agent, message eventlog.Message) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if a := s.arrivals[agent]; a != nil {
+		a.message = message
+		close(a.indexed)
+		delete(s.arrivals, agent)
+	}
+	if f := s.feeds[agent]; f != nil && f.head.Load() < message.Position {
+		f.indexed.Store(message.Position)
 		select {
 		case f.nudged <- struct{}{}:
 		default:

@@ -37,7 +37,7 @@ func (s *Service) Trail(ctx context.Context, caller directory.Caller, agentID, m
 	if err != nil {
 		return nil, err
 	}
-	feed, leave, err := s.feeds.join(agent)
+	feed, leave, err := s.join(agent)
 	if err != nil {
 		return nil, err
 	}

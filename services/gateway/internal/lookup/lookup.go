@@ -37,6 +37,14 @@ func (r *Reader) Find(ctx context.Context, caller directory.Caller, agentID, mis
 	return agent.Log, row, err
 }
 
+// Fresh views the index once it has all that any gateway has acknowledged about the agent.
+func (r *Reader) Fresh(ctx context.Context, agent events.Agent, read func(index.Snapshot)) error {
+	if err := r.index.Sync(ctx, agent); err != nil {
+		return err
+	}
+	return r.index.View(agent, read)
+}
+
 // FreshRow is [Reader.Row] once the index has all that any gateway has acknowledged.
 func (r *Reader) FreshRow(ctx context.Context, agent events.Agent, missionID string) (index.Mission, error) {
 	if !ids.Valid(missionID, ids.Long) {

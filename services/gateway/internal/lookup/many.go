@@ -19,14 +19,18 @@ import (
 	"github.com/houston/houston/services/gateway/internal/index"
 )
 
-const parallelReads = 16
+const (
+	parallelReads = 16
+	// heldBytes of results end a page early, if it is held whole.
+	heldBytes = 8 << 20
+)
 
 // sideReads bounds the parallel reads of all requests together. None of them waits for a client.
 var sideReads = semaphore.NewWeighted(4 * parallelReads)
 
 // Missions reads the missions of some rows, each only as it is reached.
 func (r *Reader) Missions(ctx context.Context, agent events.Agent, rows []index.Mission) (iter.Seq2[api.Mission, error], error) {
-	messages, err := r.LatestMessages(ctx, agent, rows)
+	messages, err := r.latestMessages(ctx, agent, rows)
 	return func(yield func(api.Mission, error) bool) {
 		for message, err := range messages {
 			var record events.Record
@@ -40,9 +44,28 @@ func (r *Reader) Missions(ctx context.Context, agent events.Agent, rows []index.
 	}, err
 }
 
-// LatestMessages gives the latest message of each mission that is still stored, in order.
+// Reserve says how many of the rows make a page, and waits for the memory to hold them all.
+func (r *Reader) Reserve(ctx context.Context, agent events.Agent, rows []index.Mission) (taken int, err error) {
+	messages, err := r.latestMessages(ctx, agent, rows)
+	if err != nil {
+		return 0, err
+	}
+	taken, size := len(rows), int64(0)
+	for message, err := range messages {
+		if err != nil {
+			return 0, err
+		}
+		if size += WholeSize(message); size >= heldBytes {
+			taken = 1 + slices.IndexFunc(rows, func(row index.Mission) bool { return row.Latest() == message.Position })
+			break
+		}
+	}
+	return taken, budget.Hold(ctx, size)
+}
+
+// latestMessages gives the latest message of each mission that is still stored, in order.
 // It reads ahead only as much as a request may hold for free.
-func (r *Reader) LatestMessages(ctx context.Context, agent events.Agent, rows []index.Mission) (iter.Seq2[eventlog.Message, error], error) {
+func (r *Reader) latestMessages(ctx context.Context, agent events.Agent, rows []index.Mission) (iter.Seq2[eventlog.Message, error], error) {
 	ahead, err := r.readAhead(ctx, agent, rows, parallelReads)
 	return func(yield func(eventlog.Message, error) bool) {
 		for len(ahead) > 0 {

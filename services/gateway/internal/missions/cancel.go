@@ -18,6 +18,9 @@ import (
 	"github.com/houston/houston/pkg/events/eventsv1"
 )
 
+// removalTimeout bounds how long a removal waits for turns to stop.
+const removalTimeout = 20 * time.Second
+
 // Cancel ends a mission's running turn. It succeeds only if the stored ending is this cancel.
 func (s *Service) Cancel(ctx context.Context, caller directory.Caller, agentID, missionID string) (api.Mission, error) {
 	agent, row, err := s.read.Find(ctx, caller, agentID, missionID)
@@ -31,8 +34,21 @@ func (s *Service) Cancel(ctx context.Context, caller directory.Caller, agentID, 
 	return view.Mission(agent.ID, ending.Event), err
 }
 
-// StopTurn cancels whatever an agent is running. It decides no access: that is the caller's job.
-func (s *Service) StopTurn(ctx context.Context, agent events.Agent, actor *eventsv1.Actor) error {
+// StopRemoved cancels the turns of agents that were just removed. The removal stands whatever
+// happens here, and [Service.Reap] cancels any turn that is left over.
+func (s *Service) StopRemoved(ctx context.Context, caller directory.Caller, removed ...events.Agent) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), removalTimeout)
+	defer cancel()
+	for _, agent := range removed {
+		if err := s.stopTurn(ctx, agent, caller.Actor()); err != nil {
+			slog.Warn("a removed agent's turn is not canceled yet", "org", agent.Org, "agent", agent.ID, "error", err)
+			return
+		}
+	}
+}
+
+// stopTurn cancels whatever an agent is running.
+func (s *Service) stopTurn(ctx context.Context, agent events.Agent, actor *eventsv1.Actor) error {
 	if err := s.index.Sync(ctx, agent); err != nil {
 		return err
 	}
@@ -96,7 +112,7 @@ func (s *Service) Reap(ctx context.Context) {
 			if !s.directory.Removed(agent) {
 				continue
 			}
-			if err := s.StopTurn(ctx, agent, nil); err != nil && ctx.Err() == nil {
+			if err := s.stopTurn(ctx, agent, nil); err != nil && ctx.Err() == nil {
 				slog.Warn("cannot cancel a removed agent's turn; will try again", "agent", agent.ID, "error", err)
 			}
 		}

@@ -1,7 +1,6 @@
 package missions
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,13 +30,9 @@ func (s *Service) appendCounted(ctx context.Context, agent events.Agent, head ui
 	}
 
 	subject := eventlog.CountSubject(agent.Partition, agent.Org)
-	stored := &eventsv1.Count{}
-	last, err := s.log.Partition(agent.Partition).Last(ctx, subject)
-	if err == nil {
-		err = eventlog.Unmarshal(last.Data, stored)
-	}
-	if err != nil && !errors.Is(err, eventlog.ErrNotFound) {
-		return events.Record{}, fmt.Errorf("read the count on %s: %w", subject, err)
+	stored, position, err := s.lastCount(ctx, agent.Partition, agent.Org)
+	if err != nil {
+		return events.Record{}, err
 	}
 	count, err := countOneMore(stored, limit, time.Now())
 	if err != nil {
@@ -47,7 +42,20 @@ func (s *Service) appendCounted(ctx context.Context, agent events.Agent, head ui
 	if err != nil {
 		return events.Record{}, err
 	}
-	return s.log.Append(ctx, agent, head, event, eventlog.Write{Subject: subject, Guard: subject, Head: last.Position, OperationID: ids.New(ids.Long), Data: data})
+	return s.log.Append(ctx, agent, head, event, eventlog.Write{Subject: subject, Guard: subject, Head: position, OperationID: ids.New(ids.Long), Data: data})
+}
+
+// lastCount is empty if the organization has none in the partition.
+func (s *Service) lastCount(ctx context.Context, partition int, org string) (_ *eventsv1.Count, position uint64, err error) {
+	count, subject := &eventsv1.Count{}, eventlog.CountSubject(partition, org)
+	last, err := s.log.Partition(partition).Last(ctx, subject)
+	if err == nil {
+		err = eventlog.Unmarshal(last.Data, count)
+	}
+	if err != nil && !errors.Is(err, eventlog.ErrNotFound) {
+		return nil, 0, fmt.Errorf("read the count on %s: %w", subject, err)
+	}
+	return count, last.Position, nil
 }
 
 // countOneMore returns the count after one more turn, or refuses that turn.
@@ -97,11 +105,8 @@ func windowEnd(per string, within time.Time) time.Time {
 func (s *Service) Used(ctx context.Context, caller directory.Caller, limit directory.Limit) (used int, resetsAt time.Time, err error) {
 	resetsAt = windowEnd(limit.Per, time.Now())
 	for partition := range s.log.Partitions() {
-		count := &eventsv1.Count{}
-		last, err := s.log.Partition(partition).Last(ctx, eventlog.CountSubject(partition, caller.OrgID))
-		if errors.Is(err, eventlog.ErrNotFound) {
-			continue
-		} else if err := cmp.Or(err, eventlog.Unmarshal(last.Data, count)); err != nil {
+		count, _, err := s.lastCount(ctx, partition, caller.OrgID)
+		if err != nil {
 			return 0, resetsAt, err
 		}
 		if !windowEnd(limit.Per, count.GetTime().AsTime()).Before(resetsAt) {

@@ -50,11 +50,8 @@ func (s *Service) List(ctx context.Context, caller directory.Caller, agentID str
 	if limit <= 0 {
 		limit = defaultPage
 	}
-	if err := s.index.Sync(ctx, agent.Log); err != nil {
-		return Page{}, err
-	}
 	var rows []index.Mission
-	if err := s.index.View(agent.Log, func(x index.Snapshot) { rows = x.List(query.Status, before, limit+1) }); err != nil {
+	if err := s.read.Fresh(ctx, agent.Log, func(x index.Snapshot) { rows = x.List(query.Status, before, limit+1) }); err != nil {
 		return Page{}, err
 	}
 	var page Page

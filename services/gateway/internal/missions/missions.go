@@ -7,7 +7,6 @@ import (
 	"errors"
 	"sync"
 
-	"github.com/houston/houston/internal/domain/deliveries"
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/domain/ids"
 	"github.com/houston/houston/internal/domain/refusal"
@@ -48,31 +47,6 @@ func (s *Service) Get(ctx context.Context, caller directory.Caller, agentID, mis
 	}
 	record, err := s.read.At(ctx, agent, row.Latest())
 	return view.Mission(agent.ID, record.Event), err
-}
-
-// GetWithWebhook is [Service.Get], with the state of the latest turn's delivery.
-func (s *Service) GetWithWebhook(ctx context.Context, caller directory.Caller, agentID, missionID string) (api.Mission, error) {
-	agent, row, err := s.read.Find(ctx, caller, agentID, missionID)
-	if err != nil {
-		return api.Mission{}, err
-	}
-	record, err := s.read.At(ctx, agent, row.Latest())
-	if err != nil {
-		return api.Mission{}, err
-	}
-	return s.withWebhook(ctx, agent, record)
-}
-
-func (s *Service) withWebhook(ctx context.Context, agent events.Agent, record events.Record) (_ api.Mission, err error) {
-	mission, webhook := view.Mission(agent.ID, record.Event), view.Carried(record.Event).GetWebhook()
-	if webhook == nil {
-		return mission, nil
-	}
-	mission.Webhook = &api.WebhookState{}
-	if mission.Webhook.URL, err = s.WebhookURL(ctx, webhook, mission.ID); err == nil && mission.Status != api.Running {
-		mission.Webhook.DeliveredAt, mission.Webhook.LastError, err = deliveries.State(ctx, s.log, agent, mission.ID, record.Event.GetTurn())
-	}
-	return mission, err
 }
 
 // WebhookURL opens the URL of a webhook that the caller has read from a mission.

@@ -15,7 +15,6 @@ import (
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/services/gateway/internal/budget"
 	"github.com/houston/houston/services/gateway/internal/index"
-	"github.com/houston/houston/services/gateway/internal/lookup"
 )
 
 const (
@@ -23,8 +22,6 @@ const (
 	recentWindow = 10_000
 	// searchWindow is how many of those are read from the log, for a filter that the index cannot answer.
 	searchWindow = 1000
-	// recentBytes of results end a page early.
-	recentBytes = 8 << 20
 )
 
 // RecentQuery selects a page of an agent's missions, by their last change. Limit is required.
@@ -60,23 +57,19 @@ func (s *Service) Recent(ctx context.Context, caller directory.Caller, agentID s
 	}
 	page := RecentPage{Total: len(rows)}
 	rows = slices.DeleteFunc(rows, func(row index.Mission) bool { return row.Latest() >= before })
-	taken, err := s.reservePage(ctx, agent.Log, rows[:min(query.Limit, len(rows))])
+	taken, err := s.read.Reserve(ctx, agent.Log, rows[:min(query.Limit, len(rows))])
 	if err != nil {
 		return RecentPage{}, err
 	}
-	messages, err := s.read.LatestMessages(ctx, agent.Log, rows[:taken])
+	missions, err := s.read.Missions(budget.Prepaid(ctx), agent.Log, rows[:taken])
 	if err != nil {
 		return RecentPage{}, err
 	}
-	for message, err := range messages {
-		var record events.Record
-		if err == nil {
-			record, err = s.log.Decode(ctx, message)
-		}
+	for mission, err := range missions {
 		if err != nil {
 			return RecentPage{}, err
 		}
-		page.Missions = append(page.Missions, view.Mission(agent.Log.ID, record.Event))
+		page.Missions = append(page.Missions, mission)
 	}
 	if taken < len(rows) {
 		page.NextCursor = s.cursor(agent.Log, rows[taken-1].Latest())
@@ -84,30 +77,8 @@ func (s *Service) Recent(ctx context.Context, caller directory.Caller, agentID s
 	return page, nil
 }
 
-// reservePage says how many of the rows make a page, and waits for the memory to hold them all.
-func (s *Service) reservePage(ctx context.Context, agent events.Agent, rows []index.Mission) (taken int, err error) {
-	messages, err := s.read.LatestMessages(ctx, agent, rows)
-	if err != nil {
-		return 0, err
-	}
-	taken, size := len(rows), int64(0)
-	for message, err := range messages {
-		if err != nil {
-			return 0, err
-		}
-		if size += lookup.WholeSize(message); size >= recentBytes {
-			taken = 1 + slices.IndexFunc(rows, func(row index.Mission) bool { return row.Latest() == message.Position })
-			break
-		}
-	}
-	return taken, budget.Hold(ctx, size)
-}
-
 func (s *Service) recentRows(ctx context.Context, agent events.Agent, query RecentQuery) (rows []index.Mission, err error) {
-	if err := s.index.Sync(ctx, agent); err != nil {
-		return nil, err
-	}
-	if err := s.index.View(agent, func(x index.Snapshot) { rows = x.List(query.Status, math.MaxUint64, recentWindow) }); err != nil {
+	if err := s.read.Fresh(ctx, agent, func(x index.Snapshot) { rows = x.List(query.Status, math.MaxUint64, recentWindow) }); err != nil {
 		return nil, err
 	}
 	slices.SortFunc(rows, func(a, b index.Mission) int { return cmp.Compare(b.Latest(), a.Latest()) })

@@ -12,6 +12,7 @@ import (
 
 	"github.com/houston/houston/internal/domain/refusal"
 	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/services/gateway/internal/api/web"
 )
 
 func TestRefusalsKeepTheirMeaning(t *testing.T) {
@@ -52,7 +53,7 @@ func TestAWaitingClientHearsSomething(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := httptest.NewRecorder()
 		reply := newReply(w, nil, call{method: method{operation: opSend}, id: json.RawMessage("1")})
-		stop := reply.pad()
+		stop := web.Pad(reply.w, maxSilence)
 		time.Sleep(5 * time.Second)
 		stop()
 		reply.result("done")

@@ -7,6 +7,7 @@ import (
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/domain/refusal"
 	"github.com/houston/houston/pkg/api"
+	"github.com/houston/houston/services/gateway/internal/api/web"
 	"github.com/houston/houston/services/gateway/internal/missions"
 	"github.com/houston/houston/services/gateway/internal/throttle"
 )
@@ -98,7 +99,7 @@ func (x exchange) sendMessage() error {
 func (x exchange) await(started missions.Started) (err error) {
 	mission := started.Mission
 	if x.send.wait && mission.Status == api.Running {
-		stop := x.reply.pad()
+		stop := web.Pad(x.reply.w, maxSilence)
 		mission, err = x.missions.Wait(x.ctx, x.caller, x.agent, mission.ID, started.After)
 		if stop(); err != nil {
 			return err

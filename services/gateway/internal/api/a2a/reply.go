@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/houston/houston/internal/text/jsonline"
@@ -81,29 +80,6 @@ func (p *reply) fits(result any) bool {
 
 // flush sends a stream's events so far.
 func (p *reply) flush() error { return p.stream.Flush() }
-
-// pad keeps a client waiting for its JSON, with the white space that may come before it.
-// Write nothing else until stop has returned.
-func (p *reply) pad() (stop func()) {
-	var padding sync.WaitGroup
-	stopped := make(chan struct{})
-	padding.Go(func() {
-		for {
-			select {
-			case <-stopped:
-				return
-			case <-time.After(maxSilence):
-				web.ExtendDeadline(p.w)
-				_, _ = p.w.Write([]byte("\n"))
-				_ = http.NewResponseController(p.w).Flush() // The request's context ends with the connection.
-			}
-		}
-	})
-	return func() {
-		close(stopped)
-		padding.Wait()
-	}
-}
 
 func (p *reply) close() {
 	if p.stream != nil {

@@ -1,7 +1,10 @@
 package console
 
 import (
+	"cmp"
 	"strings"
+
+	"github.com/a-h/templ"
 
 	"github.com/houston/houston/internal/domain/directory"
 )
@@ -30,10 +33,6 @@ func snippets(baseURL string, agent directory.Agent) []snippet {
 	}
 }
 
-func (c *console) accessPage(v *visit) error {
-	s, err := c.shell(v, "")
-	if err != nil {
-		return err
-	}
-	return s.show(accessPage(s, snippets(c.baseURL(v.r), s.agent)))
+func (c *console) accessPage(s *shell) (templ.Component, error) {
+	return accessPage(s, snippets(cmp.Or(c.PublicURL, "http://"+s.r.Host), s.agent)), nil
 }

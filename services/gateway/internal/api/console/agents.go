@@ -11,6 +11,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/a-h/templ"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/houston/houston/internal/domain/directory"
@@ -108,32 +109,20 @@ func definitionOf(form url.Values) (_ directory.Definition, err error) {
 	return directory.Definition{Name: form.Get("name"), Role: form.Get("role"), Description: form.Get("description"), Settings: settings}, err
 }
 
-func (c *console) agentsPage(v *visit) error {
-	s, err := c.shell(v, "Agents")
-	if err != nil {
-		return err
-	}
-	s.live = v.liveURL(showAgents, url.Values{})
-	return s.show(agentsPage(s))
+func (c *console) agentsPage(s *shell) (templ.Component, error) {
+	s.live = s.liveURL(showAgents, url.Values{})
+	return agentsPage(s), nil
 }
 
-func (c *console) newAgentPage(v *visit) error {
-	s, err := c.shell(v, "Agents")
-	choices, choicesErr := c.Directory.Choices(v.ctx, v.caller)
-	if err := cmp.Or(err, choicesErr); err != nil {
-		return err
-	}
-	return s.show(newAgentPage(s, newAgentForm(directory.Agent{}, choices)))
+func (c *console) newAgentPage(s *shell) (templ.Component, error) {
+	choices, err := c.Directory.Choices(s.ctx, s.caller)
+	return newAgentPage(s, newAgentForm(directory.Agent{}, choices)), err
 }
 
-func (c *console) agentSettingsPage(v *visit) error {
-	s, err := c.shell(v, "")
-	choices, choicesErr := c.Directory.Choices(v.ctx, v.caller)
-	members, membersErr := c.Directory.Members(v.ctx, v.caller, "")
-	if err := cmp.Or(err, choicesErr, membersErr); err != nil {
-		return err
-	}
-	return s.show(agentSettingsPage(s, newAgentForm(s.agent, choices), members))
+func (c *console) agentSettingsPage(s *shell) (templ.Component, error) {
+	choices, choicesErr := c.Directory.Choices(s.ctx, s.caller)
+	members, membersErr := c.Directory.Members(s.ctx, s.caller, "")
+	return agentSettingsPage(s, newAgentForm(s.agent, choices), members), cmp.Or(choicesErr, membersErr)
 }
 
 func (c *console) createAgent(v *visit) (answer, error) {
@@ -183,7 +172,7 @@ func (c *console) assign(v *visit) (answer, error) {
 func (c *console) removeAgent(v *visit) (answer, error) {
 	removed, err := c.Directory.RemoveAgent(v.ctx, v.caller, v.agentID())
 	if err == nil {
-		_ = c.Missions.StopTurn(v.ctx, removed, v.caller.Actor()) // If this fails, the gateways' sweep stops it.
+		c.Missions.StopRemoved(v.ctx, v.caller, removed)
 	}
 	return answer{Location: v.org() + "/agents"}, err
 }

@@ -7,10 +7,8 @@ package console
 
 import (
 	"bytes"
-	"cmp"
 	"crypto/sha256"
 	"embed"
-	"encoding/hex"
 	"fmt"
 	"net/http"
 	"time"
@@ -61,9 +59,9 @@ func Mount(router *web.Router, options Options) {
 	c.form(root+"orgs", c.createOrg)
 
 	const org = root + "orgs/{org}"
-	c.page(org, c.missionsPage)
+	c.framed(org, "Missions", c.listPage)
 	c.stream(org+"/live", c.followOrg)
-	c.page(org+"/settings", c.settingsPage)
+	c.framed(org+"/settings", "Settings", c.settingsPage)
 	c.form(org+"/keys", c.createKey)
 	c.form(org+"/keys/{id}/revoke", c.revokeKey)
 	c.form(org+"/members", c.addMember)
@@ -71,21 +69,21 @@ func Mount(router *web.Router, options Options) {
 	c.form(org+"/members/{user}/remove", c.removeMember)
 
 	const agent = org + "/agents/{agent}"
-	c.page(org+"/agents", c.agentsPage)
-	c.page(org+"/agents/new", c.newAgentPage)
+	c.framed(org+"/agents", "Agents", c.agentsPage)
+	c.framed(org+"/agents/new", "Agents", c.newAgentPage)
 	c.form(org+"/agents", c.createAgent)
-	c.page(agent, c.agentPage)
-	c.page(agent+"/settings", c.agentSettingsPage)
+	c.framed(agent, "", c.listPage)
+	c.framed(agent+"/settings", "", c.agentSettingsPage)
 	c.form(agent+"/settings", c.changeAgent)
 	c.form(agent+"/assignments", c.assign)
 	c.form(agent+"/remove", c.removeAgent)
-	c.page(agent+"/api", c.accessPage)
-	c.page(agent+"/files", c.filesPage)
+	c.framed(agent+"/api", "", c.accessPage)
+	c.framed(agent+"/files", "", c.filesPage)
 	c.page(agent+"/files/{path...}", c.download)
 
 	const mission = agent + "/missions/{mission}"
 	c.form(agent+"/missions", c.startTurn)
-	c.page(mission, c.missionPage)
+	c.framed(mission, "", c.missionPage)
 	c.stream(mission+"/live", c.followMission)
 	c.form(mission+"/messages", c.startTurn)
 	c.form(mission+"/cancel", c.cancel)
@@ -104,9 +102,6 @@ func missionPath(agent directory.Agent, missionID string) string {
 	return agentPath(agent) + "/missions/" + missionID
 }
 
-// baseURL is where this request's sender reaches the gateway.
-func (c *console) baseURL(r *http.Request) string { return cmp.Or(c.PublicURL, "http://"+r.Host) }
-
 func redirect(w http.ResponseWriter, r *http.Request, path string) error {
 	http.Redirect(w, r, path, http.StatusSeeOther)
 	return nil
@@ -122,7 +117,7 @@ func serveStatic(w http.ResponseWriter, r *http.Request) error {
 		return refusal.New(http.StatusNotFound, "", "not found")
 	}
 	hash := sha256.Sum256(content)
-	w.Header().Set("ETag", fmt.Sprintf("%q", hex.EncodeToString(hash[:8])))
+	w.Header().Set("ETag", fmt.Sprintf(`"%x"`, hash[:8]))
 	w.Header().Set("Cache-Control", "no-cache")
 	http.ServeContent(w, r, name, time.Time{}, bytes.NewReader(content))
 	return nil

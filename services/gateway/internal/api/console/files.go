@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/a-h/templ"
+
 	"github.com/houston/houston/pkg/api"
 )
 
@@ -46,18 +48,11 @@ func itemsIn(folder string, files []api.File) []item {
 	return append(folders, plain...)
 }
 
-func (c *console) filesPage(v *visit) error {
-	s, err := c.shell(v, "")
-	if err != nil {
-		return err
-	}
-	list, err := c.Files.List(v.ctx, v.caller, v.agentID())
-	if err != nil {
-		return err
-	}
+func (c *console) filesPage(s *shell) (templ.Component, error) {
+	list, err := c.Files.List(s.ctx, s.caller, s.agentID())
 	trail := []item{{name: "Workspace"}}
-	for name := range strings.FieldsFuncSeq(clip(v.r.URL.Query().Get("in"), 512), func(r rune) bool { return r == '/' }) {
+	for name := range strings.FieldsFuncSeq(clip(s.r.URL.Query().Get("in"), 512), func(r rune) bool { return r == '/' }) {
 		trail = append(trail, item{name: name, path: trail[len(trail)-1].path + name + "/"})
 	}
-	return s.show(filesPage(s, trail, itemsIn(trail[len(trail)-1].path, list.Files)))
+	return filesPage(s, trail, itemsIn(trail[len(trail)-1].path, list.Files)), err
 }

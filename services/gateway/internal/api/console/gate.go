@@ -39,6 +39,8 @@ func (v *visit) org() string { return orgPath(v.caller.OrgID) }
 
 func (v *visit) agentID() string { return v.r.PathValue("agent") }
 
+func (v *visit) agentPath() string { return v.org() + "/agents/" + url.PathEscape(v.agentID()) }
+
 func (v *visit) missionID() string { return v.r.PathValue("mission") }
 
 // answer is what the script does after a form. With neither field it stays, and the stream shows the change.

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/a-h/templ"
+
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/domain/refusal"
 	"github.com/houston/houston/pkg/api"
@@ -120,34 +122,17 @@ func statusOf(m survey.Summary) string {
 	return string(m.Status)
 }
 
-// listShell prepares either page that lists missions.
-func (c *console) listShell(v *visit, section string) (*shell, *missionList, error) {
-	s, err := c.shell(v, section)
+// listPage lists an agent's missions if the path has one, and else the organization's.
+func (c *console) listPage(s *shell) (templ.Component, error) {
+	list, err := newMissionList(s.visit, s.agentID())
 	if err != nil {
-		return nil, nil, err
-	}
-	list, err := newMissionList(v, v.agentID())
-	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	query := list.query(list.status, list.survey.Before)
-	query.Set("page", v.agentID())
-	s.live = v.liveURL(showMissions, query)
-	return s, list, list.load(v.ctx, c.Survey, s.agents)
-}
-
-func (c *console) missionsPage(v *visit) error {
-	s, list, err := c.listShell(v, "Missions")
-	if err != nil {
-		return err
+	query.Set("page", s.agentID())
+	s.live = s.liveURL(showMissions, query)
+	if err = list.load(s.ctx, c.Survey, s.agents); s.agentID() != "" {
+		return agentPage(s, list), err
 	}
-	return s.show(missionsPage(s, list))
-}
-
-func (c *console) agentPage(v *visit) error {
-	s, list, err := c.listShell(v, "")
-	if err != nil {
-		return err
-	}
-	return s.show(agentPage(s, list))
+	return missionsPage(s, list), err
 }

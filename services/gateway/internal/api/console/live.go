@@ -13,12 +13,8 @@ import (
 	"github.com/houston/houston/services/gateway/internal/api/web"
 )
 
-const (
-	// refreshEvery paces what gives no signal when it changes.
-	refreshEvery = time.Second
-	// idleComment must stay well under the silence after which the script reconnects.
-	idleComment = 10 * time.Second
-)
+// refreshEvery paces what gives no signal when it changes.
+const refreshEvery = time.Second
 
 // fragment is one element of a page. It replaces the element with its id. If there is none, it goes
 // after its sibling, or else first in its parent. With no HTML, it removes the element.
@@ -48,7 +44,7 @@ func mirror(v *visit, draw func() ([]fragment, error), wait func()) error {
 	if err != nil {
 		return err
 	}
-	stream := web.NewEventStream(v.w, idleComment)
+	stream := web.NewEventStream(v.w, web.IdleComment)
 	defer stream.Close()
 	// However the stream ends, the script asks again and is then told why.
 	for sent := map[string]string{}; err == nil && v.ctx.Err() == nil; fragments, err = draw() {

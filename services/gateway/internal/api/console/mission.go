@@ -6,13 +6,13 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/a-h/templ"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/houston/houston/internal/gen/webhooksv1"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/services/gateway/internal/api/web"
-	"github.com/houston/houston/services/gateway/internal/files"
 	"github.com/houston/houston/services/gateway/internal/missions"
 )
 
@@ -22,20 +22,13 @@ const shownEntries = 300
 // shownFiles is how many of its files a mission names.
 const shownFiles = 20
 
-func (c *console) missionPage(v *visit) error {
-	s, err := c.shell(v, "")
-	if err != nil {
-		return err
-	}
-	mission, err := c.Missions.Get(v.ctx, v.caller, v.agentID(), v.missionID())
-	if err != nil {
-		return err
-	}
+func (c *console) missionPage(s *shell) (templ.Component, error) {
+	mission, err := c.Missions.Get(s.ctx, s.caller, s.agentID(), s.missionID())
 	path := missionPath(s.agent, mission.ID)
-	if s.live = path + "/live"; v.r.URL.Query().Has("all") {
+	if s.live = path + "/live"; s.r.URL.Query().Has("all") {
 		s.live += "?all"
 	}
-	return s.show(missionPage(s, path, &story{mission: mission}))
+	return missionPage(s, path, &story{mission: mission}), err
 }
 
 // missionView draws a story, and keeps the drawings of what has not changed.
@@ -47,16 +40,12 @@ type missionView struct {
 }
 
 func (c *console) followMission(v *visit) error {
-	agent, err := c.Directory.Agent(v.ctx, v.caller, v.agentID())
-	if err != nil {
-		return err
-	}
 	trail, err := c.Streams.Trail(v.ctx, v.caller, v.agentID(), v.missionID())
 	if err != nil {
 		return err
 	}
 	defer trail.Close()
-	m := &missionView{story: newStory(agent.Log.ID), path: missionPath(agent, v.missionID()), all: v.r.URL.Query().Has("all")}
+	m := &missionView{story: newStory(v.agentID()), path: v.agentPath() + "/missions/" + v.missionID(), all: v.r.URL.Query().Has("all")}
 	var sidebar fragment
 	var memory footprint
 	var refreshed time.Time
@@ -117,17 +106,13 @@ func (m *missionView) draw() []fragment {
 
 // startTurn serves a new mission and a message alike: the path has a mission only for a message.
 func (c *console) startTurn(v *visit) (answer, error) {
-	agent, err := c.Directory.Agent(v.ctx, v.caller, v.agentID())
-	if err != nil {
-		return answer{}, err
-	}
 	request := missions.Request{MissionID: v.missionID(), IdempotencyKey: v.r.Header.Get("Idempotency-Key"), Approvals: approvalsOf(v.form)}
 	request.Input, request.Mode, request.Title = v.form.Get("input"), v.form.Get("mode"), v.form.Get("title")
 	started, err := c.Missions.Start(v.ctx, v.caller, v.agentID(), request)
 	if v.missionID() != "" {
 		return answer{}, err
 	}
-	return answer{Location: missionPath(agent, started.Mission.ID)}, err
+	return answer{Location: v.agentPath() + "/missions/" + started.Mission.ID}, err
 }
 
 // approvalsOf answers every call that the form showed, and approves only those that it ticked.
@@ -144,7 +129,7 @@ func (c *console) cancel(v *visit) (answer, error) {
 }
 
 func (c *console) deleteMission(v *visit) (answer, error) {
-	return answer{Location: v.org() + "/agents/" + url.PathEscape(v.agentID())}, c.Missions.Delete(v.ctx, v.caller, v.agentID(), v.missionID())
+	return answer{Location: v.agentPath()}, c.Missions.Delete(v.ctx, v.caller, v.agentID(), v.missionID())
 }
 
 func (c *console) resend(v *visit) (answer, error) {
@@ -153,14 +138,8 @@ func (c *console) resend(v *visit) (answer, error) {
 	return answer{}, err
 }
 
-// download serves a file of a mission if the path has one, and else of the workspace.
-func (c *console) download(v *visit) (err error) {
-	var file files.Download
-	if v.missionID() != "" {
-		file, err = c.Files.MissionFile(v.ctx, v.caller, v.agentID(), v.missionID(), v.r.PathValue("path"))
-	} else {
-		file, err = c.Files.File(v.ctx, v.caller, v.agentID(), v.r.PathValue("path"))
-	}
+func (c *console) download(v *visit) error {
+	file, err := c.Files.Open(v.ctx, v.caller, v.agentID(), v.missionID(), v.r.PathValue("path"))
 	if err == nil {
 		web.Attach(v.w, v.r, file.Path, file.Size, file.Send)
 	}

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/a-h/templ"
+
 	"github.com/houston/houston/internal/domain/directory"
 )
 
@@ -19,22 +21,15 @@ type settings struct {
 	resetsAt time.Time
 }
 
-func (c *console) settingsPage(v *visit) error {
-	s, err := c.shell(v, "Settings")
-	if err != nil {
-		return err
-	}
+func (c *console) settingsPage(s *shell) (templ.Component, error) {
 	var shown settings
 	var errs [3]error
-	shown.keys, errs[0] = c.Directory.Credentials(v.ctx, v.caller, ownKeys)
-	shown.members, errs[1] = c.Directory.Members(v.ctx, v.caller, "")
+	shown.keys, errs[0] = c.Directory.Credentials(s.ctx, s.caller, ownKeys)
+	shown.members, errs[1] = c.Directory.Members(s.ctx, s.caller, "")
 	if limit := s.inOrg.Limit; limit != nil {
-		shown.used, shown.resetsAt, errs[2] = c.Missions.Used(v.ctx, v.caller, *limit)
+		shown.used, shown.resetsAt, errs[2] = c.Missions.Used(s.ctx, s.caller, *limit)
 	}
-	if err := cmp.Or(errs[:]...); err != nil {
-		return err
-	}
-	return s.show(settingsPage(s, shown))
+	return settingsPage(s, shown), cmp.Or(errs[:]...)
 }
 
 // createKey shows the secret in its answer, which no reload can bring back.

@@ -29,6 +29,21 @@ type shell struct {
 	section, live string
 }
 
+// framed adds a page that draw gives within its shell.
+func (c *console) framed(path, section string, draw func(*shell) (templ.Component, error)) {
+	c.page(path, func(v *visit) error {
+		s, err := c.shell(v, section)
+		if err != nil {
+			return err
+		}
+		content, err := draw(s)
+		if err != nil {
+			return err
+		}
+		return writePage(v.w, v.r, http.StatusOK, content)
+	})
+}
+
 func (c *console) shell(v *visit, section string) (*shell, error) {
 	s := &shell{visit: v, section: section, live: v.liveURL("", url.Values{"page": {v.agentID()}})}
 	var errs [4]error
@@ -47,10 +62,6 @@ func (c *console) shell(v *visit, section string) (*shell, error) {
 	}
 	s.inOrg = s.orgs[at]
 	return s, nil
-}
-
-func (s *shell) show(content templ.Component) error {
-	return writePage(s.w, s.r, http.StatusOK, content)
 }
 
 // These two choose what a page offers. The directory decides what is done.

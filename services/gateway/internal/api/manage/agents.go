@@ -64,7 +64,7 @@ func copyField(to, from protoreflect.Message, path string) {
 func (s *service) removeAgent(ctx context.Context, caller directory.Caller, r *pb.RemoveAgentRequest) (*pb.RemoveAgentResponse, error) {
 	removed, err := s.dir.RemoveAgent(ctx, caller, r.GetId())
 	if err == nil {
-		s.stopTurns(ctx, caller, removed)
+		s.missions.StopRemoved(ctx, caller, removed)
 	}
 	return &pb.RemoveAgentResponse{}, err
 }

@@ -8,47 +8,27 @@ import (
 	pb "github.com/houston/houston/internal/gen/managev1"
 )
 
-func (s *service) createCredential(ctx context.Context, caller directory.Caller, r *pb.CreateCredentialRequest) (*pb.CreateCredentialResponse, error) {
-	ring, err := keyringOf(r.GetKind(), r.GetUserId())
-	if err != nil {
-		return nil, err
-	}
+func (s *service) createCredential(ctx context.Context, caller directory.Caller, ring directory.Keyring, r *pb.CreateCredentialRequest) (*pb.CreateCredentialResponse, error) {
 	credential, secret, err := s.dir.CreateCredential(ctx, caller, ring, r.GetName())
 	return &pb.CreateCredentialResponse{Credential: credentialOf(credential), Secret: secret}, err
 }
 
-func (s *service) getCredential(ctx context.Context, caller directory.Caller, r *pb.GetCredentialRequest) (*pb.GetCredentialResponse, error) {
-	ring, err := keyringOf(r.GetKind(), r.GetUserId())
-	if err != nil {
-		return nil, err
-	}
+func (s *service) getCredential(ctx context.Context, caller directory.Caller, ring directory.Keyring, r *pb.GetCredentialRequest) (*pb.GetCredentialResponse, error) {
 	credential, err := s.dir.Credential(ctx, caller, ring, r.GetId())
 	return &pb.GetCredentialResponse{Credential: credentialOf(credential)}, err
 }
 
-func (s *service) listCredentials(ctx context.Context, caller directory.Caller, r *pb.ListCredentialsRequest) (*pb.ListCredentialsResponse, error) {
-	ring, err := keyringOf(r.GetKind(), r.GetUserId())
-	if err != nil {
-		return nil, err
-	}
+func (s *service) listCredentials(ctx context.Context, caller directory.Caller, ring directory.Keyring, _ *pb.ListCredentialsRequest) (*pb.ListCredentialsResponse, error) {
 	credentials, err := s.dir.Credentials(ctx, caller, ring)
 	return &pb.ListCredentialsResponse{Credentials: each(credentials, credentialOf)}, err
 }
 
-func (s *service) updateCredential(ctx context.Context, caller directory.Caller, r *pb.UpdateCredentialRequest) (*pb.UpdateCredentialResponse, error) {
-	ring, err := keyringOf(r.GetKind(), r.GetUserId())
-	if err != nil {
-		return nil, err
-	}
+func (s *service) updateCredential(ctx context.Context, caller directory.Caller, ring directory.Keyring, r *pb.UpdateCredentialRequest) (*pb.UpdateCredentialResponse, error) {
 	credential, err := s.dir.RenameCredential(ctx, caller, ring, r.GetId(), r.GetName())
 	return &pb.UpdateCredentialResponse{Credential: credentialOf(credential)}, err
 }
 
-func (s *service) revokeCredential(ctx context.Context, caller directory.Caller, r *pb.RevokeCredentialRequest) (*pb.RevokeCredentialResponse, error) {
-	ring, err := keyringOf(r.GetKind(), r.GetUserId())
-	if err != nil {
-		return nil, err
-	}
+func (s *service) revokeCredential(ctx context.Context, caller directory.Caller, ring directory.Keyring, r *pb.RevokeCredentialRequest) (*pb.RevokeCredentialResponse, error) {
 	return &pb.RevokeCredentialResponse{}, s.dir.RevokeCredential(ctx, caller, ring, r.GetId())
 }
 
@@ -58,11 +38,21 @@ func (s *service) createSignInLink(ctx context.Context, caller directory.Caller,
 	return &pb.CreateSignInLinkResponse{Path: "/console/sign-in#" + link.Secret, ExpiresAt: timestamp(link.ExpiresAt)}, err
 }
 
-func keyringOf(kind pb.Kind, userID string) (directory.Keyring, error) {
-	if kind != pb.Kind_KIND_KEY && kind != pb.Kind_KIND_TOKEN {
-		return directory.Keyring{}, refusal.Invalid("invalid 'kind' (want KIND_KEY|KIND_TOKEN)")
+type keyringRequest interface {
+	GetKind() pb.Kind
+	GetUserId() string
+}
+
+// onKeyring gives call the keyring that its request names.
+func onKeyring[Request keyringRequest, Reply any](
+	call func(context.Context, directory.Caller, directory.Keyring, Request) (*Reply, error),
+) func(context.Context, directory.Caller, Request) (*Reply, error) {
+	return func(ctx context.Context, caller directory.Caller, r Request) (*Reply, error) {
+		if r.GetKind() != pb.Kind_KIND_KEY && r.GetKind() != pb.Kind_KIND_TOKEN {
+			return nil, refusal.Invalid("invalid 'kind' (want KIND_KEY|KIND_TOKEN)")
+		}
+		return call(ctx, caller, directory.Keyring{UserID: r.GetUserId(), Tokens: r.GetKind() == pb.Kind_KIND_TOKEN}, r)
 	}
-	return directory.Keyring{UserID: userID, Tokens: kind == pb.Kind_KIND_TOKEN}, nil
 }
 
 func credentialOf(credential directory.Credential) *pb.Credential {

@@ -19,37 +19,30 @@ type key struct {
 
 var ownKeys = directory.Keyring{}
 
-func (s *service) getKeys(w http.ResponseWriter, r *http.Request, caller directory.Caller) error {
+func (s *service) getKeys(_ http.ResponseWriter, r *http.Request, caller directory.Caller) (map[string][]key, error) {
 	keys, err := s.dir.Credentials(r.Context(), caller, ownKeys)
-	if err != nil {
-		return err
-	}
-	return web.WriteJSON(w, http.StatusOK, map[string][]key{"keys": each(keys, keyOf)})
+	return map[string][]key{"keys": each(keys, keyOf)}, err
 }
 
-func (s *service) postKey(w http.ResponseWriter, r *http.Request, caller directory.Caller) error {
+func (s *service) postKey(w http.ResponseWriter, r *http.Request, caller directory.Caller) (key, error) {
 	body, err := web.ReadJSON[struct {
 		Name string `json:"name"`
 	}](w, r)
 	if err != nil {
-		return err
+		return key{}, err
 	}
 	credential, secret, err := s.dir.CreateCredential(r.Context(), caller, ownKeys, body.Name)
 	if err != nil {
-		return err
+		return key{}, err
 	}
 	created := keyOf(credential)
 	created.Secret = secret
 	w.Header().Set("Cache-Control", "no-store")
-	return web.WriteJSON(w, http.StatusCreated, created)
+	return created, nil
 }
 
 func (s *service) deleteKey(w http.ResponseWriter, r *http.Request, caller directory.Caller) error {
-	if err := s.dir.RevokeCredential(r.Context(), caller, ownKeys, r.PathValue("id")); err != nil {
-		return err
-	}
-	w.WriteHeader(http.StatusNoContent)
-	return nil
+	return web.NoContent(w, s.dir.RevokeCredential(r.Context(), caller, ownKeys, r.PathValue("id")))
 }
 
 func keyOf(credential directory.Credential) key {

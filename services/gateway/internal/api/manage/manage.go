@@ -3,8 +3,7 @@
 package manage
 
 import (
-	"context"
-	"log/slog"
+	"net/http"
 	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -12,26 +11,22 @@ import (
 	"github.com/houston/houston/internal/domain/directory"
 	rpc "github.com/houston/houston/internal/gen/managev1/managev1connect"
 	"github.com/houston/houston/internal/gen/webhooksv1/webhooksv1connect"
-	"github.com/houston/houston/pkg/events"
-	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/services/gateway/internal/api/web"
+	"github.com/houston/houston/services/gateway/internal/missions"
 	"github.com/houston/houston/services/gateway/internal/redeliver"
 )
 
-// stopTimeout bounds how long a removal waits for turns to stop.
-const stopTimeout = 20 * time.Second
-
 type service struct {
 	dir      *directory.Directory
-	stopTurn func(context.Context, events.Agent, *eventsv1.Actor) error
+	missions *missions.Service
 }
 
-// Mount adds every procedure as a route of its own. StopTurn cancels an agent's turn, if it has one.
-func Mount(router *web.Router, dir *directory.Directory, desk redeliver.Desk, stopTurn func(context.Context, events.Agent, *eventsv1.Actor) error) {
-	s := &service{dir: dir, stopTurn: stopTurn}
+// Mount adds every procedure as a route of its own.
+func Mount(router *web.Router, dir *directory.Directory, desk redeliver.Desk, running *missions.Service) {
+	s := &service{dir: dir, missions: running}
 
-	router.Handle("GET /v1/keys", web.Account, s.getKeys)
-	router.Handle("POST /v1/keys", web.Account, s.postKey)
+	router.Handle("GET /v1/keys", web.Account, web.JSON(http.StatusOK, s.getKeys))
+	router.Handle("POST /v1/keys", web.Account, web.JSON(http.StatusCreated, s.postKey))
 	router.Handle("DELETE /v1/keys/{id}", web.Account, s.deleteKey)
 
 	procedure(router, rpc.AgentServiceCreateAgentProcedure, s.createAgent)
@@ -60,29 +55,16 @@ func Mount(router *web.Router, dir *directory.Directory, desk redeliver.Desk, st
 	procedure(router, rpc.OrgServiceSetMemberProcedure, s.setMember)
 	procedure(router, rpc.OrgServiceRemoveMemberProcedure, s.removeMember)
 
-	procedure(router, rpc.CredentialServiceCreateCredentialProcedure, s.createCredential)
-	procedure(router, rpc.CredentialServiceGetCredentialProcedure, s.getCredential)
-	procedure(router, rpc.CredentialServiceListCredentialsProcedure, s.listCredentials)
-	procedure(router, rpc.CredentialServiceUpdateCredentialProcedure, s.updateCredential)
-	procedure(router, rpc.CredentialServiceRevokeCredentialProcedure, s.revokeCredential)
+	procedure(router, rpc.CredentialServiceCreateCredentialProcedure, onKeyring(s.createCredential))
+	procedure(router, rpc.CredentialServiceGetCredentialProcedure, onKeyring(s.getCredential))
+	procedure(router, rpc.CredentialServiceListCredentialsProcedure, onKeyring(s.listCredentials))
+	procedure(router, rpc.CredentialServiceUpdateCredentialProcedure, onKeyring(s.updateCredential))
+	procedure(router, rpc.CredentialServiceRevokeCredentialProcedure, onKeyring(s.revokeCredential))
 	procedure(router, rpc.CredentialServiceCreateSignInLinkProcedure, s.createSignInLink)
 
 	procedure(router, webhooksv1connect.WebhookServiceListAttemptsProcedure, desk.ListAttempts)
 	procedure(router, webhooksv1connect.WebhookServiceResendProcedure, desk.Resend)
 	procedure(router, webhooksv1connect.WebhookServiceResendFailedProcedure, desk.ResendFailed)
-}
-
-// stopTurns cancels the turns of agents that were just removed. The removal stands whatever
-// happens here, and gateways cancel any turn that is left over.
-func (s *service) stopTurns(ctx context.Context, caller directory.Caller, removed ...events.Agent) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
-	defer cancel()
-	for _, agent := range removed {
-		if err := s.stopTurn(ctx, agent, caller.Actor()); err != nil {
-			slog.Warn("a removed agent's turn is not canceled yet", "org", agent.Org, "agent", agent.ID, "error", err)
-			return
-		}
-	}
 }
 
 // timestamp has the precision of the rest of the API.

@@ -30,7 +30,7 @@ func (s *service) updateOrg(ctx context.Context, caller directory.Caller, r *pb.
 func (s *service) removeOrg(ctx context.Context, caller directory.Caller, r *pb.RemoveOrgRequest) (*pb.RemoveOrgResponse, error) {
 	removed, err := s.dir.RemoveOrg(ctx, caller, r.GetOrgId())
 	if err == nil {
-		s.stopTurns(ctx, caller, removed...)
+		s.missions.StopRemoved(ctx, caller, removed...)
 	}
 	return &pb.RemoveOrgResponse{}, err
 }

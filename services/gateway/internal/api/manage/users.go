@@ -30,7 +30,7 @@ func (s *service) updateUser(ctx context.Context, caller directory.Caller, r *pb
 func (s *service) removeUser(ctx context.Context, caller directory.Caller, r *pb.RemoveUserRequest) (*pb.RemoveUserResponse, error) {
 	removed, err := s.dir.RemoveUser(ctx, caller, r.GetId())
 	if err == nil {
-		s.stopTurns(ctx, caller, removed...)
+		s.missions.StopRemoved(ctx, caller, removed...)
 	}
 	return &pb.RemoveUserResponse{}, err
 }

@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"runtime/debug"
 	"slices"
@@ -9,6 +10,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/services/gateway/internal/budget"
 	"github.com/houston/houston/services/gateway/internal/missions"
@@ -45,12 +47,12 @@ func (s *surface) newServer() *sdk.Server {
 		Description: "Give an agent a piece of work. This returns at once, with the status running and no result. " +
 			"Poll get_mission with the id, every few seconds, until the status changes. An agent runs one mission at a time.",
 	})
-	addTool(server, missionSchema, s.getMission, &sdk.Tool{
+	addTool(server, missionSchema, s.byID(s.missions.Get), &sdk.Tool{
 		Name: "get_mission", Title: "Get a mission", Annotations: &sdk.ToolAnnotations{ReadOnlyHint: true},
 		Description: "Read a mission. While its status is running, wait a few seconds and poll again. Then it is completed, with a result; " +
 			"failed, with an error; or canceled. If it waits for a person, it has pendingInteraction, and howToAnswer says where.",
 	})
-	addTool(server, missionSchema, s.cancelMission, &sdk.Tool{
+	addTool(server, missionSchema, s.byID(s.missions.Cancel), &sdk.Tool{
 		Name: "cancel_mission", Title: "Cancel a mission", Annotations: &sdk.ToolAnnotations{IdempotentHint: true},
 		Description: "Stop a running mission and free its agent. What the agent has already done stays done.",
 	})
@@ -96,24 +98,17 @@ type missionArguments struct {
 	MissionID string `json:"missionId"`
 }
 
-func (s *surface) getMission(e exchange, args missionArguments) (mission, error) {
-	id := cleanID(args.MissionID)
-	agent, err := s.missions.Locate(e.Context(), e.caller, id)
-	if err != nil {
-		return mission{}, err
+// byID is a tool that acts on a mission, whose agent the model need not name.
+func (s *surface) byID(act func(context.Context, directory.Caller, string, string) (api.Mission, error)) func(exchange, missionArguments) (mission, error) {
+	return func(e exchange, args missionArguments) (mission, error) {
+		id := cleanID(args.MissionID)
+		agent, err := s.missions.Locate(e.Context(), e.caller, id)
+		if err != nil {
+			return mission{}, err
+		}
+		found, err := act(e.Context(), e.caller, agent, id)
+		return s.present(e, found), err
 	}
-	found, err := s.missions.Get(e.Context(), e.caller, agent, id)
-	return s.present(e, found), err
-}
-
-func (s *surface) cancelMission(e exchange, args missionArguments) (mission, error) {
-	id := cleanID(args.MissionID)
-	agent, err := s.missions.Locate(e.Context(), e.caller, id)
-	if err != nil {
-		return mission{}, err
-	}
-	canceled, err := s.missions.Cancel(e.Context(), e.caller, agent, id)
-	return s.present(e, canceled), err
 }
 
 func cleanID(id string) string { return strings.ToLower(strings.TrimSpace(id)) }

@@ -5,16 +5,12 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/domain/refusal"
 	"github.com/houston/houston/services/gateway/internal/api/web"
 	"github.com/houston/houston/services/gateway/internal/follow"
 )
-
-// idleComment is well under the minute after which proxies tend to drop a silent connection.
-const idleComment = 10 * time.Second
 
 func (s surface) events(w http.ResponseWriter, r *http.Request, caller directory.Caller) error {
 	cursor := cmp.Or(r.Header.Get("Last-Event-ID"), strings.TrimSpace(r.URL.Query().Get("after")), "0")
@@ -27,10 +23,9 @@ func (s surface) events(w http.ResponseWriter, r *http.Request, caller directory
 		return err
 	}
 	if follower.Exhausted() {
-		w.WriteHeader(http.StatusNoContent)
-		return nil
+		return web.NoContent(w, nil)
 	}
-	stream := web.NewEventStream(w, idleComment)
+	stream := web.NewEventStream(w, web.IdleComment)
 	defer stream.Close()
 	if after > 0 {
 		// A first frame may be long in coming, and the client waits for the headers.

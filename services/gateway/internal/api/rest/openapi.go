@@ -9,7 +9,6 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/houston/houston/internal/domain/directory"
-	"github.com/houston/houston/services/gateway/internal/api/web"
 )
 
 //go:embed openapi.yaml
@@ -23,10 +22,6 @@ var openAPI = sync.OnceValues(func() (json.RawMessage, error) {
 	return json.Marshal(document)
 })
 
-func describe(w http.ResponseWriter, _ *http.Request, _ directory.Caller) error {
-	document, err := openAPI()
-	if err != nil {
-		return err
-	}
-	return web.WriteJSON(w, http.StatusOK, document)
+func describe(http.ResponseWriter, *http.Request, directory.Caller) (json.RawMessage, error) {
+	return openAPI()
 }

@@ -30,29 +30,26 @@ type surface struct {
 // Mount adds the routes.
 func Mount(router *web.Router, dir *directory.Directory, service *missions.Service, streams *follow.Service, workspaces *files.Service) {
 	s := surface{directory: dir, missions: service, streams: streams, files: workspaces}
-	router.Handle("GET /openapi.json", web.Open, describe)
-	router.Handle("GET /agents", web.Public, s.agents)
-	router.Handle("POST /v1/agents/{agent}/missions", web.Public, s.start)
+	router.Handle("GET /openapi.json", web.Open, web.JSON(http.StatusOK, describe))
+	router.Handle("GET /agents", web.Public, web.JSON(http.StatusOK, s.agents))
+	router.Handle("POST /v1/agents/{agent}/missions", web.Public, web.JSON(http.StatusAccepted, s.startTurn))
 	router.Handle("GET /v1/agents/{agent}/missions", web.Public, s.list)
-	router.Handle("GET /v1/agents/{agent}/missions/{mission}", web.Public, s.get)
+	router.Handle("GET /v1/agents/{agent}/missions/{mission}", web.Public, web.JSON(http.StatusOK, s.get))
 	router.Handle("DELETE /v1/agents/{agent}/missions/{mission}", web.Account, s.delete)
 	router.Handle("GET /v1/agents/{agent}/missions/{mission}/events", web.Stream, s.events)
-	router.Handle("POST /v1/agents/{agent}/missions/{mission}/cancel", web.Public, s.cancel)
-	router.Handle("POST /v1/agents/{agent}/missions/{mission}/messages", web.Public, s.message)
-	router.Handle("GET /v1/agents/{agent}/files", web.Account, s.listFiles)
+	router.Handle("POST /v1/agents/{agent}/missions/{mission}/cancel", web.Public, web.JSON(http.StatusOK, s.cancel))
+	router.Handle("POST /v1/agents/{agent}/missions/{mission}/messages", web.Public, web.JSON(http.StatusAccepted, s.startTurn))
+	router.Handle("GET /v1/agents/{agent}/files", web.Account, web.JSON(http.StatusOK, s.listFiles))
 	router.Handle("GET /v1/agents/{agent}/files/{path...}", web.Account, s.download)
-	router.Handle("PUT /v1/agents/{agent}/files/{path...}", web.Account, s.upload)
+	router.Handle("PUT /v1/agents/{agent}/files/{path...}", web.Account, web.JSON(http.StatusOK, s.upload))
 	router.Handle("DELETE /v1/agents/{agent}/files/{path...}", web.Account, s.deleteFile)
-	router.Handle("GET /v1/agents/{agent}/missions/{mission}/files/{path...}", web.Public, s.missionFile)
+	router.Handle("GET /v1/agents/{agent}/missions/{mission}/files/{path...}", web.Public, s.download)
 }
 
-func (s surface) agents(w http.ResponseWriter, r *http.Request, caller directory.Caller) error {
+func (s surface) agents(_ http.ResponseWriter, r *http.Request, caller directory.Caller) ([]api.Agent, error) {
 	agents, err := s.directory.Agents(r.Context(), caller)
-	if err != nil {
-		return err
-	}
-	if err := budget.Hold(r.Context(), int64(len(agents))*budget.PerListed); err != nil {
-		return err
+	if err := cmp.Or(err, budget.Hold(r.Context(), int64(len(agents))*budget.PerListed)); err != nil {
+		return nil, err
 	}
 	listed := make([]api.Agent, len(agents))
 	for i, agent := range agents {
@@ -61,7 +58,7 @@ func (s surface) agents(w http.ResponseWriter, r *http.Request, caller directory
 			Role: agent.Role, Assigned: agent.Assigned, Access: agent.Access(),
 		}
 	}
-	return web.WriteJSON(w, http.StatusOK, listed)
+	return listed, nil
 }
 
 // turnBody is the body of either request that starts a turn.
@@ -77,14 +74,14 @@ type turnBody struct {
 }
 
 // startTurn serves both: the path has a mission only for a message.
-func (s surface) startTurn(w http.ResponseWriter, r *http.Request, caller directory.Caller) (missions.Started, error) {
+func (s surface) startTurn(w http.ResponseWriter, r *http.Request, caller directory.Caller) (api.Mission, error) {
 	body, err := web.ReadJSON[turnBody](w, r)
 	if err != nil {
-		return missions.Started{}, err
+		return api.Mission{}, err
 	}
 	request := missions.Request{MissionID: r.PathValue("mission"), IdempotencyKey: r.Header.Get("Idempotency-Key")}
 	if request.Input = body.Input; body.Mode != nil && json.Unmarshal(body.Mode, &request.Mode) != nil {
-		return missions.Started{}, refusal.ErrInvalidMode
+		return api.Mission{}, refusal.ErrInvalidMode
 	}
 	if request.MissionID == "" {
 		request.Model, request.Title, request.Webhook = body.Model, body.Title, body.Webhook
@@ -92,57 +89,31 @@ func (s surface) startTurn(w http.ResponseWriter, r *http.Request, caller direct
 	} else {
 		request.Approvals = body.Approvals
 	}
-	return s.missions.Start(r.Context(), caller, r.PathValue("agent"), request)
-}
-
-func (s surface) start(w http.ResponseWriter, r *http.Request, caller directory.Caller) error {
-	started, err := s.startTurn(w, r, caller)
-	if err != nil {
-		return err
+	started, err := s.missions.Start(r.Context(), caller, r.PathValue("agent"), request)
+	if request.MissionID != "" {
+		started.Mission.After = &started.After
 	}
-	return web.WriteJSON(w, http.StatusAccepted, started.Mission)
-}
-
-func (s surface) message(w http.ResponseWriter, r *http.Request, caller directory.Caller) error {
-	started, err := s.startTurn(w, r, caller)
-	if err != nil {
-		return err
-	}
-	started.Mission.After = &started.After
-	return web.WriteJSON(w, http.StatusAccepted, started.Mission)
+	return started.Mission, err
 }
 
 // longestWait is in seconds, and under the minute after which proxies tend to drop a silent connection.
 const longestWait = 50
 
-func (s surface) get(w http.ResponseWriter, r *http.Request, caller directory.Caller) error {
+func (s surface) get(_ http.ResponseWriter, r *http.Request, caller directory.Caller) (api.Mission, error) {
 	seconds, err := strconv.ParseUint(cmp.Or(strings.TrimSpace(r.URL.Query().Get("wait")), "0"), 10, 32)
 	if err != nil {
-		return refusal.Invalid("invalid 'wait' (want a whole number of seconds)")
+		return api.Mission{}, refusal.Invalid("invalid 'wait' (want a whole number of seconds)")
 	}
 	patience := time.Duration(min(seconds, longestWait)) * time.Second
-	mission, err := s.missions.Poll(r.Context(), caller, r.PathValue("agent"), r.PathValue("mission"), patience)
-	web.ExtendDeadline(w)
-	if err != nil {
-		return err
-	}
-	return web.WriteJSON(w, http.StatusOK, mission)
+	return s.missions.Poll(r.Context(), caller, r.PathValue("agent"), r.PathValue("mission"), patience)
 }
 
-func (s surface) cancel(w http.ResponseWriter, r *http.Request, caller directory.Caller) error {
-	mission, err := s.missions.Cancel(r.Context(), caller, r.PathValue("agent"), r.PathValue("mission"))
-	if err != nil {
-		return err
-	}
-	return web.WriteJSON(w, http.StatusOK, mission)
+func (s surface) cancel(_ http.ResponseWriter, r *http.Request, caller directory.Caller) (api.Mission, error) {
+	return s.missions.Cancel(r.Context(), caller, r.PathValue("agent"), r.PathValue("mission"))
 }
 
 func (s surface) delete(w http.ResponseWriter, r *http.Request, caller directory.Caller) error {
-	if err := s.missions.Delete(r.Context(), caller, r.PathValue("agent"), r.PathValue("mission")); err != nil {
-		return err
-	}
-	w.WriteHeader(http.StatusNoContent)
-	return nil
+	return web.NoContent(w, s.missions.Delete(r.Context(), caller, r.PathValue("agent"), r.PathValue("mission")))
 }
 
 // list writes one mission at a time, since 200 large results would not fit in memory.

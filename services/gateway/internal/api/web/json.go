@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"strconv"
 
+	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/domain/ids"
 	"github.com/houston/houston/internal/domain/refusal"
 	"github.com/houston/houston/internal/ops/metrics"
@@ -34,6 +35,25 @@ func ReadJSON[T any](w http.ResponseWriter, r *http.Request) (T, error) {
 		return value, refusal.Invalid("invalid JSON: %v", err)
 	}
 	return value, nil
+}
+
+// JSON is a handler that answers with what call returns.
+func JSON[T any](status int, call func(http.ResponseWriter, *http.Request, directory.Caller) (T, error)) Handler {
+	return func(w http.ResponseWriter, r *http.Request, caller directory.Caller) error {
+		value, err := call(w, r, caller)
+		if err != nil {
+			return err
+		}
+		return WriteJSON(w, status, value)
+	}
+}
+
+// NoContent answers 204 unless there is an error, which it returns.
+func NoContent(w http.ResponseWriter, err error) error {
+	if err == nil {
+		w.WriteHeader(http.StatusNoContent)
+	}
+	return err
 }
 
 // WriteJSON sends a reply. A client that has gone is no error of ours, so it returns nil.

@@ -9,11 +9,15 @@ import (
 	"github.com/houston/houston/internal/text/jsonline"
 )
 
+// IdleComment is well under the silence after which proxies, and the console's script, drop a connection.
+const IdleComment = 10 * time.Second
+
 // EventStream writes server-sent events, and a comment whenever it has been idle.
 type EventStream struct {
 	mu     sync.Mutex
 	w      http.ResponseWriter
 	idle   time.Duration
+	filler string
 	timer  *time.Timer
 	closed bool
 }
@@ -25,7 +29,17 @@ func NewEventStream(w http.ResponseWriter, idle time.Duration) *EventStream {
 	w.Header().Set("Cache-Control", "no-store")
 	w.Header().Set("X-Accel-Buffering", "no") // Or nginx holds the frames back.
 	w.WriteHeader(http.StatusOK)
-	s := &EventStream{w: w, idle: idle}
+	return fillSilence(w, idle, ": idle\n\n")
+}
+
+// Pad keeps a client waiting for its JSON, with the white space that may come before it.
+// Write nothing else until stop has returned.
+func Pad(w http.ResponseWriter, idle time.Duration) (stop func()) {
+	return fillSilence(w, idle, "\n").Close
+}
+
+func fillSilence(w http.ResponseWriter, idle time.Duration, filler string) *EventStream {
+	s := &EventStream{w: w, idle: idle, filler: filler}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.timer = time.AfterFunc(idle, s.keepAlive)
@@ -63,7 +77,7 @@ func (s *EventStream) keepAlive() {
 	defer s.mu.Unlock()
 	if !s.closed {
 		ExtendDeadline(s.w)
-		_, _ = s.w.Write([]byte(": idle\n\n"))
+		_, _ = s.w.Write([]byte(s.filler))
 		_ = s.flush() // The request's context ends with the connection.
 	}
 }
