@@ -7,21 +7,16 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
 	"github.com/houston/houston/internal/config"
 	"github.com/houston/houston/internal/domain/directory"
-	"github.com/houston/houston/internal/security/egress"
 	"github.com/houston/houston/internal/testkit/natstest"
 	"github.com/houston/houston/services/gateway/internal/api/web"
 	"github.com/houston/houston/services/gateway/internal/files"
-	"github.com/houston/houston/services/gateway/internal/follow"
-	"github.com/houston/houston/services/gateway/internal/index"
-	"github.com/houston/houston/services/gateway/internal/missions"
+	"github.com/houston/houston/services/gateway/internal/testkit/gatewaytest"
 )
 
 const patience = time.Minute
@@ -40,18 +35,10 @@ type rig struct {
 
 // newRig lets each of adjust change the HTTP server before it starts.
 func newRig(t *testing.T, adjust ...func(*http.Server)) *rig {
-	g := &rig{t: t, cluster: natstest.Start(t, 1), operator: directory.NewCredentials()}
-	g.log, g.config = g.cluster.Log(), must(config.Load(""))
-	must(directory.Bootstrap(t.Context(), g.log, g.operator))
-	g.directory = must(directory.Open(t.Context(), g.log))
-	g.index = must(index.Open(filepath.Join(t.TempDir(), "index.db"), g.log))
-	g.streams, g.files = follow.New(g.log, g.index, g.directory), files.New(g.log, g.index, g.directory)
-	g.missions = missions.New(g.log, g.index, g.directory, g.streams, must(g.log.Keys(t.Context(), natstest.Key(t))), must(egress.New(nil)))
-	var running sync.WaitGroup
-	running.Go(func() { g.index.Run(t.Context(), g.streams.Indexed) })
-	running.Go(func() { g.missions.Reap(t.Context()) })
-	check(g.index.Loaded(t.Context()))
-
+	core := gatewaytest.New(t)
+	g := &rig{t: t, cluster: core.Cluster, files: core.Files, operator: core.Credentials, parts: parts{
+		log: core.Log, index: core.Index, directory: core.Directory, missions: core.Missions, streams: core.Streams, config: must(config.Load("")),
+	}}
 	g.router, g.patterns = routes(g.parts), http.NewServeMux()
 	for _, route := range g.router.Routes() {
 		g.patterns.Handle(route.Pattern, http.NotFoundHandler())
@@ -64,11 +51,7 @@ func newRig(t *testing.T, adjust ...func(*http.Server)) *rig {
 	g.server.Start()
 	g.server.Client().Timeout = patience
 	g.server.Client().CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	t.Cleanup(func() {
-		g.server.Close()
-		running.Wait()
-		check(g.index.Close())
-	})
+	t.Cleanup(g.server.Close)
 	return g
 }
 

@@ -1,0 +1,75 @@
+// Package gatewaytest runs a gateway's services on real JetStream, with no HTTP and no runner:
+// the test plays the runner's part.
+package gatewaytest
+
+import (
+	"path/filepath"
+	"sync"
+	"testing"
+
+	"github.com/houston/houston/internal/domain/directory"
+	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/security/egress"
+	"github.com/houston/houston/internal/testkit/natstest"
+	"github.com/houston/houston/services/gateway/internal/files"
+	"github.com/houston/houston/services/gateway/internal/follow"
+	"github.com/houston/houston/services/gateway/internal/index"
+	"github.com/houston/houston/services/gateway/internal/missions"
+)
+
+// Rig is one gateway's services, and the operator's credentials.
+type Rig struct {
+	Cluster   *natstest.Cluster
+	Log       *eventlog.Log
+	Index     *index.Index
+	Directory *directory.Directory
+	Streams   *follow.Service
+	Missions  *missions.Service
+	Files     *files.Service
+
+	Credentials directory.Credentials
+	// Owner is the operator, with an account token.
+	Owner directory.Caller
+
+	t *testing.T
+}
+
+// New starts one server and a gateway, which stop with the test.
+func New(t *testing.T) *Rig {
+	r := Rig{t: t, Cluster: natstest.Start(t, 1), Credentials: directory.NewCredentials()}
+	Must(directory.Bootstrap(t.Context(), r.Cluster.Log(), r.Credentials))
+	return r.Another()
+}
+
+// Another starts a second gateway on the same server, with an index of its own.
+func (r Rig) Another() *Rig {
+	ctx := r.t.Context()
+	r.Log = r.Cluster.Log()
+	r.Directory = Must(directory.Open(ctx, r.Log))
+	r.Owner = Must(r.Directory.Authenticate(ctx, r.Credentials.AccountToken, ""))
+	r.Index = Must(index.Open(filepath.Join(r.t.TempDir(), "index.db"), r.Log))
+	r.Streams, r.Files = follow.New(r.Log, r.Index, r.Directory), files.New(r.Log, r.Index, r.Directory)
+	r.Missions = missions.New(r.Log, r.Index, r.Directory, r.Streams, Must(r.Log.Keys(ctx, natstest.Key(r.t))), Must(egress.New(nil)))
+	var running sync.WaitGroup
+	running.Go(func() { r.Index.Run(ctx, r.Streams.Indexed) })
+	running.Go(func() { r.Missions.Reap(ctx) })
+	r.t.Cleanup(func() {
+		running.Wait()
+		Check(r.Index.Close())
+	})
+	Check(r.Index.Loaded(ctx))
+	return &r
+}
+
+// Must is for a step that only sets the scene. It panics, so any goroutine may call it.
+func Must[T any](value T, err error) T {
+	Check(err)
+	return value
+}
+
+// Check is [Must] for a step with no result.
+func Check(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
