@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"syscall"
 
 	"github.com/houston/houston/internal/text/plaintext"
@@ -24,18 +23,6 @@ const (
 	Addresses = "serve.json"
 )
 
-// SecretKey is the content of [Secret].
-type SecretKey struct {
-	SecretKey string `json:"secretKey"`
-	// OtherKeys open earlier backups. A rotation saves its new key here first.
-	OtherKeys []string `json:"otherKeys,omitempty"`
-}
-
-// All is in the form of HOUSTON_SECRET_KEY.
-func (s SecretKey) All() string {
-	return strings.Join(append([]string{s.SecretKey}, s.OtherKeys...), ",")
-}
-
 // Serving says where a `serve` listens. NATSURL includes the password.
 type Serving struct {
 	URL     string `json:"url"`
@@ -44,6 +31,14 @@ type Serving struct {
 
 // Dir is a data folder's path.
 type Dir string
+
+// Flag is the --data of every command that has one.
+type Flag struct {
+	Data string `env:"HOUSTON_DATA" default:"${data}" type:"path" placeholder:"DIR" help:"Data folder (default: ${default})."`
+}
+
+// Dir is the folder that the flag names.
+func (f Flag) Dir() Dir { return Dir(f.Data) }
 
 // Default is ~/.houston.
 func Default() Dir {

@@ -1,0 +1,69 @@
+// Package cli is the command tree. Its commands are in server, client and admin.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+	"time"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/houston/houston/internal/cli/admin"
+	"github.com/houston/houston/internal/cli/client"
+	"github.com/houston/houston/internal/cli/datadir"
+	"github.com/houston/houston/internal/cli/output"
+	"github.com/houston/houston/internal/cli/server"
+	"github.com/houston/houston/pkg/api"
+)
+
+type commands struct {
+	Servers    server.Commands `embed:"" group:"Servers"`
+	Client     client.Commands `embed:""`
+	Operations admin.Commands  `embed:"" group:"Operations"`
+
+	Version kong.VersionFlag `help:"Print the version."`
+}
+
+// Main runs the command that os.Args names, and exits if it fails.
+func Main() {
+	maskCommandLine()
+	if len(os.Args) == 1 {
+		os.Args = append(os.Args, "--help")
+	}
+	secretFiles, err := readSecretFiles()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "houston:", err)
+		os.Exit(1)
+	}
+	build, _ := debug.ReadBuildInfo()
+	command := kong.Parse(&commands{},
+		kong.Name("houston"),
+		kong.Description("AI agents behind an API."),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
+		kong.Vars{"version": build.Main.Version, "data": string(datadir.Default())})
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// The first signal drains, and a second one kills.
+	context.AfterFunc(ctx, stop)
+	command.BindTo(ctx, (*context.Context)(nil))
+	if err := command.Run(secretFiles); err != nil {
+		if server.UnlessStopped(ctx, err) == nil {
+			os.Exit(130)
+		}
+		fmt.Fprintln(os.Stderr, "houston:", output.Inert(describeFailure(err)))
+		os.Exit(1)
+	}
+}
+
+// describeFailure adds what the message limit's fixed words leave out.
+func describeFailure(err error) string {
+	if refused, ok := errors.AsType[*api.Error](err); ok && refused.Limit != nil {
+		return fmt.Sprintf("%v: the limit is %d, and the count resets at %s", err, *refused.Limit, refused.ResetsAt.UTC().Format(time.RFC3339))
+	}
+	return err.Error()
+}

@@ -1,0 +1,186 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/houston/houston/internal/cli/agentfile"
+	"github.com/houston/houston/internal/cli/output"
+	"github.com/houston/houston/internal/domain/ids"
+	pb "github.com/houston/houston/internal/gen/managev1"
+)
+
+type agentCommands struct {
+	Create   agentCreate   `cmd:"" help:"Create an agent."`
+	List     agentList     `cmd:"" help:"List the agents that you may see."`
+	Show     agentShow     `cmd:"" help:"Show an agent."`
+	Change   agentChange   `cmd:"" help:"Change what the flags name. An empty value clears it."`
+	Remove   agentRemove   `cmd:"" help:"Remove an agent for good, and cancel its turn."`
+	Assign   agentAssign   `cmd:"" help:"Let a member use an agent."`
+	Unassign agentUnassign `cmd:"" help:"Withdraw an assignment."`
+	Choices  agentChoices  `cmd:"" help:"List the providers, programs, MCP servers and tool groups that are open to you."`
+}
+
+// managedAgent names an agent to manage.
+type managedAgent struct {
+	manageFlags
+	Agent string `required:"" placeholder:"AGENT" help:"The agent's id or name."`
+}
+
+func (a *managedAgent) id(ctx context.Context) (string, error) {
+	account, err := a.account()
+	if err != nil {
+		return "", err
+	}
+	return agentID(ctx, account, a.Agent)
+}
+
+type agentCreate struct {
+	manageFlags
+	Name string `required:"" placeholder:"NAME" help:"The agent's name."`
+	ID   string `placeholder:"ID" help:"An id that clients already use (default: a new one)."`
+	definitionFlags
+}
+
+func (c *agentCreate) Run(ctx context.Context) error {
+	agent, _, err := c.definition()
+	if err != nil {
+		return err
+	}
+	if agent.GetSettings().GetProgram() == "" && c.Model == nil {
+		return errors.New("give --program NAME, --model PROVIDER/MODEL or --model default; `houston agent choices` lists the names")
+	}
+	agent.Id, agent.Name = c.ID, c.Name
+	return call(ctx, c.api.Agents.CreateAgent, &pb.CreateAgentRequest{Agent: agent}, func(r *pb.CreateAgentResponse) error {
+		return c.showAgent(r.GetAgent())
+	})
+}
+
+type agentList struct{ manageFlags }
+
+func (c *agentList) Run(ctx context.Context) error {
+	return call(ctx, c.api.Agents.ListAgents, &pb.ListAgentsRequest{}, func(r *pb.ListAgentsResponse) error {
+		rows := [][]string{{"ID", "NAME", "ROLE", "RUNS ON", "ACCESS"}}
+		for _, agent := range r.GetAgents() {
+			runsOn := "program " + agent.GetSettings().GetProgram()
+			if model := agentfile.ModelOf(agent.GetSettings()); model != "" {
+				runsOn = "model " + model
+			}
+			rows = append(rows, []string{agent.GetId(), agent.GetName(), agent.GetRole(), runsOn, agent.GetAccess()})
+		}
+		return c.table(r, rows)
+	})
+}
+
+type agentShow struct{ managedAgent }
+
+func (c *agentShow) Run(ctx context.Context) error {
+	id, err := c.id(ctx)
+	if err != nil {
+		return err
+	}
+	return call(ctx, c.api.Agents.GetAgent, &pb.GetAgentRequest{Id: id}, func(r *pb.GetAgentResponse) error { return c.showAgent(r.GetAgent()) })
+}
+
+type agentChange struct {
+	managedAgent
+	Name *string `placeholder:"NAME" help:"A new name."`
+	definitionFlags
+}
+
+func (c *agentChange) Run(ctx context.Context) error {
+	agent, mask, err := c.definition()
+	if err != nil {
+		return err
+	}
+	if take(mask, "name", &agent.Name, c.Name); len(mask.GetPaths()) == 0 {
+		return errors.New("nothing to change: give a flag such as --name or --instructions")
+	}
+	if agent.Id, err = c.id(ctx); err != nil {
+		return err
+	}
+	return call(ctx, c.api.Agents.UpdateAgent, &pb.UpdateAgentRequest{Agent: agent, UpdateMask: mask}, func(r *pb.UpdateAgentResponse) error {
+		return c.showAgent(r.GetAgent())
+	})
+}
+
+type agentRemove struct {
+	manageFlags
+	Agent string `required:"" placeholder:"ID" help:"The agent's id. A name will not do, since this cannot be undone."`
+}
+
+func (c *agentRemove) Run(ctx context.Context) error {
+	err := call(ctx, c.api.Agents.RemoveAgent, &pb.RemoveAgentRequest{Id: c.Agent}, func(r *pb.RemoveAgentResponse) error {
+		return c.done(r, "Removed agent %s.", c.Agent)
+	})
+	if err != nil && !ids.Valid(strings.ToLower(strings.TrimSpace(c.Agent)), ids.Short) {
+		return fmt.Errorf("%w: give its id, which `houston agent list` shows", err)
+	}
+	return err
+}
+
+type agentAssign struct {
+	managedAgent
+	userFlag
+}
+
+func (c *agentAssign) Run(ctx context.Context) error {
+	id, err := c.id(ctx)
+	if err != nil {
+		return err
+	}
+	return call(ctx, c.api.Agents.AssignAgent, &pb.AssignAgentRequest{Id: id, UserId: c.User}, func(r *pb.AssignAgentResponse) error {
+		return c.done(r.GetAgent(), "Assigned %s to user %s.", r.GetAgent().GetName(), c.User)
+	})
+}
+
+type agentUnassign struct {
+	managedAgent
+	userFlag
+}
+
+func (c *agentUnassign) Run(ctx context.Context) error {
+	id, err := c.id(ctx)
+	if err != nil {
+		return err
+	}
+	return call(ctx, c.api.Agents.UnassignAgent, &pb.UnassignAgentRequest{Id: id, UserId: c.User}, func(r *pb.UnassignAgentResponse) error {
+		return c.done(r.GetAgent(), "Withdrew %s from user %s.", r.GetAgent().GetName(), c.User)
+	})
+}
+
+type agentChoices struct{ manageFlags }
+
+func (c *agentChoices) Run(ctx context.Context) error {
+	list := func(names ...string) string { return cmp.Or(strings.Join(names, ", "), "(none)") }
+	return call(ctx, c.api.Agents.ListChoices, &pb.ListChoicesRequest{}, func(r *pb.ListChoicesResponse) error {
+		return c.table(r, [][]string{
+			{"providers", list(r.GetProviders()...)},
+			{"default provider", list(r.GetDefaultProvider())},
+			{"programs", list(r.GetPrograms()...)},
+			{"MCP servers", list(r.GetMcpServers()...)},
+			{"tool groups", list(r.GetToolGroups()...)},
+		})
+	})
+}
+
+// showAgent prints the instructions last, and with their lines, which a table would lose.
+func (f *manageFlags) showAgent(agent *pb.Agent) error {
+	rows := [][]string{{"id", agent.GetId()}}
+	for _, field := range agentfile.Fields(agent) {
+		if field.Key != "instructions" {
+			rows = append(rows, []string{field.Key, field.Value})
+		}
+	}
+	err := f.show(agent, append(rows,
+		[]string{"assignees", strings.Join(agent.GetAssignees(), ", ")},
+		[]string{"access", agent.GetAccess()},
+		[]string{"created", day(agent.GetCreatedAt())})...)
+	if instructions := agent.GetSettings().GetInstructions(); instructions != "" && !f.JSON {
+		output.Text("\n" + strings.TrimSuffix(instructions, "\n") + "\n")
+	}
+	return err
+}

@@ -1,0 +1,73 @@
+package client
+
+import (
+	"fmt"
+	"strings"
+
+	"google.golang.org/protobuf/types/known/fieldmaskpb"
+
+	"github.com/houston/houston/internal/cli/agentfile"
+	pb "github.com/houston/houston/internal/gen/managev1"
+	"github.com/houston/houston/pkg/events/eventsv1"
+)
+
+// definitionFlags say what an agent is. A flag that was not given is nil.
+type definitionFlags struct {
+	Program      *string  `xor:"runtime" placeholder:"NAME" help:"Run on one of the operator's programs, which takes only --instructions and --max-seconds of the settings."`
+	Model        *string  `xor:"runtime" placeholder:"PROVIDER/MODEL" help:"Run on a model. The word default takes the server's."`
+	Role         *string  `placeholder:"TITLE" help:"Job title."`
+	Description  *string  `placeholder:"TEXT" help:"What the agent is for."`
+	Instructions *string  `placeholder:"TEXT" help:"Standing instructions."`
+	Effort       *string  `placeholder:"LEVEL" help:"minimal, low, medium, high or xhigh."`
+	MCP          []string `sep:"none" name:"mcp" placeholder:"NAME" help:"MCP servers whose tools it may call."`
+	Tools        []string `sep:"none" placeholder:"GROUP" help:"Groups of built-in tools: some of files, notes, skills, fetch and shell, or none."`
+	Approvals    []string `sep:"none" placeholder:"TOOL" help:"Tools, groups or MCP servers whose calls a person must approve."`
+	MaxSteps     *uint32  `placeholder:"N" help:"Steps in one turn (0: the default)."`
+	MaxSeconds   *uint32  `placeholder:"N" help:"Seconds in one turn (0: the default)."`
+	MaxTokens    *uint32  `placeholder:"N" help:"Tokens in one turn (0: the default)."`
+}
+
+// definition gives the values of the flags, and the mask of those that were given.
+func (f definitionFlags) definition() (*pb.Agent, *fieldmaskpb.FieldMask, error) {
+	limits := &eventsv1.Limits{}
+	settings := &eventsv1.Settings{Limits: limits}
+	agent, mask := &pb.Agent{Settings: settings}, &fieldmaskpb.FieldMask{}
+	if f.Program != nil || f.Model != nil {
+		// Either one replaces the other.
+		mask.Paths = []string{"settings.program", "settings.provider", "settings.model"}
+	}
+	if f.Program != nil {
+		settings.Program = *f.Program
+	}
+	if f.Model != nil {
+		var err error
+		if settings.Provider, settings.Model, err = agentfile.ParseModel(*f.Model); err != nil {
+			return nil, nil, fmt.Errorf("--model: %w", err)
+		}
+	}
+	take(mask, "role", &agent.Role, f.Role)
+	take(mask, "description", &agent.Description, f.Description)
+	take(mask, "settings.instructions", &settings.Instructions, f.Instructions)
+	take(mask, "settings.effort", &settings.Effort, f.Effort)
+	take(mask, "settings.mcp_servers", &settings.McpServers, names(f.MCP))
+	take(mask, "settings.tools", &settings.Tools, names(f.Tools))
+	take(mask, "settings.approvals", &settings.Approvals, names(f.Approvals))
+	take(mask, "settings.limits.steps", &limits.Steps, f.MaxSteps)
+	take(mask, "settings.limits.seconds", &limits.Seconds, f.MaxSeconds)
+	take(mask, "settings.limits.tokens", &limits.Tokens, f.MaxTokens)
+	return agent, mask, nil
+}
+
+func take[T any](mask *fieldmaskpb.FieldMask, path string, field, flag *T) {
+	if flag != nil {
+		*field, mask.Paths = *flag, append(mask.Paths, path)
+	}
+}
+
+// names splits at commas itself: kong would make an empty value look like a flag that was not given.
+func names(flag []string) *[]string {
+	if flag == nil {
+		return nil
+	}
+	return new(strings.Split(strings.Join(flag, ","), ","))
+}

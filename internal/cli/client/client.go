@@ -1,0 +1,102 @@
+// Package client has the commands that call a gateway with a key or a token.
+package client
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/houston/houston/internal/cli/datadir"
+	"github.com/houston/houston/internal/domain/directory"
+	"github.com/houston/houston/internal/domain/ids"
+	"github.com/houston/houston/pkg/api"
+	"github.com/houston/houston/pkg/client"
+)
+
+// Commands are in the order of the help.
+type Commands struct {
+	Mission missionCommands `cmd:"" group:"Missions" help:"Start, read, follow and cancel missions."`
+	File    fileCommands    `cmd:"" group:"Missions" help:"Upload, list, download and delete an agent's files."`
+
+	Agent   agentCommands  `cmd:"" group:"Management" help:"Create, change, assign and remove agents."`
+	Apply   applyCommand   `cmd:"" group:"Management" help:"Bring an organization's agents into line with a file."`
+	Org     orgCommands    `cmd:"" group:"Management" help:"Manage organizations, their members and their limits."`
+	User    userCommands   `cmd:"" group:"Management" help:"Manage users."`
+	Key     keyCommands    `cmd:"" group:"Management" help:"Manage API keys."`
+	Token   tokenCommands  `cmd:"" group:"Management" help:"Manage account tokens."`
+	Console consoleCommand `cmd:"" group:"Management" help:"Print a link that signs one browser in to the console."`
+
+	Webhook webhookCommands `cmd:"" group:"Webhooks" help:"Receive, inspect and resend webhooks."`
+}
+
+// clientFlags are on every command that calls a gateway. Credentials have no flags, since a
+// command line is visible to other users.
+type clientFlags struct {
+	URL  string `env:"HOUSTON_URL" placeholder:"URL" help:"The gateway (default: the data folder's server)."`
+	Org  string `env:"HOUSTON_ORG" placeholder:"ID" help:"Organization to act in (default: your personal one)."`
+	JSON bool   `name:"json" help:"Print JSON, for scripts."`
+	datadir.Flag
+}
+
+// public is a client of the public API. Either kind of credential opens that.
+func (f clientFlags) public() (*client.Client, error) {
+	token := cmp.Or(os.Getenv("HOUSTON_API_KEY"), os.Getenv("HOUSTON_ACCOUNT_TOKEN"))
+	return f.client("HOUSTON_API_KEY", token, func(stored directory.Credentials) string { return stored.APIKey })
+}
+
+// account is a client with an account token, whose URL, Token and Org suit the management API.
+func (f clientFlags) account() (*client.Client, error) {
+	const variable = "HOUSTON_ACCOUNT_TOKEN"
+	return f.client(variable, os.Getenv(variable), func(stored directory.Credentials) string { return stored.AccountToken })
+}
+
+func (f clientFlags) client(variable, token string, pick func(directory.Credentials) string) (*client.Client, error) {
+	if token = strings.TrimSpace(token); token == "" {
+		stored, err := datadir.Read[directory.Credentials](f.Dir(), datadir.Credentials)
+		if err != nil {
+			return nil, fmt.Errorf("no credentials: set %s, or name the server's folder with --data (%w)", variable, err)
+		}
+		token = pick(stored)
+	}
+	url := strings.TrimRight(strings.TrimSpace(f.URL), "/")
+	if url == "" {
+		serving, _ := datadir.Read[datadir.Serving](f.Dir(), datadir.Addresses) // Only `serve` writes it.
+		url = cmp.Or(serving.URL, "http://127.0.0.1:8080")
+	}
+	if !strings.Contains(url, "://") {
+		return nil, fmt.Errorf("the URL %q must begin with http:// or https://", url)
+	}
+	return &client.Client{URL: url, Token: token, Org: strings.TrimSpace(f.Org), RetryFor: 2 * time.Second}, nil
+}
+
+// agentID finds an agent by its id, its name or the first word of its name, in any letter case.
+func agentID(ctx context.Context, c *client.Client, given string) (string, error) {
+	given = strings.TrimSpace(given)
+	if id := strings.ToLower(given); ids.Valid(id, ids.Short) {
+		return id, nil
+	}
+	agents, err := c.Agents(ctx)
+	if err != nil {
+		return "", err
+	}
+	var byName, byWord []api.Agent
+	var known []string
+	for _, agent := range agents {
+		if word, _, _ := strings.Cut(agent.Name, " "); strings.EqualFold(agent.Name, given) {
+			byName = append(byName, agent)
+		} else if strings.EqualFold(word, given) {
+			byWord = append(byWord, agent)
+		}
+		known = append(known, fmt.Sprintf("%s %q", agent.ID, agent.Name))
+	}
+	if len(byName) == 0 {
+		byName = byWord
+	}
+	if len(byName) != 1 {
+		return "", fmt.Errorf("%d agents match %q; give the id of one of yours: %s", len(byName), given, cmp.Or(strings.Join(known, ", "), "there are none"))
+	}
+	return byName[0].ID, nil
+}

@@ -1,0 +1,239 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/houston/houston/internal/cli/output"
+	"github.com/houston/houston/internal/domain/directory"
+	"github.com/houston/houston/internal/text/plaintext"
+	"github.com/houston/houston/pkg/api"
+	"github.com/houston/houston/pkg/client"
+)
+
+type missionCommands struct {
+	Start  missionStart  `cmd:"" help:"Start a mission."`
+	Get    missionGet    `cmd:"" help:"Show a mission."`
+	List   missionList   `cmd:"" help:"List an agent's missions, newest first."`
+	Watch  missionWatch  `cmd:"" help:"Stream a mission until it ends."`
+	Reply  missionReply  `cmd:"" help:"Add a turn to a mission."`
+	Cancel missionCancel `cmd:"" help:"Cancel a running mission."`
+	Delete missionDelete `cmd:"" help:"Erase a mission that has ended, for good."`
+}
+
+// agentRef names an agent.
+type agentRef struct {
+	clientFlags
+	Agent string `required:"" placeholder:"AGENT" help:"The agent's id or name."`
+}
+
+func (r agentRef) find(ctx context.Context) (*client.Client, string, error) {
+	c, err := r.public()
+	if err != nil {
+		return nil, "", err
+	}
+	agent, err := agentID(ctx, c, r.Agent)
+	return c, agent, err
+}
+
+// missionRef names a mission.
+type missionRef struct {
+	clientFlags
+	Agent string `placeholder:"AGENT" help:"The agent's id or name (default: whichever of yours has the mission)."`
+	ID    string `arg:"" help:"The mission's id."`
+}
+
+func (r missionRef) find(ctx context.Context) (*client.Client, api.Mission, error) {
+	c, err := r.public()
+	if err != nil {
+		return nil, api.Mission{}, err
+	}
+	mission, err := r.findWith(ctx, c)
+	return c, mission, err
+}
+
+func (r missionRef) findWith(ctx context.Context, c *client.Client) (_ api.Mission, err error) {
+	agents := make([]api.Agent, 1)
+	if r.Agent == "" {
+		agents, err = c.Agents(ctx)
+	} else {
+		agents[0].ID, err = agentID(ctx, c, r.Agent)
+	}
+	if err != nil {
+		return api.Mission{}, err
+	}
+	err = errors.New("mission not found")
+	for _, agent := range agents {
+		var mission api.Mission
+		mission, err = c.Get(ctx, agent.ID, strings.ToLower(strings.TrimSpace(r.ID)))
+		if refused, ok := errors.AsType[*api.Error](err); !ok || refused.Status != http.StatusNotFound {
+			return mission, err
+		}
+	}
+	return api.Mission{}, err
+}
+
+// turnFlags are on the commands that begin a turn.
+type turnFlags struct {
+	Mode           string `placeholder:"MODE" help:"execute, plan or auto (the default)."`
+	IdempotencyKey string `placeholder:"KEY" help:"Makes a repeat of this command start nothing."`
+	Watch          bool   `help:"Stream the answer, and exit non-zero unless the turn completes."`
+}
+
+// readInput joins the words given, or reads standard input for "-".
+func readInput(words []string) (string, error) {
+	if input := strings.Join(words, " "); input != "-" {
+		return input, nil
+	}
+	// One byte over the limit is enough for the server to refuse.
+	input, err := io.ReadAll(io.LimitReader(plaintext.NewReader(os.Stdin), api.MaxBody+1))
+	return string(input), err
+}
+
+type missionStart struct {
+	agentRef
+	turnFlags
+	Model   string   `placeholder:"MODEL" help:"A model of the agent's provider, or PROVIDER/MODEL."`
+	Effort  string   `placeholder:"EFFORT" help:"minimal, low, medium, high or xhigh."`
+	Title   string   `placeholder:"TEXT" help:"Default: made from the input."`
+	Webhook string   `placeholder:"URL" help:"Where to deliver the mission's endings, signed with HOUSTON_WEBHOOK_SECRET if it is set."`
+	Input   []string `arg:"" help:"What the agent is to do, or - for standard input."`
+}
+
+func (m *missionStart) Run(ctx context.Context) error {
+	// The API must ignore an effort that it does not know.
+	if effort := strings.ToLower(strings.TrimSpace(m.Effort)); !slices.Contains(append([]string{"", "max"}, directory.Efforts...), effort) {
+		return fmt.Errorf("invalid --effort (want %s)", strings.Join(directory.Efforts, "|"))
+	}
+	c, agent, err := m.find(ctx)
+	if err != nil {
+		return err
+	}
+	request := api.StartRequest{Mode: m.Mode, Model: m.Model, Effort: m.Effort, Title: m.Title}
+	if request.Input, err = readInput(m.Input); err != nil {
+		return err
+	}
+	if m.Webhook != "" {
+		request.Webhook = &api.Webhook{URL: m.Webhook, Secret: os.Getenv("HOUSTON_WEBHOOK_SECRET")}
+	}
+	mission, err := c.Start(ctx, agent, request, m.IdempotencyKey)
+	if err == nil && m.Watch {
+		return watch(ctx, c, mission, 0, m.JSON)
+	}
+	return printMission(mission, m.JSON, err)
+}
+
+type missionReply struct {
+	missionRef
+	turnFlags
+	Approve []string `placeholder:"ID" help:"Approve a pending tool call."`
+	Decline []string `placeholder:"ID" help:"Decline a pending tool call."`
+	Input   []string `arg:"" optional:"" help:"The message, or - for standard input."`
+}
+
+func (m *missionReply) Run(ctx context.Context) error {
+	c, mission, err := m.find(ctx)
+	if err != nil {
+		return err
+	}
+	request := api.MessageRequest{Mode: m.Mode}
+	if request.Input, err = readInput(m.Input); err != nil {
+		return err
+	}
+	for i, id := range append(m.Approve, m.Decline...) {
+		request.Approvals = append(request.Approvals, api.Approval{ID: id, Approved: i < len(m.Approve)})
+	}
+	mission, err = c.Reply(ctx, mission.AgentSlug, mission.ID, request, m.IdempotencyKey)
+	if err == nil && m.Watch && mission.After != nil {
+		return watch(ctx, c, mission, *mission.After, m.JSON)
+	}
+	return printMission(mission, m.JSON, err)
+}
+
+type missionGet struct{ missionRef }
+
+func (m *missionGet) Run(ctx context.Context) error {
+	_, mission, err := m.find(ctx)
+	return printMission(mission, m.JSON, err)
+}
+
+type missionWatch struct {
+	missionRef
+	After int `placeholder:"ID" help:"Begin after this frame."`
+}
+
+func (m *missionWatch) Run(ctx context.Context) error {
+	c, mission, err := m.find(ctx)
+	if err != nil {
+		return err
+	}
+	return watch(ctx, c, mission, m.After, m.JSON)
+}
+
+type missionCancel struct{ missionRef }
+
+func (m *missionCancel) Run(ctx context.Context) error {
+	c, mission, err := m.find(ctx)
+	if err == nil {
+		mission, err = c.Cancel(ctx, mission.AgentSlug, mission.ID)
+	}
+	return printMission(mission, m.JSON, err)
+}
+
+type missionList struct {
+	agentRef
+	Limit  int    `default:"50" placeholder:"N" help:"At most 200 (default: ${default})."`
+	Status string `placeholder:"STATUS" help:"running, completed, failed or canceled."`
+	Cursor string `placeholder:"CURSOR" help:"Go on from an earlier page."`
+}
+
+func (m *missionList) Run(ctx context.Context) error {
+	c, agent, err := m.find(ctx)
+	if err != nil {
+		return err
+	}
+	page, err := c.List(ctx, agent, client.ListOptions{Limit: m.Limit, Cursor: m.Cursor, Status: api.Status(m.Status)})
+	if err != nil {
+		return err
+	}
+	if m.JSON {
+		return output.JSON(page)
+	}
+	rows := [][]string{{"ID", "STATUS", "TURN", "CREATED", "TITLE"}}
+	for _, mission := range page.Missions {
+		rows = append(rows, []string{mission.ID, string(mission.Status), strconv.Itoa(mission.Turn), mission.CreatedAt.Local().Format(time.DateTime), mission.Title})
+	}
+	if page.NextCursor != "" {
+		defer fmt.Fprintf(os.Stderr, "There are more: add --cursor=%s\n", page.NextCursor)
+	}
+	return output.Table(rows)
+}
+
+// printMission prints the outcome of a call, unless that is an error.
+func printMission(mission api.Mission, asJSON bool, err error) error {
+	if err != nil {
+		return err
+	}
+	if asJSON {
+		return output.JSON(mission)
+	}
+	rows := [][]string{
+		{"id", mission.ID}, {"agent", mission.AgentSlug}, {"title", mission.Title}, {"status", string(mission.Status)},
+		{"turn", strconv.Itoa(mission.Turn)}, {"created", mission.CreatedAt.Local().Format(time.DateTime)},
+	}
+	if err := output.Table(rows); err != nil {
+		return err
+	}
+	if text := mission.Result + mission.Error; text != "" {
+		output.Text("\n" + strings.TrimSuffix(text, "\n") + "\n")
+	}
+	return nil
+}

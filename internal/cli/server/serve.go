@@ -1,0 +1,119 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/houston/houston/internal/cli/datadir"
+	"github.com/houston/houston/internal/cli/endpoint"
+	"github.com/houston/houston/internal/cli/natsconn"
+	"github.com/houston/houston/internal/config"
+	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/ops"
+	"github.com/houston/houston/internal/security/seal"
+	"github.com/houston/houston/services/gateway"
+	"github.com/houston/houston/services/runner"
+	"github.com/houston/houston/services/webhooker"
+)
+
+type serveCommand struct {
+	datadir.Flag
+	configFlag
+	listenFlags
+	runnerFlags
+	opsFlags
+}
+
+// Run starts the same three services as a cluster does, each on a connection of its own.
+func (c *serveCommand) Run(ctx context.Context, secretFiles SecretFiles) error {
+	stopObserving, err := c.observe(ctx, ops.Runner, ops.Gateway, ops.Webhooker)
+	if err != nil {
+		return err
+	}
+	defer stopObserving()
+	if _, err := config.Load(c.Config); err != nil {
+		return err
+	}
+	own, err := natsconn.StartEmbedded(c.Dir())
+	if err != nil {
+		return err
+	}
+	defer own.Stop()
+	listener, err := c.listen()
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	secretKey, err := c.prepare(ctx, own)
+	if err != nil {
+		return UnlessStopped(ctx, err)
+	}
+	if err := datadir.Write(c.Dir(), datadir.Addresses, datadir.Serving{URL: endpoint.LocalURL(listener), NATSURL: own.URL}); err != nil {
+		return err
+	}
+	if err := own.WriteContext(c.Dir()); err != nil {
+		return err
+	}
+
+	services, running := errgroup.WithContext(ctx)
+	start := func(name string, run func(conn *nats.Conn) error) {
+		services.Go(func() error {
+			conn, err := own.Connect(name)
+			if err != nil {
+				return err
+			}
+			defer conn.Close()
+			return run(conn)
+		})
+	}
+	start("webhooker", func(conn *nats.Conn) error {
+		return webhooker.Run(running, webhooker.Options{NATS: conn, SecretKey: secretKey, ConfigFile: c.Config})
+	})
+	startGateway := func(conn *nats.Conn) error {
+		return gateway.Run(running, gateway.Options{
+			NATS: conn, Listener: listener, DataDir: c.Data, SecretKey: secretKey, ConfigFile: c.Config, PublicURL: c.PublicURL,
+			Ready: func() {
+				welcome(running, c.Dir(), endpoint.LocalURL(listener))
+				welcomeToConsole(running, c.Dir(), endpoint.LocalURL(listener), cmp.Or(c.PublicURL, endpoint.LocalURL(listener)))
+			},
+		})
+	}
+	start("runner", func(conn *nats.Conn) error {
+		return runner.Run(running, runner.Options{
+			NATS: conn, DataDir: c.Data, ConfigFile: c.Config, Sole: true, MaxTurns: c.MaxTurns, DrainTimeout: c.DrainTimeout,
+			Hidden: append(append(c.Hide, secretFiles...), c.Data),
+			// The gateway comes second, so that its first answer knows this start's providers.
+			Ready: func() { start("gateway", startGateway) },
+		})
+	})
+	return UnlessStopped(ctx, services.Wait())
+}
+
+func (c *serveCommand) prepare(ctx context.Context, own natsconn.Embedded) (secretKey string, err error) {
+	if secretKey, err = c.Dir().SecretKeys(); err != nil {
+		return "", err
+	}
+	key, err := seal.ParseKey(secretKey)
+	if err != nil {
+		return "", err
+	}
+	conn, err := own.Connect("init")
+	if err != nil {
+		return "", err
+	}
+	defer conn.Close()
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	if _, _, err = prepare(ctx, conn, c.Dir(), eventlog.Layout{}, key); err != nil {
+		return "", err
+	}
+	log, err := eventlog.Open(ctx, conn)
+	if err != nil {
+		return "", err
+	}
+	return secretKey, c.Dir().PutKeyFirst(ctx, log)
+}

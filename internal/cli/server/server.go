@@ -1,0 +1,29 @@
+// Package server has the commands that run houston's services, together or apart.
+package server
+
+import (
+	"context"
+	"errors"
+)
+
+// Commands are the servers. Each of their flags is also a HOUSTON_* variable.
+type Commands struct {
+	Serve     serveCommand     `cmd:"" help:"Run everything, on embedded NATS."`
+	Init      initCommand      `cmd:"" help:"Prepare or upgrade an outside NATS. Safe to repeat."`
+	Gateway   gatewayCommand   `cmd:"" help:"Serve the APIs, on an outside NATS."`
+	Runner    runnerCommand    `cmd:"" help:"Run agents' turns, on an outside NATS."`
+	Webhooker webhookerCommand `cmd:"" help:"Deliver webhooks, on an outside NATS."`
+	Health    healthCommand    `cmd:"" help:"Exit with 0 if a URL answers 200: a probe for containers."`
+}
+
+type configFlag struct {
+	Config string `env:"HOUSTON_CONFIG" placeholder:"FILE" help:"Configuration file."`
+}
+
+// UnlessStopped hides the error of a server that was told to stop while it was still starting.
+func UnlessStopped(ctx context.Context, err error) error {
+	if ctx.Err() != nil && (errors.Is(err, context.Canceled) || errors.Is(err, context.Cause(ctx))) {
+		return nil
+	}
+	return err
+}
