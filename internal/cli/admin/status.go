@@ -3,7 +3,6 @@ package admin
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -103,41 +102,4 @@ func readStatus(ctx context.Context, log *eventlog.Log) (found status, err error
 		}
 	}
 	return found, nil
-}
-
-func (s status) print() error {
-	age := func(since time.Time) string { return max(time.Since(since), 0).Round(time.Second).String() }
-	streams := [][]string{{"STREAM", "MESSAGES", "SIZE", "REPLICAS", "LEADER"}}
-	for _, stream := range s.Streams {
-		replicas := fmt.Sprintf("%d/%d", stream.Current, stream.Replicas)
-		streams = append(streams, []string{stream.Name, fmt.Sprint(stream.Messages), mebibytes(stream.Bytes), replicas, cmp.Or(stream.Leader, "-")})
-	}
-	queues := [][]string{{"QUEUE", "STREAM", "WAITING", "TAKEN"}}
-	for _, queue := range s.Queues {
-		queues = append(queues, []string{queue.Name, queue.Stream, fmt.Sprint(queue.Waiting), fmt.Sprint(queue.Taken)})
-	}
-	services := [][]string{{"SERVICE", "ID", "HOST", "VERSION", "UP"}}
-	for _, service := range s.Services {
-		services = append(services, []string{service.Service, service.ID, service.Host, service.Version, age(service.Started)})
-	}
-	turns := [][]string{{"AGENT", "ORG", "MISSION", "TURN", "FOR", "STATE", "RUNNER"}}
-	for _, turn := range s.Turns {
-		turns = append(turns, []string{turn.Agent, turn.Org, turn.Mission, fmt.Sprint(turn.Turn), age(turn.Since), turn.State, cmp.Or(turn.Runner, "-")})
-	}
-
-	if err := output.Table(streams); err != nil {
-		return err
-	}
-	for _, section := range []struct {
-		rows [][]string
-		none string
-	}{{queues, "No service has made its queue yet."}, {services, "No service is running."}, {turns, "No turn is running."}} {
-		if fmt.Println(); len(section.rows) == 1 {
-			fmt.Println(section.none)
-		} else if err := output.Table(section.rows); err != nil {
-			return err
-		}
-	}
-	fmt.Printf("\n%s\n", s.erasures())
-	return s.printStorage()
 }

@@ -30,14 +30,6 @@ type managedAgent struct {
 	Agent string `required:"" placeholder:"AGENT" help:"The agent's id or name."`
 }
 
-func (a *managedAgent) id(ctx context.Context) (string, error) {
-	account, err := a.account()
-	if err != nil {
-		return "", err
-	}
-	return agentID(ctx, account, a.Agent)
-}
-
 type agentCreate struct {
 	manageFlags
 	Name string `required:"" placeholder:"NAME" help:"The agent's name."`
@@ -78,7 +70,7 @@ func (c *agentList) Run(ctx context.Context) error {
 type agentShow struct{ managedAgent }
 
 func (c *agentShow) Run(ctx context.Context) error {
-	id, err := c.id(ctx)
+	id, err := agentID(ctx, c.rest, c.Agent)
 	if err != nil {
 		return err
 	}
@@ -99,7 +91,7 @@ func (c *agentChange) Run(ctx context.Context) error {
 	if take(mask, "name", &agent.Name, c.Name); len(mask.GetPaths()) == 0 {
 		return errors.New("nothing to change: give a flag such as --name or --instructions")
 	}
-	if agent.Id, err = c.id(ctx); err != nil {
+	if agent.Id, err = agentID(ctx, c.rest, c.Agent); err != nil {
 		return err
 	}
 	return call(ctx, c.api.Agents.UpdateAgent, &pb.UpdateAgentRequest{Agent: agent, UpdateMask: mask}, func(r *pb.UpdateAgentResponse) error {
@@ -128,7 +120,7 @@ type agentAssign struct {
 }
 
 func (c *agentAssign) Run(ctx context.Context) error {
-	id, err := c.id(ctx)
+	id, err := agentID(ctx, c.rest, c.Agent)
 	if err != nil {
 		return err
 	}
@@ -143,7 +135,7 @@ type agentUnassign struct {
 }
 
 func (c *agentUnassign) Run(ctx context.Context) error {
-	id, err := c.id(ctx)
+	id, err := agentID(ctx, c.rest, c.Agent)
 	if err != nil {
 		return err
 	}

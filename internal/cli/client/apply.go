@@ -30,7 +30,6 @@ func (c *applyCommand) Run(ctx context.Context) error {
 			return err
 		}
 	}
-	c.api.Agents = patientAgents{c.api.Agents}
 	steps, err := file.Plan(ctx, c.api, c.Prune)
 	if err != nil {
 		return err

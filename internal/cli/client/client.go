@@ -41,25 +41,25 @@ type clientFlags struct {
 	datadir.Flag
 }
 
-// public is a client of the public API. Either kind of credential opens that.
-func (f clientFlags) public() (*client.Client, error) {
-	token := cmp.Or(os.Getenv("HOUSTON_API_KEY"), os.Getenv("HOUSTON_ACCOUNT_TOKEN"))
-	return f.client("HOUSTON_API_KEY", token, func(stored directory.Credentials) string { return stored.APIKey })
-}
+// credential is what a command needs, by the name of its variable.
+type credential string
 
-// account is a client with an account token, whose URL, Token and Org suit the management API.
-func (f clientFlags) account() (*client.Client, error) {
-	const variable = "HOUSTON_ACCOUNT_TOKEN"
-	return f.client(variable, os.Getenv(variable), func(stored directory.Credentials) string { return stored.AccountToken })
-}
+const (
+	// apiKey opens the public API. So does an account token, which serves if no key is set.
+	apiKey       credential = "HOUSTON_API_KEY"
+	accountToken credential = "HOUSTON_ACCOUNT_TOKEN"
+)
 
-func (f clientFlags) client(variable, token string, pick func(directory.Credentials) string) (*client.Client, error) {
-	if token = strings.TrimSpace(token); token == "" {
+func (f clientFlags) client(needs credential) (*client.Client, error) {
+	token := strings.TrimSpace(cmp.Or(os.Getenv(string(needs)), os.Getenv(string(accountToken))))
+	if token == "" {
 		stored, err := datadir.Read[directory.Credentials](f.Dir(), datadir.Credentials)
 		if err != nil {
-			return nil, fmt.Errorf("no credentials: set %s, or name the server's folder with --data (%w)", variable, err)
+			return nil, fmt.Errorf("no credentials: set %s, or name the server's folder with --data (%w)", needs, err)
 		}
-		token = pick(stored)
+		if token = stored.AccountToken; needs == apiKey {
+			token = stored.APIKey
+		}
 	}
 	url := strings.TrimRight(strings.TrimSpace(f.URL), "/")
 	if url == "" {
@@ -70,6 +70,21 @@ func (f clientFlags) client(variable, token string, pick func(directory.Credenti
 		return nil, fmt.Errorf("the URL %q must begin with http:// or https://", url)
 	}
 	return &client.Client{URL: url, Token: token, Org: strings.TrimSpace(f.Org), RetryFor: 2 * time.Second}, nil
+}
+
+// agentRef names an agent.
+type agentRef struct {
+	clientFlags
+	Agent string `required:"" placeholder:"AGENT" help:"The agent's id or name."`
+}
+
+func (r agentRef) find(ctx context.Context, needs credential) (*client.Client, string, error) {
+	c, err := r.client(needs)
+	if err != nil {
+		return nil, "", err
+	}
+	agent, err := agentID(ctx, c, r.Agent)
+	return c, agent, err
 }
 
 // agentID finds an agent by its id, its name or the first word of its name, in any letter case.

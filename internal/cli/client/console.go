@@ -13,12 +13,8 @@ import (
 type consoleCommand struct{ manageFlags }
 
 func (c *consoleCommand) Run(ctx context.Context) error {
-	account, err := c.account()
-	if err != nil {
-		return err
-	}
 	return call(ctx, c.api.Credentials.CreateSignInLink, &pb.CreateSignInLinkRequest{}, func(link *pb.CreateSignInLinkResponse) error {
-		url, expiresAt := account.URL+link.GetPath(), link.GetExpiresAt().AsTime()
+		url, expiresAt := c.rest.URL+link.GetPath(), link.GetExpiresAt().AsTime()
 		if c.JSON {
 			return output.JSON(map[string]string{"url": url, "expiresAt": expiresAt.Format(time.RFC3339)})
 		}

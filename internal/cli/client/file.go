@@ -7,7 +7,6 @@ import (
 	"strconv"
 
 	"github.com/houston/houston/internal/cli/output"
-	"github.com/houston/houston/pkg/client"
 )
 
 type fileCommands struct {
@@ -17,25 +16,10 @@ type fileCommands struct {
 	Delete   fileDelete   `cmd:"" help:"Delete a file of an agent."`
 }
 
-// workspaceRef names an agent's workspace, which takes an account token.
-type workspaceRef struct {
-	clientFlags
-	Agent string `required:"" placeholder:"AGENT" help:"The agent's id or name."`
-}
-
-func (r workspaceRef) find(ctx context.Context) (*client.Client, string, error) {
-	c, err := r.account()
-	if err != nil {
-		return nil, "", err
-	}
-	agent, err := agentID(ctx, c, r.Agent)
-	return c, agent, err
-}
-
-type fileList struct{ workspaceRef }
+type fileList struct{ agentRef }
 
 func (f *fileList) Run(ctx context.Context) error {
-	c, agent, err := f.find(ctx)
+	c, agent, err := f.find(ctx, accountToken)
 	if err != nil {
 		return err
 	}
@@ -75,7 +59,7 @@ func (f *fileDownload) Run(ctx context.Context) error {
 
 func (f *fileDownload) fetch(ctx context.Context) ([]byte, error) {
 	if f.Mission != "" {
-		c, mission, err := missionRef{clientFlags: f.clientFlags, Agent: f.Agent, ID: f.Mission}.find(ctx)
+		c, mission, err := missionRef{clientFlags: f.clientFlags, Agent: f.Agent, ID: f.Mission}.find(ctx, apiKey)
 		if err != nil {
 			return nil, err
 		}
@@ -84,7 +68,7 @@ func (f *fileDownload) fetch(ctx context.Context) ([]byte, error) {
 	if f.Agent == "" {
 		return nil, fmt.Errorf("say whose %s it is, with --agent or --mission", f.Path)
 	}
-	c, agent, err := workspaceRef{clientFlags: f.clientFlags, Agent: f.Agent}.find(ctx)
+	c, agent, err := agentRef{clientFlags: f.clientFlags, Agent: f.Agent}.find(ctx, accountToken)
 	if err != nil {
 		return nil, err
 	}
@@ -92,12 +76,12 @@ func (f *fileDownload) fetch(ctx context.Context) ([]byte, error) {
 }
 
 type fileDelete struct {
-	workspaceRef
+	agentRef
 	Path string `arg:"" help:"The file's path in the workspace."`
 }
 
 func (f *fileDelete) Run(ctx context.Context) error {
-	c, agent, err := f.find(ctx)
+	c, agent, err := f.find(ctx, accountToken)
 	if err != nil {
 		return err
 	}

@@ -18,7 +18,7 @@ import (
 )
 
 type fileUpload struct {
-	workspaceRef
+	agentRef
 	Source string `arg:"" help:"A file, a folder, or - for standard input."`
 	Path   string `arg:"" optional:"" help:"Its path in the workspace, or a folder ending in / (default: its name)."`
 }
@@ -31,7 +31,7 @@ func (f *fileUpload) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	c, agent, err := f.find(ctx)
+	c, agent, err := f.find(ctx, accountToken)
 	if err != nil {
 		return err
 	}

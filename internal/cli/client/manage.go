@@ -14,30 +14,30 @@ import (
 
 	"github.com/houston/houston/internal/cli/manageclient"
 	"github.com/houston/houston/internal/cli/output"
+	"github.com/houston/houston/pkg/client"
 )
 
 // manageFlags are on every command that calls the management API.
 type manageFlags struct {
 	clientFlags
 	api *manageclient.Client
+	// rest has the same token, for what the public API answers.
+	rest *client.Client
 }
 
 // AfterApply is called by kong, before the command runs.
 func (f *manageFlags) AfterApply() error { return f.actIn(f.Org) }
 
-func (f *manageFlags) actIn(org string) error {
-	account, err := f.account()
-	if err == nil {
-		f.api = manageclient.New(account.URL, account.Token, org)
+func (f *manageFlags) actIn(org string) (err error) {
+	if f.rest, err = f.client(accountToken); err == nil {
+		f.api = manageclient.New(f.rest.URL, f.rest.Token, org)
 	}
 	return err
 }
 
 // call makes one call, and hands a reply to then.
 func call[Request, Reply any](ctx context.Context, procedure func(context.Context, *connect.Request[Request]) (*connect.Response[Reply], error), request *Request, then func(*Reply) error) error {
-	reply, err := patiently(ctx, func(ctx context.Context, request *Request) (*Reply, error) {
-		return manageclient.Call(ctx, procedure, request)
-	}, request)
+	reply, err := manageclient.Call(ctx, procedure, request)
 	if err != nil {
 		return err
 	}

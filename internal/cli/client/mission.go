@@ -29,21 +29,6 @@ type missionCommands struct {
 	Delete missionDelete `cmd:"" help:"Erase a mission that has ended, for good."`
 }
 
-// agentRef names an agent.
-type agentRef struct {
-	clientFlags
-	Agent string `required:"" placeholder:"AGENT" help:"The agent's id or name."`
-}
-
-func (r agentRef) find(ctx context.Context) (*client.Client, string, error) {
-	c, err := r.public()
-	if err != nil {
-		return nil, "", err
-	}
-	agent, err := agentID(ctx, c, r.Agent)
-	return c, agent, err
-}
-
 // missionRef names a mission.
 type missionRef struct {
 	clientFlags
@@ -51,16 +36,10 @@ type missionRef struct {
 	ID    string `arg:"" help:"The mission's id."`
 }
 
-func (r missionRef) find(ctx context.Context) (*client.Client, api.Mission, error) {
-	c, err := r.public()
-	if err != nil {
+func (r missionRef) find(ctx context.Context, needs credential) (c *client.Client, mission api.Mission, err error) {
+	if c, err = r.client(needs); err != nil {
 		return nil, api.Mission{}, err
 	}
-	mission, err := r.findWith(ctx, c)
-	return c, mission, err
-}
-
-func (r missionRef) findWith(ctx context.Context, c *client.Client) (_ api.Mission, err error) {
 	agents := make([]api.Agent, 1)
 	if r.Agent == "" {
 		agents, err = c.Agents(ctx)
@@ -68,17 +47,16 @@ func (r missionRef) findWith(ctx context.Context, c *client.Client) (_ api.Missi
 		agents[0].ID, err = agentID(ctx, c, r.Agent)
 	}
 	if err != nil {
-		return api.Mission{}, err
+		return nil, api.Mission{}, err
 	}
 	err = errors.New("mission not found")
 	for _, agent := range agents {
-		var mission api.Mission
 		mission, err = c.Get(ctx, agent.ID, strings.ToLower(strings.TrimSpace(r.ID)))
 		if refused, ok := errors.AsType[*api.Error](err); !ok || refused.Status != http.StatusNotFound {
-			return mission, err
+			return c, mission, err
 		}
 	}
-	return api.Mission{}, err
+	return nil, api.Mission{}, err
 }
 
 // turnFlags are on the commands that begin a turn.
@@ -113,7 +91,7 @@ func (m *missionStart) Run(ctx context.Context) error {
 	if effort := strings.ToLower(strings.TrimSpace(m.Effort)); !slices.Contains(append([]string{"", "max"}, directory.Efforts...), effort) {
 		return fmt.Errorf("invalid --effort (want %s)", strings.Join(directory.Efforts, "|"))
 	}
-	c, agent, err := m.find(ctx)
+	c, agent, err := m.find(ctx, apiKey)
 	if err != nil {
 		return err
 	}
@@ -140,7 +118,7 @@ type missionReply struct {
 }
 
 func (m *missionReply) Run(ctx context.Context) error {
-	c, mission, err := m.find(ctx)
+	c, mission, err := m.find(ctx, apiKey)
 	if err != nil {
 		return err
 	}
@@ -161,7 +139,7 @@ func (m *missionReply) Run(ctx context.Context) error {
 type missionGet struct{ missionRef }
 
 func (m *missionGet) Run(ctx context.Context) error {
-	_, mission, err := m.find(ctx)
+	_, mission, err := m.find(ctx, apiKey)
 	return printMission(mission, m.JSON, err)
 }
 
@@ -171,7 +149,7 @@ type missionWatch struct {
 }
 
 func (m *missionWatch) Run(ctx context.Context) error {
-	c, mission, err := m.find(ctx)
+	c, mission, err := m.find(ctx, apiKey)
 	if err != nil {
 		return err
 	}
@@ -181,11 +159,28 @@ func (m *missionWatch) Run(ctx context.Context) error {
 type missionCancel struct{ missionRef }
 
 func (m *missionCancel) Run(ctx context.Context) error {
-	c, mission, err := m.find(ctx)
+	c, mission, err := m.find(ctx, apiKey)
 	if err == nil {
 		mission, err = c.Cancel(ctx, mission.AgentSlug, mission.ID)
 	}
 	return printMission(mission, m.JSON, err)
+}
+
+type missionDelete struct{ missionRef }
+
+func (m *missionDelete) Run(ctx context.Context) error {
+	c, mission, err := m.find(ctx, accountToken)
+	if err != nil {
+		return err
+	}
+	if err := c.Delete(ctx, mission.AgentSlug, mission.ID); err != nil {
+		return err
+	}
+	if m.JSON {
+		return output.JSON(map[string]string{"id": mission.ID})
+	}
+	fmt.Println("Deleted", mission.ID)
+	return nil
 }
 
 type missionList struct {
@@ -196,7 +191,7 @@ type missionList struct {
 }
 
 func (m *missionList) Run(ctx context.Context) error {
-	c, agent, err := m.find(ctx)
+	c, agent, err := m.find(ctx, apiKey)
 	if err != nil {
 		return err
 	}

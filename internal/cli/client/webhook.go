@@ -13,7 +13,6 @@ import (
 
 	"github.com/houston/houston/internal/cli/manageclient"
 	"github.com/houston/houston/internal/gen/webhooksv1"
-	"github.com/houston/houston/internal/gen/webhooksv1/webhooksv1connect"
 )
 
 type webhookCommands struct {
@@ -29,15 +28,12 @@ type webhookFlags struct {
 	Mission string `arg:"" optional:"" help:"The mission's id."`
 }
 
-func (f *webhookFlags) service(ctx context.Context) (service webhooksv1connect.WebhookServiceClient, agent string, err error) {
-	c, err := f.account()
-	if err != nil {
-		return nil, "", err
+// agent is empty for all of the caller's.
+func (f *webhookFlags) agent(ctx context.Context) (id string, err error) {
+	if f.Agent == "" {
+		return "", nil
 	}
-	if f.Agent != "" {
-		agent, err = agentID(ctx, c, f.Agent)
-	}
-	return manageclient.Webhooks(c.URL, c.Token, c.Org), agent, err
+	return agentID(ctx, f.rest, f.Agent)
 }
 
 type webhookAttempts struct {
@@ -46,14 +42,14 @@ type webhookAttempts struct {
 }
 
 func (c *webhookAttempts) Run(ctx context.Context) error {
-	service, agent, err := c.service(ctx)
+	agent, err := c.agent(ctx)
 	if err != nil {
 		return err
 	}
 	all := &webhooksv1.ListAttemptsResponse{}
 	request := &webhooksv1.ListAttemptsRequest{AgentId: agent, MissionId: c.Mission, Since: c.Since.at, PageSize: 1000}
 	for more := true; more; more = request.GetPageToken() != "" {
-		page, err := manageclient.Call(ctx, service.ListAttempts, request)
+		page, err := manageclient.Call(ctx, c.api.Webhooks.ListAttempts, request)
 		if err != nil {
 			return err
 		}
@@ -94,21 +90,18 @@ func (c *webhookResend) Validate() error {
 }
 
 func (c *webhookResend) Run(ctx context.Context) error {
-	service, agent, err := c.service(ctx)
+	agent, err := c.agent(ctx)
 	if err != nil {
 		return err
 	}
 	if c.Mission != "" {
-		reply, err := manageclient.Call(ctx, service.Resend, &webhooksv1.ResendRequest{AgentId: agent, MissionId: c.Mission, Turn: c.Turn})
-		if err != nil {
-			return err
-		}
-		return c.print(reply, reply.GetDelivery())
+		request := &webhooksv1.ResendRequest{AgentId: agent, MissionId: c.Mission, Turn: c.Turn}
+		return call(ctx, c.api.Webhooks.Resend, request, func(r *webhooksv1.ResendResponse) error { return c.print(r, r.GetDelivery()) })
 	}
 	all := &webhooksv1.ResendFailedResponse{}
 	request := &webhooksv1.ResendFailedRequest{AgentId: agent, Since: c.FailedSince.at}
 	for more := true; more; more = request.GetPageToken() != "" {
-		page, err := manageclient.Call(ctx, service.ResendFailed, request)
+		page, err := manageclient.Call(ctx, c.api.Webhooks.ResendFailed, request)
 		if err != nil && len(all.GetDeliveries()) > 0 {
 			return fmt.Errorf("%w; %d were resent before that, so run the command again for the rest", err, len(all.GetDeliveries()))
 		} else if err != nil {

@@ -9,10 +9,13 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"time"
 
 	"connectrpc.com/connect"
 
+	"github.com/houston/houston/internal/eventlog"
 	rpc "github.com/houston/houston/internal/gen/managev1/managev1connect"
+	"github.com/houston/houston/internal/gen/webhooksv1/webhooksv1connect"
 	"github.com/houston/houston/pkg/api"
 )
 
@@ -22,16 +25,19 @@ type Client struct {
 	Users       rpc.UserServiceClient
 	Orgs        rpc.OrgServiceClient
 	Credentials rpc.CredentialServiceClient
+	Webhooks    webhooksv1connect.WebhookServiceClient
 }
 
 // New makes a client. An empty org means the user's personal one.
 func New(baseURL, token, org string) *Client {
 	baseURL, via := strings.TrimRight(baseURL, "/"), gate{token: token, org: org}
+	patient := connect.WithInterceptors(connect.UnaryInterceptorFunc(outwaitRateLimit))
 	return &Client{
-		Agents:      rpc.NewAgentServiceClient(via, baseURL),
-		Users:       rpc.NewUserServiceClient(via, baseURL),
-		Orgs:        rpc.NewOrgServiceClient(via, baseURL),
-		Credentials: rpc.NewCredentialServiceClient(via, baseURL),
+		Agents:      rpc.NewAgentServiceClient(via, baseURL, patient),
+		Users:       rpc.NewUserServiceClient(via, baseURL, patient),
+		Orgs:        rpc.NewOrgServiceClient(via, baseURL, patient),
+		Credentials: rpc.NewCredentialServiceClient(via, baseURL, patient),
+		Webhooks:    webhooksv1connect.NewWebhookServiceClient(via, baseURL, patient),
 	}
 }
 
@@ -44,6 +50,21 @@ func Call[Request, Reply any](ctx context.Context, procedure func(context.Contex
 		return nil, err
 	}
 	return response.Msg, nil
+}
+
+// outwaitRateLimit repeats a call that the rate limit refused, which stored nothing.
+func outwaitRateLimit(call connect.UnaryFunc) connect.UnaryFunc {
+	// This outlasts a burst of the user's other clients, but not a lasting flood.
+	const maxRetries = 10
+	return func(ctx context.Context, request connect.AnyRequest) (connect.AnyResponse, error) {
+		for retries := 0; ; retries++ {
+			response, err := call(ctx, request)
+			refused, _ := errors.AsType[*api.Error](err)
+			if refused == nil || refused.Code != api.CodeRateLimited || retries == maxRetries || !eventlog.Pause(ctx, time.Second) {
+				return response, err
+			}
+		}
+	}
 }
 
 // gate signs requests, and reads both forms of refusal: the gateway's gate uses REST's JSON, which

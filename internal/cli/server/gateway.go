@@ -9,6 +9,8 @@ import (
 	"os"
 	"strings"
 
+	"github.com/nats-io/nats.go"
+
 	"github.com/houston/houston/internal/cli/datadir"
 	"github.com/houston/houston/internal/cli/endpoint"
 	"github.com/houston/houston/internal/cli/natsconn"
@@ -25,30 +27,22 @@ type gatewayCommand struct {
 }
 
 func (c *gatewayCommand) Run(ctx context.Context) error {
-	stopObserving, err := c.observe(ctx, ops.Gateway)
-	if err != nil {
-		return err
-	}
-	defer stopObserving()
-	unlock, err := c.Dir().Lock()
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	listener, err := c.listen()
-	if err != nil {
-		return err
-	}
-	conn, err := c.Connect("gateway")
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	return UnlessStopped(ctx, gateway.Run(ctx, gateway.Options{
-		NATS: conn, Listener: listener, DataDir: c.Data, SecretKey: os.Getenv("HOUSTON_SECRET_KEY"),
-		ConfigFile: c.Config, PublicURL: c.PublicURL,
-		Ready: func() { slog.Info("the gateway is ready", "url", endpoint.LocalURL(listener)) },
-	}))
+	return c.runAlone(ctx, ops.Gateway, c.Flags, func(conn *nats.Conn) error {
+		unlock, err := c.Dir().Lock()
+		if err != nil {
+			return err
+		}
+		defer unlock()
+		listener, err := c.listen()
+		if err != nil {
+			return err
+		}
+		return gateway.Run(ctx, gateway.Options{
+			NATS: conn, Listener: listener, DataDir: c.Data, SecretKey: os.Getenv("HOUSTON_SECRET_KEY"),
+			ConfigFile: c.Config, PublicURL: c.PublicURL,
+			Ready: func() { slog.Info("the gateway is ready", "url", endpoint.LocalURL(listener)) },
+		})
+	})
 }
 
 type listenFlags struct {

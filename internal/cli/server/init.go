@@ -73,5 +73,8 @@ func prepare(ctx context.Context, conn *nats.Conn, dir datadir.Dir, want eventlo
 	if created, err = directory.Bootstrap(ctx, log, credentials); err == nil && written && !created {
 		err = os.Remove(dir.Path(datadir.Credentials))
 	}
-	return layout, created, err
+	if err != nil {
+		return layout, created, err
+	}
+	return layout, created, dir.PutKeyFirst(ctx, log)
 }

@@ -22,36 +22,34 @@ type opsFlags struct {
 	LogLevel  string `env:"HOUSTON_LOG_LEVEL" placeholder:"LEVEL" help:"debug, info, warn or error (default: info)."`
 }
 
-// observe sets up all that shows an operator the named services. It comes before they start, and
-// stop after they have drained, so that a probe is answered throughout.
-func (f opsFlags) observe(ctx context.Context, services ...string) (stop func(), err error) {
+// observe surrounds run with all that shows an operator the named services, so that a probe is
+// answered from before they start until after they have drained.
+func (f opsFlags) observe(ctx context.Context, services []string, run func() error) error {
 	if err := f.setUpLog(); err != nil {
-		return nil, err
+		return err
 	}
 	heap.Own()
+	probes := &http.Server{ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
+	defer probes.Close()
 	name := "houston"
 	if len(services) == 1 {
 		name += "-" + services[0]
 	}
 	stopTracing, err := tracing.Start(ctx, name, ops.Version())
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if strings.TrimSpace(f.OpsListen) == "" {
-		return stopTracing, nil
+	defer stopTracing()
+	if strings.TrimSpace(f.OpsListen) != "" {
+		listener, err := endpoint.Listen("--ops-listen", f.OpsListen)
+		if err != nil {
+			return err
+		}
+		probes.Handler = ops.Handler(services...)
+		go func() { _ = probes.Serve(listener) }() // If it fails, so do the probes.
+		slog.Info("serving probes and metrics", "url", endpoint.LocalURL(listener))
 	}
-	listener, err := endpoint.Listen("--ops-listen", f.OpsListen)
-	if err != nil {
-		stopTracing()
-		return nil, err
-	}
-	server := &http.Server{Handler: ops.Handler(services...), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
-	go func() { _ = server.Serve(listener) }() // If it fails, so do the probes.
-	slog.Info("serving probes and metrics", "url", endpoint.LocalURL(listener))
-	return func() {
-		stopTracing()
-		_ = server.Close()
-	}, nil
+	return UnlessStopped(ctx, run())
 }
 
 func (f opsFlags) setUpLog() error {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nats-io/nats.go"
+
 	"github.com/houston/houston/internal/cli/datadir"
 	"github.com/houston/houston/internal/cli/natsconn"
 	"github.com/houston/houston/internal/ops"
@@ -22,21 +24,13 @@ type runnerCommand struct {
 }
 
 func (c *runnerCommand) Run(ctx context.Context, secretFiles SecretFiles) error {
-	stopObserving, err := c.observe(ctx, ops.Runner)
-	if err != nil {
-		return err
-	}
-	defer stopObserving()
-	conn, err := c.Connect("runner")
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	return UnlessStopped(ctx, runner.Run(ctx, runner.Options{
-		NATS: conn, DataDir: c.Data, ConfigFile: c.Config, MaxTurns: c.MaxTurns, DrainTimeout: c.DrainTimeout,
-		Hidden: slices.Concat(secretFiles, c.Hide, []string{c.Data, c.NATSCreds, c.NATSNKey, c.NATSKey}),
-		Ready:  func() { slog.Info("the runner is ready") },
-	}))
+	return c.runAlone(ctx, ops.Runner, c.Flags, func(conn *nats.Conn) error {
+		return runner.Run(ctx, runner.Options{
+			NATS: conn, DataDir: c.Data, ConfigFile: c.Config, MaxTurns: c.MaxTurns, DrainTimeout: c.DrainTimeout,
+			Hidden: slices.Concat(secretFiles, c.Hide, []string{c.Data, c.NATSCreds, c.NATSNKey, c.NATSKey}),
+			Ready:  func() { slog.Info("the runner is ready") },
+		})
+	})
 }
 
 // SecretFiles are the files that NAME_FILE variables named, which a runner hides from programs.

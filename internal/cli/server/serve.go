@@ -28,13 +28,12 @@ type serveCommand struct {
 	opsFlags
 }
 
-// Run starts the same three services as a cluster does, each on a connection of its own.
 func (c *serveCommand) Run(ctx context.Context, secretFiles SecretFiles) error {
-	stopObserving, err := c.observe(ctx, ops.Runner, ops.Gateway, ops.Webhooker)
-	if err != nil {
-		return err
-	}
-	defer stopObserving()
+	return c.observe(ctx, []string{ops.Runner, ops.Gateway, ops.Webhooker}, func() error { return c.serve(ctx, secretFiles) })
+}
+
+// serve starts the same three services as a cluster does, each on a connection of its own.
+func (c *serveCommand) serve(ctx context.Context, secretFiles SecretFiles) error {
 	if _, err := config.Load(c.Config); err != nil {
 		return err
 	}
@@ -48,11 +47,15 @@ func (c *serveCommand) Run(ctx context.Context, secretFiles SecretFiles) error {
 		return err
 	}
 	defer listener.Close()
-	secretKey, err := c.prepare(ctx, own)
+	secretKey, err := c.Dir().SecretKeys()
 	if err != nil {
-		return UnlessStopped(ctx, err)
+		return err
 	}
-	if err := datadir.Write(c.Dir(), datadir.Addresses, datadir.Serving{URL: endpoint.LocalURL(listener), NATSURL: own.URL}); err != nil {
+	if err := connected(own.Connect, "init", func(conn *nats.Conn) error { return c.prepare(ctx, conn, secretKey) }); err != nil {
+		return err
+	}
+	url := endpoint.LocalURL(listener)
+	if err := datadir.Write(c.Dir(), datadir.Addresses, datadir.Serving{URL: url, NATSURL: own.URL}); err != nil {
 		return err
 	}
 	if err := own.WriteContext(c.Dir()); err != nil {
@@ -61,59 +64,35 @@ func (c *serveCommand) Run(ctx context.Context, secretFiles SecretFiles) error {
 
 	services, running := errgroup.WithContext(ctx)
 	start := func(name string, run func(conn *nats.Conn) error) {
-		services.Go(func() error {
-			conn, err := own.Connect(name)
-			if err != nil {
-				return err
-			}
-			defer conn.Close()
-			return run(conn)
-		})
+		services.Go(func() error { return connected(own.Connect, name, run) })
 	}
-	start("webhooker", func(conn *nats.Conn) error {
+	start(ops.Webhooker, func(conn *nats.Conn) error {
 		return webhooker.Run(running, webhooker.Options{NATS: conn, SecretKey: secretKey, ConfigFile: c.Config})
 	})
 	startGateway := func(conn *nats.Conn) error {
 		return gateway.Run(running, gateway.Options{
 			NATS: conn, Listener: listener, DataDir: c.Data, SecretKey: secretKey, ConfigFile: c.Config, PublicURL: c.PublicURL,
-			Ready: func() {
-				welcome(running, c.Dir(), endpoint.LocalURL(listener))
-				welcomeToConsole(running, c.Dir(), endpoint.LocalURL(listener), cmp.Or(c.PublicURL, endpoint.LocalURL(listener)))
-			},
+			Ready: func() { welcome(running, c.Dir(), url, cmp.Or(c.PublicURL, url)) },
 		})
 	}
-	start("runner", func(conn *nats.Conn) error {
+	start(ops.Runner, func(conn *nats.Conn) error {
 		return runner.Run(running, runner.Options{
 			NATS: conn, DataDir: c.Data, ConfigFile: c.Config, Sole: true, MaxTurns: c.MaxTurns, DrainTimeout: c.DrainTimeout,
 			Hidden: append(append(c.Hide, secretFiles...), c.Data),
 			// The gateway comes second, so that its first answer knows this start's providers.
-			Ready: func() { start("gateway", startGateway) },
+			Ready: func() { start(ops.Gateway, startGateway) },
 		})
 	})
-	return UnlessStopped(ctx, services.Wait())
+	return services.Wait()
 }
 
-func (c *serveCommand) prepare(ctx context.Context, own natsconn.Embedded) (secretKey string, err error) {
-	if secretKey, err = c.Dir().SecretKeys(); err != nil {
-		return "", err
-	}
+func (c *serveCommand) prepare(ctx context.Context, conn *nats.Conn, secretKey string) error {
 	key, err := seal.ParseKey(secretKey)
 	if err != nil {
-		return "", err
+		return err
 	}
-	conn, err := own.Connect("init")
-	if err != nil {
-		return "", err
-	}
-	defer conn.Close()
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	if _, _, err = prepare(ctx, conn, c.Dir(), eventlog.Layout{}, key); err != nil {
-		return "", err
-	}
-	log, err := eventlog.Open(ctx, conn)
-	if err != nil {
-		return "", err
-	}
-	return secretKey, c.Dir().PutKeyFirst(ctx, log)
+	_, _, err = prepare(ctx, conn, c.Dir(), eventlog.Layout{}, key)
+	return err
 }

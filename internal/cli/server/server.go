@@ -4,6 +4,10 @@ package server
 import (
 	"context"
 	"errors"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/houston/houston/internal/cli/natsconn"
 )
 
 // Commands are the servers. Each of their flags is also a HOUSTON_* variable.
@@ -18,6 +22,21 @@ type Commands struct {
 
 type configFlag struct {
 	Config string `env:"HOUSTON_CONFIG" placeholder:"FILE" help:"Configuration file."`
+}
+
+// runAlone runs one service of a cluster as the whole of this process.
+func (f opsFlags) runAlone(ctx context.Context, service string, outside natsconn.Flags, run func(*nats.Conn) error) error {
+	return f.observe(ctx, []string{service}, func() error { return connected(outside.Connect, service, run) })
+}
+
+// connected gives run a connection of its own, which NATS lists by name.
+func connected(connect func(name string) (*nats.Conn, error), name string, run func(*nats.Conn) error) error {
+	conn, err := connect(name)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	return run(conn)
 }
 
 // UnlessStopped hides the error of a server that was told to stop while it was still starting.

@@ -5,6 +5,8 @@ import (
 	"log/slog"
 	"os"
 
+	"github.com/nats-io/nats.go"
+
 	"github.com/houston/houston/internal/cli/natsconn"
 	"github.com/houston/houston/internal/ops"
 	"github.com/houston/houston/services/webhooker"
@@ -17,18 +19,10 @@ type webhookerCommand struct {
 }
 
 func (c *webhookerCommand) Run(ctx context.Context) error {
-	stopObserving, err := c.observe(ctx, ops.Webhooker)
-	if err != nil {
-		return err
-	}
-	defer stopObserving()
-	conn, err := c.Connect("webhooker")
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	return UnlessStopped(ctx, webhooker.Run(ctx, webhooker.Options{
-		NATS: conn, SecretKey: os.Getenv("HOUSTON_SECRET_KEY"), ConfigFile: c.Config,
-		Ready: func() { slog.Info("the webhooker is ready") },
-	}))
+	return c.runAlone(ctx, ops.Webhooker, c.Flags, func(conn *nats.Conn) error {
+		return webhooker.Run(ctx, webhooker.Options{
+			NATS: conn, SecretKey: os.Getenv("HOUSTON_SECRET_KEY"), ConfigFile: c.Config,
+			Ready: func() { slog.Info("the webhooker is ready") },
+		})
+	})
 }

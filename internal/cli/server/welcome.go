@@ -17,12 +17,18 @@ import (
 	"github.com/houston/houston/pkg/client"
 )
 
-// welcome prints a line that runs a mission. It names the folder with the key and not the key,
-// since a server's output ends up in logs.
-func welcome(ctx context.Context, dir datadir.Dir, url string) {
+// welcome says how to begin.
+func welcome(ctx context.Context, dir datadir.Dir, url, publicURL string) {
 	fmt.Printf("houston is ready at %s\n", url)
-	credentials, _ := datadir.Read[directory.Credentials](dir, datadir.Credentials) // Without them the call is refused.
-	agents, err := (&client.Client{URL: url, Token: credentials.APIKey}).Agents(ctx)
+	credentials, _ := datadir.Read[directory.Credentials](dir, datadir.Credentials) // Without them the calls are refused.
+	offerMission(ctx, dir, &client.Client{URL: url, Token: credentials.APIKey})
+	offerConsole(ctx, dir, manageclient.New(url, credentials.AccountToken, ""), publicURL)
+}
+
+// offerMission prints a line that runs a mission. It names the folder with the key and not the key,
+// since a server's output ends up in logs.
+func offerMission(ctx context.Context, dir datadir.Dir, public *client.Client) {
+	agents, err := public.Agents(ctx)
 	if err != nil || len(agents) == 0 {
 		fmt.Println("With a key in HOUSTON_API_KEY, `houston mission start --agent AGENT --watch INPUT` runs a mission.")
 		return
@@ -40,12 +46,10 @@ func welcome(ctx context.Context, dir datadir.Dir, url string) {
 	fmt.Printf("  %s mission start --data %s --agent %s --watch 'Hello, Houston'\n\n", shellWord(binary), shellWord(string(dir)), agent.ID)
 }
 
-// welcomeToConsole prints a sign-in link only to a terminal, since other output ends up in logs.
-func welcomeToConsole(ctx context.Context, dir datadir.Dir, url, publicURL string) {
+// offerConsole prints a sign-in link only to a terminal, since other output ends up in logs.
+func offerConsole(ctx context.Context, dir datadir.Dir, manage *manageclient.Client, publicURL string) {
 	if output.ToTerminal() {
-		credentials, _ := datadir.Read[directory.Credentials](dir, datadir.Credentials) // Without them the call is refused.
-		create := manageclient.New(url, credentials.AccountToken, "").Credentials.CreateSignInLink
-		if link, err := manageclient.Call(ctx, create, &pb.CreateSignInLinkRequest{}); err == nil {
+		if link, err := manageclient.Call(ctx, manage.Credentials.CreateSignInLink, &pb.CreateSignInLinkRequest{}); err == nil {
 			fmt.Printf("This link signs you in to the console, once. `houston console` makes another.\n\n  %s%s\n\n", publicURL, link.GetPath())
 			return
 		}
