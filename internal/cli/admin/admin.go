@@ -57,50 +57,47 @@ func reachNATS(dir datadir.Dir) (natsconn.Embedded, error) {
 	return natsconn.Embedded{URL: serving.NATSURL, Stop: func() {}}, err
 }
 
-// connect reaches the outside NATS, or else the one that local gives for the data folder.
-func (f streamsFlags) connect(ctx context.Context, command string, local localNATS) (conn *nats.Conn, leave func(), err error) {
-	server, stop := natsconn.Flags{NATS: f.NATS, AccessFlags: f.AccessFlags}, func() {}
+// withNATS gives use a connection to the outside NATS, or else to the one that local gives for the data folder.
+func (f streamsFlags) withNATS(ctx context.Context, command string, local localNATS, use func(*nats.Conn) error) error {
+	server := natsconn.Flags{NATS: f.NATS, AccessFlags: f.AccessFlags}
 	if !f.outside() {
 		own, err := local(f.Dir())
 		if err != nil {
-			return nil, nil, err
+			return err
 		}
-		server, stop = natsconn.Flags{NATS: own.URL}, own.Stop
+		defer own.Stop()
+		server = natsconn.Flags{NATS: own.URL}
 	}
 	ctx, cancel := context.WithTimeout(ctx, f.Wait)
 	defer cancel()
-	if conn, err = server.ConnectNow(ctx, command); err != nil {
-		stop()
-		return nil, nil, err
-	}
-	return conn, func() { conn.Close(); stop() }, nil
-}
-
-// open reaches the streams of a deployment, whether or not its services run.
-func (f streamsFlags) open(ctx context.Context, command string) (log *eventlog.Log, leave func(), err error) {
-	return f.openWith(ctx, command, reachNATS, eventlog.OpenToRead)
-}
-
-func (f streamsFlags) openWith(ctx context.Context, command string, local localNATS, open func(context.Context, *nats.Conn) (*eventlog.Log, error)) (log *eventlog.Log, leave func(), err error) {
-	conn, leave, err := f.connect(ctx, command, local)
+	conn, err := server.ConnectNow(ctx, command)
 	if err != nil {
-		return nil, nil, err
+		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, f.Wait)
-	defer cancel()
-	if log, err = open(ctx, conn); err != nil {
-		leave()
-		return nil, nil, fmt.Errorf("cannot read houston's streams: %w", err)
-	}
-	// This may be the first start of a folder's NATS after damage, and only that start shows the cut.
-	dir := f.Data
-	if f.outside() {
-		dir = ""
-	}
-	if err := log.Check(ctx, dir); err != nil {
-		slog.Warn("cannot check the streams for losses", "error", err)
-	}
-	return log, leave, nil
+	defer conn.Close()
+	return use(conn)
+}
+
+// withLog gives use the streams of a deployment, whether or not its services run.
+func (f streamsFlags) withLog(ctx context.Context, command string, local localNATS, open func(context.Context, *nats.Conn) (*eventlog.Log, error), use func(*eventlog.Log) error) error {
+	return f.withNATS(ctx, command, local, func(conn *nats.Conn) error {
+		waiting, cancel := context.WithTimeout(ctx, f.Wait)
+		defer cancel()
+		log, err := open(waiting, conn)
+		if err != nil {
+			return fmt.Errorf("cannot read houston's streams: %w", err)
+		}
+		// This may be the first start of a folder's NATS after damage, and only that start shows the cut.
+		dir := f.Data
+		if f.outside() {
+			dir = ""
+		}
+		if err := log.Check(waiting, dir); err != nil {
+			slog.Warn("cannot check the streams for losses", "error", err)
+		}
+		cancel()
+		return use(log)
+	})
 }
 
 // mebibytes is a size for people.

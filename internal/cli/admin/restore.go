@@ -75,21 +75,18 @@ func (c *restoreCommand) findKey(keyCheck string) (*seal.Key, error) {
 }
 
 func (c *restoreCommand) restore(ctx context.Context, file *backup.File, key *seal.Key, report *restoreReport) error {
-	conn, leave, err := c.connect(ctx, "restore", natsconn.StartEmbedded)
-	if err != nil {
-		return err
-	}
-	defer leave()
-	target, err := c.begin(ctx, conn, file.Layout(c.Replicas))
-	if err != nil {
-		return err
-	}
-	failed, err := file.Restore(ctx, target, key)
-	if err != nil {
-		return fmt.Errorf("%w; no service will start until `houston restore` has been run again", err)
-	}
-	report.Replicas, report.Failed = target.Layout.Replicas, turnStatuses(failed)
-	return c.Dir().PutKeyFirst(ctx, target.Log)
+	return c.withNATS(ctx, "restore", natsconn.StartEmbedded, func(conn *nats.Conn) error {
+		target, err := c.begin(ctx, conn, file.Layout(c.Replicas))
+		if err != nil {
+			return err
+		}
+		failed, err := file.Restore(ctx, target, key)
+		if err != nil {
+			return fmt.Errorf("%w; no service will start until `houston restore` has been run again", err)
+		}
+		report.Replicas, report.Failed = target.Layout.Replicas, turnStatuses(failed)
+		return c.Dir().PutKeyFirst(ctx, target.Log)
+	})
 }
 
 func (c *restoreCommand) begin(ctx context.Context, conn *nats.Conn, layout eventlog.Layout) (*eventlog.Restore, error) {

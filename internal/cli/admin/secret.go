@@ -25,21 +25,12 @@ func (c *rotateCommand) Run(ctx context.Context) error {
 	if (c.outside() || given != "") && !strings.Contains(given, ",") {
 		return errors.New("set HOUSTON_SECRET_KEY to the new key, a comma and the old key; `openssl rand -hex 32` makes a new one")
 	}
-	local := reachNATS
+	local, rotation := reachNATS, func(log *eventlog.Log) error { return rotate(ctx, log, given) }
 	if given == "" {
-		local = stoppedNATS // A running `serve` could not know the new key.
+		// A running `serve` could not know the new key.
+		local, rotation = stoppedNATS, func(log *eventlog.Log) error { return c.rotateSaved(ctx, log) }
 	}
-	log, leave, err := c.openWith(ctx, "secret rotate", local, eventlog.Open)
-	if err != nil {
-		return err
-	}
-	defer leave()
-	if given == "" {
-		err = c.rotateSaved(ctx, log)
-	} else {
-		err = rotate(ctx, log, given)
-	}
-	switch {
+	switch err := c.withLog(ctx, "secret rotate", local, eventlog.Open, rotation); {
 	case err != nil:
 		return err
 	case c.JSON:

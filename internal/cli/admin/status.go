@@ -3,6 +3,7 @@ package admin
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -49,19 +50,16 @@ func turnStatuses(running []eventlog.Running) []turnStatus {
 }
 
 func (c *statusCommand) Run(ctx context.Context) error {
-	log, leave, err := c.open(ctx, "status")
-	if err != nil {
-		return err
-	}
-	defer leave()
-	found, err := readStatus(ctx, log)
-	if err != nil {
-		return err
-	}
-	if c.JSON {
-		return output.JSON(found)
-	}
-	return found.print()
+	return c.withLog(ctx, "status", reachNATS, eventlog.OpenToRead, func(log *eventlog.Log) error {
+		found, err := readStatus(ctx, log)
+		if err != nil {
+			return err
+		}
+		if c.JSON {
+			return output.JSON(found)
+		}
+		return found.print()
+	})
 }
 
 func readStatus(ctx context.Context, log *eventlog.Log) (found status, err error) {
@@ -102,4 +100,73 @@ func readStatus(ctx context.Context, log *eventlog.Log) (found status, err error
 		}
 	}
 	return found, nil
+}
+
+func (s status) print() error {
+	age := func(since time.Time) string { return max(time.Since(since), 0).Round(time.Second).String() }
+	streams := [][]string{{"STREAM", "MESSAGES", "SIZE", "REPLICAS", "LEADER"}}
+	for _, stream := range s.Streams {
+		replicas := fmt.Sprintf("%d/%d", stream.Current, stream.Replicas)
+		streams = append(streams, []string{stream.Name, fmt.Sprint(stream.Messages), mebibytes(stream.Bytes), replicas, cmp.Or(stream.Leader, "-")})
+	}
+	queues := [][]string{{"QUEUE", "STREAM", "WAITING", "TAKEN"}}
+	for _, queue := range s.Queues {
+		queues = append(queues, []string{queue.Name, queue.Stream, fmt.Sprint(queue.Waiting), fmt.Sprint(queue.Taken)})
+	}
+	services := [][]string{{"SERVICE", "ID", "HOST", "VERSION", "UP"}}
+	for _, service := range s.Services {
+		services = append(services, []string{service.Service, service.ID, service.Host, service.Version, age(service.Started)})
+	}
+	turns := [][]string{{"AGENT", "ORG", "MISSION", "TURN", "FOR", "STATE", "RUNNER"}}
+	for _, turn := range s.Turns {
+		turns = append(turns, []string{turn.Agent, turn.Org, turn.Mission, fmt.Sprint(turn.Turn), age(turn.Since), turn.State, cmp.Or(turn.Runner, "-")})
+	}
+
+	if err := output.Table(streams); err != nil {
+		return err
+	}
+	for _, section := range []struct {
+		rows [][]string
+		none string
+	}{{queues, "No service has made its queue yet."}, {services, "No service is running."}, {turns, "No turn is running."}} {
+		if fmt.Println(); len(section.rows) == 1 {
+			fmt.Println(section.none)
+		} else if err := output.Table(section.rows); err != nil {
+			return err
+		}
+	}
+	fmt.Printf("\n%s\n", s.erasures())
+	return s.printStorage()
+}
+
+// erasures says whether deleted text may still be on a disk, and what that waits for.
+func (s status) erasures() string {
+	if s.PendingErasures == 0 {
+		return "No erasure is pending."
+	}
+	line := fmt.Sprintf("Erasures pending: %d. Their text may still be in NATS's files.", s.PendingErasures)
+	if slices.ContainsFunc(s.Streams, func(stream eventlog.StreamStatus) bool { return stream.Current < stream.Replicas }) {
+		line += " They wait until every replica is up to date."
+	}
+	return line
+}
+
+// printStorage comes last, where it is seen.
+func (s status) printStorage() error {
+	if room := s.Room; s.Damaged {
+		fmt.Print("\nA FILE OF NATS IS DAMAGED: new work is refused. Stop houston's services, run `houston backup`, and `houston restore` into an empty NATS.\n")
+	} else if room != nil && room.ForNewWork() > 0 {
+		fmt.Printf("\nThere is room for %s of new work.\n", mebibytes(uint64(room.ForNewWork())))
+	} else if room != nil {
+		fmt.Printf("\nTHE STORAGE IS FULL: new work is refused, and %s are left for running turns and deletes.\n", mebibytes(uint64(room.Free)))
+	}
+	if len(s.Losses) == 0 {
+		return nil
+	}
+	fmt.Print("\nACKNOWLEDGED MESSAGES WERE LOST. Check the disk, and see \"Lost messages\" in docs/operating/damage.md.\n\n")
+	rows := [][]string{{"FOUND", "STREAM", "LOST AT LEAST"}}
+	for _, loss := range s.Losses {
+		rows = append(rows, []string{loss.Found.Format(time.RFC3339), loss.Stream, fmt.Sprint(loss.Messages)})
+	}
+	return output.Table(rows)
 }

@@ -1,12 +1,21 @@
 package client
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io"
+	"io/fs"
 	"os"
+	"path"
+	"path/filepath"
 	"strconv"
+	"strings"
 
 	"github.com/houston/houston/internal/cli/output"
+	"github.com/houston/houston/internal/domain/workspace"
+	"github.com/houston/houston/pkg/api"
 )
 
 type fileCommands struct {
@@ -14,6 +23,94 @@ type fileCommands struct {
 	List     fileList     `cmd:"" help:"List an agent's files."`
 	Download fileDownload `cmd:"" help:"Print or save a file of an agent, or of a mission."`
 	Delete   fileDelete   `cmd:"" help:"Delete a file of an agent."`
+}
+
+type fileUpload struct {
+	agentRef
+	Source string `arg:"" help:"A file, a folder, or - for standard input."`
+	Path   string `arg:"" optional:"" help:"Its path in the workspace, or a folder ending in / (default: its name)."`
+}
+
+// transfer is a local file and its path in the workspace.
+type transfer struct{ from, to string }
+
+func (f *fileUpload) Run(ctx context.Context) error {
+	transfers, err := f.plan()
+	if err != nil {
+		return err
+	}
+	c, agent, err := f.find(ctx, accountToken)
+	if err != nil {
+		return err
+	}
+	uploaded := api.FileList{Files: []api.File{}}
+	for _, next := range transfers {
+		content, err := readUpload(next.from)
+		if err != nil {
+			return err
+		}
+		file, err := c.Upload(ctx, agent, next.to, content)
+		if err != nil {
+			return fmt.Errorf("%s: %w", next.from, err)
+		}
+		if uploaded.Files = append(uploaded.Files, file); !f.JSON {
+			fmt.Println(file.Path)
+		}
+	}
+	if f.JSON {
+		return output.JSON(uploaded)
+	}
+	return nil
+}
+
+// plan leaves out a folder's links, and its hidden files, which may hold secrets or a repository.
+func (f *fileUpload) plan() ([]transfer, error) {
+	target := f.Path
+	unnamed := target == "" || strings.HasSuffix(target, "/")
+	if f.Source == "-" {
+		if unnamed {
+			return nil, errors.New("standard input has no name: give the file's path after the -")
+		}
+		return []transfer{{f.Source, target}}, nil
+	}
+	info, err := os.Stat(f.Source)
+	if err != nil {
+		return nil, err
+	}
+	if unnamed {
+		target += filepath.Base(f.Source)
+	}
+	if !info.IsDir() {
+		return []transfer{{f.Source, target}}, nil
+	}
+	var transfers []transfer
+	err = fs.WalkDir(os.DirFS(f.Source), ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil || name == ".":
+			return err
+		case !strings.HasPrefix(entry.Name(), ".") && entry.Type().IsRegular():
+			transfers = append(transfers, transfer{filepath.Join(f.Source, name), path.Join(target, name)})
+		case strings.HasPrefix(entry.Name(), ".") && entry.IsDir():
+			return fs.SkipDir
+		}
+		return nil
+	})
+	if len(transfers) == 0 {
+		err = cmp.Or(err, fmt.Errorf("%s has no files but hidden ones and links", f.Source))
+	}
+	return transfers, err
+}
+
+func readUpload(name string) (content []byte, err error) {
+	source := os.Stdin
+	if name != "-" {
+		if source, err = os.Open(name); err != nil {
+			return nil, err
+		}
+		defer source.Close()
+	}
+	// One byte over the limit is enough for the server to refuse.
+	return io.ReadAll(io.LimitReader(source, workspace.MaxFileSize+1))
 }
 
 type fileList struct{ agentRef }

@@ -47,11 +47,8 @@ func (c *serveCommand) serve(ctx context.Context, secretFiles SecretFiles) error
 		return err
 	}
 	defer listener.Close()
-	secretKey, err := c.Dir().SecretKeys()
+	secretKey, err := c.prepare(ctx, own)
 	if err != nil {
-		return err
-	}
-	if err := connected(own.Connect, "init", func(conn *nats.Conn) error { return c.prepare(ctx, conn, secretKey) }); err != nil {
 		return err
 	}
 	url := endpoint.LocalURL(listener)
@@ -86,13 +83,18 @@ func (c *serveCommand) serve(ctx context.Context, secretFiles SecretFiles) error
 	return services.Wait()
 }
 
-func (c *serveCommand) prepare(ctx context.Context, conn *nats.Conn, secretKey string) error {
+func (c *serveCommand) prepare(ctx context.Context, own natsconn.Embedded) (secretKey string, err error) {
+	if secretKey, err = c.Dir().SecretKeys(); err != nil {
+		return "", err
+	}
 	key, err := seal.ParseKey(secretKey)
 	if err != nil {
-		return err
+		return "", err
 	}
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	_, _, err = prepare(ctx, conn, c.Dir(), eventlog.Layout{}, key)
-	return err
+	return secretKey, connected(own.Connect, "init", func(conn *nats.Conn) error {
+		_, _, err := prepare(ctx, conn, c.Dir(), eventlog.Layout{}, key)
+		return err
+	})
 }
