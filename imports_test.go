@@ -14,7 +14,7 @@ func TestImports(t *testing.T) {
 		{`^services/gateway`, `^$`, `^services/(runner|webhooker)`, "services talk only through the log"},
 		{`^services/runner`, `^$`, `^services/(gateway|webhooker)`, "services talk only through the log"},
 		{`^services/webhooker`, `^$`, `^services/(gateway|runner)`, "services talk only through the log"},
-		{`^(internal|pkg)/`, `^$`, `^services/`, "what services share must not lead back to one"},
+		{`^(internal|pkg)/`, `^internal/cli(/server)?$`, `^(services/|internal/cli(/server)?$)`, "what services share must not lead back to one"},
 		{`^pkg/events$`, `^$`, `^(os|io|net|time|sync|log|internal|math/rand|crypto/rand|github\.com)(/|$)`, "the rules have no I/O, clock or randomness"},
 		{`^pkg/`, `^$`, `^github\.com/nats-io`, "a client's build must not pull in NATS"},
 		{``, `^services/runner/internal/provider/anthropic$`, `anthropic-sdk-go`, "the SDK is slow to build, so one leaf has it"},
