@@ -1,0 +1,117 @@
+package gatewaytest
+
+import (
+	"context"
+
+	"github.com/houston/houston/internal/domain/directory"
+	"github.com/houston/houston/internal/domain/workspace"
+	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/pkg/api"
+	"github.com/houston/houston/pkg/events"
+	"github.com/houston/houston/pkg/events/eventsv1"
+	"github.com/houston/houston/services/gateway/internal/lookup"
+	"github.com/houston/houston/services/gateway/internal/missions"
+)
+
+// Agent is one of the owner's agents. Its methods act as the owner, and must succeed.
+type Agent struct {
+	events.Agent
+	rig *Rig
+}
+
+// NewAgent creates an idle agent.
+func (r *Rig) NewAgent() Agent {
+	definition := directory.Definition{Name: "Echo", Settings: &eventsv1.Settings{Program: "echo"}}
+	return Agent{rig: r, Agent: Must(r.Directory.CreateAgent(r.t.Context(), r.Owner, "", definition, false)).Log}
+}
+
+// Input is the request for a new mission.
+func Input(text string) missions.Request {
+	return missions.Request{StartRequest: api.StartRequest{Input: text}}
+}
+
+// Message is the request for a mission's next turn.
+func Message(missionID, text string) missions.Request {
+	request := Input(text)
+	request.MissionID = missionID
+	return request
+}
+
+// Turn is a turn that the test holds, as a runner would.
+type Turn struct {
+	missions.Started
+	// ID is the mission's, and Command the event that began the turn.
+	ID      string
+	Command *eventsv1.Started
+	Lease   events.Lease
+
+	agent Agent
+	state events.State
+}
+
+// Begin starts a turn, and claims it.
+func (a Agent) Begin(request missions.Request) *Turn {
+	r, ctx := a.rig, a.rig.t.Context()
+	turn := &Turn{agent: a, Started: Must(r.Missions.Start(ctx, r.Owner, a.ID, request))}
+	Check(r.Index.Sync(ctx, a.Agent))
+	turn.ID, turn.Lease = turn.Mission.ID, events.Lease{Start: Must(r.Index.State(a.Agent)).Turn.Start, Attempt: 1}
+	command := Must(r.Reader().At(ctx, a.Agent, turn.Lease.Start))
+	turn.Command, turn.state = command.Event.GetStarted(), events.Apply(events.State{}, command)
+	turn.commit(events.Claim{Start: turn.Lease.Start, Seq: command.Event.GetSeq(), RunnerID: "test"})
+	return turn
+}
+
+// Run completes a new mission, whose result is its input, and returns its id.
+func (a Agent) Run(text string) string {
+	turn := a.Begin(Input(text))
+	turn.Complete(text)
+	return turn.ID
+}
+
+// Reader reads as the rig's services do.
+func (r *Rig) Reader() *lookup.Reader { return lookup.New(r.Log, r.Index, r.Directory) }
+
+// Say stores each text as an event.
+func (t *Turn) Say(texts ...string) {
+	for _, text := range texts {
+		t.commit(events.Progress{Lease: t.Lease, Step: &eventsv1.Event{Body: &eventsv1.Event_Text{Text: text}}})
+	}
+}
+
+// Write stores a file of the workspace.
+func (t *Turn) Write(path, content string) {
+	ctx := t.agent.rig.t.Context()
+	ws := workspace.At(blobs{t.agent}, t.state.Workspace)
+	Check(ws.Write(ctx, path, []byte(content)))
+	t.commit(events.Progress{Lease: t.Lease, Step: &eventsv1.Event{Body: &eventsv1.Event_FileChanges{FileChanges: Must(ws.Commit(ctx))}}})
+}
+
+// Complete ends the turn with a result, and with what it leaves for a person to answer.
+func (t *Turn) Complete(result string, pending ...*eventsv1.Interaction) {
+	t.End(events.End{Status: eventsv1.Status_STATUS_COMPLETED, Result: result, Pending: pending})
+}
+
+// End stores an ending under the turn's lease.
+func (t *Turn) End(end events.End) {
+	end.Lease = t.Lease
+	t.commit(end)
+}
+
+func (t *Turn) commit(command events.Command) {
+	Must(t.agent.rig.Log.Commit(t.agent.rig.t.Context(), t.agent.Agent, &t.state, command))
+}
+
+// Approval is a tool's call that waits for a person.
+func Approval(id string) *eventsv1.Interaction {
+	return &eventsv1.Interaction{Kind: "approval", Id: id, Tool: "delete_file"}
+}
+
+type blobs struct{ Agent }
+
+func (b blobs) PutBlob(ctx context.Context, data []byte) (*eventsv1.Blob, error) {
+	return b.rig.Log.PutBlob(ctx, b.Agent.Agent, eventlog.WorkspaceOwner, data)
+}
+
+func (b blobs) GetBlob(ctx context.Context, blob *eventsv1.Blob) ([]byte, error) {
+	return b.rig.Log.GetBlob(ctx, blob)
+}
