@@ -20,7 +20,11 @@ func TestImports(t *testing.T) {
 		{``, `^services/runner/internal/provider/anthropic$`, `anthropic-sdk-go`, "the SDK is slow to build, so one leaf has it"},
 		{``, `^services/runner/internal/provider/openai$`, `openai-go`, "the SDK is slow to build, so one leaf has it"},
 		{``, `^internal/ops/tracing$`, `^go\.opentelemetry\.io`, "one package makes spans, and has no way to record an error's text"},
-		{``, `^internal/eventlog$`, `nats\.go/jetstream`, "one package knows JetStream, so every append is guarded"},
+		{``, `^internal/(store/|backup$)`, `nats\.go/jetstream`, "only the store knows JetStream, so every append is guarded"},
+		{`^internal/store/stream$`, `^$`, `^(internal/store|pkg/events)`, "a stream knows nothing of what its messages mean"},
+		{`^internal/store`, `^$`, `^internal/(cli|backup|domain/(directory|deliveries|view|refusal|workspace))`, "the domain is built on the store"},
+		{`^internal/(text|security)/`, `^$`, `^internal/(cli|store|domain)`, "plumbing knows nothing of the product"},
+		{``, `/testkit/`, `/testkit/`, "test doubles stay out of the product"},
 	}
 	listed, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...").Output()
 	if err != nil || !strings.Contains(string(listed), module+"services/gateway ") {

@@ -14,14 +14,15 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/houston/houston/internal/domain/ids"
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/store/agentlog"
+	"github.com/houston/houston/internal/store/jobs"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
 )
 
 // history compares a small store with a large one, side by side and in interleaved rounds.
 func (c *scaleCommand) history(ctx context.Context, _ *lab) error {
-	var stores []*store
+	var stores []*filled
 	for _, missions := range []int{c.scaled(10_000), c.scaled(1_000_000)} {
 		own, err := newLab()
 		if err != nil {
@@ -56,8 +57,8 @@ func (c *scaleCommand) history(ctx context.Context, _ *lab) error {
 	return nil
 }
 
-// store is a deployment with a history.
-type store struct {
+// filled is a deployment with a history.
+type filled struct {
 	*separate
 	missions int
 	// paths has some missions from all of the history, and recent each agent's last.
@@ -66,7 +67,7 @@ type store struct {
 
 // fill stores missions through the log's own appends and rules, then restarts NATS with fsync on and
 // nothing cached, and measures what depends on their number.
-func (c *scaleCommand) fill(ctx context.Context, l *lab, missions int) (*store, error) {
+func (c *scaleCommand) fill(ctx context.Context, l *lab, missions int) (*filled, error) {
 	address := freeAddress()
 	startServer := func(flags ...string) (*process, error) {
 		return l.start("nats", self(append([]string{"nats", "--store", l.path("nats"), "--nats-listen", address}, flags...)...))
@@ -75,7 +76,7 @@ func (c *scaleCommand) fill(ctx context.Context, l *lab, missions int) (*store, 
 	if err != nil {
 		return nil, err
 	}
-	s := &store{missions: missions}
+	s := &filled{missions: missions}
 	if s.separate, err = c.separate(ctx, l, natsURL(address), ""); err != nil {
 		return nil, err
 	}
@@ -84,13 +85,13 @@ func (c *scaleCommand) fill(ctx context.Context, l *lab, missions int) (*store, 
 	}
 	// The runner would race the filling for its turns.
 	s.runner.stop()
-	if _, err := s.log.Partition(0).Queue(ctx, "runners", eventlog.ClassSubject(0, events.ClassCommand), 4*time.Second); err != nil {
+	if _, err := (&jobs.Worker{Queue: "runners", Lease: 4 * time.Second}).Join(ctx, s.log.Partition(0), events.ClassSubject(0, events.ClassCommand)); err != nil {
 		return nil, err
 	}
 	if err := s.write(ctx); err != nil {
 		return nil, err
 	}
-	js, _ := jetstream.New(s.log.Conn())
+	js, _ := jetstream.New(s.log.Conn)
 	stream, err := js.Stream(ctx, "HOUSTON_LOG_0")
 	if err != nil {
 		return nil, err
@@ -135,20 +136,20 @@ func (c *scaleCommand) fill(ctx context.Context, l *lab, missions int) (*store, 
 	return s, err
 }
 
-func (s *store) write(ctx context.Context) error {
+func (s *filled) write(ctx context.Context) error {
 	writers, ctx := errgroup.WithContext(ctx)
 	var mu sync.Mutex
 	for i, agent := range s.agents {
 		writers.Go(func() error {
 			// With a log to itself a writer is never grouped, and NATS syncs a group whatever its settings.
-			log, err := eventlog.Open(ctx, s.log.Conn())
+			log, err := store.Open(ctx, s.log.Conn)
 			if err != nil {
 				return err
 			}
-			var state events.State
+			state := log.Agent(agent).From(events.State{})
 			var path string
 			for n := i; n < s.missions; n += len(s.agents) {
-				id, err := writeMission(ctx, log, agent, &state)
+				id, err := writeMission(ctx, state)
 				if path = "/v1/agents/" + agent.ID + "/missions/" + id; err != nil {
 					return err
 				}
@@ -170,10 +171,10 @@ func (s *store) write(ctx context.Context) error {
 }
 
 // writeMission stores the eight events of the five-step workload.
-func writeMission(ctx context.Context, log *eventlog.Log, agent events.Agent, state *events.State) (id string, err error) {
+func writeMission(ctx context.Context, state *agentlog.Fold) (id string, err error) {
 	commit := func(command events.Command) {
 		if err == nil {
-			_, err = log.Commit(ctx, agent, state, command)
+			_, err = state.Commit(ctx, command)
 		}
 	}
 	id = ids.Ordered(time.Now())
@@ -195,7 +196,7 @@ func stepEvent(step int) *eventsv1.Event {
 }
 
 // time makes one request about a random agent, or a recent mission.
-func (s *store) time(ctx context.Context, operation string) (took time.Duration, err error) {
+func (s *filled) time(ctx context.Context, operation string) (took time.Duration, err error) {
 	agent, began := rand.N(len(s.agents)), time.Now()
 	read := func(url, want string) { _, err = fetch(ctx, http.MethodGet, url, s.credentials.APIKey, "", want) }
 	switch operation {

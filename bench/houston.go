@@ -13,9 +13,12 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/houston/houston/internal/domain/directory"
-	"github.com/houston/houston/internal/eventlog"
 	"github.com/houston/houston/internal/ops/heap"
 	"github.com/houston/houston/internal/security/seal"
+	"github.com/houston/houston/internal/store"
+	"github.com/houston/houston/internal/store/layout"
+	"github.com/houston/houston/internal/store/stream"
+	"github.com/houston/houston/internal/store/upgrade"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/pkg/runtimes"
@@ -84,7 +87,7 @@ func (h *houstonServer) Run(ctx context.Context) error {
 		},
 	} {
 		services.Go(func() error {
-			conn, err := eventlog.Connect(h.NATS, "bench", dial...)
+			conn, err := stream.Connect(h.NATS, "bench", dial...)
 			if err != nil {
 				return err
 			}
@@ -98,7 +101,7 @@ func (h *houstonServer) Run(ctx context.Context) error {
 // deployment is a prepared houston, and its operator.
 type deployment struct {
 	natsURL, url string
-	log          *eventlog.Log
+	log          *store.Log
 	credentials  directory.Credentials
 	agents       []events.Agent
 }
@@ -106,15 +109,15 @@ type deployment struct {
 // prepare does what `houston init` does.
 func prepare(ctx context.Context, natsURL string) (*deployment, error) {
 	d := &deployment{natsURL: natsURL, credentials: directory.NewCredentials()}
-	conn, err := eventlog.Connect(natsURL, "bench")
+	conn, err := stream.Connect(natsURL, "bench")
 	if err != nil {
 		return nil, err
 	}
 	key, _ := seal.ParseKey(secretKey)
-	if _, err := eventlog.Init(ctx, conn, eventlog.Layout{}, key); err != nil {
+	if _, err := upgrade.Init(ctx, conn, layout.Layout{}, key); err != nil {
 		return nil, err
 	}
-	if d.log, err = eventlog.Open(ctx, conn); err != nil {
+	if d.log, err = store.Open(ctx, conn); err != nil {
 		return nil, err
 	}
 	_, err = directory.Bootstrap(ctx, d.log, d.credentials)

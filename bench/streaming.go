@@ -143,7 +143,7 @@ func (c *scaleCommand) streams(ctx context.Context, l *lab) error {
 	if err != nil {
 		return err
 	}
-	js, _ := jetstream.New(s.log.Conn())
+	js, _ := jetstream.New(s.log.Conn)
 	measure := func() (memory, consumers int, err error) {
 		c.settle()
 		account, err := js.AccountInfo(ctx)

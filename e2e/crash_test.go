@@ -15,7 +15,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/houston/houston/e2e/harness"
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/store/layout"
 	"github.com/houston/houston/internal/testkit/mockmodel"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
@@ -178,7 +178,7 @@ func TestUnreadableEventFailsOneMission(t *testing.T) {
 	defer conn.Close()
 	garble := func(agent string, class events.Class, header nats.Header) {
 		subject := events.Agent{Org: server.PersonalOrg, ID: agent}.Subject(class)
-		if _, err := conn.RequestMsg(&nats.Msg{Subject: eventlog.WriteSubject(subject), Header: header, Data: []byte("{not json")}, harness.Patience); err != nil {
+		if _, err := conn.RequestMsg(&nats.Msg{Subject: layout.WriteSubject(subject), Header: header, Data: []byte("{not json")}, harness.Patience); err != nil {
 			t.Fatal(err)
 		}
 	}

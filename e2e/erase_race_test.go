@@ -16,7 +16,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/houston/houston/e2e/harness"
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/store/layout"
 	"github.com/houston/houston/internal/testkit/mockmodel"
 	"github.com/houston/houston/internal/testkit/natstest"
 	"github.com/houston/houston/pkg/api"
@@ -139,7 +139,7 @@ func TestBlobStoredAfterAnErasureIsFreed(t *testing.T) {
 	server := harness.Serve(t, "")
 	stored, removed := openStorage(t, server.NATSURL()), server.CreateAgent("Removed", "--program", "echo")
 	late := func(mission api.Mission, text string) {
-		_, err := stored.js.Publish(t.Context(), eventlog.WriteSubject("houston.blob."+server.PersonalOrg+"."+mission.AgentSlug+"."+mission.ID), []byte(text))
+		_, err := stored.js.Publish(t.Context(), layout.WriteSubject("houston.blob."+server.PersonalOrg+"."+mission.AgentSlug+"."+mission.ID), []byte(text))
 		stored.check(err)
 	}
 	ofRemoved := server.Finish(server.Start(removed, "PRIVATE"))

@@ -15,7 +15,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/houston/houston/e2e/harness"
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/store/layout"
 	"github.com/houston/houston/internal/testkit/mockmcp"
 	"github.com/houston/houston/internal/testkit/mockmodel"
 	"github.com/houston/houston/pkg/api"
@@ -80,7 +80,7 @@ type ledgerTrap struct {
 func newLedgerTrap(t *testing.T, natsURL string, passing map[string]int) *ledgerTrap {
 	trap := &ledgerTrap{Caught: make(chan *nats.Msg, len(passing)), left: passing, seen: map[string]bool{}}
 	trap.URL = filterNATS(t, natsURL, func(msg *nats.Msg) bool {
-		return !strings.HasPrefix(msg.Subject, eventlog.WriteSubject("houston.log.")) || trap.passes(msg)
+		return !strings.HasPrefix(msg.Subject, layout.WriteSubject("houston.log.")) || trap.passes(msg)
 	})
 	return trap
 }

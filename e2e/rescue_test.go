@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"context"
 	"strings"
 	"testing"
 	"time"
@@ -8,7 +9,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/houston/houston/e2e/harness"
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/store/jobs"
 	"github.com/houston/houston/pkg/events"
 )
 
@@ -21,24 +22,22 @@ func TestTurnsWithNoJobArePickedUp(t *testing.T) {
 
 	// The older job stays pending, so the queue's floor does not show that the newer one is gone.
 	held, acknowledged := gateway.Start(hang, "x"), gateway.Start(echo, "acknowledged")
-	queue, err := log.Partition(0).Queue(t.Context(), "runners", eventlog.ClassSubject(0, events.ClassCommand), 4*time.Second)
-	for done := false; err == nil && !done; {
-		err = queue.Pull(t.Context(), 1, func(job eventlog.Job) {
-			if done = strings.Contains(job.Subject, echo); done {
-				job.Done()
-			}
-		})
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	stealing, stolen := context.WithCancel(t.Context())
+	defer stolen()
+	thief := jobs.Worker{Queue: jobs.Runners, Lease: 4 * time.Second}
+	thief.Consume(stealing, log.Partition(0), events.ClassSubject(0, events.ClassCommand), func() int { return 1 }, func(job jobs.Job) {
+		if strings.Contains(job.Subject, echo) {
+			job.Answer(jobs.Done)
+			stolen()
+		}
+	})
 	d.Runner()
 	if got := gateway.Finish(acknowledged); got.Result != "acknowledged" {
 		t.Errorf("got %s", harness.JSON(got))
 	}
 	gateway.Cancel(held)
 
-	js, err := jetstream.New(log.Conn())
+	js, err := jetstream.New(log.Conn)
 	if err == nil {
 		_, err = js.ResetConsumerToSequence(t.Context(), "HOUSTON_LOG_0", "runners", 1000)
 	}

@@ -16,7 +16,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/houston/houston/e2e/harness"
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/store/layout"
 	"github.com/houston/houston/internal/testkit/mockmcp"
 	"github.com/houston/houston/internal/testkit/mockmodel"
 	"github.com/houston/houston/pkg/api"
@@ -156,7 +156,7 @@ func TestTracingIsOffUnlessAskedFor(t *testing.T) {
 			t.Fatal(err)
 		}
 		stored := make(chan *nats.Msg, 1)
-		if _, err := conn.ChanSubscribe(eventlog.WriteSubject("houston.log.*.*.*.command"), stored); errors.Join(err, conn.Flush()) != nil {
+		if _, err := conn.ChanSubscribe(layout.WriteSubject("houston.log.*.*.*.command"), stored); errors.Join(err, conn.Flush()) != nil {
 			t.Fatal("cannot subscribe:", err)
 		}
 		receiver.startTraced(server.Client, server.Echo(), clientParent)

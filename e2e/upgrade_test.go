@@ -15,9 +15,10 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/houston/houston/e2e/harness"
-	"github.com/houston/houston/internal/eventlog"
 	"github.com/houston/houston/internal/security/seal"
 	"github.com/houston/houston/internal/store/embedded"
+	"github.com/houston/houston/internal/store/layout"
+	"github.com/houston/houston/internal/store/upgrade"
 	"github.com/houston/houston/pkg/api"
 )
 
@@ -122,7 +123,7 @@ func upgradeKilledAtEveryChange(t *testing.T, hooks *hookCounter) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		_, err = eventlog.Init(ctx, conn, eventlog.Layout{}, key)
+		_, err = upgrade.Init(ctx, conn, layout.Layout{}, key)
 		if done = err == nil; !done && ctx.Err() == nil {
 			t.Fatal(err)
 		}
@@ -181,7 +182,7 @@ func TestProcessesStopWhenTheyMeetANewerFormat(t *testing.T) {
 		t.Fatal(err)
 	}
 	config := control.CachedInfo().Config
-	config.Metadata["houston.format"] = fmt.Sprint(eventlog.Format + 1)
+	config.Metadata["houston.format"] = fmt.Sprint(layout.Format + 1)
 	if _, err := js.UpdateStream(t.Context(), config); err != nil {
 		t.Fatal(err)
 	}

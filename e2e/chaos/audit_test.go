@@ -9,17 +9,18 @@ import (
 
 	"github.com/houston/houston/internal/domain/deliveries"
 	projection "github.com/houston/houston/internal/domain/view"
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/ops/pace"
+	"github.com/houston/houston/internal/store"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
 )
 
 // audit records what the healed cluster has of the agent. It waits for turns and deliveries to
 // finish while settling lasts; what is unfinished then is for the checks to report.
-func (c *client) audit(settling context.Context, log *eventlog.Log) {
+func (c *client) audit(settling context.Context, log *store.Log) {
 	ctx, agent := c.t.Context(), events.Agent{Partition: c.agent.partition, Org: c.agent.org, ID: c.agent.id}
 	for len(c.list(ctx, "&status=running")) > 0 && settling.Err() == nil {
-		eventlog.Pause(settling, retryWait)
+		pace.Pause(settling, retryWait)
 	}
 	turns := c.storedTurns(ctx, log, agent)
 	for _, listed := range slices.Backward(c.list(ctx, "")) {
@@ -34,7 +35,7 @@ func (c *client) audit(settling context.Context, log *eventlog.Log) {
 		for i := range m.turns {
 			for turn := &m.turns[i]; turn.webhook; {
 				at, lastError, _ := deliveries.State(ctx, log, agent, m.ID, uint32(turn.number)) // A failure is tried again.
-				if turn.delivered, turn.lastError = at != nil, lastError; at != nil || lastError != "" || !eventlog.Pause(settling, retryWait) {
+				if turn.delivered, turn.lastError = at != nil, lastError; at != nil || lastError != "" || !pace.Pause(settling, retryWait) {
 					break
 				}
 			}
@@ -53,7 +54,7 @@ func (c *client) list(ctx context.Context, filter string) (missions []api.Missio
 		var page api.MissionList
 		if c.exchange(ctx, &r, http.MethodGet, "?limit=200"+filter+cursor, "", &page); r.status != http.StatusOK {
 			failures++
-			eventlog.Pause(ctx, retryWait)
+			pace.Pause(ctx, retryWait)
 			continue
 		}
 		if missions, cursor = append(missions, page.Missions...), "&cursor="+page.NextCursor; page.NextCursor == "" {
@@ -65,13 +66,13 @@ func (c *client) list(ctx context.Context, filter string) (missions []api.Missio
 }
 
 // storedTurns reads the agent's whole log from NATS, with none of the rules that a gateway applies.
-func (c *client) storedTurns(ctx context.Context, log *eventlog.Log, agent events.Agent) map[string][]storedTurn {
+func (c *client) storedTurns(ctx context.Context, log *store.Log, agent events.Agent) map[string][]storedTurn {
 	turns := map[string][]storedTurn{}
 	last, err := log.Partition(agent.Partition).Last(ctx, agent.Guard())
 	if err != nil {
 		c.t.Errorf("read the log of agent %s: %v", agent.ID, err)
 	}
-	for record, err := range log.Read(ctx, agent, 0, last.Position) {
+	for record, err := range log.Agent(agent).Read(ctx, 0, last.Position) {
 		if err != nil {
 			c.t.Errorf("read the log of agent %s: %v", agent.ID, err)
 			break

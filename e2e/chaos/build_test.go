@@ -23,7 +23,7 @@ func build(t testing.TB, output string, args ...string) {
 
 // buildUnguarded builds a houston whose appends carry their guard in headers that NATS ignores.
 func buildUnguarded(t *testing.T) string {
-	dir, source := t.TempDir(), filepath.Join(harness.Root, "internal", "eventlog", "write.go")
+	dir, source := t.TempDir(), filepath.Join(harness.Root, "internal", "store", "stream", "write.go")
 	guarded, err := os.ReadFile(source)
 	if err != nil {
 		t.Fatal(err)

@@ -18,7 +18,9 @@ import (
 	"time"
 
 	"github.com/houston/houston/e2e/harness"
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/ops/pace"
+	"github.com/houston/houston/internal/store"
+	"github.com/houston/houston/internal/store/stream"
 )
 
 var (
@@ -59,7 +61,7 @@ func TestChaos(t *testing.T) {
 // With no guard, competing clients are enough to break the lock, so this needs no faults.
 func TestUnguardedAppendsAreCaught(t *testing.T) {
 	r := newRun(t, buildUnguarded(t))
-	r.record(3*time.Second, func() { eventlog.Pause(t.Context(), 4*time.Second) })
+	r.record(3*time.Second, func() { pace.Pause(t.Context(), 4*time.Second) })
 	found, _ := checkLinearizable(&r.history)
 	if !strings.Contains(strings.Join(found, "\n"), "not linearizable (Illegal)") {
 		t.Fatalf("porcupine accepted %d missions that were stored with no guard; the rest found %q", r.missions.Load(), found)
@@ -145,12 +147,12 @@ func (r *run) record(settle time.Duration, meanwhile func()) {
 	for _, gateway := range r.roles["gateway"] {
 		gateway.strike(terminate)()
 	}
-	conn, err := eventlog.Connect(r.cluster.urlsFor(&member{}), "audit")
+	conn, err := stream.Connect(r.cluster.urlsFor(&member{}), "audit")
 	if err != nil {
 		r.t.Fatal(err)
 	}
 	defer conn.Close()
-	log, err := eventlog.Open(r.t.Context(), conn)
+	log, err := store.Open(r.t.Context(), conn)
 	if err != nil {
 		r.t.Fatal(err)
 	}

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/houston/houston/e2e/harness"
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/ops/pace"
 	"github.com/houston/houston/pkg/api"
 )
 
@@ -38,7 +38,7 @@ func (c *client) oneIn(n int) bool { return c.random.IntN(n) == 0 }
 // work starts turns while starting lasts, and sees each to its end while ctx does.
 func (c *client) work(ctx, starting context.Context) {
 	var last api.Mission
-	for eventlog.Pause(starting, time.Duration(c.random.IntN(20))*time.Millisecond) {
+	for pace.Pause(starting, time.Duration(c.random.IntN(20))*time.Millisecond) {
 		followUp := ""
 		if c.oneIn(5) {
 			followUp = last.ID
@@ -48,14 +48,14 @@ func (c *client) work(ctx, starting context.Context) {
 			// Someone's turn is in the way. Waiting for it makes the clients race for the next.
 			var list api.MissionList
 			if c.exchange(ctx, &request{}, http.MethodGet, "?status=running", "", &list); len(list.Missions) == 0 {
-				eventlog.Pause(ctx, retryWait)
+				pace.Pause(ctx, retryWait)
 				continue
 			}
 			turn = list.Missions[0]
 		}
 		last = turn
 		if c.oneIn(8) {
-			eventlog.Pause(ctx, time.Duration(c.random.IntN(150))*time.Millisecond)
+			pace.Pause(ctx, time.Duration(c.random.IntN(150))*time.Millisecond)
 			c.ask(ctx, request{verb: cancelTurn, mission: turn.ID}, http.MethodPost, "/"+turn.ID+"/cancel", "")
 		}
 		c.sometimesGet(ctx, turn.ID)
@@ -82,7 +82,7 @@ func (c *client) start(ctx, starting context.Context, followUp string) (turn api
 	for {
 		turn, status := c.ask(ctx, r, http.MethodPost, path, harness.JSON(body))
 		switch unsettled := status == 0 || status >= 500; {
-		case r.keyed && (unsettled || (status == http.StatusAccepted && c.oneIn(8))) && eventlog.Pause(starting, retryWait):
+		case r.keyed && (unsettled || (status == http.StatusAccepted && c.oneIn(8))) && pace.Pause(starting, retryWait):
 		case status != http.StatusAccepted:
 			return turn, 0, false
 		case followUp == "":
@@ -138,7 +138,7 @@ func (c *client) send(ctx context.Context, method, path, body string, header htt
 			header.Set("X-Houston-Org", c.agent.org)
 			return web.Do(r)
 		}
-		if !eventlog.Pause(ctx, retryWait/10) {
+		if !pace.Pause(ctx, retryWait/10) {
 			return nil, ctx.Err()
 		}
 	}
@@ -162,7 +162,7 @@ func (c *client) watch(ctx context.Context, turn turnID, after int) {
 		if len(w.frames) > before {
 			w.connections++
 		} else {
-			eventlog.Pause(ctx, retryWait)
+			pace.Pause(ctx, retryWait)
 		}
 	}
 	c.note(func(*history) { c.agent.watches = append(c.agent.watches, w) })

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/houston/houston/e2e/harness"
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/ops/pace"
 )
 
 type faultKind string
@@ -76,7 +76,7 @@ func (r *run) inject(ctx context.Context, enough func() bool) {
 			for round := 0; ; round++ {
 				l.random.Shuffle(len(deck), func(i, j int) { deck[i], deck[j] = deck[j], deck[i] })
 				for _, kind := range deck {
-					if (round > 0 && enough()) || !eventlog.Pause(ctx, l.between(2*time.Second, 8*time.Second)) {
+					if (round > 0 && enough()) || !pace.Pause(ctx, l.between(2*time.Second, 8*time.Second)) {
 						return
 					}
 					r.fault(ctx, l, kind)
@@ -117,7 +117,7 @@ func (r *run) fault(ctx context.Context, l lane, kind faultKind) {
 	for _, m := range victims {
 		heals = append(heals, m.strike(kind))
 	}
-	eventlog.Pause(ctx, down)
+	pace.Pause(ctx, down)
 	for _, heal := range heals {
 		heal()
 	}

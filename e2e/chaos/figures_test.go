@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"github.com/houston/houston/e2e/harness"
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/ops/pace"
 	"github.com/houston/houston/pkg/api"
 )
 
@@ -125,7 +125,7 @@ func prepareLoss(b *testing.B, kind faultKind, role string) (lose func()) {
 		awaitEnd(operator, harness.Decode[api.Mission](first, http.StatusAccepted))
 		completed := time.Since(began)
 
-		eventlog.Pause(b.Context(), 10*time.Second) // Two leases and more, in which the rival could take over.
+		pace.Pause(b.Context(), 10*time.Second) // Two leases and more, in which the rival could take over.
 		if err := os.WriteFile(gate, nil, 0o600); err != nil {
 			b.Error(err)
 		}

@@ -17,7 +17,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/ops/pace"
 	"github.com/houston/houston/internal/testkit/mockmcp"
 	"github.com/houston/houston/internal/testkit/mockmodel"
 	"github.com/houston/houston/pkg/api"
@@ -56,7 +56,7 @@ type world struct {
 func newWorld(t testing.TB) *world {
 	w := &world{ledger: filepath.Join(t.TempDir(), "ledger"), posts: map[turnID][]post{}}
 	w.tools = mockmcp.Start(t, mockmcp.Tool{Name: "pay", Run: func(ctx context.Context, _ mockmcp.Call) (string, error) {
-		eventlog.Pause(ctx, 100*time.Millisecond) // Time for a fault to come between the call and its result.
+		pace.Pause(ctx, 100*time.Millisecond) // Time for a fault to come between the call and its result.
 		return "paid", nil
 	}})
 	receiver := httptest.NewServer(http.HandlerFunc(w.receive))

@@ -20,7 +20,10 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/store"
+	"github.com/houston/houston/internal/store/jobs"
+	"github.com/houston/houston/internal/store/layout"
+	"github.com/houston/houston/internal/store/upgrade"
 	"github.com/houston/houston/internal/testkit/natstest"
 )
 
@@ -39,14 +42,14 @@ func check(err error) {
 
 // deployment is a log, and a plain JetStream client that shares no code with a backup.
 type deployment struct {
-	*eventlog.Log
+	*store.Log
 	t  testing.TB
 	js jetstream.JetStream
 }
 
 func deploy(t testing.TB, cluster *natstest.Cluster) deployment {
 	log := cluster.Log()
-	return deployment{log, t, must(jetstream.New(log.Conn()))}
+	return deployment{log, t, must(jetstream.New(log.Conn))}
 }
 
 func (d deployment) stream(name string) jetstream.Stream {
@@ -54,7 +57,7 @@ func (d deployment) stream(name string) jetstream.Stream {
 }
 
 func (d deployment) publish(subject string, size int) uint64 {
-	message := &nats.Msg{Subject: eventlog.WriteSubject(subject), Header: nats.Header{"mixed-Case": {"a", "b"}}, Data: make([]byte, size)}
+	message := &nats.Msg{Subject: layout.WriteSubject(subject), Header: nats.Header{"mixed-Case": {"a", "b"}}, Data: make([]byte, size)}
 	_, _ = rand.Read(message.Data)
 	return must(d.js.PublishMsg(d.t.Context(), message)).Sequence
 }
@@ -82,7 +85,7 @@ func restore(t testing.TB, path string, cluster *natstest.Cluster) deployment {
 	file := must(Open(path))
 	defer file.Close()
 	check(file.Verify())
-	must(file.Restore(t.Context(), must(eventlog.BeginRestore(t.Context(), cluster.Connect(), file.Layout(0))), natstest.Key(t)))
+	must(file.Restore(t.Context(), must(Begin(t.Context(), cluster.Connect(), file.Layout(0))), natstest.Key(t)))
 	return deploy(t, cluster)
 }
 
@@ -92,7 +95,7 @@ func TestEveryPositionComesBackWithItsHoles(t *testing.T) {
 		t.Run(fmt.Sprintf("from %d to %d", nodes[0], nodes[1]), func(t *testing.T) {
 			t.Parallel()
 			ctx, from, target := t.Context(), natstest.Start(t, nodes[0]), natstest.Start(t, nodes[1])
-			must(eventlog.Init(ctx, from.Connect(), eventlog.Layout{Partitions: 2}, natstest.Key(t)))
+			must(upgrade.Init(ctx, from.Connect(), layout.Layout{Partitions: 2}, natstest.Key(t)))
 			source := deploy(t, from)
 			// Holes come first, last and in between, in more than one page. One stream is only holes.
 			for range 6 {
@@ -176,13 +179,13 @@ func TestQueueResumesAtItsFirstUnfinishedJob(t *testing.T) {
 		source.publish("houston.delivery.x", 1)
 	}
 	join := func(d deployment) <-chan jetstream.Msg {
-		must(d.Deliveries.Queue(ctx, "workers", "houston.delivery.>", time.Hour))
+		must((&jobs.Worker{Queue: "workers", Lease: time.Hour}).Join(ctx, d.Deliveries, "houston.delivery.>"))
 		queue := must(d.js.Consumer(ctx, deliveries, "workers"))
 		return must(queue.Fetch(int(queue.CachedInfo().NumPending), jetstream.FetchPriorityGroup(queue.CachedInfo().Config.PriorityGroups[0]))).Messages()
 	}
-	jobs := join(source)
-	check((<-jobs).DoubleAck(ctx))
-	check((<-jobs).DoubleAck(ctx))
+	taken := join(source)
+	check((<-taken).DoubleAck(ctx))
+	check((<-taken).DoubleAck(ctx))
 	var offered []uint64
 	for job := range join(restore(t, source.save(), natstest.Start(t, 1))) {
 		offered = append(offered, must(job.Metadata()).Sequence.Stream)
@@ -216,22 +219,22 @@ func TestRestoreThatWasCutShortKeepsServicesOutAndCanBeRepeated(t *testing.T) {
 	path := source.save()
 	file := must(Open(path))
 	defer file.Close()
-	half := must(eventlog.BeginRestore(ctx, target.Connect(), file.Layout(0)))
+	half := must(Begin(ctx, target.Connect(), file.Layout(0)))
 	for _, stream := range file.Streams[:len(file.Streams)-1] {
-		check(half.Load(ctx, stream.Contents, file.messages(stream)))
+		check(half.create(ctx, stream.Contents, file.messages(stream)))
 	}
 	target.Restart(0)
 
-	_, refused := eventlog.Init(ctx, target.Connect(), file.Layout(0), natstest.Key(t))
+	_, refused := upgrade.Init(ctx, target.Connect(), file.Layout(0), natstest.Key(t))
 	briefly, cancel := context.WithTimeout(ctx, 300*time.Millisecond)
 	defer cancel()
-	if _, err := eventlog.Open(briefly, target.Connect()); err == nil || !strings.Contains(fmt.Sprint(refused), "was cut short") {
+	if _, err := store.Open(briefly, target.Connect()); err == nil || !strings.Contains(fmt.Sprint(refused), "was cut short") {
 		t.Errorf("Open gave %v, and Init %v", err, refused)
 	}
 	if got := restore(t, path, target).dump(blobs); !reflect.DeepEqual(got, source.dump(blobs)) {
 		t.Errorf("got %+v", got)
 	}
-	if _, err := eventlog.BeginRestore(ctx, target.Connect(), file.Layout(0)); !errors.Is(err, eventlog.ErrNotEmpty) {
+	if _, err := Begin(ctx, target.Connect(), file.Layout(0)); !errors.Is(err, ErrNotEmpty) {
 		t.Errorf("a third restore: %v", err)
 	}
 }
@@ -243,7 +246,7 @@ func saveBytes(t *testing.T, content []byte) string {
 }
 
 // read returns all that a restore would load, unless it would refuse the file.
-func read(path string) (manifest Manifest, messages []eventlog.Stored, err error) {
+func read(path string) (manifest Manifest, messages []stored, err error) {
 	file, err := Open(path)
 	if err != nil {
 		return manifest, nil, err

@@ -16,7 +16,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/store/layout"
 )
 
 const (
@@ -42,7 +42,7 @@ type Manifest struct {
 
 // Stream is what a backup has of one stream.
 type Stream struct {
-	eventlog.Contents
+	Contents
 	Parts []Part `json:"parts,omitempty"`
 }
 
@@ -92,11 +92,11 @@ func (f *File) readManifest() error {
 		err = json.Unmarshal(data, &f.Manifest)
 	}
 	switch {
-	case f.FileFormat > fileFormat || eventlog.RefuseNewer(f.StreamFormat, f.Step) != nil:
+	case f.FileFormat > fileFormat || layout.RefuseNewer(f.StreamFormat, f.Step) != nil:
 		return errors.New("was written by a newer houston: upgrade this binary")
 	case err != nil:
 		return fmt.Errorf("is damaged, or not a houston backup: %w", err)
-	case f.FileFormat < 1 || f.Step < 0 || f.Partitions < 1 || f.Partitions > eventlog.MaxPartitions || slices.Contains(f.Streams, nil):
+	case f.FileFormat < 1 || f.Step < 0 || f.Partitions < 1 || f.Partitions > layout.MaxPartitions || slices.Contains(f.Streams, nil):
 		return errors.New("is not a houston backup")
 	}
 	return nil
@@ -134,16 +134,16 @@ func (f *File) verify(part Part) error {
 }
 
 // messages reads a stream's parts in order.
-func (f *File) messages(stream *Stream) iter.Seq2[eventlog.Stored, error] {
-	return func(yield func(eventlog.Stored, error) bool) {
+func (f *File) messages(stream *Stream) iter.Seq2[stored, error] {
+	return func(yield func(stored, error) bool) {
 		for _, part := range stream.Parts {
 			entry, err := f.archive.Open(part.Name)
 			if err != nil {
-				yield(eventlog.Stored{}, err)
+				yield(stored{}, err)
 				return
 			}
 			defer entry.Close()
-			for message, err := range eventlog.ReadArchive(entry) {
+			for message, err := range readArchive(entry) {
 				if !yield(message, err) || err != nil {
 					return
 				}

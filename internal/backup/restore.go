@@ -6,34 +6,39 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/houston/houston/internal/eventlog"
 	"github.com/houston/houston/internal/security/seal"
+	"github.com/houston/houston/internal/store"
+	"github.com/houston/houston/internal/store/agentlog"
+	"github.com/houston/houston/internal/store/layout"
+	"github.com/houston/houston/internal/store/status"
+	"github.com/houston/houston/internal/store/upgrade"
 )
 
 // endTimeout bounds the ending of one turn, which would otherwise wait out any outage.
 const endTimeout = time.Minute
 
 // Layout is the backup's, with a number of replicas or 0 for the default.
-func (m Manifest) Layout(replicas int) eventlog.Layout {
-	return eventlog.Layout{Replicas: replicas, Partitions: m.Partitions, KeyCheck: m.KeyCheck, Format: m.StreamFormat, Step: m.Step}
+func (m Manifest) Layout(replicas int) layout.Layout {
+	return layout.Layout{Replicas: replicas, Partitions: m.Partitions, KeyCheck: m.KeyCheck, Format: m.StreamFormat, Step: m.Step}
 }
 
 // Restore loads a verified backup, and returns the turns that it failed: those that had not ended.
 // A turn that no runner had claimed is among them, since one may have after the backup.
-func (f *File) Restore(ctx context.Context, target *eventlog.Restore, key *seal.Key) ([]eventlog.Running, error) {
-	for _, stream := range f.Streams {
-		slog.Info("restoring", "stream", stream.Name, "messages", stream.Messages)
-		if err := target.Load(ctx, stream.Contents, f.messages(stream)); err != nil {
+func (f *File) Restore(ctx context.Context, target *Target, key *seal.Key) ([]agentlog.Running, error) {
+	for _, s := range f.Streams {
+		slog.Info("restoring", "stream", s.Name, "messages", s.Messages)
+		if err := target.create(ctx, s.Contents, f.messages(s)); err != nil {
 			return nil, err
 		}
 	}
-	if err := target.Settle(ctx); err != nil {
+	if err := target.settle(ctx); err != nil {
 		return nil, err
 	}
-	if err := target.Upgrade(ctx, key); err != nil {
+	var err error
+	if target.Layout, err = upgrade.Migrate(ctx, target.Log, target.Layout, key); err != nil {
 		return nil, err
 	}
-	running, err := target.Log.Running(ctx)
+	running, err := status.Running(ctx, target.Log)
 	if err != nil {
 		return nil, err
 	}
@@ -42,12 +47,12 @@ func (f *File) Restore(ctx context.Context, target *eventlog.Restore, key *seal.
 			return nil, fmt.Errorf("end mission %s: %w", turn.MissionID, err)
 		}
 	}
-	return running, target.Finish(ctx)
+	return running, target.drop(ctx, layout.RestoreStream) // This lets services in.
 }
 
-func (f *File) fail(ctx context.Context, log *eventlog.Log, turn eventlog.Running) error {
+func (f *File) fail(ctx context.Context, log *store.Log, turn agentlog.Running) error {
 	ctx, cancel := context.WithTimeout(ctx, endTimeout)
 	defer cancel()
-	return log.Abandon(ctx, turn.Agent, turn.Start, "outcome unknown: houston was restored from a backup of "+f.Time.Format(time.RFC3339)+
+	return log.Agent(turn.Agent).Abandon(ctx, turn.Start, "outcome unknown: houston was restored from a backup of "+f.Time.Format(time.RFC3339)+
 		", when this turn had not ended; its tools or program may have acted since")
 }

@@ -17,7 +17,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/store"
+	"github.com/houston/houston/internal/store/status"
 )
 
 // maxRounds is never near: a round after the first few lasts for milliseconds.
@@ -25,7 +26,7 @@ const maxRounds = 100
 
 // Save writes a backup to a new file, whole or not at all. It replaces none: a nightly job would
 // otherwise overwrite the last good backup of a deployment that has just lost its data.
-func Save(ctx context.Context, log *eventlog.Log, path string) (Manifest, error) {
+func Save(ctx context.Context, log *store.Log, path string) (Manifest, error) {
 	taken := fmt.Errorf("%s exists, and a backup replaces nothing: name a new file", path)
 	if _, err := os.Lstat(path); err == nil {
 		return Manifest{}, taken
@@ -58,7 +59,7 @@ func Save(ctx context.Context, log *eventlog.Log, path string) (Manifest, error)
 // write copies the streams in rounds. Each round notes where all the streams end, and copies what
 // is new up to there. A gap in what it copied may be a message deleted since, and something copied
 // may point to it. What made it obsolete is then past those ends, so another round follows.
-func write(ctx context.Context, log *eventlog.Log, w io.Writer) (Manifest, error) {
+func write(ctx context.Context, log *store.Log, w io.Writer) (Manifest, error) {
 	c := copier{log: log, archive: zip.NewWriter(w), manifest: Manifest{FileFormat: fileFormat}}
 	c.archive.RegisterCompressor(zip.Deflate, func(w io.Writer) (io.WriteCloser, error) { return flate.NewWriter(w, flate.BestSpeed) })
 	if err := c.noteQueues(ctx); err != nil {
@@ -75,7 +76,7 @@ func write(ctx context.Context, log *eventlog.Log, w io.Writer) (Manifest, error
 }
 
 type copier struct {
-	log      *eventlog.Log
+	log      *store.Log
 	archive  *zip.Writer
 	manifest Manifest
 }
@@ -84,20 +85,20 @@ func (c *copier) stream(name string) *Stream {
 	i := slices.IndexFunc(c.manifest.Streams, func(stream *Stream) bool { return stream.Name == name })
 	if i < 0 {
 		i = len(c.manifest.Streams)
-		c.manifest.Streams = append(c.manifest.Streams, &Stream{Contents: eventlog.Contents{Name: name}})
+		c.manifest.Streams = append(c.manifest.Streams, &Stream{Contents: Contents{Name: name}})
 	}
 	return c.manifest.Streams[i]
 }
 
 // noteQueues comes before any copying, so that the backup has all that a job counted as done did.
 func (c *copier) noteQueues(ctx context.Context) error {
-	_, streams, err := c.log.Survey(ctx)
-	for _, status := range streams {
-		queues, err := c.log.Queues(ctx, status.Name)
+	_, streams, err := status.Survey(ctx, c.log)
+	for _, found := range streams {
+		queues, err := status.Queues(ctx, c.log, found.Name)
 		if err != nil {
 			return err
 		}
-		stream := c.stream(status.Name)
+		stream := c.stream(found.Name)
 		for _, queue := range queues {
 			stream.Queues = append(stream.Queues, queue.Bookmark)
 		}
@@ -108,14 +109,14 @@ func (c *copier) noteQueues(ctx context.Context) error {
 // round reports whether it found every message that it set out to copy.
 func (c *copier) round(ctx context.Context) (whole bool, err error) {
 	c.manifest.Time = time.Now().UTC()
-	layout, ends, err := c.log.Cut(ctx)
+	layout, ends, err := status.Cut(ctx, c.log)
 	if err != nil {
 		return false, err
 	}
 	c.manifest.Partitions, c.manifest.KeyCheck = layout.Partitions, layout.KeyCheck
 	c.manifest.StreamFormat, c.manifest.Step = layout.Format, layout.Step
 	// An agent may already be on a partition that was added while the ends were noted, or the key replaced.
-	later, _, err := c.log.Survey(ctx)
+	later, _, err := status.Survey(ctx, c.log)
 	if err != nil {
 		return false, err
 	}
@@ -145,8 +146,8 @@ func (c *copier) copyPart(ctx context.Context, stream *Stream, upTo uint64) erro
 	}
 	hash := sha256.New()
 	buffer := bufio.NewWriterSize(io.MultiWriter(entry, hash), 64<<10)
-	messages := eventlog.NewArchiveWriter(buffer)
-	for message, err := range c.log.Export(ctx, stream.Name, stream.Last, upTo) {
+	messages := newArchiveWriter(buffer)
+	for message, err := range export(ctx, c.log.Named(stream.Name), stream.Last, upTo) {
 		if err == nil {
 			err = messages.Write(message)
 		}

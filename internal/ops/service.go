@@ -15,7 +15,8 @@ import (
 
 	"github.com/nats-io/nats.go/micro"
 
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/store"
+	"github.com/houston/houston/internal/store/stream"
 )
 
 // The names of the services. NATS knows each as "houston-" and its name.
@@ -28,7 +29,7 @@ const (
 // Service is one running instance of a service.
 type Service struct {
 	Name string
-	Log  *eventlog.Log
+	Log  *store.Log
 	// Metadata is shown by NATS tools, beside the host's name.
 	Metadata map[string]string
 	// Check, if set, says what keeps the service from its work, apart from NATS.
@@ -54,7 +55,7 @@ func Announce(ctx context.Context, service Service) (leave func(), err error) {
 	host, _ := os.Hostname() // It only helps a person to find the process.
 	metadata := map[string]string{"host": host}
 	maps.Copy(metadata, service.Metadata)
-	listed, err := micro.AddService(service.Log.Conn(), micro.Config{Name: "houston-" + service.Name, Version: Version(), Metadata: metadata})
+	listed, err := micro.AddService(service.Log.Conn, micro.Config{Name: "houston-" + service.Name, Version: Version(), Metadata: metadata})
 	if err != nil {
 		return nil, fmt.Errorf("register the %s with NATS: %w", service.Name, err)
 	}
@@ -90,13 +91,13 @@ func readiness(ctx context.Context, name string) error {
 		return errors.New("draining")
 	default:
 	}
-	if !service.Log.Conn().IsConnected() {
+	if !service.Log.Conn.IsConnected() {
 		return errors.New("not connected to NATS")
 	}
 	// A server that has lost its quorum keeps its connections.
 	ctx, cancel := context.WithTimeout(ctx, leaderTimeout)
 	defer cancel()
-	if _, err := service.Log.Control.Last(ctx, ">"); err != nil && !errors.Is(err, eventlog.ErrNotFound) {
+	if _, err := service.Log.Control.Last(ctx, ">"); err != nil && !errors.Is(err, stream.ErrNotFound) {
 		return errors.New("JetStream does not answer")
 	}
 	if service.Check != nil {

@@ -52,9 +52,15 @@ type PendingInteraction struct {
 	Steps []Interaction `json:"steps"`
 }
 
+// The kinds of [Interaction].
+const (
+	InteractionQuestion = "question"
+	InteractionApproval = "approval"
+	InteractionPlan     = "plan_ready"
+)
+
 // Interaction is a question, an approval or a plan.
 type Interaction struct {
-	// Kind is question, approval or plan_ready.
 	Kind string          `json:"kind"`
 	ID   string          `json:"id"`
 	Text string          `json:"text,omitempty"`

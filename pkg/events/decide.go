@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/houston/houston/pkg/events/eventsv1"
 )
 
@@ -28,6 +30,7 @@ type Command interface {
 
 // Decide returns the event that carries out a command, for the writer to stamp with an operation
 // id and a time. A turn that cannot go on gets a failed ending in place of a claim or progress.
+// It changes neither the state nor the command, so the same command may be decided again.
 func Decide(s State, command Command) (*eventsv1.Event, error) {
 	if s.Removed {
 		return nil, errors.Join(ErrRemoved, ErrEnded)
@@ -37,7 +40,7 @@ func Decide(s State, command Command) (*eventsv1.Event, error) {
 		return nil, err
 	}
 	event.Number = s.Number + 1
-	if ClassOf(event) == ClassProgress {
+	if KindOf(event).Class == ClassProgress {
 		event.Anchor = s.Anchor
 	}
 	return event, nil
@@ -50,7 +53,7 @@ type Start struct {
 	Turn     uint32
 	AfterSeq uint32
 	Actor    *eventsv1.Actor
-	// Started becomes the event's body, once Decide has set its workspace.
+	// Started is the event's body, but for its workspace, which the state gives.
 	Started *eventsv1.Started
 	// Traceparent names the request's span, if it has one.
 	Traceparent string
@@ -60,14 +63,15 @@ func (c Start) decide(s State) (*eventsv1.Event, error) {
 	if s.Busy() {
 		return nil, ErrBusy
 	}
-	c.Started.Workspace = s.Workspace
+	started := proto.CloneOf(c.Started)
+	started.Workspace = s.Workspace
 	return &eventsv1.Event{
 		MissionId:   c.MissionID,
 		Turn:        c.Turn,
 		Seq:         c.AfterSeq + 1,
 		Actor:       c.Actor,
 		Traceparent: c.Traceparent,
-		Body:        &eventsv1.Event_Started{Started: c.Started},
+		Body:        &eventsv1.Event_Started{Started: started},
 	}, nil
 }
 
@@ -87,13 +91,13 @@ func (c SetWorkspace) decide(s State) (*eventsv1.Event, error) {
 // Erase makes ended missions vanish. It leaves a running turn of any other mission alone.
 type Erase struct {
 	Actor *eventsv1.Actor
-	// Erased becomes the event's body, once Decide has added what must outlive the erased events.
+	// Erased is the event's body, but for what must outlive the erased events, which the state gives.
 	// It may name a new workspace, if the agent is idle.
 	Erased *eventsv1.Erased
 }
 
 func (c Erase) decide(s State) (*eventsv1.Event, error) {
-	erased := c.Erased
+	erased := proto.CloneOf(c.Erased)
 	if s.Busy() && (erased.GetMissionId() == s.Turn.MissionID || erased.GetFloor() > s.Turn.Start || erased.GetRemoved() || erased.GetWorkspace() != nil) {
 		return nil, ErrBusy
 	}
@@ -150,9 +154,8 @@ func (c Progress) decide(s State) (*eventsv1.Event, error) {
 	if err := s.Holds(c.Lease); err != nil {
 		return nil, err
 	}
-	switch c.Step.GetBody().(type) {
-	case nil, *eventsv1.Event_Started, *eventsv1.Event_Claimed, *eventsv1.Event_Released, *eventsv1.Event_Ended, *eventsv1.Event_WorkspaceSet, *eventsv1.Event_Erased:
-		return nil, fmt.Errorf("an event of type %q is not a step", TypeOf(c.Step))
+	if kind := KindOf(c.Step); kind.Role != RoleOutput && kind.Role != RoleStep {
+		return nil, fmt.Errorf("an event of type %q is not a step", kind.Name)
 	}
 	if s.Turn.Damage != 0 {
 		return s.damaged(), nil
@@ -239,3 +242,7 @@ func (s State) damaged() *eventsv1.Event { return s.failed(UnreadableAt(s.Turn.D
 func UnreadableAt(position uint64) string {
 	return fmt.Sprintf("the event at position %d of the log is unreadable", position)
 }
+
+// CauseLoss is the error of a turn that was open when stored events were lost. Readers know such a
+// turn by these words, so they cannot change.
+const CauseLoss = "outcome unknown: stored events were lost while this turn was open, so it is not run again; its tools or program may have acted"

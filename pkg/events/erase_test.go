@@ -60,3 +60,11 @@ func TestErasureStandsInForWhatItErased(t *testing.T) {
 		t.Errorf("a start on a removed agent gave %v", err)
 	}
 }
+
+func TestDecidingAnErasureLeavesItsCommandAlone(t *testing.T) {
+	command := events.Erase{Erased: &eventsv1.Erased{MissionId: "old"}}
+	event, err := events.Decide(events.State{Workspace: &eventsv1.Blob{Size: 1}}, command)
+	if err != nil || event.GetErased().GetWorkspace() == nil || command.Erased.GetWorkspace() != nil {
+		t.Errorf("got %v and %v, and the command is %v", event, err, command.Erased)
+	}
+}

@@ -39,8 +39,16 @@ func (w *world) head() uint64 {
 	return w.log[len(w.log)-1].Position
 }
 
+func arguments(state events.State, command events.Command) string {
+	return fmt.Sprintf("%+v and %+v", state, command)
+}
+
 func (w *world) try(t *rapid.T, p *process, command events.Command) *eventsv1.Event {
+	before := arguments(p.view, command)
 	event, err := events.Decide(p.view, command)
+	if after := arguments(p.view, command); after != before {
+		t.Fatalf("Decide changed %s to %s", before, after)
+	}
 	if err != nil || p.view.Head != w.head() {
 		return nil
 	}
@@ -195,7 +203,7 @@ func TestReplayGivesTheSameState(t *testing.T) {
 					sinceCommand = events.State{}
 				}
 				whole, sinceCommand = events.Apply(whole, record), events.Apply(sinceCommand, record)
-				if events.ClassOf(record.Event) != events.ClassProgress {
+				if events.KindOf(record.Event).Class != events.ClassProgress {
 					indexed = events.Apply(indexed, record)
 				}
 			}

@@ -72,7 +72,7 @@ func (s State) Busy() bool { return s.Turn.Start != 0 }
 func Apply(s State, record Record) State {
 	event := record.Event
 	s.Head, s.Number = record.Position, max(s.Number+1, event.GetNumber())
-	if event.GetBody() != nil && ClassOf(event) != ClassProgress {
+	if KindOf(event).Class.Indexed() {
 		s.Anchor = record.Position
 	}
 

@@ -1,10 +1,9 @@
 package events
 
 import (
+	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/houston/houston/pkg/events/eventsv1"
 )
 
 // Agent names one agent's log.
@@ -29,11 +28,23 @@ const (
 	ClassErased Class = "erased"
 )
 
-const subjectPrefix = "houston.log."
+// IndexedClasses are all but progress.
+var IndexedClasses = []Class{ClassCommand, ClassEnded, ClassErased}
+
+// Indexed reports whether indexes read the class.
+func (c Class) Indexed() bool { return slices.Contains(IndexedClasses, c) }
+
+// SubjectPrefix begins the subjects of all agents' logs.
+const SubjectPrefix = "houston.log."
+
+// ClassSubject matches one class of event in a whole partition.
+func ClassSubject(partition int, class Class) string {
+	return Agent{Partition: partition, Org: "*", ID: "*"}.Subject(class)
+}
 
 // Subject is where the agent's events of one class are stored. A "*" as Org or ID matches all.
 func (a Agent) Subject(class Class) string {
-	return subjectPrefix + strconv.Itoa(a.Partition) + "." + a.Org + "." + a.ID + "." + string(class)
+	return SubjectPrefix + strconv.Itoa(a.Partition) + "." + a.Org + "." + a.ID + "." + string(class)
 }
 
 // Guard is the wildcard over the agent's whole log, on whose head every append is conditional.
@@ -43,34 +54,11 @@ func (a Agent) Guard() string { return a.Subject("*") }
 
 // ParseSubject is the inverse of [Agent.Subject].
 func ParseSubject(subject string) (Agent, Class, bool) {
-	rest, ok := strings.CutPrefix(subject, subjectPrefix)
+	rest, ok := strings.CutPrefix(subject, SubjectPrefix)
 	tokens := strings.Split(rest, ".")
 	if !ok || len(tokens) != 4 {
 		return Agent{}, "", false
 	}
 	partition, err := strconv.Atoi(tokens[0])
 	return Agent{Partition: partition, Org: tokens[1], ID: tokens[2]}, Class(tokens[3]), err == nil
-}
-
-// ClassOf says under which class an event is stored.
-func ClassOf(event *eventsv1.Event) Class {
-	switch {
-	case event.GetErased() != nil:
-		return ClassErased
-	case event.GetStarted() != nil, event.GetMissionId() == "":
-		return ClassCommand
-	case event.GetEnded() != nil:
-		return ClassEnded
-	default:
-		return ClassProgress
-	}
-}
-
-// TypeOf names an event's body as the proto file does, such as "started" or "tool_ended".
-func TypeOf(event *eventsv1.Event) string {
-	message := event.ProtoReflect()
-	if field := message.WhichOneof(message.Descriptor().Oneofs().ByName("body")); field != nil {
-		return string(field.Name())
-	}
-	return ""
 }

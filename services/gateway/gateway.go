@@ -18,10 +18,10 @@ import (
 	"github.com/houston/houston/internal/config"
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/domain/refusal"
-	"github.com/houston/houston/internal/eventlog"
 	"github.com/houston/houston/internal/ops"
 	"github.com/houston/houston/internal/security/egress"
 	"github.com/houston/houston/internal/security/seal"
+	"github.com/houston/houston/internal/store"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/services/gateway/internal/api/web"
 	"github.com/houston/houston/services/gateway/internal/erase"
@@ -74,7 +74,7 @@ func Run(ctx context.Context, options Options) (err error) {
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(options.Listener) }()
 
-	log, err := eventlog.Open(ctx, options.NATS)
+	log, err := store.Open(ctx, options.NATS)
 	if err != nil {
 		return err
 	}
@@ -84,7 +84,7 @@ func Run(ctx context.Context, options Options) (err error) {
 	if err != nil {
 		return err
 	}
-	stopWatching, err := log.Watch(ctx, options.DataDir, ops.Gateway)
+	stopWatching, err := log.Damage.Watch(ctx, options.DataDir, ops.Gateway)
 	if err != nil {
 		return err
 	}
@@ -119,7 +119,7 @@ func Run(ctx context.Context, options Options) (err error) {
 	defer stopErasing()
 	background.Go(func() { erase.New(log, x).Run(erasing, dir, file.Retention) })
 	background.Go(func() { rescue.Run(erasing, log, x) })
-	background.Go(func() { log.Audit(erasing) })
+	background.Go(func() { log.Damage.Audit(erasing) })
 	p := parts{log: log, index: x, directory: dir, missions: service, streams: streams, config: file, publicURL: options.PublicURL, dataDir: options.DataDir}
 	front.open(routes(p))
 	leave, err := ops.Announce(ctx, ops.Service{Name: ops.Gateway, Log: log, Check: p.check, Measure: p.measure})

@@ -22,12 +22,12 @@ func (s *scene) finish(result string, texts ...string) {
 	agent := must(s.directory.Agent(ctx, s.manager, s.agent)).Log
 	check(s.index.Sync(ctx, agent))
 	start := must(s.index.State(agent)).Turn.Start
-	state, lease := events.Apply(events.State{}, must(s.log.At(ctx, agent, start))), events.Lease{Start: start, Attempt: 1}
-	must(s.log.Commit(ctx, agent, &state, events.Claim{Start: start, Seq: 1, RunnerID: "r"}))
+	state, lease := s.log.Agent(agent).FromCommand(must(s.log.Agent(agent).At(ctx, start))), events.Lease{Start: start, Attempt: 1}
+	must(state.Commit(ctx, events.Claim{Start: start, Seq: 1, RunnerID: "r"}))
 	for _, text := range texts {
-		must(s.log.Commit(ctx, agent, &state, events.Progress{Lease: lease, Step: &eventsv1.Event{Body: &eventsv1.Event_Text{Text: text}}}))
+		must(state.Commit(ctx, events.Progress{Lease: lease, Step: &eventsv1.Event{Body: &eventsv1.Event_Text{Text: text}}}))
 	}
-	must(s.log.Commit(ctx, agent, &state, events.End{Lease: lease, Status: eventsv1.Status_STATUS_COMPLETED, Result: result}))
+	must(state.Commit(ctx, events.End{Lease: lease, Status: eventsv1.Status_STATUS_COMPLETED, Result: result}))
 }
 
 // share is an organization's share of a lane of medium loans.

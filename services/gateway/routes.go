@@ -5,7 +5,7 @@ import (
 
 	"github.com/houston/houston/internal/config"
 	"github.com/houston/houston/internal/domain/directory"
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/store"
 	"github.com/houston/houston/services/gateway/internal/api/a2a"
 	"github.com/houston/houston/services/gateway/internal/api/console"
 	"github.com/houston/houston/services/gateway/internal/api/manage"
@@ -23,7 +23,7 @@ import (
 
 // parts are what the surfaces and the probes are built on.
 type parts struct {
-	log       *eventlog.Log
+	log       *store.Log
 	index     *index.Index
 	directory *directory.Directory
 	missions  *missions.Service

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/houston/houston/internal/ops/metrics"
+	"github.com/houston/houston/internal/store/status"
 	"github.com/houston/houston/pkg/events"
 )
 
@@ -23,7 +24,7 @@ func (p parts) measure(ctx context.Context) {
 		metrics.DiskFree.WithLabelValues().Set(float64(disk.Bavail) * float64(disk.Bsize))
 		metrics.DiskSize.WithLabelValues().Set(float64(disk.Blocks) * float64(disk.Bsize))
 	}
-	p.log.Measure(ctx)
+	status.Measure(ctx, p.log)
 
 	metrics.IndexLag.Reset()
 	if ctx.Err() != nil {

@@ -3,16 +3,17 @@ package runner
 import (
 	"google.golang.org/protobuf/proto"
 
-	"github.com/houston/houston/internal/eventlog"
-	"github.com/houston/houston/internal/fair"
+	"github.com/houston/houston/internal/store/agentlog"
+	"github.com/houston/houston/internal/store/jobs"
+	"github.com/houston/houston/internal/store/jobs/fair"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
 )
 
 // demandOf says whose a command is, and what a runner must offer to run it.
-func (r *runner) demandOf(job eventlog.Job) (fair.Demand, bool) {
+func (r *runner) demandOf(job jobs.Job) (fair.Demand, bool) {
 	agent, _, _ := events.ParseSubject(job.Subject)
-	command, err := r.log.Decode(r.work, job.Message)
+	command, err := agentlog.Decode(r.Work, r.Log.Blobs, job.Message)
 	if err != nil {
 		return fair.Demand{}, false // It is delivered again after a lease.
 	}

@@ -81,7 +81,7 @@ func BenchmarkBesideABacklog(b *testing.B) {
 				<-pace
 				began := time.Now()
 				for m := begin(b, log, "echo"); m.state.Busy(); time.Sleep(time.Millisecond) {
-					if err := log.CatchUp(b.Context(), m.agent, &m.state, nil); err != nil {
+					if err := m.state.CatchUp(b.Context(), nil); err != nil {
 						b.Fatal(err)
 					}
 				}

@@ -12,7 +12,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/houston/houston/internal/domain/directory"
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/ops/pace"
 )
 
 const (
@@ -40,17 +40,19 @@ type offerKeeper struct {
 
 // keepOffer returns once gateways can see the offer, and looks after it until ctx ends.
 func (r *runner) keepOffer(ctx context.Context, sole bool) (stop func(), err error) {
-	answering, err := r.log.Conn().Subscribe(offerPrefix+r.catalog.offer.ID(), func(question *nats.Msg) {
+	answering, err := r.Log.Conn.Subscribe(offerPrefix+r.catalog.offer.ID(), func(question *nats.Msg) {
 		_ = question.Respond(nil) // Any sign of life will do, so a lost answer costs nothing.
 	})
 	if err != nil {
 		return nil, err
 	}
 	keeper := &offerKeeper{runner: r, sole: sole}
-	pass := func() { r.insist(ctx, "record what this runner offers", func() error { return keeper.pass(ctx) }) }
+	pass := func() {
+		pace.Insist(ctx, 200*time.Millisecond, func() error { return keeper.pass(ctx) }, "cannot record what this runner offers; still trying")
+	}
 	pass()
 	go func() {
-		for eventlog.Pause(ctx, offerLeases*r.lease/6) {
+		for pace.Pause(ctx, offerLeases*r.Lease/6) {
 			pass()
 		}
 	}()
@@ -59,7 +61,7 @@ func (r *runner) keepOffer(ctx context.Context, sole bool) (stop func(), err err
 
 func (k *offerKeeper) pass(ctx context.Context) error {
 	own, absent, now := k.catalog.offer, map[string]time.Time{}, time.Now()
-	err := directory.PublishOffer(ctx, k.log, own, func(id, origin string) bool {
+	err := directory.PublishOffer(ctx, k.Log, own, func(id, origin string) bool {
 		if id != "" && k.answersFor(ctx, id) {
 			return false
 		}
@@ -68,16 +70,16 @@ func (k *offerKeeper) pass(ctx context.Context) error {
 			since = now
 		}
 		absent[id] = since
-		return id == "" || k.sole || origin == own.Origin || now.Sub(since) >= offerLeases*k.lease
+		return id == "" || k.sole || origin == own.Origin || now.Sub(since) >= offerLeases*k.Lease
 	})
 	k.absent = absent
 	return err
 }
 
 func (k *offerKeeper) answersFor(ctx context.Context, id string) bool {
-	ctx, cancel := context.WithTimeout(ctx, k.lease/4)
+	ctx, cancel := context.WithTimeout(ctx, k.Lease/4)
 	defer cancel()
 	// A runner that listens and is slow is alive. NATS drops one that is dead.
-	_, err := k.log.Conn().RequestWithContext(ctx, offerPrefix+id, nil)
+	_, err := k.Log.Conn.RequestWithContext(ctx, offerPrefix+id, nil)
 	return !errors.Is(err, nats.ErrNoResponders)
 }

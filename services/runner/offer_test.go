@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/ops/pace"
 	"github.com/houston/houston/internal/testkit/natstest"
 	"github.com/houston/houston/pkg/runtimes"
 )
@@ -23,7 +23,7 @@ func TestOfferLapsesOnlyOnceNoRunnerAnswersForIt(t *testing.T) {
 	await := func(name string, offered bool) (record []byte) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
-		for eventlog.Pause(ctx, 5*time.Millisecond) {
+		for pace.Pause(ctx, 5*time.Millisecond) {
 			if last, err := log.Control.Last(ctx, "houston.control.offer"); err == nil && bytes.Contains(last.Data, []byte(name)) == offered {
 				return last.Data
 			}

@@ -5,20 +5,20 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
 
 	"github.com/houston/houston/internal/config"
 	"github.com/houston/houston/internal/domain/ids"
-	"github.com/houston/houston/internal/eventlog"
-	"github.com/houston/houston/internal/fair"
 	"github.com/houston/houston/internal/ops"
 	"github.com/houston/houston/internal/ops/metrics"
+	"github.com/houston/houston/internal/store"
+	"github.com/houston/houston/internal/store/jobs"
+	"github.com/houston/houston/internal/store/jobs/fair"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/runtimes"
+	"github.com/houston/houston/services/runner/internal/turn"
 )
 
 // Options configure a runner. Only NATS is required.
@@ -59,22 +59,8 @@ const (
 )
 
 type runner struct {
-	id      string
-	log     *eventlog.Log
+	turn.Runner
 	catalog *catalog
-	lease   time.Duration
-	// maxHistory is in bytes.
-	maxHistory int
-
-	// held has a [claim] for each turn that this runner is executing.
-	held sync.Map
-	// disturbed is when NATS last did something that makes live runners look dead.
-	disturbed atomic.Pointer[time.Time]
-
-	// Shutdown has three stages: draining closes, then work ends, then life ends.
-	draining <-chan struct{}
-	work     context.Context
-	life     context.Context
 }
 
 // Run takes turns until ctx ends, then drains: it hands model turns over between steps and
@@ -89,31 +75,30 @@ func Run(ctx context.Context, options Options) (err error) {
 		return err
 	}
 	defer catalog.close()
-	log, err := eventlog.Open(ctx, options.NATS)
+	log, err := store.Open(ctx, options.NATS)
 	if err != nil {
 		return err
 	}
 	ctx, finish := log.WhileCurrent(ctx)
 	defer finish(&err)
-	stopWatching, err := log.Watch(ctx, options.DataDir, ops.Runner)
+	stopWatching, err := log.Damage.Watch(ctx, options.DataDir, ops.Runner)
 	if err != nil {
 		return err
 	}
 	defer stopWatching()
 	life, die := context.WithCancel(context.WithoutCancel(ctx))
 	defer die()
-	defer context.AfterFunc(log.Outdated(), die)()
+	defer context.AfterFunc(log.Outdated, die)()
 	work, stopWork := context.WithCancelCause(life)
 	defer stopWork(nil)
-	r := &runner{
-		id: ids.New(ids.Short), log: log, catalog: catalog, lease: cmp.Or(options.lease, defaultLease),
-		maxHistory: cmp.Or(options.maxHistory, defaultMaxHistory), draining: ctx.Done(), work: work, life: life,
-	}
+	r := &runner{catalog: catalog, Runner: turn.Runner{
+		ID: ids.New(ids.Short), Log: log, RuntimeFor: catalog.runtimeFor, Lease: cmp.Or(options.lease, defaultLease),
+		MaxHistory: cmp.Or(options.maxHistory, defaultMaxHistory), Draining: ctx.Done(), Work: work, Life: life,
+	}}
 	slots := cmp.Or(options.MaxTurns, 1024)
 	metrics.TurnSlots.Set(float64(slots))
-	disturb := func() { r.disturbed.Store(new(time.Now())) }
-	disturb()
-	if err := log.OnDisturbance(life, disturb); err != nil {
+	r.Disturb()
+	if err := log.OnDisturbance(life, r.Disturb); err != nil {
 		return err
 	}
 	withdraw, err := r.keepOffer(ctx, options.Sole)
@@ -124,16 +109,16 @@ func Run(ctx context.Context, options Options) (err error) {
 	if ctx.Err() != nil {
 		return nil
 	}
-	leave, err := ops.Announce(ctx, ops.Service{Name: ops.Runner, Log: log, Metadata: map[string]string{"runner": r.id}})
+	leave, err := ops.Announce(ctx, ops.Service{Name: ops.Runner, Log: log, Metadata: map[string]string{"runner": r.ID}})
 	if err != nil {
 		return err
 	}
 	defer leave()
-	if err := catalog.listTools(ctx, log.Conn()); err != nil {
+	if err := catalog.listTools(ctx, log.Conn); err != nil {
 		return err
 	}
 	line, err := fair.Join(ctx, fair.Options{
-		Log: log, Name: "turns", Queue: "runners", Lease: r.lease, Size: slots, Sort: r.demandOf, Serves: r.serves, Do: r.handle,
+		Log: log, Name: "turns", Queue: jobs.Runners, Lease: r.Lease, Size: slots, Sort: r.demandOf, Serves: r.serves, Do: r.Handle,
 	})
 	if err != nil {
 		return err
@@ -143,28 +128,14 @@ func Run(ctx context.Context, options Options) (err error) {
 	}
 
 	log.EachPartition(ctx, func(partition int) {
-		line.Consume(log.Partition(partition), eventlog.ClassSubject(partition, events.ClassCommand), nil)
+		line.Consume(log.Partition(partition), events.ClassSubject(partition, events.ClassCommand), nil)
 	})
 
 	timeout := cmp.Or(options.DrainTimeout, 30*time.Second)
 	slog.Info("the runner is draining", "turns", line.Running(), "timeout", timeout)
-	defer time.AfterFunc(timeout, func() { stopWork(errShutdown) }).Stop()
+	defer time.AfterFunc(timeout, func() { stopWork(turn.ErrShutdown) }).Stop()
 	defer time.AfterFunc(timeout+farewell, die).Stop()
 	line.Leave()
 	_ = options.NATS.FlushTimeout(time.Second) // The last acks only save a redelivery.
 	return nil
-}
-
-// insist repeats an operation until it succeeds, and returns false if ctx ends first.
-func (r *runner) insist(ctx context.Context, what string, operation func() error) bool {
-	for tries := 0; ; tries++ {
-		err := operation()
-		if err == nil || ctx.Err() != nil {
-			return err == nil
-		}
-		if tries%50 == 5 {
-			slog.Warn("cannot "+what+"; still trying", "error", err)
-		}
-		eventlog.Pause(ctx, 200*time.Millisecond)
-	}
 }

@@ -13,13 +13,16 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/houston/houston/internal/domain/ids"
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/store"
+	"github.com/houston/houston/internal/store/agentlog"
 	"github.com/houston/houston/internal/store/holder"
+	"github.com/houston/houston/internal/store/jobs"
 	"github.com/houston/houston/internal/testkit/natstest"
 	"github.com/houston/houston/internal/text/jsonline"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/pkg/runtimes"
+	"github.com/houston/houston/services/runner/internal/turn"
 )
 
 const testLease = 400 * time.Millisecond
@@ -54,24 +57,25 @@ func launchWith(t testing.TB, options Options) (drain func()) {
 // mission is a turn as a gateway sees it.
 type mission struct {
 	t       testing.TB
-	log     *eventlog.Log
+	log     *store.Log
 	agent   events.Agent
 	command events.Record
-	state   events.State
+	state   *agentlog.Fold
 	records []events.Record
 }
 
-func begin(t testing.TB, log *eventlog.Log, program string) *mission {
+func begin(t testing.TB, log *store.Log, program string) *mission {
 	t.Helper()
 	return beginIn(t, log, ids.New(ids.Short), program)
 }
 
-func beginIn(t testing.TB, log *eventlog.Log, org, program string) *mission {
+func beginIn(t testing.TB, log *store.Log, org, program string) *mission {
 	t.Helper()
 	m := &mission{t: t, log: log, agent: events.Agent{Org: org, ID: ids.New(ids.Short)}}
 	started := &eventsv1.Started{Input: "go", Settings: &eventsv1.Settings{Program: program}}
+	m.state = log.Agent(m.agent).From(events.State{})
 	var err error
-	if m.command, err = log.Commit(t.Context(), m.agent, &m.state, events.Start{MissionID: ids.New(ids.Long), Turn: 1, Started: started}); err != nil {
+	if m.command, err = m.state.Commit(t.Context(), events.Start{MissionID: ids.New(ids.Long), Turn: 1, Started: started}); err != nil {
 		t.Fatal(err)
 	}
 	return m
@@ -84,7 +88,7 @@ func (m *mission) followUp() {
 	started := &eventsv1.Started{Settings: m.command.Event.GetStarted().GetSettings(), Previous: &eventsv1.Span{Start: m.command.Position, End: last.Position}}
 	start := events.Start{MissionID: last.Event.GetMissionId(), Turn: last.Event.GetTurn() + 1, AfterSeq: last.Event.GetSeq(), Started: started}
 	var err error
-	if m.command, err = m.log.Commit(m.t.Context(), m.agent, &m.state, start); err != nil {
+	if m.command, err = m.state.Commit(m.t.Context(), start); err != nil {
 		m.t.Fatal(err)
 	}
 }
@@ -93,14 +97,15 @@ func (m *mission) ending() *eventsv1.Ended {
 	m.t.Helper()
 	ctx, cancel := context.WithTimeout(m.t.Context(), time.Minute)
 	defer cancel()
-	queue, err := m.log.Partition(0).Queue(ctx, "test-"+m.agent.ID, m.agent.Subject(events.ClassEnded), time.Minute)
-	for ended := false; err == nil && ctx.Err() == nil && !ended; {
-		// In a cluster, a new queue is confirmed before every server has a route to it.
-		if err = queue.Pull(ctx, 1, func(job eventlog.Job) { ended = job.Position > m.command.Position }); errors.Is(err, nats.ErrNoResponders) {
-			err = nil
+	waiting, ended := context.WithCancel(ctx)
+	endings := jobs.Worker{Queue: "test-" + m.agent.ID, Lease: time.Minute}
+	endings.Consume(waiting, m.log.Partition(0), m.agent.Subject(events.ClassEnded), func() int { return 1 }, func(job jobs.Job) {
+		if job.Position > m.command.Position {
+			ended()
 		}
-	}
-	if err = errors.Join(err, m.log.CatchUp(ctx, m.agent, &m.state, func(r events.Record) { m.records = append(m.records, r) })); err != nil || m.state.Busy() {
+	})
+	ended()
+	if err := m.state.CatchUp(ctx, func(r events.Record) { m.records = append(m.records, r) }); err != nil || m.state.Busy() {
 		m.t.Fatalf("the turn did not end: %v; it has %v", err, m.records)
 	}
 	return m.records[len(m.records)-1].Event.GetEnded()
@@ -109,7 +114,7 @@ func (m *mission) ending() *eventsv1.Ended {
 func (m *mission) types() string {
 	var types []string
 	for _, record := range m.records {
-		types = append(types, events.TypeOf(record.Event))
+		types = append(types, events.KindOf(record.Event).Name)
 	}
 	return strings.Join(types, " ")
 }
@@ -141,7 +146,7 @@ func TestTurnOfALostRunnerIsTakenOver(t *testing.T) {
 		if ended := m.ending(); ended.GetResult() != "again" || m.types() != "claimed text tool_started claimed sync text ended" {
 			t.Errorf("got %v after %s", ended, m.types())
 		}
-		if cause := <-stopped; !errors.Is(cause, errUnconfirmed) && !errors.Is(cause, errShutdown) {
+		if cause := <-stopped; !errors.Is(cause, turn.ErrUnconfirmed) && !errors.Is(cause, turn.ErrShutdown) {
 			t.Errorf("the cut-off runner's work stopped because %v", cause)
 		}
 	})
@@ -172,12 +177,13 @@ func TestSilentHolderIsAskedAndKeepsItsTurn(t *testing.T) {
 				return runtimes.Outcome{}, nil
 			})
 		}
-		questions, _ := log.Conn().SubscribeSync("houston.holder.>")
+		questions, _ := log.Conn.SubscribeSync("houston.holder.>")
 		m := begin(t, log, "test")
 		<-claimed
-		redeliver(t, log.Conn(), naks)
-		if _, err := questions.NextMsg(time.Minute); err != nil {
-			t.Fatal(err)
+		redeliver(t, log.Conn, naks)
+		// The holder gets some of the deliveries, and need not ask itself.
+		for asked, _, _ := questions.Pending(); asked == 0 && len(runners) > 1; asked, _, _ = questions.Pending() {
+			redeliver(t, log.Conn, 1)
 		}
 		close(release)
 		if m.ending(); m.types() != "claimed ended" {
@@ -189,7 +195,7 @@ func TestSilentHolderIsAskedAndKeepsItsTurn(t *testing.T) {
 			keeps(t, cluster, 8, cluster.Connect(), cluster.Connect())
 		})
 	})
-	// Twenty renewals outlast the wait for an answer, which with no echo never comes.
+	// Twenty renewals would outlast the wait for an answer, which with no echo never comes.
 	t.Run("by itself, unheard", func(t *testing.T) {
 		natstest.OneAndThree(t, func(t *testing.T, cluster *natstest.Cluster) {
 			keeps(t, cluster, 20, cluster.Connect(nats.NoEcho()))
@@ -211,11 +217,11 @@ func TestQuietWorkIsStoppedOnceFenced(t *testing.T) {
 		})
 		m := begin(t, log, "test")
 		<-claimed
-		state := m.state
-		if _, err := log.Commit(t.Context(), m.agent, &state, events.Claim{Start: m.command.Position, Seq: 1}); !errors.Is(err, events.ErrFenced) {
+		state := log.Agent(m.agent).From(m.state.State)
+		if _, err := state.Commit(t.Context(), events.Claim{Start: m.command.Position, Seq: 1}); !errors.Is(err, events.ErrFenced) {
 			t.Fatalf("a claim that has not seen the holder's: %v", err)
 		}
-		if _, err := log.Commit(t.Context(), m.agent, &state, events.Claim{Start: m.command.Position, Seq: 2, RunnerID: "dies at once"}); err != nil {
+		if _, err := state.Commit(t.Context(), events.Claim{Start: m.command.Position, Seq: 2, RunnerID: "dies at once"}); err != nil {
 			t.Fatal(err)
 		}
 		if err := <-stopped; !errors.Is(err, events.ErrFenced) {
@@ -226,6 +232,32 @@ func TestQuietWorkIsStoppedOnceFenced(t *testing.T) {
 			t.Errorf("got %v after %s", ended, m.types())
 		}
 	})
+}
+
+func TestFencedWorkThatDoesNotStopHoldsUpNoTakeover(t *testing.T) {
+	t.Parallel()
+	cluster := natstest.Start(t, 1)
+	log, claimed, unstuck := cluster.Log(), make(chan struct{}), make(chan struct{})
+	defer close(unstuck)
+	launch(t, cluster.Connect(), func(_ context.Context, turn runtimes.Turn) (runtimes.Outcome, error) {
+		if turn.Info().Attempt == 1 {
+			close(claimed)
+			<-unstuck
+		}
+		return runtimes.Outcome{Result: fmt.Sprint("attempt ", turn.Info().Attempt)}, nil
+	})
+	m := begin(t, log, "test")
+	<-claimed
+	rival := log.Agent(m.agent).From(m.state.State)
+	if err := rival.CatchUp(t.Context(), nil); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := rival.Commit(t.Context(), events.Claim{Start: m.command.Position, Seq: 2, RunnerID: "dies at once"}); err != nil {
+		t.Fatal(err)
+	}
+	if ended := m.ending(); ended.GetResult() != "attempt 3" {
+		t.Errorf("got %v after %s", ended, m.types())
+	}
 }
 
 func TestHolderStopsItsWorkBeforeItStoresACancel(t *testing.T) {
@@ -239,7 +271,7 @@ func TestHolderStopsItsWorkBeforeItStoresACancel(t *testing.T) {
 		})
 		m := begin(t, log, "test")
 		<-claimed
-		for !holder.Cancel(t.Context(), log.Conn(), m.agent, m.command.Position, holder.Question{CancelID: "c", UserID: "u"}) {
+		for !holder.Cancel(t.Context(), log.Conn, m.agent, m.command.Position, holder.Question{CancelID: "c", UserID: "u"}) {
 			t.Log("the holder's subscription has not reached this node yet")
 		}
 		if ended := m.ending(); ended.GetCancelId() != "c" || m.records[len(m.records)-1].Event.GetActor().GetUserId() != "u" {
@@ -326,7 +358,7 @@ func TestStreamedPiecesAddUpToTheResult(t *testing.T) {
 	// Beside text there are the claim, the thinking, the ending, and the last text, which does not wait.
 	// Text that is too long for one event takes more.
 	elapsed := m.records[len(m.records)-1].Event.GetTime().AsTime().Sub(m.records[0].Event.GetTime().AsTime())
-	if m.records[1].Event.GetThinking() != "hmm" || len(m.records) > 5+int(elapsed/textInterval)+len(jsonline.Split(streamed.String()))-1 {
+	if m.records[1].Event.GetThinking() != "hmm" || len(m.records) > 5+int(elapsed/(50*time.Millisecond))+len(jsonline.Split(streamed.String()))-1 {
 		t.Errorf("in %v: %s", elapsed, m.types())
 	}
 }

@@ -7,9 +7,9 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/pkg/runtimes"
+	"github.com/houston/houston/pkg/runtimes/runtimetest"
 )
 
 func TestRegisteredRuntimeIsBoundByTheAgentsSeconds(t *testing.T) {
@@ -21,7 +21,7 @@ func TestRegisteredRuntimeIsBoundByTheAgentsSeconds(t *testing.T) {
 		})}
 		started := &eventsv1.Started{Settings: &eventsv1.Settings{Limits: &eventsv1.Limits{Seconds: 90}}}
 		began := time.Now()
-		_, err := endless.Run(t.Context(), &turn{command: events.Record{Event: &eventsv1.Event{Body: &eventsv1.Event_Started{Started: started}}}})
+		_, err := endless.Run(t.Context(), runtimetest.New(started))
 		if err == nil || !strings.Contains(err.Error(), "limits.seconds of 90") || time.Since(began) != 90*time.Second {
 			t.Errorf("got %v after %v", err, time.Since(began))
 		}

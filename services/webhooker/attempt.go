@@ -12,20 +12,22 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/houston/houston/internal/domain/deliveries"
-	"github.com/houston/houston/internal/eventlog"
-	"github.com/houston/houston/internal/fair"
 	"github.com/houston/houston/internal/gen/webhooksv1"
+	"github.com/houston/houston/internal/ops/pace"
 	"github.com/houston/houston/internal/ops/tracing"
 	"github.com/houston/houston/internal/security/sign"
+	"github.com/houston/houston/internal/store/jobs"
+	"github.com/houston/houston/internal/store/jobs/fair"
+	"github.com/houston/houston/internal/store/stream"
 )
 
 var errLeaderBehind = errors.New("the log's leader lacks the delivery's record")
 
 // sortRecord passes on the records that call for an attempt now, and answers the others.
-func (s *service) sortRecord(job eventlog.Job) (fair.Demand, bool) {
+func (s *service) sortRecord(job jobs.Job) (fair.Demand, bool) {
 	entry := deliveries.Decode(job.Message)
 	if result, due := s.due(entry); !due {
-		result.answer(job)
+		job.Answer(result)
 		return fair.Demand{}, false
 	}
 	url, _, _ := s.keys.Ring().Reveal(entry.GetWebhook(), entry.GetDelivery().GetMissionId()) // The attempt reports a failure.
@@ -33,17 +35,17 @@ func (s *service) sortRecord(job eventlog.Job) (fair.Demand, bool) {
 }
 
 // due says whether a record calls for an attempt now, and if not, what becomes of its job.
-func (s *service) due(entry deliveries.Entry) (outcome, bool) {
+func (s *service) due(entry deliveries.Entry) (jobs.Answer, bool) {
 	at := entry.GetDelivery().GetDueAt()
 	if at == nil {
-		return finished, false
+		return jobs.Done, false
 	}
 	wait := at.AsTime().Sub(s.now())
-	return later(wait), wait <= 0
+	return jobs.Later(wait), wait <= 0
 }
 
 // attempt sends a delivery and records how that went, unless the record has been followed already.
-func (s *service) attempt(ctx context.Context, entry deliveries.Entry) outcome {
+func (s *service) attempt(ctx context.Context, entry deliveries.Entry) jobs.Answer {
 	missionID := entry.GetDelivery().GetMissionId()
 	var head deliveries.Entry
 	var dropped bool
@@ -58,19 +60,19 @@ func (s *service) attempt(ctx context.Context, entry deliveries.Entry) outcome {
 	})
 	switch err := questions.Wait(); {
 	case dropped:
-		return finished
+		return jobs.Done
 	case err != nil:
 		// This covers a purged mission too: its job is not offered again.
 		return interrupted(ctx, missionID, err)
 	case head.Position < entry.Position:
 		return interrupted(ctx, missionID, errLeaderBehind)
 	case head.Position > entry.Position:
-		return finished
+		return jobs.Done
 	}
 
 	began := s.now()
 	status, err := s.sendTraced(ctx, entry.Record)
-	if err != nil && (ctx.Err() != nil || errors.Is(err, eventlog.ErrUnavailable)) {
+	if err != nil && (ctx.Err() != nil || errors.Is(err, stream.ErrUnavailable)) {
 		return interrupted(ctx, missionID, err)
 	}
 	ended := s.now()
@@ -82,18 +84,18 @@ func (s *service) attempt(ctx context.Context, entry deliveries.Entry) outcome {
 }
 
 // record waits out an outage, since to give up would mean sending again.
-func (s *service) record(ctx context.Context, head uint64, next *webhooksv1.Record) outcome {
+func (s *service) record(ctx context.Context, head uint64, next *webhooksv1.Record) jobs.Answer {
 	next.Webhook = s.keys.Ring().Carried(next.GetWebhook(), next.GetDelivery().GetMissionId())
 	for {
 		err := deliveries.Append(ctx, s.log, head, next)
 		if err == nil {
 			reportAttempt(next)
 		}
-		if err == nil || errors.Is(err, eventlog.ErrConflict) {
-			return finished
+		if err == nil || errors.Is(err, stream.ErrConflict) {
+			return jobs.Done
 		}
-		if !eventlog.Pause(ctx, outageWait) {
-			return later(0)
+		if !pace.Pause(ctx, outageWait) {
+			return jobs.Later(0)
 		}
 	}
 }

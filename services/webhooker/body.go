@@ -6,14 +6,15 @@ import (
 	"io"
 	"sync/atomic"
 
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/store"
+	"github.com/houston/houston/internal/store/blob"
 	"github.com/houston/houston/pkg/events/eventsv1"
 )
 
 // body is a stored request body. Only its first chunk, which is usually all of it, is kept in
 // memory, so slow receivers of large results cost no more than others.
 type body struct {
-	log   *eventlog.Log
+	log   *store.Log
 	size  int64
 	first []byte
 	rest  []*eventsv1.Chunk
@@ -21,13 +22,13 @@ type body struct {
 	failure atomic.Pointer[error]
 }
 
-func loadBody(ctx context.Context, log *eventlog.Log, blob *eventsv1.Blob) (*body, error) {
-	chunks := blob.GetChunks()
+func loadBody(ctx context.Context, log *store.Log, stored *eventsv1.Blob) (*body, error) {
+	chunks := stored.GetChunks()
 	if len(chunks) == 0 {
-		return nil, eventlog.ErrBlobLost
+		return nil, blob.ErrLost
 	}
-	first, err := log.GetBlob(ctx, &eventsv1.Blob{Chunks: chunks[:1]})
-	return &body{log: log, size: int64(blob.GetSize()), first: first, rest: chunks[1:]}, err
+	first, err := log.Blobs.Get(ctx, &eventsv1.Blob{Chunks: chunks[:1]})
+	return &body{log: log, size: int64(stored.GetSize()), first: first, rest: chunks[1:]}, err
 }
 
 // open reads the body from its start.
@@ -51,7 +52,7 @@ func (r *bodyReader) Read(into []byte) (int, error) {
 		if len(r.rest) == 0 {
 			return 0, io.EOF
 		}
-		chunk, err := r.body.log.GetBlob(r.ctx, &eventsv1.Blob{Chunks: r.rest[:1]})
+		chunk, err := r.body.log.Blobs.Get(r.ctx, &eventsv1.Blob{Chunks: r.rest[:1]})
 		if err != nil {
 			r.body.failure.Store(&err)
 			return 0, err

@@ -9,7 +9,9 @@ import (
 	"time"
 
 	"github.com/houston/houston/internal/domain/deliveries"
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/ops/pace"
+	"github.com/houston/houston/internal/store/blob"
+	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/internal/testkit/natstest"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
@@ -23,11 +25,11 @@ func TestDeliveryOpenedAfterAnErasureIsFreedUnsent(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	defer cancel()
 
-	stream := m.log.Partition(0)
-	inHand, err := stream.At(ctx, m.complete("private").Position)
+	partition := m.log.Partition(0)
+	inHand, err := partition.At(ctx, m.complete("private").Position)
 	erasure := m.commit(events.Erase{Erased: &eventsv1.Erased{MissionId: m.id}})
 	late := &service{log: m.log, keys: m.keys, now: time.Now}
-	if err := errors.Join(err, stream.Purge(ctx, m.agent.Guard(), erasure.Position), late.open(ctx, inHand)); err != nil {
+	if err := errors.Join(err, partition.Purge(ctx, m.agent.Guard(), erasure.Position), late.open(ctx, inHand)); err != nil {
 		t.Fatal(err)
 	}
 	opened, err := deliveries.Head(ctx, m.log, m.key(1))
@@ -36,12 +38,12 @@ func TestDeliveryOpenedAfterAnErasureIsFreedUnsent(t *testing.T) {
 	}
 
 	m.start()
-	for ; !errors.Is(err, eventlog.ErrNotFound); _, err = deliveries.Head(ctx, m.log, m.key(1)) {
-		if !eventlog.Pause(ctx, 10*time.Millisecond) {
+	for ; !errors.Is(err, stream.ErrNotFound); _, err = deliveries.Head(ctx, m.log, m.key(1)) {
+		if !pace.Pause(ctx, 10*time.Millisecond) {
 			t.Fatal("the delivery was never freed")
 		}
 	}
-	if body, err := m.log.GetBlob(ctx, opened.GetBody()); !errors.Is(err, eventlog.ErrBlobLost) {
+	if body, err := m.log.Blobs.Get(ctx, opened.GetBody()); !errors.Is(err, blob.ErrLost) {
 		t.Errorf("its body is %s: %v", body, err)
 	}
 }

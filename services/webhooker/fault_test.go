@@ -7,7 +7,8 @@ import (
 	"time"
 
 	"github.com/houston/houston/internal/domain/deliveries"
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/store/jobs"
+	"github.com/houston/houston/internal/store/layout"
 	"github.com/houston/houston/internal/testkit/natstest"
 	"github.com/houston/houston/pkg/events"
 )
@@ -98,7 +99,7 @@ func TestQueuesThatBeginAgainRepeatNothingThatWasRecorded(t *testing.T) {
 		t.Fatal("the ending could not be taken again", err)
 	}
 	for _, stream := range []string{"HOUSTON_LOG_0", "HOUSTON_DELIVERIES"} {
-		reply, err := r.log.Conn().Request("$JS.API.CONSUMER.DELETE."+stream+"."+queueName, nil, patience)
+		reply, err := r.log.Conn.Request("$JS.API.CONSUMER.DELETE."+stream+"."+jobs.Webhookers, nil, patience)
 		if err != nil || !bytes.Contains(reply.Data, []byte(`"success":true`)) {
 			t.Fatal("the queue was not deleted", reply, err)
 		}
@@ -118,7 +119,7 @@ func TestDamageFailsOneDelivery(t *testing.T) {
 	r := newRig(t, natstest.Start(t, 1), "")
 	url, requests := receiver(t)
 	damaged := r.mission(url, "")
-	if _, err := r.log.Conn().Request(eventlog.WriteSubject(damaged.key(1).Subject()), []byte("not JSON"), patience); err != nil {
+	if _, err := r.log.Conn.Request(layout.WriteSubject(damaged.key(1).Subject()), []byte("not JSON"), patience); err != nil {
 		t.Fatal(err)
 	}
 	r.start()

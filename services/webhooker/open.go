@@ -10,9 +10,11 @@ import (
 
 	"github.com/houston/houston/internal/domain/deliveries"
 	"github.com/houston/houston/internal/domain/view"
-	"github.com/houston/houston/internal/eventlog"
-	"github.com/houston/houston/internal/fair"
 	"github.com/houston/houston/internal/gen/webhooksv1"
+	"github.com/houston/houston/internal/store/agentlog"
+	"github.com/houston/houston/internal/store/jobs"
+	"github.com/houston/houston/internal/store/jobs/fair"
+	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
@@ -28,14 +30,14 @@ type payload struct {
 }
 
 // sortEnding passes on the endings that have a webhook, and answers the others.
-func sortEnding(job eventlog.Job) (fair.Demand, bool) {
+func sortEnding(job jobs.Job) (fair.Demand, bool) {
 	var outline *eventsv1.Event
 	// Most endings have no webhook, and lack its key: those are not even decoded.
 	if bytes.Contains(job.Data, []byte(`"webhook"`)) {
-		outline = eventlog.Outline(job.Message).Event
+		outline = agentlog.Outline(job.Message).Event
 	}
 	if view.Carried(outline).GetWebhook() == nil {
-		job.Done()
+		job.Answer(jobs.Done)
 		return fair.Demand{}, false
 	}
 	size := fair.Group{Name: "small"}
@@ -46,18 +48,18 @@ func sortEnding(job eventlog.Job) (fair.Demand, bool) {
 	return fair.Demand{Org: agent.Org, Groups: []fair.Group{size}}, true
 }
 
-func (s *service) openEnding(ctx context.Context, job eventlog.Job) outcome {
+func (s *service) openEnding(ctx context.Context, job jobs.Job) jobs.Answer {
 	if err := s.open(ctx, job.Message); err != nil {
-		return interrupted(ctx, eventlog.Outline(job.Message).Event.GetMissionId(), err)
+		return interrupted(ctx, agentlog.Outline(job.Message).Event.GetMissionId(), err)
 	}
-	return finished
+	return jobs.Done
 }
 
 // open stores a delivery's body and first record, unless that was done before. The body is stored
 // as bytes, so that no later attempt depends on how its binary would encode the mission.
-func (s *service) open(ctx context.Context, ending eventlog.Message) error {
+func (s *service) open(ctx context.Context, ending stream.Message) error {
 	agent, _, _ := events.ParseSubject(ending.Subject)
-	record, err := s.log.Decode(ctx, ending)
+	record, err := agentlog.Decode(ctx, s.log.Blobs, ending)
 	if err != nil {
 		return err
 	}
@@ -74,7 +76,7 @@ func (s *service) open(ctx context.Context, ending eventlog.Message) error {
 		Event:     "mission." + string(mission.Status),
 		DueAt:     now,
 	}
-	if _, err := deliveries.Head(ctx, s.log, deliveries.KeyOf(delivery)); !errors.Is(err, eventlog.ErrNotFound) {
+	if _, err := deliveries.Head(ctx, s.log, deliveries.KeyOf(delivery)); !errors.Is(err, stream.ErrNotFound) {
 		return err
 	}
 	var body bytes.Buffer
@@ -83,14 +85,14 @@ func (s *service) open(ctx context.Context, ending eventlog.Message) error {
 	if err := encoder.Encode(payload{Event: delivery.GetEvent(), Mission: mission}); err != nil {
 		return err
 	}
-	blob, err := s.log.PutBlob(ctx, agent, mission.ID, bytes.TrimSpace(body.Bytes()))
+	stored, err := s.log.Blobs.Put(ctx, agent, mission.ID, bytes.TrimSpace(body.Bytes()))
 	if err != nil {
 		return err
 	}
-	first := &webhooksv1.Record{Time: now, Actor: event.GetActor(), Delivery: delivery, Body: blob, Traceparent: event.GetTraceparent()}
+	first := &webhooksv1.Record{Time: now, Actor: event.GetActor(), Delivery: delivery, Body: stored, Traceparent: event.GetTraceparent()}
 	first.Webhook = s.keys.Ring().Carried(view.Carried(event).GetWebhook(), mission.ID)
 	first.Partition, first.Ending = uint32(agent.Partition), ending.Position
-	if err := deliveries.Append(ctx, s.log, 0, first); !errors.Is(err, eventlog.ErrConflict) {
+	if err := deliveries.Append(ctx, s.log, 0, first); !errors.Is(err, stream.ErrConflict) {
 		return err
 	}
 	return nil

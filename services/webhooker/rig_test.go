@@ -16,8 +16,11 @@ import (
 
 	"github.com/houston/houston/internal/domain/deliveries"
 	"github.com/houston/houston/internal/domain/ids"
-	"github.com/houston/houston/internal/eventlog"
 	"github.com/houston/houston/internal/gen/webhooksv1"
+	"github.com/houston/houston/internal/store"
+	"github.com/houston/houston/internal/store/agentlog"
+	"github.com/houston/houston/internal/store/keyring"
+	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/internal/testkit/natstest"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
@@ -30,8 +33,8 @@ const patience = time.Minute
 type rig struct {
 	t       testing.TB
 	cluster *natstest.Cluster
-	log     *eventlog.Log
-	keys    *eventlog.Keys
+	log     *store.Log
+	keys    *keyring.Keys
 	config  string
 	org     string
 }
@@ -82,13 +85,14 @@ type mission struct {
 	*rig
 	id      string
 	agent   events.Agent
-	state   events.State
+	state   *agentlog.Fold
 	carried *eventsv1.Mission
 	turn    uint32
 }
 
 func (r *rig) mission(url, secret string) *mission {
 	m := &mission{rig: r, id: ids.New(ids.Long), agent: events.Agent{Org: r.org, ID: ids.New(ids.Short)}}
+	m.state = r.log.Agent(m.agent).From(events.State{})
 	m.carried = &eventsv1.Mission{ConversationId: ids.New(ids.Long), CreatedAt: timestamppb.Now()}
 	if url != "" {
 		m.carried.Webhook = r.keys.Ring().Webhook(url, secret, m.id)
@@ -98,7 +102,7 @@ func (r *rig) mission(url, secret string) *mission {
 
 func (m *mission) commit(command events.Command) events.Record {
 	m.t.Helper()
-	record, err := m.log.Commit(m.t.Context(), m.agent, &m.state, command)
+	record, err := m.state.Commit(m.t.Context(), command)
 	if err != nil {
 		m.t.Fatal(err)
 	}
@@ -128,7 +132,7 @@ func (m *mission) await(turn uint32, wanted func(*webhooksv1.Delivery) bool) (fo
 	ctx, cancel := context.WithTimeout(m.t.Context(), patience)
 	defer cancel()
 	for ctx.Err() == nil {
-		_ = m.log.Deliveries.Follow(ctx, eventlog.Stamp{}, []string{m.key(turn).Subject()}, func(batch []eventlog.Message, _ uint64) error {
+		_ = m.log.Deliveries.Follow(ctx, stream.Stamp{}, []string{m.key(turn).Subject()}, nil, func(batch []stream.Message, _ uint64) error {
 			for _, message := range batch {
 				if entry := deliveries.Decode(message); wanted(entry.GetDelivery()) {
 					found = entry

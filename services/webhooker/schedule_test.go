@@ -3,11 +3,13 @@ package webhooker
 import (
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/houston/houston/internal/domain/deliveries"
 	"github.com/houston/houston/internal/gen/webhooksv1"
+	"github.com/houston/houston/internal/store/jobs"
 	"github.com/houston/houston/internal/testkit/natstest"
 	"github.com/houston/houston/pkg/events"
 )
@@ -48,7 +50,7 @@ func TestTheDefaultScheduleToTheSecond(t *testing.T) {
 		}
 		// The second time, the job has come again after a lost acknowledgement.
 		for range 2 {
-			if s.attempt(ctx, head) != finished {
+			if s.attempt(ctx, head) != jobs.Done {
 				t.Fatal("the job was not finished")
 			}
 		}
@@ -56,8 +58,9 @@ func TestTheDefaultScheduleToTheSecond(t *testing.T) {
 			t.Fatalf("after attempt %d: %v, %v", len(attempts)+1, head, err)
 		}
 		s = instance()
-		result, _ := s.due(head)
-		attempts, waits = append(attempts, now.Sub(start)), append(waits, result.wait)
+		answer, _ := s.due(head)
+		wait, _ := time.ParseDuration(strings.TrimPrefix(string(answer), "-NAK "))
+		attempts, waits = append(attempts, now.Sub(start)), append(waits, wait)
 	}
 
 	const second, minute = time.Second, time.Minute

@@ -6,7 +6,7 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/houston/houston/internal/fair"
+	"github.com/houston/houston/internal/store/jobs/fair"
 )
 
 // The attempts that one instance has in flight. Each bound is at most half of any that contains

@@ -15,10 +15,12 @@ import (
 
 	"github.com/houston/houston/internal/config"
 	"github.com/houston/houston/internal/domain/deliveries"
-	"github.com/houston/houston/internal/eventlog"
 	"github.com/houston/houston/internal/ops"
 	"github.com/houston/houston/internal/security/egress"
 	"github.com/houston/houston/internal/security/seal"
+	"github.com/houston/houston/internal/store"
+	"github.com/houston/houston/internal/store/jobs"
+	"github.com/houston/houston/internal/store/keyring"
 	"github.com/houston/houston/pkg/events"
 )
 
@@ -51,7 +53,7 @@ func Run(ctx context.Context, options Options) (err error) {
 	}
 	ctx, finish := s.log.WhileCurrent(ctx)
 	defer finish(&err)
-	stopWatching, err := s.log.Watch(ctx, "", ops.Webhooker)
+	stopWatching, err := s.log.Damage.Watch(ctx, "", ops.Webhooker)
 	if err != nil {
 		return nil // Stopped while waiting for NATS.
 	}
@@ -65,13 +67,11 @@ func Run(ctx context.Context, options Options) (err error) {
 }
 
 type service struct {
-	log      *eventlog.Log
-	keys     *eventlog.Keys
+	log      *store.Log
+	keys     *keyring.Keys
 	client   *http.Client
 	schedule []time.Duration
 	now      func() time.Time
-
-	held held
 }
 
 func newService(ctx context.Context, options Options) (*service, error) {
@@ -87,7 +87,7 @@ func newService(ctx context.Context, options Options) (*service, error) {
 	if err != nil {
 		return nil, err
 	}
-	log, err := eventlog.Open(ctx, options.NATS)
+	log, err := store.Open(ctx, options.NATS)
 	if err != nil {
 		return nil, err
 	}
@@ -107,21 +107,20 @@ func (s *service) run(ctx context.Context, ready func()) error {
 	// Waiting for room ends with ctx, and an attempt that has begun ends with working.
 	working, cutOff := context.WithCancel(context.WithoutCancel(ctx))
 	defer cutOff()
-	endings, err := s.join(ctx, "endings", maxOpenings, sortEnding, func(job eventlog.Job) outcome { return s.openEnding(ctx, job) })
+	endings, err := s.join(ctx, "endings", maxOpenings, sortEnding, func(job jobs.Job) jobs.Answer { return s.openEnding(ctx, job) })
 	if err != nil {
 		return err
 	}
-	attempts, err := s.join(ctx, "attempts", maxAttempts, s.sortRecord, func(job eventlog.Job) outcome {
+	attempts, err := s.join(ctx, "attempts", maxAttempts, s.sortRecord, func(job jobs.Job) jobs.Answer {
 		return s.attempt(working, deliveries.Decode(job.Message))
 	})
 	if err != nil {
 		return err
 	}
-	var keeper, pulling sync.WaitGroup
-	keeper.Go(func() { s.held.keep(working) })
+	var pulling sync.WaitGroup
 	pulling.Go(func() {
 		s.log.EachPartition(ctx, func(partition int) {
-			endings.Consume(s.log.Partition(partition), eventlog.ClassSubject(partition, events.ClassEnded), nil)
+			endings.Consume(s.log.Partition(partition), events.ClassSubject(partition, events.ClassEnded), nil)
 		})
 	})
 	attempts.Consume(s.log.Deliveries, deliveries.AllSubjects, ready)
@@ -131,10 +130,8 @@ func (s *service) run(ctx context.Context, ready func()) error {
 	defer grace.Stop()
 	endings.Leave()
 	attempts.Leave()
-	cutOff()
-	keeper.Wait()
 	s.client.CloseIdleConnections()
 	// If the last answers are lost, the leases run out instead.
-	_ = s.log.Conn().FlushTimeout(time.Second)
+	_ = s.log.Conn.FlushTimeout(time.Second)
 	return nil
 }

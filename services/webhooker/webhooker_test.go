@@ -15,7 +15,9 @@ import (
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
 	"github.com/houston/houston/internal/domain/deliveries"
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/ops/pace"
+	"github.com/houston/houston/internal/store/jobs"
+	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/internal/testkit/natstest"
 	"github.com/houston/houston/pkg/client"
 	"github.com/houston/houston/pkg/events"
@@ -66,7 +68,7 @@ func TestEachEndingFiresWithItsOwnDeliveryID(t *testing.T) {
 			t.Errorf("%s: state %v, %q, %v", c.status, at, lastError, err)
 		}
 	}
-	if _, err := deliveries.Head(t.Context(), r.log, silent.key(1)); !errors.Is(err, eventlog.ErrNotFound) {
+	if _, err := deliveries.Head(t.Context(), r.log, silent.key(1)); !errors.Is(err, stream.ErrNotFound) {
 		t.Errorf("a mission with no webhook has a delivery: %v", err)
 	}
 }
@@ -174,15 +176,15 @@ func TestEveryJobIsAcknowledgedInTheEnd(t *testing.T) {
 	m.complete("given up")
 	m.await(1, settled)
 
-	js, err := jetstream.New(r.log.Conn())
+	js, err := jetstream.New(r.log.Conn)
 	if err != nil {
 		t.Fatal(err)
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	defer cancel()
 	for _, stream := range []string{"HOUSTON_LOG_0", "HOUSTON_DELIVERIES"} {
-		for left := true; left; eventlog.Pause(ctx, 10*time.Millisecond) { // An acknowledgement gives no signal.
-			queue, err := js.Consumer(ctx, stream, queueName)
+		for left := true; left; pace.Pause(ctx, 10*time.Millisecond) { // An acknowledgement gives no signal.
+			queue, err := js.Consumer(ctx, stream, jobs.Webhookers)
 			if err != nil {
 				t.Fatalf("%s still has jobs: %v", stream, err)
 			}

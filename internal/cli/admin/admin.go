@@ -15,7 +15,7 @@ import (
 
 	"github.com/houston/houston/internal/cli/datadir"
 	"github.com/houston/houston/internal/cli/natsconn"
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/store"
 )
 
 // Commands are those of the operator. [RecoverToken] stands among the other commands on tokens.
@@ -79,7 +79,7 @@ func (f streamsFlags) withNATS(ctx context.Context, command string, local localN
 }
 
 // withLog gives use the streams of a deployment, whether or not its services run.
-func (f streamsFlags) withLog(ctx context.Context, command string, local localNATS, open func(context.Context, *nats.Conn) (*eventlog.Log, error), use func(*eventlog.Log) error) error {
+func (f streamsFlags) withLog(ctx context.Context, command string, local localNATS, open func(context.Context, *nats.Conn) (*store.Log, error), use func(*store.Log) error) error {
 	return f.withNATS(ctx, command, local, func(conn *nats.Conn) error {
 		waiting, cancel := context.WithTimeout(ctx, f.Wait)
 		defer cancel()
@@ -92,7 +92,7 @@ func (f streamsFlags) withLog(ctx context.Context, command string, local localNA
 		if f.outside() {
 			dir = ""
 		}
-		if err := log.Check(waiting, dir); err != nil {
+		if err := log.Damage.Check(waiting, dir); err != nil {
 			slog.Warn("cannot check the streams for losses", "error", err)
 		}
 		cancel()

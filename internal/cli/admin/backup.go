@@ -10,8 +10,8 @@ import (
 	"github.com/houston/houston/internal/backup"
 	"github.com/houston/houston/internal/cli/datadir"
 	"github.com/houston/houston/internal/cli/output"
-	"github.com/houston/houston/internal/eventlog"
 	"github.com/houston/houston/internal/security/seal"
+	"github.com/houston/houston/internal/store"
 )
 
 type backupCommand struct {
@@ -23,7 +23,7 @@ func (c *backupCommand) Run(ctx context.Context) error {
 	if c.File == "-" {
 		return errors.New("a backup cannot go to standard output: name a file")
 	}
-	return c.withLog(ctx, "backup", reachNATS, eventlog.OpenToRead, func(log *eventlog.Log) error {
+	return c.withLog(ctx, "backup", reachNATS, store.OpenToRead, func(log *store.Log) error {
 		manifest, err := backup.Save(ctx, log, c.File)
 		if err != nil {
 			return err

@@ -14,9 +14,9 @@ import (
 	"github.com/houston/houston/internal/cli/datadir"
 	"github.com/houston/houston/internal/cli/natsconn"
 	"github.com/houston/houston/internal/cli/output"
-	"github.com/houston/houston/internal/eventlog"
 	"github.com/houston/houston/internal/ops"
 	"github.com/houston/houston/internal/security/seal"
+	"github.com/houston/houston/internal/store/layout"
 )
 
 type restoreCommand struct {
@@ -89,7 +89,7 @@ func (c *restoreCommand) restore(ctx context.Context, file *backup.File, key *se
 	})
 }
 
-func (c *restoreCommand) begin(ctx context.Context, conn *nats.Conn, layout eventlog.Layout) (*eventlog.Restore, error) {
+func (c *restoreCommand) begin(ctx context.Context, conn *nats.Conn, want layout.Layout) (*backup.Target, error) {
 	ctx, cancel := context.WithTimeout(ctx, c.Wait)
 	defer cancel()
 	place := "the data folder " + c.Data
@@ -108,8 +108,8 @@ func (c *restoreCommand) begin(ctx context.Context, conn *nats.Conn, layout even
 			return nil, err
 		}
 	}
-	target, err := eventlog.BeginRestore(ctx, conn, layout)
-	if errors.Is(err, eventlog.ErrNotEmpty) {
+	target, err := backup.Begin(ctx, conn, want)
+	if errors.Is(err, backup.ErrNotEmpty) {
 		err = fmt.Errorf("will not restore to %s: %w; restore before the first `houston serve` or `houston init` there", place, err)
 	}
 	return target, err

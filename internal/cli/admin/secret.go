@@ -10,8 +10,9 @@ import (
 	"github.com/houston/houston/internal/cli/datadir"
 	"github.com/houston/houston/internal/cli/output"
 	"github.com/houston/houston/internal/domain/ids"
-	"github.com/houston/houston/internal/eventlog"
 	"github.com/houston/houston/internal/security/seal"
+	"github.com/houston/houston/internal/store"
+	"github.com/houston/houston/internal/store/keyring"
 )
 
 type secretCommands struct {
@@ -25,12 +26,12 @@ func (c *rotateCommand) Run(ctx context.Context) error {
 	if (c.outside() || given != "") && !strings.Contains(given, ",") {
 		return errors.New("set HOUSTON_SECRET_KEY to the new key, a comma and the old key; `openssl rand -hex 32` makes a new one")
 	}
-	local, rotation := reachNATS, func(log *eventlog.Log) error { return rotate(ctx, log, given) }
+	local, rotation := reachNATS, func(log *store.Log) error { return rotate(ctx, log, given) }
 	if given == "" {
 		// A running `serve` could not know the new key.
-		local, rotation = stoppedNATS, func(log *eventlog.Log) error { return c.rotateSaved(ctx, log) }
+		local, rotation = stoppedNATS, func(log *store.Log) error { return c.rotateSaved(ctx, log) }
 	}
-	switch err := c.withLog(ctx, "secret rotate", local, eventlog.Open, rotation); {
+	switch err := c.withLog(ctx, "secret rotate", local, store.Open, rotation); {
 	case err != nil:
 		return err
 	case c.JSON:
@@ -43,16 +44,16 @@ func (c *rotateCommand) Run(ctx context.Context) error {
 	return nil
 }
 
-func rotate(ctx context.Context, log *eventlog.Log, keys string) error {
+func rotate(ctx context.Context, log *store.Log, keys string) error {
 	key, err := seal.ParseKey(keys)
 	if err != nil {
 		return err
 	}
-	return log.Rotate(ctx, key)
+	return keyring.Rotate(ctx, log.Control, key)
 }
 
 // rotateSaved saves the new key before the streams need it, so no kill leaves them without their key.
-func (c *rotateCommand) rotateSaved(ctx context.Context, log *eventlog.Log) error {
+func (c *rotateCommand) rotateSaved(ctx context.Context, log *store.Log) error {
 	saved, err := datadir.Read[datadir.SecretKey](c.Dir(), datadir.Secret)
 	if err != nil {
 		return fmt.Errorf("%w; if `houston serve` is given HOUSTON_SECRET_KEY, set that to the new key, a comma and the old key", err)

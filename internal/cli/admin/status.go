@@ -8,21 +8,25 @@ import (
 	"time"
 
 	"github.com/houston/houston/internal/cli/output"
-	"github.com/houston/houston/internal/eventlog"
 	"github.com/houston/houston/internal/ops"
+	"github.com/houston/houston/internal/store"
+	"github.com/houston/houston/internal/store/agentlog"
+	"github.com/houston/houston/internal/store/damage"
+	"github.com/houston/houston/internal/store/room"
+	"github.com/houston/houston/internal/store/status"
 )
 
 type statusCommand struct{ streamsFlags }
 
-type status struct {
-	Streams  []eventlog.StreamStatus `json:"streams"`
-	Queues   []eventlog.QueueStatus  `json:"queues"`
-	Services []ops.Instance          `json:"services"`
-	Turns    []turnStatus            `json:"turns"`
+type statusReport struct {
+	Streams  []status.StreamStatus `json:"streams"`
+	Queues   []status.QueueStatus  `json:"queues"`
+	Services []ops.Instance        `json:"services"`
+	Turns    []turnStatus          `json:"turns"`
 
-	PendingErasures uint64          `json:"pendingErasures"`
-	Losses          []eventlog.Loss `json:"losses"`
-	Room            *eventlog.Room  `json:"room,omitempty"`
+	PendingErasures uint64        `json:"pendingErasures"`
+	Losses          []damage.Loss `json:"losses"`
+	Room            *room.Room    `json:"room,omitempty"`
 	// Damaged says that new work is refused until a restore.
 	Damaged bool `json:"damaged,omitempty"`
 }
@@ -39,7 +43,7 @@ type turnStatus struct {
 	State string `json:"state,omitempty"`
 }
 
-func turnStatuses(running []eventlog.Running) []turnStatus {
+func turnStatuses(running []agentlog.Running) []turnStatus {
 	turns := make([]turnStatus, len(running))
 	for i, turn := range running {
 		turns[i] = turnStatus{
@@ -50,7 +54,7 @@ func turnStatuses(running []eventlog.Running) []turnStatus {
 }
 
 func (c *statusCommand) Run(ctx context.Context) error {
-	return c.withLog(ctx, "status", reachNATS, eventlog.OpenToRead, func(log *eventlog.Log) error {
+	return c.withLog(ctx, "status", reachNATS, store.OpenToRead, func(log *store.Log) error {
 		found, err := readStatus(ctx, log)
 		if err != nil {
 			return err
@@ -62,30 +66,30 @@ func (c *statusCommand) Run(ctx context.Context) error {
 	})
 }
 
-func readStatus(ctx context.Context, log *eventlog.Log) (found status, err error) {
-	if _, found.Streams, err = log.Survey(ctx); err != nil {
+func readStatus(ctx context.Context, log *store.Log) (found statusReport, err error) {
+	if _, found.Streams, err = status.Survey(ctx, log); err != nil {
 		return found, err
 	}
-	slices.SortFunc(found.Streams, func(a, b eventlog.StreamStatus) int { return cmp.Compare(a.Name, b.Name) })
-	found.Queues = []eventlog.QueueStatus{}
+	slices.SortFunc(found.Streams, func(a, b status.StreamStatus) int { return cmp.Compare(a.Name, b.Name) })
+	found.Queues = []status.QueueStatus{}
 	for _, stream := range found.Streams {
-		queues, err := log.Queues(ctx, stream.Name)
+		queues, err := status.Queues(ctx, log, stream.Name)
 		if err != nil {
 			return found, err
 		}
 		found.Queues = append(found.Queues, queues...)
 	}
-	found.PendingErasures = eventlog.PendingErasures(found.Queues)
-	if found.Losses, err = log.Losses(ctx); err != nil {
+	found.PendingErasures = status.PendingErasures(found.Queues)
+	if found.Losses, err = log.Damage.Losses(ctx); err != nil {
 		return found, err
 	}
-	found.Room, found.Damaged = log.Room(), log.Damaged()
-	running, err := log.Running(ctx)
+	found.Room, found.Damaged = log.Room.Measured(), log.Damage.Damaged()
+	running, err := status.Running(ctx, log)
 	if err != nil {
 		return found, err
 	}
 	// Services are asked last, so that a runner that has only just started is not taken for dead.
-	if found.Services, err = ops.Instances(ctx, log.Conn()); err != nil {
+	if found.Services, err = ops.Instances(ctx, log.Conn); err != nil {
 		return found, err
 	}
 	found.Turns = turnStatuses(running)
@@ -102,7 +106,7 @@ func readStatus(ctx context.Context, log *eventlog.Log) (found status, err error
 	return found, nil
 }
 
-func (s status) print() error {
+func (s statusReport) print() error {
 	age := func(since time.Time) string { return max(time.Since(since), 0).Round(time.Second).String() }
 	streams := [][]string{{"STREAM", "MESSAGES", "SIZE", "REPLICAS", "LEADER"}}
 	for _, stream := range s.Streams {
@@ -140,19 +144,19 @@ func (s status) print() error {
 }
 
 // erasures says whether deleted text may still be on a disk, and what that waits for.
-func (s status) erasures() string {
+func (s statusReport) erasures() string {
 	if s.PendingErasures == 0 {
 		return "No erasure is pending."
 	}
 	line := fmt.Sprintf("Erasures pending: %d. Their text may still be in NATS's files.", s.PendingErasures)
-	if slices.ContainsFunc(s.Streams, func(stream eventlog.StreamStatus) bool { return stream.Current < stream.Replicas }) {
+	if slices.ContainsFunc(s.Streams, func(stream status.StreamStatus) bool { return stream.Current < stream.Replicas }) {
 		line += " They wait until every replica is up to date."
 	}
 	return line
 }
 
 // printStorage comes last, where it is seen.
-func (s status) printStorage() error {
+func (s statusReport) printStorage() error {
 	if room := s.Room; s.Damaged {
 		fmt.Print("\nA FILE OF NATS IS DAMAGED: new work is refused. Stop houston's services, run `houston backup`, and `houston restore` into an empty NATS.\n")
 	} else if room != nil && room.ForNewWork() > 0 {

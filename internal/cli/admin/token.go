@@ -7,7 +7,7 @@ import (
 
 	"github.com/houston/houston/internal/cli/output"
 	"github.com/houston/houston/internal/domain/directory"
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/store"
 )
 
 // RecoverToken is `houston token recover`.
@@ -15,7 +15,7 @@ type RecoverToken struct{ streamsFlags }
 
 // Run mints the operator a token.
 func (c *RecoverToken) Run(ctx context.Context) error {
-	return c.withLog(ctx, "token recover", reachNATS, eventlog.OpenToRead, func(log *eventlog.Log) error {
+	return c.withLog(ctx, "token recover", reachNATS, store.OpenToRead, func(log *store.Log) error {
 		ctx, cancel := context.WithTimeout(ctx, c.Wait)
 		defer cancel()
 		dir, err := directory.Open(ctx, log)

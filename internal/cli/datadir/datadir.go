@@ -34,7 +34,7 @@ type Dir string
 
 // Flag is the --data of every command that has one.
 type Flag struct {
-	Data string `env:"HOUSTON_DATA" default:"${data}" type:"path" placeholder:"DIR" help:"Data folder (default: ${default})."`
+	Data string `env:"HOUSTON_DATA" default:"${data}" type:"path" placeholder:"DIR" help:"${use=Data folder} (default: ${default})."`
 }
 
 // Dir is the folder that the flag names.

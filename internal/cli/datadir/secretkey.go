@@ -7,8 +7,9 @@ import (
 	"strings"
 
 	"github.com/houston/houston/internal/domain/ids"
-	"github.com/houston/houston/internal/eventlog"
 	"github.com/houston/houston/internal/security/seal"
+	"github.com/houston/houston/internal/store"
+	"github.com/houston/houston/internal/store/status"
 )
 
 // SecretKey is the content of [Secret].
@@ -34,7 +35,7 @@ func (d Dir) SecretKeys() (string, error) {
 
 // PutKeyFirst makes the folder's secretKey the one that the streams are under, which a rotation or
 // a restore may have changed.
-func (d Dir) PutKeyFirst(ctx context.Context, log *eventlog.Log) error {
+func (d Dir) PutKeyFirst(ctx context.Context, log *store.Log) error {
 	if os.Getenv("HOUSTON_SECRET_KEY") != "" {
 		return nil
 	}
@@ -42,7 +43,7 @@ func (d Dir) PutKeyFirst(ctx context.Context, log *eventlog.Log) error {
 	if err != nil || len(saved.OtherKeys) == 0 {
 		return err
 	}
-	layout, _, err := log.Survey(ctx)
+	layout, _, err := status.Survey(ctx, log)
 	inUse := slices.IndexFunc(saved.OtherKeys, func(text string) bool {
 		key, err := seal.ParseKey(text)
 		return err == nil && key.Check() == layout.KeyCheck

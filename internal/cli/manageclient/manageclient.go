@@ -13,9 +13,9 @@ import (
 
 	"connectrpc.com/connect"
 
-	"github.com/houston/houston/internal/eventlog"
 	rpc "github.com/houston/houston/internal/gen/managev1/managev1connect"
 	"github.com/houston/houston/internal/gen/webhooksv1/webhooksv1connect"
+	"github.com/houston/houston/internal/ops/pace"
 	"github.com/houston/houston/pkg/api"
 )
 
@@ -60,7 +60,7 @@ func outwaitRateLimit(call connect.UnaryFunc) connect.UnaryFunc {
 		for retries := 0; ; retries++ {
 			response, err := call(ctx, request)
 			refused, _ := errors.AsType[*api.Error](err)
-			if refused == nil || refused.Code != api.CodeRateLimited || retries == maxRetries || !eventlog.Pause(ctx, time.Second) {
+			if refused == nil || refused.Code != api.CodeRateLimited || retries == maxRetries || !pace.Pause(ctx, time.Second) {
 				return response, err
 			}
 		}

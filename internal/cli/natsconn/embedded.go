@@ -7,8 +7,8 @@ import (
 
 	"github.com/houston/houston/internal/cli/datadir"
 	"github.com/houston/houston/internal/domain/ids"
-	"github.com/houston/houston/internal/eventlog"
 	"github.com/houston/houston/internal/store/embedded"
+	"github.com/houston/houston/internal/store/stream"
 )
 
 // Embedded is a NATS server that runs in this process.
@@ -22,7 +22,7 @@ type Embedded struct {
 
 // Connect needs no socket, which takes an eighth off a mission's latency.
 func (n Embedded) Connect(service string) (*nats.Conn, error) {
-	return eventlog.Connect(n.URL, "houston "+service, nats.InProcessServer(n.server))
+	return stream.Connect(n.URL, "houston "+service, nats.InProcessServer(n.server))
 }
 
 // StartEmbedded locks a data folder and runs the NATS server whose streams are in it.

@@ -15,7 +15,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/ops/pace"
+	"github.com/houston/houston/internal/store/stream"
 )
 
 // Flags name an outside NATS.
@@ -69,7 +70,7 @@ func (f Flags) ConnectNow(ctx context.Context, service string) (*nats.Conn, erro
 		return nil, err
 	}
 	for !conn.IsConnected() {
-		if !eventlog.Pause(ctx, 10*time.Millisecond) {
+		if !pace.Pause(ctx, 10*time.Millisecond) {
 			conn.Close()
 			return nil, fmt.Errorf("cannot connect to NATS: %w", *cause.Load())
 		}
@@ -98,7 +99,7 @@ func (f Flags) dial(service string, failed func(error)) (*nats.Conn, error) {
 	// The client's own lookup has no timeout and blocks every call on the connection, so requests
 	// would hang while DNS is cut off too. The dialer's lookup is within the connect timeout.
 	options = append(options, nats.SkipHostLookup(), nats.ReconnectErrHandler(func(_ *nats.Conn, err error) { failed(err) }))
-	return eventlog.Connect(servers, "houston "+service, options...)
+	return stream.Connect(servers, "houston "+service, options...)
 }
 
 // splitCredentials takes the credentials out of a list of URLs, so that no error or log line can

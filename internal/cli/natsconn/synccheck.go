@@ -15,7 +15,7 @@ import (
 
 	"github.com/houston/houston/internal/cli/endpoint"
 	"github.com/houston/houston/internal/cli/output"
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/ops/pace"
 )
 
 // SyncFlags are for the commands that make streams on an outside NATS.
@@ -30,7 +30,7 @@ func (f SyncFlags) RequireSync(ctx context.Context, conn *nats.Conn) (string, er
 		return "Not checked, as asked: whether NATS syncs every write.", nil
 	}
 	synced, err := checkSync(ctx, conn, f.Monitors)
-	for errors.Is(err, errStarting) && eventlog.Pause(ctx, 250*time.Millisecond) {
+	for errors.Is(err, errStarting) && pace.Pause(ctx, 250*time.Millisecond) {
 		synced, err = checkSync(context.WithoutCancel(ctx), conn, f.Monitors)
 	}
 	if err != nil {

@@ -11,8 +11,10 @@ import (
 	"github.com/houston/houston/internal/cli/datadir"
 	"github.com/houston/houston/internal/cli/natsconn"
 	"github.com/houston/houston/internal/domain/directory"
-	"github.com/houston/houston/internal/eventlog"
 	"github.com/houston/houston/internal/security/seal"
+	"github.com/houston/houston/internal/store"
+	"github.com/houston/houston/internal/store/layout"
+	"github.com/houston/houston/internal/store/upgrade"
 )
 
 type initCommand struct {
@@ -43,7 +45,7 @@ func (c *initCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	layout, created, err := prepare(waiting, conn, c.Dir(), eventlog.Layout{Replicas: c.Replicas, Partitions: c.Partitions}, key)
+	layout, created, err := prepare(waiting, conn, c.Dir(), layout.Layout{Replicas: c.Replicas, Partitions: c.Partitions}, key)
 	if err != nil {
 		return err
 	}
@@ -56,15 +58,15 @@ func (c *initCommand) Run(ctx context.Context) error {
 }
 
 // prepare creates or upgrades the streams and, the first time, the operator.
-func prepare(ctx context.Context, conn *nats.Conn, dir datadir.Dir, want eventlog.Layout, key *seal.Key) (layout eventlog.Layout, created bool, err error) {
-	if layout, err = eventlog.Init(ctx, conn, want, key); err != nil {
+func prepare(ctx context.Context, conn *nats.Conn, dir datadir.Dir, want layout.Layout, key *seal.Key) (layout layout.Layout, created bool, err error) {
+	if layout, err = upgrade.Init(ctx, conn, want, key); err != nil {
 		return layout, false, err
 	}
-	log, err := eventlog.Open(ctx, conn)
+	log, err := store.Open(ctx, conn)
 	if err != nil {
 		return layout, false, err
 	}
-	_ = log.Check(ctx, string(dir)) // It may open the way for the write below. The services check again.
+	_ = log.Damage.Check(ctx, string(dir)) // It may open the way for the write below. The services check again.
 	// The file comes first, so that no crash leaves an operator whose credentials nobody has.
 	credentials, written, err := datadir.ReadOrCreate(dir, datadir.Credentials, directory.NewCredentials())
 	if err != nil {

@@ -17,7 +17,7 @@ import (
 
 type runnerCommand struct {
 	natsconn.Flags
-	datadir.Flag
+	datadir.Flag `set:"use=Folder for noting what NATS acknowledged, to notice a loss after a restart"`
 	configFlag
 	runnerFlags
 	opsFlags

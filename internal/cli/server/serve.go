@@ -12,9 +12,9 @@ import (
 	"github.com/houston/houston/internal/cli/endpoint"
 	"github.com/houston/houston/internal/cli/natsconn"
 	"github.com/houston/houston/internal/config"
-	"github.com/houston/houston/internal/eventlog"
 	"github.com/houston/houston/internal/ops"
 	"github.com/houston/houston/internal/security/seal"
+	"github.com/houston/houston/internal/store/layout"
 	"github.com/houston/houston/services/gateway"
 	"github.com/houston/houston/services/runner"
 	"github.com/houston/houston/services/webhooker"
@@ -94,7 +94,7 @@ func (c *serveCommand) prepare(ctx context.Context, own natsconn.Embedded) (secr
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	return secretKey, connected(own.Connect, "init", func(conn *nats.Conn) error {
-		_, _, err := prepare(ctx, conn, c.Dir(), eventlog.Layout{}, key)
+		_, _, err := prepare(ctx, conn, c.Dir(), layout.Layout{}, key)
 		return err
 	})
 }

@@ -15,8 +15,10 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 
 	"github.com/houston/houston/internal/domain/ids"
-	"github.com/houston/houston/internal/eventlog"
 	"github.com/houston/houston/internal/gen/webhooksv1"
+	"github.com/houston/houston/internal/store"
+	"github.com/houston/houston/internal/store/agentlog"
+	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
 )
@@ -58,9 +60,9 @@ type Entry struct {
 func (e Entry) Readable() bool { return e.GetDelivery().GetMissionId() != "" }
 
 // Decode never fails: a damaged record reads as a delivery that was given up.
-func Decode(message eventlog.Message) Entry {
+func Decode(message stream.Message) Entry {
 	record := &webhooksv1.Record{}
-	if eventlog.Unmarshal(message.Data, record) != nil || KeyOf(record.GetDelivery()).Subject() != message.Subject {
+	if agentlog.Unmarshal(message.Data, record) != nil || KeyOf(record.GetDelivery()).Subject() != message.Subject {
 		slog.Warn("a delivery's record is unreadable", "subject", message.Subject, "position", message.Position)
 		cause := fmt.Sprintf("the delivery's record at position %d of the log is unreadable", message.Position)
 		record = &webhooksv1.Record{Delivery: &webhooksv1.Delivery{LastError: cause}}
@@ -68,8 +70,8 @@ func Decode(message eventlog.Message) Entry {
 	return Entry{Position: message.Position, Record: record}
 }
 
-// Head asks the leader for the last record that matches a key, or gives [eventlog.ErrNotFound].
-func Head(ctx context.Context, log *eventlog.Log, key Key) (Entry, error) {
+// Head asks the leader for the last record that matches a key, or gives [stream.ErrNotFound].
+func Head(ctx context.Context, log *store.Log, key Key) (Entry, error) {
 	message, err := log.Deliveries.Last(ctx, key.Subject())
 	if err != nil {
 		return Entry{}, err
@@ -78,22 +80,22 @@ func Head(ctx context.Context, log *eventlog.Log, key Key) (Entry, error) {
 }
 
 // Append stores a record if head is still the position of its delivery's last one, or 0 for a
-// new delivery. Errors are [eventlog.Stream.Append]'s.
-func Append(ctx context.Context, log *eventlog.Log, head uint64, record *webhooksv1.Record) error {
+// new delivery. Errors are [stream.Stream.Append]'s.
+func Append(ctx context.Context, log *store.Log, head uint64, record *webhooksv1.Record) error {
 	data, err := protojson.Marshal(record)
 	if err != nil {
 		return err
 	}
 	subject := KeyOf(record.GetDelivery()).Subject()
-	_, err = log.Deliveries.Append(ctx, eventlog.Write{Subject: subject, Guard: subject, Head: head, OperationID: ids.New(ids.Long), Data: data})
+	_, err = log.Deliveries.Append(ctx, stream.Write{Subject: subject, Guard: subject, Head: head, OperationID: ids.New(ids.Long), Data: data})
 	return err
 }
 
 // State asks the leader how one turn's delivery stands. Both results are empty until it has
 // succeeded or was given up.
-func State(ctx context.Context, log *eventlog.Log, agent events.Agent, missionID string, turn uint32) (deliveredAt *api.Time, lastError string, err error) {
+func State(ctx context.Context, log *store.Log, agent events.Agent, missionID string, turn uint32) (deliveredAt *api.Time, lastError string, err error) {
 	head, err := Head(ctx, log, Key{Org: agent.Org, Agent: agent.ID, Mission: missionID, Turn: turn})
-	if err != nil && !errors.Is(err, eventlog.ErrNotFound) {
+	if err != nil && !errors.Is(err, stream.ErrNotFound) {
 		return nil, "", err
 	}
 	if at := head.GetDelivery().GetDeliveredAt(); at != nil {

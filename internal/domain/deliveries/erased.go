@@ -4,8 +4,9 @@ import (
 	"context"
 	"errors"
 
-	"github.com/houston/houston/internal/eventlog"
 	"github.com/houston/houston/internal/gen/webhooksv1"
+	"github.com/houston/houston/internal/store"
+	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
 )
@@ -13,7 +14,7 @@ import (
 // DropIfErased frees a delivery and its body if its mission was erased. An erasure frees the
 // deliveries that it finds, but may come to them late, and a webhooker that had the ending in hand
 // may open one afterwards.
-func DropIfErased(ctx context.Context, log *eventlog.Log, record *webhooksv1.Record) (dropped bool, err error) {
+func DropIfErased(ctx context.Context, log *store.Log, record *webhooksv1.Record) (dropped bool, err error) {
 	if record.GetEnding() == 0 {
 		return false, nil
 	}
@@ -23,17 +24,17 @@ func DropIfErased(ctx context.Context, log *eventlog.Log, record *webhooksv1.Rec
 		return false, err
 	}
 	for _, chunk := range record.GetBody().GetChunks() {
-		if err := log.Blobs().Erase(ctx, chunk.GetPosition()); err != nil {
+		if err := log.Chunks.Erase(ctx, chunk.GetPosition()); err != nil {
 			return false, err
 		}
 	}
-	err = log.Deliveries.EraseAll(ctx, key.Subject(), eventlog.Everything)
+	err = log.Deliveries.EraseAll(ctx, key.Subject(), stream.Everything)
 	return err == nil, err
 }
 
-func isErased(ctx context.Context, log *eventlog.Log, agent events.Agent, missionID string, ending uint64) (bool, error) {
+func isErased(ctx context.Context, log *store.Log, agent events.Agent, missionID string, ending uint64) (bool, error) {
 	mayHaveExpired := false
-	named, err := log.AnyErasure(ctx, agent, ending, func(erased *eventsv1.Erased) bool {
+	named, err := log.Agent(agent).AnyErasure(ctx, ending, func(erased *eventsv1.Erased) bool {
 		mayHaveExpired = mayHaveExpired || erased.GetFloor() > ending
 		return erased.GetRemoved() || erased.GetMissionId() == missionID
 	})
@@ -41,8 +42,8 @@ func isErased(ctx context.Context, log *eventlog.Log, agent events.Agent, missio
 		return named, err
 	}
 	// Only a later event proves it: a deposed leader may lack the ending too.
-	next, err := log.Partition(agent.Partition).Next(ctx, agent.Guard(), ending-1)
-	if errors.Is(err, eventlog.ErrNotFound) {
+	next, err := log.Agent(agent).Next(ctx, ending-1)
+	if errors.Is(err, stream.ErrNotFound) {
 		return false, nil
 	}
 	return err == nil && next.Position != ending, err

@@ -5,7 +5,8 @@ import (
 	"errors"
 	"time"
 
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/store"
+	"github.com/houston/houston/internal/store/stream"
 )
 
 const (
@@ -21,10 +22,10 @@ type Span struct{ After, UpTo uint64 }
 
 // Scan shows visit the records that match a key and were written since a time, oldest first,
 // until it returns false or an error. It may also stop early by itself, and returns what is left.
-func Scan(ctx context.Context, log *eventlog.Log, key Key, since time.Time, span Span, visit func(Entry) (more bool, err error)) (Span, error) {
+func Scan(ctx context.Context, log *store.Log, key Key, since time.Time, span Span, visit func(Entry) (more bool, err error)) (Span, error) {
 	if span == (Span{}) {
 		head, err := Head(ctx, log, key)
-		if errors.Is(err, eventlog.ErrNotFound) {
+		if errors.Is(err, stream.ErrNotFound) {
 			return Span{}, nil
 		} else if err != nil {
 			return Span{}, err
@@ -55,7 +56,7 @@ func Scan(ctx context.Context, log *eventlog.Log, key Key, since time.Time, span
 }
 
 // Latest is the head of one turn's delivery, or with a zero turn, of the mission's latest.
-func Latest(ctx context.Context, log *eventlog.Log, key Key) (Entry, error) {
+func Latest(ctx context.Context, log *store.Log, key Key) (Entry, error) {
 	head, err := Head(ctx, log, key)
 	if key.Turn != 0 {
 		return head, err
@@ -64,7 +65,7 @@ func Latest(ctx context.Context, log *eventlog.Log, key Key) (Entry, error) {
 	for err == nil && head.Readable() {
 		key.Turn = head.GetDelivery().GetTurn() + 1
 		later, err := Head(ctx, log, key)
-		if errors.Is(err, eventlog.ErrNotFound) {
+		if errors.Is(err, stream.ErrNotFound) {
 			break
 		} else if err != nil {
 			return Entry{}, err

@@ -74,7 +74,7 @@ func (d *Directory) withListings(ctx context.Context, change func(listings) erro
 		var asking sync.WaitGroup
 		for i, server := range unlisted.servers {
 			asking.Go(func() {
-				if tools, ok := approvals.Ask(ctx, d.log.Conn(), server, unlisted.org); ok {
+				if tools, ok := approvals.Ask(ctx, d.log.Conn, server, unlisted.org); ok {
 					answers[i] = &tools
 				}
 			})

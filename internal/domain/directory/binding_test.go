@@ -12,8 +12,8 @@ import (
 	"github.com/houston/houston/internal/domain/approvals"
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/domain/ids"
-	"github.com/houston/houston/internal/eventlog"
 	"github.com/houston/houston/internal/gen/controlv1"
+	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/pkg/events/eventsv1"
 )
 
@@ -33,15 +33,15 @@ func TestSettingThatCannotBindIsRefused(t *testing.T) {
 	w.ok(directory.PublishOffer(w.ctx, w.log, offer, allLapsed))
 	// Another runner has a server of the same name, which is not the tenant's.
 	for name, open := range map[string]config.Orgs{"shop__order": theirs, "shop__secret": {}} {
-		w.ok(approvals.Answer(w.ctx, w.log.Conn(), "shop", open, func(context.Context) ([]approvals.Tool, error) { return []approvals.Tool{{Name: name}}, nil }))
+		w.ok(approvals.Answer(w.ctx, w.log.Conn, "shop", open, func(context.Context) ([]approvals.Tool, error) { return []approvals.Tool{{Name: name}}, nil }))
 	}
 	var asked atomic.Int32
-	w.ok(approvals.Answer(w.ctx, w.log.Conn(), "crm", config.Orgs{}, func(context.Context) ([]approvals.Tool, error) {
+	w.ok(approvals.Answer(w.ctx, w.log.Conn, "crm", config.Orgs{}, func(context.Context) ([]approvals.Tool, error) {
 		asked.Add(1)
 		return []approvals.Tool{{Name: "crm__charge", Group: "crm"}}, nil
 	}))
-	w.ok(approvals.Answer(w.ctx, w.log.Conn(), "down", config.Orgs{All: true}, func(context.Context) ([]approvals.Tool, error) { return nil, errors.New("refused") }))
-	w.ok(w.log.Conn().Flush())
+	w.ok(approvals.Answer(w.ctx, w.log.Conn, "down", config.Orgs{All: true}, func(context.Context) ([]approvals.Tool, error) { return nil, errors.New("refused") }))
+	w.ok(w.log.Conn.Flush())
 	create := func(caller directory.Caller, text string) error {
 		return errOf(w.a.CreateAgent(w.ctx, caller, "", directory.Definition{Name: "A", Settings: settingsOf(text)}, false))
 	}
@@ -90,7 +90,7 @@ func TestAgentStoredWithIdleSettingsStaysEditable(t *testing.T) {
 		`{"approvals": ["charge", "refund"]}`,
 	} {
 		stored := &controlv1.Agent{OrgId: w.operator.OrgID, Id: ids.New(ids.Short), Name: "Old", Settings: settingsOf(text)}
-		must(w.log.Control.Append(w.ctx, eventlog.Write{
+		must(w.log.Control.Append(w.ctx, stream.Write{
 			Subject: "houston.control.agent." + stored.GetOrgId() + "." + stored.GetId(), Guard: everything, Head: w.head(), OperationID: ids.New(ids.Long),
 			Data: must(protojson.Marshal(&controlv1.Event{Action: "agent.create", Agents: []*controlv1.Agent{stored}})),
 		}))

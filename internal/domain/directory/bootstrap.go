@@ -9,8 +9,9 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/houston/houston/internal/domain/ids"
-	"github.com/houston/houston/internal/eventlog"
 	"github.com/houston/houston/internal/gen/controlv1"
+	"github.com/houston/houston/internal/store"
+	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/pkg/events/eventsv1"
 )
 
@@ -31,7 +32,7 @@ func NewCredentials() Credentials {
 
 // Bootstrap creates the operator and the starter agents in one event, unless there is an operator.
 // Save the credentials first, so that no crash leaves an operator whom nobody can act as.
-func Bootstrap(ctx context.Context, log *eventlog.Log, credentials Credentials) (created bool, err error) {
+func Bootstrap(ctx context.Context, log *store.Log, credentials Credentials) (created bool, err error) {
 	for local := newReplica(); ; {
 		if err := local.catchUp(ctx, log.Control, new(sync.Mutex)); err != nil || local.operator != "" {
 			return false, err
@@ -39,7 +40,7 @@ func Bootstrap(ctx context.Context, log *eventlog.Log, credentials Credentials) 
 		if !wellFormed(credentials.APIKey, keyPrefix) || !wellFormed(credentials.AccountToken, tokenPrefix) || !ids.Valid(credentials.OrgID, ids.Short) {
 			return false, errors.New("the operator's credentials are malformed: remove credentials.json to have new ones made")
 		}
-		if err := store(ctx, log.Control, local.stamp.Position, founding(credentials, log.Partitions())); !errors.Is(err, eventlog.ErrConflict) {
+		if err := appendEvent(ctx, log.Control, local.stamp.Position, founding(credentials, log.Partitions())); !errors.Is(err, stream.ErrConflict) {
 			return err == nil, err
 		}
 	}

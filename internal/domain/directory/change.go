@@ -12,8 +12,9 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/houston/houston/internal/domain/refusal"
-	"github.com/houston/houston/internal/eventlog"
 	"github.com/houston/houston/internal/gen/controlv1"
+	"github.com/houston/houston/internal/ops/pace"
+	"github.com/houston/houston/internal/store/stream"
 )
 
 // changeTimeout bounds a change with all its waiting and deciding again.
@@ -85,7 +86,7 @@ func (d *Directory) commit(ctx context.Context, decide func(*state) (*controlv1.
 	case d.writing <- struct{}{}:
 		defer func() { <-d.writing }()
 	case <-ctx.Done():
-		return fmt.Errorf("%w: %w", eventlog.ErrUnavailable, ctx.Err())
+		return fmt.Errorf("%w: %w", stream.ErrUnavailable, ctx.Err())
 	}
 	for {
 		var event *controlv1.Event
@@ -98,14 +99,14 @@ func (d *Directory) commit(ctx context.Context, decide func(*state) (*controlv1.
 		if err != nil || event == nil {
 			return err
 		}
-		switch err := store(ctx, d.log.Control, head, event); {
+		switch err := appendEvent(ctx, d.log.Control, head, event); {
 		case err == nil:
 			// Act on the change before answering. It is stored even if that fails.
 			_ = d.readFresh(ctx, func(*state) error { return nil })
 			return nil
-		case !errors.Is(err, eventlog.ErrConflict):
+		case !errors.Is(err, stream.ErrConflict):
 			return err
 		}
-		eventlog.Pause(ctx, rand.N(5*time.Millisecond))
+		pace.Pause(ctx, rand.N(5*time.Millisecond))
 	}
 }

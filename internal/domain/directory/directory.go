@@ -3,7 +3,7 @@
 //
 // The truth is the control stream, and each process keeps a copy in memory. A yes comes from the
 // copy, if the stream's leader has confirmed it lately. A no, a listing and every change first
-// catch up with the leader. Errors are values of package refusal, or those of package eventlog.
+// catch up with the leader. Errors are values of package refusal, or those of package stream.
 package directory
 
 import (
@@ -15,7 +15,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/ops/pace"
+	"github.com/houston/houston/internal/store"
+	"github.com/houston/houston/internal/store/stream"
 )
 
 const (
@@ -25,11 +27,11 @@ const (
 	trustFor = 5 * time.Second
 )
 
-var errUnconfirmed = fmt.Errorf("%w: the directory cannot be confirmed with NATS", eventlog.ErrUnavailable)
+var errUnconfirmed = fmt.Errorf("%w: the directory cannot be confirmed with NATS", stream.ErrUnavailable)
 
 // Directory is one process's copy of the control stream.
 type Directory struct {
-	log *eventlog.Log
+	log *store.Log
 
 	// Only the goroutine in keep writes what mu guards.
 	mu           sync.RWMutex
@@ -53,7 +55,7 @@ type round struct {
 }
 
 // Open returns once it has caught up, and follows the stream until ctx ends.
-func Open(ctx context.Context, log *eventlog.Log) (*Directory, error) {
+func Open(ctx context.Context, log *store.Log) (*Directory, error) {
 	d := &Directory{
 		log:     log,
 		local:   newReplica(),
@@ -63,7 +65,7 @@ func Open(ctx context.Context, log *eventlog.Log) (*Directory, error) {
 	}
 	d.next.Store(&round{done: make(chan struct{})})
 	for err := d.refresh(ctx); err != nil || d.Ready() != nil; err = d.refresh(ctx) {
-		if !eventlog.Pause(ctx, pollEvery) {
+		if !pace.Pause(ctx, pollEvery) {
 			return nil, errors.Join(ctx.Err(), err)
 		}
 	}
@@ -72,7 +74,7 @@ func Open(ctx context.Context, log *eventlog.Log) (*Directory, error) {
 	return d, nil
 }
 
-// Ready returns [eventlog.ErrUnavailable] while the copy is not trusted.
+// Ready returns [stream.ErrUnavailable] while the copy is not trusted.
 func (d *Directory) Ready() error {
 	return d.read(func(*state) error { return nil })
 }
@@ -107,7 +109,7 @@ func (d *Directory) readFresh(ctx context.Context, look func(*state) error) erro
 	case <-time.After(trustFor):
 		return errUnconfirmed
 	case <-ctx.Done():
-		return fmt.Errorf("%w: %w", eventlog.ErrUnavailable, ctx.Err())
+		return fmt.Errorf("%w: %w", stream.ErrUnavailable, ctx.Err())
 	}
 	if shared.err != nil {
 		return shared.err
@@ -153,15 +155,15 @@ func (d *Directory) listen(ctx context.Context) {
 		d.mu.RLock()
 		from := d.local.stamp
 		d.mu.RUnlock()
-		err := d.log.Control.Follow(ctx, from, []string{everything}, func([]eventlog.Message, uint64) error {
+		err := d.log.Control.Follow(ctx, from, []string{everything}, nil, func([]stream.Message, uint64) error {
 			d.ring()
 			return nil
 		})
-		if errors.Is(err, eventlog.ErrRewritten) {
+		if errors.Is(err, stream.ErrRewritten) {
 			d.rewritten.Store(true)
 			d.ring()
 		}
-		if !eventlog.Pause(ctx, pollEvery) {
+		if !pace.Pause(ctx, pollEvery) {
 			return
 		}
 	}
@@ -170,11 +172,11 @@ func (d *Directory) listen(ctx context.Context) {
 // refresh brings the copy up to the leader's head. Trust counts from when the question was sent.
 func (d *Directory) refresh(ctx context.Context) error {
 	asked, before := time.Now(), d.local.stamp
-	err := eventlog.ErrRewritten
+	err := stream.ErrRewritten
 	if !d.rewritten.Swap(false) {
 		err = d.local.catchUp(ctx, d.log.Control, &d.mu)
 	}
-	if errors.Is(err, eventlog.ErrRewritten) {
+	if errors.Is(err, stream.ErrRewritten) {
 		err = d.rebuild(ctx)
 	}
 	if err == nil {

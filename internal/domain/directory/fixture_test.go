@@ -12,7 +12,8 @@ import (
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/domain/ids"
 	"github.com/houston/houston/internal/domain/refusal"
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/ops/pace"
+	"github.com/houston/houston/internal/store"
 	"github.com/houston/houston/internal/testkit/natstest"
 	"github.com/houston/houston/pkg/events/eventsv1"
 )
@@ -24,7 +25,7 @@ type world struct {
 	*testing.T
 	ctx         context.Context
 	cluster     *natstest.Cluster
-	log         *eventlog.Log
+	log         *store.Log
 	a, b        *directory.Directory
 	credentials directory.Credentials
 	operator    person
@@ -132,7 +133,7 @@ func (w *world) ends(watch context.Context, cause error) {
 
 func (w *world) eventually(what string, holds func() bool) {
 	w.Helper()
-	for deadline := time.Now().Add(30 * time.Second); !holds(); eventlog.Pause(w.ctx, 10*time.Millisecond) {
+	for deadline := time.Now().Add(30 * time.Second); !holds(); pace.Pause(w.ctx, 10*time.Millisecond) {
 		if time.Now().After(deadline) {
 			w.Fatal("never happened: " + what)
 		}

@@ -6,7 +6,9 @@ import (
 	"time"
 
 	"github.com/houston/houston/internal/domain/ids"
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/ops/pace"
+	"github.com/houston/houston/internal/store"
+	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/pkg/events"
 )
 
@@ -18,12 +20,12 @@ type Removal struct {
 	// Agent has "*" as its ID if the whole organization went. Its partition is not known.
 	Agent events.Agent
 
-	message eventlog.Message
+	message stream.Message
 	time    time.Time
 }
 
 // RemovalIn reads a message of the control stream.
-func RemovalIn(message eventlog.Message) (Removal, bool) {
+func RemovalIn(message stream.Message) (Removal, bool) {
 	event := decode(message)
 	removal := event.GetRemoval()
 	agent := events.Agent{Org: removal.GetOrgId(), ID: cmp.Or(removal.GetAgentId(), "*")}
@@ -35,8 +37,8 @@ func RemovalIn(message eventlog.Message) (Removal, bool) {
 //
 // It first waits until every copy has either read the removal or stopped being trusted, since a
 // copy whose last record is gone takes that for a restore, and ends its streams.
-func (r Removal) Forget(ctx context.Context, log *eventlog.Log) error {
-	if !eventlog.Pause(ctx, min(time.Until(r.time.Add(trustFor)), trustFor)) {
+func (r Removal) Forget(ctx context.Context, log *store.Log) error {
+	if !pace.Pause(ctx, min(time.Until(r.time.Add(trustFor)), trustFor)) {
 		return ctx.Err()
 	}
 	subjects := []string{r.message.Subject}

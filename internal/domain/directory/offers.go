@@ -11,8 +11,9 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/houston/houston/internal/config"
-	"github.com/houston/houston/internal/eventlog"
 	"github.com/houston/houston/internal/gen/controlv1"
+	"github.com/houston/houston/internal/store"
+	"github.com/houston/houston/internal/store/stream"
 )
 
 // Offer is what one runner can run, by name, and for whom.
@@ -45,7 +46,7 @@ func (o Offer) ID() string { return o.record().GetId() }
 
 // PublishOffer adds an offer to the recorded ones, unless it is there, and drops those of the
 // others that have lapsed. One that format 1 recorded has no id.
-func PublishOffer(ctx context.Context, log *eventlog.Log, offer Offer, lapsed func(id, origin string) bool) error {
+func PublishOffer(ctx context.Context, log *store.Log, offer Offer, lapsed func(id, origin string) bool) error {
 	own := offer.record()
 	for {
 		head, err := last(ctx, log.Control, everything)
@@ -77,8 +78,8 @@ func PublishOffer(ctx context.Context, log *eventlog.Log, offer Offer, lapsed fu
 		if slices.Equal(before, after) {
 			return nil
 		}
-		err = store(ctx, log.Control, head.Position, &controlv1.Event{Action: "offer.publish", Offers: after})
-		if !errors.Is(err, eventlog.ErrConflict) {
+		err = appendEvent(ctx, log.Control, head.Position, &controlv1.Event{Action: "offer.publish", Offers: after})
+		if !errors.Is(err, stream.ErrConflict) {
 			return err
 		}
 	}

@@ -11,22 +11,23 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/houston/houston/internal/domain/ids"
-	"github.com/houston/houston/internal/eventlog"
 	"github.com/houston/houston/internal/gen/controlv1"
+	"github.com/houston/houston/internal/store/agentlog"
+	"github.com/houston/houston/internal/store/stream"
 )
 
-var errLeaderBehind = fmt.Errorf("%w: the control stream ends before what was already read", eventlog.ErrUnavailable)
+var errLeaderBehind = fmt.Errorf("%w: the control stream ends before what was already read", stream.ErrUnavailable)
 
 // replica is the state as of one message of the stream.
 type replica struct {
 	*state
-	stamp eventlog.Stamp
+	stamp stream.Stamp
 }
 
 func newReplica() *replica { return &replica{state: newState()} }
 
 // catchUp applies all that the leader has, holding lock only while it applies each message.
-func (r *replica) catchUp(ctx context.Context, control *eventlog.Stream, lock sync.Locker) error {
+func (r *replica) catchUp(ctx context.Context, control *stream.Stream, lock sync.Locker) error {
 	head, err := last(ctx, control, everything)
 	switch {
 	case err != nil || head.Stamp() == r.stamp:
@@ -50,7 +51,7 @@ func (r *replica) catchUp(ctx context.Context, control *eventlog.Stream, lock sy
 			}
 			lock.Unlock()
 		case message.Stamp() != r.stamp:
-			return eventlog.ErrRewritten
+			return stream.ErrRewritten
 		}
 		joined = true
 	}
@@ -61,18 +62,18 @@ func (r *replica) catchUp(ctx context.Context, control *eventlog.Stream, lock sy
 }
 
 // last is the leader's last message on a subject, or the zero message.
-func last(ctx context.Context, control *eventlog.Stream, subject string) (eventlog.Message, error) {
+func last(ctx context.Context, control *stream.Stream, subject string) (stream.Message, error) {
 	message, err := control.Last(ctx, subject)
-	if errors.Is(err, eventlog.ErrNotFound) {
+	if errors.Is(err, stream.ErrNotFound) {
 		err = nil
 	}
 	return message, err
 }
 
 // decode returns nil for a message that is not an event about the entity that its subject names.
-func decode(message eventlog.Message) *controlv1.Event {
+func decode(message stream.Message) *controlv1.Event {
 	event := &controlv1.Event{}
-	if eventlog.Unmarshal(message.Data, event) != nil || subjectOf(event) != message.Subject {
+	if agentlog.Unmarshal(message.Data, event) != nil || subjectOf(event) != message.Subject {
 		slog.Error("a control event is unreadable: what its subject names is shut until it is written again",
 			"subject", message.Subject, "position", message.Position)
 		return nil
@@ -80,14 +81,14 @@ func decode(message eventlog.Message) *controlv1.Event {
 	return event
 }
 
-// store appends an event if head is still the stream's last position.
-func store(ctx context.Context, control *eventlog.Stream, head uint64, event *controlv1.Event) error {
+// appendEvent appends an event if head is still the stream's last position.
+func appendEvent(ctx context.Context, control *stream.Stream, head uint64, event *controlv1.Event) error {
 	event.Time = timestamppb.Now()
 	data, err := protojson.Marshal(event)
 	if err != nil {
 		return err
 	}
-	_, err = control.Append(ctx, eventlog.Write{
+	_, err = control.Append(ctx, stream.Write{
 		Subject: subjectOf(event), Guard: everything, Head: head, OperationID: ids.New(ids.Long), Data: data,
 	})
 	return err

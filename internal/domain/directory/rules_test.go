@@ -8,8 +8,8 @@ import (
 
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/domain/ids"
-	"github.com/houston/houston/internal/eventlog"
 	"github.com/houston/houston/internal/gen/controlv1"
+	"github.com/houston/houston/internal/store/agentlog"
 	"github.com/houston/houston/pkg/events/eventsv1"
 )
 
@@ -133,7 +133,7 @@ func TestEventsRecordTheirActorAndNoSecret(t *testing.T) {
 			}
 		}
 		var event controlv1.Event
-		w.ok(eventlog.Unmarshal(message.Data, &event))
+		w.ok(agentlog.Unmarshal(message.Data, &event))
 		got = append(got, event.GetAction()+" "+event.GetActor().GetUserId()+" "+event.GetActor().GetCredentialId())
 	}
 	operator := " " + w.operator.UserID + " "

@@ -10,8 +10,9 @@ import (
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/domain/ids"
 	"github.com/houston/houston/internal/domain/refusal"
-	"github.com/houston/houston/internal/eventlog"
 	"github.com/houston/houston/internal/gen/controlv1"
+	"github.com/houston/houston/internal/store/agentlog"
+	"github.com/houston/houston/internal/store/stream"
 )
 
 func (w *world) resume(session directory.Pass, org string) (directory.Caller, error) {
@@ -80,10 +81,10 @@ func TestPassesExpire(t *testing.T) {
 
 	// Store the user again, as they will be once the time has passed.
 	last, event := must(w.log.Control.Last(w.ctx, everything)), &controlv1.Event{}
-	w.ok(eventlog.Unmarshal(last.Data, event))
+	w.ok(agentlog.Unmarshal(last.Data, event))
 	token, past := event.GetUser().GetCredentials()[0], timestamppb.New(time.Now().Add(-time.Second))
 	token.Links[0].ExpiresAt, token.Sessions[0].ExpiresAt = past, past
-	must(w.log.Control.Append(w.ctx, eventlog.Write{
+	must(w.log.Control.Append(w.ctx, stream.Write{
 		Subject: last.Subject, Guard: everything, Head: last.Position, OperationID: ids.New(ids.Long), Data: must(protojson.Marshal(event)),
 	}))
 	must(w.b.Agents(w.ctx, w.operator.Caller)) // Catches up.

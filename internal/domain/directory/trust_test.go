@@ -10,7 +10,8 @@ import (
 
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/domain/refusal"
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/store/layout"
+	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/internal/testkit/natstest"
 )
 
@@ -71,7 +72,7 @@ func TestWatchesAndYesesCostNothing(t *testing.T) {
 	dir := must(directory.Open(w.ctx, w.log))
 	id := must(dir.Agents(w.ctx, w.operator.Caller))[0].Log.ID
 	const n = 10_000
-	goroutines, sent := runtime.NumGoroutine(), w.log.Conn().Stats().OutMsgs
+	goroutines, sent := runtime.NumGoroutine(), w.log.Conn.Stats().OutMsgs
 	for range n {
 		caller := must(dir.Authenticate(w.ctx, w.credentials.APIKey, ""))
 		must(dir.Resolve(w.ctx, must(dir.Agent(w.ctx, caller, id)), "", ""))
@@ -81,7 +82,7 @@ func TestWatchesAndYesesCostNothing(t *testing.T) {
 	if more := runtime.NumGoroutine() - goroutines; more > n/10 {
 		t.Errorf("%d watches started %d goroutines", n, more)
 	}
-	if more := w.log.Conn().Stats().OutMsgs - sent; more > n/10 {
+	if more := w.log.Conn.Stats().OutMsgs - sent; more > n/10 {
 		t.Errorf("%d requests sent %d messages to NATS", n, more)
 	}
 }
@@ -94,7 +95,7 @@ func TestWithoutNATSItRefusesAndThenRecovers(t *testing.T) {
 
 	// Another gateway may have made this key a moment ago, so 401 would be a guess.
 	w.refused(errOf(w.b.Authenticate(w.ctx, directory.NewCredentials().APIKey, "")), "503")
-	w.ends(watch, eventlog.ErrUnavailable)
+	w.ends(watch, stream.ErrUnavailable)
 	w.refused(w.b.Ready(), "503")
 	w.refused(errOf(w.b.Authenticate(w.ctx, w.credentials.APIKey, "")), "503")
 	w.refused(errOf(w.b.CreateOrg(w.ctx, w.operator.Caller, "", "Team")), "503")
@@ -111,7 +112,7 @@ func TestAClosedDirectoryIsNotTrusted(t *testing.T) {
 	watch, stop := dir.Watch(w.ctx, w.operator.Caller, must(dir.Agents(w.ctx, w.operator.Caller))[0].Log.ID)
 	defer stop()
 	closeIt()
-	w.ends(watch, eventlog.ErrUnavailable)
+	w.ends(watch, stream.ErrUnavailable)
 }
 
 func TestAReplacedStreamIsReadAgain(t *testing.T) {
@@ -121,7 +122,7 @@ func TestAReplacedStreamIsReadAgain(t *testing.T) {
 			old := w.user()
 			must(w.b.Authenticate(w.ctx, old.token, ""))
 
-			w.ok(must(jetstream.New(w.log.Conn())).DeleteStream(w.ctx, "HOUSTON_CONTROL"))
+			w.ok(must(jetstream.New(w.log.Conn)).DeleteStream(w.ctx, "HOUSTON_CONTROL"))
 			log, credentials := w.cluster.Log(), directory.NewCredentials()
 			must(directory.Bootstrap(w.ctx, log, credentials))
 			for i := range offers {
@@ -140,7 +141,7 @@ func TestAnUnreadableEventShutsOnlyWhatItNames(t *testing.T) {
 	owner, victim := w.user(), w.user()
 	team, broken := w.team(owner), w.team(owner)
 	agent := w.agent(owner.in(team)).Log.ID
-	js := must(jetstream.New(w.log.Conn()))
+	js := must(jetstream.New(w.log.Conn))
 	for subject, payload := range map[string]string{
 		"user." + victim.UserID:       "\x00 not JSON",
 		"user." + w.operator.UserID:   `{"fromANewerVersion": {}}`,
@@ -148,7 +149,7 @@ func TestAnUnreadableEventShutsOnlyWhatItNames(t *testing.T) {
 		"agent." + team + "." + agent: `{"org": {"id": "` + team + `"}}`,
 		"unheard.of":                  "{}",
 	} {
-		must(js.Publish(w.ctx, eventlog.WriteSubject("houston.control."+subject), []byte(payload)))
+		must(js.Publish(w.ctx, layout.WriteSubject("houston.control."+subject), []byte(payload)))
 	}
 
 	for _, dir := range []*directory.Directory{w.b, w.open()} {
@@ -181,7 +182,7 @@ func TestPurgingWhatWasRemovedChangesNoAnswer(t *testing.T) {
 	must(w.a.RemoveAgent(w.ctx, user.in(team), gone.ID))
 	must(w.a.RemoveUser(w.ctx, w.operator.Caller, user.UserID))
 
-	stream := must(must(jetstream.New(w.log.Conn())).Stream(w.ctx, "HOUSTON_CONTROL"))
+	stream := must(must(jetstream.New(w.log.Conn)).Stream(w.ctx, "HOUSTON_CONTROL"))
 	w.ok(stream.Purge(w.ctx, jetstream.WithPurgeSubject("houston.control.agent."+user.OrgID+".*")))
 	for _, subject := range []string{"user." + user.UserID, "agent." + team + "." + gone.ID} {
 		w.ok(stream.Purge(w.ctx, jetstream.WithPurgeSubject("houston.control."+subject), jetstream.WithPurgeKeep(1)))

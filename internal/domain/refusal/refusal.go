@@ -7,7 +7,9 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/store/damage"
+	"github.com/houston/houston/internal/store/room"
+	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
 )
@@ -72,21 +74,21 @@ func Of(err error) *api.Error {
 	switch {
 	case errors.Is(err, events.ErrRemoved):
 		return ErrAgentNotFound
-	case errors.Is(err, eventlog.ErrOutcomeUnknown):
+	case errors.Is(err, stream.ErrOutcomeUnknown):
 		refused := New(http.StatusBadGateway, "", "engine unavailable")
 		refused.Detail = "cannot tell whether the write was stored; retry with the same Idempotency-Key"
 		return refused
-	case errors.Is(err, eventlog.ErrFull):
+	case errors.Is(err, room.ErrFull):
 		refused := New(http.StatusServiceUnavailable, api.CodeStorageFull,
 			"the storage is almost full, and nothing was stored: delete missions, files or agents, or ask the operator for more room")
 		refused.RetryAfter = 10 * time.Second
 		return refused
-	case errors.Is(err, eventlog.ErrDamaged):
+	case errors.Is(err, damage.ErrDamaged):
 		refused := New(http.StatusServiceUnavailable, api.CodePoolUnavailable,
 			"the storage is damaged, and nothing was stored: ask the operator to back it up and restore it")
 		refused.RetryAfter = time.Minute
 		return refused
-	case errors.Is(err, eventlog.ErrUnavailable):
+	case errors.Is(err, stream.ErrUnavailable):
 		refused := New(http.StatusServiceUnavailable, api.CodePoolUnavailable,
 			"the log is unavailable, and nothing was stored")
 		refused.RetryAfter = time.Second

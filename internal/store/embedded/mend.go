@@ -13,7 +13,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/store/damage"
 )
 
 // NATS passes over a damaged record and appends behind it. When it next rebuilds its state, as after
@@ -68,7 +68,7 @@ func mendStream(folder, stream string, whole bool) error {
 		// In this order, a kill leaves neither a loss untold nor a state that the blocks belie.
 		note := filepath.Join(filepath.Dir(folder), fmt.Sprintf("%s%d-%08x", notePrefix, number, crc32.ChecksumIEEE(content)))
 		if _, missing := os.Stat(note); missing != nil && lost > 0 {
-			text, _ := json.Marshal(eventlog.Loss{Stream: stream, Found: time.Now().UTC(), Messages: lost}) // It has no odd types.
+			text, _ := json.Marshal(damage.Loss{Stream: stream, Found: time.Now().UTC(), Messages: lost}) // It has no odd types.
 			err = replaceFile(note, text, folder)
 		}
 		if err == nil {
@@ -102,10 +102,10 @@ func stateIsCurrent(folder, stream string, newest []byte) bool {
 }
 
 // notedLosses are all that mending has ever cost the streams.
-func notedLosses(storeDir string) (losses []eventlog.Loss) {
+func notedLosses(storeDir string) (losses []damage.Loss) {
 	notes, _ := fs.Glob(os.DirFS(storeDir), "jetstream/*/streams/*/"+notePrefix+"*")
 	for _, note := range notes {
-		var loss eventlog.Loss
+		var loss damage.Loss
 		if text, err := os.ReadFile(filepath.Join(storeDir, note)); err == nil && json.Unmarshal(text, &loss) == nil {
 			losses = append(losses, loss)
 		}

@@ -13,13 +13,13 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/store/damage"
 )
 
 // mendRetry is the wait after a mended server has failed to start.
 const mendRetry = 5 * time.Second
 
-// answerMends answers [eventlog.MendSubject] for one server.
+// answerMends answers [damage.MendSubject] for one server.
 func (s *Server) answerMends(running *server.Server) (stop func(), err error) {
 	conn, err := nats.Connect("", nats.InProcessServer(running), nats.UserInfo(s.options.Username, s.options.Password), nats.Name("houston mender"), nats.NoCallbacksAfterClientClose())
 	if err != nil {
@@ -27,7 +27,7 @@ func (s *Server) answerMends(running *server.Server) (stop func(), err error) {
 	}
 	noted, _ := json.Marshal(notedLosses(s.options.StoreDir)) // It has no odd types.
 	var once sync.Once
-	_, err = conn.Subscribe(eventlog.MendSubject, func(msg *nats.Msg) {
+	_, err = conn.Subscribe(damage.MendSubject, func(msg *nats.Msg) {
 		if len(msg.Data) == 0 {
 			_ = msg.Respond(noted)
 			return
@@ -53,7 +53,7 @@ func requireSound(conn *nats.Conn, path string, content []byte) error {
 	if kept, _ := salvage(content, sum, false); bytes.Equal(kept, content) {
 		return nil
 	}
-	return errors.Join(errors.New("it is damaged, and is mended first"), conn.Publish(eventlog.MendSubject, []byte(stream)))
+	return errors.Join(errors.New("it is damaged, and is mended first"), conn.Publish(damage.MendSubject, []byte(stream)))
 }
 
 // keepSound replaces the server when an audit or a wipe has found damage, since only closed files can be mended.

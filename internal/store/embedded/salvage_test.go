@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/houston/houston/internal/domain/ids"
-	"github.com/houston/houston/internal/eventlog"
 	"github.com/houston/houston/internal/store/embedded"
+	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/internal/testkit/natstest"
 )
 
@@ -19,7 +19,7 @@ func TestDamageCostsOnlyTheRecordsThatItTouches(t *testing.T) {
 	log := cluster.Log()
 	for range 5 {
 		subject := "houston.delivery." + ids.New(ids.Short)
-		if _, err := log.Deliveries.Append(t.Context(), eventlog.Write{Subject: subject, Guard: subject, OperationID: ids.New(ids.Long), Data: []byte("A-SENTENCE")}); err != nil {
+		if _, err := log.Deliveries.Append(t.Context(), stream.Write{Subject: subject, Guard: subject, OperationID: ids.New(ids.Long), Data: []byte("A-SENTENCE")}); err != nil {
 			t.Fatal(err)
 		}
 	}

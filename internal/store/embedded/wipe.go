@@ -13,7 +13,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/store/stream"
 )
 
 // wipeInterval bounds the life of what was freed with no request to wipe it, as by retention.
@@ -31,7 +31,7 @@ type wiper struct {
 	quit    chan struct{}
 }
 
-// startWiper answers [eventlog.WipeSubject]. It must be stopped before its server.
+// startWiper answers [stream.WipeSubject]. It must be stopped before its server.
 func startWiper(s *server.Server, options *server.Options) (stop func(), err error) {
 	conn, err := nats.Connect("", nats.InProcessServer(s), nats.UserInfo(options.Username, options.Password), nats.Name("houston wiper"), nats.NoCallbacksAfterClientClose())
 	if err != nil {
@@ -39,7 +39,7 @@ func startWiper(s *server.Server, options *server.Options) (stop func(), err err
 	}
 	// Requests that come during a pass are answered by the next.
 	requests := make(chan *nats.Msg, 1024)
-	_, err = conn.Subscribe(eventlog.WipeSubject, func(msg *nats.Msg) {
+	_, err = conn.Subscribe(stream.WipeSubject, func(msg *nats.Msg) {
 		if len(msg.Data) == 0 {
 			_ = msg.Respond(nil)
 			return

@@ -11,7 +11,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/houston/houston/internal/domain/ids"
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/store/blob"
+	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/internal/testkit/natstest"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
@@ -29,12 +30,12 @@ func TestWipeTakesAllThatWasFreedAndNothingElse(t *testing.T) {
 	ctx, log, dir := t.Context(), cluster.Log(), cluster.Dirs()[0]
 	agent, kept := events.Agent{Org: ids.New(ids.Short), ID: ids.New(ids.Short)}, map[*eventsv1.Blob][]byte{}
 	keep := func(data []byte) error {
-		blob, err := log.PutBlob(ctx, agent, "kept", data)
+		blob, err := log.Blobs.Put(ctx, agent, "kept", data)
 		kept[blob] = data
 		return err
 	}
 	doom := func() {
-		_, err := log.PutBlob(ctx, agent, "doomed", []byte("A-PRIVATE-SENTENCE"))
+		_, err := log.Blobs.Put(ctx, agent, "doomed", []byte("A-PRIVATE-SENTENCE"))
 		must(err)
 	}
 	// Two blocks, which begin and end with what is freed, and have too little of it for NATS to act.
@@ -44,7 +45,7 @@ func TestWipeTakesAllThatWasFreedAndNothingElse(t *testing.T) {
 	}
 	doom()
 	// As an earlier release did it: nobody asks for a wipe.
-	must(log.Blobs().Purge(ctx, eventlog.BlobSubject(agent, "doomed"), eventlog.Everything))
+	must(log.Chunks.Purge(ctx, blob.Subject(agent, "doomed"), stream.Everything))
 	blocks := natstest.FilesWith(t, "A-PRIVATE-SENTENCE", dir)
 	if len(blocks) != 2 {
 		t.Fatalf("the freed text is in %v", blocks)
@@ -62,7 +63,7 @@ func TestWipeTakesAllThatWasFreedAndNothingElse(t *testing.T) {
 		return err
 	})
 	doom()
-	must(errors.Join(log.Blobs().EraseAll(ctx, eventlog.BlobSubject(agent, "doomed"), eventlog.Everything), log.Blobs().Scrub(ctx), writer.Wait()))
+	must(errors.Join(log.Chunks.EraseAll(ctx, blob.Subject(agent, "doomed"), stream.Everything), log.Chunks.Scrub(ctx), writer.Wait()))
 	if left := natstest.FilesWith(t, "A-PRIVATE-SENTENCE", dir); left != nil {
 		t.Errorf("the freed text is still in %v", left)
 	}
@@ -73,12 +74,12 @@ func TestWipeTakesAllThatWasFreedAndNothingElse(t *testing.T) {
 	cluster.Restart(0)
 	log = cluster.Log()
 	for blob, want := range kept {
-		if got, err := log.GetBlob(ctx, blob); !bytes.Equal(got, want) {
+		if got, err := log.Blobs.Get(ctx, blob); !bytes.Equal(got, want) {
 			t.Fatalf("%v changed: %v", blob, err)
 		}
 	}
-	left, err := log.Blobs().Positions(ctx, eventlog.BlobSubject(agent, "*"), eventlog.Everything)
-	if end, _ := log.Blobs().End(ctx); len(left) != len(kept) || end != uint64(len(kept))+22 {
+	left, err := log.Chunks.Positions(ctx, blob.Subject(agent, "*"), stream.Everything)
+	if end, _ := log.Chunks.End(ctx); len(left) != len(kept) || end != uint64(len(kept))+22 {
 		t.Errorf("the stream has %d of %d messages, and ends at %d: %v", len(left), len(kept), end, err)
 	}
 }

@@ -14,9 +14,12 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 
-	"github.com/houston/houston/internal/eventlog"
 	"github.com/houston/houston/internal/security/seal"
+	"github.com/houston/houston/internal/store"
 	"github.com/houston/houston/internal/store/embedded"
+	"github.com/houston/houston/internal/store/layout"
+	"github.com/houston/houston/internal/store/stream"
+	"github.com/houston/houston/internal/store/upgrade"
 )
 
 // SecretKey is the HOUSTON_SECRET_KEY of every test deployment.
@@ -125,7 +128,7 @@ func (c *Cluster) Monitors() string {
 // Connect opens a connection as a service does, and closes it with the test.
 func (c *Cluster) Connect(options ...nats.Option) *nats.Conn {
 	c.t.Helper()
-	conn, err := eventlog.Connect(c.URLs(), c.t.Name(), options...)
+	conn, err := stream.Connect(c.URLs(), c.t.Name(), options...)
 	if err != nil {
 		c.t.Fatal(err)
 	}
@@ -134,15 +137,15 @@ func (c *Cluster) Connect(options ...nats.Option) *nats.Conn {
 }
 
 // Log opens the log on a new connection, first creating the streams, with a replica on each node.
-func (c *Cluster) Log() *eventlog.Log {
+func (c *Cluster) Log() *store.Log {
 	c.t.Helper()
 	ctx, cancel := context.WithTimeout(c.t.Context(), time.Minute)
 	defer cancel()
 	conn := c.Connect()
-	if _, err := eventlog.Init(ctx, conn, eventlog.Layout{Replicas: len(c.Servers)}, Key(c.t)); err != nil {
+	if _, err := upgrade.Init(ctx, conn, layout.Layout{Replicas: len(c.Servers)}, Key(c.t)); err != nil {
 		c.t.Fatal(err)
 	}
-	log, err := eventlog.Open(ctx, conn)
+	log, err := store.Open(ctx, conn)
 	if err != nil {
 		c.t.Fatal(err)
 	}

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/houston/houston/internal/domain/refusal"
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/store/stream"
 )
 
 const (
@@ -156,7 +156,7 @@ func (a *Account) replace(ctx context.Context, held **loan, from *lane, bytes in
 	}
 	granted, err := from.borrow(ctx, a.org, bytes)
 	if err != nil {
-		return fmt.Errorf("%w: waiting for the memory that other large requests hold: %w", eventlog.ErrUnavailable, err)
+		return fmt.Errorf("%w: waiting for the memory that other large requests hold: %w", stream.ErrUnavailable, err)
 	}
 	a.swap(held, granted, 0)
 	return nil

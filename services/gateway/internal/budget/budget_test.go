@@ -8,7 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/store/stream"
 )
 
 const result = 15_000_000
@@ -75,7 +75,7 @@ func TestAWaiterThatLeavesMakesWayAndIsToldToRetry(t *testing.T) {
 		if vast.isServed() || last.isServed() {
 			t.Fatal("a loan of the whole lane did not wait, or was overtaken")
 		}
-		if vast.hangUp(); !errors.Is(<-vast.held, eventlog.ErrUnavailable) || !last.isServed() {
+		if vast.hangUp(); !errors.Is(<-vast.held, stream.ErrUnavailable) || !last.isServed() {
 			t.Error("it did not leave")
 		}
 		first.Close()

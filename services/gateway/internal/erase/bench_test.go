@@ -11,7 +11,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/houston/houston/internal/domain/ids"
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/ops/pace"
+	"github.com/houston/houston/internal/store"
+	"github.com/houston/houston/internal/store/agentlog"
 	"github.com/houston/houston/internal/testkit/natstest"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
@@ -71,18 +73,19 @@ func BenchmarkErase(b *testing.B) {
 // writer plays an agent's gateway and runner.
 type writer struct {
 	b     *testing.B
-	log   *eventlog.Log
+	log   *store.Log
 	agent events.Agent
-	state events.State
+	state *agentlog.Fold
 	lease events.Lease
 }
 
-func newWriter(b *testing.B, log *eventlog.Log) *writer {
-	return &writer{b: b, log: log, agent: events.Agent{Org: ids.New(ids.Short), ID: ids.New(ids.Short)}}
+func newWriter(b *testing.B, log *store.Log) *writer {
+	agent := events.Agent{Org: ids.New(ids.Short), ID: ids.New(ids.Short)}
+	return &writer{b: b, log: log, agent: agent, state: log.Agent(agent).From(events.State{})}
 }
 
 func (w *writer) commit(command events.Command) {
-	_, err := w.log.Commit(w.b.Context(), w.agent, &w.state, command)
+	_, err := w.state.Commit(w.b.Context(), command)
 	check(w.b, err)
 }
 
@@ -102,7 +105,7 @@ type milliseconds struct{ median, longest float64 }
 
 func (w *writer) appendWhile(ctx context.Context) milliseconds {
 	var took []float64
-	for first := true; first || eventlog.Pause(ctx, 10*time.Millisecond); first = false {
+	for first := true; first || pace.Pause(ctx, 10*time.Millisecond); first = false {
 		began := time.Now()
 		w.say("x")
 		took = append(took, time.Since(began).Seconds()*1000)

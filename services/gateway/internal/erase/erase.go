@@ -14,7 +14,8 @@ import (
 	"time"
 
 	"github.com/houston/houston/internal/domain/refusal"
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/store"
+	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/services/gateway/internal/index"
@@ -24,20 +25,20 @@ const (
 	// markTimeout bounds storing an erasure, with all its retries.
 	markTimeout = 10 * time.Second
 	// namedTurns is how many of a mission's last turns an erasure names one by one. It keeps the
-	// event under the size at which it would go to the blob stream, where no index looks.
+	// event small, since it is stored whole.
 	namedTurns = 1000
 )
 
-var errIndexBehind = fmt.Errorf("%w: the index is behind the log", eventlog.ErrUnavailable)
+var errIndexBehind = fmt.Errorf("%w: the index is behind the log", stream.ErrUnavailable)
 
 // Eraser holds no state of its own.
 type Eraser struct {
-	log   *eventlog.Log
+	log   *store.Log
 	index *index.Index
 }
 
 // New makes an eraser. Nothing is freed unless some gateway's [Eraser.Run] runs.
-func New(log *eventlog.Log, x *index.Index) *Eraser { return &Eraser{log: log, index: x} }
+func New(log *store.Log, x *index.Index) *Eraser { return &Eraser{log: log, index: x} }
 
 // Mission erases a mission that has ended. It decides no access: that is the caller's job.
 func (e *Eraser) Mission(ctx context.Context, agent events.Agent, missionID string, actor *eventsv1.Actor) error {
@@ -78,10 +79,10 @@ func positionsOf(mission index.Mission) (positions []uint64) {
 // vouch names events at which a gateway that is down may have stopped, which spares it a rebuild.
 func (e *Eraser) vouch(ctx context.Context, agent events.Agent, erased *eventsv1.Erased, positions []uint64) error {
 	for _, position := range slices.Compact(positions) {
-		message, err := e.log.Partition(agent.Partition).At(ctx, position)
+		message, err := e.log.Agent(agent).Message(ctx, position)
 		if err == nil {
 			erased.OperationIds = append(erased.OperationIds, message.OperationID())
-		} else if !errors.Is(err, eventlog.ErrNotFound) {
+		} else if !errors.Is(err, stream.ErrNotFound) {
 			return err
 		}
 	}
@@ -97,7 +98,7 @@ func (e *Eraser) mark(ctx context.Context, agent events.Agent, actor *eventsv1.A
 	ctx, cancel := context.WithTimeout(ctx, markTimeout)
 	defer cancel()
 	for {
-		if err := e.tryMark(ctx, agent, actor, plan); !errors.Is(err, eventlog.ErrConflict) {
+		if err := e.tryMark(ctx, agent, actor, plan); !errors.Is(err, stream.ErrConflict) {
 			return err
 		}
 	}
@@ -116,42 +117,17 @@ func (e *Eraser) tryMark(ctx context.Context, agent events.Agent, actor *eventsv
 		return err
 	}
 	// Read before the append, these bound what was stored by writers that it will fence.
-	if erased.LastBlob, err = e.log.Blobs().End(ctx); err != nil {
+	if erased.LastBlob, err = e.log.Chunks.End(ctx); err != nil {
 		return err
 	}
 	if erased.LastDelivery, err = e.log.Deliveries.End(ctx); err != nil {
 		return err
 	}
-	if err := e.skipProgress(ctx, agent, &state); err != nil {
-		return err
-	}
-	event, err := events.Decide(state, events.Erase{Actor: actor, Erased: erased})
-	if err == nil {
-		_, err = e.log.Append(ctx, agent, state.Head, event)
+	fold := e.log.Agent(agent).From(state)
+	if err = fold.SkipProgress(ctx); err == nil {
+		_, err = fold.Try(ctx, events.Erase{Actor: actor, Erased: erased})
 	}
 	return err
-}
-
-// skipProgress moves a state from the index to the log's head, if only progress lies between.
-func (e *Eraser) skipProgress(ctx context.Context, agent events.Agent, state *events.State) error {
-	head, err := e.log.Partition(agent.Partition).Last(ctx, agent.Guard())
-	if err != nil && !errors.Is(err, eventlog.ErrNotFound) {
-		return err
-	} else if head.Position <= state.Head {
-		return nil
-	}
-	event := eventlog.Outline(head).Event
-	anchor := event.GetAnchor()
-	if anchor == 0 {
-		if anchor, err = e.log.Anchor(ctx, agent); err != nil {
-			return err
-		}
-	}
-	if anchor != state.Head {
-		return eventlog.ErrConflict
-	}
-	state.Head, state.Number = head.Position, max(state.Number, event.GetNumber())
-	return nil
 }
 
 // view reads the index only if it has reached a position of the agent's log. What an index lacks

@@ -9,23 +9,26 @@ import (
 
 	"github.com/houston/houston/internal/domain/deliveries"
 	"github.com/houston/houston/internal/domain/ids"
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/store/blob"
+	"github.com/houston/houston/internal/store/jobs"
+	"github.com/houston/houston/internal/store/layout"
+	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/services/gateway/internal/index"
 )
 
-var errDeletePending = fmt.Errorf("%w: a delete of the agent's is not finished", eventlog.ErrUnavailable)
+var errDeletePending = fmt.Errorf("%w: a delete of the agent's is not finished", stream.ErrUnavailable)
 
 // survivors reads from the index what must not be freed. A lazy job refuses while the index may
 // lack a mission whose delete is pending, since what is freed lazily can no longer be overwritten.
 func (e erasure) survivors(ctx context.Context, read func(index.Snapshot)) error {
-	if err := e.view(e.agent, e.position, read); err != nil || !e.lazy {
+	if err := e.view(e.agent.Agent, e.position, read); err != nil || !e.lazy {
 		return err
 	}
-	finished, err := e.stream().ErasedUpTo(ctx)
+	deletes, err := jobs.Info(ctx, e.agent.Stream, jobs.Erasers)
 	if err != nil {
 		return err
 	}
-	pending, err := e.log.AnyErasure(ctx, e.agent, finished, isDelete)
+	pending, err := e.agent.AnyErasure(ctx, deletes.AckFloor.Stream, isDelete)
 	if pending {
 		return errDeletePending
 	}
@@ -45,7 +48,7 @@ func (e erasure) freeExpired(ctx context.Context) error {
 	if err := e.freeOrphans(ctx, e.log.Deliveries, sent, e.GetLastDelivery()); err != nil {
 		return err
 	}
-	return e.freeOrphans(ctx, e.log.Blobs(), eventlog.BlobSubject(e.agent, "*"), e.GetLastBlob())
+	return e.freeOrphans(ctx, e.log.Chunks, blob.Subject(e.agent.Agent, "*"), e.GetLastBlob())
 }
 
 // freeBelowFloor spares the early turns of missions that went on later.
@@ -61,12 +64,12 @@ func (e erasure) freeBelowFloor(ctx context.Context) error {
 		return err
 	}
 	slices.SortFunc(kept, func(a, b index.Turn) int { return cmp.Compare(a.Start, b.Start) })
-	if err := e.stream().Clear(ctx, e.agent.Guard(), kept[0].Start); err != nil {
+	if err := e.agent.ClearBelow(ctx, kept[0].Start); err != nil {
 		return err
 	}
 	for i, next := range kept[1:] {
 		if after := kept[i].End; after != 0 {
-			if err := e.freeEach(ctx, after, next.Start-1, func(eventlog.Message) bool { return true }); err != nil {
+			if err := e.freeEach(ctx, after, next.Start-1, func(stream.Message) bool { return true }); err != nil {
 				return err
 			}
 		}
@@ -76,18 +79,18 @@ func (e erasure) freeBelowFloor(ctx context.Context) error {
 
 // freeCounts spares the last count, which is the organization's total and the next one's guard.
 func (e erasure) freeCounts(ctx context.Context) error {
-	subject := eventlog.CountSubject(e.agent.Partition, e.agent.Org)
-	last, err := e.stream().Last(ctx, subject)
+	subject := layout.CountSubject(e.agent.Partition, e.agent.Org)
+	last, err := e.agent.Stream.Last(ctx, subject)
 	if err != nil {
 		return unlessMissing(err)
 	}
-	return e.stream().Clear(ctx, subject, min(last.Position, e.GetFloor()))
+	return e.agent.Stream.Clear(ctx, subject, min(last.Position, e.GetFloor()))
 }
 
 // freeOrphans purges the subjects that name a mission which the agent no longer has, or never got.
 // It stops at a position from before the erasure, since a later mission may not be indexed yet.
-func (e erasure) freeOrphans(ctx context.Context, stream *eventlog.Stream, filter string, upTo uint64) error {
-	subjects, err := stream.Subjects(ctx, filter)
+func (e erasure) freeOrphans(ctx context.Context, s *stream.Stream, filter string, upTo uint64) error {
+	subjects, err := s.Subjects(ctx, filter)
 	if err != nil {
 		return err
 	}
@@ -100,7 +103,7 @@ func (e erasure) freeOrphans(ctx context.Context, stream *eventlog.Stream, filte
 	})
 	for _, subject := range subjects {
 		if err == nil {
-			err = stream.Purge(ctx, subject, upTo+1)
+			err = s.Purge(ctx, subject, upTo+1)
 		}
 	}
 	return err

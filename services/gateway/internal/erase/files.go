@@ -8,7 +8,10 @@ import (
 	"time"
 
 	"github.com/houston/houston/internal/domain/workspace"
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/ops/pace"
+	"github.com/houston/houston/internal/store/agentlog"
+	"github.com/houston/houston/internal/store/blob"
+	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/services/gateway/internal/index"
@@ -17,20 +20,10 @@ import (
 // idlePoll is how often the local index is asked whether an agent has become idle.
 const idlePoll = 25 * time.Millisecond
 
-// blobs are one agent's workspace's.
-type blobs struct {
-	*eventlog.Log
-	agent events.Agent
-}
-
-func (b blobs) PutBlob(ctx context.Context, data []byte) (*eventsv1.Blob, error) {
-	return b.Log.PutBlob(ctx, b.agent, eventlog.WorkspaceOwner, data)
-}
-
 // isLatest is false once another erasure has followed, whose job then looks after the files.
 // A delete leaves them only to another delete.
 func (e erasure) isLatest(ctx context.Context) (bool, error) {
-	followed, err := e.log.AnyErasure(ctx, e.agent, e.position, func(later *eventsv1.Erased) bool { return e.lazy || isDelete(later) })
+	followed, err := e.agent.AnyErasure(ctx, e.position, func(later *eventsv1.Erased) bool { return e.lazy || isDelete(later) })
 	return !followed, err
 }
 
@@ -40,7 +33,7 @@ func (e erasure) isLatest(ctx context.Context) (bool, error) {
 // stored one earlier and has not yet named it is fenced, unless it is the running turn.
 // Spared says that it left chunks which may be that turn's.
 func (e erasure) sweep(ctx context.Context) (spared bool, err error) {
-	stored, err := e.log.Blobs().Positions(ctx, e.filesSubject(), e.GetLastBlob()+1)
+	stored, err := e.log.Chunks.Positions(ctx, e.filesSubject(), e.GetLastBlob()+1)
 	if err != nil {
 		return false, err
 	}
@@ -56,14 +49,14 @@ func (e erasure) sweep(ctx context.Context) (spared bool, err error) {
 	return spared, e.freeUnneeded(ctx, stored)
 }
 
-func (e erasure) filesSubject() string { return eventlog.BlobSubject(e.agent, eventlog.WorkspaceOwner) }
+func (e erasure) filesSubject() string { return blob.Subject(e.agent.Agent, blob.WorkspaceOwner) }
 
 func (e erasure) freeUnneeded(ctx context.Context, stored []uint64) error {
 	if len(stored) == 0 {
 		return nil
 	}
 	needed, err := e.needed(ctx, stored)
-	if err != nil && !errors.Is(err, eventlog.ErrUnavailable) {
+	if err != nil && !errors.Is(err, stream.ErrUnavailable) {
 		if latest, _ := e.isLatest(ctx); latest {
 			slog.Warn("a manifest is unreadable, so no old version of the agent's files is freed", "agent", e.agent.ID, "error", err)
 		}
@@ -74,11 +67,11 @@ func (e erasure) freeUnneeded(ctx context.Context, stored []uint64) error {
 
 	oldest := slices.IndexFunc(stored, func(position uint64) bool { return needed[position] })
 	if oldest > 1 {
-		err, stored = e.freeAll(ctx, e.log.Blobs(), e.filesSubject(), stored[oldest]), stored[oldest:]
+		err, stored = e.freeAll(ctx, e.log.Chunks, e.filesSubject(), stored[oldest]), stored[oldest:]
 	}
 	for _, position := range stored {
 		if err == nil && !needed[position] {
-			err = e.freeOne(ctx, e.log.Blobs(), position)
+			err = e.freeOne(ctx, e.log.Chunks, position)
 		}
 	}
 	return err
@@ -96,7 +89,7 @@ func (e erasure) needed(ctx context.Context, stored []uint64) (map[uint64]bool, 
 		}
 		return err
 	}
-	if err := keep(workspace.Chunks(ctx, blobs{e.log, e.agent}, e.GetWorkspace())); err != nil {
+	if err := keep(workspace.Chunks(ctx, e.agent.Files(), e.GetWorkspace())); err != nil {
 		return nil, err
 	}
 	var turns []index.Turn
@@ -115,31 +108,31 @@ func (e erasure) needed(ctx context.Context, stored []uint64) (map[uint64]bool, 
 
 // versions are the chunks from which a turn's files are downloaded.
 func (e erasure) versions(ctx context.Context, turn index.Turn) ([]*eventsv1.Chunk, error) {
-	command, err := e.stream().At(ctx, turn.Start)
+	command, err := e.agent.Message(ctx, turn.Start)
 	if err != nil {
 		return nil, err
 	}
-	ending, err := e.stream().At(ctx, turn.End)
+	ending, err := e.agent.Message(ctx, turn.End)
 	if err != nil {
 		return nil, err
 	}
-	before, after := eventlog.Outline(command).Event.GetStarted(), eventlog.Outline(ending).Event.GetEnded()
-	return workspace.ChangedChunks(ctx, blobs{e.log, e.agent}, before.GetWorkspace(), after.GetWorkspace())
+	before, after := agentlog.Outline(command).Event.GetStarted(), agentlog.Outline(ending).Event.GetEnded()
+	return workspace.ChangedChunks(ctx, e.agent.Files(), before.GetWorkspace(), after.GetWorkspace())
 }
 
 // tidy takes the saved tool results of erased missions out of the workspace, in another erasure,
 // whose sweep also sees to what this one spared. A running turn owns the workspace, so it waits
 // for the agent to be idle.
 func (e erasure) tidy(ctx context.Context, spared bool) error {
-	stale, err := e.staleOutputs(ctx, workspace.At(blobs{e.log, e.agent}, e.GetWorkspace()), e.position)
+	stale, err := e.staleOutputs(ctx, workspace.At(e.agent.Files(), e.GetWorkspace()), e.position)
 	if err != nil || (len(stale) == 0 && !spared) {
 		return unlessDamaged(err)
 	}
-	for checked := time.Now(); eventlog.Pause(ctx, idlePoll); {
-		if state, err := e.index.State(e.agent); err != nil || state.Removed {
+	for checked := time.Now(); pace.Pause(ctx, idlePoll); {
+		if state, err := e.index.State(e.agent.Agent); err != nil || state.Removed {
 			return err
 		} else if !state.Busy() {
-			if err := e.mark(ctx, e.agent, nil, e.withoutStaleOutputs); !errors.Is(err, events.ErrBusy) {
+			if err := e.mark(ctx, e.agent.Agent, nil, e.withoutStaleOutputs); !errors.Is(err, events.ErrBusy) {
 				return unlessDamaged(err)
 			}
 		} else if time.Since(checked) > lease {
@@ -156,7 +149,7 @@ func (e erasure) withoutStaleOutputs(ctx context.Context, state events.State) (*
 	if state.Busy() {
 		return nil, events.ErrBusy
 	}
-	files := workspace.At(blobs{e.log, e.agent}, state.Workspace)
+	files := workspace.At(e.agent.Files(), state.Workspace)
 	stale, err := e.staleOutputs(ctx, files, state.Head)
 	for _, path := range stale {
 		if err == nil {
@@ -175,7 +168,7 @@ func (e erasure) staleOutputs(ctx context.Context, files *workspace.Workspace, r
 	if err != nil {
 		return nil, err
 	}
-	err = e.view(e.agent, reached, func(x index.Snapshot) {
+	err = e.view(e.agent.Agent, reached, func(x index.Snapshot) {
 		for _, file := range list {
 			if mission, ok := workspace.OutputOwner(file.Path); ok && !x.Has(mission) {
 				stale = append(stale, file.Path)
@@ -187,7 +180,7 @@ func (e erasure) staleOutputs(ctx context.Context, files *workspace.Workspace, r
 
 // unlessMissing forgives what a later erasure has freed already.
 func unlessMissing(err error) error {
-	if errors.Is(err, eventlog.ErrNotFound) || errors.Is(err, eventlog.ErrBlobLost) {
+	if errors.Is(err, stream.ErrNotFound) || errors.Is(err, blob.ErrLost) {
 		return nil
 	}
 	return err
@@ -195,7 +188,7 @@ func unlessMissing(err error) error {
 
 // unlessDamaged keeps only the errors that another try may cure.
 func unlessDamaged(err error) error {
-	if errors.Is(err, eventlog.ErrUnavailable) || errors.Is(err, eventlog.ErrOutcomeUnknown) {
+	if errors.Is(err, stream.ErrUnavailable) || errors.Is(err, stream.ErrOutcomeUnknown) {
 		return err
 	}
 	return nil

@@ -8,7 +8,9 @@ import (
 
 	"github.com/houston/houston/internal/domain/deliveries"
 	"github.com/houston/houston/internal/domain/ids"
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/store/agentlog"
+	"github.com/houston/houston/internal/store/blob"
+	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
 )
@@ -18,7 +20,7 @@ import (
 type erasure struct {
 	*Eraser
 	*eventsv1.Erased
-	agent    events.Agent
+	agent    agentlog.Log
 	position uint64
 	// lazy leaves the bytes of what is freed to NATS.
 	lazy bool
@@ -29,20 +31,18 @@ func isDelete(erased *eventsv1.Erased) bool {
 	return erased != nil && (erased.GetFloor() == 0 || erased.GetRemoved())
 }
 
-func (e erasure) stream() *eventlog.Stream { return e.log.Partition(e.agent.Partition) }
-
-func (e erasure) freeOne(ctx context.Context, stream *eventlog.Stream, position uint64) error {
+func (e erasure) freeOne(ctx context.Context, s *stream.Stream, position uint64) error {
 	if e.lazy {
-		return stream.Delete(ctx, position)
+		return s.Delete(ctx, position)
 	}
-	return stream.Erase(ctx, position)
+	return s.Erase(ctx, position)
 }
 
-func (e erasure) freeAll(ctx context.Context, stream *eventlog.Stream, subject string, below uint64) error {
+func (e erasure) freeAll(ctx context.Context, s *stream.Stream, subject string, below uint64) error {
 	if e.lazy {
-		return stream.Clear(ctx, subject, below)
+		return s.Clear(ctx, subject, below)
 	}
-	return stream.EraseAll(ctx, subject, below)
+	return s.EraseAll(ctx, subject, below)
 }
 
 // erase returns once no file holds the text of a delete or a removal, or once a later delete has
@@ -53,7 +53,7 @@ func (e erasure) erase(ctx context.Context, rest func()) error {
 	} else if e.GetRemoved() {
 		return e.eraseOwned(ctx, rest)
 	}
-	if err := e.index.Sync(ctx, e.agent); err != nil {
+	if err := e.index.Sync(ctx, e.agent.Agent); err != nil {
 		return err
 	}
 	latest, err := e.isLatest(ctx)
@@ -72,11 +72,11 @@ func (e erasure) erase(ctx context.Context, rest func()) error {
 
 func (e erasure) eraseEvents(ctx context.Context) error {
 	if e.GetRemoved() {
-		return e.stream().EraseAll(ctx, e.agent.Guard(), e.position)
+		return e.agent.EraseBelow(ctx, e.position)
 	}
 	for _, span := range e.GetSpans() {
-		err := e.freeEach(ctx, span.GetStart()-1, span.GetEnd(), func(message eventlog.Message) bool {
-			return eventlog.Outline(message).Event.GetMissionId() == e.GetMissionId()
+		err := e.freeEach(ctx, span.GetStart()-1, span.GetEnd(), func(message stream.Message) bool {
+			return agentlog.Outline(message).Event.GetMissionId() == e.GetMissionId()
 		})
 		if err != nil {
 			return err
@@ -90,12 +90,12 @@ func (e erasure) eraseEvents(ctx context.Context) error {
 func (e erasure) eraseOwned(ctx context.Context, rest func()) error {
 	for range 2 {
 		if e.GetRemoved() || ids.Valid(e.GetMissionId(), ids.Long) {
-			if err := e.eraseOutsideLogs(ctx, e.agent, e.GetMissionId()); err != nil {
+			if err := e.eraseOutsideLogs(ctx, e.agent.Agent, e.GetMissionId()); err != nil {
 				return err
 			}
 		}
 		rest()
-		if err := scrub(ctx, e.stream(), e.log.Deliveries, e.log.Blobs()); err != nil {
+		if err := scrub(ctx, e.agent.Stream, e.log.Deliveries, e.log.Chunks); err != nil {
 			return err
 		}
 	}
@@ -106,25 +106,25 @@ func (e erasure) eraseOwned(ctx context.Context, rest func()) error {
 // agent or organization.
 func (e *Eraser) eraseOutsideLogs(ctx context.Context, agent events.Agent, missionID string) error {
 	sent := deliveries.Key{Org: agent.Org, Agent: agent.ID, Mission: missionID}
-	if err := e.log.Deliveries.EraseAll(ctx, sent.Subject(), eventlog.Everything); err != nil {
+	if err := e.log.Deliveries.EraseAll(ctx, sent.Subject(), stream.Everything); err != nil {
 		return err
 	}
-	return e.log.Blobs().EraseAll(ctx, eventlog.BlobSubject(agent, cmp.Or(missionID, "*")), eventlog.Everything)
+	return e.log.Chunks.EraseAll(ctx, blob.Subject(agent, cmp.Or(missionID, "*")), stream.Everything)
 }
 
-func scrub(ctx context.Context, streams ...*eventlog.Stream) error {
+func scrub(ctx context.Context, streams ...*stream.Stream) error {
 	var together errgroup.Group
-	for _, stream := range streams {
-		together.Go(func() error { return stream.Scrub(ctx) })
+	for _, s := range streams {
+		together.Go(func() error { return s.Scrub(ctx) })
 	}
 	return together.Wait()
 }
 
 // freeEach frees events oldest first, so that no reader finds a command without its ending.
-func (e erasure) freeEach(ctx context.Context, after, upTo uint64, doomed func(eventlog.Message) bool) error {
-	for message, err := range e.stream().Range(ctx, e.agent.Guard(), after, upTo) {
+func (e erasure) freeEach(ctx context.Context, after, upTo uint64, doomed func(stream.Message) bool) error {
+	for message, err := range e.agent.Range(ctx, after, upTo) {
 		if err == nil && doomed(message) {
-			err = e.freeOne(ctx, e.stream(), message.Position)
+			err = e.freeOne(ctx, e.agent.Stream, message.Position)
 		}
 		if err != nil {
 			return err

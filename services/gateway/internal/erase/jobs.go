@@ -8,13 +8,13 @@ import (
 	"time"
 
 	"github.com/houston/houston/internal/domain/directory"
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/store/agentlog"
+	"github.com/houston/houston/internal/store/jobs"
+	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/pkg/events"
 )
 
 const (
-	// expirersQueue has retention's work, so that no delete waits behind it.
-	expirersQueue = "expirers"
 	// lease is how long a dead gateway's jobs wait for another.
 	lease     = 5 * time.Second
 	retryWait = time.Second
@@ -32,35 +32,35 @@ func (e *Eraser) Run(ctx context.Context, dir *directory.Directory, retention ti
 	if retention > 0 {
 		running.Go(func() { e.retain(ctx, retention) })
 	}
-	running.Go(func() { consume(ctx, e.log.Control, eventlog.ErasersQueue, directory.AllSubjects, e.forget) })
+	running.Go(func() { consume(ctx, e.log.Control, jobs.Erasers, directory.AllSubjects, e.forget) })
 	e.log.EachPartition(ctx, func(partition int) {
-		stream, subject := e.log.Partition(partition), eventlog.ClassSubject(partition, events.ClassErased)
-		running.Go(func() { consume(ctx, stream, expirersQueue, subject, e.carryOutExpiry) })
-		consume(ctx, stream, eventlog.ErasersQueue, subject, e.carryOut)
+		s, subject := e.log.Partition(partition), events.ClassSubject(partition, events.ClassErased)
+		running.Go(func() { consume(ctx, s, jobs.Expirers, subject, e.carryOutExpiry) })
+		consume(ctx, s, jobs.Erasers, subject, e.carryOut)
 	})
 }
 
 // handler does a job. Before it only waits, it calls rest to make room for another.
-type handler func(ctx context.Context, message eventlog.Message, rest func()) error
+type handler func(ctx context.Context, message stream.Message, rest func()) error
 
-func (e *Eraser) erasureIn(message eventlog.Message) erasure {
+func (e *Eraser) erasureIn(message stream.Message) erasure {
 	agent, _, _ := events.ParseSubject(message.Subject)
-	return erasure{Eraser: e, Erased: eventlog.Outline(message).Event.GetErased(), agent: agent, position: message.Position}
+	return erasure{Eraser: e, Erased: agentlog.Outline(message).Event.GetErased(), agent: e.log.Agent(agent), position: message.Position}
 }
 
-func (e *Eraser) carryOut(ctx context.Context, message eventlog.Message, rest func()) error {
+func (e *Eraser) carryOut(ctx context.Context, message stream.Message, rest func()) error {
 	if job := e.erasureIn(message); isDelete(job.Erased) {
 		return job.erase(ctx, rest)
 	}
 	return nil
 }
 
-func (e *Eraser) carryOutExpiry(ctx context.Context, message eventlog.Message, rest func()) error {
+func (e *Eraser) carryOutExpiry(ctx context.Context, message stream.Message, rest func()) error {
 	job := e.erasureIn(message)
 	if job.lazy = true; job.Erased == nil || isDelete(job.Erased) {
 		return nil
 	}
-	if err := e.index.Sync(ctx, job.agent); err != nil {
+	if err := e.index.Sync(ctx, job.agent.Agent); err != nil {
 		return err
 	}
 	if err := job.freeExpired(ctx); err != nil {
@@ -78,45 +78,31 @@ func (e *Eraser) carryOutExpiry(ctx context.Context, message eventlog.Message, r
 }
 
 // consume works a queue that all gateways share, until ctx ends.
-func consume(ctx context.Context, stream *eventlog.Stream, name, subject string, handle handler) {
-	var jobs sync.WaitGroup
-	defer jobs.Wait()
-	slots := make(chan struct{}, parallelJobs)
-	take := func(job eventlog.Job) {
+func consume(ctx context.Context, s *stream.Stream, queue, subject string, handle handler) {
+	var running sync.WaitGroup
+	defer running.Wait()
+	worker, slots := jobs.Worker{Queue: queue, Lease: lease}, make(chan struct{}, parallelJobs)
+	room := func() int {
+		slots <- struct{}{} // Pull nothing that would have to wait.
+		<-slots
+		return parallelJobs - len(slots)
+	}
+	worker.Consume(ctx, s, subject, room, func(job jobs.Job) {
 		slots <- struct{}{}
-		jobs.Go(func() {
+		running.Go(func() {
 			rest := sync.OnceFunc(func() { <-slots })
 			defer rest()
-			work(ctx, job, func() error { return handle(ctx, job.Message, rest) })
+			worker.Work(job, func(job jobs.Job) jobs.Answer { return answer(ctx, job, handle(ctx, job.Message, rest)) })
 		})
-	}
-	for first := true; first || eventlog.Pause(ctx, retryWait); first = false {
-		queue, err := stream.Queue(ctx, name, subject, lease)
-		for err == nil && ctx.Err() == nil {
-			slots <- struct{}{} // Pull nothing that would have to wait.
-			<-slots
-			err = queue.Pull(ctx, parallelJobs-len(slots), take)
-		}
-	}
+	})
 }
 
-func work(ctx context.Context, job eventlog.Job, do func() error) {
-	done := make(chan error, 1)
-	go func() { done <- do() }()
-	for {
-		select {
-		case <-time.After(lease / 3):
-			job.Keep()
-		case err := <-done:
-			if err == nil && ctx.Err() == nil {
-				job.Done()
-				return
-			}
-			if ctx.Err() == nil && job.Deliveries%10 == 3 && !errors.Is(err, errDeletePending) {
-				slog.Warn("cannot free what was erased; still trying", "subject", job.Subject, "position", job.Position, "error", err)
-			}
-			job.Later(retryWait)
-			return
-		}
+func answer(ctx context.Context, job jobs.Job, err error) jobs.Answer {
+	if err == nil && ctx.Err() == nil {
+		return jobs.Done
 	}
+	if ctx.Err() == nil && job.Deliveries%10 == 3 && !errors.Is(err, errDeletePending) {
+		slog.Warn("cannot free what was erased; still trying", "subject", job.Subject, "position", job.Position, "error", err)
+	}
+	return jobs.Later(retryWait)
 }

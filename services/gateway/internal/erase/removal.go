@@ -10,7 +10,11 @@ import (
 
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/domain/ids"
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/ops/pace"
+	"github.com/houston/houston/internal/store/agentlog"
+	"github.com/houston/houston/internal/store/blob"
+	"github.com/houston/houston/internal/store/layout"
+	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/services/gateway/internal/index"
@@ -25,7 +29,7 @@ const (
 // good: on an empty log, a writer that had not heard of the removal would find its guard true.
 // An agent is closed a pass after it is first found idle, so that its last webhook gets a try.
 func (e *Eraser) closeRemoved(ctx context.Context, dir *directory.Directory) {
-	for noticed := map[events.Agent]bool{}; eventlog.Pause(ctx, removalEvery); {
+	for noticed := map[events.Agent]bool{}; pace.Pause(ctx, removalEvery); {
 		idle := map[events.Agent]bool{}
 		for _, agent := range e.index.Agents() {
 			if !dir.Removed(agent) {
@@ -61,7 +65,7 @@ func (e *Eraser) close(ctx context.Context, agent events.Agent) error {
 
 // forget frees, after a removal, the records that defined what was removed, and what an
 // organization counted. Blobs go here too, for an agent that never had a log.
-func (e *Eraser) forget(ctx context.Context, message eventlog.Message, rest func()) error {
+func (e *Eraser) forget(ctx context.Context, message stream.Message, rest func()) error {
 	removal, ok := directory.RemovalIn(message)
 	if !ok {
 		return nil
@@ -72,7 +76,7 @@ func (e *Eraser) forget(ctx context.Context, message eventlog.Message, rest func
 	}
 	if removal.Agent.ID == "*" {
 		for partition := range e.log.Partitions() {
-			if err := e.log.Partition(partition).Clear(ctx, eventlog.CountSubject(partition, removal.Agent.Org), eventlog.Everything); err != nil {
+			if err := e.log.Partition(partition).Clear(ctx, layout.CountSubject(partition, removal.Agent.Org), stream.Everything); err != nil {
 				return err
 			}
 		}
@@ -85,7 +89,7 @@ func (e *Eraser) forget(ctx context.Context, message eventlog.Message, rest func
 		return agent.Org == removal.Agent.Org && (removal.Agent.ID == "*" || agent.ID == removal.Agent.ID)
 	}
 	for slices.ContainsFunc(e.index.Agents(), open) {
-		if !eventlog.Pause(ctx, removalEvery/4) {
+		if !pace.Pause(ctx, removalEvery/4) {
 			return ctx.Err()
 		}
 	}
@@ -96,14 +100,14 @@ func (e *Eraser) eraseRemoved(ctx context.Context, agent events.Agent) error {
 	if err := e.eraseOutsideLogs(ctx, agent, ""); err != nil {
 		return err
 	}
-	return scrub(ctx, e.log.Deliveries, e.log.Blobs())
+	return scrub(ctx, e.log.Deliveries, e.log.Chunks)
 }
 
 // mopUp frees, at the start and then hourly, the blobs that a runner or a webhooker stored after
 // their owner was erased, because it had not yet noticed.
 func (e *Eraser) mopUp(ctx context.Context, dir *directory.Directory) {
-	for first := true; first || eventlog.Pause(ctx, mopEvery); first = false {
-		agents, err := e.log.WorkspaceOwners(ctx)
+	pace.Repeat(ctx, mopEvery, func() error {
+		agents, err := e.log.Blobs.WorkspaceOwners(ctx)
 		for _, agent := range agents {
 			if err == nil && dir.Removed(agent) {
 				err = e.eraseRemoved(ctx, agent)
@@ -112,22 +116,20 @@ func (e *Eraser) mopUp(ctx context.Context, dir *directory.Directory) {
 		for partition := range e.log.Partitions() {
 			err = errors.Join(err, e.freeLateBlobs(ctx, partition))
 		}
-		if err != nil && ctx.Err() == nil {
-			slog.Warn("cannot look for what was stored after an erasure; will try again", "error", err)
-		}
-	}
+		return err
+	}, "cannot look for what was stored after an erasure; will try again")
 }
 
 // freeLateBlobs repeats the recent deletes and removals that have blobs again. Recent counts back
 // from the last erasure and not from now, since every gateway may have been down for long.
 func (e *Eraser) freeLateBlobs(ctx context.Context, partition int) error {
-	stream, subject := e.log.Partition(partition), eventlog.ClassSubject(partition, events.ClassErased)
-	last, err := stream.Last(ctx, subject)
+	s, subject := e.log.Partition(partition), events.ClassSubject(partition, events.ClassErased)
+	last, err := s.Last(ctx, subject)
 	if err != nil {
 		return unlessMissing(err)
 	}
-	since := eventlog.Outline(last).Event.GetTime().AsTime().Add(-2 * mopEvery)
-	for message, err := range stream.Range(ctx, subject, stream.Before(ctx, since), last.Position) {
+	since := agentlog.Outline(last).Event.GetTime().AsTime().Add(-2 * mopEvery)
+	for message, err := range s.Range(ctx, subject, s.Before(ctx, since), last.Position) {
 		if err != nil {
 			return err
 		}
@@ -138,7 +140,7 @@ func (e *Eraser) freeLateBlobs(ctx context.Context, partition int) error {
 		} else if !ids.Valid(owner, ids.Long) {
 			continue
 		}
-		if _, err = e.log.Blobs().Last(ctx, eventlog.BlobSubject(job.agent, owner)); err == nil {
+		if _, err = e.log.Chunks.Last(ctx, blob.Subject(job.agent.Agent, owner)); err == nil {
 			err = job.eraseOwned(ctx, func() {})
 		}
 		if unlessMissing(err) != nil {

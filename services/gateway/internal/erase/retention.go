@@ -5,7 +5,7 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/ops/pace"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/services/gateway/internal/index"
@@ -16,14 +16,8 @@ func (e *Eraser) retain(ctx context.Context, retention time.Duration) {
 	if retention < 24*time.Hour {
 		slog.Warn("retention is under a day: idempotency keys and unsent webhooks go with their missions", "retention", retention)
 	}
-	for every := min(max(retention/10, 100*time.Millisecond), time.Hour); ; {
-		if err := e.Expire(ctx, time.Now().Add(-retention)); err != nil && ctx.Err() == nil {
-			slog.Warn("cannot erase all that has expired; will try again", "error", err)
-		}
-		if !eventlog.Pause(ctx, every) {
-			return
-		}
-	}
+	every := min(max(retention/10, 100*time.Millisecond), time.Hour)
+	pace.Repeat(ctx, every, func() error { return e.Expire(ctx, time.Now().Add(-retention)) }, "cannot erase all that has expired; will try again")
 }
 
 // Expire erases the missions whose last turn ended before a time, but for those that wait for a
@@ -74,7 +68,7 @@ func (e *Eraser) settle(ctx context.Context, agent events.Agent, endings []uint6
 		if _, known := settled[position]; known {
 			continue
 		}
-		record, err := e.log.At(ctx, agent, position)
+		record, err := e.log.Agent(agent).At(ctx, position)
 		if unlessMissing(err) != nil {
 			return false, err
 		}

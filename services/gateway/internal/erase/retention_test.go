@@ -10,7 +10,9 @@ import (
 	"time"
 
 	"github.com/houston/houston/internal/domain/ids"
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/store"
+	"github.com/houston/houston/internal/store/jobs"
+	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/internal/testkit/natstest"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
@@ -24,11 +26,11 @@ func check(t testing.TB, err error) {
 	}
 }
 
-func openIndex(t testing.TB, log *eventlog.Log) *index.Index {
+func openIndex(t testing.TB, log *store.Log) *index.Index {
 	x, err := index.Open(filepath.Join(t.TempDir(), "index.db"), log)
 	check(t, err)
 	var running sync.WaitGroup
-	running.Go(func() { x.Run(t.Context(), func(events.Agent, eventlog.Message) {}) })
+	running.Go(func() { x.Run(t.Context(), func(events.Agent, stream.Message) {}) })
 	t.Cleanup(func() {
 		running.Wait()
 		check(t, x.Close())
@@ -40,10 +42,10 @@ func openIndex(t testing.TB, log *eventlog.Log) *index.Index {
 func TestExpirySparesMissionsThatWentOn(t *testing.T) {
 	natstest.OneAndThree(t, func(t *testing.T, cluster *natstest.Cluster) {
 		ctx, log, agent := t.Context(), cluster.Log(), events.Agent{Org: ids.New(ids.Short), ID: ids.New(ids.Short)}
-		var state events.State
+		state := log.Agent(agent).From(events.State{})
 		positions := map[string][]uint64{}
 		commit := func(command events.Command) {
-			record, err := log.Commit(ctx, agent, &state, command)
+			record, err := state.Commit(ctx, command)
 			check(t, err)
 			positions[record.Event.GetMissionId()] = append(positions[record.Event.GetMissionId()], record.Position)
 		}
@@ -69,13 +71,13 @@ func TestExpirySparesMissionsThatWentOn(t *testing.T) {
 		check(t, errors.Join(eraser.Expire(ctx, cutoff), eraser.Expire(ctx, cutoff)))
 		erasure, err := log.Partition(0).Last(ctx, agent.Guard())
 		check(t, err)
-		_, err = log.Partition(0).Queue(ctx, eventlog.ErasersQueue, eventlog.ClassSubject(0, events.ClassErased), lease)
+		_, err = (&jobs.Worker{Queue: jobs.Erasers, Lease: lease}).Join(ctx, log.Partition(0), events.ClassSubject(0, events.ClassErased))
 		check(t, err)
 		for range 2 {
 			check(t, eraser.carryOutExpiry(ctx, erasure, func() {}))
 		}
 
-		left, err := log.Partition(0).Positions(ctx, agent.Guard(), eventlog.Everything)
+		left, err := log.Partition(0).Positions(ctx, agent.Guard(), stream.Everything)
 		check(t, err)
 		want := slices.Concat(positions[continued], positions[running], positions[young], []uint64{state.Head + 1})
 		if slices.Sort(want); !slices.Equal(left, want) {

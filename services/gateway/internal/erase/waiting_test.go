@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/houston/houston/internal/domain/ids"
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/store/jobs"
 	"github.com/houston/houston/internal/testkit/natstest"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
@@ -28,7 +28,7 @@ type talk struct {
 func newTalk(t *testing.T) *talk {
 	t.Parallel()
 	log := natstest.Start(t, 1).Log()
-	_, err := log.Partition(0).Queue(t.Context(), eventlog.ErasersQueue, eventlog.ClassSubject(0, events.ClassErased), lease)
+	_, err := (&jobs.Worker{Queue: jobs.Erasers, Lease: lease}).Join(t.Context(), log.Partition(0), events.ClassSubject(0, events.ClassErased))
 	check(t, err)
 	return &talk{Eraser: New(log, openIndex(t, log)), t: t, agent: events.Agent{Org: ids.New(ids.Short), ID: ids.New(ids.Short)}, conversation: ids.New(ids.Long)}
 }
@@ -37,10 +37,11 @@ func newTalk(t *testing.T) *talk {
 func (k *talk) turn(mission string, number uint32, result string, pending ...*eventsv1.Interaction) string {
 	ctx := k.t.Context()
 	check(k.t, k.index.Sync(ctx, k.agent))
-	state, err := k.index.State(k.agent)
+	indexed, err := k.index.State(k.agent)
+	state := k.log.Agent(k.agent).From(indexed)
 	check(k.t, err)
 	commit := func(command events.Command) uint64 {
-		record, err := k.log.Commit(ctx, k.agent, &state, command)
+		record, err := state.Commit(ctx, command)
 		check(k.t, err)
 		return record.Position
 	}
@@ -61,7 +62,7 @@ func (k *talk) expireAll() error {
 }
 
 func (k *talk) stored() (missions []string) {
-	for record, err := range k.log.Read(k.t.Context(), k.agent, 0, k.last.GetEnd()) {
+	for record, err := range k.log.Agent(k.agent).Read(k.t.Context(), 0, k.last.GetEnd()) {
 		check(k.t, err)
 		if record.Event.GetEnded() != nil && !record.Unreadable {
 			missions = append(missions, record.Event.GetMissionId())

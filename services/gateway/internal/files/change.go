@@ -11,7 +11,8 @@ import (
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/domain/refusal"
 	"github.com/houston/houston/internal/domain/workspace"
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/store/blob"
+	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
@@ -89,11 +90,12 @@ func (s *Service) findIdle(ctx context.Context, caller directory.Caller, agentID
 func (s *Service) changeFiles(ctx context.Context, caller directory.Caller, agentID string, command manifestCommand, change func(context.Context, *workspace.Workspace) error) error {
 	ctx, cancel := context.WithTimeout(ctx, fileTimeout)
 	defer cancel()
-	agent, state, err := s.findIdle(ctx, caller, agentID)
+	agent, indexed, err := s.findIdle(ctx, caller, agentID)
 	if err != nil {
 		return err
 	}
-	blobs := &workspaceBlobs{log: s.log, agent: agent}
+	state := s.log.Agent(agent).From(indexed)
+	blobs := &workspaceBlobs{Workspace: s.log.Agent(agent).Files()}
 	try := func() error {
 		blobs.held = 0
 		ws := workspace.At(blobs, state.Workspace)
@@ -104,26 +106,23 @@ func (s *Service) changeFiles(ctx context.Context, caller directory.Caller, agen
 		if err != nil || changes == nil {
 			return err
 		}
-		event, err := events.Decide(state, command(caller.Actor(), changes.GetWorkspace()))
-		if err == nil {
-			_, err = s.log.Append(ctx, agent, state.Head, event)
-		}
+		_, err = state.Try(ctx, command(caller.Actor(), changes.GetWorkspace()))
 		return err
 	}
 	for !state.Busy() {
 		// A manifest that is no longer the head's may have been freed.
 		lost, failure := state.Head, try()
-		if !errors.Is(failure, eventlog.ErrConflict) && !errors.Is(failure, eventlog.ErrBlobLost) {
+		if !errors.Is(failure, stream.ErrConflict) && !errors.Is(failure, blob.ErrLost) {
 			return failure
 		}
-		switch err := s.log.CatchUp(ctx, agent, &state, blobs.notice); {
+		switch err := state.CatchUp(ctx, blobs.notice); {
 		case err != nil:
 			return err
 		case state.Head != lost:
-		case errors.Is(failure, eventlog.ErrBlobLost):
+		case errors.Is(failure, blob.ErrLost):
 			return failure
 		default:
-			return fmt.Errorf("%w: the write lost to an event that this leader lacks", eventlog.ErrUnavailable)
+			return fmt.Errorf("%w: the write lost to an event that this leader lacks", stream.ErrUnavailable)
 		}
 	}
 	return refusal.ErrAgentBusy
@@ -132,8 +131,7 @@ func (s *Service) changeFiles(ctx context.Context, caller directory.Caller, agen
 // workspaceBlobs serves one request. It remembers its first write, which is an upload's content,
 // so that a change that is applied again does not store the file again.
 type workspaceBlobs struct {
-	log   *eventlog.Log
-	agent events.Agent
+	blob.Workspace
 
 	first     []byte
 	firstBlob *eventsv1.Blob
@@ -145,7 +143,7 @@ func (b *workspaceBlobs) PutBlob(ctx context.Context, data []byte) (*eventsv1.Bl
 	if b.firstBlob != nil && bytes.Equal(data, b.first) {
 		return b.firstBlob, nil
 	}
-	blob, err := b.log.PutBlob(ctx, b.agent, eventlog.WorkspaceOwner, data)
+	blob, err := b.Workspace.PutBlob(ctx, data)
 	if b.firstBlob == nil {
 		b.first, b.firstBlob = data, blob
 	}
@@ -165,7 +163,7 @@ func (b *workspaceBlobs) GetBlob(ctx context.Context, blob *eventsv1.Blob) ([]by
 	if err := b.hold(ctx, decoded*int64(blob.GetSize())); err != nil {
 		return nil, err
 	}
-	return b.log.GetBlob(ctx, blob)
+	return b.Workspace.GetBlob(ctx, blob)
 }
 
 func (b *workspaceBlobs) hold(ctx context.Context, more int64) error {

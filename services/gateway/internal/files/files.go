@@ -14,7 +14,8 @@ import (
 	"github.com/houston/houston/internal/domain/refusal"
 	"github.com/houston/houston/internal/domain/view"
 	"github.com/houston/houston/internal/domain/workspace"
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/store"
+	"github.com/houston/houston/internal/store/blob"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
@@ -26,14 +27,14 @@ var errFileNotFound = refusal.New(http.StatusNotFound, "", "file not found")
 
 // Service holds no state of its own.
 type Service struct {
-	log       *eventlog.Log
+	log       *store.Log
 	index     *index.Index
 	directory *directory.Directory
 	read      *lookup.Reader
 }
 
 // New makes a service.
-func New(log *eventlog.Log, x *index.Index, dir *directory.Directory) *Service {
+func New(log *store.Log, x *index.Index, dir *directory.Directory) *Service {
 	return &Service{log: log, index: x, directory: dir, read: lookup.New(log, x, dir)}
 }
 
@@ -92,7 +93,7 @@ func (s *Service) readWorkspace(ctx context.Context, caller directory.Caller, ag
 		if err != nil {
 			return err
 		}
-		if err := read(s.workspaceAt(agent.Log, state.Workspace)); !errors.Is(err, eventlog.ErrBlobLost) || state.Head == tried {
+		if err := read(s.workspaceAt(agent.Log, state.Workspace)); !errors.Is(err, blob.ErrLost) || state.Head == tried {
 			return err
 		}
 		tried = state.Head
@@ -152,7 +153,7 @@ func (s *Service) findWorkspace(ctx context.Context, caller directory.Caller, ag
 }
 
 func (s *Service) workspaceAt(agent events.Agent, manifest *eventsv1.Blob) storedWorkspace {
-	blobs := &workspaceBlobs{log: s.log, agent: agent}
+	blobs := &workspaceBlobs{Workspace: s.log.Agent(agent).Files()}
 	return storedWorkspace{workspace.At(blobs, manifest), blobs}
 }
 

@@ -5,7 +5,7 @@ import (
 
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/domain/refusal"
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/services/gateway/internal/index"
 	"github.com/houston/houston/services/gateway/internal/throttle"
@@ -22,7 +22,7 @@ func (s *Service) Ending(ctx context.Context, caller directory.Caller, agent eve
 	}
 	ctx, release := s.watch(ctx, caller, agent)
 	defer release()
-	for last := (eventlog.Message{}); ; {
+	for last := (stream.Message{}); ; {
 		next := s.next(agent) // Before the row is read, so that nothing comes between.
 		row, err := s.read.Row(agent, row.ID)
 		switch {

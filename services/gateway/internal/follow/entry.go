@@ -6,7 +6,9 @@ import (
 	"sync/atomic"
 
 	"github.com/houston/houston/internal/domain/view"
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/store"
+	"github.com/houston/houston/internal/store/agentlog"
+	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/internal/text/jsonline"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
@@ -25,11 +27,11 @@ type entry struct {
 	// size is roughly the bytes that the entry holds.
 	size atomic.Int64
 	// large is the message of an event that is too large to share. The entry is then never decoded.
-	large *eventlog.Message
+	large *stream.Message
 
 	mu sync.Mutex
 	// message is dropped once the fields below are set.
-	message   *eventlog.Message
+	message   *stream.Message
 	missionID string
 	seq       uint32
 	ends      bool
@@ -37,7 +39,7 @@ type entry struct {
 	frame Frame
 }
 
-func newEntry(message eventlog.Message) *entry {
+func newEntry(message stream.Message) *entry {
 	e := &entry{position: message.Position, message: &message}
 	if lookup.IsLarge(message) {
 		e.large = &message
@@ -46,13 +48,13 @@ func newEntry(message eventlog.Message) *entry {
 	return e
 }
 
-func (e *entry) decode(ctx context.Context, log *eventlog.Log, agent events.Agent) error {
+func (e *entry) decode(ctx context.Context, log *store.Log, agent events.Agent) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.message == nil {
 		return nil
 	}
-	record, err := log.Decode(ctx, *e.message)
+	record, err := agentlog.Decode(ctx, log.Blobs, *e.message)
 	if err != nil {
 		return err
 	}

@@ -2,13 +2,15 @@ package follow
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/ops/pace"
+	"github.com/houston/houston/internal/store"
+	"github.com/houston/houston/internal/store/agentlog"
+	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/pkg/events"
 )
 
@@ -25,8 +27,7 @@ const (
 
 // feed is the recent end of one agent's log, with no gap.
 type feed struct {
-	log   *eventlog.Log
-	agent events.Agent
+	log agentlog.Log
 	// users and expiry are the hub's.
 	users  int
 	expiry *time.Timer
@@ -45,8 +46,8 @@ type feed struct {
 	grew chan struct{}
 }
 
-func newFeed(log *eventlog.Log, agent events.Agent) *feed {
-	return &feed{log: log, agent: agent, grew: make(chan struct{}), nudged: make(chan struct{}, 1)}
+func newFeed(log *store.Log, agent events.Agent) *feed {
+	return &feed{log: log.Agent(agent), grew: make(chan struct{}), nudged: make(chan struct{}, 1)}
 }
 
 // since returns the entries after a position. If base is above it, read the log up to base first.
@@ -59,7 +60,7 @@ func (f *feed) since(position uint64) (entries []*entry, base uint64, grew <-cha
 	return entries, f.base, f.grew
 }
 
-func (f *feed) run(ctx context.Context, live *eventlog.Live) {
+func (f *feed) run(ctx context.Context, live *agentlog.Live) {
 	defer live.Close()
 	interval, checked := firstTailCheck, f.head.Load()
 	check := time.NewTimer(interval)
@@ -68,14 +69,14 @@ func (f *feed) run(ctx context.Context, live *eventlog.Live) {
 	for {
 		// Whatever failed, the log has what was missed.
 		for err != nil || !f.begun {
-			if err != nil && !eventlog.Pause(ctx, 100*time.Millisecond) {
+			if err != nil && !pace.Pause(ctx, 100*time.Millisecond) {
 				return
 			}
 			err = f.checkTail(ctx)
 		}
 		select {
 		case msg := <-live.C:
-			var message eventlog.Message
+			var message stream.Message
 			if message, err = live.Stored(ctx, msg); err == nil {
 				err = f.accept(ctx, message)
 			}
@@ -102,8 +103,8 @@ func (f *feed) begin(head uint64) {
 }
 
 func (f *feed) checkTail(ctx context.Context) error {
-	last, err := f.log.Partition(f.agent.Partition).Last(ctx, f.agent.Guard())
-	if err != nil && !errors.Is(err, eventlog.ErrNotFound) {
+	last, err := f.log.Head(ctx)
+	if err != nil {
 		return err
 	}
 	if !f.begun {
@@ -113,7 +114,7 @@ func (f *feed) checkTail(ctx context.Context) error {
 }
 
 // accept adds a message if it is the next, and otherwise reads up to it.
-func (f *feed) accept(ctx context.Context, message eventlog.Message) error {
+func (f *feed) accept(ctx context.Context, message stream.Message) error {
 	if !message.Follows(f.head.Load()) {
 		return f.fill(ctx, message.Position)
 	}
@@ -122,7 +123,7 @@ func (f *feed) accept(ctx context.Context, message eventlog.Message) error {
 }
 
 func (f *feed) fill(ctx context.Context, upTo uint64) error {
-	for message, err := range f.log.Partition(f.agent.Partition).Range(ctx, f.agent.Guard(), f.head.Load(), upTo) {
+	for message, err := range f.log.Range(ctx, f.head.Load(), upTo) {
 		if err != nil {
 			return err
 		}
@@ -131,7 +132,7 @@ func (f *feed) fill(ctx context.Context, upTo uint64) error {
 	return nil
 }
 
-func (f *feed) add(message eventlog.Message) {
+func (f *feed) add(message stream.Message) {
 	f.head.Store(message.Position)
 	f.change(func() {
 		f.entries = append(f.entries, newEntry(message))

@@ -14,9 +14,9 @@ import (
 
 // storedTurn stores a claimed turn with a number of text events, and returns all its records.
 func storedTurn(t *testing.T, service *Service, agent events.Agent, texts int, afterClaim func(events.Record)) (records []events.Record) {
-	var state events.State
+	state := service.log.Agent(agent).From(events.State{})
 	commit := func(command events.Command) {
-		record, err := service.log.Commit(t.Context(), agent, &state, command)
+		record, err := state.Commit(t.Context(), command)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -6,8 +6,8 @@ import (
 	"context"
 
 	"github.com/houston/houston/internal/domain/directory"
-	"github.com/houston/houston/internal/eventlog"
 	"github.com/houston/houston/internal/ops/metrics"
+	"github.com/houston/houston/internal/store"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/services/gateway/internal/budget"
 	"github.com/houston/houston/services/gateway/internal/index"
@@ -26,7 +26,7 @@ type Service struct {
 }
 
 // New makes a service. Run the index with its [Service.Indexed].
-func New(log *eventlog.Log, x *index.Index, dir *directory.Directory) *Service {
+func New(log *store.Log, x *index.Index, dir *directory.Directory) *Service {
 	s := &Service{hub: newHub(log), directory: dir, read: lookup.New(log, x, dir)}
 	s.open, s.shut = context.WithCancel(context.Background())
 	return s

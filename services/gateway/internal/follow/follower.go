@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/houston/houston/internal/domain/directory"
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/services/gateway/internal/budget"
 	"github.com/houston/houston/services/gateway/internal/index"
@@ -157,7 +157,7 @@ func (f *Follower) take(ctx context.Context, e *entry) (ended bool, err error) {
 
 // takeLarge decodes an event for this follower alone, and sends it at once. In a shared entry,
 // it would stay in memory for as long as any follower stalled.
-func (f *Follower) takeLarge(ctx context.Context, message eventlog.Message) (ended bool, err error) {
+func (f *Follower) takeLarge(ctx context.Context, message stream.Message) (ended bool, err error) {
 	// A stream counts for more, since it keeps a frame beside its encoding.
 	if err := budget.Hold(ctx, lookup.WholeSize(message)*3/2); err != nil {
 		return false, err

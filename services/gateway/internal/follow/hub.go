@@ -5,7 +5,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/store"
+	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/pkg/events"
 )
 
@@ -15,7 +16,7 @@ const linger = time.Second
 // hub has one feed for each agent that anyone on this gateway follows, and one arrival for each
 // whose next command or ending anyone has asked for.
 type hub struct {
-	log      *eventlog.Log
+	log      *store.Log
 	mu       sync.Mutex
 	feeds    map[events.Agent]*feed
 	arrivals map[events.Agent]*arrival
@@ -24,10 +25,10 @@ type hub struct {
 // arrival has its message once indexed is closed.
 type arrival struct {
 	indexed chan struct{}
-	message eventlog.Message
+	message stream.Message
 }
 
-func newHub(log *eventlog.Log) *hub {
+func newHub(log *store.Log) *hub {
 	return &hub{log: log, feeds: map[events.Agent]*feed{}, arrivals: map[events.Agent]*arrival{}}
 }
 
@@ -37,7 +38,7 @@ func (h *hub) join(agent events.Agent) (*feed, func(), error) {
 	defer h.mu.Unlock()
 	f := h.feeds[agent]
 	if f == nil {
-		live, err := h.log.Listen(agent)
+		live, err := h.log.Agent(agent).Listen()
 		if err != nil {
 			return nil, nil, err
 		}
@@ -75,7 +76,7 @@ func (h *hub) next(agent events.Agent) *arrival {
 
 // Indexed wakes those who wait for a message that the index now has, and tells the agent's feed in
 // case it missed it.
-func (s *Service) Indexed(agent events.Agent, message eventlog.Message) {
+func (s *Service) Indexed(agent events.Agent, message stream.Message) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if a := s.arrivals[agent]; a != nil {

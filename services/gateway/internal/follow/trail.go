@@ -6,7 +6,8 @@ import (
 	"time"
 
 	"github.com/houston/houston/internal/domain/directory"
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/ops/pace"
+	"github.com/houston/houston/internal/store/agentlog"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/services/gateway/internal/budget"
@@ -66,7 +67,7 @@ func (t *Trail) Read(ctx context.Context, visit func(*eventsv1.Event) error) err
 			if err != nil {
 				return err
 			}
-			record, err := t.service.log.Decode(ctx, message)
+			record, err := agentlog.Decode(ctx, t.service.log.Blobs, message)
 			if err != nil {
 				return err
 			}
@@ -84,7 +85,7 @@ func (t *Trail) Read(ctx context.Context, visit func(*eventsv1.Event) error) err
 func (t *Trail) Wait(ctx context.Context, patience time.Duration) {
 	select {
 	case <-t.grew:
-		eventlog.Pause(ctx, trailGather)
+		pace.Pause(ctx, trailGather)
 	case <-time.After(patience):
 	case <-ctx.Done():
 	}

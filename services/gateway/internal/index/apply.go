@@ -7,13 +7,13 @@ import (
 
 	"github.com/houston/houston/internal/domain/ids"
 	"github.com/houston/houston/internal/domain/view"
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
 )
 
 // apply stores a batch and its stamp in one transaction.
-func (x *Index) apply(partition int, batch []eventlog.Message, decode func(eventlog.Message) events.Record) error {
+func (x *Index) apply(partition int, batch []stream.Message, decode func(stream.Message) events.Record) error {
 	return x.file.Load().update(func(tx *bbolt.Tx) error {
 		t := openTables(tx.Bucket(partitionKey(partition)))
 		// Ids begin with the time, so these tables and each list grow at one end, and pages can be filled.

@@ -15,13 +15,14 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/houston/houston/internal/domain/ids"
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/store/agentlog"
+	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
 )
 
 // history draws the commands, endings and erasures of two agents.
-func history(t *rapid.T) (log []eventlog.Message) {
+func history(t *rapid.T) (log []stream.Message) {
 	maybe := func(name string) bool { return rapid.Bool().Draw(t, name) }
 	blob := func() *eventsv1.Blob {
 		if maybe("no blob") {
@@ -71,7 +72,7 @@ func history(t *rapid.T) (log []eventlog.Message) {
 			t.Fatal(err)
 		}
 		w.state = events.Apply(w.state, events.Record{Position: position + 1, Event: event})
-		log = append(log, eventlog.Message{Subject: w.agent.Subject(events.ClassOf(event)), Position: position + 1, Data: data})
+		log = append(log, stream.Message{Subject: w.agent.Subject(events.KindOf(event).Class), Position: position + 1, Data: data})
 	}
 	return log
 }
@@ -86,7 +87,7 @@ func openScratch(t *testing.T) *bbolt.DB {
 }
 
 // rowsOf applies a log in batches of a size, and leaves the file empty again.
-func rowsOf(t rapid.TB, db *bbolt.DB, log []eventlog.Message, decode func(eventlog.Message) events.Record, size int) map[string]string {
+func rowsOf(t rapid.TB, db *bbolt.DB, log []stream.Message, decode func(stream.Message) events.Record, size int) map[string]string {
 	must := func(err error) {
 		if err != nil {
 			t.Fatal(err)
@@ -115,7 +116,7 @@ func TestSkimmedBatchesGiveTheRowsOfWholeEventsOneByOne(t *testing.T) {
 	db := openScratch(t)
 	rapid.Check(t, func(t *rapid.T) {
 		log := history(t)
-		if got, want := rowsOf(t, db, log, skim, rapid.IntRange(1, 60).Draw(t, "batch")), rowsOf(t, db, log, eventlog.Outline, 1); len(want) == 0 || !maps.Equal(got, want) {
+		if got, want := rowsOf(t, db, log, skim, rapid.IntRange(1, 60).Draw(t, "batch")), rowsOf(t, db, log, agentlog.Outline, 1); len(want) == 0 || !maps.Equal(got, want) {
 			t.Fatalf("got %v, want %v", got, want)
 		}
 	})
@@ -123,7 +124,7 @@ func TestSkimmedBatchesGiveTheRowsOfWholeEventsOneByOne(t *testing.T) {
 
 func TestErasuresFreeTheRowsOfTheirMissions(t *testing.T) {
 	db, agent := openScratch(t), events.Agent{Org: ids.New(ids.Short), ID: ids.New(ids.Short)}
-	var log []eventlog.Message
+	var log []stream.Message
 	var state events.State
 	commit := func(command events.Command) {
 		event, err := events.Decide(state, command)
@@ -135,8 +136,8 @@ func TestErasuresFreeTheRowsOfTheirMissions(t *testing.T) {
 			t.Fatal(err)
 		}
 		state = events.Apply(state, events.Record{Position: state.Head + 1, Event: event})
-		if class := events.ClassOf(event); slices.Contains(eventlog.IndexedClasses, class) {
-			log = append(log, eventlog.Message{Subject: agent.Subject(class), Position: state.Head, Data: data})
+		if class := events.KindOf(event).Class; slices.Contains(events.IndexedClasses, class) {
+			log = append(log, stream.Message{Subject: agent.Subject(class), Position: state.Head, Data: data})
 		}
 	}
 	// Each mission has two turns, and gives its id to its conversation, so all of its rows hold that id.

@@ -11,7 +11,7 @@ import (
 
 	"go.etcd.io/bbolt"
 
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/ops/pace"
 )
 
 var errDamaged = errors.New("the index is damaged, and is being rebuilt")
@@ -85,7 +85,7 @@ func (x *Index) replace(ctx context.Context, damaged *file) {
 		if tries%30 == 0 {
 			slog.Warn("cannot make a new index; still trying", "error", err)
 		}
-		if !eventlog.Pause(ctx, time.Second) {
+		if !pace.Pause(ctx, time.Second) {
 			return
 		}
 	}

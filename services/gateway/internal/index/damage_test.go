@@ -15,7 +15,8 @@ import (
 	"time"
 
 	"github.com/houston/houston/internal/domain/ids"
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/store"
+	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/internal/testkit/natstest"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
@@ -24,7 +25,7 @@ import (
 
 // scene is a log, and what a sound index of it holds and answers.
 type scene struct {
-	log      *eventlog.Log
+	log      *store.Log
 	agent    events.Agent
 	missions []string
 	file     []byte
@@ -41,13 +42,13 @@ func must(t *testing.T, err error) {
 // newScene has enough missions that the tables have branch pages.
 func newScene(t *testing.T) *scene {
 	s := &scene{log: natstest.Start(t, 1).Log(), agent: events.Agent{Org: ids.New(ids.Short), ID: ids.New(ids.Short)}}
-	var state events.State
+	state := s.log.Agent(s.agent).From(events.State{})
 	for range 40 {
 		id := ids.New(ids.Long)
 		started := &eventsv1.Started{Mission: &eventsv1.Mission{ConversationId: id}, Idempotency: &eventsv1.Idempotency{KeyHash: []byte(id)}}
-		command, err := s.log.Commit(t.Context(), s.agent, &state, events.Start{MissionID: id, Turn: 1, Started: started})
+		command, err := state.Commit(t.Context(), events.Start{MissionID: id, Turn: 1, Started: started})
 		must(t, err)
-		_, err = s.log.Commit(t.Context(), s.agent, &state, events.End{Lease: events.Lease{Start: command.Position}, Status: eventsv1.Status_STATUS_COMPLETED})
+		_, err = state.Commit(t.Context(), events.End{Lease: events.Lease{Start: command.Position}, Status: eventsv1.Status_STATUS_COMPLETED})
 		must(t, err)
 		s.missions = append(s.missions, id)
 	}
@@ -66,7 +67,7 @@ func (s *scene) run(t *testing.T, path string) (x *Index, stop func()) {
 	must(t, err)
 	ctx, cancel := context.WithCancel(t.Context())
 	var running sync.WaitGroup
-	running.Go(func() { x.Run(ctx, func(events.Agent, eventlog.Message) {}) })
+	running.Go(func() { x.Run(ctx, func(events.Agent, stream.Message) {}) })
 	return x, func() { cancel(); running.Wait(); must(t, x.Close()) }
 }
 
@@ -89,7 +90,7 @@ func (s *scene) ask(t *testing.T, x *Index) string {
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(time.Millisecond) {
 		must(t, x.Sync(t.Context(), s.agent))
 		answers, err := s.read(x)
-		if !errors.Is(err, eventlog.ErrUnavailable) || time.Now().After(deadline) {
+		if !errors.Is(err, stream.ErrUnavailable) || time.Now().After(deadline) {
 			must(t, err)
 			return answers
 		}
@@ -139,7 +140,7 @@ func TestAFileThatIsDamagedWhileItServesIsRebuilt(t *testing.T) {
 	for _, pages := range []int64{2, 0} {
 		s.ask(t, x)
 		must(t, os.Truncate(path, pages*int64(os.Getpagesize())))
-		if _, err := s.read(x); !errors.Is(err, errDamaged) || !errors.Is(err, eventlog.ErrUnavailable) {
+		if _, err := s.read(x); !errors.Is(err, errDamaged) || !errors.Is(err, stream.ErrUnavailable) {
 			t.Fatalf("a read beyond %d pages gave %v", pages, err)
 		}
 		if s.ask(t, x) != s.answers {

@@ -8,7 +8,7 @@ import (
 	"github.com/houston/houston/pkg/events/eventsv1"
 )
 
-// maxSpared keeps a floor's event under the size at which it would go to the blob stream. More
+// maxSpared keeps a floor's event small, since it is stored whole. More
 // waiting missions than that hold the floor back.
 const maxSpared = 10_000
 

@@ -14,7 +14,10 @@ import (
 
 	"go.etcd.io/bbolt"
 
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/ops/pace"
+	"github.com/houston/houston/internal/store"
+	"github.com/houston/houston/internal/store/agentlog"
+	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/pkg/events"
 )
 
@@ -25,7 +28,7 @@ const lagTimeout = 5 * time.Second
 type Index struct {
 	path string
 	file atomic.Pointer[file]
-	log  *eventlog.Log
+	log  *store.Log
 
 	mu         sync.Mutex
 	partitions map[int]*progress
@@ -46,7 +49,7 @@ type progress struct {
 func (p *progress) restart() { *p = progress{floor: max(p.floor, p.position)} }
 
 // Open opens or creates the index file. Nothing is followed until [Index.Run].
-func Open(path string, log *eventlog.Log) (*Index, error) {
+func Open(path string, log *store.Log) (*Index, error) {
 	db, err := openFile(path)
 	if err != nil {
 		return nil, err
@@ -66,7 +69,7 @@ func (x *Index) Close() error {
 }
 
 // Run follows the log until ctx ends. It tells applied of each event, once it can be read back.
-func (x *Index) Run(ctx context.Context, applied func(events.Agent, eventlog.Message)) {
+func (x *Index) Run(ctx context.Context, applied func(events.Agent, stream.Message)) {
 	for ctx.Err() == nil {
 		f := x.file.Load()
 		whileSound, stop := context.WithCancel(ctx)
@@ -78,34 +81,27 @@ func (x *Index) Run(ctx context.Context, applied func(events.Agent, eventlog.Mes
 	}
 }
 
-func (x *Index) followAll(ctx context.Context, applied func(events.Agent, eventlog.Message)) {
+func (x *Index) followAll(ctx context.Context, applied func(events.Agent, stream.Message)) {
 	x.log.EachPartition(ctx, func(partition int) {
-		for failures := 0; ctx.Err() == nil; {
-			began := time.Now()
+		pace.Repeat(ctx, 100*time.Millisecond, func() error {
 			err := x.follow(ctx, partition, applied)
-			if errors.Is(err, eventlog.ErrRewritten) {
+			if errors.Is(err, stream.ErrRewritten) {
 				slog.Warn("the log was restored or replaced, or has lost events; rebuilding the index", "partition", partition)
 				x.update(partition, (*progress).restart)
 				err = x.file.Load().update(func(tx *bbolt.Tx) error { return tx.DeleteBucket(partitionKey(partition)) })
 			}
-			if failures++; time.Since(began) > time.Minute {
-				failures = 0
-			}
-			if err != nil && ctx.Err() == nil && failures%20 == 3 {
-				slog.Warn("the index cannot follow the log; still trying", "partition", partition, "error", err)
-			}
-			eventlog.Pause(ctx, 100*time.Millisecond)
-		}
+			return err
+		}, "the index cannot follow the log; still trying", "partition", partition)
 	})
 }
 
-func (x *Index) follow(ctx context.Context, partition int, applied func(events.Agent, eventlog.Message)) error {
+func (x *Index) follow(ctx context.Context, partition int, applied func(events.Agent, stream.Message)) error {
 	// A loss in the middle of the log leaves the stamp true, and rows of events that are gone.
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	defer context.AfterFunc(x.log.NextLoss(partition), stop)()
-	losses := row{}.putNumber(uint64(len(x.log.KnownLosses(partition))))
-	var stamp eventlog.Stamp
+	defer context.AfterFunc(x.log.Damage.NextLoss(partition), stop)()
+	losses := row{}.putNumber(uint64(len(x.log.Damage.KnownLosses(partition))))
+	var stamp stream.Stamp
 	stale := false
 	err := x.file.Load().update(func(tx *bbolt.Tx) error {
 		tables, err := createTables(tx, partition)
@@ -121,14 +117,10 @@ func (x *Index) follow(ctx context.Context, partition int, applied func(events.A
 	if err != nil {
 		return err
 	} else if stale {
-		return eventlog.ErrRewritten
-	}
-	var subjects []string
-	for _, class := range eventlog.IndexedClasses {
-		subjects = append(subjects, eventlog.ClassSubject(partition, class))
+		return stream.ErrRewritten
 	}
 	reported := time.Now()
-	return x.log.Partition(partition).Follow(ctx, stamp, subjects, func(batch []eventlog.Message, waiting uint64) error {
+	return agentlog.Follow(ctx, x.log.Partition(partition), partition, stamp, func(batch []stream.Message, waiting uint64) error {
 		if len(batch) > 0 {
 			if err := x.apply(partition, batch, skim); err != nil {
 				return err
@@ -188,7 +180,7 @@ func (x *Index) await(ctx context.Context, holds func() bool) error {
 		select {
 		case <-advanced:
 		case <-ctx.Done():
-			return fmt.Errorf("%w: the index is behind the log", eventlog.ErrUnavailable)
+			return fmt.Errorf("%w: the index is behind the log", stream.ErrUnavailable)
 		}
 	}
 }
@@ -208,7 +200,7 @@ func (x *Index) Loaded(ctx context.Context) error {
 // Sync returns once the index has all that any gateway acknowledged about the agent before the
 // call. With "*" as the agent's ID, it does so for its organization's agents in the partition.
 func (x *Index) Sync(ctx context.Context, agent events.Agent) error {
-	anchor, err := x.log.Anchor(ctx, agent)
+	anchor, err := x.log.Agent(agent).Anchor(ctx)
 	if err != nil {
 		return err
 	}

@@ -9,7 +9,7 @@ import (
 	"go.etcd.io/bbolt"
 
 	"github.com/houston/houston/internal/domain/ids"
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
@@ -37,7 +37,7 @@ func (x *Index) View(agent events.Agent, read func(Snapshot)) error {
 		return nil
 	})
 	if err != nil {
-		return fmt.Errorf("%w: %w", eventlog.ErrUnavailable, err)
+		return fmt.Errorf("%w: %w", stream.ErrUnavailable, err)
 	}
 	return nil
 }

@@ -6,7 +6,8 @@ import (
 	"github.com/segmentio/encoding/json"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/store/agentlog"
+	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
 )
@@ -61,10 +62,10 @@ func (s *skimmedBlob) blob() *eventsv1.Blob {
 
 // skim reads what the index needs of a message. Decoding commands and endings whole would be the
 // largest part of a rebuild's time. Other events, and damaged ones, are few.
-func skim(message eventlog.Message) events.Record {
+func skim(message stream.Message) events.Record {
 	var s skimmed
 	if json.Unmarshal(message.Data, &s) != nil || s.Number == 0 || s.MissionID == "" || (s.Started == nil) == (s.Ended == nil) {
-		return eventlog.Outline(message)
+		return agentlog.Outline(message)
 	}
 	event := &eventsv1.Event{Number: s.Number, Time: timestamppb.New(s.Time), MissionId: s.MissionID, Turn: s.Turn, Seq: s.Seq, Spilled: s.Spilled.blob()}
 	if s.Started != nil {

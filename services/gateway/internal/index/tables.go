@@ -6,7 +6,7 @@ import (
 
 	"go.etcd.io/bbolt"
 
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
 )
@@ -82,9 +82,9 @@ func openTables(parent *bbolt.Bucket) tables {
 	return tables{agents: at(0), missions: at(1), lists: at(2), conversations: at(3), requests: at(4), loose: at(5), open: at(6), root: at(7)}
 }
 
-func (t tables) stamp() eventlog.Stamp {
+func (t tables) stamp() stream.Stamp {
 	r := row(t.root.Get(stampKey))
-	return eventlog.Stamp{Position: r.number(), OperationID: r.text()}
+	return stream.Stamp{Position: r.number(), OperationID: r.text()}
 }
 
 func (t tables) mission(agent events.Agent, id string) (Mission, bool) {

@@ -9,7 +9,9 @@ import (
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/domain/ids"
 	"github.com/houston/houston/internal/domain/refusal"
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/store"
+	"github.com/houston/houston/internal/store/agentlog"
+	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/services/gateway/internal/index"
@@ -17,13 +19,13 @@ import (
 
 // Reader holds no state of its own. Only [Reader.Find] decides access.
 type Reader struct {
-	log       *eventlog.Log
+	log       *store.Log
 	index     *index.Index
 	directory *directory.Directory
 }
 
 // New makes a reader.
-func New(log *eventlog.Log, x *index.Index, dir *directory.Directory) *Reader {
+func New(log *store.Log, x *index.Index, dir *directory.Directory) *Reader {
 	return &Reader{log: log, index: x, directory: dir}
 }
 
@@ -80,13 +82,13 @@ func (r *Reader) Outline(ctx context.Context, agent events.Agent, position uint6
 	if err != nil {
 		return nil, err
 	}
-	return eventlog.Outline(message).Event, nil
+	return agentlog.Outline(message).Event, nil
 }
 
 // message is gone only if its mission was erased.
-func (r *Reader) message(ctx context.Context, agent events.Agent, position uint64) (eventlog.Message, error) {
-	message, err := r.log.Partition(agent.Partition).At(ctx, position)
-	if owner, _, _ := events.ParseSubject(message.Subject); errors.Is(err, eventlog.ErrNotFound) || (err == nil && owner != agent) {
+func (r *Reader) message(ctx context.Context, agent events.Agent, position uint64) (stream.Message, error) {
+	message, err := r.log.Agent(agent).Message(ctx, position)
+	if errors.Is(err, stream.ErrNotFound) {
 		err = refusal.ErrMissionNotFound
 	}
 	return message, err

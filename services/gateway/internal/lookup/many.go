@@ -11,7 +11,7 @@ import (
 
 	"github.com/houston/houston/internal/domain/refusal"
 	"github.com/houston/houston/internal/domain/view"
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
@@ -65,9 +65,9 @@ func (r *Reader) Reserve(ctx context.Context, agent events.Agent, rows []index.M
 
 // latestMessages gives the latest message of each mission that is still stored, in order.
 // It reads ahead only as much as a request may hold for free.
-func (r *Reader) latestMessages(ctx context.Context, agent events.Agent, rows []index.Mission) (iter.Seq2[eventlog.Message, error], error) {
+func (r *Reader) latestMessages(ctx context.Context, agent events.Agent, rows []index.Mission) (iter.Seq2[stream.Message, error], error) {
 	ahead, err := r.readAhead(ctx, agent, rows, parallelReads)
-	return func(yield func(eventlog.Message, error) bool) {
+	return func(yield func(stream.Message, error) bool) {
 		for len(ahead) > 0 {
 			for _, message := range ahead {
 				if message.Position != 0 && !yield(message, nil) {
@@ -77,18 +77,18 @@ func (r *Reader) latestMessages(ctx context.Context, agent events.Agent, rows []
 			rows = rows[len(ahead):]
 			var err error
 			if ahead, err = r.readAhead(ctx, agent, rows, min(len(ahead), parallelReads)); err != nil {
-				yield(eventlog.Message{}, err)
+				yield(stream.Message{}, err)
 			}
 		}
 	}, err
 }
 
 // readAhead returns the latest messages of the first few rows. An erased mission has an empty one.
-func (r *Reader) readAhead(ctx context.Context, agent events.Agent, rows []index.Mission, width int) (ahead []eventlog.Message, err error) {
+func (r *Reader) readAhead(ctx context.Context, agent events.Agent, rows []index.Mission, width int) (ahead []stream.Message, err error) {
 	for size := 0; len(ahead) < len(rows); width = min(2*width, parallelReads) {
-		next := make([]eventlog.Message, min(width, len(rows)-len(ahead)))
+		next := make([]stream.Message, min(width, len(rows)-len(ahead)))
 		err := inParallel(ctx, len(next), func(ctx context.Context, i int) (err error) {
-			if next[i], err = r.log.Partition(agent.Partition).At(ctx, rows[len(ahead)+i].Latest()); errors.Is(err, eventlog.ErrNotFound) {
+			if next[i], err = r.log.Agent(agent).Message(ctx, rows[len(ahead)+i].Latest()); errors.Is(err, stream.ErrNotFound) {
 				return nil
 			}
 			return err

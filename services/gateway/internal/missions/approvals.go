@@ -20,7 +20,7 @@ func (st *start) refuseLostApprovals(ctx context.Context, mission index.Mission,
 	if len(pending) == 0 || !slices.ContainsFunc(st.request.Approvals, func(given api.Approval) bool { return given.Approved }) {
 		return nil
 	}
-	lost, err := st.log.LostAfter(ctx, st.agent.Log.Partition, mission.Latest())
+	lost, err := st.log.Damage.LostAfter(ctx, st.agent.Log.Partition, mission.Latest())
 	if lost {
 		return errApprovalVoid
 	}
@@ -31,7 +31,9 @@ func (st *start) refuseLostApprovals(ctx context.Context, mission index.Mission,
 func approvalsOf(r Request, pending []*eventsv1.Interaction) ([]*eventsv1.Approval, error) {
 	var approvals []*eventsv1.Approval
 	for _, given := range r.Approvals {
-		if !slices.ContainsFunc(pending, func(step *eventsv1.Interaction) bool { return step.GetKind() == "approval" && step.GetId() == given.ID }) {
+		if !slices.ContainsFunc(pending, func(step *eventsv1.Interaction) bool {
+			return step.GetKind() == api.InteractionApproval && step.GetId() == given.ID
+		}) {
 			return nil, refusal.Invalid("no approval with the id %q is pending", view.Clip(given.ID, 80))
 		}
 		if slices.ContainsFunc(approvals, func(earlier *eventsv1.Approval) bool { return earlier.GetId() == given.ID }) {

@@ -11,8 +11,9 @@ import (
 	"github.com/houston/houston/internal/domain/ids"
 	"github.com/houston/houston/internal/domain/refusal"
 	"github.com/houston/houston/internal/domain/view"
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/ops/pace"
 	"github.com/houston/houston/internal/store/holder"
+	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
@@ -68,13 +69,13 @@ func (s *Service) cancel(ctx context.Context, agent events.Agent, missionID stri
 	ctx, stop := context.WithTimeout(ctx, writeTimeout)
 	defer stop()
 	end := events.End{Lease: events.Lease{Start: start}, Actor: actor, Status: eventsv1.Status_STATUS_CANCELED, CancelID: ids.New(ids.Short)}
-	heard := holder.Cancel(ctx, s.log.Conn(), agent, start,
+	heard := holder.Cancel(ctx, s.log.Conn, agent, start,
 		holder.Question{CancelID: end.CancelID, UserID: actor.GetUserId(), CredentialID: actor.GetCredentialId()})
 
 	ending, err := s.ensureEnded(ctx, agent, missionID, end)
 	switch {
-	case heard && errors.Is(err, eventlog.ErrUnavailable):
-		return ending, fmt.Errorf("%w: the turn's runner may store the cancel: %w", eventlog.ErrOutcomeUnknown, err)
+	case heard && errors.Is(err, stream.ErrUnavailable):
+		return ending, fmt.Errorf("%w: the turn's runner may store the cancel: %w", stream.ErrOutcomeUnknown, err)
 	case err == nil && ending.Event.GetEnded().GetCancelId() != end.CancelID:
 		return ending, refusal.ErrMissionFinished
 	}
@@ -97,8 +98,7 @@ func (s *Service) ensureEnded(ctx context.Context, agent events.Agent, missionID
 		if err != nil {
 			return events.Record{}, err
 		}
-		state := events.Apply(events.State{}, command)
-		if ending, err := s.log.Commit(ctx, agent, &state, end); !errors.Is(err, events.ErrEnded) {
+		if ending, err := s.log.Agent(agent).FromCommand(command).Commit(ctx, end); !errors.Is(err, events.ErrEnded) {
 			return ending, err
 		}
 	}
@@ -107,7 +107,7 @@ func (s *Service) ensureEnded(ctx context.Context, agent events.Agent, missionID
 // Reap cancels the turns of removed agents, until ctx ends. Whoever removes an agent does so at
 // once, but may die first, or lose a race with a start.
 func (s *Service) Reap(ctx context.Context) {
-	for eventlog.Pause(ctx, 2*time.Second) {
+	for pace.Pause(ctx, 2*time.Second) {
 		for _, agent := range s.index.Busy() {
 			if !s.directory.Removed(agent) {
 				continue

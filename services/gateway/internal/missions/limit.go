@@ -12,24 +12,26 @@ import (
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/domain/ids"
 	"github.com/houston/houston/internal/domain/refusal"
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/store/agentlog"
+	"github.com/houston/houston/internal/store/layout"
+	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
 )
 
 // appendCounted stores a command and its organization's new count as one atomic batch, each under
 // its own guard. So the limit is never exceeded, and a start that fails uses none of it.
-func (s *Service) appendCounted(ctx context.Context, agent events.Agent, head uint64, event *eventsv1.Event, limit directory.Limit) (events.Record, error) {
+func (s *Service) appendCounted(ctx context.Context, agent events.Agent, fold *agentlog.Fold, command events.Start, limit directory.Limit) (events.Record, error) {
 	// The guard would settle this gateway's own races too, but only by wasted writes.
 	lock, _ := s.counting.LoadOrStore(agent.Org, make(chan struct{}, 1))
 	select {
 	case lock.(chan struct{}) <- struct{}{}:
 		defer func() { <-lock.(chan struct{}) }()
 	case <-ctx.Done():
-		return events.Record{}, fmt.Errorf("%w: %w", eventlog.ErrUnavailable, ctx.Err())
+		return events.Record{}, fmt.Errorf("%w: %w", stream.ErrUnavailable, ctx.Err())
 	}
 
-	subject := eventlog.CountSubject(agent.Partition, agent.Org)
+	subject := layout.CountSubject(agent.Partition, agent.Org)
 	stored, position, err := s.lastCount(ctx, agent.Partition, agent.Org)
 	if err != nil {
 		return events.Record{}, err
@@ -42,17 +44,17 @@ func (s *Service) appendCounted(ctx context.Context, agent events.Agent, head ui
 	if err != nil {
 		return events.Record{}, err
 	}
-	return s.log.Append(ctx, agent, head, event, eventlog.Write{Subject: subject, Guard: subject, Head: position, OperationID: ids.New(ids.Long), Data: data})
+	return fold.Try(ctx, command, stream.Write{Subject: subject, Guard: subject, Head: position, OperationID: ids.New(ids.Long), Data: data})
 }
 
 // lastCount is empty if the organization has none in the partition.
 func (s *Service) lastCount(ctx context.Context, partition int, org string) (_ *eventsv1.Count, position uint64, err error) {
-	count, subject := &eventsv1.Count{}, eventlog.CountSubject(partition, org)
+	count, subject := &eventsv1.Count{}, layout.CountSubject(partition, org)
 	last, err := s.log.Partition(partition).Last(ctx, subject)
 	if err == nil {
-		err = eventlog.Unmarshal(last.Data, count)
+		err = agentlog.Unmarshal(last.Data, count)
 	}
-	if err != nil && !errors.Is(err, eventlog.ErrNotFound) {
+	if err != nil && !errors.Is(err, stream.ErrNotFound) {
 		return nil, 0, fmt.Errorf("read the count on %s: %w", subject, err)
 	}
 	return count, last.Position, nil

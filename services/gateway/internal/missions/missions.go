@@ -11,8 +11,9 @@ import (
 	"github.com/houston/houston/internal/domain/ids"
 	"github.com/houston/houston/internal/domain/refusal"
 	"github.com/houston/houston/internal/domain/view"
-	"github.com/houston/houston/internal/eventlog"
 	"github.com/houston/houston/internal/security/egress"
+	"github.com/houston/houston/internal/store"
+	"github.com/houston/houston/internal/store/keyring"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
@@ -23,19 +24,19 @@ import (
 
 // Service answers for the missions of all agents.
 type Service struct {
-	log       *eventlog.Log
+	log       *store.Log
 	index     *index.Index
 	directory *directory.Directory
 	read      *lookup.Reader
 	streams   *follow.Service
-	keys      *eventlog.Keys
+	keys      *keyring.Keys
 	webhooks  *egress.Guard
 	// counting has a lock for each organization with a message limit.
 	counting sync.Map
 }
 
 // New makes a service, which works while the index runs.
-func New(log *eventlog.Log, x *index.Index, dir *directory.Directory, streams *follow.Service, keys *eventlog.Keys, webhooks *egress.Guard) *Service {
+func New(log *store.Log, x *index.Index, dir *directory.Directory, streams *follow.Service, keys *keyring.Keys, webhooks *egress.Guard) *Service {
 	return &Service{log: log, index: x, directory: dir, read: lookup.New(log, x, dir), streams: streams, keys: keys, webhooks: webhooks}
 }
 

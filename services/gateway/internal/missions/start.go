@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -14,8 +13,8 @@ import (
 	"github.com/houston/houston/internal/domain/ids"
 	"github.com/houston/houston/internal/domain/refusal"
 	"github.com/houston/houston/internal/domain/view"
-	"github.com/houston/houston/internal/eventlog"
 	"github.com/houston/houston/internal/ops/tracing"
+	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
@@ -109,7 +108,7 @@ func (st *start) try(ctx context.Context) (Started, error) {
 
 	record, err := st.store(ctx, f)
 	switch _, refused := errors.AsType[*api.Error](err); {
-	case errors.Is(err, eventlog.ErrConflict):
+	case errors.Is(err, stream.ErrConflict):
 		st.conflicted = &f.state.Head
 		return Started{}, errStale
 	case refused && !st.synced:
@@ -128,14 +127,14 @@ func (st *start) store(ctx context.Context, f facts) (events.Record, error) {
 	if f.state.Busy() {
 		return events.Record{}, refusal.ErrAgentBusy
 	}
+	fold := st.log.Agent(st.agent.Log).From(f.state)
 	if st.conflicted != nil && *st.conflicted == f.state.Head {
 		// The index saw nothing new, so the head may be a stray message of a class that it skips.
-		anchor := f.state.Anchor
-		if err := st.log.CatchUp(ctx, st.agent.Log, &f.state, nil); err != nil {
+		if err := fold.CatchUp(ctx, nil); err != nil {
 			return events.Record{}, err
 		}
-		if f.state.Anchor != anchor {
-			return events.Record{}, eventlog.ErrConflict
+		if fold.Anchor != f.state.Anchor {
+			return events.Record{}, stream.ErrConflict
 		}
 	}
 	if err := st.log.Admit(len(st.request.Input)); err != nil {
@@ -145,14 +144,10 @@ func (st *start) store(ctx context.Context, f facts) (events.Record, error) {
 	if err != nil {
 		return events.Record{}, err
 	}
-	event, err := events.Decide(f.state, command)
-	if err != nil {
-		return events.Record{}, fmt.Errorf("decide a start: %w", err)
-	}
 	if limit, limited := st.directory.Limit(st.agent.Log.Org); limited {
-		return st.appendCounted(ctx, st.agent.Log, f.state.Head, event, limit)
+		return st.appendCounted(ctx, st.agent.Log, fold, command, limit)
 	}
-	return st.log.Append(ctx, st.agent.Log, f.state.Head, event)
+	return fold.Try(ctx, command)
 }
 
 // command gathers all that the runner will need.

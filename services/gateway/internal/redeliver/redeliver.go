@@ -16,8 +16,9 @@ import (
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/domain/ids"
 	"github.com/houston/houston/internal/domain/refusal"
-	"github.com/houston/houston/internal/eventlog"
 	"github.com/houston/houston/internal/gen/webhooksv1"
+	"github.com/houston/houston/internal/store"
+	"github.com/houston/houston/internal/store/stream"
 )
 
 const (
@@ -31,11 +32,11 @@ var errNoDelivery = refusal.New(http.StatusNotFound, "", "delivery not found: th
 // Desk holds no state of its own. Every method decides access through the directory.
 type Desk struct {
 	directory *directory.Directory
-	log       *eventlog.Log
+	log       *store.Log
 }
 
 // NewDesk makes a desk.
-func NewDesk(dir *directory.Directory, log *eventlog.Log) Desk { return Desk{directory: dir, log: log} }
+func NewDesk(dir *directory.Directory, log *store.Log) Desk { return Desk{directory: dir, log: log} }
 
 // Read shows visit a mission's records after a position, oldest first.
 func (d Desk) Read(ctx context.Context, caller directory.Caller, agentID, missionID string, after uint64, visit func(deliveries.Entry)) error {
@@ -44,7 +45,7 @@ func (d Desk) Read(ctx context.Context, caller directory.Caller, agentID, missio
 		return err
 	}
 	head, err := deliveries.Head(ctx, d.log, key)
-	if errors.Is(err, eventlog.ErrNotFound) {
+	if errors.Is(err, stream.ErrNotFound) {
 		return nil
 	} else if err != nil {
 		return err
@@ -86,7 +87,7 @@ func (d Desk) Resend(ctx context.Context, caller directory.Caller, request *webh
 	for {
 		head, err := deliveries.Latest(ctx, d.log, key)
 		switch {
-		case errors.Is(err, eventlog.ErrNotFound):
+		case errors.Is(err, stream.ErrNotFound):
 			return nil, errNoDelivery
 		case err != nil:
 			return nil, err
@@ -97,7 +98,7 @@ func (d Desk) Resend(ctx context.Context, caller directory.Caller, request *webh
 		if next == nil {
 			return &webhooksv1.ResendResponse{Delivery: shown(head.Record)}, nil
 		}
-		if err := deliveries.Append(ctx, d.log, head.Position, next); !errors.Is(err, eventlog.ErrConflict) {
+		if err := deliveries.Append(ctx, d.log, head.Position, next); !errors.Is(err, stream.ErrConflict) {
 			return &webhooksv1.ResendResponse{Delivery: shown(next)}, err
 		}
 	}
@@ -118,7 +119,7 @@ func (d Desk) ResendFailed(ctx context.Context, caller directory.Caller, request
 		// A conflict means that this delivery has been resent since it was given up.
 		if err := deliveries.Append(ctx, d.log, entry.Position, next); err == nil {
 			response.Deliveries = append(response.Deliveries, shown(next))
-		} else if !errors.Is(err, eventlog.ErrConflict) {
+		} else if !errors.Is(err, stream.ErrConflict) {
 			return false, err
 		}
 		tried++

@@ -5,10 +5,11 @@ package rescue
 import (
 	"context"
 	"errors"
-	"log/slog"
 	"time"
 
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/ops/pace"
+	"github.com/houston/houston/internal/store"
+	"github.com/houston/houston/internal/store/jobs"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/services/gateway/internal/index"
 )
@@ -20,21 +21,16 @@ const (
 )
 
 // Run makes a pass now and every few seconds, until ctx ends.
-func Run(ctx context.Context, log *eventlog.Log, x *index.Index) {
-	for failures := 0; ctx.Err() == nil; eventlog.Pause(ctx, every) {
-		err := pass(ctx, log, x)
-		if failures++; err == nil {
-			failures = 0
-		} else if failures%12 == 3 && ctx.Err() == nil {
-			slog.Warn("cannot look for turns that have no job; still trying", "error", err)
-		}
-	}
+func Run(ctx context.Context, log *store.Log, x *index.Index) {
+	pace.Repeat(ctx, every, func() error { return pass(ctx, log, x) }, "cannot look for turns that have no job; still trying")
 }
 
-func pass(ctx context.Context, log *eventlog.Log, x *index.Index) error {
+func pass(ctx context.Context, log *store.Log, x *index.Index) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, passTimeout)
 	defer cancel()
-	err := log.RewindQueues(ctx)
+	for _, s := range log.All() {
+		err = errors.Join(err, jobs.Rewind(ctx, s))
+	}
 	for number := range log.Partitions() {
 		err = errors.Join(err, partition{log, x, number}.rescue(ctx))
 	}
@@ -42,7 +38,7 @@ func pass(ctx context.Context, log *eventlog.Log, x *index.Index) error {
 }
 
 type partition struct {
-	log    *eventlog.Log
+	log    *store.Log
 	index  *index.Index
 	number int
 }
@@ -55,7 +51,7 @@ func (p partition) rescue(ctx context.Context) error {
 	for _, turn := range turns {
 		err = errors.Join(err, p.failIfLost(ctx, turn))
 	}
-	return errors.Join(err, p.log.RequeueTurns(ctx, p.number, func(fresh bool) (starts []uint64, err error) {
+	return errors.Join(err, jobs.RequeueTurns(ctx, p.log.Partition(p.number), func(fresh bool) (starts []uint64, err error) {
 		if fresh {
 			if err := p.index.Sync(ctx, events.Agent{Partition: p.number, Org: "*", ID: "*"}); err != nil {
 				return nil, err
@@ -73,11 +69,11 @@ func (p partition) rescue(ctx context.Context) error {
 
 // failIfLost needs no runner, and its ending fences any that still holds the turn.
 func (p partition) failIfLost(ctx context.Context, turn index.OpenTurn) error {
-	if lost, err := p.log.LostAfter(ctx, p.number, turn.Start); !lost {
+	if lost, err := p.log.Damage.LostAfter(ctx, p.number, turn.Start); !lost {
 		return err
 	}
 	if !turn.Overtaken {
-		return p.log.Abandon(ctx, turn.Agent, turn.Start, events.CauseLoss)
+		return p.log.Agent(turn.Agent).Abandon(ctx, turn.Start, events.CauseLoss)
 	}
 	// The guard of the ending proves that the turn was still open in this state.
 	var state events.State
@@ -86,5 +82,5 @@ func (p partition) failIfLost(ctx context.Context, turn index.OpenTurn) error {
 	if err != nil || !open || state.Busy() {
 		return err
 	}
-	return p.log.AbandonOvertaken(ctx, turn.Agent, turn.Start, state)
+	return p.log.Agent(turn.Agent).AbandonOvertaken(ctx, turn.Start, state)
 }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/domain/view"
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/store"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/services/gateway/internal/budget"
@@ -29,7 +29,7 @@ type Service struct {
 }
 
 // New makes a service.
-func New(log *eventlog.Log, x *index.Index, dir *directory.Directory) *Service {
+func New(log *store.Log, x *index.Index, dir *directory.Directory) *Service {
 	return &Service{index: x, directory: dir, read: lookup.New(log, x, dir)}
 }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/pkg/runtimes"
@@ -64,11 +65,11 @@ func carry(calls []*call, message *eventsv1.Started) {
 			return a.GetId() == c.GetLedgerId() && a.GetApproved()
 		})
 		switch c.carried = true; {
-		case c.waitsFor == kindQuestion && blank(message.GetInput()):
+		case c.waitsFor == api.InteractionQuestion && blank(message.GetInput()):
 			c.verdict, asPlanned = &resultUnanswered, false
-		case c.waitsFor == kindQuestion:
+		case c.waitsFor == api.InteractionQuestion:
 			c.verdict, asPlanned = &resultAnswered, false
-		case c.waitsFor == kindApproval && !approved:
+		case c.waitsFor == api.InteractionApproval && !approved:
 			c.verdict, asPlanned = &resultDenied, false
 		case c.waitsFor == "" && !asPlanned:
 			c.verdict = &resultOvertaken

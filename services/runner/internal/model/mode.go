@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events/eventsv1"
 )
 
@@ -30,12 +31,12 @@ type modeState struct {
 func (m *modeState) begin(missionID, asked string) {
 	wasPlanning, sameMission := m.planning, m.missionID == missionID
 	// Answering a planner's question must not set it to work on a plan that nobody has seen.
-	interrupted := wasPlanning && sameMission && (m.waitingFor == kindQuestion || m.waitingFor == kindApproval)
+	interrupted := wasPlanning && sameMission && (m.waitingFor == api.InteractionQuestion || m.waitingFor == api.InteractionApproval)
 	m.missionID, m.planning = missionID, asked == "plan" || (interrupted && asked != "execute")
 	switch {
 	case m.planning:
 		m.brief = briefPlan
-	case m.waitingFor == kindPlan:
+	case m.waitingFor == api.InteractionPlan:
 		m.brief = briefCarryOut
 	case wasPlanning:
 		m.brief = briefPlanOver

@@ -7,43 +7,37 @@ import (
 	"slices"
 
 	"github.com/houston/houston/internal/domain/ids"
+	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/pkg/runtimes"
 	"github.com/houston/houston/services/runner/internal/tools/tool"
-)
-
-// The kinds of interaction.
-const (
-	kindQuestion = "question"
-	kindApproval = "approval"
-	kindPlan     = "plan_ready"
 )
 
 // interaction returns what a call needs of a person before it has a result, if anything.
 func (l *loop) interaction(ctx context.Context, c *call, t tool.Tool) (_ *eventsv1.Interaction, refusal *tool.Result) {
 	args, _ := arguments(c.ToolCall)
 	switch {
-	case c.started, c.waitsFor == kindApproval:
+	case c.started, c.waitsFor == api.InteractionApproval:
 		return nil, nil
 	case c.GetName() == tool.Ask.Name:
 		question, _ := tool.Ask.Run(ctx, tool.Call{Args: json.RawMessage(args)}) // It only reads its arguments.
 		if question.IsError {
 			return nil, &question
 		}
-		return &eventsv1.Interaction{Kind: kindQuestion, Id: c.GetLedgerId(), Text: question.Content}, nil
+		return &eventsv1.Interaction{Kind: api.InteractionQuestion, Id: c.GetLedgerId(), Text: question.Content}, nil
 	case !slices.ContainsFunc(l.settings.GetApprovals(), t.Matches):
 		return nil, nil
 	case c.carried: // The settings changed while it waited behind another call.
 		return nil, new(tool.Errorf("Not started: this tool now needs the user's approval. Call it again to ask for that."))
 	}
-	return &eventsv1.Interaction{Kind: kindApproval, Id: c.GetLedgerId(), Tool: c.GetName(), Args: args}, nil
+	return &eventsv1.Interaction{Kind: api.InteractionApproval, Id: c.GetLedgerId(), Tool: c.GetName(), Args: args}, nil
 }
 
 // await ends the turn on questions and approvals, and says them in words.
 func (l *loop) await(pending []*eventsv1.Interaction) (runtimes.Outcome, error) {
 	var requests []string
 	for _, step := range pending {
-		if step.GetKind() == kindQuestion {
+		if step.GetKind() == api.InteractionQuestion {
 			requests = append(requests, step.GetText())
 		} else {
 			requests = append(requests, fmt.Sprintf("Waiting for approval %s to run %s with %s", step.GetId(), step.GetTool(), step.GetArgs()))
@@ -64,7 +58,7 @@ func (l *loop) await(pending []*eventsv1.Interaction) (runtimes.Outcome, error) 
 func (l *loop) conclude() (runtimes.Outcome, error) {
 	outcome := runtimes.Outcome{Result: l.tally.answer.GetText()}
 	if l.transcript.mode.planning {
-		outcome.Pending = []*eventsv1.Interaction{{Kind: kindPlan, Id: ids.New(ids.Long), Text: outcome.Result}}
+		outcome.Pending = []*eventsv1.Interaction{{Kind: api.InteractionPlan, Id: ids.New(ids.Long), Text: outcome.Result}}
 	}
 	return outcome, l.turn.Sync(l.tally.text.String())
 }

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/houston/houston/internal/domain/refusal"
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/services/gateway/internal/api/web"
 )
 
@@ -30,11 +30,11 @@ func TestRefusalsKeepTheirMeaning(t *testing.T) {
 	}{
 		{v03, limit, `{"code":-32029,"message":"message limit reached","data":{"code":"message_limit","limit":0,"resetsAt":"2026-07-13T00:00:00.000Z"}}`},
 		{v03, refusal.NoProvider("connect one"), `{"code":-32602,"message":"connect one","data":{"code":"no_provider"}}`},
-		{v03, eventlog.ErrUnavailable, `{"code":-32603,"message":"the log is unavailable, and nothing was stored","data":{"code":"pool_unavailable","retryAfter":1}}`},
-		{v03, eventlog.ErrOutcomeUnknown, `{"code":-32603,"message":"engine unavailable: cannot tell whether the write was stored; retry with the same Idempotency-Key","data":{"code":"engine_unavailable"}}`},
+		{v03, stream.ErrUnavailable, `{"code":-32603,"message":"the log is unavailable, and nothing was stored","data":{"code":"pool_unavailable","retryAfter":1}}`},
+		{v03, stream.ErrOutcomeUnknown, `{"code":-32603,"message":"engine unavailable: cannot tell whether the write was stored; retry with the same Idempotency-Key","data":{"code":"engine_unavailable"}}`},
 		{v03, errors.New("a secret"), `{"code":-32603,"message":"internal error"}`},
 		{v03, lostTask{"T", crowded}, `{"code":-32029,"message":"too many streams` + goesOn + `,"data":{"code":"rate_limited","retryAfter":2,"taskId":"T"}}`},
-		{v03, lostTask{"T", eventlog.ErrUnavailable}, `{"code":-32603,"message":"the log is unavailable` + goesOn + `,"data":{"code":"pool_unavailable","retryAfter":1,"taskId":"T"}}`},
+		{v03, lostTask{"T", stream.ErrUnavailable}, `{"code":-32603,"message":"the log is unavailable` + goesOn + `,"data":{"code":"pool_unavailable","retryAfter":1,"taskId":"T"}}`},
 		{v03, lostTask{"T", context.Canceled}, `{"code":-32603,"message":"the gateway is shutting down or you have lost access` + goesOn + `,"data":{"code":"interrupted","taskId":"T"}}`},
 		{v10, lostTask{"T", refusal.ErrMissionNotFound}, `{"code":-32001,"message":"task not found",` + info + `"TASK_NOT_FOUND","domain":"a2a-protocol.org"}]}`},
 		{v10, lostTask{"T", crowded}, `{"code":-32029,"message":"too many streams` + goesOn + `,` + info + `"RATE_LIMITED","domain":"houston","metadata":{"code":"rate_limited","retryAfter":"2","taskId":"T"}}]}`},

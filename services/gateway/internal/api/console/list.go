@@ -113,7 +113,7 @@ func (l *missionList) agentName() string { return cmp.Or(l.agents[l.agentID].Nam
 func titleOf(mission api.Mission) string { return cmp.Or(mission.Title, "Untitled mission") }
 
 // needs says what a mission waits for, by the kind of interaction.
-var needs = map[string]string{"approval": "Needs approval", "question": "Has a question", "plan_ready": "Has a plan to review"}
+var needs = map[string]string{api.InteractionApproval: "Needs approval", api.InteractionQuestion: "Has a question", api.InteractionPlan: "Has a plan to review"}
 
 func statusOf(m survey.Summary) string {
 	if m.WaitsFor != "" {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/a-h/templ"
 
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/ops/pace"
 	"github.com/houston/houston/internal/text/jsonline"
 	"github.com/houston/houston/services/gateway/internal/api/web"
 )
@@ -122,5 +122,5 @@ func (c *console) followOrg(v *visit) error {
 			fragments = append(fragments, fragmentOf("charts", charts(list)), fragmentOf("missions", missionTable(list)))
 		}
 		return fragments, err
-	}, func() { eventlog.Pause(v.ctx, refreshEvery) })
+	}, func() { pace.Pause(v.ctx, refreshEvery) })
 }

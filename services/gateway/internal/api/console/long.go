@@ -6,6 +6,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/houston/houston/internal/domain/view"
+	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/services/gateway/internal/budget"
 )
 
@@ -59,7 +60,7 @@ func (f *footprint) grow(ctx context.Context, s *story, bytes int) error {
 	for _, e := range s.entries {
 		size += len(e.text) + len(e.args)
 	}
-	for _, step := range s.pending("approval") {
+	for _, step := range s.pending(api.InteractionApproval) {
 		size += len(step.Args)
 	}
 	return budget.Keep(ctx, int64(size-free))

@@ -443,12 +443,12 @@ func pendingCard(path string, told *story) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		if approvals := told.pending("approval"); len(approvals) > 0 {
+		if approvals := told.pending(api.InteractionApproval); len(approvals) > 0 {
 			templ_7745c5c3_Err = approvalForm(path, approvals).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-		} else if len(told.pending("plan_ready")) > 0 {
+		} else if len(told.pending(api.InteractionPlan)) > 0 {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 36, "<form class=\"ask\" method=\"post\" action=\"")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

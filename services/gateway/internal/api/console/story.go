@@ -215,7 +215,7 @@ func (s *story) await(event *eventsv1.Event, pending []*eventsv1.Interaction) {
 	s.asked = map[string]string{}
 	inWords := false
 	for _, step := range pending {
-		if step.GetKind() == "approval" {
+		if step.GetKind() == api.InteractionApproval {
 			s.asked[step.GetId()] = step.GetTool()
 			inWords = inWords || (s.writing != nil && s.writing.kind == kindText && strings.Contains(string(s.writing.text), step.GetId()))
 		}
@@ -225,7 +225,7 @@ func (s *story) await(event *eventsv1.Event, pending []*eventsv1.Interaction) {
 	}
 	s.withdraw(len(s.texts) - 1)
 	for _, step := range pending {
-		if step.GetKind() == "question" {
+		if step.GetKind() == api.InteractionQuestion {
 			s.add(event, kindText, step.GetText())
 		}
 	}

@@ -15,8 +15,8 @@ import (
 	"github.com/houston/houston/internal/domain/deliveries"
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/domain/ids"
-	"github.com/houston/houston/internal/eventlog"
 	"github.com/houston/houston/internal/gen/webhooksv1"
+	"github.com/houston/houston/internal/store"
 	"github.com/houston/houston/internal/testkit/natstest"
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/services/gateway/internal/api/web"
@@ -29,7 +29,7 @@ const defaultPage, resendPage = 100, 100
 // team is an organization whose owner sees two agents, and whose member sees only the first.
 type team struct {
 	t      *testing.T
-	log    *eventlog.Log
+	log    *store.Log
 	router *web.Router
 
 	org, shared, private, memberID string

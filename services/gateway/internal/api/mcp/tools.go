@@ -124,7 +124,7 @@ func (s *surface) present(e exchange, m api.Mission) mission {
 		return mission{Mission: m}
 	}
 	body := `{"input": "the answer"}`
-	if slices.ContainsFunc(m.PendingInteraction.Steps, func(step api.Interaction) bool { return step.Kind == "approval" }) {
+	if slices.ContainsFunc(m.PendingInteraction.Steps, func(step api.Interaction) bool { return step.Kind == api.InteractionApproval }) {
 		body = `{"approvals": [{"id": "a step's id", "approved": true}]}`
 	}
 	return mission{Mission: m, HowToAnswer: fmt.Sprintf(

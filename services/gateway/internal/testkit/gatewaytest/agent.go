@@ -1,11 +1,9 @@
 package gatewaytest
 
 import (
-	"context"
-
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/domain/workspace"
-	"github.com/houston/houston/internal/eventlog"
+	"github.com/houston/houston/internal/store/agentlog"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
@@ -46,7 +44,7 @@ type Turn struct {
 	Lease   events.Lease
 
 	agent Agent
-	state events.State
+	state *agentlog.Fold
 }
 
 // Begin starts a turn, and claims it.
@@ -56,7 +54,7 @@ func (a Agent) Begin(request missions.Request) *Turn {
 	Check(r.Index.Sync(ctx, a.Agent))
 	turn.ID, turn.Lease = turn.Mission.ID, events.Lease{Start: Must(r.Index.State(a.Agent)).Turn.Start, Attempt: 1}
 	command := Must(r.Reader().At(ctx, a.Agent, turn.Lease.Start))
-	turn.Command, turn.state = command.Event.GetStarted(), events.Apply(events.State{}, command)
+	turn.Command, turn.state = command.Event.GetStarted(), r.Log.Agent(a.Agent).FromCommand(command)
 	turn.commit(events.Claim{Start: turn.Lease.Start, Seq: command.Event.GetSeq(), RunnerID: "test"})
 	return turn
 }
@@ -81,7 +79,7 @@ func (t *Turn) Say(texts ...string) {
 // Write stores a file of the workspace.
 func (t *Turn) Write(path, content string) {
 	ctx := t.agent.rig.t.Context()
-	ws := workspace.At(blobs{t.agent}, t.state.Workspace)
+	ws := workspace.At(t.agent.rig.Log.Agent(t.agent.Agent).Files(), t.state.Workspace)
 	Check(ws.Write(ctx, path, []byte(content)))
 	t.commit(events.Progress{Lease: t.Lease, Step: &eventsv1.Event{Body: &eventsv1.Event_FileChanges{FileChanges: Must(ws.Commit(ctx))}}})
 }
@@ -98,20 +96,10 @@ func (t *Turn) End(end events.End) {
 }
 
 func (t *Turn) commit(command events.Command) {
-	Must(t.agent.rig.Log.Commit(t.agent.rig.t.Context(), t.agent.Agent, &t.state, command))
+	Must(t.state.Commit(t.agent.rig.t.Context(), command))
 }
 
 // Approval is a tool's call that waits for a person.
 func Approval(id string) *eventsv1.Interaction {
-	return &eventsv1.Interaction{Kind: "approval", Id: id, Tool: "delete_file"}
-}
-
-type blobs struct{ Agent }
-
-func (b blobs) PutBlob(ctx context.Context, data []byte) (*eventsv1.Blob, error) {
-	return b.rig.Log.PutBlob(ctx, b.Agent.Agent, eventlog.WorkspaceOwner, data)
-}
-
-func (b blobs) GetBlob(ctx context.Context, blob *eventsv1.Blob) ([]byte, error) {
-	return b.rig.Log.GetBlob(ctx, blob)
+	return &eventsv1.Interaction{Kind: api.InteractionApproval, Id: id, Tool: "delete_file"}
 }

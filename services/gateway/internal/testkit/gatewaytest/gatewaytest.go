@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/houston/houston/internal/domain/directory"
-	"github.com/houston/houston/internal/eventlog"
 	"github.com/houston/houston/internal/security/egress"
+	"github.com/houston/houston/internal/store"
 	"github.com/houston/houston/internal/testkit/natstest"
 	"github.com/houston/houston/services/gateway/internal/files"
 	"github.com/houston/houston/services/gateway/internal/follow"
@@ -20,7 +20,7 @@ import (
 // Rig is one gateway's services, and the operator's credentials.
 type Rig struct {
 	Cluster   *natstest.Cluster
-	Log       *eventlog.Log
+	Log       *store.Log
 	Index     *index.Index
 	Directory *directory.Directory
 	Streams   *follow.Service

@@ -1,4 +1,0 @@
-package eventlog
-
-// DeleteEach is what [Stream.Clear] does in a large stream.
-var DeleteEach = (*Stream).deleteEach

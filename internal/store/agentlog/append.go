@@ -1,0 +1,75 @@
+package agentlog
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/houston/houston/internal/domain/ids"
+	"github.com/houston/houston/internal/ops/metrics"
+	"github.com/houston/houston/internal/store/stream"
+	"github.com/houston/houston/pkg/events"
+	"github.com/houston/houston/pkg/events/eventsv1"
+)
+
+// Append stamps an event and stores it if head is still the head of the log. Any other writes, to
+// the same partition, are stored with it or not at all. Errors are [stream.Stream.Append]'s.
+func (l Log) Append(ctx context.Context, head uint64, event *eventsv1.Event, with ...stream.Write) (events.Record, error) {
+	return l.append(ctx, head, event, with, false)
+}
+
+// append, if it insists, sends a write of unknown outcome again until it knows or ctx ends.
+func (l Log) append(ctx context.Context, head uint64, event *eventsv1.Event, with []stream.Write, insist bool) (events.Record, error) {
+	event.OperationId, event.Time = ids.New(ids.Long), timestamppb.Now()
+	data, spilled, err := l.encode(ctx, event)
+	if err == nil && !isUrgent(event) {
+		err = l.Room.ForRunningWork(len(data))
+	}
+	if err != nil {
+		l.Blobs.Drop(ctx, spilled)
+		return events.Record{}, err
+	}
+	writes := append(slices.Clip(with), stream.Write{
+		Subject:     l.Subject(events.KindOf(event).Class),
+		Guard:       l.Guard(),
+		Head:        head,
+		OperationID: event.GetOperationId(),
+		Header:      headersOf(event),
+		Data:        data,
+	})
+	position, err := l.Stream.Append(ctx, writes...)
+	for insist && errors.Is(err, stream.ErrOutcomeUnknown) && ctx.Err() == nil {
+		writes[0].Resent = true
+		position, err = l.Stream.Append(ctx, writes...)
+	}
+	if err == nil {
+		l.reportEnding(ctx, event)
+	} else if !errors.Is(err, stream.ErrOutcomeUnknown) {
+		l.Blobs.Drop(ctx, spilled)
+	}
+	return events.Record{Position: position, Event: event}, err
+}
+
+// isUrgent is also true of the ending of a turn that failed or was canceled.
+func isUrgent(event *eventsv1.Event) bool {
+	return events.KindOf(event).Urgent || (event.GetEnded() != nil && event.GetEnded().GetStatus() != eventsv1.Status_STATUS_COMPLETED)
+}
+
+// reportEnding counts and logs an event that was stored, if it is an ending. Of all who try to end
+// a turn only one stores its ending, so each turn counts once, whichever service that is.
+func (l Log) reportEnding(ctx context.Context, event *eventsv1.Event) {
+	if event.GetEnded() == nil {
+		return
+	}
+	outcome, level := metrics.Outcome(event.GetEnded().GetStatus()), slog.LevelDebug
+	if outcome == "failed" {
+		level = slog.LevelInfo
+	}
+	metrics.TurnsEnded.WithLabelValues(outcome).Inc()
+	// Not the cause of a failure, which may quote a user.
+	slog.LogAttrs(ctx, level, "a turn ended", slog.String("mission", event.GetMissionId()),
+		slog.Uint64("turn", uint64(event.GetTurn())), slog.String("agent", l.ID), slog.String("outcome", outcome))
+}

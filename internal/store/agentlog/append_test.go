@@ -1,0 +1,168 @@
+package agentlog_test
+
+import (
+	"errors"
+	"os"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/houston/houston/internal/domain/ids"
+	"github.com/houston/houston/internal/store"
+	"github.com/houston/houston/internal/store/layout"
+	"github.com/houston/houston/internal/store/stream"
+	"github.com/houston/houston/internal/testkit/logtest"
+	"github.com/houston/houston/internal/testkit/natstest"
+	"github.com/houston/houston/pkg/events"
+)
+
+// The writers use different classes, so only the one spelling of the guard keeps them apart.
+func TestOneOfManyRacingAppendsWins(t *testing.T) {
+	natstest.OneAndThree(t, func(t *testing.T, cluster *natstest.Cluster) {
+		logs := []*store.Log{cluster.Log(), cluster.Log(), cluster.Log()}
+		for range 10 {
+			w := logtest.Claimed(t, logs[0], "race")
+			var wins atomic.Int32
+			var racers sync.WaitGroup
+			for i := range 12 {
+				event, _ := events.Decide(w.State, []events.Command{w.Text("x"), events.End{Lease: w.Lease}}[i%2])
+				racers.Go(func() {
+					if _, err := logs[i%3].Agent(w.Log.Agent).Append(t.Context(), w.Head, event); err == nil {
+						wins.Add(1)
+					} else if !errors.Is(err, stream.ErrConflict) {
+						t.Error(err)
+					}
+				})
+			}
+			racers.Wait()
+			if records := logtest.Stored(t, logs[0], w.Log.Agent); wins.Load() != 1 || len(records) != 3 {
+				t.Fatalf("%d appends won, and the log has %d events", wins.Load(), len(records))
+			}
+		}
+	})
+}
+
+func TestBatchHoldsOneWritePerAgent(t *testing.T) {
+	natstest.OneAndThree(t, func(t *testing.T, cluster *natstest.Cluster) {
+		log, agent := cluster.Log(), logtest.NewAgent()
+		event, _ := events.Decide(events.State{}, logtest.Start("twice"))
+		twin := stream.Write{Subject: agent.Subject(events.ClassCommand), Guard: agent.Guard(), OperationID: "twin"}
+		if _, err := log.Agent(agent).Append(t.Context(), 0, event, twin); err == nil || len(logtest.Stored(t, log, agent)) != 0 {
+			t.Fatalf("a batch with two writes under one guard gave %v", err)
+		}
+	})
+}
+
+func TestBatchIsStoredWholeOrNotAtAll(t *testing.T) {
+	natstest.OneAndThree(t, func(t *testing.T, cluster *natstest.Cluster) {
+		log, first, second := cluster.Log(), logtest.NewAgent(), logtest.NewAgent()
+		subject := layout.CountSubject(0, first.Org)
+		appendCounted := func(agent events.Agent, countHead uint64) (events.Record, error) {
+			event, _ := events.Decide(events.State{}, logtest.Start("counted"))
+			return log.Agent(agent).Append(t.Context(), 0, event, stream.Write{Subject: subject, Guard: subject, Head: countHead, OperationID: ids.New(ids.Long)})
+		}
+		record, err := appendCounted(first, 0)
+		if err != nil || record.Position != 2 {
+			t.Fatalf("got position %d, %v", record.Position, err)
+		}
+		if _, err := appendCounted(second, 0); !errors.Is(err, stream.ErrConflict) || len(logtest.Stored(t, log, second)) != 0 {
+			t.Errorf("with a stale count: %v", err)
+		}
+		if _, err := appendCounted(first, 1); !errors.Is(err, stream.ErrConflict) {
+			t.Errorf("with a stale head: %v", err)
+		}
+		if count, err := log.Partition(0).Last(t.Context(), subject); err != nil || count.Position != 1 {
+			t.Errorf("the count is at %d, %v", count.Position, err)
+		}
+	})
+}
+
+func TestTakeoverFencesTheHolder(t *testing.T) {
+	natstest.OneAndThree(t, func(t *testing.T, cluster *natstest.Cluster) {
+		log := cluster.Log()
+		old := logtest.Claimed(t, log, "fence")
+		successor := *old
+		successor.Fold = old.Log.From(old.State)
+		successor.Must(events.Claim{Start: old.Lease.Start, Seq: old.Turn.Seq, RunnerID: "second"})
+		for _, command := range []events.Command{old.Text("late"), events.End{Lease: old.Lease}} {
+			if _, err := old.Commit(t.Context(), command); !errors.Is(err, events.ErrFenced) {
+				t.Errorf("%T: got %v", command, err)
+			}
+		}
+		if records := logtest.Stored(t, log, old.Log.Agent); len(records) != 3 {
+			t.Errorf("the log is %v", records)
+		}
+	})
+}
+
+func TestCommitsOutlastTheLossOfTheLeader(t *testing.T) {
+	t.Parallel()
+	cluster := natstest.Start(t, 3)
+	log := cluster.Log()
+	w := logtest.Claimed(t, log, "election")
+	var stopping sync.WaitGroup
+	var want strings.Builder
+	leader := cluster.Leader("HOUSTON_LOG_0")
+	stopping.Go(func() { cluster.Stop(leader) })
+	for range 50 {
+		want.WriteString(w.Must(w.Text(ids.New(2))).Event.GetText())
+	}
+	stopping.Wait()
+	want.WriteString(w.Must(w.Text("end")).Event.GetText())
+	var got strings.Builder
+	for _, record := range logtest.Stored(t, log, w.Log.Agent) {
+		got.WriteString(record.Event.GetText())
+	}
+	if got.String() != want.String() {
+		t.Fatalf("stored %s\nwrote  %s", &got, &want)
+	}
+}
+
+// Enough writers to be grouped, of which some share a guard and some have a stale one.
+func TestGroupedWritesKeepTheirOwnGuards(t *testing.T) {
+	natstest.OneAndThree(t, func(t *testing.T, cluster *natstest.Cluster) {
+		log := cluster.Log()
+		agents, wins := make([]events.Agent, 60), make([]atomic.Int32, 60)
+		begin := make(chan struct{})
+		var writers sync.WaitGroup
+		for i := range agents {
+			agents[i] = logtest.NewAgent()
+			first, _ := events.Decide(events.State{}, logtest.Start("first"))
+			current, err := log.Agent(agents[i]).Append(t.Context(), 0, first)
+			if err != nil {
+				t.Fatal(err)
+			}
+			for _, head := range []uint64{current.Position, current.Position, current.Position, 0} {
+				writers.Go(func() {
+					event, _ := events.Decide(events.State{}, logtest.Start("crowd"))
+					<-begin
+					record, err := log.Agent(agents[i]).Append(t.Context(), head, event)
+					if errors.Is(err, stream.ErrConflict) {
+						return
+					}
+					wins[i].Add(1)
+					if found, readErr := log.Agent(agents[i]).At(t.Context(), record.Position); found.Event.GetMissionId() != event.GetMissionId() {
+						t.Errorf("told position %d (%v), which has %v (%v)", record.Position, err, found.Event, readErr)
+					}
+				})
+			}
+		}
+		close(begin)
+		writers.Wait()
+		batched := false
+		for i, agent := range agents {
+			last, err := log.Partition(0).Last(t.Context(), agent.Guard())
+			if batched = batched || last.Header.Get("Nats-Batch-Id") != ""; err != nil || wins[i].Load() != 1 || len(logtest.Stored(t, log, agent)) != 2 {
+				t.Fatalf("%d of an agent's writes won (%v)", wins[i].Load(), err)
+			}
+		}
+		if !batched && len(cluster.Servers) == 1 {
+			t.Error("no write was grouped")
+		}
+		// A cluster's writes are grouped only by force, and the linker ignores an -X that names nothing.
+		if !batched && os.Getenv("HOUSTON_TEST_GROUPED") != "" {
+			t.Error("group commit is not forced: check the -X in mk/bench.mk")
+		}
+	})
+}

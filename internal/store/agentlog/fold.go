@@ -1,0 +1,116 @@
+package agentlog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/houston/houston/internal/ops/pace"
+	"github.com/houston/houston/internal/store/stream"
+	"github.com/houston/houston/pkg/events"
+)
+
+// ErrHeadGone says that the leader lacks an event that was read before: it is a deposed leader,
+// or the agent's log was purged.
+var ErrHeadGone = errors.New("the agent's log ends before what was already read")
+
+// Fold is an agent's state as far as one reader has come, and the only way to move a state along
+// the log. It begins at a command, which holds all that came before it, or at an index's state.
+type Fold struct {
+	events.State
+	log Log
+}
+
+// From begins at a state that the log once had.
+func (l Log) From(state events.State) *Fold { return &Fold{State: state, log: l} }
+
+// FromCommand begins where a turn does.
+func (l Log) FromCommand(command events.Record) *Fold {
+	return l.From(events.Apply(events.State{}, command))
+}
+
+// CatchUp applies all that the leader has after the state, and shows each record to see, which
+// may be nil. It stops early at the end of the turn that was running, if one was.
+func (f *Fold) CatchUp(ctx context.Context, see func(events.Record)) error {
+	head, err := f.log.Head(ctx)
+	if err != nil {
+		return err
+	} else if head.Position < f.Head {
+		return fmt.Errorf("%w: %w", stream.ErrUnavailable, ErrHeadGone)
+	}
+	turn := f.Turn.Start
+	for record, err := range f.log.Read(ctx, f.Head, head.Position) {
+		if err != nil {
+			return err
+		}
+		f.State = events.Apply(f.State, record)
+		if see != nil {
+			see(record)
+		}
+		if turn != 0 && f.Turn.Start != turn {
+			break
+		}
+	}
+	return nil
+}
+
+// SkipProgress moves an index's state to the head without reading what lies between, which a busy
+// turn would outrun. It returns [stream.ErrConflict] if that is more than progress.
+func (f *Fold) SkipProgress(ctx context.Context) error {
+	head, err := f.log.Head(ctx)
+	if err != nil || head.Position <= f.Head {
+		return err
+	}
+	event := Outline(head).Event
+	anchor := event.GetAnchor()
+	if anchor == 0 {
+		if anchor, err = f.log.Anchor(ctx); err != nil {
+			return err
+		}
+	}
+	if anchor != f.Head {
+		return stream.ErrConflict
+	}
+	f.Head, f.Number = head.Position, max(f.Number, event.GetNumber())
+	return nil
+}
+
+// Try decides a command, appends its event with any other writes, and applies it. Its errors are
+// the rules' refusals and those of [Log.Append].
+func (f *Fold) Try(ctx context.Context, command events.Command, with ...stream.Write) (events.Record, error) {
+	return f.try(ctx, command, with, false)
+}
+
+func (f *Fold) try(ctx context.Context, command events.Command, with []stream.Write, insist bool) (events.Record, error) {
+	event, err := events.Decide(f.State, command)
+	if err != nil {
+		return events.Record{}, err
+	}
+	record, err := f.log.append(ctx, f.Head, event, with, insist)
+	if err != nil {
+		return events.Record{}, err
+	}
+	f.State = events.Apply(f.State, record)
+	return record, nil
+}
+
+// Commit is [Fold.Try] that catches up after a conflict, and decides again. It waits out an outage
+// for as long as ctx lasts, so it returns only the rules' refusals, or the last failure once ctx has ended.
+func (f *Fold) Commit(ctx context.Context, command events.Command) (events.Record, error) {
+	for {
+		record, err := f.try(ctx, command, nil, true)
+		if err == nil {
+			return record, nil
+		}
+		if errors.Is(err, stream.ErrConflict) {
+			before := f.Head
+			if err = f.CatchUp(ctx, nil); err == nil && f.Head == before {
+				// A deposed leader has not seen what the write ran into.
+				err = fmt.Errorf("%w: a conflict with an event that cannot be read yet", stream.ErrUnavailable)
+			}
+		}
+		if err != nil && (!errors.Is(err, stream.ErrUnavailable) || !pace.Pause(ctx, stream.Patience/50)) {
+			return events.Record{}, err
+		}
+	}
+}

@@ -1,0 +1,3 @@
+package damage
+
+var AuditOnce = (*Watcher).audit

@@ -1,0 +1,3 @@
+package jobs
+
+var FirstDropped, RewindTo = firstDropped, rewindTo

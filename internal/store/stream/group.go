@@ -1,0 +1,128 @@
+package stream
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+)
+
+// Group commit. A single server syncs each message before it reads the next, so under load the
+// writes of different agents are sent as one atomic batch, which it syncs once. Each write keeps
+// its own guard, and is acknowledged only when the batch is on disk. A cluster needs none of
+// this, since Raft groups its writes.
+const (
+	// groupFrom is how many writes must be under way for a batch to beat single writes: the
+	// server stages each batch in a file of its own.
+	groupFrom = 12
+	// A stock server takes batches of up to 1,000 messages.
+	groupWrites = 500
+	groupBytes  = 4 << 20
+)
+
+// groupCommit, set to "always" by the linker's -X, makes tests take this path for every write.
+var groupCommit string
+
+type group struct {
+	// underWay counts the calls of publish, queued or sent.
+	underWay atomic.Int32
+
+	mu       sync.Mutex
+	queue    []*member
+	flushing bool
+}
+
+// member is one call's writes, which stay together.
+type member struct {
+	writes []Write
+	// taken is set by whoever comes first: the sender, or the caller giving up.
+	taken    atomic.Bool
+	done     chan struct{}
+	position uint64
+	err      error
+}
+
+// publish sends the writes once: by themselves, or in a batch with others'.
+func (s *Stream) publish(ctx context.Context, writes []Write) (uint64, error) {
+	if s.SyncSubject == "" {
+		return s.send(ctx, writes)
+	}
+	g := &s.group
+	defer g.underWay.Add(-1)
+	if crowd := g.underWay.Add(1); groupCommit != "always" && (crowd < groupFrom || s.Conn.ConnectedClusterName() != "") {
+		return s.send(ctx, writes)
+	}
+
+	m := &member{writes: writes, done: make(chan struct{})}
+	g.mu.Lock()
+	if g.queue = append(g.queue, m); !g.flushing {
+		g.flushing = true
+		go s.flush()
+	}
+	g.mu.Unlock()
+	select {
+	case <-m.done:
+		return m.position, m.err
+	case <-ctx.Done():
+		if m.taken.CompareAndSwap(false, true) {
+			return 0, fmt.Errorf("%w: %w", errNotSent, ctx.Err())
+		}
+		return 0, ctx.Err()
+	}
+}
+
+// flush sends one batch at a time, while the next gathers.
+func (s *Stream) flush() {
+	for batch := s.group.take(); batch != nil; batch = s.group.take() {
+		s.commit(batch)
+	}
+}
+
+// take removes the next batch from the queue. A member whose guard is already in it waits for a
+// later one: the server checks all of a batch's guards first, and so would store both.
+func (g *group) take() (batch []*member) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	var later []*member
+	guards, bytes := make(map[string]bool, len(g.queue)), 0
+	for _, m := range g.queue {
+		fits := len(guards)+len(m.writes) <= groupWrites && bytes < groupBytes
+		for _, write := range m.writes {
+			fits = fits && !guards[write.Guard]
+		}
+		if !fits && batch != nil {
+			later = append(later, m)
+		} else if m.taken.CompareAndSwap(false, true) {
+			batch = append(batch, m)
+			for _, write := range m.writes {
+				guards[write.Guard], bytes = true, bytes+len(write.Data)
+			}
+		}
+	}
+	g.queue, g.flushing = later, batch != nil
+	return batch
+}
+
+// commit sends a batch. One stale guard fails all of it, and the server does not say which, so a
+// refused batch is halved until each member has an answer of its own.
+func (s *Stream) commit(batch []*member) {
+	var writes []Write
+	for _, m := range batch {
+		writes = append(writes, m.writes...)
+	}
+	position, err := s.send(context.Background(), writes)
+	if len(batch) > 1 && (RefusedWith(err, codeWrongHead) || turnedAway(err)) {
+		s.commit(batch[:len(batch)/2])
+		s.commit(batch[len(batch)/2:])
+		return
+	}
+	// A batch has consecutive positions, and its acknowledgement names the last.
+	following := len(writes)
+	for _, m := range batch {
+		if following -= len(m.writes); err == nil {
+			m.position = position - uint64(following)
+		}
+		m.err = err
+		close(m.done)
+	}
+}

@@ -1,0 +1,117 @@
+// Package turn takes one turn from its command to its ending: it claims it or takes it over, holds
+// it while a runtime works, and stores what that runtime writes.
+package turn
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/houston/houston/internal/store"
+	"github.com/houston/houston/internal/store/agentlog"
+	"github.com/houston/houston/internal/store/holder"
+	"github.com/houston/houston/internal/store/jobs"
+	"github.com/houston/houston/pkg/events"
+	"github.com/houston/houston/pkg/events/eventsv1"
+	"github.com/houston/houston/pkg/runtimes"
+)
+
+// Runner is what the turns of one runner share.
+type Runner struct {
+	ID  string
+	Log *store.Log
+	// RuntimeFor fails with what this runner lacks for a turn.
+	RuntimeFor func(*eventsv1.Started) (runtimes.Runtime, error)
+	// Lease is how long a holder may be silent before others ask whether it lives.
+	Lease time.Duration
+	// MaxHistory bounds, in bytes, the earlier turns that one turn holds in memory.
+	MaxHistory int
+
+	// Shutdown has three stages: Draining closes, then Work ends with [ErrShutdown], then Life ends.
+	Draining   <-chan struct{}
+	Work, Life context.Context
+
+	disturbed atomic.Pointer[time.Time]
+}
+
+// Disturb notes that NATS has just done something that makes live runners look dead.
+func (r *Runner) Disturb() { r.disturbed.Store(new(time.Now())) }
+
+// Handle sees one delivery of a command through. Whenever it lets the job lapse, the command is
+// delivered again after a lease, which is how every failure here is recovered.
+func (r *Runner) Handle(job jobs.Job) jobs.Answer {
+	agent, _, _ := events.ParseSubject(job.Subject)
+	log := r.Log.Agent(agent)
+	command, err := agentlog.Decode(r.Work, log.Blobs, job.Message)
+	if err != nil {
+		return jobs.Lapse
+	} else if command.Event.GetStarted() == nil {
+		return jobs.Done
+	}
+	t := &turn{runner: r, log: log, command: command, state: log.FromCommand(command)}
+	defer t.endAtLoss()()
+	// On a first delivery the claim's guard alone shows that nothing followed the command.
+	if job.Deliveries > 1 {
+		if answer, free := t.mayTakeOver(); !free {
+			return answer
+		}
+	}
+	if answer, whole := t.logIsWhole(); !whole {
+		return answer
+	}
+
+	var next events.Command = events.Claim{Start: command.Position, Seq: t.state.Turn.Seq, RunnerID: r.ID}
+	runtime, lacking := r.RuntimeFor(command.Event.GetStarted())
+	select {
+	case <-r.Draining:
+		return jobs.Later(0)
+	default:
+	}
+	if lacking != nil && !command.Unreadable { // The line has waited in vain for a runner that has it.
+		next = events.End{Lease: events.Lease{Start: command.Position}, Status: eventsv1.Status_STATUS_FAILED, Error: lacking.Error()}
+	}
+
+	// Listen first, so that nobody finds the claim in the log and no one to answer for it.
+	questions := make(chan *nats.Msg, 16)
+	subscription, err := r.Log.Conn.ChanSubscribe(holder.Subject(agent, command.Position), questions)
+	if err != nil {
+		return jobs.Lapse
+	}
+	defer func() { _ = subscription.Unsubscribe() }()
+
+	displaced := t.state.Turn.Holder
+	stored, err := t.state.Commit(r.Work, next)
+	if errors.Is(err, events.ErrEnded) || stored.Event.GetEnded() != nil {
+		return jobs.Done
+	} else if err != nil {
+		return jobs.Lapse
+	}
+	t.lease = events.Lease{Start: command.Position, Attempt: stored.Event.GetAttempt()}
+	t.reportClaim(displaced)
+	return t.hold(job, runtime, questions)
+}
+
+// mayTakeOver reads what became of a turn whose command was delivered before, and reports
+// whether it is still running with nobody to run it. If not, it gives the job's answer.
+func (t *turn) mayTakeOver() (jobs.Answer, bool) {
+	r := t.runner
+	if err := t.state.CatchUp(r.Work, t.recall); err != nil {
+		return jobs.Lapse, false
+	}
+	running := t.state.Turn
+	if running.Start != t.command.Position {
+		return jobs.Done, false
+	} else if running.Holder == "" {
+		return jobs.Lapse, true
+	}
+	alive, err := holder.Alive(r.Work, r.Log.Conn, t.log.Agent, events.Lease{Start: running.Start, Attempt: running.Attempt})
+	if alive || err != nil {
+		return jobs.Lapse, false
+	}
+	// The holder may only be reconnecting.
+	unsettled := r.Lease - time.Since(*r.disturbed.Load())
+	return jobs.Later(unsettled), unsettled <= 0
+}

@@ -1,0 +1,45 @@
+package turn
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/houston/houston/internal/store/damage"
+	"github.com/houston/houston/internal/store/jobs"
+	"github.com/houston/houston/pkg/events"
+)
+
+// logIsWhole reports whether the log can be believed about what a turn has done so far. If events
+// were lost while it was open, its claim or a tool's intent may be among them, and so it fails.
+func (t *turn) logIsWhole() (jobs.Answer, bool) {
+	r := t.runner
+	lost, err := r.Log.Damage.LostAfter(r.Work, t.log.Partition, t.command.Position)
+	if err != nil {
+		return jobs.Lapse, false
+	}
+	if lost || t.skips {
+		if t.log.Abandon(r.Work, t.command.Position, events.CauseLoss) != nil {
+			return jobs.Lapse, false
+		}
+		return jobs.Done, false
+	}
+	// Only the runner that made a claim may know that it is gone, and it may still be reconnecting.
+	restarted := r.Log.Damage.Restarted()
+	unsettled := r.Lease - time.Since(restarted)
+	return jobs.Later(unsettled), unsettled <= 0 || !t.command.Event.GetTime().AsTime().Before(restarted)
+}
+
+// endAtLoss ends the turn's life at the next loss. The guard cannot fence it then: the head that it
+// knows may be gone, or be another event's position.
+func (t *turn) endAtLoss() (release func()) {
+	life, end := context.WithCancelCause(t.runner.Life)
+	next := t.runner.Log.Damage.NextLoss(t.log.Partition)
+	t.life = life
+	stop := context.AfterFunc(next, func() {
+		if loss, _ := errors.AsType[damage.Loss](context.Cause(next)); loss.UnreadableFrom == 0 || t.command.Position < loss.Before {
+			end(loss)
+		}
+	})
+	return func() { stop(); end(nil) }
+}

@@ -1,0 +1,126 @@
+package turn
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/houston/houston/internal/ops/pace"
+	"github.com/houston/houston/internal/store/agentlog"
+	"github.com/houston/houston/internal/store/stream"
+	"github.com/houston/houston/pkg/events"
+	"github.com/houston/houston/pkg/events/eventsv1"
+	"github.com/houston/houston/pkg/runtimes"
+)
+
+// turn is one attempt at a turn. It implements [runtimes.Turn].
+type turn struct {
+	runner   *Runner
+	log      agentlog.Log
+	command  events.Record
+	lease    events.Lease
+	recorded []*eventsv1.Event
+
+	// skips says that an earlier attempt stored an event that could not be recalled.
+	skips    bool
+	recalled uint32
+
+	// life bounds the writes that must outlast the work.
+	life context.Context
+	// ctx ends, with the cause, when the work must stop.
+	ctx  context.Context
+	stop context.CancelCauseFunc
+	// confirmed is when the log last showed that the lease was good.
+	confirmed atomic.Pointer[time.Time]
+	returned  atomic.Bool
+
+	// writing orders the appends, and guards state and shown.
+	writing sync.Mutex
+	state   *agentlog.Fold
+	shown   shown
+	output  output
+}
+
+// recall takes in an event of an earlier attempt.
+func (t *turn) recall(record events.Record) {
+	if event := record.Event; event.GetMissionId() == t.command.Event.GetMissionId() {
+		t.recalled++
+		t.skips = t.skips || event.GetSeq() > t.command.Event.GetSeq()+t.recalled
+	}
+	t.shown.apply(record.Event)
+	if events.KindOf(record.Event).Role == events.RoleStep {
+		t.recorded = append(t.recorded, record.Event)
+	}
+}
+
+func (t *turn) Info() runtimes.Info {
+	return runtimes.Info{
+		OrgID: t.log.Org, AgentID: t.log.ID, MissionID: t.command.Event.GetMissionId(),
+		Turn: int(t.command.Event.GetTurn()), Attempt: int(t.lease.Attempt), Command: t.command.Event.GetStarted(),
+	}
+}
+
+func (t *turn) Recorded() []*eventsv1.Event { return t.recorded }
+
+func (t *turn) Draining() <-chan struct{} { return t.runner.Draining }
+
+func (t *turn) Record(step *eventsv1.Event) error {
+	t.writing.Lock()
+	defer t.writing.Unlock()
+	err := t.flush(true)
+	reply := step.GetReply()
+	if reply.GetUsage() == nil {
+		return cmp.Or(err, t.append(step))
+	}
+	if t.ctx.Err() != nil {
+		step = &eventsv1.Event{Body: &eventsv1.Event_Reply{Reply: &eventsv1.Reply{
+			Kind: reply.GetKind(), Provider: reply.GetProvider(), Model: reply.GetModel(), Usage: reply.GetUsage(), Duration: reply.GetDuration(),
+		}}}
+	}
+	// Tokens were spent whatever has stopped the turn, so that does not cut this write short.
+	return cmp.Or(t.appendWithin(t.life, step), context.Cause(t.ctx))
+}
+
+// append stores one event, with writing held. Any failure stops the turn.
+func (t *turn) append(step *eventsv1.Event) error {
+	if t.ctx.Err() != nil {
+		return context.Cause(t.ctx)
+	}
+	return t.appendWithin(t.ctx, step)
+}
+
+func (t *turn) appendWithin(ctx context.Context, step *eventsv1.Event) error {
+	record, err := t.state.Commit(ctx, events.Progress{Lease: t.lease, Step: step})
+	if err == nil && record.Event.GetEnded() != nil {
+		err = events.ErrEnded
+	}
+	if err != nil {
+		t.stop(err)
+		return context.Cause(t.ctx)
+	}
+	t.confirm()
+	t.shown.apply(record.Event)
+	t.reportUsage(record.Event.GetReply())
+	return nil
+}
+
+func (t *turn) PutBlob(ctx context.Context, data []byte) (*eventsv1.Blob, error) {
+	return despiteOutage(ctx, func() (*eventsv1.Blob, error) { return t.log.Files().PutBlob(ctx, data) })
+}
+
+func (t *turn) GetBlob(ctx context.Context, blob *eventsv1.Blob) ([]byte, error) {
+	return despiteOutage(ctx, func() ([]byte, error) { return t.log.Files().GetBlob(ctx, blob) })
+}
+
+// despiteOutage waits for NATS, since an outage must delay a mission and not fail it.
+func despiteOutage[T any](ctx context.Context, operation func() (T, error)) (T, error) {
+	for {
+		value, err := operation()
+		if !errors.Is(err, stream.ErrUnavailable) || !pace.Pause(ctx, 100*time.Millisecond) {
+			return value, err
+		}
+	}
+}
