@@ -14,6 +14,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/houston/houston/internal/domain/ids"
+	"github.com/houston/houston/internal/store"
 	"github.com/houston/houston/internal/store/agentlog"
 	"github.com/houston/houston/internal/store/jobs"
 	"github.com/houston/houston/pkg/events"
@@ -149,7 +150,7 @@ func (s *filled) write(ctx context.Context) error {
 			state := log.Agent(agent).From(events.State{})
 			var path string
 			for n := i; n < s.missions; n += len(s.agents) {
-				id, err := writeMission(ctx, state)
+				id, err := writeMission(ctx, agent, state)
 				if path = "/v1/agents/" + agent.ID + "/missions/" + id; err != nil {
 					return err
 				}
@@ -171,7 +172,7 @@ func (s *filled) write(ctx context.Context) error {
 }
 
 // writeMission stores the eight events of the five-step workload.
-func writeMission(ctx context.Context, state *agentlog.Fold) (id string, err error) {
+func writeMission(ctx context.Context, agent events.Agent, state *agentlog.Fold) (id string, err error) {
 	commit := func(command events.Command) {
 		if err == nil {
 			_, err = state.Commit(ctx, command)

@@ -28,15 +28,16 @@ const (
 // sideReads bounds the parallel reads of all requests together. None of them waits for a client.
 var sideReads = semaphore.NewWeighted(4 * parallelReads)
 
-// Missions reads the missions of some rows, each only as it is reached.
-func (r *Reader) Missions(ctx context.Context, agent events.Agent, rows []index.Mission) (iter.Seq2[api.Mission, error], error) {
-	messages, err := r.latestMessages(ctx, agent, rows)
+// Missions reads the missions of some rows, of any agents in a partition, each only as it is reached.
+func (r *Reader) Missions(ctx context.Context, partition int, rows []index.Mission) (iter.Seq2[api.Mission, error], error) {
+	messages, err := r.latestMessages(ctx, partition, rows)
 	return func(yield func(api.Mission, error) bool) {
 		for message, err := range messages {
 			var record events.Record
 			if err == nil {
 				record, err = r.Decode(ctx, message)
 			}
+			agent, _, _ := events.ParseSubject(message.Subject)
 			if !yield(view.Mission(agent.ID, record.Event), err) || err != nil {
 				return
 			}
@@ -46,7 +47,7 @@ func (r *Reader) Missions(ctx context.Context, agent events.Agent, rows []index.
 
 // Reserve says how many of the rows make a page, and waits for the memory to hold them all.
 func (r *Reader) Reserve(ctx context.Context, agent events.Agent, rows []index.Mission) (taken int, err error) {
-	messages, err := r.latestMessages(ctx, agent, rows)
+	messages, err := r.latestMessages(ctx, agent.Partition, rows)
 	if err != nil {
 		return 0, err
 	}
@@ -65,8 +66,8 @@ func (r *Reader) Reserve(ctx context.Context, agent events.Agent, rows []index.M
 
 // latestMessages gives the latest message of each mission that is still stored, in order.
 // It reads ahead only as much as a request may hold for free.
-func (r *Reader) latestMessages(ctx context.Context, agent events.Agent, rows []index.Mission) (iter.Seq2[stream.Message, error], error) {
-	ahead, err := r.readAhead(ctx, agent, rows, parallelReads)
+func (r *Reader) latestMessages(ctx context.Context, partition int, rows []index.Mission) (iter.Seq2[stream.Message, error], error) {
+	ahead, err := r.readAhead(ctx, partition, rows, parallelReads)
 	return func(yield func(stream.Message, error) bool) {
 		for len(ahead) > 0 {
 			for _, message := range ahead {
@@ -76,7 +77,7 @@ func (r *Reader) latestMessages(ctx context.Context, agent events.Agent, rows []
 			}
 			rows = rows[len(ahead):]
 			var err error
-			if ahead, err = r.readAhead(ctx, agent, rows, min(len(ahead), parallelReads)); err != nil {
+			if ahead, err = r.readAhead(ctx, partition, rows, min(len(ahead), parallelReads)); err != nil {
 				yield(stream.Message{}, err)
 			}
 		}
@@ -84,11 +85,11 @@ func (r *Reader) latestMessages(ctx context.Context, agent events.Agent, rows []
 }
 
 // readAhead returns the latest messages of the first few rows. An erased mission has an empty one.
-func (r *Reader) readAhead(ctx context.Context, agent events.Agent, rows []index.Mission, width int) (ahead []stream.Message, err error) {
+func (r *Reader) readAhead(ctx context.Context, partition int, rows []index.Mission, width int) (ahead []stream.Message, err error) {
 	for size := 0; len(ahead) < len(rows); width = min(2*width, parallelReads) {
 		next := make([]stream.Message, min(width, len(rows)-len(ahead)))
 		err := inParallel(ctx, len(next), func(ctx context.Context, i int) (err error) {
-			if next[i], err = r.log.Agent(agent).Message(ctx, rows[len(ahead)+i].Latest()); errors.Is(err, stream.ErrNotFound) {
+			if next[i], err = r.log.Partition(partition).At(ctx, rows[len(ahead)+i].Latest()); errors.Is(err, stream.ErrNotFound) {
 				return nil
 			}
 			return err

@@ -18,7 +18,7 @@ func TestMissionsComeInOrderAcrossReadsAhead(t *testing.T) {
 	for i := range 20 {
 		want = append(want, agent.Run("x"+strings.Repeat("x", i%3*budget.Free/8)))
 	}
-	for mission, err := range rig.Must(r.Reader().Missions(t.Context(), agent.Agent, rowsOf(t, r, agent, want...))) {
+	for mission, err := range rig.Must(r.Reader().Missions(t.Context(), agent.Partition, rowsOf(t, r, agent, want...))) {
 		got = append(got, rig.Must(mission, err).ID)
 	}
 	if !slices.Equal(got, want) {

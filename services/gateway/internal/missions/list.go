@@ -59,7 +59,7 @@ func (s *Service) List(ctx context.Context, caller directory.Caller, agentID str
 		rows = rows[:limit]
 		page.NextCursor = s.cursor(agent.Log, rows[limit-1].Turns[0].Start)
 	}
-	page.Missions, err = s.read.Missions(ctx, agent.Log, rows)
+	page.Missions, err = s.read.Missions(ctx, agent.Log.Partition, rows)
 	return page, err
 }
 

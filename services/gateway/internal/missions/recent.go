@@ -61,7 +61,7 @@ func (s *Service) Recent(ctx context.Context, caller directory.Caller, agentID s
 	if err != nil {
 		return RecentPage{}, err
 	}
-	missions, err := s.read.Missions(budget.Prepaid(ctx), agent.Log, rows[:taken])
+	missions, err := s.read.Missions(budget.Prepaid(ctx), agent.Log.Partition, rows[:taken])
 	if err != nil {
 		return RecentPage{}, err
 	}

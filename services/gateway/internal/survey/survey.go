@@ -101,7 +101,7 @@ func (s *Service) Missions(ctx context.Context, agents []Activity, query *Query)
 		}
 	}
 	defer budget.Release(ctx)
-	missions, err := s.read.Missions(ctx, rows[0].agent, unread)
+	missions, err := s.read.Missions(ctx, rows[0].agent.Partition, unread)
 	if err != nil {
 		return nil, err
 	}
@@ -125,7 +125,7 @@ func (s *Service) Missions(ctx context.Context, agents []Activity, query *Query)
 
 func summarize(row surveyed, mission api.Mission) Summary {
 	summary := Summary{Position: row.Turns[0].Start, Mission: api.Mission{
-		ID: mission.ID, AgentSlug: row.agent.ID, Status: mission.Status, Turn: mission.Turn, Usage: mission.Usage,
+		ID: mission.ID, AgentSlug: mission.AgentSlug, Status: mission.Status, Turn: mission.Turn, Usage: mission.Usage,
 		CreatedAt: mission.CreatedAt, CompletedAt: mission.CompletedAt,
 		// By way of runes, a copy that does not keep a large text alive.
 		Title: string([]rune(view.Clip(mission.Title, titleLength))),
