@@ -76,7 +76,7 @@ func (l *loop) askSummary(ctx context.Context, record string) (string, error) {
 	if window := l.window(); window <= smallWindow {
 		request.MaxOutputTokens = min(cmp.Or(request.MaxOutputTokens, window), window/4)
 	}
-	reply, err := l.call(ctx, request, expect(expectation{}, estimateRequest(request)), unshown{l.output})
+	reply, err := l.call(ctx, request, expect(expectation{}, estimateRequest(request)), nil)
 	summary := reply.GetText()
 	// A model that rambles, only thinks or declines would do so each time, and the conversation could never go on.
 	if failure, ok := failedFor(err, provider.TokenLimit, provider.Refusal); ok {

@@ -78,7 +78,7 @@ func TestInteropLLMock(t *testing.T) {
 			wantError(t, err, "token limit")
 		})
 		t.Run("tools", func(t *testing.T) {
-			client, sink := runtime.connections["good"].client, &meter{outlet: &output{turn: runtimetest.New(nil)}}
+			client, sink := runtime.connections["good"].client, &meter{total: new(int)}
 			request := provider.Request{
 				Model:    "m",
 				Tools:    []provider.Tool{{Name: "weather", Description: "Tells the weather.", Schema: json.RawMessage(`{"type":"object"}`)}},

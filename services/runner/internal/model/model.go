@@ -46,8 +46,9 @@ type loop struct {
 	request      provider.Request
 	transcript   *transcript
 	tally        tally
-	output       *output
 	firstBackoff time.Duration
+	// output is the bytes that the model has written, in all steps and tries.
+	output int
 	// told is the window that the server says it has, or 0.
 	told int
 }
@@ -67,7 +68,7 @@ func (r *Runtime) begin(ctx context.Context, turn runtimes.Turn) (*loop, error) 
 	if err != nil {
 		return nil, err
 	}
-	l := &loop{turn: turn, settings: settings, connection: c, output: &output{turn: turn}, firstBackoff: r.firstBackoff}
+	l := &loop{turn: turn, settings: settings, connection: c, firstBackoff: r.firstBackoff}
 	for _, step := range turn.Recorded() {
 		l.tally.apply(step)
 	}
@@ -134,7 +135,7 @@ func (l *loop) step(ctx context.Context) error {
 	}
 	request := l.request
 	request.Messages = l.transcript.request()
-	reply, err := l.call(ctx, request, l.transcript.expect(request), l.output)
+	reply, err := l.call(ctx, request, l.transcript.expect(request), l.turn)
 	if _, overflowed := failedFor(err, provider.ContextTooLong); overflowed && len(l.transcript.messages) > 0 {
 		return l.compact(ctx)
 	} else if overflowed { // What was streamed may have come from a part of the prompt.

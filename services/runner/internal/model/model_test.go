@@ -178,7 +178,7 @@ func TestOutputIsBounded(t *testing.T) {
 				if err != nil {
 					t.Fatal(err)
 				}
-				loop.output.size = runtimes.MaxOutput - len(piece) + 1 // Spares parsing the first 16 MiB.
+				loop.output = runtimes.MaxOutput - len(piece) + 1 // Spares parsing the first 16 MiB.
 				_, err = loop.run(t.Context())
 				wantError(t, err, "limit of 16 MiB")
 				if shown := len(turn.Streamed()) + len(turn.Thought()); shown > 0 || server.Calls() != 1 {

@@ -41,7 +41,7 @@ func failedFor(err error, causes ...provider.Cause) (callError, bool) {
 }
 
 // call gets one whole reply, trying again while that may help. Each try that is no reply is charged for.
-func (l *loop) call(ctx context.Context, request provider.Request, want expectation, out outlet) (*eventsv1.Reply, error) {
+func (l *loop) call(ctx context.Context, request provider.Request, want expectation, shownTo runtimes.Turn) (*eventsv1.Reply, error) {
 	var remedy provider.Dialect
 	tries, stalls, began := 0, 0, time.Now()
 	for {
@@ -52,7 +52,7 @@ func (l *loop) call(ctx context.Context, request provider.Request, want expectat
 		if err := l.turn.Sync(l.tally.text.String()); err != nil {
 			return nil, err
 		}
-		m := &meter{outlet: out}
+		m := &meter{shownTo: shownTo, total: &l.output}
 		request.Dialect = l.request.Dialect
 		reply, err := l.stream(ctx, request, want, m)
 		if err == nil && ctx.Err() == nil {

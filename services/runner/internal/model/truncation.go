@@ -73,7 +73,7 @@ func (l *loop) truncates(ctx context.Context, request provider.Request, read int
 		added += padding
 	}
 	request.MaxOutputTokens = 16 // The least that OpenAI takes.
-	m := &meter{outlet: unshown{l.output}}
+	m := &meter{total: &l.output}
 	_, _ = l.connection.client.Stream(ctx, request, m) // Only its count matters.
 	if m.begun() {
 		_ = l.charge(&eventsv1.Reply{Usage: m.usage(request)}) // The turn's next write fails too.

@@ -14,45 +14,13 @@ import (
 
 var errTooLarge = fmt.Errorf("the model's output passed the limit of %d MiB", runtimes.MaxOutput>>20)
 
-// output streams answers to the turn, within [runtimes.MaxOutput] over all steps and tries.
-type output struct {
-	turn runtimes.Turn
-	size int
-}
-
-func (o *output) Text(piece string) error     { return o.stream(o.turn.Text, piece) }
-func (o *output) Thinking(piece string) error { return o.stream(o.turn.Thinking, piece) }
-
-func (o *output) Hold(size int) error {
-	if o.size += size; o.size > runtimes.MaxOutput {
-		return errTooLarge
-	}
-	return nil
-}
-
-func (o *output) stream(write func(string) error, piece string) error {
-	if err := o.Hold(len(piece)); err != nil || piece == "" {
-		return err
-	}
-	return write(piece)
-}
-
-// unshown counts an answer against the same bound, and streams nothing.
-type unshown struct{ *output }
-
-func (u unshown) Text(piece string) error     { return u.Hold(len(piece)) }
-func (u unshown) Thinking(piece string) error { return u.Hold(len(piece)) }
-
-// outlet is where an answer goes.
-type outlet interface {
-	Text(piece string) error
-	Thinking(piece string) error
-	Hold(size int) error
-}
-
 // meter is the sink of one try, and knows what that cost however it ended.
 type meter struct {
-	outlet
+	// shownTo gets the answer as it comes. It is nil for a summary or an experiment.
+	shownTo runtimes.Turn
+	// total is the bytes of all steps and tries, shown or not, which [runtimes.MaxOutput] bounds.
+	total *int
+
 	counted eventsv1.Usage
 	text    strings.Builder
 	// other is the bytes of thinking and of calls.
@@ -61,17 +29,29 @@ type meter struct {
 
 func (m *meter) Text(piece string) error {
 	m.text.WriteString(piece)
-	return m.outlet.Text(piece)
+	if err := m.grow(len(piece)); err != nil || piece == "" || m.shownTo == nil {
+		return err
+	}
+	return m.shownTo.Text(piece)
 }
 
 func (m *meter) Thinking(piece string) error {
-	m.other += len(piece)
-	return m.outlet.Thinking(piece)
+	if err := m.Hold(len(piece)); err != nil || piece == "" || m.shownTo == nil {
+		return err
+	}
+	return m.shownTo.Thinking(piece)
 }
 
 func (m *meter) Hold(size int) error {
 	m.other += size
-	return m.outlet.Hold(size)
+	return m.grow(size)
+}
+
+func (m *meter) grow(size int) error {
+	if *m.total += size; *m.total > runtimes.MaxOutput {
+		return errTooLarge
+	}
+	return nil
 }
 
 func (m *meter) Count(usage *eventsv1.Usage) {
