@@ -30,8 +30,9 @@ var (
 // call is a model's request to run a tool, and what the ledger says of it.
 type call struct {
 	*eventsv1.ToolCall
-	// sent is the call as the provider sees it.
-	sent *eventsv1.ToolCall
+	// sent is the call as the provider sees it. Its arguments, which the tool gets too, are {} if malformed.
+	sent      *eventsv1.ToolCall
+	malformed bool
 	// repeat says that it is another call of the reply once more.
 	repeat  bool
 	started bool
@@ -131,9 +132,10 @@ func hasHalfCharacter(args string) bool {
 
 var notInName = regexp.MustCompile(`[^a-zA-Z0-9_-]`)
 
-// portable is a call as any provider takes it, whatever its model wrote.
-func portable(call *eventsv1.ToolCall) *eventsv1.ToolCall {
-	args, _ := arguments(call)
-	name := notInName.ReplaceAllString(cmp.Or(call.GetName(), "_"), "_")
-	return &eventsv1.ToolCall{Id: call.GetLedgerId(), Name: name[:min(len(name), 64)], Args: args}
+// newCall puts a call in the form that any provider takes, whatever its model wrote.
+func newCall(asked *eventsv1.ToolCall) *call {
+	args, ok := arguments(asked)
+	name := notInName.ReplaceAllString(cmp.Or(asked.GetName(), "_"), "_")
+	sent := &eventsv1.ToolCall{Id: asked.GetLedgerId(), Name: name[:min(len(name), 64)], Args: args}
+	return &call{ToolCall: asked, sent: sent, malformed: !ok}
 }

@@ -47,7 +47,7 @@ func (l *loop) admit(c *call) (t tool.Tool, refusal *tool.Result) {
 	if i >= 0 {
 		t = l.kit.Tools[i]
 	}
-	switch _, wellFormed := arguments(c.ToolCall); {
+	switch {
 	case (c.started || c.doubted) && !t.ReadOnly && !t.Idempotent:
 		return t, &resultUnknown
 	case c.started:
@@ -56,7 +56,7 @@ func (l *loop) admit(c *call) (t tool.Tool, refusal *tool.Result) {
 		return t, c.verdict
 	case i < 0:
 		return t, new(tool.Errorf("Not started: this agent has no tool named %.80q.", c.GetName()))
-	case !wellFormed:
+	case c.malformed:
 		return t, new(tool.Errorf("Not started: the arguments are not a JSON object."))
 	case c.repeat:
 		return t, new(tool.Errorf("Not started: it repeats another call of this message."))

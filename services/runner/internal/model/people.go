@@ -15,7 +15,7 @@ import (
 
 // interaction returns what a call needs of a person before it has a result, if anything.
 func (l *loop) interaction(ctx context.Context, c *call, t tool.Tool) (_ *eventsv1.Interaction, refusal *tool.Result) {
-	args, _ := arguments(c.ToolCall)
+	args := c.sent.GetArgs()
 	switch {
 	case c.started, c.waitsFor == api.InteractionApproval:
 		return nil, nil

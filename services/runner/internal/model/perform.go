@@ -74,8 +74,8 @@ func (l *loop) intend(ctx context.Context, c *call) error {
 	if err := l.mayBegin(ctx); err != nil || c.started {
 		return err
 	}
-	args, _ := arguments(c.ToolCall)
-	return l.record(&eventsv1.Event{Body: &eventsv1.Event_ToolStarted{ToolStarted: &eventsv1.ToolStarted{Id: c.GetLedgerId(), Name: c.GetName(), Args: args}}})
+	started := &eventsv1.ToolStarted{Id: c.GetLedgerId(), Name: c.GetName(), Args: c.sent.GetArgs()}
+	return l.record(&eventsv1.Event{Body: &eventsv1.Event_ToolStarted{ToolStarted: started}})
 }
 
 func (j job) run(ctx context.Context) (d done) {
@@ -85,8 +85,7 @@ func (j job) run(ctx context.Context) (d done) {
 			slog.Error("a tool panicked", "stack", string(debug.Stack()))
 		}
 	}()
-	args, _ := arguments(j.call.ToolCall)
-	result, err := runTool(ctx, j.tool, tool.Call{ID: j.call.GetLedgerId(), Args: json.RawMessage(args), Room: j.room})
+	result, err := runTool(ctx, j.tool, tool.Call{ID: j.call.GetLedgerId(), Args: json.RawMessage(j.call.sent.GetArgs()), Room: j.room})
 	switch {
 	case err != nil && j.tool.ReadOnly:
 		result = tool.Errorf("The call failed: %v", err)

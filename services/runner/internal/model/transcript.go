@@ -154,7 +154,7 @@ func (t *transcript) addReply(reply *eventsv1.Reply) {
 	}
 	taken := map[string]bool{"": true}
 	for _, asked := range reply.GetToolCalls() {
-		c := &call{ToolCall: asked, sent: portable(asked)}
+		c := newCall(asked)
 		if own && !message.Unbound && !taken[asked.GetId()] {
 			c.sent.Id, taken[asked.GetId()] = asked.GetId(), true
 		}
