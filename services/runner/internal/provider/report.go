@@ -12,7 +12,7 @@ import (
 
 // Reported is the error for a failure that the server sent in the middle of a stream.
 func Reported(body []byte) *Error {
-	r := parseReport(body[:min(len(body), maxErrorBody)])
+	r := parseReport(body)
 	failure := r.classify()
 	failure.Detail = cmp.Or(r.message(), "an error with no message")
 	return failure
@@ -49,7 +49,7 @@ type reportFields struct {
 const maxReportDepth = 10
 
 func parseReport(body []byte) *report {
-	r, body := &report{}, bytes.TrimSpace(body)
+	r, body := &report{}, bytes.TrimSpace(body[:min(len(body), maxErrorBody)])
 	r.add(body, 0)
 	if len(r.words) == 0 && len(body) > 0 && body[0] != '<' { // A proxy's HTML page leaves the status to speak for itself.
 		r.words = []string{string(body)}

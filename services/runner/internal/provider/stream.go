@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/pkg/runtimes"
 )
 
@@ -30,13 +31,23 @@ type Answer interface {
 	Stopped() bool
 	// Begun reports whether the answer holds any text or call.
 	Begun() bool
+	// Reply is asked once the stream has ended well. It fails if the reason for stopping is not a good one.
+	Reply() (*eventsv1.Reply, error)
 }
 
-// ReadAnswer reads a response into an answer and closes it. It returns nil if the answer is whole.
+// ReadAnswer reads a response into an answer, closes it, and returns the reply.
 //
 // The SDKs' readers would lose a last event with no empty line after it, skip events that have
 // no name, and not tell [DONE] from a broken stream.
-func ReadAnswer(body io.ReadCloser, answer Answer) error {
+func ReadAnswer(body io.ReadCloser, answer Answer) (*eventsv1.Reply, error) {
+	if err := read(body, answer); err != nil {
+		return nil, err
+	}
+	return answer.Reply()
+}
+
+// read returns nil if the answer is whole.
+func read(body io.ReadCloser, answer Answer) error {
 	defer body.Close()
 	text := bufio.NewReader(unicode.UTF8BOM.NewDecoder().Reader(body))
 	s := &stream{answer: answer}
@@ -91,7 +102,7 @@ func (s *stream) whole(text io.Reader) error {
 	if s.failure != nil || s.answer.Stopped() || s.answer.Begun() {
 		return s.failure
 	}
-	return &Error{Cause: Rejected, Detail: "it answered with no stream; check its baseUrl. " + parseReport(data[:min(len(data), maxErrorBody)]).message()}
+	return &Error{Cause: Rejected, Detail: "it answered with no stream; check its baseUrl. " + parseReport(data).message()}
 }
 
 // events reads server-sent events until the last, and returns what broke the stream, if anything did.

@@ -166,7 +166,7 @@ func (a *answer) extend(b *block, p piece) error {
 	return cmp.Or(a.sink.Hold(len(p.Signature)+len(p.PartialJSON)), a.sink.Thinking(p.Thinking), a.sink.Text(p.Text))
 }
 
-func (a *answer) reply() (*eventsv1.Reply, error) {
+func (a *answer) Reply() (*eventsv1.Reply, error) {
 	var text strings.Builder
 	reply, stored := &eventsv1.Reply{}, storedMessage{Role: "assistant", Content: []map[string]json.RawMessage{}}
 	for _, b := range a.blocks {

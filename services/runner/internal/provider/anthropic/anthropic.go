@@ -40,9 +40,5 @@ func (c *client) Stream(ctx context.Context, request provider.Request, sink prov
 	if err := c.messages.NewStreaming(ctx, params(request), options...).Err(); err != nil {
 		return nil, provider.Dropped(err)
 	}
-	answer := &answer{sink: sink, indexed: map[int]*block{}}
-	if err := provider.ReadAnswer(response.Body, answer); err != nil {
-		return nil, err
-	}
-	return answer.reply()
+	return provider.ReadAnswer(response.Body, &answer{sink: sink, indexed: map[int]*block{}})
 }

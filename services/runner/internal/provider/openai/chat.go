@@ -30,11 +30,7 @@ func (c *chatClient) Stream(ctx context.Context, request provider.Request, sink 
 	if err := c.service.NewStreaming(ctx, chatParams(request), callOptions(request.Dialect.Omits(config.KindOpenAIChat), &response)...).Err(); err != nil {
 		return nil, provider.Dropped(err)
 	}
-	answer := &chatAnswer{sink: sink, message: object{}}
-	if err := provider.ReadAnswer(response.Body, answer); err != nil {
-		return nil, err
-	}
-	return answer.reply()
+	return provider.ReadAnswer(response.Body, &chatAnswer{sink: sink, message: object{}})
 }
 
 // Compatible servers agree on three levels.

@@ -138,7 +138,7 @@ func (a *chatAnswer) addDelta(delta object) error {
 	return cmp.Or(a.sink.Hold(max(0, kept-len(said.text)-len(thinking))), a.sink.Thinking(thinking), a.sink.Text(said.text))
 }
 
-func (a *chatAnswer) reply() (*eventsv1.Reply, error) {
+func (a *chatAnswer) Reply() (*eventsv1.Reply, error) {
 	if err := provider.Stopped(a.finish, a.message.text("refusal"), len(a.calls)); err != nil {
 		return nil, err
 	}

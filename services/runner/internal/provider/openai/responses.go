@@ -31,11 +31,7 @@ func (c *responsesClient) Stream(ctx context.Context, request provider.Request, 
 	if err := c.service.NewStreaming(ctx, params, callOptions(request.Dialect.Omits(config.KindOpenAI), &response)...).Err(); err != nil {
 		return nil, provider.Dropped(err)
 	}
-	answer := &responseAnswer{sink: sink, limit: request.MaxOutputTokens}
-	if err := provider.ReadAnswer(response.Body, answer); err != nil {
-		return nil, err
-	}
-	return answer.reply()
+	return provider.ReadAnswer(response.Body, &responseAnswer{sink: sink, limit: request.MaxOutputTokens})
 }
 
 func responseParams(request provider.Request) (responses.ResponseNewParams, error) {

@@ -68,20 +68,18 @@ func (a *responseAnswer) Add(name string, data []byte) (last bool, err error) {
 		return false, provider.Malformed(err)
 	}
 	var delta content
+	delta.add(event.Delta)
 	switch kind := strings.TrimPrefix(cmp.Or(event.Type, name), "response."); kind {
 	case "output_text.delta":
-		delta.add(event.Delta)
 		a.text.WriteString(delta.text)
 		return false, a.sink.Text(delta.text)
 	case "reasoning_summary_text.delta", "reasoning_text.delta", "reasoning.delta":
-		delta.add(event.Delta)
 		return false, a.sink.Thinking(delta.text)
 	case "reasoning_summary_part.added":
 		if event.SummaryIndex > 0 {
 			return false, a.sink.Thinking("\n\n")
 		}
 	case "refusal.delta":
-		delta.add(event.Delta)
 		a.refusal.WriteString(delta.text)
 		return false, a.sink.Hold(len(delta.text))
 	case "output_item.added":
@@ -90,7 +88,6 @@ func (a *responseAnswer) Add(name string, data []byte) (last bool, err error) {
 			return false, a.sink.Hold(len(data))
 		}
 	case "function_call_arguments.delta", "function_call_arguments.done":
-		delta.add(event.Delta)
 		if i := a.find(event.ItemID); i >= 0 && (delta.text != "" || a.open[i].args.Len() == 0) {
 			a.open[i].args.WriteString(delta.text + event.Arguments)
 			return false, a.sink.Hold(len(delta.text) + len(event.Arguments))
@@ -146,7 +143,7 @@ func (a *responseAnswer) output(final *response) []object {
 	return items
 }
 
-func (a *responseAnswer) reply() (*eventsv1.Reply, error) {
+func (a *responseAnswer) Reply() (*eventsv1.Reply, error) {
 	final := cmp.Or(a.final, &response{})
 	reply, items := &eventsv1.Reply{}, a.output(final)
 	var parts []any
