@@ -6,6 +6,8 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+
+	"github.com/houston/houston/internal/domain/approvals"
 )
 
 // A Tool is something that a model can call. A call runs after its intent is stored:
@@ -30,6 +32,14 @@ type Tool struct {
 	// The model reads both, so neither may hold a secret.
 	Run func(ctx context.Context, call Call) (Result, error)
 }
+
+// Names are what an agent's approvals can know the tool by.
+func (t Tool) Names() approvals.Tool {
+	return approvals.Tool{Name: t.Name, Alias: t.Alias, Group: t.Group}
+}
+
+// Matches reports whether an entry of an agent's approvals names the tool.
+func (t Tool) Matches(entry string) bool { return t.Names().NamedBy(entry) }
 
 // A Call is one use of a tool.
 type Call struct {

@@ -94,11 +94,7 @@ func decode[Args any](schema *jsonschema.Resolved, raw json.RawMessage, args *Ar
 		return err
 	}
 	// Models often write null for an argument that they mean to leave out.
-	for name, value := range fields {
-		if value == nil {
-			delete(fields, name)
-		}
-	}
+	maps.DeleteFunc(fields, func(_ string, value any) bool { return value == nil })
 	if err := schema.Validate(fields); err != nil {
 		return err
 	}

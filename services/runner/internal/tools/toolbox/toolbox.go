@@ -55,7 +55,7 @@ func (b *Box) Open(ctx context.Context, turn runtimes.Turn) (*tool.Kit, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := b.checkApprovals(settings.GetApprovals(), settings.GetMcpServers(), remote, ws); err != nil {
+	if err := checkApprovals(settings, remote); err != nil {
 		release()
 		return nil, err
 	}
@@ -74,25 +74,6 @@ func briefing(ctx context.Context, groups []string, ws *workspace.Workspace) (_ 
 		skills, err = files.SkillIndex(ctx, ws)
 	}
 	return strings.TrimSpace(notes + "\n\n" + skills), err
-}
-
-// checkApprovals refuses a name that no tool has: it is misspelt, or the server has renamed the
-// tool, which would then run unasked. A built-in tool counts even where the agent lacks it.
-func (b *Box) checkApprovals(approvals, servers []string, remote []tool.Tool, ws *workspace.Workspace) error {
-	if len(approvals) == 0 {
-		return nil
-	}
-	known, _ := b.builtIn(directory.DefaultTools, ws) // It fails only on an unknown group.
-	known = append(append(known, shell.New(b.shell, b.fence, ws)), remote...)
-	for _, server := range servers {
-		known = append(known, tool.Tool{Group: server}) // It may have no tool today.
-	}
-	for _, entry := range approvals {
-		if !strings.Contains(entry, "*") && !slices.ContainsFunc(known, func(t tool.Tool) bool { return t.Matches(entry) }) {
-			return fmt.Errorf("the agent's approvals name %.80q, which is none of its tools: correct or remove that entry", entry)
-		}
-	}
-	return nil
 }
 
 // groupsOf sorts the groups, so that the order in which they are named does not change the prompt.
