@@ -17,17 +17,20 @@ import (
 
 var errNotText = errors.New("not text")
 
-// decode returns a file's exact text: without its byte-order mark, but with its line endings and
-// any bytes that are not UTF-8. Only where all lines end in CR alone do they come with LF.
-func decode(path string, data []byte) (string, error) {
+// readExact returns a file's bytes and its exact text: without its byte-order mark, but with its line
+// endings and any bytes that are not UTF-8. Only where all lines end in CR alone do they come with LF.
+func readExact(ctx context.Context, ws *workspace.Workspace, path string) (data []byte, exact string, err error) {
+	if data, err = ws.Read(ctx, path); err != nil {
+		return nil, "", err
+	}
 	text := plaintext.Decode(data)
 	if bytes.IndexByte(text, 0) >= 0 {
-		return "", fmt.Errorf("%q is %w: it is binary, or is neither UTF-8 nor UTF-16 with a byte-order mark", path, errNotText)
+		return nil, "", fmt.Errorf("%q is %w: it is binary, or is neither UTF-8 nor UTF-16 with a byte-order mark", path, errNotText)
 	}
 	if bytes.IndexByte(text, '\n') < 0 {
 		text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
 	}
-	return string(text), nil
+	return data, string(text), nil
 }
 
 // shown is an exact text as the model sees it: with LF, and U+FFFD for each byte that is not UTF-8.
@@ -49,11 +52,7 @@ func exactLength(exact string, length int) (offset int) {
 
 // readText returns a text file as the model sees it, the same however it was saved.
 func readText(ctx context.Context, ws *workspace.Workspace, path string) (string, error) {
-	data, err := ws.Read(ctx, path)
-	if err != nil {
-		return "", err
-	}
-	exact, err := decode(path, data)
+	_, exact, err := readExact(ctx, ws, path)
 	return shown(exact), err
 }
 
@@ -64,7 +63,7 @@ type form struct {
 	onlyCR   bool
 }
 
-// forms are those that decode reads. UTF-8 passes as it is, so that invalid bytes stay.
+// forms are those that readExact reads. UTF-8 passes as it is, so that invalid bytes stay.
 var forms = []form{
 	{mark: "", encoding: encoding.Nop},
 	{mark: "\xEF\xBB\xBF", encoding: encoding.Nop},
@@ -82,11 +81,7 @@ func (f form) encode(exact string) []byte {
 
 // readToChange returns a file's exact text, and the form that makes the same bytes of it again.
 func readToChange(ctx context.Context, ws *workspace.Workspace, path string) (string, form, error) {
-	data, err := ws.Read(ctx, path)
-	if err != nil {
-		return "", forms[0], err
-	}
-	exact, err := decode(path, data)
+	data, exact, err := readExact(ctx, ws, path)
 	if err != nil {
 		return "", forms[0], err
 	}
