@@ -2,11 +2,8 @@ package model
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 
-	"github.com/houston/houston/internal/domain/workspace"
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/services/runner/internal/tools/tool"
 )
@@ -64,28 +61,6 @@ func (l *loop) admit(c *call) (t tool.Tool, refusal *tool.Result) {
 		return t, new(tool.Errorf("Not started: in plan mode only read-only tools run. Put this step in your plan."))
 	}
 	return t, nil
-}
-
-// fit saves a large result as a file, and returns as much of it as the model may read.
-func (l *loop) fit(ctx context.Context, c *call, content string, room int) string {
-	if len(content) <= room {
-		return content
-	}
-	path := workspace.OutputPath(l.turn.Info().MissionID, c.GetLedgerId())
-	where := "All of it is in the workspace file " + path
-	if err := l.kit.Workspace.Write(ctx, path, []byte(content)); err != nil {
-		where = fmt.Sprintf("It could not be saved (%v)", err)
-	}
-	return fmt.Sprintf("[This output of %d bytes is clipped. %s]\n%s", len(content), where, clip(content, room))
-}
-
-// clip keeps about size bytes of a text: its beginning and its end, where errors and totals are.
-func clip(text string, size int) string {
-	if len(text) <= size {
-		return text
-	}
-	head, tail := text[:size/2], text[len(text)-size/2:]
-	return strings.ToValidUTF8(fmt.Sprintf("%s\n[… %d bytes left out …]\n%s", head, len(text)-len(head)-len(tail), tail), "")
 }
 
 func (l *loop) recordResult(ended *eventsv1.ToolEnded) error {

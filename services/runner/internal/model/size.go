@@ -72,6 +72,17 @@ func (t *transcript) expect(request provider.Request) expectation {
 	return expect(expectation{s.read - s.reasoning, s.read + s.lastReasoning}, estimate(render(request.Messages[s.sent:])))
 }
 
+// window is how many tokens the model can read and write. It is the least of what the server tells,
+// what an earlier call showed and what the operator set.
+func (l *loop) window() int {
+	c := l.connection
+	known := slices.DeleteFunc([]int{l.told, l.transcript.window, c.ContextWindow}, func(tokens int) bool { return tokens == 0 })
+	if len(known) == 0 {
+		return kinds[c.Kind].contextWindow
+	}
+	return slices.Min(known)
+}
+
 // learnWindow keeps the window that a call showed, until the server reads more than that.
 func (t *transcript) learnWindow(reply *eventsv1.Reply) {
 	read := counted(reply.GetUsage())

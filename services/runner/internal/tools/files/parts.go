@@ -50,3 +50,30 @@ func (r *rows) text(more func(count int) string, footer string) string {
 	}
 	return strings.Join(r.lines[:count], "") + note + footer
 }
+
+// boundary moves an offset back to the start of a character, or to the end of the text.
+func boundary(text string, offset int) int {
+	if offset >= len(text) {
+		return len(text)
+	}
+	for offset > 0 && !utf8.RuneStart(text[offset]) {
+		offset--
+	}
+	return offset
+}
+
+// clip returns at most size bytes of a text, and a mark if there was more.
+func clip(text string, size int) string {
+	if len(text) <= size {
+		return text
+	}
+	return text[:boundary(text, size)] + "…"
+}
+
+// excerpt is about size bytes of a line, around an offset.
+func excerpt(line string, offset, size int) string {
+	if len(line) > size && offset > size/2 {
+		line = "…" + line[boundary(line, offset-size/2):]
+	}
+	return clip(line, size)
+}

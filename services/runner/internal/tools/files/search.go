@@ -71,14 +71,6 @@ search:
 	}, notSearched(skipped, min(maxSkipped, room/4))), nil
 }
 
-// excerpt is about size bytes of a line, around an offset.
-func excerpt(line string, offset, size int) string {
-	if len(line) > size && offset > size/2 {
-		line = "…" + line[boundary(line, offset-size/2):]
-	}
-	return clip(line, size)
-}
-
 // notSearched counts the files, and names them in up to size bytes.
 func notSearched(paths []string, size int) string {
 	if len(paths) == 0 {

@@ -102,22 +102,3 @@ func lastEnding(exact string) string {
 	}
 	return "\n"
 }
-
-// boundary moves an offset back to the start of a character, or to the end of the text.
-func boundary(text string, offset int) int {
-	if offset >= len(text) {
-		return len(text)
-	}
-	for offset > 0 && !utf8.RuneStart(text[offset]) {
-		offset--
-	}
-	return offset
-}
-
-// clip returns at most size bytes of a text, and a mark if there was more.
-func clip(text string, size int) string {
-	if len(text) <= size {
-		return text
-	}
-	return text[:boundary(text, size)] + "…"
-}

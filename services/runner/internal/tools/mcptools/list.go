@@ -19,6 +19,44 @@ const maxName = 64
 
 var notInName = regexp.MustCompile(`^[0-9]|[^A-Za-z0-9_-]`)
 
+func (s *server) tools(ctx context.Context) ([]tool.Tool, error) {
+	ctx, end := s.begin(ctx, connectTimeout)
+	defer end()
+	session, err := s.acquire(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("cannot connect to the MCP server %q: %w", s.name, err)
+	}
+	defer s.release(session)
+	tools, err := s.list(ctx, session)
+	if err != nil {
+		return nil, fmt.Errorf("cannot list the tools of the MCP server %q: %w", s.name, s.failure(session.link, err))
+	}
+	slices.SortStableFunc(tools, func(a, b tool.Tool) int { return strings.Compare(a.Name, b.Name) })
+	return slices.CompactFunc(tools, func(a, b tool.Tool) bool { return a.Name == b.Name }), nil
+}
+
+func (s *server) list(ctx context.Context, session *session) (tools []tool.Tool, _ error) {
+	for cursor := ""; ; {
+		var page *mcp.ListToolsResult
+		exact, err := session.request(ctx, func(ctx context.Context) (err error) {
+			page, err = session.client.ListTools(ctx, &mcp.ListToolsParams{Cursor: cursor})
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+		schemas := schemasOf(exact)
+		for _, offered := range page.Tools {
+			if tools = append(tools, s.describe(offered, schemas[offered.Name])); len(tools) > maxTools {
+				return nil, fmt.Errorf("it has more than %d", maxTools)
+			}
+		}
+		if cursor = page.NextCursor; cursor == "" {
+			return tools, nil
+		}
+	}
+}
+
 // describe turns what a server offers into a tool that every provider takes.
 func (s *server) describe(offered *mcp.Tool, inputSchema object) tool.Tool {
 	var hints mcp.ToolAnnotations
