@@ -1,16 +1,19 @@
-// Package runtimetest is an in-memory [runtimes.Turn], for testing a runtime without a log.
+// Package runtimetest is an in-memory [runtimes.Turn], for testing a runtime with no server. A test
+// plays a crash with [Turn.Break], and the next runner with [Turn.TakeOver].
 package runtimetest
 
 import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/pkg/runtimes"
 )
@@ -140,10 +143,29 @@ func (t *Turn) Sync(partial string) error {
 }
 
 // Restart implements [runtimes.Turn].
-func (t *Turn) Restart() error { return errors.Join(t.Sync(""), t.write(t.thinking.Reset)) }
+func (t *Turn) Restart() error {
+	var open []*eventsv1.ToolStarted
+	for _, step := range t.Steps() {
+		if call := step.GetToolStarted(); call != nil {
+			open = append(open, call)
+		} else if ended := step.GetToolEnded(); ended != nil {
+			open = slices.DeleteFunc(open, func(call *eventsv1.ToolStarted) bool { return call.GetId() == ended.GetId() })
+		}
+	}
+	for _, call := range open {
+		ended := &eventsv1.ToolEnded{Id: call.GetId(), Name: call.GetName(), IsError: true, Content: "Interrupted."}
+		if err := t.Record(&eventsv1.Event{Body: &eventsv1.Event_ToolEnded{ToolEnded: ended}}); err != nil {
+			return err
+		}
+	}
+	return errors.Join(t.Sync(""), t.write(t.thinking.Reset))
+}
 
-// Record implements [runtimes.Turn]. Like the log, it refuses a step that cannot be encoded.
+// Record implements [runtimes.Turn]. Like the log, it refuses what is no step or cannot be encoded.
 func (t *Turn) Record(step *eventsv1.Event) error {
+	if kind := events.KindOf(step); kind.Role != events.RoleStep {
+		return fmt.Errorf("an event of type %q is not a step", kind.Name)
+	}
 	if _, err := proto.Marshal(step); err != nil {
 		return err
 	}
