@@ -15,9 +15,11 @@ import (
 // Format is the version of what this binary stores. It rises when an older binary would misread that.
 const Format = 2
 
-// Steps is how many upgrade steps lead to this binary's streams. From KeyringStep on the key ring,
-// and not the streams' metadata, identifies the secret key.
-const Steps, KeyringStep = 2, 2
+// Steps is how many upgrade steps lead to this binary's streams.
+const Steps = 2
+
+// keyringStep is the one from which the ring, and not the streams' metadata, identifies the secret key.
+const keyringStep = 2
 
 const subjectRoot = "houston."
 

@@ -66,7 +66,7 @@ func (l Layout) Configs() []jetstream.StreamConfig {
 	control := config(ControlStream, "Users, organizations, keys and agents", ControlSubjects, KeyringSubject)
 	control.Metadata[partitionsKey] = strconv.Itoa(l.Partitions)
 	control.Metadata[stepKey] = strconv.Itoa(l.Step)
-	if l.Step < KeyringStep {
+	if l.Step < keyringStep {
 		control.Metadata[keyCheckKey] = l.KeyCheck
 	}
 	return append(configs,
@@ -75,7 +75,7 @@ func (l Layout) Configs() []jetstream.StreamConfig {
 		control)
 }
 
-// Read makes one try. From [KeyringStep] on, the key check is in the key ring and not here.
+// Read makes one try. Once there is a key ring, the key check is there and not here.
 func Read(ctx context.Context, js jetstream.JetStream) (Layout, error) {
 	ctx, cancel := context.WithTimeout(ctx, stream.TryTimeout)
 	defer cancel()

@@ -32,7 +32,7 @@ func checkReads(t *testing.T, log *store.Log, f *logtest.Faults, denials int32) 
 		if err := read(w); err != nil || f.Denials.Load() == denials {
 			t.Errorf("%s gave %v, or was never denied", name, err)
 		}
-		if err := log.Partition(0).Purge(t.Context(), w.Log.Agent.Guard(), stream.Everything); err != nil {
+		if err := log.Partition(0).Purge(t.Context(), w.Log.Guard(), stream.Everything); err != nil {
 			t.Fatal(err)
 		}
 		f.Denials.Store(0)
@@ -61,14 +61,14 @@ func TestADenialPassesForNoRestore(t *testing.T) {
 		cluster.Log()
 		log, f := logtest.Meddled(t, cluster)
 		w := logtest.Claimed(t, log, "denied")
-		last, err := log.Partition(0).Last(t.Context(), w.Log.Agent.Guard())
+		last, err := log.Partition(0).Last(t.Context(), w.Log.Guard())
 		if err != nil {
 			t.Fatal(err)
 		}
 		joined := errors.New("joined")
 		for stamp, want := range map[stream.Stamp]error{last.Stamp(): joined, {Position: 9999}: stream.ErrRewritten} {
 			f.Denials.Store(1)
-			err := log.Partition(0).Follow(t.Context(), stamp, []string{w.Log.Agent.Guard()}, nil, func([]stream.Message, uint64) error { return joined })
+			err := log.Partition(0).Follow(t.Context(), stamp, []string{w.Log.Guard()}, nil, func([]stream.Message, uint64) error { return joined })
 			if !errors.Is(err, want) {
 				t.Errorf("following from %v gave %v", stamp, err)
 			}

@@ -15,8 +15,9 @@ import (
 )
 
 const (
-	// FeedPrefix begins the name of each consumer that is no queue. FeedBatch is how much is asked of one at once.
-	FeedPrefix    = "feed-"
+	// FeedPrefix begins the name of each consumer that is no queue.
+	FeedPrefix = "feed-"
+	// FeedBatch is how many messages are asked of one at once.
 	FeedBatch     = 2048
 	feedBytes     = 8 << 20
 	feedHeartbeat = time.Second

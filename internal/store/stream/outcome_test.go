@@ -64,7 +64,7 @@ func TestAHeadThatWasFreedIsAConflict(t *testing.T) {
 	natstest.OneAndThree(t, func(t *testing.T, cluster *natstest.Cluster) {
 		log := cluster.Log()
 		w := logtest.Claimed(t, log, "freed")
-		if err := log.Partition(0).Purge(t.Context(), w.Log.Agent.Guard(), stream.Everything); err != nil {
+		if err := log.Partition(0).Purge(t.Context(), w.Log.Guard(), stream.Everything); err != nil {
 			t.Fatal(err)
 		}
 		event, _ := events.Decide(w.State, w.Text("late"))

@@ -15,9 +15,10 @@ import (
 )
 
 const (
-	// TryTimeout bounds one request to NATS, and Patience all the tries of one read or write.
+	// TryTimeout bounds one request to NATS.
 	TryTimeout = 2 * time.Second
-	Patience   = 5 * time.Second
+	// Patience bounds all the tries of one read or write.
+	Patience = 5 * time.Second
 	// ReplicaTimeout is how long any replica may take before the leader is asked instead.
 	ReplicaTimeout = 500 * time.Millisecond
 )
