@@ -97,7 +97,7 @@ func readiness(ctx context.Context, name string) error {
 	// A server that has lost its quorum keeps its connections.
 	ctx, cancel := context.WithTimeout(ctx, leaderTimeout)
 	defer cancel()
-	if _, err := service.Log.Control.Last(ctx, ">"); err != nil && !errors.Is(err, stream.ErrNotFound) {
+	if _, err := stream.UnlessNotFound(service.Log.Control.Last(ctx, ">")); err != nil {
 		return errors.New("JetStream does not answer")
 	}
 	if service.Check != nil {

@@ -3,6 +3,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -133,9 +134,10 @@ func (l *Log) refresh(ctx context.Context) {
 	}
 }
 
-// WhileCurrent gives a service a context that also ends once the log is outdated. The
-// service defers finish on its error, which then says so.
-func (l *Log) WhileCurrent(ctx context.Context) (current context.Context, finish func(*error)) {
+// Attend is what every service does while it runs. It watches for losses, with a data folder that may
+// be "", and gives a context that also ends once the log is outdated. The service defers finish on its
+// error, which then says so, and does that before it looks at Attend's own error.
+func (l *Log) Attend(ctx context.Context, service, dir string) (current context.Context, finish func(*error), err error) {
 	current, cancel := context.WithCancel(ctx)
 	stop := context.AfterFunc(l.Outdated, func() {
 		slog.Error("stopping", "error", context.Cause(l.Outdated))
@@ -143,12 +145,15 @@ func (l *Log) WhileCurrent(ctx context.Context) (current context.Context, finish
 	})
 	// Without this notice, the next look of [Log.EachPartition] finds the same.
 	updates, _ := l.Conn.Subscribe("$JS.EVENT.ADVISORY.STREAM.UPDATED."+layout.ControlStream, func(*nats.Msg) { l.refresh(current) })
-	return current, func(err *error) {
+	stopWatching, err := l.Damage.Watch(current, dir, service)
+	finish = func(err *error) {
+		if stopWatching != nil {
+			stopWatching()
+		}
 		stop()
 		cancel()
 		_ = updates.Unsubscribe() // It fails only with the connection.
-		if cause := context.Cause(l.Outdated); cause != nil {
-			*err = cause
-		}
+		*err = cmp.Or(context.Cause(l.Outdated), *err)
 	}
+	return current, finish, err
 }

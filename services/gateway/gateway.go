@@ -78,17 +78,15 @@ func Run(ctx context.Context, options Options) (err error) {
 	if err != nil {
 		return err
 	}
-	ctx, finish := log.WhileCurrent(ctx)
-	defer finish(&err)
 	keys, err := log.Keys(ctx, key)
 	if err != nil {
 		return err
 	}
-	stopWatching, err := log.Damage.Watch(ctx, options.DataDir, ops.Gateway)
+	ctx, finish, err := log.Attend(ctx, ops.Gateway, options.DataDir)
+	defer finish(&err)
 	if err != nil {
 		return err
 	}
-	defer stopWatching()
 	x, err := index.Open(filepath.Join(options.DataDir, "index.db"), log)
 	if err != nil {
 		return err

@@ -79,13 +79,11 @@ func Run(ctx context.Context, options Options) (err error) {
 	if err != nil {
 		return err
 	}
-	ctx, finish := log.WhileCurrent(ctx)
+	ctx, finish, err := log.Attend(ctx, ops.Runner, options.DataDir)
 	defer finish(&err)
-	stopWatching, err := log.Damage.Watch(ctx, options.DataDir, ops.Runner)
 	if err != nil {
 		return err
 	}
-	defer stopWatching()
 	life, die := context.WithCancel(context.WithoutCancel(ctx))
 	defer die()
 	defer context.AfterFunc(log.Outdated, die)()

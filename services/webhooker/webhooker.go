@@ -51,13 +51,11 @@ func Run(ctx context.Context, options Options) (err error) {
 		}
 		return err
 	}
-	ctx, finish := s.log.WhileCurrent(ctx)
+	ctx, finish, err := s.log.Attend(ctx, ops.Webhooker, "")
 	defer finish(&err)
-	stopWatching, err := s.log.Damage.Watch(ctx, "", ops.Webhooker)
 	if err != nil {
 		return nil // Stopped while waiting for NATS.
 	}
-	defer stopWatching()
 	leave, err := ops.Announce(ctx, ops.Service{Name: ops.Webhooker, Log: s.log})
 	if err != nil {
 		return err

@@ -161,8 +161,8 @@ func (s sighting) remember(ctx context.Context, era int64) error {
 	witness.change(s.Name, func(m *mark) { was = *m })
 	if now.Position = s.State.LastSeq; !stands(was) && now.Position > 0 {
 		// A stream's state may show a batch before it is on disk.
-		last, err := s.AtConfirmed(ctx, now.Position)
-		if now.OperationID = last.OperationID(); err != nil && !errors.Is(err, stream.ErrNotFound) {
+		last, err := stream.UnlessNotFound(s.AtConfirmed(ctx, now.Position))
+		if now.OperationID = last.OperationID(); err != nil {
 			return err
 		}
 	}

@@ -67,10 +67,8 @@ func (g *ledger) era(stream string) (era int64) {
 }
 
 func (w *Watcher) readLedger(ctx context.Context) (*ledger, error) {
-	last, err := w.streams.Partition(0).Last(ctx, ledgerSubject)
-	if errors.Is(err, stream.ErrNotFound) {
-		return &ledger{}, nil
-	} else if err != nil {
+	last, err := stream.UnlessNotFound(w.streams.Partition(0).Last(ctx, ledgerSubject))
+	if err != nil {
 		return nil, err
 	}
 	found := &ledger{position: last.Position}
