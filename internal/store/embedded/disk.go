@@ -1,15 +1,17 @@
 package embedded
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"path/filepath"
-	"sync"
 	"syscall"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
+
+	"github.com/houston/houston/internal/ops/pace"
 )
 
 const (
@@ -33,23 +35,13 @@ type diskKeeper struct {
 	full    bool
 }
 
-func keepDisk(s *Server) (stop func()) {
+func (s *Server) keepDisk(ctx context.Context) {
 	keeper := &diskKeeper{server: s, ballast: ballast{path: filepath.Join(s.options.StoreDir, "ballast")}}
-	quit, done := make(chan struct{}), make(chan struct{})
-	go func() {
-		defer close(done)
-		for ticks := time.Tick(diskInterval); ; {
-			if err := keeper.pass(); err != nil {
-				slog.Warn("cannot look after the data folder's disk", "error", err)
-			}
-			select {
-			case <-ticks:
-			case <-quit:
-				return
-			}
+	for ; ctx.Err() == nil; pace.Pause(ctx, diskInterval) {
+		if err := keeper.pass(); err != nil {
+			slog.Warn("cannot look after the data folder's disk", "error", err)
 		}
-	}()
-	return sync.OnceFunc(func() { close(quit); <-done })
+	}
 }
 
 // measureDisk gives a size of 0 for a file system that has no end to stop short of.

@@ -2,6 +2,7 @@
 package embedded
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -36,10 +37,10 @@ func Options(dir, password string) *server.Options {
 
 // Server is a NATS server that may be replaced by a new one, on the same port and files.
 type Server struct {
-	options    *server.Options
-	current    atomic.Pointer[instance]
-	stopKeeper func()
-	replacing  sync.Mutex
+	options     *server.Options
+	current     atomic.Pointer[instance]
+	stopKeepers func()
+	replacing   sync.Mutex
 	// suspects are the streams in which damage was found, and suspect the one that the next start mends.
 	suspects chan string
 	suspect  atomic.Pointer[string]
@@ -59,7 +60,7 @@ func (i *instance) stop() {
 
 // Start returns once the server has recovered its streams and takes connections.
 func Start(options *server.Options) (*Server, error) {
-	s := &Server{options: options.Clone(), stopKeeper: func() {}, suspects: make(chan string, 1)}
+	s := &Server{options: options.Clone(), stopKeepers: func() {}, suspects: make(chan string, 1)}
 	s.suspect.Store(new(""))
 	if err := s.start(); err != nil {
 		return nil, err
@@ -67,8 +68,7 @@ func Start(options *server.Options) (*Server, error) {
 	// Tools have been told the port, so a replacement must not pick another.
 	s.options.Port = s.NATS().Addr().(*net.TCPAddr).Port
 	if options.Cluster.Port == 0 {
-		stopDisk, stopSound := keepDisk(s), keepSound(s)
-		s.stopKeeper = func() { stopSound(); stopDisk() }
+		s.stopKeepers = background(s.keepDisk, s.keepSound)
 	}
 	return s, nil
 }
@@ -86,7 +86,7 @@ func (s *Server) InProcessConn() (net.Conn, error) { return s.NATS().InProcessCo
 
 // Stop returns once the server has closed its files.
 func (s *Server) Stop() {
-	s.stopKeeper()
+	s.stopKeepers()
 	s.current.Load().stop()
 }
 
@@ -139,6 +139,16 @@ func (s *Server) start() error {
 	}
 	s.current.Store(&instance{nats, log, sync.OnceFunc(func() { stopWiper(); stopMends() })})
 	return nil
+}
+
+// background runs loops until stop, which waits for them and may be called again.
+func background(loops ...func(context.Context)) (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	for _, loop := range loops {
+		running.Go(func() { loop(ctx) })
+	}
+	return func() { cancel(); running.Wait() }
 }
 
 func shutDown(nats *server.Server) {

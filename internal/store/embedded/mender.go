@@ -2,6 +2,7 @@ package embedded
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"log/slog"
@@ -57,25 +58,20 @@ func requireSound(conn *nats.Conn, path string, content []byte) error {
 }
 
 // keepSound replaces the server when an audit or a wipe has found damage, since only closed files can be mended.
-func keepSound(s *Server) (stop func()) {
-	quit := make(chan struct{})
-	var running sync.WaitGroup
-	running.Go(func() {
-		var stream string
-		for retry := (<-chan time.Time)(nil); ; {
-			select {
-			case stream = <-s.suspects:
-			case <-retry:
-			case <-quit:
-				return
-			}
-			slog.Warn("a stream has a damaged message; restarting the NATS within to mend its files", "stream", stream)
-			s.suspect.Store(new(stream))
-			if err := s.replace(); err != nil {
-				slog.Error("cannot mend a stream; will try again", "stream", stream, "error", err)
-				retry = time.After(mendRetry)
-			}
+func (s *Server) keepSound(ctx context.Context) {
+	var stream string
+	for retry := (<-chan time.Time)(nil); ; {
+		select {
+		case stream = <-s.suspects:
+		case <-retry:
+		case <-ctx.Done():
+			return
 		}
-	})
-	return sync.OnceFunc(func() { close(quit); running.Wait() })
+		slog.Warn("a stream has a damaged message; restarting the NATS within to mend its files", "stream", stream)
+		s.suspect.Store(new(stream))
+		if err := s.replace(); err != nil {
+			slog.Error("cannot mend a stream; will try again", "stream", stream, "error", err)
+			retry = time.After(mendRetry)
+		}
+	}
 }

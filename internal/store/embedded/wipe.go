@@ -1,6 +1,7 @@
 package embedded
 
 import (
+	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 
+	"github.com/houston/houston/internal/ops/pace"
 	"github.com/houston/houston/internal/store/stream"
 )
 
@@ -28,7 +30,6 @@ type wiper struct {
 	clean map[string]waste
 	// unsaved are the files whose copy in memory may be wiped while they are not.
 	unsaved map[string]bool
-	quit    chan struct{}
 }
 
 // startWiper answers [stream.WipeSubject]. It must be stopped before its server.
@@ -53,16 +54,14 @@ func startWiper(s *server.Server, options *server.Options) (stop func(), err err
 		conn.Close()
 		return nil, err
 	}
-	w := &wiper{account: s.GlobalAccount(), conn: conn, unsaved: map[string]bool{}, quit: make(chan struct{})}
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		w.run(requests)
-	}()
-	return func() { close(w.quit); <-done; conn.Close() }, nil
+	w := &wiper{account: s.GlobalAccount(), conn: conn, unsaved: map[string]bool{}}
+	return background(func(ctx context.Context) {
+		defer conn.Close()
+		w.run(ctx, requests)
+	}), nil
 }
 
-func (w *wiper) run(requests <-chan *nats.Msg) {
+func (w *wiper) run(ctx context.Context, requests <-chan *nats.Msg) {
 	var asked []*nats.Msg
 	var logged string
 	for ticks := time.Tick(wipeInterval); ; {
@@ -70,7 +69,7 @@ func (w *wiper) run(requests <-chan *nats.Msg) {
 			asked = append(asked, <-requests)
 		}
 		var answer []byte
-		if err := w.pass(); errors.Is(err, errStopped) {
+		if err := w.pass(ctx); errors.Is(err, errStopped) {
 			return
 		} else if err != nil {
 			// Only once, since the log may be on the same full disk.
@@ -87,7 +86,7 @@ func (w *wiper) run(requests <-chan *nats.Msg) {
 			asked = []*nats.Msg{request}
 		case <-ticks:
 			asked = nil
-		case <-w.quit:
+		case <-ctx.Done():
 			return
 		}
 	}
@@ -99,16 +98,14 @@ var (
 )
 
 // pass goes on after a block that fails, and rests after each for as long as it held it.
-func (w *wiper) pass() (failure error) {
+func (w *wiper) pass(ctx context.Context) (failure error) {
 	clean := map[string]waste{}
 	for _, b := range blocksOf(w.account) {
 		began := time.Now()
 		if err := w.visit(b, clean); err != nil {
 			failure = err
 		}
-		select {
-		case <-time.After(time.Since(began).Truncate(time.Millisecond)):
-		case <-w.quit:
+		if !pace.Pause(ctx, time.Since(began).Truncate(time.Millisecond)) {
 			return errStopped
 		}
 	}
