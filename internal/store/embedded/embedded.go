@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
 )
 
 // User is the name under which the services and the operator's tools connect.
@@ -49,12 +50,12 @@ type Server struct {
 type instance struct {
 	nats *server.Server
 	log  *logger
-	// stopWiper may be called again.
-	stopWiper func()
+	// stopUpkeep may be called again.
+	stopUpkeep func()
 }
 
 func (i *instance) stop() {
-	i.stopWiper()
+	i.stopUpkeep()
 	shutDown(i.nats)
 }
 
@@ -67,7 +68,7 @@ func Start(options *server.Options) (*Server, error) {
 	}
 	// Tools have been told the port, so a replacement must not pick another.
 	s.options.Port = s.NATS().Addr().(*net.TCPAddr).Port
-	if options.Cluster.Port == 0 {
+	if s.single() {
 		s.stopKeepers = background(s.keepDisk, s.keepSound)
 	}
 	return s, nil
@@ -105,40 +106,62 @@ func (s *Server) start() error {
 		return fmt.Errorf("start NATS: %w", err)
 	}
 	// A replica with a hole would differ from the others in silence.
-	if s.options.Cluster.Port == 0 {
+	if s.single() {
 		if err := mendStreams(s.options.StoreDir, *s.suspect.Swap(new(""))); err != nil {
 			return fmt.Errorf("start NATS: %w", err)
 		}
 	}
-	nats, err := server.NewServer(s.options.Clone())
+	running, err := server.NewServer(s.options.Clone())
 	if err != nil {
 		return fmt.Errorf("start NATS: %w", err)
 	}
 	log := &logger{}
-	nats.SetLogger(log, false, false)
-	nats.Start()
-	if cause := log.fatal.Load(); cause != nil || !nats.ReadyForConnections(time.Minute) {
-		shutDown(nats)
-		if cause == nil {
-			return errors.New("start NATS: not ready after a minute")
-		}
-		return fmt.Errorf("start NATS: %s", *cause)
+	running.SetLogger(log, false, false)
+	running.Start()
+	stopUpkeep := func() {}
+	if cause := log.fatal.Load(); cause != nil {
+		err = errors.New(*cause)
+	} else if !running.ReadyForConnections(time.Minute) {
+		err = errors.New("not ready after a minute")
+	} else if s.single() {
+		stopUpkeep, err = s.startUpkeep(running)
 	}
-	stopWiper, stopMends := func() {}, func() {}
-	if s.options.Cluster.Port == 0 {
-		// In this order, since a server that is found to wipe is taken to mend.
-		if stopMends, err = s.answerMends(nats); err == nil {
-			if stopWiper, err = startWiper(nats, s.options); err != nil {
-				stopMends()
-			}
-		}
-		if err != nil {
-			shutDown(nats)
-			return fmt.Errorf("start NATS: %w", err)
-		}
+	if err != nil {
+		shutDown(running)
+		return fmt.Errorf("start NATS: %w", err)
 	}
-	s.current.Store(&instance{nats, log, sync.OnceFunc(func() { stopWiper(); stopMends() })})
+	s.current.Store(&instance{running, log, stopUpkeep})
 	return nil
+}
+
+func (s *Server) single() bool { return s.options.Cluster.Port == 0 }
+
+// startUpkeep answers mends before wipes, since a server that is found to wipe is taken to mend.
+func (s *Server) startUpkeep(running *server.Server) (stop func(), err error) {
+	mends, err := s.answerMends(running)
+	if err != nil {
+		return nil, err
+	}
+	stopWiper, err := s.startWiper(running)
+	if err != nil {
+		mends.Close()
+		return nil, err
+	}
+	return func() { stopWiper(); mends.Close() }, nil
+}
+
+// answer subscribes on a connection of its own, which does not follow a replacement.
+func (s *Server) answer(running *server.Server, name, subject string, handle nats.MsgHandler) (*nats.Conn, error) {
+	conn, err := nats.Connect("", nats.InProcessServer(running), nats.UserInfo(s.options.Username, s.options.Password), nats.Name(name), nats.NoCallbacksAfterClientClose())
+	if err != nil {
+		return nil, err
+	}
+	_, err = conn.Subscribe(subject, handle)
+	if err = errors.Join(err, conn.Flush()); err != nil {
+		conn.Close()
+		return nil, err
+	}
+	return conn, nil
 }
 
 // background runs loops until stop, which waits for them and may be called again.

@@ -21,14 +21,10 @@ import (
 const mendRetry = 5 * time.Second
 
 // answerMends answers [damage.MendSubject] for one server.
-func (s *Server) answerMends(running *server.Server) (stop func(), err error) {
-	conn, err := nats.Connect("", nats.InProcessServer(running), nats.UserInfo(s.options.Username, s.options.Password), nats.Name("houston mender"), nats.NoCallbacksAfterClientClose())
-	if err != nil {
-		return nil, err
-	}
+func (s *Server) answerMends(running *server.Server) (*nats.Conn, error) {
 	noted, _ := json.Marshal(notedLosses(s.options.StoreDir)) // It has no odd types.
 	var once sync.Once
-	_, err = conn.Subscribe(damage.MendSubject, func(msg *nats.Msg) {
+	return s.answer(running, "houston mender", damage.MendSubject, func(msg *nats.Msg) {
 		if len(msg.Data) == 0 {
 			_ = msg.Respond(noted)
 			return
@@ -40,11 +36,6 @@ func (s *Server) answerMends(running *server.Server) (stop func(), err error) {
 			}
 		})
 	})
-	if err = errors.Join(err, conn.Flush()); err != nil {
-		conn.Close()
-		return nil, err
-	}
-	return conn.Close, nil
 }
 
 // requireSound has a damaged block mended. NATS frees no damaged message, so an erasure must wait for that.

@@ -33,14 +33,10 @@ type wiper struct {
 }
 
 // startWiper answers [stream.WipeSubject]. It must be stopped before its server.
-func startWiper(s *server.Server, options *server.Options) (stop func(), err error) {
-	conn, err := nats.Connect("", nats.InProcessServer(s), nats.UserInfo(options.Username, options.Password), nats.Name("houston wiper"), nats.NoCallbacksAfterClientClose())
-	if err != nil {
-		return nil, err
-	}
+func (s *Server) startWiper(running *server.Server) (stop func(), err error) {
 	// Requests that come during a pass are answered by the next.
 	requests := make(chan *nats.Msg, 1024)
-	_, err = conn.Subscribe(stream.WipeSubject, func(msg *nats.Msg) {
+	conn, err := s.answer(running, "houston wiper", stream.WipeSubject, func(msg *nats.Msg) {
 		if len(msg.Data) == 0 {
 			_ = msg.Respond(nil)
 			return
@@ -50,11 +46,10 @@ func startWiper(s *server.Server, options *server.Options) (stop func(), err err
 		default: // Its sender asks again.
 		}
 	})
-	if err = errors.Join(err, conn.Flush()); err != nil {
-		conn.Close()
+	if err != nil {
 		return nil, err
 	}
-	w := &wiper{account: s.GlobalAccount(), conn: conn, unsaved: map[string]bool{}}
+	w := &wiper{account: running.GlobalAccount(), conn: conn, unsaved: map[string]bool{}}
 	return background(func(ctx context.Context) {
 		defer conn.Close()
 		w.run(ctx, requests)
