@@ -26,11 +26,18 @@ const (
 	newestBlocks = 16
 )
 
+// inStreams lists what matches a pattern in the folder of any stream.
+func inStreams(storeDir, pattern string) []string {
+	paths, _ := fs.Glob(os.DirFS(storeDir), "jetstream/*/streams/*/"+pattern) // Only a bad pattern fails.
+	for i, path := range paths {
+		paths[i] = filepath.Join(storeDir, path)
+	}
+	return paths
+}
+
 // mendStreams mends the blocks that NATS may rebuild, and all of the suspect stream's. No server may be running.
 func mendStreams(storeDir, suspect string) error {
-	folders, _ := fs.Glob(os.DirFS(storeDir), "jetstream/*/streams/*/msgs") // Only a bad pattern fails.
-	for _, folder := range folders {
-		folder = filepath.Join(storeDir, folder)
+	for _, folder := range inStreams(storeDir, "msgs") {
 		stream := filepath.Base(filepath.Dir(folder))
 		if err := mendStream(folder, stream, stream == suspect); err != nil {
 			return fmt.Errorf("mend the files of %s, for which the disk must work and have 8 MB free: %w", stream, err)
@@ -103,10 +110,9 @@ func stateIsCurrent(folder, stream string, newest []byte) bool {
 
 // notedLosses are all that mending has ever cost the streams.
 func notedLosses(storeDir string) (losses []damage.Loss) {
-	notes, _ := fs.Glob(os.DirFS(storeDir), "jetstream/*/streams/*/"+notePrefix+"*")
-	for _, note := range notes {
+	for _, note := range inStreams(storeDir, notePrefix+"*") {
 		var loss damage.Loss
-		if text, err := os.ReadFile(filepath.Join(storeDir, note)); err == nil && json.Unmarshal(text, &loss) == nil {
+		if text, err := os.ReadFile(note); err == nil && json.Unmarshal(text, &loss) == nil {
 			losses = append(losses, loss)
 		}
 	}

@@ -3,7 +3,6 @@ package embedded
 import (
 	"encoding/hex"
 	"encoding/json"
-	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -13,14 +12,9 @@ import (
 // finishSettings completes a change of a stream's settings that a kill cut short. NATS replaces the
 // settings and then their checksum, and at its start passes over a stream whose two files disagree.
 func finishSettings(storeDir string) error {
-	pattern := server.JetStreamStoreDir + "/*/streams/*/" + server.JetStreamMetaFile
-	files, err := fs.Glob(os.DirFS(storeDir), pattern)
-	if err != nil {
-		return err
-	}
-	for _, file := range files {
-		folder := filepath.Dir(filepath.Join(storeDir, file))
-		settings, err := os.ReadFile(filepath.Join(storeDir, file))
+	for _, file := range inStreams(storeDir, server.JetStreamMetaFile) {
+		folder := filepath.Dir(file)
+		settings, err := os.ReadFile(file)
 		if err != nil {
 			return err
 		}

@@ -2,13 +2,12 @@ package embedded
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -158,11 +157,7 @@ func (w *wiper) wipe(b block) error {
 		return err
 	}
 	// The file is a new one, and later appends to it would be lost with its name.
-	folder, err := os.Open(filepath.Dir(b.path()))
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(folder.Sync(), folder.Close()); err != nil {
+	if err := syncFolder(filepath.Dir(b.path())); err != nil {
 		return err
 	}
 	delete(w.unsaved, b.path())
@@ -177,16 +172,13 @@ type record struct {
 
 // recordsOf leaves out tombstones and what is overwritten already.
 func recordsOf(content []byte) (records []record, err error) {
-	const shortest, hasHeaders, erasedOrTombstone = 30, 1 << 31, 3 << 62
-	for offset := 0; offset < len(content); {
-		r := record{offset: offset}
-		if rest := content[offset:]; len(rest) >= shortest {
-			r.length, r.position = int(binary.LittleEndian.Uint32(rest)&^hasHeaders), binary.LittleEndian.Uint64(rest[4:])
+	s := salvager{content: content}
+	for at := 0; at < len(content); at = s.statedEnd(at) {
+		r := record{position: s.position(at), offset: at, length: s.statedEnd(at) - at}
+		if r.length < headSize+sumSize || at+r.length > len(content) {
+			return nil, fmt.Errorf("the record at byte %d is damaged", at)
 		}
-		if offset += r.length; r.length < shortest || offset > len(content) {
-			return nil, fmt.Errorf("the record at byte %d is damaged", r.offset)
-		}
-		if r.position != 0 && r.position&erasedOrTombstone == 0 {
+		if r.position != 0 && r.position&freedBits == 0 {
 			records = append(records, r)
 		}
 	}
@@ -194,12 +186,9 @@ func recordsOf(content []byte) (records []record, err error) {
 }
 
 // removeHalfWritten removes the copies of blocks that a kill left. NATS never reads or frees them.
-func removeHalfWritten(dir string) (err error) {
-	for _, extension := range []string{".tmp", ".new"} {
-		names, _ := fs.Glob(os.DirFS(dir), "jetstream/*/streams/*/msgs/*"+extension) // Only a bad pattern fails.
-		for _, name := range names {
-			err = errors.Join(err, os.Remove(filepath.Join(dir, name)))
-		}
+func removeHalfWritten(storeDir string) (err error) {
+	for _, path := range slices.Concat(inStreams(storeDir, "msgs/*.tmp"), inStreams(storeDir, "msgs/*.new")) {
+		err = errors.Join(err, os.Remove(path))
 	}
 	return err
 }
