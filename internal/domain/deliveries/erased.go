@@ -2,10 +2,10 @@ package deliveries
 
 import (
 	"context"
-	"errors"
 
 	"github.com/houston/houston/internal/gen/webhooksv1"
 	"github.com/houston/houston/internal/store"
+	"github.com/houston/houston/internal/store/agentlog"
 	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
@@ -20,7 +20,7 @@ func DropIfErased(ctx context.Context, log *store.Log, record *webhooksv1.Record
 	}
 	key := KeyOf(record.GetDelivery())
 	agent := events.Agent{Partition: int(record.GetPartition()), Org: key.Org, ID: key.Agent}
-	if erased, err := isErased(ctx, log, agent, key.Mission, record.GetEnding()); !erased {
+	if erased, err := isErased(ctx, log.Agent(agent), key.Mission, record.GetEnding()); !erased {
 		return false, err
 	}
 	for _, chunk := range record.GetBody().GetChunks() {
@@ -32,9 +32,9 @@ func DropIfErased(ctx context.Context, log *store.Log, record *webhooksv1.Record
 	return err == nil, err
 }
 
-func isErased(ctx context.Context, log *store.Log, agent events.Agent, missionID string, ending uint64) (bool, error) {
+func isErased(ctx context.Context, log agentlog.Log, missionID string, ending uint64) (bool, error) {
 	mayHaveExpired := false
-	named, err := log.Agent(agent).AnyErasure(ctx, ending, func(erased *eventsv1.Erased) bool {
+	named, err := log.AnyErasure(ctx, ending, func(erased *eventsv1.Erased) bool {
 		mayHaveExpired = mayHaveExpired || erased.GetFloor() > ending
 		return erased.GetRemoved() || erased.GetMissionId() == missionID
 	})
@@ -42,9 +42,6 @@ func isErased(ctx context.Context, log *store.Log, agent events.Agent, missionID
 		return named, err
 	}
 	// Only a later event proves it: a deposed leader may lack the ending too.
-	next, err := log.Agent(agent).Next(ctx, ending-1)
-	if errors.Is(err, stream.ErrNotFound) {
-		return false, nil
-	}
-	return err == nil && next.Position != ending, err
+	next, err := stream.UnlessNotFound(log.Next(ctx, ending-1))
+	return err == nil && next.Position > ending, err
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/houston/houston/internal/ops/pace"
 	"github.com/houston/houston/internal/store"
+	"github.com/houston/houston/internal/store/layout"
 	"github.com/houston/houston/internal/store/stream"
 )
 
@@ -151,20 +152,17 @@ func (d *Directory) trustLeft() time.Duration { return time.Until(d.trustedUntil
 
 // listen rings as soon as there is news, and notices a stream that was restored to an earlier point.
 func (d *Directory) listen(ctx context.Context) {
-	for {
+	for ; ctx.Err() == nil; pace.Pause(ctx, pollEvery) {
 		d.mu.RLock()
 		from := d.local.stamp
 		d.mu.RUnlock()
-		err := d.log.Control.Follow(ctx, from, []string{everything}, nil, func([]stream.Message, uint64) error {
+		err := d.log.Control.Follow(ctx, from, []string{layout.ControlSubjects}, nil, func([]stream.Message, uint64) error {
 			d.ring()
 			return nil
 		})
 		if errors.Is(err, stream.ErrRewritten) {
 			d.rewritten.Store(true)
 			d.ring()
-		}
-		if !pace.Pause(ctx, pollEvery) {
-			return
 		}
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/houston/houston/internal/config"
 	"github.com/houston/houston/internal/gen/controlv1"
 	"github.com/houston/houston/internal/store"
+	"github.com/houston/houston/internal/store/layout"
 	"github.com/houston/houston/internal/store/stream"
 )
 
@@ -49,11 +50,11 @@ func (o Offer) ID() string { return o.record().GetId() }
 func PublishOffer(ctx context.Context, log *store.Log, offer Offer, lapsed func(id, origin string) bool) error {
 	own := offer.record()
 	for {
-		head, err := last(ctx, log.Control, everything)
+		head, err := stream.UnlessNotFound(log.Control.Last(ctx, layout.ControlSubjects))
 		if err != nil {
 			return err
 		}
-		stored, err := last(ctx, log.Control, offerSubject)
+		stored, err := stream.UnlessNotFound(log.Control.Last(ctx, offerSubject))
 		if err != nil {
 			return err
 		}

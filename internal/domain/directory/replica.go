@@ -2,7 +2,6 @@ package directory
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
@@ -13,6 +12,7 @@ import (
 	"github.com/houston/houston/internal/domain/ids"
 	"github.com/houston/houston/internal/gen/controlv1"
 	"github.com/houston/houston/internal/store/agentlog"
+	"github.com/houston/houston/internal/store/layout"
 	"github.com/houston/houston/internal/store/stream"
 )
 
@@ -28,7 +28,7 @@ func newReplica() *replica { return &replica{state: newState()} }
 
 // catchUp applies all that the leader has, holding lock only while it applies each message.
 func (r *replica) catchUp(ctx context.Context, control *stream.Stream, lock sync.Locker) error {
-	head, err := last(ctx, control, everything)
+	head, err := stream.UnlessNotFound(control.Last(ctx, layout.ControlSubjects))
 	switch {
 	case err != nil || head.Stamp() == r.stamp:
 		return err
@@ -37,7 +37,7 @@ func (r *replica) catchUp(ctx context.Context, control *stream.Stream, lock sync
 	}
 	// Reading the last applied message again shows that the stream is still the same one.
 	joined := r.stamp.Position == 0
-	for message, err := range control.Range(ctx, everything, max(r.stamp.Position, 1)-1, head.Position) {
+	for message, err := range control.Range(ctx, layout.ControlSubjects, max(r.stamp.Position, 1)-1, head.Position) {
 		switch {
 		case err != nil:
 			return err
@@ -61,15 +61,6 @@ func (r *replica) catchUp(ctx context.Context, control *stream.Stream, lock sync
 	return nil
 }
 
-// last is the leader's last message on a subject, or the zero message.
-func last(ctx context.Context, control *stream.Stream, subject string) (stream.Message, error) {
-	message, err := control.Last(ctx, subject)
-	if errors.Is(err, stream.ErrNotFound) {
-		err = nil
-	}
-	return message, err
-}
-
 // decode returns nil for a message that is not an event about the entity that its subject names.
 func decode(message stream.Message) *controlv1.Event {
 	event := &controlv1.Event{}
@@ -81,7 +72,8 @@ func decode(message stream.Message) *controlv1.Event {
 	return event
 }
 
-// appendEvent appends an event if head is still the stream's last position.
+// appendEvent appends an event if head is still the stream's last position. All writers must spell
+// its guard alike.
 func appendEvent(ctx context.Context, control *stream.Stream, head uint64, event *controlv1.Event) error {
 	event.Time = timestamppb.Now()
 	data, err := protojson.Marshal(event)
@@ -89,7 +81,7 @@ func appendEvent(ctx context.Context, control *stream.Stream, head uint64, event
 		return err
 	}
 	_, err = control.Append(ctx, stream.Write{
-		Subject: subjectOf(event), Guard: everything, Head: head, OperationID: ids.New(ids.Long), Data: data,
+		Subject: subjectOf(event), Guard: layout.ControlSubjects, Head: head, OperationID: ids.New(ids.Long), Data: data,
 	})
 	return err
 }

@@ -11,9 +11,7 @@ import (
 
 const (
 	subjectPrefix = "houston.control."
-	// everything is also the guard of every append, which all writers must spell alike.
-	everything   = subjectPrefix + ">"
-	offerSubject = subjectPrefix + "offer"
+	offerSubject  = subjectPrefix + "offer"
 )
 
 // state is what the control stream adds up to. Its methods do no I/O and read no clock.
