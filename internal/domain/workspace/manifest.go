@@ -109,15 +109,7 @@ func writeManifest(ctx context.Context, blobs Blobs, manifest *workspacev1.Manif
 
 // Chunks lists every chunk that must be kept for a manifest's files to be read, its own among them.
 func Chunks(ctx context.Context, blobs Blobs, manifest *eventsv1.Blob) ([]*eventsv1.Chunk, error) {
-	v, err := readVersion(ctx, blobs, manifest)
-	if err != nil {
-		return nil, err
-	}
-	chunks := slices.Concat(manifest.GetChunks(), v.base.GetChunks())
-	for _, file := range v.files {
-		chunks = append(chunks, file.GetContent().GetChunks()...)
-	}
-	return chunks, nil
+	return ChangedChunks(ctx, blobs, nil, manifest)
 }
 
 // ChangedChunks lists every chunk that must be kept to tell which files differ between two
