@@ -60,9 +60,12 @@ func MessageLimit(limit int, resetsAt, now time.Time) *api.Error {
 
 // RateLimited says that a user has too many requests or open streams.
 func RateLimited(message string, retryAfter time.Duration) *api.Error {
-	err := New(http.StatusTooManyRequests, api.CodeRateLimited, message)
-	err.RetryAfter = retryAfter
-	return err
+	return &api.Error{Status: http.StatusTooManyRequests, Code: api.CodeRateLimited, Message: message, RetryAfter: retryAfter}
+}
+
+// unavailable is a 503, which always means that nothing was stored.
+func unavailable(code string, retryAfter time.Duration, message string) *api.Error {
+	return &api.Error{Status: http.StatusServiceUnavailable, Code: code, Message: message, RetryAfter: retryAfter}
 }
 
 // Of returns the refusal that a client gets for err. What is unforeseen becomes a 500 that
@@ -79,20 +82,14 @@ func Of(err error) *api.Error {
 		refused.Detail = "cannot tell whether the write was stored; retry with the same Idempotency-Key"
 		return refused
 	case errors.Is(err, room.ErrFull):
-		refused := New(http.StatusServiceUnavailable, api.CodeStorageFull,
+		return unavailable(api.CodeStorageFull, 10*time.Second,
 			"the storage is almost full, and nothing was stored: delete missions, files or agents, or ask the operator for more room")
-		refused.RetryAfter = 10 * time.Second
-		return refused
 	case errors.Is(err, damage.ErrDamaged):
-		refused := New(http.StatusServiceUnavailable, api.CodePoolUnavailable,
+		return unavailable(api.CodePoolUnavailable, time.Minute,
 			"the storage is damaged, and nothing was stored: ask the operator to back it up and restore it")
-		refused.RetryAfter = time.Minute
-		return refused
 	case errors.Is(err, stream.ErrUnavailable):
-		refused := New(http.StatusServiceUnavailable, api.CodePoolUnavailable,
+		return unavailable(api.CodePoolUnavailable, time.Second,
 			"the log is unavailable, and nothing was stored")
-		refused.RetryAfter = time.Second
-		return refused
 	default:
 		return New(http.StatusInternalServerError, "", "internal error")
 	}
