@@ -88,9 +88,9 @@ func (d *Directory) withListings(ctx context.Context, change func(listings) erro
 
 // checkApprovals refuses an entry that names none of a model agent's tools.
 func (s *state) checkApprovals(org string, settings, before *eventsv1.Settings, known listings) error {
-	groups, servers := groupsOf(settings), settings.GetMcpServers()
+	groups, servers := GroupsOf(settings), settings.GetMcpServers()
 	entries := slices.Clone(settings.GetApprovals())
-	if before.GetProgram() == "" && within(groupsOf(before), groups) && within(before.GetMcpServers(), servers) {
+	if before.GetProgram() == "" && within(GroupsOf(before), groups) && within(before.GetMcpServers(), servers) {
 		entries = slices.DeleteFunc(entries, func(entry string) bool { return slices.Contains(before.GetApprovals(), entry) })
 	}
 	if i := slices.IndexFunc(entries, approvals.Malformed); i >= 0 {
@@ -147,8 +147,8 @@ func mayName(entry, server string) bool {
 	return !qualified || strings.ContainsAny(prefix, "*?[") || strings.EqualFold(strings.Trim(prefix, "_"), strings.Trim(own, "_"))
 }
 
-// groupsOf is the groups of built-in tools that a model agent has.
-func groupsOf(settings *eventsv1.Settings) []string {
+// GroupsOf is the groups of built-in tools that a model agent has.
+func GroupsOf(settings *eventsv1.Settings) []string {
 	if len(settings.GetTools()) == 0 {
 		return DefaultTools
 	}

@@ -55,10 +55,7 @@ func (f agentForm) offersDefault() bool {
 }
 
 func (f agentForm) hasTools(group string) bool {
-	if len(f.Settings.GetTools()) == 0 {
-		return slices.Contains(directory.DefaultTools, group)
-	}
-	return slices.Contains(f.Settings.GetTools(), group)
+	return slices.Contains(directory.GroupsOf(f.Settings), group)
 }
 
 func (f agentForm) version() string {
