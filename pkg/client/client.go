@@ -16,8 +16,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/houston/houston/internal/ops/pace"
 	"github.com/houston/houston/pkg/api"
 )
+
+const retryWait = 250 * time.Millisecond
 
 // Client calls one deployment with one credential. A refusal is an [*api.Error].
 type Client struct {
@@ -56,9 +59,14 @@ func (c *Client) Get(ctx context.Context, agent, mission string) (api.Mission, e
 
 // Cancel ends a mission's running turn. It is sent once: a second try could end a later turn.
 func (c *Client) Cancel(ctx context.Context, agent, mission string) (api.Mission, error) {
-	once := *c
-	once.RetryFor = 0
-	return call[api.Mission](ctx, &once, request{method: http.MethodPost, path: missionPath(agent, mission) + "/cancel"})
+	return call[api.Mission](ctx, c, request{method: http.MethodPost, path: missionPath(agent, mission) + "/cancel", once: true})
+}
+
+// Delete erases a mission that has ended. It needs an account token. It is sent only once, since
+// a repeat of one that worked would be told that the mission is not found.
+func (c *Client) Delete(ctx context.Context, agent, mission string) error {
+	_, err := c.content(ctx, request{method: http.MethodDelete, path: missionPath(agent, mission), once: true})
+	return err
 }
 
 // ListOptions select a page of missions. The zero value is the newest 50.
@@ -85,6 +93,8 @@ type request struct {
 	method, path string
 	header       http.Header
 	body         []byte
+	// once marks a request that is not safe to repeat.
+	once bool
 }
 
 func startTurn[T any](ctx context.Context, c *Client, path string, body T, idempotencyKey string) (api.Mission, error) {
@@ -117,8 +127,8 @@ func (c *Client) send(ctx context.Context, r request) (*http.Response, error) {
 	for {
 		response, err := c.sendOnce(ctx, r)
 		refused, isRefusal := errors.AsType[*api.Error](err)
-		final := err == nil || (isRefusal && (refused.Status < http.StatusBadGateway || refused.Status > http.StatusGatewayTimeout))
-		if final || !time.Now().Before(deadline) || !pause(ctx) {
+		final := err == nil || r.once || (isRefusal && (refused.Status < http.StatusBadGateway || refused.Status > http.StatusGatewayTimeout))
+		if final || !time.Now().Before(deadline) || !pace.Pause(ctx, retryWait) {
 			return response, err
 		}
 	}
@@ -147,13 +157,4 @@ func (c *Client) sendOnce(ctx context.Context, r request) (*http.Response, error
 		refused.RetryAfter = time.Duration(seconds) * time.Second
 	}
 	return nil, refused
-}
-
-func pause(ctx context.Context) bool {
-	select {
-	case <-time.After(250 * time.Millisecond):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/houston/houston/internal/ops/pace"
 	"github.com/houston/houston/pkg/api"
 )
 
@@ -28,7 +29,7 @@ func (c *Client) Events(ctx context.Context, agent, mission string, after int) i
 				after = frame.Seq
 				return yield(frame, nil)
 			})
-			if more && after == before && !pause(ctx) {
+			if more && after == before && !pace.Pause(ctx, retryWait) {
 				err = ctx.Err()
 			}
 			if err != nil {
