@@ -76,17 +76,11 @@ func (x *Index) replace(ctx context.Context, damaged *file) {
 		x.update(partition, (*progress).restart)
 	}
 	go damaged.db.Close() // It waits for readers, and for ever if a lock was left held.
-	for tries := 0; ; tries++ {
+	pace.Insist(ctx, time.Second, func() error {
 		db, err := openBolt(x.path, false)
 		if err == nil {
 			x.file.Store(newFile(db))
-			return
 		}
-		if tries%30 == 0 {
-			slog.Warn("cannot make a new index; still trying", "error", err)
-		}
-		if !pace.Pause(ctx, time.Second) {
-			return
-		}
-	}
+		return err
+	}, "cannot make a new index; still trying")
 }
