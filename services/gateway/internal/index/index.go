@@ -31,7 +31,7 @@ type Index struct {
 	log  *store.Log
 
 	mu         sync.Mutex
-	partitions map[int]*progress
+	partitions map[int]progress
 	// advanced is closed and replaced whenever any partition moves.
 	advanced chan struct{}
 }
@@ -54,7 +54,7 @@ func Open(path string, log *store.Log) (*Index, error) {
 	if err != nil {
 		return nil, err
 	}
-	x := &Index{path: path, log: log, partitions: map[int]*progress{}, advanced: make(chan struct{})}
+	x := &Index{path: path, log: log, partitions: map[int]progress{}, advanced: make(chan struct{})}
 	x.file.Store(newFile(db))
 	return x, nil
 }
@@ -151,10 +151,9 @@ const loadedWithin = 1000
 func (x *Index) update(partition int, change func(*progress)) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	if x.partitions[partition] == nil {
-		x.partitions[partition] = &progress{}
-	}
-	change(x.partitions[partition])
+	p := x.partitions[partition]
+	change(&p)
+	x.partitions[partition] = p
 	close(x.advanced)
 	x.advanced = make(chan struct{})
 }
@@ -162,10 +161,7 @@ func (x *Index) update(partition int, change func(*progress)) {
 func (x *Index) floor(partition int) uint64 {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	if p := x.partitions[partition]; p != nil {
-		return p.floor
-	}
-	return 0
+	return x.partitions[partition].floor
 }
 
 // await returns once holds is true. It is called with the lock held.
@@ -189,7 +185,7 @@ func (x *Index) await(ctx context.Context, holds func() bool) error {
 func (x *Index) Loaded(ctx context.Context) error {
 	return x.await(ctx, func() bool {
 		for partition := range x.log.Partitions() {
-			if p := x.partitions[partition]; p == nil || !p.loaded {
+			if !x.partitions[partition].loaded {
 				return false
 			}
 		}
@@ -208,6 +204,6 @@ func (x *Index) Sync(ctx context.Context, agent events.Agent) error {
 	defer cancel()
 	return x.await(ctx, func() bool {
 		p := x.partitions[agent.Partition]
-		return p != nil && p.verified && p.position >= max(anchor, p.floor)
+		return p.verified && p.position >= max(anchor, p.floor)
 	})
 }
