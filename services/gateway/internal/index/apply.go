@@ -81,7 +81,7 @@ func (d *draft) apply(record events.Record) error {
 			return nil
 		}
 		value := row{}.putText(mission.ID).putNumber(uint64(event.GetSeq())).putText(string(request.GetRequestHash()))
-		return d.tables.requests.Put([]byte(agentKey(d.agent)+string(request.GetKeyHash())), value)
+		return d.tables.requests.Put(requestKey(d.agent, string(request.GetKeyHash())), value)
 	}
 	turn, carried := &mission.Turns[len(mission.Turns)-1], view.Carried(event)
 	turn.End, turn.LastSeq, turn.waiting = record.Position, event.GetSeq(), waitingOf(event)
@@ -115,5 +115,5 @@ func (d *draft) store() (err error) {
 	}
 	return errors.Join(err,
 		lists.Put(listKey(d.agent, mission.Status, first), []byte(mission.ID)),
-		d.tables.missions.Put([]byte(mission.ID+agentKey(d.agent)), mission.encode()))
+		d.tables.missions.Put(missionKey(d.agent, mission.ID), mission.encode()))
 }

@@ -36,7 +36,7 @@ func (t tables) applyLoose(agent events.Agent, record events.Record) error {
 	value := row{}.putNumber(timeOf(record.Event))
 	for _, hash := range erased.GetKeyHashes() {
 		value = value.putText(string(hash))
-		errs = append(errs, t.requests.Put([]byte(agentKey(agent)+string(hash)), row{}.putText(erased.GetMissionId())))
+		errs = append(errs, t.requests.Put(requestKey(agent, string(hash)), row{}.putText(erased.GetMissionId())))
 	}
 	return errors.Join(append(errs, t.loose.Put(looseKey(agent, record.Position), value))...)
 }
@@ -51,7 +51,7 @@ func (t tables) dropBelow(agent events.Agent, floor uint64, spared []uint64) err
 	}
 	for _, event := range slices.Collect(t.looseBelow(agent, floor)) {
 		for _, hash := range event.keyHashes {
-			if key := []byte(agentKey(agent) + hash); !t.hasMission(agent, t.requestMission(key)) {
+			if key := requestKey(agent, hash); !t.hasMission(agent, t.requestMission(key)) {
 				errs = append(errs, t.requests.Delete(key))
 			}
 		}
@@ -61,7 +61,7 @@ func (t tables) dropBelow(agent events.Agent, floor uint64, spared []uint64) err
 }
 
 func (t tables) hasMission(agent events.Agent, id string) bool {
-	return t.missions.Get([]byte(id+agentKey(agent))) != nil
+	return t.missions.Get(missionKey(agent, id)) != nil
 }
 
 func (t tables) requestMission(key []byte) string {
@@ -72,7 +72,7 @@ func (t tables) requestMission(key []byte) string {
 func (t tables) drop(agent events.Agent, mission Mission) error {
 	first := mission.Turns[0].Start
 	errs := []error{
-		t.missions.Delete([]byte(mission.ID + agentKey(agent))),
+		t.missions.Delete(missionKey(agent, mission.ID)),
 		t.lists.Delete(listKey(agent, "", first)),
 		t.lists.Delete(listKey(agent, mission.Status, first)),
 		t.open.Delete(looseKey(agent, mission.unended())),
@@ -80,7 +80,7 @@ func (t tables) drop(agent events.Agent, mission Mission) error {
 	for _, turn := range mission.Turns {
 		errs = append(errs, t.conversations.Delete(turnKey(agent, mission.conversation, turn.Start)))
 		// An index that missed an earlier floor may have seen the key used again.
-		if key := []byte(agentKey(agent) + turn.KeyHash); t.requestMission(key) == mission.ID {
+		if key := requestKey(agent, turn.KeyHash); t.requestMission(key) == mission.ID {
 			errs = append(errs, t.requests.Delete(key))
 		}
 	}

@@ -74,9 +74,24 @@ func (s Snapshot) Conversation(id string) *eventsv1.Span {
 	return &eventsv1.Span{Start: binary.BigEndian.Uint64(start), End: (*row)(&end).number()}
 }
 
+// Gaps are the stretches of a conversation whose turns were erased, though a later turn points there.
+func (s Snapshot) Gaps(conversation string) (gaps []*eventsv1.Gap) {
+	var last *eventsv1.Span
+	cursor, prefix := s.tables.conversations.Cursor(), []byte(conversation+agentKey(s.agent))
+	for key, value := cursor.Seek(prefix); bytes.HasPrefix(key, prefix) && len(key) == len(prefix)+8; key, value = cursor.Next() {
+		r := row(value)
+		turn := &eventsv1.Span{Start: binary.BigEndian.Uint64(key[len(prefix):]), End: r.number()}
+		if previous := r.number(); previous != last.GetEnd() {
+			gaps = append(gaps, &eventsv1.Gap{After: last, Before: turn.GetStart()})
+		}
+		last = turn
+	}
+	return gaps
+}
+
 // Request finds what an Idempotency-Key started. That may be a mission that was deleted since.
 func (s Snapshot) Request(keyHash []byte) (Request, bool) {
-	r := row(s.tables.requests.Get([]byte(agentKey(s.agent) + string(keyHash))))
+	r := row(s.tables.requests.Get(requestKey(s.agent, string(keyHash))))
 	found := r != nil
 	return Request{MissionID: r.text(), FirstSeq: uint32(r.number()), Hash: []byte(r.text())}, found
 }

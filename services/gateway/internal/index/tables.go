@@ -42,6 +42,10 @@ func partitionKey(partition int) []byte { return []byte(strconv.Itoa(partition))
 
 func agentKey(agent events.Agent) string { return agent.Org + agent.ID }
 
+func missionKey(agent events.Agent, id string) []byte { return []byte(id + agentKey(agent)) }
+
+func requestKey(agent events.Agent, keyHash string) []byte { return []byte(agentKey(agent) + keyHash) }
+
 func listPrefix(agent events.Agent, status api.Status) []byte {
 	return row(agentKey(agent)).putText(string(status))
 }
@@ -88,6 +92,6 @@ func (t tables) stamp() stream.Stamp {
 }
 
 func (t tables) mission(agent events.Agent, id string) (Mission, bool) {
-	encoded := t.missions.Get([]byte(id + agentKey(agent)))
+	encoded := t.missions.Get(missionKey(agent, id))
 	return decodeMission(id, encoded), encoded != nil
 }
