@@ -57,7 +57,7 @@ type draft struct {
 func (d *draft) apply(record events.Record) error {
 	running, event := d.state.Turn.Start, record.Event
 	d.state = events.Apply(d.state, record)
-	if event.GetErased() != nil || event.GetWorkspaceSet() != nil {
+	if isLoose(event) {
 		return errors.Join(d.store(), d.tables.applyLoose(d.agent, record))
 	}
 	late := d.state.Turn.Start == running && d.endsOvertaken(event)

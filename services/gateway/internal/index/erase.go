@@ -22,7 +22,13 @@ func looseKey(agent events.Agent, position uint64) []byte {
 	return binary.BigEndian.AppendUint64([]byte(agentKey(agent)), position)
 }
 
-// applyLoose applies an event outside any mission: a change of files, or an erasure.
+// isLoose reports whether an event is outside any mission, as a change of files or an erasure is.
+// It takes two signs, since damage may have cost a turn's event either.
+func isLoose(event *eventsv1.Event) bool {
+	return event.GetMissionId() == "" && event.GetTurn() == 0 && events.KindOf(event).Class.Indexed()
+}
+
+// applyLoose applies an erasure, and keeps any loose event's time for retention.
 func (t tables) applyLoose(agent events.Agent, record events.Record) error {
 	erased := record.Event.GetErased()
 	if floor := erased.GetFloor(); floor != 0 {

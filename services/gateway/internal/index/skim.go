@@ -61,20 +61,21 @@ func (s *skimmedBlob) blob() *eventsv1.Blob {
 }
 
 // skim reads what the index needs of a message. Decoding commands and endings whole would be the
-// largest part of a rebuild's time. Other events, and damaged ones, are few.
+// largest part of a rebuild's time. Every other kind, and damaged events, are few and are decoded whole.
 func skim(message stream.Message) events.Record {
 	var s skimmed
-	if json.Unmarshal(message.Data, &s) != nil || s.Number == 0 || s.MissionID == "" || (s.Started == nil) == (s.Ended == nil) {
+	if json.Unmarshal(message.Data, &s) != nil || s.Number == 0 || s.MissionID == "" {
 		return agentlog.Outline(message)
 	}
 	event := &eventsv1.Event{Number: s.Number, Time: timestamppb.New(s.Time), MissionId: s.MissionID, Turn: s.Turn, Seq: s.Seq, Spilled: s.Spilled.blob()}
-	if s.Started != nil {
+	switch {
+	case s.Started != nil && s.Ended == nil:
 		started := &eventsv1.Started{Previous: &eventsv1.Span{End: s.Started.Previous.End}, Workspace: s.Started.Workspace.blob()}
 		if once := s.Started.Idempotency; once != nil {
 			started.Idempotency = &eventsv1.Idempotency{KeyHash: once.KeyHash, RequestHash: once.RequestHash}
 		}
 		event.Body = &eventsv1.Event_Started{Started: started}
-	} else {
+	case s.Ended != nil && s.Started == nil:
 		mission := &eventsv1.Mission{ConversationId: s.Ended.Mission.ConversationID}
 		if s.Ended.Mission.Files != nil {
 			mission.Files = &eventsv1.FileChanges{}
@@ -82,6 +83,8 @@ func skim(message stream.Message) events.Record {
 		status := eventsv1.Status(eventsv1.Status_value[s.Ended.Status])
 		pending := make([]*eventsv1.Interaction, len(s.Ended.Pending))
 		event.Body = &eventsv1.Event_Ended{Ended: &eventsv1.Ended{Status: status, Mission: mission, Pending: pending, Workspace: s.Ended.Workspace.blob()}}
+	default:
+		return agentlog.Outline(message)
 	}
 	return events.Record{Position: message.Position, Event: event}
 }

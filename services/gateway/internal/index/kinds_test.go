@@ -1,0 +1,90 @@
+package index
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"google.golang.org/protobuf/encoding/protojson"
+
+	"github.com/houston/houston/internal/domain/ids"
+	"github.com/houston/houston/internal/store/agentlog"
+	"github.com/houston/houston/internal/store/stream"
+	"github.com/houston/houston/pkg/events"
+	"github.com/houston/houston/pkg/events/eventsv1"
+)
+
+var someAgent, someMission = events.Agent{Org: ids.New(ids.Short), ID: ids.New(ids.Short)}, ids.New(ids.Long)
+
+func everyBody() (names []string) {
+	bodies := (*eventsv1.Event)(nil).ProtoReflect().Descriptor().Oneofs().ByName("body").Fields()
+	for i := range bodies.Len() {
+		names = append(names, string(bodies.Get(i).Name()))
+	}
+	return names
+}
+
+// blankAt is a stored event with an empty body. With no mission and turn, it is outside any.
+func blankAt(t *testing.T, position uint64, body, missionID string, turn uint32) stream.Message {
+	kind := events.KindNamed(body)
+	event := kind.Blank()
+	event.Number, event.MissionId, event.Turn = position, missionID, turn
+	data, err := protojson.Marshal(event)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return stream.Message{Subject: someAgent.Subject(kind.Class), Position: position, Data: data}
+}
+
+func TestSkimGivesEveryBodyTheKindOfItsOutline(t *testing.T) {
+	for _, body := range everyBody() {
+		for _, message := range []stream.Message{blankAt(t, 1, body, someMission, 1), blankAt(t, 1, body, "", 0)} {
+			if got, want := events.KindOf(skim(message).Event).Name, events.KindOf(agentlog.Outline(message).Event).Name; got != want || got != body {
+				t.Errorf("%s is skimmed as %q, and outlined as %q", message.Data, got, want)
+			}
+		}
+	}
+}
+
+// tablesWithRows leaves out the two that every event writes.
+func tablesWithRows(t *testing.T, log ...stream.Message) string {
+	names := map[string]bool{}
+	for key := range rowsOf(t, openScratch(t), log, skim, 1) {
+		if name, _, _ := strings.Cut(key, " "); name != "agents" && name != "root" {
+			names[name] = true
+		}
+	}
+	return strings.Join(slices.Sorted(maps.Keys(names)), " ")
+}
+
+func TestEveryIndexedKindLeavesItsRows(t *testing.T) {
+	started := blankAt(t, 1, "started", someMission, 1)
+	cases := map[string]struct {
+		log    []stream.Message
+		tables string
+	}{
+		"started":       {[]stream.Message{started}, "lists missions open"},
+		"ended":         {[]stream.Message{started, blankAt(t, 2, "ended", someMission, 1)}, "lists missions"},
+		"workspace_set": {[]stream.Message{blankAt(t, 1, "workspace_set", "", 0)}, "loose"},
+		"erased":        {[]stream.Message{blankAt(t, 1, "erased", "", 0)}, "loose"},
+	}
+	for _, body := range everyBody() {
+		c, decided := cases[body]
+		if indexed := events.KindNamed(body).Class.Indexed(); indexed != decided {
+			t.Errorf("%s is indexed (%t), and has a case here (%t): decide in draft.apply what rows it leaves", body, indexed, decided)
+		} else if got := tablesWithRows(t, c.log...); got != c.tables {
+			t.Errorf("%s leaves rows in %q, want %q", body, got, c.tables)
+		}
+	}
+}
+
+func TestDamagedEventsAreNotTakenForLooseOnes(t *testing.T) {
+	garbled := blankAt(t, 1, "erased", "", 0)
+	garbled.Data = garbled.Data[1:]
+	for _, message := range []stream.Message{garbled, blankAt(t, 1, "started", "", 1)} {
+		if got := tablesWithRows(t, message); got != "" {
+			t.Errorf("%s leaves rows in %q", message.Data, got)
+		}
+	}
+}
