@@ -9,27 +9,22 @@ import (
 	"github.com/nats-io/nats-server/v2/server/archive"
 )
 
-// archiveWriter encodes messages as JetStream's snapshots do.
-type archiveWriter struct{ archive *archive.Writer }
-
-// newArchiveWriter makes many small writes, so w should have a buffer.
-func newArchiveWriter(w io.Writer) archiveWriter { return archiveWriter{archive.NewWriter(w)} }
-
-func (w archiveWriter) Write(message stored) error {
-	err := w.archive.WriteHeader(&archive.Header{
+// writeEntry encodes a message as JetStream's snapshots do. It makes many small writes, so w should have a buffer.
+func writeEntry(w *archive.Writer, message stored) error {
+	err := w.WriteHeader(&archive.Header{
 		Name: message.Subject, Sequence: message.Position, Timestamp: message.Time.UnixNano(),
 		HeaderSize: int64(len(message.Header)), PayloadSize: int64(len(message.Data)),
 	})
 	if err == nil {
-		_, err = w.archive.Write(message.Header)
+		_, err = w.Write(message.Header)
 	}
 	if err == nil {
-		_, err = w.archive.Write(message.Data)
+		_, err = w.Write(message.Data)
 	}
 	return err
 }
 
-// readArchive decodes what an [archiveWriter] wrote.
+// readArchive decodes what [writeEntry] wrote.
 func readArchive(r io.Reader) iter.Seq2[stored, error] {
 	// maxMessage is the most that NATS lets max_payload be.
 	const maxMessage = 64 << 20

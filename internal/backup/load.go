@@ -105,7 +105,7 @@ func writeSnapshot(w io.Writer, flush func() error, state streamState, queues []
 		Config jetstream.ConsumerConfig `json:"config"`
 		State  map[string]sequences     `json:"state"`
 	}
-	entries := newArchiveWriter(w)
+	entries := archive.NewWriter(w)
 	if err := writeJSON(entries, "state.json", state); err != nil {
 		return err
 	}
@@ -120,7 +120,7 @@ func writeSnapshot(w io.Writer, flush func() error, state streamState, queues []
 	written := 0
 	for message, err := range messages {
 		if err == nil {
-			err = entries.Write(message)
+			err = writeEntry(entries, message)
 		}
 		if written++; err == nil && written%uploadMessages == 0 {
 			err = flush()
@@ -129,15 +129,15 @@ func writeSnapshot(w io.Writer, flush func() error, state streamState, queues []
 			return err
 		}
 	}
-	return cmp.Or(entries.archive.WriteHeader(&archive.Header{}), flush())
+	return cmp.Or(entries.WriteHeader(&archive.Header{}), flush())
 }
 
-func writeJSON[T any](entries archiveWriter, name string, value T) error {
+func writeJSON[T any](entries *archive.Writer, name string, value T) error {
 	data, err := json.Marshal(value)
 	if err != nil {
 		return err
 	}
-	return entries.Write(stored{Subject: name, Time: time.Now(), Data: data})
+	return writeEntry(entries, stored{Subject: name, Time: time.Now(), Data: data})
 }
 
 // upload sends a snapshot in chunks, each once the last is acknowledged.

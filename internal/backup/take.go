@@ -17,6 +17,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nats-io/nats-server/v2/server/archive"
+
 	"github.com/houston/houston/internal/store"
 	"github.com/houston/houston/internal/store/status"
 )
@@ -146,10 +148,10 @@ func (c *copier) copyPart(ctx context.Context, stream *Stream, upTo uint64) erro
 	}
 	hash := sha256.New()
 	buffer := bufio.NewWriterSize(io.MultiWriter(entry, hash), 64<<10)
-	messages := newArchiveWriter(buffer)
+	messages := archive.NewWriter(buffer)
 	for message, err := range export(ctx, c.log.Named(stream.Name), stream.Last, upTo) {
 		if err == nil {
-			err = messages.Write(message)
+			err = writeEntry(messages, message)
 		}
 		if err != nil {
 			return err

@@ -45,11 +45,7 @@ func Begin(ctx context.Context, conn *nats.Conn, want layout.Layout) (*Target, e
 	want.Replicas = cmp.Or(want.Replicas, layout.DefaultReplicas(conn))
 	t := &Target{Log: log, Layout: want}
 	log.Grow(want.Partitions)
-	for {
-		if err := t.clear(ctx); !errors.Is(err, stream.ErrUnavailable) || !pace.Pause(ctx, 100*time.Millisecond) {
-			return t, err
-		}
-	}
+	return stream.DespiteOutage(ctx, func() (*Target, error) { return t, t.clear(ctx) })
 }
 
 func (t *Target) clear(ctx context.Context) error {

@@ -16,7 +16,7 @@ type Kind struct {
 	// Urgent says that such an event stops work or frees room, so a store that is almost full takes it.
 	Urgent bool
 	// shorten drops what can be large from the copy of an event that stays in the log. With none,
-	// the event is stored whole at any size.
+	// the event is stored whole at any size, as one of no mission must be: a mission owns the rest.
 	shorten func(*eventsv1.Event)
 }
 

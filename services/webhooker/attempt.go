@@ -21,8 +21,6 @@ import (
 	"github.com/houston/houston/internal/store/stream"
 )
 
-var errLeaderBehind = errors.New("the log's leader lacks the delivery's record")
-
 // sortRecord passes on the records that call for an attempt now, and answers the others.
 func (s *service) sortRecord(job jobs.Job) (fair.Demand, bool) {
 	entry := deliveries.Decode(job.Message)
@@ -65,7 +63,7 @@ func (s *service) attempt(ctx context.Context, entry deliveries.Entry) jobs.Answ
 		// This covers a purged mission too: its job is not offered again.
 		return interrupted(ctx, missionID, err)
 	case head.Position < entry.Position:
-		return interrupted(ctx, missionID, errLeaderBehind)
+		return interrupted(ctx, missionID, stream.ErrLeaderBehind)
 	case head.Position > entry.Position:
 		return jobs.Done
 	}

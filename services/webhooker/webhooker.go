@@ -7,6 +7,7 @@ package webhooker
 
 import (
 	"context"
+	"log/slog"
 	"net/http"
 	"sync"
 	"time"
@@ -20,7 +21,9 @@ import (
 	"github.com/houston/houston/internal/security/seal"
 	"github.com/houston/houston/internal/store"
 	"github.com/houston/houston/internal/store/jobs"
+	"github.com/houston/houston/internal/store/jobs/fair"
 	"github.com/houston/houston/internal/store/keyring"
+	"github.com/houston/houston/internal/store/layout"
 	"github.com/houston/houston/pkg/events"
 )
 
@@ -121,7 +124,7 @@ func (s *service) run(ctx context.Context, ready func()) error {
 			endings.Consume(s.log.Partition(partition), events.ClassSubject(partition, events.ClassEnded), nil)
 		})
 	})
-	attempts.Consume(s.log.Deliveries, deliveries.AllSubjects, ready)
+	attempts.Consume(s.log.Deliveries, layout.DeliverySubjects, ready)
 	pulling.Wait()
 
 	grace := time.AfterFunc(stopGrace, cutOff)
@@ -132,4 +135,25 @@ func (s *service) run(ctx context.Context, ready func()) error {
 	// If the last answers are lost, the leases run out instead.
 	_ = s.log.Conn.FlushTimeout(time.Second)
 	return nil
+}
+
+const (
+	// lease is how long a dead instance's jobs wait for another.
+	lease = 5 * time.Second
+	// outageWait spaces the tries of what NATS could not serve.
+	outageWait = time.Second
+)
+
+// join takes part in one of the webhookers' two lines until ctx ends.
+func (s *service) join(ctx context.Context, name string, size int, sort func(jobs.Job) (fair.Demand, bool), do func(jobs.Job) jobs.Answer) (*fair.Line, error) {
+	return fair.Join(ctx, fair.Options{Log: s.log, Name: name, Queue: jobs.Webhookers, Lease: lease, Size: size, Sort: sort, Do: do})
+}
+
+// interrupted is the answer for work that an outage or a shutdown stopped.
+func interrupted(ctx context.Context, missionID string, err error) jobs.Answer {
+	if ctx.Err() != nil {
+		return jobs.Later(0)
+	}
+	slog.Warn("a webhook waits for the log", "mission", missionID, "error", err)
+	return jobs.Later(outageWait)
 }

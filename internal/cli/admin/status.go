@@ -47,7 +47,7 @@ func turnStatuses(running []agentlog.Running) []turnStatus {
 	turns := make([]turnStatus, len(running))
 	for i, turn := range running {
 		turns[i] = turnStatus{
-			Org: turn.Agent.Org, Agent: turn.Agent.ID, Mission: turn.MissionID, Turn: turn.Turn, Since: turn.Since, Runner: turn.Holder, Attempt: turn.Attempt,
+			Org: turn.Agent.Org, Agent: turn.Agent.ID, Mission: turn.MissionID, Turn: turn.Number, Since: turn.Since, Runner: turn.Holder, Attempt: turn.Attempt,
 		}
 	}
 	return turns

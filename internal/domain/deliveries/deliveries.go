@@ -18,15 +18,11 @@ import (
 	"github.com/houston/houston/internal/gen/webhooksv1"
 	"github.com/houston/houston/internal/store"
 	"github.com/houston/houston/internal/store/agentlog"
+	"github.com/houston/houston/internal/store/layout"
 	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
 )
-
-const subjectPrefix = "houston.delivery."
-
-// AllSubjects matches every record.
-const AllSubjects = subjectPrefix + ">"
 
 // Key names one delivery. For reading, an empty field or a zero turn matches any.
 type Key struct {
@@ -47,7 +43,7 @@ func (k Key) Subject() string {
 		}
 		return id
 	}
-	return subjectPrefix + token(k.Org) + "." + token(k.Agent) + "." + token(k.Mission) + "." + token(strconv.FormatUint(uint64(k.Turn), 10))
+	return layout.DeliveryPrefix + token(k.Org) + "." + token(k.Agent) + "." + token(k.Mission) + "." + token(strconv.FormatUint(uint64(k.Turn), 10))
 }
 
 // Entry is a record and its place in the log.

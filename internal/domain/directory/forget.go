@@ -8,13 +8,9 @@ import (
 	"github.com/houston/houston/internal/domain/ids"
 	"github.com/houston/houston/internal/ops/pace"
 	"github.com/houston/houston/internal/store"
-	"github.com/houston/houston/internal/store/layout"
 	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/pkg/events"
 )
-
-// AllSubjects matches every event of the control stream.
-const AllSubjects = layout.ControlSubjects
 
 // Removal is a stored removal of an agent, an organization, or a user with theirs.
 type Removal struct {

@@ -10,6 +10,7 @@ import (
 	"github.com/houston/houston/internal/store/room"
 	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/pkg/events"
+	"github.com/houston/houston/pkg/events/eventsv1"
 )
 
 // Log is one agent's log. It is a handle, and costs nothing to make.
@@ -81,3 +82,27 @@ func (l Log) Read(ctx context.Context, after, upTo uint64) iter.Seq2[events.Reco
 
 // Files is where the agent's workspace keeps its blobs.
 func (l Log) Files() blob.Workspace { return blob.Workspace{Store: l.Blobs, Agent: l.Agent} }
+
+// AnyErasure reports whether an erasure that follows a position matches.
+func (l Log) AnyErasure(ctx context.Context, after uint64, matches func(*eventsv1.Erased) bool) (bool, error) {
+	last, err := l.Last(ctx, events.ClassErased)
+	if err != nil {
+		return false, err
+	}
+	for message, err := range l.RangeOf(ctx, events.ClassErased, after, last.Position) {
+		if err != nil || matches(Outline(message).Event.GetErased()) {
+			return err == nil, err
+		}
+	}
+	return false, nil
+}
+
+// EraseBelow is [stream.Stream.EraseAll] for the whole log.
+func (l Log) EraseBelow(ctx context.Context, position uint64) error {
+	return l.Stream.EraseAll(ctx, l.Guard(), position)
+}
+
+// ClearBelow is [stream.Stream.Clear] for the whole log.
+func (l Log) ClearBelow(ctx context.Context, position uint64) error {
+	return l.Stream.Clear(ctx, l.Guard(), position)
+}

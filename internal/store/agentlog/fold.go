@@ -10,10 +10,6 @@ import (
 	"github.com/houston/houston/pkg/events"
 )
 
-// ErrHeadGone says that the leader lacks an event that was read before: it is a deposed leader,
-// or the agent's log was purged.
-var ErrHeadGone = errors.New("the agent's log ends before what was already read")
-
 // Fold is an agent's state as far as one reader has come, and the only way to move a state along
 // the log. It begins at a command, which holds all that came before it, or at an index's state.
 type Fold struct {
@@ -36,7 +32,8 @@ func (f *Fold) CatchUp(ctx context.Context, see func(events.Record)) error {
 	if err != nil {
 		return err
 	} else if head.Position < f.Head {
-		return fmt.Errorf("%w: %w", stream.ErrUnavailable, ErrHeadGone)
+		// The leader is deposed, or the log was purged.
+		return fmt.Errorf("%w: the agent's log ends before what was already read", stream.ErrUnavailable)
 	}
 	turn := f.Turn.Start
 	for record, err := range f.log.Read(ctx, f.Head, head.Position) {

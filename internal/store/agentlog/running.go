@@ -8,17 +8,11 @@ import (
 	"github.com/houston/houston/pkg/events"
 )
 
-// Running is a turn that has not ended.
+// Running is a turn that has not ended. Its Holder is empty while it waits for a runner.
 type Running struct {
-	Agent     events.Agent
-	MissionID string
-	Turn      uint32
-	// Start is the position of its command, and Since the time.
-	Start uint64
+	events.Turn
+	Agent events.Agent
 	Since time.Time
-	// Holder is the runner with the last claim, which is number Attempt. It is empty while the turn waits.
-	Holder  string
-	Attempt uint32
 }
 
 // Running needs no index, and reads a few messages. It gives the zero value for an idle agent.
@@ -54,6 +48,5 @@ func (l Log) Running(ctx context.Context) (Running, error) {
 			break
 		}
 	}
-	turn, since := fold.Turn, command.Event.GetTime().AsTime()
-	return Running{Agent: l.Agent, MissionID: turn.MissionID, Turn: turn.Number, Start: turn.Start, Since: since, Holder: turn.Holder, Attempt: turn.Attempt}, nil
+	return Running{Turn: fold.Turn, Agent: l.Agent, Since: command.Event.GetTime().AsTime()}, nil
 }

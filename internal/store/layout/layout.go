@@ -71,7 +71,7 @@ func (l Layout) Configs() []jetstream.StreamConfig {
 	}
 	return append(configs,
 		config(BlobStream, "Large events and files", BlobPrefix+">"),
-		config(DeliveryStream, "Webhook attempts", "houston.delivery.>"),
+		config(DeliveryStream, "Webhook attempts", DeliverySubjects),
 		control)
 }
 

@@ -17,7 +17,9 @@ func PartitionStream(partition int) string { return StreamPrefix + "LOG_" + strc
 
 // The subjects that are stored, beside those of [events.Agent].
 const (
-	ControlSubjects = "houston.control.>"
+	ControlSubjects  = "houston.control.>"
+	DeliveryPrefix   = "houston.delivery."
+	DeliverySubjects = DeliveryPrefix + ">"
 	// KeyringSubject is in the control stream, and outside the directory's guard.
 	KeyringSubject = "houston.keyring"
 	BlobPrefix     = "houston.blob."

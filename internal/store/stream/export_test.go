@@ -1,11 +1,16 @@
 package stream
 
+import "context"
+
 const GroupFrom = groupFrom
 
 var (
-	// DeleteEach is what [Stream.Clear] does in a large stream.
-	DeleteEach    = (*Stream).deleteEach
 	Send, Publish = (*Stream).send, (*Stream).publish
 
 	TurnedAway, ReachedNoStream, OutOfRoom = turnedAway, reachedNoStream, outOfRoom
 )
+
+// DeleteEach is what [Stream.Clear] does in a large stream.
+func (s *Stream) DeleteEach(ctx context.Context, subject string, below uint64) error {
+	return s.freeEach(ctx, subject, below, s.Delete)
+}

@@ -68,10 +68,6 @@ func (s *Stream) Clear(ctx context.Context, subject string, below uint64) error 
 	} else if info.State.Bytes <= purgeUpTo {
 		return s.Purge(ctx, subject, below)
 	}
-	return s.deleteEach(ctx, subject, below)
-}
-
-func (s *Stream) deleteEach(ctx context.Context, subject string, below uint64) error {
 	return s.freeEach(ctx, subject, below, s.Delete)
 }
 

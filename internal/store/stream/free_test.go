@@ -16,7 +16,7 @@ func TestClearFreesOneSubjectBelowAPosition(t *testing.T) {
 	natstest.OneAndThree(t, func(t *testing.T, cluster *natstest.Cluster) {
 		ctx, log := t.Context(), cluster.Log()
 		for name, free := range map[string]func(*stream.Stream, context.Context, string, uint64) error{
-			"small stream": (*stream.Stream).Clear, "large stream": stream.DeleteEach,
+			"small stream": (*stream.Stream).Clear, "large stream": (*stream.Stream).DeleteEach,
 		} {
 			agent, stored := logtest.NewAgent(), map[string][]uint64{}
 			for _, owner := range slices.Repeat([]string{"cleared", "other"}, 5) {

@@ -78,3 +78,13 @@ func Retried[T any](ctx context.Context, what string, request func(context.Conte
 		}
 	}
 }
+
+// DespiteOutage repeats an operation that finds NATS unavailable, for as long as ctx lasts.
+func DespiteOutage[T any](ctx context.Context, operation func() (T, error)) (T, error) {
+	for {
+		value, err := operation()
+		if !errors.Is(err, ErrUnavailable) || !pace.Pause(ctx, 100*time.Millisecond) {
+			return value, err
+		}
+	}
+}

@@ -10,6 +10,7 @@ import (
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/store/agentlog"
 	"github.com/houston/houston/internal/store/jobs"
+	"github.com/houston/houston/internal/store/layout"
 	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/pkg/events"
 )
@@ -32,7 +33,7 @@ func (e *Eraser) Run(ctx context.Context, dir *directory.Directory, retention ti
 	if retention > 0 {
 		running.Go(func() { e.retain(ctx, retention) })
 	}
-	running.Go(func() { consume(ctx, e.log.Control, jobs.Erasers, directory.AllSubjects, e.forget) })
+	running.Go(func() { consume(ctx, e.log.Control, jobs.Erasers, layout.ControlSubjects, e.forget) })
 	e.log.EachPartition(ctx, func(partition int) {
 		s, subject := e.log.Partition(partition), events.ClassSubject(partition, events.ClassErased)
 		running.Go(func() { consume(ctx, s, jobs.Expirers, subject, e.carryOutExpiry) })

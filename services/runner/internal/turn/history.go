@@ -24,12 +24,12 @@ func (t *turn) History(ctx context.Context) ([]runtimes.Past, error) {
 			slices.Reverse(history)
 			return history, nil
 		}
-		past, err := despiteOutage(ctx, func() (runtimes.Past, error) { return t.readPast(ctx, span) })
+		past, err := stream.DespiteOutage(ctx, func() (runtimes.Past, error) { return t.readPast(ctx, span) })
 		if err != nil {
 			return nil, err
 		}
 		if past.Command == nil || past.Ended == nil {
-			if span, err = despiteOutage(ctx, func() (*eventsv1.Span, error) { return t.turnBefore(ctx, span.GetStart()) }); err != nil {
+			if span, err = stream.DespiteOutage(ctx, func() (*eventsv1.Span, error) { return t.turnBefore(ctx, span.GetStart()) }); err != nil {
 				return nil, err
 			}
 			continue

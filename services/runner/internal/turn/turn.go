@@ -3,12 +3,10 @@ package turn
 import (
 	"cmp"
 	"context"
-	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/houston/houston/internal/ops/pace"
 	"github.com/houston/houston/internal/store/agentlog"
 	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/pkg/events"
@@ -108,19 +106,9 @@ func (t *turn) appendWithin(ctx context.Context, step *eventsv1.Event) error {
 }
 
 func (t *turn) PutBlob(ctx context.Context, data []byte) (*eventsv1.Blob, error) {
-	return despiteOutage(ctx, func() (*eventsv1.Blob, error) { return t.log.Files().PutBlob(ctx, data) })
+	return stream.DespiteOutage(ctx, func() (*eventsv1.Blob, error) { return t.log.Files().PutBlob(ctx, data) })
 }
 
 func (t *turn) GetBlob(ctx context.Context, blob *eventsv1.Blob) ([]byte, error) {
-	return despiteOutage(ctx, func() ([]byte, error) { return t.log.Files().GetBlob(ctx, blob) })
-}
-
-// despiteOutage waits for NATS, since an outage must delay a mission and not fail it.
-func despiteOutage[T any](ctx context.Context, operation func() (T, error)) (T, error) {
-	for {
-		value, err := operation()
-		if !errors.Is(err, stream.ErrUnavailable) || !pace.Pause(ctx, 100*time.Millisecond) {
-			return value, err
-		}
-	}
+	return stream.DespiteOutage(ctx, func() ([]byte, error) { return t.log.Files().GetBlob(ctx, blob) })
 }

@@ -13,13 +13,8 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 )
 
-// schemas maps a schemaKey to what was prepared for it, since every turn builds its tools anew.
+// schemas maps a type of arguments to what was prepared for it, since every turn builds its tools anew.
 var schemas sync.Map
-
-type schemaKey struct {
-	args  reflect.Type
-	given string
-}
 
 type prepared struct {
 	text     json.RawMessage
@@ -29,12 +24,12 @@ type prepared struct {
 // Typed completes t with a Run that checks a call's arguments against the
 // schema and decodes them. Bad arguments are an error result, and never reach run.
 //
-// If t has no Schema it is derived from the struct Args: a field is required
+// The schema is derived from the struct Args: a field is required
 // unless its json tag says omitempty. Every request carries the schema, so describe
 // a field, in a jsonschema tag, only if its name and the tool's description do not.
 // Typed is for built-in tools, and panics if their schema is not valid.
 func Typed[Args any](t Tool, run func(ctx context.Context, call Call, args Args) (Result, error)) Tool {
-	key := schemaKey{reflect.TypeFor[Args](), string(t.Schema)}
+	key := reflect.TypeFor[Args]()
 	known, ok := schemas.Load(key)
 	if !ok {
 		resolved, err := resolve[Args](&t)
@@ -55,15 +50,8 @@ func Typed[Args any](t Tool, run func(ctx context.Context, call Call, args Args)
 	return t
 }
 
-// resolve prepares t's schema for checking, after deriving it if need be.
+// resolve derives t's schema, and prepares it for checking.
 func resolve[Args any](t *Tool) (*jsonschema.Resolved, error) {
-	if t.Schema != nil {
-		var given jsonschema.Schema
-		if err := json.Unmarshal(t.Schema, &given); err != nil {
-			return nil, err
-		}
-		return given.Resolve(nil)
-	}
 	derived, err := jsonschema.For[Args](nil)
 	if err != nil {
 		return nil, err
