@@ -33,7 +33,7 @@ const (
 	RoleStep
 )
 
-// kinds has a row for each body of [eventsv1.Event]. Nothing else says what kind an event is.
+// kinds has a row for each body of [eventsv1.Event].
 var kinds = []Kind{
 	{Name: "started", Class: ClassCommand, Role: RoleRule, shorten: shortenStarted},
 	{Name: "workspace_set", Class: ClassCommand, Role: RoleRule},

@@ -1,8 +1,14 @@
 package runner
 
 import (
+	"bytes"
 	"context"
+	"errors"
+	"net"
+	"sync"
 	"testing"
+
+	"github.com/nats-io/nats.go"
 
 	"github.com/houston/houston/internal/testkit/natstest"
 	"github.com/houston/houston/pkg/events"
@@ -34,4 +40,46 @@ func TestATurnThatLacksOneOfItsEventsIsNotTakenOver(t *testing.T) {
 	if ended := m.ending(); ended.GetError() != events.CauseLoss {
 		t.Errorf("got %v", ended)
 	}
+}
+
+// beforeClaim is a connection that calls do before it sends a claim.
+type beforeClaim struct {
+	net.Conn
+	do func()
+}
+
+func (b beforeClaim) Dial(network, address string) (_ net.Conn, err error) {
+	b.Conn, err = net.Dial(network, address)
+	return &b, err
+}
+
+func (b beforeClaim) Write(data []byte) (int, error) {
+	if bytes.Contains(data, []byte("Houston-Type: claimed")) {
+		b.do()
+	}
+	return b.Conn.Write(data)
+}
+
+// NATS renews a job by its position alone, which a restore gives to another command.
+func TestAClaimOfALostCommandHoldsUpNoOtherTurn(t *testing.T) {
+	t.Parallel()
+	cluster := natstest.Start(t, 1)
+	log, lost := cluster.Log(), make(chan struct{})
+	replace := sync.OnceFunc(func() {
+		defer close(lost)
+		old, err := log.Partition(0).Sight(t.Context())
+		err = errors.Join(err, log.JS.DeleteStream(t.Context(), old.Name))
+		if _, unmade := log.JS.CreateStream(t.Context(), old.Config); err != nil || unmade != nil {
+			t.Error(err, unmade)
+		}
+	})
+	outlivesItsHolder(t, log, cluster.Connect(nats.SetCustomDialer(beforeClaim{do: replace})), func() *mission {
+		first := begin(t, log, "test")
+		<-lost
+		second := begin(t, log, "test")
+		if second.command.Position != first.command.Position {
+			t.Fatalf("the commands are at %d and %d", first.command.Position, second.command.Position)
+		}
+		return second
+	})
 }

@@ -237,16 +237,22 @@ func TestQuietWorkIsStoppedOnceFenced(t *testing.T) {
 func TestFencedWorkThatDoesNotStopHoldsUpNoTakeover(t *testing.T) {
 	t.Parallel()
 	cluster := natstest.Start(t, 1)
-	log, claimed, unstuck := cluster.Log(), make(chan struct{}), make(chan struct{})
+	log := cluster.Log()
+	outlivesItsHolder(t, log, cluster.Connect(), func() *mission { return begin(t, log, "test") })
+}
+
+// outlivesItsHolder fences a turn's first attempt, which never stops, by a claim whose runner dies at once.
+func outlivesItsHolder(t *testing.T, log *store.Log, conn *nats.Conn, start func() *mission) {
+	claimed, unstuck := make(chan struct{}), make(chan struct{})
 	defer close(unstuck)
-	launch(t, cluster.Connect(), func(_ context.Context, turn runtimes.Turn) (runtimes.Outcome, error) {
+	launch(t, conn, func(_ context.Context, turn runtimes.Turn) (runtimes.Outcome, error) {
 		if turn.Info().Attempt == 1 {
 			close(claimed)
 			<-unstuck
 		}
 		return runtimes.Outcome{Result: fmt.Sprint("attempt ", turn.Info().Attempt)}, nil
 	})
-	m := begin(t, log, "test")
+	m := start()
 	<-claimed
 	rival := log.Agent(m.agent).From(m.state.State)
 	if err := rival.CatchUp(t.Context(), nil); err != nil {

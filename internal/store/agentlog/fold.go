@@ -1,17 +1,25 @@
 package agentlog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/houston/houston/internal/ops/pace"
 	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/pkg/events"
 )
 
-// Fold is an agent's state as far as one reader has come, and the only way to move a state along
-// the log. It begins at a command, which holds all that came before it, or at an index's state.
+// errHeadGone says that the leader is deposed, or that the log was cut, purged or replaced.
+var errHeadGone = fmt.Errorf("%w: the agent's log ends before what was already read", stream.ErrUnavailable)
+
+// deposedFor outlasts the 20 s in which a deposed leader may still answer.
+const deposedFor = 30 * time.Second
+
+// Fold is an agent's state as far as one reader or writer has come along the log. It begins at a
+// command, which holds all that came before it, or at an index's state.
 type Fold struct {
 	events.State
 	log Log
@@ -32,8 +40,7 @@ func (f *Fold) CatchUp(ctx context.Context, see func(events.Record)) error {
 	if err != nil {
 		return err
 	} else if head.Position < f.Head {
-		// The leader is deposed, or the log was purged.
-		return fmt.Errorf("%w: the agent's log ends before what was already read", stream.ErrUnavailable)
+		return errHeadGone
 	}
 	turn := f.Turn.Start
 	for record, err := range f.log.Read(ctx, f.Head, head.Position) {
@@ -93,8 +100,9 @@ func (f *Fold) try(ctx context.Context, command events.Command, with []stream.Wr
 
 // Commit is [Fold.Try] that catches up after a conflict, and decides again. It waits out an outage
 // for as long as ctx lasts, so it returns only the rules' refusals, or the last failure once ctx has ended.
+// It does not wait for a head that is gone: its caller would keep a job whose position is now another's.
 func (f *Fold) Commit(ctx context.Context, command events.Command) (events.Record, error) {
-	for {
+	for gone := (time.Time{}); ; {
 		record, err := f.try(ctx, command, nil, true)
 		if err == nil {
 			return record, nil
@@ -104,6 +112,11 @@ func (f *Fold) Commit(ctx context.Context, command events.Command) (events.Recor
 			if err = f.CatchUp(ctx, nil); err == nil && f.Head == before {
 				// A deposed leader has not seen what the write ran into.
 				err = fmt.Errorf("%w: a conflict with an event that cannot be read yet", stream.ErrUnavailable)
+			}
+		}
+		if errors.Is(err, errHeadGone) {
+			if gone = cmp.Or(gone, time.Now()); f.log.Stream.Conn.ConnectedClusterName() == "" || time.Since(gone) > deposedFor {
+				return events.Record{}, err
 			}
 		}
 		if err != nil && (!errors.Is(err, stream.ErrUnavailable) || !pace.Pause(ctx, stream.Patience/50)) {

@@ -95,26 +95,18 @@ func (w *Worker) Work(job Job, do func(Job) Answer) {
 	if _, again := w.working.LoadOrStore(id, nil); again {
 		return
 	}
-	// The lock keeps a renewal from following the answer, whose delay it would undo.
-	var mu sync.Mutex
-	var renewal *time.Timer
-	mu.Lock()
-	renewal = time.AfterFunc(w.Lease/RenewalsPerLease, func() {
-		mu.Lock()
-		defer mu.Unlock()
-		if renewal != nil {
-			job.Answer(Keep)
-			renewal.Reset(w.Lease / RenewalsPerLease)
-		}
-	})
+	keeping, stop := context.WithCancel(context.Background())
+	var renewals sync.WaitGroup
 	job.LetGo = sync.OnceFunc(func() {
-		mu.Lock()
-		defer mu.Unlock()
-		renewal.Stop()
-		renewal = nil
+		stop()
+		renewals.Wait() // One that followed the answer would undo its delay.
 		w.working.Delete(id)
 	})
-	mu.Unlock()
+	renewals.Go(func() {
+		for pace.Pause(keeping, w.Lease/RenewalsPerLease) {
+			job.Answer(Keep)
+		}
+	})
 	answer := do(job)
 	job.LetGo()
 	job.Answer(answer)

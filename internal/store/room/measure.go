@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// limitEvery is how often a server's limit is asked for, unless new work is being refused.
-	limitEvery = time.Minute
+	// limitEvery is how often a server's limit is asked for, and limitWhileFull while new work is refused.
+	limitEvery, limitWhileFull = time.Minute, time.Second
 	// noLimit is beyond any disk.
 	noLimit = 1 << 50
 
@@ -45,7 +45,7 @@ func (k *Keeper) Measure(ctx context.Context, streams []stream.Sighting) {
 	}
 	// A single server keeps its accounts' limits within its own.
 	if room == nil || clustered {
-		if age := time.Since(k.limit.asked); age > limitEvery || (k.refuses && age > time.Second) {
+		if age := time.Since(k.limit.asked); age > limitEvery || (k.refuses && age > limitWhileFull) {
 			k.limit.asked = time.Now()
 			if limit, err := findLimit(try, control, streams[1].Config.Subjects); err == nil {
 				k.limit.bytes = limit

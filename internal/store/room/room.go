@@ -13,7 +13,11 @@ import (
 	"github.com/houston/houston/internal/store/stream"
 )
 
-const leastReserve, mostReserve = 1 << 20, 256 << 20
+const (
+	leastReserve, mostReserve = 1 << 20, 256 << 20
+	// lastPart is the part of the reserve that running turns leave.
+	lastPart = 4
+)
 
 // ErrFull says that a write was refused to keep the reserve.
 var ErrFull = fmt.Errorf("%w: its storage is almost full", stream.ErrUnavailable)
@@ -65,8 +69,8 @@ func (k *Keeper) Measured() *Room { return k.measured.Load() }
 // ForNewWork returns [ErrFull] unless a write leaves the whole reserve. It does not ask NATS.
 func (k *Keeper) ForNewWork(size int) error { return k.spend(size, 1) }
 
-// ForRunningWork is [Keeper.ForNewWork] for a write that need leave only a quarter.
-func (k *Keeper) ForRunningWork(size int) error { return k.spend(size, 4) }
+// ForRunningWork is [Keeper.ForNewWork] for a write that need leave only its last part.
+func (k *Keeper) ForRunningWork(size int) error { return k.spend(size, lastPart) }
 
 // spend refuses a write that would leave less than a part of the reserve.
 func (k *Keeper) spend(size int, part int64) error {

@@ -55,11 +55,11 @@ func (r *Runner) Handle(job jobs.Job) jobs.Answer {
 	defer t.endAtLoss()()
 	// On a first delivery the claim's guard alone shows that nothing followed the command.
 	if job.Deliveries > 1 {
-		if answer, free := t.mayTakeOver(); !free {
+		if answer := t.checkHolder(); answer != proceed {
 			return answer
 		}
 	}
-	if answer, whole := t.logIsWhole(); !whole {
+	if answer := t.checkLosses(); answer != proceed {
 		return answer
 	}
 
@@ -94,24 +94,29 @@ func (r *Runner) Handle(job jobs.Job) jobs.Answer {
 	return t.hold(job, runtime, questions)
 }
 
-// mayTakeOver reads what became of a turn whose command was delivered before, and reports
-// whether it is still running with nobody to run it. If not, it gives the job's answer.
-func (t *turn) mayTakeOver() (jobs.Answer, bool) {
+// proceed is no answer yet: the turn is to be claimed.
+const proceed jobs.Answer = "proceed"
+
+// checkHolder reads what became of a turn whose command was delivered before. It says to proceed
+// if the turn is still running with nobody to run it.
+func (t *turn) checkHolder() jobs.Answer {
 	r := t.runner
 	if err := t.state.CatchUp(r.Work, t.recall); err != nil {
-		return jobs.Lapse, false
+		return jobs.Lapse
 	}
 	running := t.state.Turn
 	if running.Start != t.command.Position {
-		return jobs.Done, false
+		return jobs.Done
 	} else if running.Holder == "" {
-		return jobs.Lapse, true
+		return proceed
 	}
 	alive, err := holder.Alive(r.Work, r.Log.Conn, t.log.Agent, events.Lease{Start: running.Start, Attempt: running.Attempt})
 	if alive || err != nil {
-		return jobs.Lapse, false
+		return jobs.Lapse
 	}
 	// The holder may only be reconnecting.
-	unsettled := r.Lease - time.Since(*r.disturbed.Load())
-	return jobs.Later(unsettled), unsettled <= 0
+	if unsettled := r.Lease - time.Since(*r.disturbed.Load()); unsettled > 0 {
+		return jobs.Later(unsettled)
+	}
+	return proceed
 }

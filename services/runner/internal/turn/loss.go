@@ -10,24 +10,26 @@ import (
 	"github.com/houston/houston/pkg/events"
 )
 
-// logIsWhole reports whether the log can be believed about what a turn has done so far. If events
+// checkLosses says to proceed if the log can be believed about what a turn has done so far. If events
 // were lost while it was open, its claim or a tool's intent may be among them, and so it fails.
-func (t *turn) logIsWhole() (jobs.Answer, bool) {
+func (t *turn) checkLosses() jobs.Answer {
 	r := t.runner
 	lost, err := r.Log.Damage.LostAfter(r.Work, t.log.Partition, t.command.Position)
 	if err != nil {
-		return jobs.Lapse, false
+		return jobs.Lapse
 	}
 	if lost || t.skips {
 		if t.log.Abandon(r.Work, t.command.Position, events.CauseLoss) != nil {
-			return jobs.Lapse, false
+			return jobs.Lapse
 		}
-		return jobs.Done, false
+		return jobs.Done
 	}
 	// Only the runner that made a claim may know that it is gone, and it may still be reconnecting.
 	restarted := r.Log.Damage.Restarted()
-	unsettled := r.Lease - time.Since(restarted)
-	return jobs.Later(unsettled), unsettled <= 0 || !t.command.Event.GetTime().AsTime().Before(restarted)
+	if unsettled := r.Lease - time.Since(restarted); unsettled > 0 && t.command.Event.GetTime().AsTime().Before(restarted) {
+		return jobs.Later(unsettled)
+	}
+	return proceed
 }
 
 // endAtLoss ends the turn's life at the next loss. The guard cannot fence it then: the head that it
