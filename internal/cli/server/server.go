@@ -7,6 +7,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/houston/houston/internal/cli/endpoint"
 	"github.com/houston/houston/internal/cli/natsconn"
 )
 
@@ -44,5 +45,14 @@ func UnlessStopped(ctx context.Context, err error) error {
 	if ctx.Err() != nil && (errors.Is(err, context.Canceled) || errors.Is(err, context.Cause(ctx))) {
 		return nil
 	}
+	return err
+}
+
+type healthCommand struct {
+	URL string `arg:"" help:"Such as http://127.0.0.1:8080/readyz."`
+}
+
+func (c *healthCommand) Run(ctx context.Context) error {
+	_, err := endpoint.Probe(ctx, c.URL)
 	return err
 }

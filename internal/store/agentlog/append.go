@@ -15,13 +15,8 @@ import (
 	"github.com/houston/houston/pkg/events/eventsv1"
 )
 
-// Append stamps an event and stores it if head is still the head of the log. Any other writes, to
-// the same partition, are stored with it or not at all. Errors are [stream.Stream.Append]'s.
-func (l Log) Append(ctx context.Context, head uint64, event *eventsv1.Event, with ...stream.Write) (events.Record, error) {
-	return l.append(ctx, head, event, with, false)
-}
-
-// append, if it insists, sends a write of unknown outcome again until it knows or ctx ends.
+// append stamps an event and stores it if head is still the head of the log. If it insists, it
+// sends a write of unknown outcome again until it knows or ctx ends.
 func (l Log) append(ctx context.Context, head uint64, event *eventsv1.Event, with []stream.Write, insist bool) (events.Record, error) {
 	event.OperationId, event.Time = ids.New(ids.Long), timestamppb.Now()
 	data, spilled, err := l.encode(ctx, event)

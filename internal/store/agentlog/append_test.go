@@ -26,9 +26,9 @@ func TestOneOfManyRacingAppendsWins(t *testing.T) {
 			var wins atomic.Int32
 			var racers sync.WaitGroup
 			for i := range 12 {
-				event, _ := events.Decide(w.State, []events.Command{w.Text("x"), events.End{Lease: w.Lease}}[i%2])
+				command := []events.Command{w.Text("x"), events.End{Lease: w.Lease}}[i%2]
 				racers.Go(func() {
-					if _, err := logs[i%3].Agent(w.Log.Agent).Append(t.Context(), w.Head, event); err == nil {
+					if _, err := logs[i%3].Agent(w.Log.Agent).From(w.State).Try(t.Context(), command); err == nil {
 						wins.Add(1)
 					} else if !errors.Is(err, stream.ErrConflict) {
 						t.Error(err)
@@ -46,9 +46,9 @@ func TestOneOfManyRacingAppendsWins(t *testing.T) {
 func TestBatchHoldsOneWritePerAgent(t *testing.T) {
 	natstest.OneAndThree(t, func(t *testing.T, cluster *natstest.Cluster) {
 		log, agent := cluster.Log(), logtest.NewAgent()
-		event, _ := events.Decide(events.State{}, logtest.Start("twice"))
+		command := logtest.Start("twice")
 		twin := stream.Write{Subject: agent.Subject(events.ClassCommand), Guard: agent.Guard(), OperationID: "twin"}
-		if _, err := log.Agent(agent).Append(t.Context(), 0, event, twin); err == nil || len(logtest.Stored(t, log, agent)) != 0 {
+		if _, err := log.Agent(agent).From(events.State{}).Try(t.Context(), command, twin); err == nil || len(logtest.Stored(t, log, agent)) != 0 {
 			t.Fatalf("a batch with two writes under one guard gave %v", err)
 		}
 	})
@@ -59,8 +59,8 @@ func TestBatchIsStoredWholeOrNotAtAll(t *testing.T) {
 		log, first, second := cluster.Log(), logtest.NewAgent(), logtest.NewAgent()
 		subject := layout.CountSubject(0, first.Org)
 		appendCounted := func(agent events.Agent, countHead uint64) (events.Record, error) {
-			event, _ := events.Decide(events.State{}, logtest.Start("counted"))
-			return log.Agent(agent).Append(t.Context(), 0, event, stream.Write{Subject: subject, Guard: subject, Head: countHead, OperationID: ids.New(ids.Long)})
+			command := logtest.Start("counted")
+			return log.Agent(agent).From(events.State{}).Try(t.Context(), command, stream.Write{Subject: subject, Guard: subject, Head: countHead, OperationID: ids.New(ids.Long)})
 		}
 		record, err := appendCounted(first, 0)
 		if err != nil || record.Position != 2 {
@@ -128,21 +128,21 @@ func TestGroupedWritesKeepTheirOwnGuards(t *testing.T) {
 		var writers sync.WaitGroup
 		for i := range agents {
 			agents[i] = logtest.NewAgent()
-			first, _ := events.Decide(events.State{}, logtest.Start("first"))
-			current, err := log.Agent(agents[i]).Append(t.Context(), 0, first)
+			first := logtest.Start("first")
+			current, err := log.Agent(agents[i]).From(events.State{}).Try(t.Context(), first)
 			if err != nil {
 				t.Fatal(err)
 			}
 			for _, head := range []uint64{current.Position, current.Position, current.Position, 0} {
 				writers.Go(func() {
-					event, _ := events.Decide(events.State{}, logtest.Start("crowd"))
+					command := logtest.Start("crowd")
 					<-begin
-					record, err := log.Agent(agents[i]).Append(t.Context(), head, event)
+					record, err := log.Agent(agents[i]).From(events.State{Head: head}).Try(t.Context(), command)
 					if errors.Is(err, stream.ErrConflict) {
 						return
 					}
 					wins[i].Add(1)
-					if found, readErr := log.Agent(agents[i]).At(t.Context(), record.Position); found.Event.GetMissionId() != event.GetMissionId() {
+					if found, readErr := log.Agent(agents[i]).At(t.Context(), record.Position); found.Event.GetMissionId() != command.MissionID {
 						t.Errorf("told position %d (%v), which has %v (%v)", record.Position, err, found.Event, readErr)
 					}
 				})

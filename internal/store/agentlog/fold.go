@@ -79,8 +79,8 @@ func (f *Fold) SkipProgress(ctx context.Context) error {
 	return nil
 }
 
-// Try decides a command, appends its event with any other writes, and applies it. Its errors are
-// the rules' refusals and those of [Log.Append].
+// Try decides a command, appends its event and applies it. Any other writes, to the same partition,
+// are stored with it or not at all. Its errors are the rules' refusals and [stream.Stream.Append]'s.
 func (f *Fold) Try(ctx context.Context, command events.Command, with ...stream.Write) (events.Record, error) {
 	return f.try(ctx, command, with, false)
 }

@@ -51,8 +51,8 @@ func TestRefusedLargeEventLeavesNoBlob(t *testing.T) {
 	natstest.OneAndThree(t, func(t *testing.T, cluster *natstest.Cluster) {
 		log := cluster.Log()
 		w := logtest.Claimed(t, log, "small")
-		event, _ := events.Decide(events.State{}, logtest.Start(strings.Repeat("x", 1<<20)))
-		_, err := log.Agent(w.Log.Agent).Append(t.Context(), 0, event)
+		command := logtest.Start(strings.Repeat("x", 1<<20))
+		_, err := log.Agent(w.Log.Agent).From(events.State{}).Try(t.Context(), command)
 		blobs, _ := w.Log.Blobs.Chunks.Sight(t.Context())
 		if state := blobs.State; !errors.Is(err, stream.ErrConflict) || state.LastSeq == 0 || state.Msgs != 0 {
 			t.Fatalf("got %v, and blobs %+v", err, state)

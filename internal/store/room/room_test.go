@@ -16,15 +16,15 @@ func TestTheReserveGoesToRunningTurnsAndItsLastPartToErasures(t *testing.T) {
 	t.Parallel()
 	const limit, reserve = 40 << 20, 10 << 20
 	log := natstest.Start(t, 1).Log()
-	refuses := func(event *eventsv1.Event) bool {
-		_, err := log.Agent(logtest.NewAgent()).Append(t.Context(), 0, event)
+	refuses := func(command events.Command) bool {
+		_, err := log.Agent(logtest.NewAgent()).From(events.State{Turn: events.Turn{Start: 1, MissionID: "m"}}).Try(t.Context(), command)
 		if err != nil && !errors.Is(err, room.ErrFull) {
 			t.Fatal(err)
 		}
 		return err != nil
 	}
-	ending := func(status eventsv1.Status) *eventsv1.Event {
-		return &eventsv1.Event{Body: &eventsv1.Event_Ended{Ended: &eventsv1.Ended{Status: status}}}
+	ending := func(status eventsv1.Status) events.End {
+		return events.End{Lease: events.Lease{Start: 1}, Status: status}
 	}
 	for _, c := range []struct {
 		free                 int64
@@ -35,7 +35,7 @@ func TestTheReserveGoesToRunningTurnsAndItsLastPartToErasures(t *testing.T) {
 		if (log.Admit(1) != nil) != c.newWork || refuses(ending(eventsv1.Status_STATUS_COMPLETED)) != c.runningWork || (err != nil) != c.runningWork {
 			t.Errorf("with %d bytes free, want new work refused %t and running work %t", c.free, c.newWork, c.runningWork)
 		}
-		if refuses(ending(eventsv1.Status_STATUS_CANCELED)) || refuses(&eventsv1.Event{Body: &eventsv1.Event_Erased{Erased: &eventsv1.Erased{}}}) {
+		if refuses(ending(eventsv1.Status_STATUS_CANCELED)) || refuses(events.Erase{Erased: &eventsv1.Erased{}}) {
 			t.Errorf("with %d bytes free, a cancel or an erasure is refused", c.free)
 		}
 	}

@@ -27,9 +27,9 @@ func TestAnEventIsStoredOnceWhateverItsAnswer(t *testing.T) {
 			"refused under a good guard":                func() { f.SpoilGuard.Store(true) },
 		} {
 			w := logtest.Claimed(t, log, name)
-			event, _ := events.Decide(w.State, w.Text("once"))
+			command := w.Text("once")
 			strike()
-			record, err := log.Agent(w.Log.Agent).Append(t.Context(), w.Head, event)
+			record, err := log.Agent(w.Log.Agent).From(w.State).Try(t.Context(), command)
 			if records := logtest.Stored(t, reader, w.Log.Agent); err != nil || len(records) != 3 || records[2].Position != record.Position {
 				t.Errorf("%s: told position %d and %v; the log is %v", name, record.Position, err, records)
 			}
@@ -51,8 +51,8 @@ func TestOneRefusalFromAClusterDoesNotProveThatNothingWasStored(t *testing.T) {
 		f.ThenVanish.Store(true)
 		writes.Go(func() {
 			agent := logtest.NewAgent()
-			event, _ := events.Decide(events.State{}, logtest.Start("stored"))
-			if _, err := log.Agent(agent).Append(t.Context(), 0, event); !errors.Is(err, stream.ErrOutcomeUnknown) || len(logtest.Stored(t, reader, agent)) != 1 {
+			command := logtest.Start("stored")
+			if _, err := log.Agent(agent).From(events.State{}).Try(t.Context(), command); !errors.Is(err, stream.ErrOutcomeUnknown) || len(logtest.Stored(t, reader, agent)) != 1 {
 				t.Errorf("code %d: got %v", code, err)
 			}
 		})
@@ -67,8 +67,8 @@ func TestAHeadThatWasFreedIsAConflict(t *testing.T) {
 		if err := log.Partition(0).Purge(t.Context(), w.Log.Guard(), stream.Everything); err != nil {
 			t.Fatal(err)
 		}
-		event, _ := events.Decide(w.State, w.Text("late"))
-		if _, err := log.Agent(w.Log.Agent).Append(t.Context(), w.Head, event); !errors.Is(err, stream.ErrConflict) {
+		command := w.Text("late")
+		if _, err := log.Agent(w.Log.Agent).From(w.State).Try(t.Context(), command); !errors.Is(err, stream.ErrConflict) {
 			t.Errorf("got %v", err)
 		}
 	})
@@ -85,8 +85,8 @@ func TestAHeadBeyondTheEndIsAConflictOnlyWithoutReplicas(t *testing.T) {
 		var writes sync.WaitGroup
 		for _, agent := range []events.Agent{logtest.NewAgent(), logtest.Claimed(t, log, "known").Log.Agent} {
 			writes.Go(func() {
-				event, _ := events.Decide(events.State{}, logtest.Start("ahead"))
-				if _, err := log.Agent(agent).Append(t.Context(), 9999, event); !errors.Is(err, want) {
+				command := logtest.Start("ahead")
+				if _, err := log.Agent(agent).From(events.State{Head: 9999}).Try(t.Context(), command); !errors.Is(err, want) {
 					t.Errorf("got %v", err)
 				}
 			})

@@ -5,6 +5,7 @@ package missions
 import (
 	"context"
 	"errors"
+	"net/http"
 	"sync"
 
 	"github.com/houston/houston/internal/domain/directory"
@@ -17,6 +18,7 @@ import (
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
+	"github.com/houston/houston/services/gateway/internal/erase"
 	"github.com/houston/houston/services/gateway/internal/follow"
 	"github.com/houston/houston/services/gateway/internal/index"
 	"github.com/houston/houston/services/gateway/internal/lookup"
@@ -86,4 +88,21 @@ func (s *Service) Locate(ctx context.Context, caller directory.Caller, missionID
 		}
 	}
 	return "", refusal.ErrMissionNotFound
+}
+
+var errNotMissionManager = refusal.New(http.StatusForbidden, "", "only an owner, or an admin assigned to the agent, may delete its missions")
+
+// Delete erases a mission that has ended. From its return no gateway shows the mission, and what
+// it stored is freed whichever processes die.
+func (s *Service) Delete(ctx context.Context, caller directory.Caller, agentID, missionID string) error {
+	if !caller.Account {
+		return refusal.ErrAPIKeyScope
+	}
+	agent, err := s.directory.Agent(ctx, caller, agentID)
+	if err != nil {
+		return err
+	} else if !agent.Manager {
+		return errNotMissionManager
+	}
+	return erase.New(s.log, s.index).Mission(ctx, agent.Log, missionID, caller.Actor())
 }

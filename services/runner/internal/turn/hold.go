@@ -49,6 +49,17 @@ func (t *turn) hold(job jobs.Job, runtime runtimes.Runtime, questions <-chan *na
 	beat := time.NewTicker(t.runner.Lease / 4)
 	defer beat.Stop()
 	var cancels []*nats.Msg
+	hear := func(msg *nats.Msg, working bool) {
+		var question holder.Question
+		switch err := json.Unmarshal(msg.Data, &question); {
+		case err != nil:
+		case question.CancelID != "":
+			t.stop(canceledError{question})
+			cancels = append(cancels, msg)
+		case working && question.Attempt == t.lease.Attempt:
+			_ = msg.Respond([]byte(holder.Yes))
+		}
+	}
 	for {
 		select {
 		case <-beat.C:
@@ -58,20 +69,10 @@ func (t *turn) hold(job jobs.Job, runtime runtimes.Runtime, questions <-chan *na
 				t.watchFence()
 			}
 		case msg := <-questions:
-			var question holder.Question
-			switch err := json.Unmarshal(msg.Data, &question); {
-			case err != nil:
-			case question.CancelID != "":
-				t.stop(canceledError{question})
-				cancels = append(cancels, msg)
-			case question.Attempt == t.lease.Attempt:
-				_ = msg.Respond([]byte(holder.Yes))
-			}
+			hear(msg, true)
 		case err := <-finished:
 			for len(questions) > 0 {
-				if msg := <-questions; isCancel(msg) {
-					cancels = append(cancels, msg)
-				}
+				hear(<-questions, false)
 			}
 			for _, msg := range cancels {
 				_ = msg.Respond(nil) // The asker reads the outcome from the log.
@@ -87,11 +88,6 @@ func (t *turn) hold(job jobs.Job, runtime runtimes.Runtime, questions <-chan *na
 			return jobs.Lapse
 		}
 	}
-}
-
-func isCancel(msg *nats.Msg) bool {
-	var question holder.Question
-	return json.Unmarshal(msg.Data, &question) == nil && question.CancelID != ""
 }
 
 // watchFence stops work that the guard cannot, since a quiet turn appends nothing.
