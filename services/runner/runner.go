@@ -116,7 +116,7 @@ func Run(ctx context.Context, options Options) (err error) {
 		return err
 	}
 	line, err := fair.Join(ctx, fair.Options{
-		Log: log, Name: "turns", Queue: jobs.Runners, Lease: r.Lease, Size: slots, Sort: r.demandOf, Serves: r.serves, Do: r.Handle,
+		Log: log, Name: "turns", Worker: &jobs.Worker{Queue: jobs.Runners, Lease: r.Lease}, Size: slots, Sort: r.demandOf, Serves: r.serves, Do: r.Handle,
 	})
 	if err != nil {
 		return err

@@ -146,7 +146,7 @@ const (
 
 // join takes part in one of the webhookers' two lines until ctx ends.
 func (s *service) join(ctx context.Context, name string, size int, sort func(jobs.Job) (fair.Demand, bool), do func(jobs.Job) jobs.Answer) (*fair.Line, error) {
-	return fair.Join(ctx, fair.Options{Log: s.log, Name: name, Queue: jobs.Webhookers, Lease: lease, Size: size, Sort: sort, Do: do})
+	return fair.Join(ctx, fair.Options{Log: s.log, Name: name, Worker: &jobs.Worker{Queue: jobs.Webhookers, Lease: lease}, Size: size, Sort: sort, Do: do})
 }
 
 // interrupted is the answer for work that an outage or a shutdown stopped.

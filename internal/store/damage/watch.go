@@ -126,9 +126,7 @@ func (w *Watcher) Watch(ctx context.Context, dir, service string) (stop func(), 
 
 // Check is one pass of [Watcher.Watch], for a command that may be the first to start a data folder's NATS.
 func (w *Watcher) Check(ctx context.Context, dir string) error {
-	if dir != "" {
-		w.inherited = testimoniesIn(dir)
-	}
+	w.inherited = testimoniesIn(dir)
 	return w.check(ctx, true)
 }
 

@@ -41,7 +41,7 @@ type Link struct {
 	WriteSubject func(stored string) string
 	// Outdated ends once the streams have a newer format or an unknown key. Nothing is stored from then on.
 	Outdated context.Context
-	// Acknowledged, if set, hears of each write before its writer does.
+	// Acknowledged hears of each write before its writer does.
 	Acknowledged func(stream string, stamp Stamp)
 }
 

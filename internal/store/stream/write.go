@@ -149,9 +149,7 @@ func (s *Stream) store(ctx context.Context, msg *nats.Msg) (uint64, error) {
 	if err != nil {
 		return 0, err
 	}
-	if s.Acknowledged != nil {
-		s.Acknowledged(s.Name, Stamp{Position: ack.Seq, OperationID: msg.Header.Get(headerOperation)})
-	}
+	s.Acknowledged(s.Name, Stamp{Position: ack.Seq, OperationID: msg.Header.Get(headerOperation)})
 	return ack.Seq, nil
 }
 

@@ -40,9 +40,9 @@ type Demand struct {
 // Options describe one instance's part in a line.
 type Options struct {
 	Log *store.Log
-	// Name is the line's, and Queue that of the consumers which feed it.
-	Name, Queue string
-	Lease       time.Duration
+	// Name is the line's, and Worker takes the jobs that feed it.
+	Name string
+	*jobs.Worker
 	// Size is how many jobs this instance runs at once.
 	Size int
 	// Sort says what a job asks for, or answers the job itself and returns false.
@@ -57,8 +57,7 @@ type Options struct {
 // Line is one instance's view of the jobs that wait.
 type Line struct {
 	Options
-	id     string
-	worker jobs.Worker
+	id string
 	// ctx ends when the instance starts no more jobs.
 	ctx  context.Context
 	work sync.WaitGroup
@@ -74,7 +73,7 @@ type Line struct {
 // Join takes part in a line until ctx ends.
 func Join(ctx context.Context, options Options) (*Line, error) {
 	l := &Line{
-		Options: options, id: ids.New(ids.Short), ctx: ctx, worker: jobs.Worker{Queue: options.Queue, Lease: options.Lease},
+		Options: options, id: ids.New(ids.Short), ctx: ctx,
 		room: newRoom(options.Size), tickets: map[jobID]*ticket{}, backlog: map[string]int{},
 	}
 	stop, err := l.listen()
@@ -108,7 +107,7 @@ func (l *Line) Running() int {
 // the queue has been joined.
 func (l *Line) Consume(s *stream.Stream, subject string, joined func()) {
 	defer jobs.ReportWaiting(s, l.Queue, l.waitingOn)()
-	l.worker.Consume(l.ctx, s, subject, func() int {
+	l.Worker.Consume(l.ctx, s, subject, func() int {
 		if joined != nil {
 			joined()
 			joined = nil
@@ -180,7 +179,7 @@ func (l *Line) begin(t *ticket, done func()) {
 	l.work.Go(func() {
 		defer done()
 		if t.loaded {
-			l.worker.Work(t.job, l.Do)
+			l.Work(t.job, l.Do)
 			return
 		}
 		if t.keeper != l.id && !l.askFor(t) {
@@ -192,7 +191,7 @@ func (l *Line) begin(t *ticket, done func()) {
 		case err != nil:
 			job.Answer(jobs.Later(0))
 		default:
-			l.worker.Work(job, l.Do)
+			l.Work(job, l.Do)
 		}
 	})
 }

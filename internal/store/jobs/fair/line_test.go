@@ -50,7 +50,7 @@ func (r *rig) instance(name string, size int) (conn *nats.Conn, drain func()) {
 	}
 	ctx, cancel := context.WithCancel(r.t.Context())
 	line, err := Join(ctx, Options{
-		Log: log, Name: "test", Queue: "test", Lease: r.lease, Size: size,
+		Log: log, Name: "test", Worker: &jobs.Worker{Queue: "test", Lease: r.lease}, Size: size,
 		Sort: func(job jobs.Job) (Demand, bool) {
 			words := strings.Fields(string(job.Data))
 			return Demand{Org: words[0], Need: []byte(words[1])}, true
@@ -191,7 +191,7 @@ func TestLongBacklogIsRenewedLessOften(t *testing.T) {
 	job, _ := jobs.Resume(unread, log.Streams, jobs.Receipt{Stream: "HOUSTON_DELIVERIES", Answers: "answers"})
 	_, _ = answers.NextMsg(time.Minute)
 	for backlog, want := range map[int]string{1000: "+WPI", 2100: "-NAK 3s", maxWaiting: "-NAK 8s"} {
-		l := &Line{Options: Options{Lease: time.Second}, backlog: map[string]int{"": backlog}}
+		l := &Line{Options: Options{Worker: &jobs.Worker{Lease: time.Second}}, backlog: map[string]int{"": backlog}}
 		l.renew(&ticket{job: job}, time.Now())
 		if answer, err := answers.NextMsg(time.Minute); err != nil || string(answer.Data) != want {
 			t.Errorf("at %d: got %v, %v, want %s", backlog, answer, err, want)
