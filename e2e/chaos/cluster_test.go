@@ -111,11 +111,9 @@ cluster {name: chaos, listen: "127.0.0.1:-1", no_advertise: true, advertise: %q,
 
 func newCluster(t testing.TB, binary, config string) *cluster {
 	c := &cluster{t: t, binary: binary, logs: logFolder(t), env: []string{"HOUSTON_SECRET_KEY=" + natstest.SecretKey, "HOUSTON_CONFIG=" + harness.WriteConfig(t, config)}}
-	server := filepath.Join(filepath.Dir(harness.Binary), "nats-server")
-	build(t, server, "github.com/nats-io/nats-server/v2")
 	for i := range 3 {
 		c.nodes = append(c.nodes, &member{
-			t: t, name: "nats-" + strconv.Itoa(i), program: server, logs: c.logs, ready: "Server is ready",
+			t: t, name: "nats-" + strconv.Itoa(i), program: harness.StockServer(t), logs: c.logs, ready: "Server is ready",
 			announces: []string{`client connections on (\S+)\n`, `route connections on (\S+)\n`, `http monitor on (\S+)\n`},
 		})
 	}

@@ -12,6 +12,8 @@ import (
 	"testing"
 )
 
+const houston = "./cmd/houston"
+
 // Binary is the path of the binary under test.
 var Binary string
 
@@ -36,28 +38,39 @@ func build() error {
 		return fmt.Errorf("find the repository: %w", err)
 	}
 	Root = strings.TrimSpace(string(module))
-	if plainBinary, err = buildAs(Root, "houston"); err != nil {
+	if plainBinary, err = buildAs(Root, houston, "houston"); err != nil {
 		return err
 	}
 	Binary = plainBinary
 	info, _ := debug.ReadBuildInfo()
 	if os.Getenv("HOUSTON_TEST_RACE") == "1" || slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		Binary, err = buildAs(Root, "houston-race", "-race")
+		Binary, err = buildAs(Root, houston, "houston-race", "-race")
 	}
 	return err
 }
 
-func buildAs(source, name string, flags ...string) (binary string, err error) {
+// Variant builds the binary, without the race detector, with more flags for `go build`.
+func Variant(t testing.TB, name string, flags ...string) string {
+	t.Helper()
+	binary, err := buildAs(Root, houston, "houston-"+name, flags...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return binary
+}
+
+// buildAs builds a main package in the module at source, and returns the binary's path.
+func buildAs(source, main, name string, flags ...string) (binary string, err error) {
 	// A fixed place lets go skip the link when nothing has changed.
 	folder := "e2e"
 	if os.Getenv("HOUSTON_TEST_GROUPED") != "" {
 		folder = "e2e-grouped" // Its flags differ, and it may run beside the usual build.
 	}
 	binary = filepath.Join(Root, "bin", folder, name)
-	command := exec.Command("go", slices.Concat([]string{"build", "-trimpath", "-o", binary}, flags, []string{"./cmd/houston"})...)
+	command := exec.Command("go", slices.Concat([]string{"build", "-trimpath", "-o", binary}, flags, []string{main})...)
 	command.Dir, command.Env = source, append(os.Environ(), "GOWORK=off")
 	if output, err := command.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("build houston: %w\n%s", err, output)
+		return "", fmt.Errorf("build %s: %w\n%s", name, err, output)
 	}
 	return binary, nil
 }

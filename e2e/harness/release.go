@@ -21,7 +21,7 @@ func Release(t testing.TB, commit string) string {
 	if output, err := exec.Command("tar", "-C", source, "-xf", archive).CombinedOutput(); err != nil {
 		t.Fatalf("tar: %v: %s", err, output)
 	}
-	binary, err := buildAs(source, "houston-"+commit)
+	binary, err := buildAs(source, houston, "houston-"+commit)
 	if err != nil {
 		t.Fatal(err)
 	}

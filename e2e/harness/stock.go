@@ -2,8 +2,6 @@ package harness
 
 import (
 	"fmt"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -33,13 +31,18 @@ cluster {name: stock, listen: "%s", routes: ["nats://%s"]}
 `
 
 var stockServer = sync.OnceValues(func() (string, error) {
-	binary := filepath.Join(filepath.Dir(Binary), "nats-server")
-	command := exec.Command("go", "build", "-trimpath", "-o", binary, "github.com/nats-io/nats-server/v2")
-	if output, err := command.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("build nats-server: %w\n%s", err, output)
-	}
-	return binary, nil
+	return buildAs(Root, "github.com/nats-io/nats-server/v2", "nats-server")
 })
+
+// StockServer builds nats-server, at the version that houston embeds, and returns its path.
+func StockServer(t testing.TB) string {
+	t.Helper()
+	binary, err := stockServer()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return binary
+}
 
 // DeployStock is [Deploy] for such a cluster.
 func DeployStock(t testing.TB, config string, env ...string) *Stock {
@@ -68,10 +71,6 @@ func DeployStock(t testing.TB, config string, env ...string) *Stock {
 // StartNode starts a node that does not run, on its own ports and files.
 func (s *Stock) StartNode(node int) {
 	s.t.Helper()
-	binary, err := stockServer()
-	if err != nil {
-		s.t.Fatal(err)
-	}
-	s.Nodes[node] = StartProgram(s.t, binary, nil, "-c", s.configs[node])
+	s.Nodes[node] = StartProgram(s.t, StockServer(s.t), nil, "-c", s.configs[node])
 	s.Nodes[node].Await("Server is ready")
 }
