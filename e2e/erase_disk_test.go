@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/houston/houston/e2e/harness"
 	"github.com/houston/houston/internal/testkit/natstest"
@@ -77,7 +76,6 @@ func (d disks) requireOnDisk(text string) {
 func (d disks) requireErased() {
 	d.t.Helper()
 	harness.Eventually(d.t, "no erasure is pending", func() bool {
-		time.Sleep(250 * time.Millisecond) // Each look starts a process.
 		return strings.Contains(d.status("--json").Stdout, `"pendingErasures":0`)
 	})
 	for _, text := range []string{ofMission, ofFile, ofAgent, ofUser} {

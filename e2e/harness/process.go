@@ -177,9 +177,12 @@ func Receive[T any](t testing.TB, signal <-chan T) (value T) {
 // Eventually polls for what gives no signal, such as the end of another's process.
 func Eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(Patience); !holds(); time.Sleep(20 * time.Millisecond) {
+	deadline := time.Now().Add(Patience)
+	for began := time.Now(); !holds(); began = time.Now() {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting until %s", what)
 		}
+		// A look that starts a process or reads every stream must leave the processors to what it waits for.
+		time.Sleep(min(20*time.Millisecond+4*time.Since(began), 500*time.Millisecond))
 	}
 }
