@@ -19,14 +19,19 @@ import (
 // chargeProgram acts, and stores nothing after its claim. It would even be run again after a crash.
 const chargeProgram = `programs: {charge: {command: [sh, -c, 'read book; echo $$ >>"$book"; exec sleep 600'], onCrash: restart}}`
 
-// startCharge returns once the program has acted. Charges has a process id for each time that it has.
-func startCharge(t *testing.T, c *harness.Client) (mission api.Mission, charges func() []string) {
+// queueCharge starts a mission. Charges has a process id for each time that its program has acted.
+func queueCharge(t *testing.T, c *harness.Client) (mission api.Mission, charges func() []string) {
 	book := filepath.Join(t.TempDir(), "book")
 	charges = func() []string {
 		lines, _ := os.ReadFile(book) // It is missing before the first.
 		return strings.Fields(string(lines))
 	}
-	mission = c.Start(c.CreateAgent("charge", "--program", "charge"), book+"\n")
+	return c.Start(c.CreateAgent("charge", "--program", "charge"), book+"\n"), charges
+}
+
+// startCharge is queueCharge, and returns once the program has acted.
+func startCharge(t *testing.T, c *harness.Client) (mission api.Mission, charges func() []string) {
+	mission, charges = queueCharge(t, c)
 	harness.Eventually(t, "the program has acted", func() bool { return len(charges()) > 0 })
 	return mission, charges
 }
@@ -206,12 +211,9 @@ func TestAToolWhoseIntentWasLostIsNotCalledAgain(t *testing.T) {
 	}
 }
 
-func TestRunningServicesNoticeWhatAnOutsideNATSLost(t *testing.T) {
-	t.Parallel()
-	d := harness.Deploy(t, 1, chargeProgram)
-	runner, gateway := d.Runner(), d.Gateway()
-	d.Runner()
-	mission, charges := startCharge(t, gateway.Client)
+// cutOutsideLog restarts a single NATS without the log's last message.
+func cutOutsideLog(t *testing.T, d *harness.Deployment) {
+	t.Helper()
 	dir := filepath.Dir(d.NATS.Servers[0].NATS().StoreDir())
 	d.NATS.Stop(0)
 	damageLog(t, dir, cutShort)
@@ -220,6 +222,15 @@ func TestRunningServicesNoticeWhatAnOutsideNATSLost(t *testing.T) {
 		t.Fatal(err)
 	}
 	d.NATS.Restart(0)
+}
+
+func TestRunningServicesNoticeWhatAnOutsideNATSLost(t *testing.T) {
+	t.Parallel()
+	d := harness.Deploy(t, 1, chargeProgram)
+	runner, gateway := d.Runner(), d.Gateway()
+	d.Runner()
+	mission, charges := startCharge(t, gateway.Client)
+	cutOutsideLog(t, d)
 	runner.Await(harness.LossLogged)
 	gateway.Await(harness.LossLogged)
 	requireAbandoned(gateway.Client, mission)
@@ -228,5 +239,33 @@ func TestRunningServicesNoticeWhatAnOutsideNATSLost(t *testing.T) {
 		t.Fatalf("the program ran as %v", charges())
 	}
 	harness.Eventually(t, "the program is stopped", func() bool { return processIsGone(pid) })
+	requireHealed(gateway.Client, gateway.Echo(), nil)
+}
+
+func TestARunnersDataFolderShowsWhatWasLostWhileItWasDown(t *testing.T) {
+	t.Parallel()
+	d, folder := harness.Deploy(t, 1, chargeProgram), t.TempDir()
+	d.Runner().Stop() // It leaves its offer of the program.
+	gateway := d.Gateway()
+	mission, charges := queueCharge(t, gateway.Client)
+	// With the gateway gone before the claim, only the runner hears that it was stored.
+	gateway.Stop()
+	runner := d.RunnerOn(folder)
+	harness.Eventually(t, "the program has acted", func() bool { return len(charges()) > 0 })
+	runner.Kill()
+	cutOutsideLog(t, d)
+
+	// A runner looks for losses before it is ready.
+	if runner = d.RunnerOn(folder); !strings.Contains(runner.Output(), harness.LossLogged) {
+		t.Error("the runner reported no loss")
+	}
+	gateway = d.Gateway()
+	harness.Eventually(t, "the turn has ended or runs again", func() bool {
+		return len(charges()) > 1 || gateway.Get(mission).Status == api.Failed
+	})
+	if got := charges(); len(got) != 1 {
+		t.Fatalf("the program ran as %v", got)
+	}
+	requireAbandoned(gateway.Client, mission)
 	requireHealed(gateway.Client, gateway.Echo(), nil)
 }

@@ -146,7 +146,13 @@ func (d *Deployment) GatewayOn(dir string, args ...string) *Server {
 // Runner starts another runner.
 func (d *Deployment) Runner(args ...string) *Process {
 	d.t.Helper()
-	return d.service(append([]string{"runner", "--data", d.t.TempDir()}, args...))
+	return d.RunnerOn(d.t.TempDir(), args...)
+}
+
+// RunnerOn is [Deployment.Runner] on a data folder that an earlier runner may have used.
+func (d *Deployment) RunnerOn(dir string, args ...string) *Process {
+	d.t.Helper()
+	return d.service(append([]string{"runner", "--data", dir}, args...))
 }
 
 // Webhooker starts another webhooker.
