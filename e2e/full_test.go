@@ -142,6 +142,8 @@ func TestServeDeletesOnADiskThatAnotherProgramHasAlmostFilled(t *testing.T) {
 		t.Errorf("a delete gave %d %s", response.Status, response.Body)
 	}
 	harness.Eventually(t, "the ballast's room lets the text be erased", isErased("first-doomed"))
+	// Until then its copies may hold room, which would come free after the filling.
+	opsOf(t, server).await("houston_erasures_pending", 0)
 
 	disk.leave(left)
 	if response := deleteMission(c, waits); response.Status != http.StatusNoContent {
