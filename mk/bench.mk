@@ -24,9 +24,9 @@ bench-check: ## Check, in seconds, that both benchmarks still run
 	$(MAKE) bench-scale ARGS="--shrink 200"
 
 .PHONY: test-group-commit
-test-group-commit: ## Run the log's tests, and the fault test, with every write grouped
-	$(grouped) $(go_test) -count=1 ./internal/store/stream ./internal/store/agentlog ./internal/store/damage ./services/runner
+test-group-commit: ## Run the store's tests, and the fault test, with every write grouped
+	$(grouped) $(go_test) -count=1 ./internal/store/... ./services/runner
 	$(grouped) $(MAKE) chaos
 
 # The variable makes a test of the log fail if the -X had no effect.
-grouped = HOUSTON_TEST_GROUPED=1 GOFLAGS="$$(go env GOFLAGS) -ldflags=-X=github.com/houston/houston/internal/store/stream.groupCommit=always"
+grouped = HOUSTON_TEST_GROUPED=1 GOFLAGS="$$(go env GOFLAGS) '-ldflags=-w -X=github.com/houston/houston/internal/store/stream.groupCommit=always'"
