@@ -8,14 +8,18 @@ tools := $(abspath $(TOOLS_BIN))
 # Every module but the tools', and those of them that `make test` covers.
 modules := . $(patsubst %/go.mod,%,$(wildcard */go.mod))
 tested := $(filter . e2e,$(modules))
+race := $(if $(filter 1,$(RACE)),-race)
+# Tests mostly wait, so on a small machine more of them run at once than it has processors. The race detector leaves less room.
+overlap := $(shell [ "$$(getconf _NPROCESSORS_ONLN)" -gt 3 ] || echo $(if $(race),-parallel 4,-p 3 -parallel 8))
 # Where tests have the harness, the product runs in other processes, so only its binary gets the race detector.
-go_test := HOUSTON_TEST_RACE=$(RACE) go test -trimpath -timeout 20m $(if $(filter 1,$(RACE)),$$([ -d harness ] || echo -race))
+# GOGC speeds up the linker and the tests. The harness keeps it from the product.
+go_test := GOGC=400 HOUSTON_TEST_RACE=$(RACE) go test -trimpath -timeout 20m $(overlap) $(if $(race),$$([ -d harness ] || echo -race))
 
 # $(call in,MODULES,COMMAND) runs the command in each module, and fails at the end if any run did.
 in = @status=0; for module in $(1); do (cd $$module && echo "$$module: $(2)" && $(2)) || status=1; done; exit $$status
 
 .DEFAULT_GOAL := help
-.PHONY: help build run test test-interop lint generate check-generated check-tidy
+.PHONY: help build run test $(tested:%=test-in-%) test-long test-interop lint generate check-generated check-tidy
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -26,15 +30,27 @@ build: ## Build bin/houston
 run: build ## Build and start the server; ARGS adds flags
 	bin/houston serve $(ARGS)
 
-test: ## Run the tests, which need only Go; RACE=1 adds the race detector
-	$(call in,$(tested),$(go_test) -count=1 ./...)
+# A test that builds another binary, or works for tens of seconds, has a name that ends in _Long.
+# One target skips what the other runs, so each test is in exactly one of them.
+long := '_Long$$'
 
-# Linking the other packages' tests would take longer than running these.
-with_interop = $$(git grep -l ^func.TestInterop -- '*_test.go' :!e2e | sed 's|^|./|; s|/[^/]*_test.go||' | sort -u)
+# The modules are tested side by side. What they share is compiled first, or each would compile it.
+test: ## Run all but the long tests; needs only Go; RACE=1 adds the race detector
+	@GOGC=400 go list -trimpath $(race) -export ./cmd/houston >/dev/null
+	@$(MAKE) --no-print-directory --keep-going --jobs $(tested:%=test-in-%)
+
+$(tested:%=test-in-%): test-in-%:
+	cd $* && $(go_test) -count=1 -skip $(long) ./...
+
+# $(call having,TEXT) is the module's packages with that text in a test. Linking the others would take longer than running these.
+having = $$(grep -rl --include='*_test.go' --exclude-dir=e2e $(1) . | sed 's|/[^/]*$$||' | sort -u)
+
+test-long: ## Run the tests whose names end in _Long; needs git; takes RACE=1
+	$(call in,$(tested),$(go_test) -count=1 -run $(long) $(call having,_Long))
 
 test-interop: $(tools)/nats ## Test against other people's servers and clients; needs jq, promtool, and Node.js 22 or later
 	$(call in,$(dir $(wildcard e2e/interop/package.json e2e/interop/*/package.json)),npm ci --no-audit --no-fund)
-	$(call in,$(tested),HOUSTON_TEST_TOOLS=$(tools) $(go_test) -count=1 -tags interop -run ^TestInterop $(with_interop))
+	$(call in,$(tested),HOUSTON_TEST_TOOLS=$(tools) $(go_test) -count=1 -tags interop -run ^TestInterop $(call having,^func.TestInterop))
 
 # The linter caches findings with their paths. With another checkout's, it cannot read the files' exemptions.
 lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache

@@ -150,7 +150,7 @@ func requireSameAnswers(t *testing.T, before, after map[string]string) {
 	}
 }
 
-func TestBackupUnderLoadRestoresOntoThreeReplicas(t *testing.T) {
+func TestBackupUnderLoadRestoresOntoThreeReplicas_Long(t *testing.T) {
 	t.Parallel()
 	// The program leaves a line each time it runs, and says more once a file appears.
 	notes := t.TempDir()

@@ -100,7 +100,7 @@ func TestErasedTextLeavesTheDataFolderDespiteAKill(t *testing.T) {
 	}
 }
 
-func TestErasedTextLeavesEveryReplicaAlsoOneThatWasDown(t *testing.T) {
+func TestErasedTextLeavesEveryReplicaAlsoOneThatWasDown_Long(t *testing.T) {
 	t.Parallel()
 	cluster := harness.DeployStock(t, workspaceScripts+webhookAllow, opsOnAnyPort)
 	cluster.Runner()

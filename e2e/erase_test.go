@@ -123,7 +123,7 @@ func TestDeleteSparesARunningTurn(t *testing.T) {
 	}
 }
 
-func TestDeletionIsFinishedByAGatewayThatWasOffline(t *testing.T) {
+func TestDeletionIsFinishedByAGatewayThatWasOffline_Long(t *testing.T) {
 	t.Parallel()
 	d := harness.DeployStock(t, workspaceScripts)
 	d.Runner()

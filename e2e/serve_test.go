@@ -113,7 +113,7 @@ func TestServersRefuseWhatCannotWork(t *testing.T) {
 }
 
 // The module comes from a git repository, as for a user, and its dependencies from the module cache.
-func TestGoInstall(t *testing.T) {
+func TestGoInstall_Long(t *testing.T) {
 	t.Parallel()
 	if _, err := exec.LookPath("git"); err != nil && os.Getenv("CI") != "true" {
 		t.Skip("git is not installed")

@@ -30,7 +30,7 @@ func (s storage) ends() (sum uint64) {
 	return sum
 }
 
-func TestReleasedBinaryIsShutOutOfAnUpgradedCluster(t *testing.T) {
+func TestReleasedBinaryIsShutOutOfAnUpgradedCluster_Long(t *testing.T) {
 	t.Parallel()
 	released, gate := harness.Release(t, releases[0]), filepath.Join(t.TempDir(), "gate")
 	d := harness.DeployWith(t, released, 3, fmt.Sprintf(`

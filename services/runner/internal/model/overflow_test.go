@@ -84,7 +84,7 @@ func truncating(read func([]int) int) mockmodel.Handler {
 	}
 }
 
-func TestNoAnswerComesFromATruncatedPrompt(t *testing.T) {
+func TestNoAnswerComesFromATruncatedPrompt_Long(t *testing.T) {
 	for name, read := range truncations {
 		for _, told := range []int{0, smallServer, 131_072} {
 			t.Run(fmt.Sprint(name, " and tells ", told), func(t *testing.T) {
