@@ -10,7 +10,7 @@ modules := . $(patsubst %/go.mod,%,$(wildcard */go.mod))
 tested := $(filter . e2e,$(modules))
 race := $(if $(filter 1,$(RACE)),-race)
 # Tests mostly wait, so on a small machine more of them run at once than it has processors. The race detector leaves less room.
-overlap := $(shell [ "$$(getconf _NPROCESSORS_ONLN)" -gt 3 ] || echo $(if $(race),-parallel 4,-p 3 -parallel 8))
+overlap := $(shell [ "$$(getconf _NPROCESSORS_ONLN)" -gt 3 ] || echo $(if $(race),-parallel 4,-p 4 -parallel 6))
 # Where tests have the harness, the product runs in other processes, so only its binary gets the race detector.
 # GOGC speeds up the linker and the tests. The harness keeps it from the product.
 go_test := GOGC=400 HOUSTON_TEST_RACE=$(RACE) go test -trimpath -timeout 20m $(overlap) $(if $(race),$$([ -d harness ] || echo -race))
