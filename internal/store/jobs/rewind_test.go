@@ -16,7 +16,9 @@ func TestAQueuePastItsStreamsEndSkipsNoJob(t *testing.T) {
 		var taken []<-chan jobs.Job
 		for _, queue := range jobs.Of(log.Partition(0).Name) {
 			taken = append(taken, consume(t, log, &jobs.Worker{Queue: queue, Lease: time.Minute}))
-			if err := jobs.RewindTo(t.Context(), log.Partition(0), queue, 100); err != nil {
+			// In a cluster, a new queue is confirmed before every server has a route to it.
+			overshoot := func() error { return jobs.RewindTo(t.Context(), log.Partition(0), queue, 100) }
+			if err := overshoot(); err != nil && overshoot() != nil {
 				t.Fatal(err)
 			}
 		}
