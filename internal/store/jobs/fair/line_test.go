@@ -164,6 +164,17 @@ func TestWaitingJobsOutliveTheirKeeper(t *testing.T) {
 	}
 }
 
+func TestJobsThatTheirKeeperCannotDoGoToAnotherInOrder(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, natstest.Start(t, 1), longLease)
+	r.instance("lacking", 8)
+	r.submit(2, "a able")
+	r.awaitFigures(2, 0)
+	r.instance("able", 1)
+	r.expect("a able 1", "able").finish()
+	r.expect("a able 2", "able")
+}
+
 func TestJobWaitsForTheBusyInstanceThatServesIt(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, natstest.Start(t, 1), shortLease)
@@ -171,7 +182,12 @@ func TestJobWaitsForTheBusyInstanceThatServesIt(t *testing.T) {
 	r.submit(2, "a able")
 	r.awaitFigures(2, 0)
 	r.instance("able", 1)
-	first := r.expect("a able 1", "able")
+	// On a busy machine so short a lease may lapse, and then either comes first.
+	first := r.next()
+	other := map[string]string{"a able 1": "a able 2", "a able 2": "a able 1"}[first.name]
+	if first.by != "able" {
+		t.Fatalf("%s began %q", first.by, first.name)
+	}
 
 	// A later job that nobody serves is given up on, while the earlier one still waits for room.
 	r.submit(1, "a nobody")
@@ -179,7 +195,7 @@ func TestJobWaitsForTheBusyInstanceThatServesIt(t *testing.T) {
 		t.Fatalf("%s began %q", job.by, job.name)
 	}
 	first.finish()
-	r.expect("a able 2", "able")
+	r.expect(other, "able")
 }
 
 func TestLongBacklogIsRenewedLessOften(t *testing.T) {
