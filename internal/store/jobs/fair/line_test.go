@@ -110,8 +110,9 @@ func (r *rig) expect(name, by string) begun {
 func (r *rig) awaitFigures(waiting uint64, taken int) {
 	r.t.Helper()
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(5 * time.Millisecond) {
+		info, err := jobs.Info(r.t.Context(), r.log.Deliveries, "test")
 		queues, _ := status.Queues(r.t.Context(), r.log, "HOUSTON_DELIVERIES")
-		if len(queues) == 1 && queues[0].Waiting == waiting && queues[0].Taken == taken {
+		if err == nil && info.NumPending == 0 && len(queues) == 1 && queues[0].Waiting == waiting && queues[0].Taken == taken {
 			return
 		} else if time.Now().After(deadline) {
 			r.t.Fatalf("got %+v, want %d waiting and %d taken", queues, waiting, taken)
@@ -133,6 +134,7 @@ func TestBacklogIsPassedByOthersAndSharedInOrder(t *testing.T) {
 		r.instance("idle", 1)
 		job := r.expect("greedy any 2", "idle")
 		r.submit(4, "greedy any")
+		r.awaitFigures(12, 3)
 		for _, number := range []int{3, 4, 5, 6, 7, 8, 9, 10, 12, 13, 14, 15} {
 			job.finish()
 			job = r.expect(fmt.Sprint("greedy any ", number), "idle")
