@@ -30,7 +30,7 @@ build: ## Build bin/houston
 run: build ## Build and start the server; ARGS adds flags
 	bin/houston serve $(ARGS)
 
-# A test that builds another binary, or works for tens of seconds, has a name that ends in _Long.
+# A test that builds another binary, or takes about ten seconds or more, has a name that ends in _Long.
 # One target skips what the other runs, so each test is in exactly one of them.
 long := '_Long$$'
 

@@ -86,7 +86,7 @@ providers:
 	}
 }
 
-func TestCancelWinsAgainstAFlood(t *testing.T) {
+func TestCancelWinsAgainstAFlood_Long(t *testing.T) {
 	t.Parallel()
 	server := harness.Serve(t, basicPrograms)
 	mission := server.Start(server.CreateAgent("flood", "--program", "flood"), "x")

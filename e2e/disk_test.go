@@ -151,7 +151,7 @@ func TestGatewayHealsAfterItsIndexHadNoRoom(t *testing.T) {
 	requireHealed(cramped, echo, ended)
 }
 
-func TestOutsideNATSOnAFullDiskLosesNothing(t *testing.T) {
+func TestOutsideNATSOnAFullDiskLosesNothing_Long(t *testing.T) {
 	t.Parallel()
 	disk := newSmallDisk(t)
 	cluster := startStockNATS(t, 1, disk.path, "jetstream {store_dir: $STORE, sync_interval: always}")

@@ -86,7 +86,7 @@ func (d disks) requireErased() {
 	d.requireOnDisk(ofKept)
 }
 
-func TestErasedTextLeavesTheDataFolderDespiteAKill(t *testing.T) {
+func TestErasedTextLeavesTheDataFolderDespiteAKill_Long(t *testing.T) {
 	t.Parallel()
 	server := harness.Serve(t, workspaceScripts+webhookAllow)
 	d := fillDisks(t, server.Client, []string{server.Dir}, nil, "--data", server.Dir)

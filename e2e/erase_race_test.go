@@ -95,7 +95,7 @@ func TestModelIsNeverShownHalfAnErasedTurn(t *testing.T) {
 	}
 }
 
-func TestBackupWithDeletedMissionsRestores(t *testing.T) {
+func TestBackupWithDeletedMissionsRestores_Long(t *testing.T) {
 	t.Parallel()
 	const key = "HOUSTON_SECRET_KEY=" + natstest.SecretKey
 	server, file := harness.Serve(t, workspaceScripts, key), filepath.Join(t.TempDir(), "backup.zip")

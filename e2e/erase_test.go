@@ -207,7 +207,7 @@ func TestDeletedFileIsFreedUnlessAMissionWroteIt(t *testing.T) {
 	w.want(w.Do(http.MethodGet, harness.Path(mission)+"/files/report", ""), http.StatusOK, "written")
 }
 
-func TestRemovalFreesEverything(t *testing.T) {
+func TestRemovalFreesEverything_Long(t *testing.T) {
 	t.Parallel()
 	server, receiver := harness.Serve(t, workspaceScripts+webhookAllow), newWebhookReceiver(t)
 	stored, user, team := openStorage(t, server.NATSURL()), onboard(server.Client, "user@private.example"), *server.Client

@@ -164,7 +164,7 @@ func TestServeDeletesOnADiskThatAnotherProgramHasAlmostFilled(t *testing.T) {
 	}
 }
 
-func TestOutsideNATSStopsShortOfItsStorageLimit(t *testing.T) {
+func TestOutsideNATSStopsShortOfItsStorageLimit_Long(t *testing.T) {
 	t.Parallel()
 	for _, nodes := range []int{1, 3} {
 		t.Run(fmt.Sprint("nodes=", nodes), func(t *testing.T) {

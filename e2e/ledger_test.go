@@ -123,7 +123,7 @@ func ledgerIDs(frames []api.Frame, of api.FrameType) (ids []string) {
 	return ids
 }
 
-func TestLedgerSlowToolKeepsItsTurn(t *testing.T) {
+func TestLedgerSlowToolKeepsItsTurn_Long(t *testing.T) {
 	t.Parallel()
 	gate := mockmcp.NewGate()
 	crm := loopCRM(t, mockmcp.Tool{Name: "slow", Run: gate.Run})

@@ -10,7 +10,7 @@ import (
 	"github.com/houston/houston/pkg/api"
 )
 
-func TestLimitsOfATurn(t *testing.T) {
+func TestLimitsOfATurn_Long(t *testing.T) {
 	t.Parallel()
 	crm := loopCRM(t, mockmcp.Tool{Name: "slow", Run: mockmcp.NewGate().Run})
 	// This model calls the tool that the input names, for ever.

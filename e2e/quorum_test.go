@@ -66,7 +66,7 @@ func awaitEnd(c *harness.Client, mission api.Mission) api.Mission {
 	return mission
 }
 
-func TestLostQuorumRefusesAndHeals(t *testing.T) {
+func TestLostQuorumRefusesAndHeals_Long(t *testing.T) {
 	t.Parallel()
 	deployment := harness.Deploy(t, 3, "")
 	runner, gateway := deployment.Runner(), deployment.Gateway()

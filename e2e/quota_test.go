@@ -26,7 +26,7 @@ func quotaAgent(c *harness.Client) string {
 	return harness.Decode[struct{ Agent printed }](created, http.StatusOK).Agent.ID
 }
 
-func TestMessageLimitHoldsAcrossGateways(t *testing.T) {
+func TestMessageLimitHoldsAcrossGateways_Long(t *testing.T) {
 	t.Parallel()
 	for _, replicas := range []int{1, 3} {
 		t.Run(fmt.Sprintf("replicas=%d", replicas), func(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 	"github.com/houston/houston/pkg/events"
 )
 
-func TestTurnsWithNoJobArePickedUp(t *testing.T) {
+func TestTurnsWithNoJobArePickedUp_Long(t *testing.T) {
 	t.Parallel()
 	d := harness.Deploy(t, 1, basicPrograms)
 	d.Runner().Stop()

@@ -57,7 +57,7 @@ func webhookSink(t testing.TB) string {
 	return sink.URL
 }
 
-func TestRetentionFreesAllButTheAgents(t *testing.T) {
+func TestRetentionFreesAllButTheAgents_Long(t *testing.T) {
 	t.Parallel()
 	d, sink := harness.Deploy(t, 1, workspaceScripts+webhookAllow+"retention: 1s\n"), webhookSink(t)
 	d.Runner()

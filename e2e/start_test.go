@@ -38,7 +38,7 @@ func simultaneously(gateways []*harness.Server, send func(*harness.Server) harne
 	return responses
 }
 
-func TestTwoGatewaysAgree(t *testing.T) {
+func TestTwoGatewaysAgree_Long(t *testing.T) {
 	t.Parallel()
 	for name, nodes := range map[string]int{"one replica": 1, "three replicas": 3} {
 		t.Run(name, func(t *testing.T) {

@@ -23,7 +23,7 @@ const stockJetStream = "jetstream {store_dir: $STORE}\n"
 // Every secret of these tests holds this word, which nothing may print.
 const tlsSecret = "hunter2"
 
-func TestClusterWithTLSAndPartitions(t *testing.T) {
+func TestClusterWithTLSAndPartitions_Long(t *testing.T) {
 	t.Parallel()
 	const password = "p/a,s@s" + tlsSecret
 	authority := tlsIssue(t, nil)
@@ -106,7 +106,7 @@ func stockStream(cluster stockNATS, name string) (fullest server.StreamDetail) {
 	return fullest
 }
 
-func TestNATSCredentials(t *testing.T) {
+func TestNATSCredentials_Long(t *testing.T) {
 	t.Parallel()
 	authority, stranger := tlsIssue(t, nil), tlsIssue(t, nil)
 	certificate := func(issuer *tlsIdentity) []string {
