@@ -246,6 +246,25 @@ test("a start whose answer was lost is sent again, and runs once", async (t) => 
   assert.equal((await (await api("GET", `${agent.path}/missions`)).json()).missions.length, 1);
 });
 
+test("on a slow link, no form is offered before the script that sends it", async (t) => {
+  const agent = await newAgent("Slow", "--program", "echo");
+  const page = await visit(t);
+  const script = gate();
+  await page.route("**/forms.js", (route) => script.opened.then(() => route.continue()));
+  await page.goto(agent.page, { waitUntil: "commit" });
+  await page.waitForFunction(() => document.readyState === "interactive" && document.styleSheets.length === 3, null, { polling: 20 });
+  assert.equal(await page.locator("#input").isVisible(), false);
+  script.open();
+  await send(page, "in time");
+  await see(page, ".prose", "in time");
+});
+
+test("the sign-in field has the focus", async (t) => {
+  const page = await visit(t, { token: "" });
+  await page.goto(url);
+  await page.locator("[name=secret]:focus").waitFor();
+});
+
 test("the list has pages, newest first across agents, and is walked by keyboard", async (t) => {
   const agents = [await newAgent("Even", "--program", "echo"), await newAgent("Odd", "--program", "echo")];
   const titles = Array.from({ length: 52 }, (_, number) => `Number ${number}`);

@@ -4,6 +4,9 @@ import { element, localize } from "./page.js";
 import { follow } from "./stream.js";
 
 sendForms();
+document.documentElement.classList.add("ready");
+// The autofocus attribute does nothing for a field that begins hidden.
+if (document.getElementById("sign-in")) element("[name=secret]", HTMLInputElement).focus();
 localize(document);
 setInterval(() => localize(document), 30_000);
 if (document.body.dataset.live) follow(document.body.dataset.live);
