@@ -33,7 +33,7 @@ func newProject(t *testing.T) *project {
 		if t.Failed() {
 			t.Log(p.do("logs", "--tail", "30"))
 		}
-		p.do("down", "--volumes", "--timeout", "1")
+		p.down("--volumes", "--timeout", "1")
 		// Compose's --rmi removes images all at once, and fails on the layers that they share.
 		images := must(run(nil, "docker", "images", "--format", "{{.Repository}}", runID+"-compose*"))(t)
 		must(run(nil, append([]string{"docker", "rmi"}, strings.Fields(images)...)...))(t)
@@ -44,6 +44,18 @@ func newProject(t *testing.T) *project {
 func (p *project) do(args ...string) string {
 	p.t.Helper()
 	return must(run(p.env, slices.Concat(p.command, args)...))(p.t)
+}
+
+// down removes every container. Now and then Docker 20.10 miscounts a network's members, and keeps the
+// empty network until it restarts: https://github.com/moby/moby/issues/42119. The next "up" uses it again.
+func (p *project) down(args ...string) {
+	p.t.Helper()
+	if _, err := run(p.env, slices.Concat(p.command, []string{"down"}, args)...); err != nil && !strings.Contains(err.Error(), "has active endpoints") {
+		p.t.Fatal(err)
+	}
+	if left := p.do("ps", "--all", "--quiet"); left != "" {
+		p.t.Fatalf("these containers are left:\n%s", left)
+	}
 }
 
 func (p *project) running(service string) []string {
@@ -126,7 +138,7 @@ func TestComposeFile(t *testing.T) {
 	if log := p.do("logs"); slices.ContainsFunc(secrets, func(secret string) bool { return strings.Contains(log, secret) }) {
 		t.Error("a secret is in the logs")
 	}
-	p.do("down")
+	p.down()
 	volume := runID + "-compose_nats-"
 	must(run(nil, "docker", "volume", "rm", volume+"1", volume+"2", volume+"3"))(t)
 	p.do("run", "--rm", "-T", "init", "restore", "/data/houston.zip")
