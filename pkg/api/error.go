@@ -28,6 +28,7 @@ const (
 	CodeAPIKeyScope         = "api_key_scope" //nolint:gosec // A code, not a credential.
 	CodeNotMember           = "not_member"
 	CodeAgentBusy           = "agent_busy"
+	CodeQueueFull           = "queue_full"
 	CodeMissionFinished     = "mission_finished"
 	CodeMissionRunning      = "mission_running"
 	CodeNoProvider          = "no_provider"

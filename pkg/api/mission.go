@@ -8,11 +8,18 @@ type Status string
 
 // The statuses of a mission.
 const (
+	Queued    Status = "queued"
 	Running   Status = "running"
 	Completed Status = "completed"
 	Failed    Status = "failed"
 	Canceled  Status = "canceled"
 )
+
+// Waiting is no mission's status. As a filter, it selects those with a [PendingInteraction].
+const Waiting Status = "waiting"
+
+// Active reports whether a mission has a turn that runs or is still to run.
+func (s Status) Active() bool { return s == Queued || s == Running }
 
 // Mission is a piece of work given to an agent, as its latest turn left it.
 type Mission struct {
@@ -30,9 +37,14 @@ type Mission struct {
 	PendingInteraction *PendingInteraction `json:"pendingInteraction,omitempty"`
 	Files              *FileChanges        `json:"files,omitempty"`
 
+	// Scope is the one that the conversation's first request named, if it did.
+	Scope string `json:"scope,omitempty"`
+	// QueuedMessages counts the messages that wait behind the turn that Status is about.
+	QueuedMessages int `json:"queuedMessages,omitempty"`
 	// Webhook is set when one mission is read, if it has a webhook.
 	Webhook *WebhookState `json:"webhook,omitempty"`
-	// After is set in the reply to a message: the SSE cursor at which that turn begins.
+	// After is set in the reply to a message: the SSE cursor at which that turn begins. For a message
+	// behind another turn of its mission, frames of that turn still follow the cursor.
 	After *int `json:"after,omitempty"`
 	// OrgSlug is set in a webhook's body.
 	OrgSlug string `json:"orgSlug,omitempty"`

@@ -12,7 +12,32 @@ type StartRequest struct {
 	Effort  string   `json:"effort,omitempty"`
 	Title   string   `json:"title,omitempty"`
 	Webhook *Webhook `json:"webhook,omitempty"`
+	// Scope lets conversations share a workspace. Without one, the conversation has its own.
+	Scope string `json:"scope,omitempty"`
+	// WhenBusy is the agent's if empty.
+	WhenBusy WhenBusy `json:"whenBusy,omitempty"`
 }
+
+// MaxScope is the size in bytes of a scope's longest name.
+const MaxScope = 256
+
+// WhenBusy says what becomes of a request while its agent has no room, or its scope runs a turn.
+type WhenBusy string
+
+// The values of [WhenBusy].
+const (
+	Reject    WhenBusy = "reject"
+	Queue     WhenBusy = "queue"
+	Interrupt WhenBusy = "interrupt"
+	// Steer is for messages only.
+	Steer WhenBusy = "steer"
+)
+
+// The values of an agent's workspace.
+const (
+	WorkspacePrivate = "private"
+	WorkspaceShared  = "shared"
+)
 
 // Webhook says where to deliver a mission's endings, and how to sign them.
 type Webhook struct {
@@ -25,6 +50,7 @@ type MessageRequest struct {
 	Input     string     `json:"input,omitempty"`
 	Mode      string     `json:"mode,omitempty"`
 	Approvals []Approval `json:"approvals,omitempty"`
+	WhenBusy  WhenBusy   `json:"whenBusy,omitempty"`
 }
 
 // Approval answers a tool call that waits for one.

@@ -37,6 +37,11 @@ const (
 var kinds = []Kind{
 	{Name: "started", Class: ClassCommand, Role: RoleRule, shorten: shortenStarted},
 	{Name: "workspace_set", Class: ClassCommand, Role: RoleRule},
+	{Name: "queued", Class: ClassQueue, Role: RoleRule, shorten: shortenQueued},
+	{Name: "queue_set", Class: ClassQueue, Role: RoleRule, Urgent: true},
+	{Name: "scope_set", Class: ClassQueue, Role: RoleRule, Urgent: true},
+	{Name: "steered", Class: ClassQueue, Role: RoleStep, shorten: shortenSteered},
+	{Name: "sealed", Class: ClassProgress, Role: RoleRule, Urgent: true},
 	{Name: "claimed", Class: ClassProgress, Role: RoleRule},
 	{Name: "released", Class: ClassProgress, Role: RoleRule, Urgent: true},
 	{Name: "ended", Class: ClassEnded, Role: RoleRule, shorten: shortenEnded},
@@ -100,11 +105,21 @@ func shortenStarted(event *eventsv1.Event) {
 	started.Mission, started.Input, started.Settings, started.Approvals = brief(started.GetMission()), "", nil, nil
 }
 
+func shortenQueued(event *eventsv1.Event) {
+	queued := event.GetQueued()
+	queued.Mission, queued.Input, queued.Approvals = brief(queued.GetMission()), "", nil
+}
+
+func shortenSteered(event *eventsv1.Event) { event.GetSteered().Input = "" }
+
 func shortenEnded(event *eventsv1.Event) {
 	ended := event.GetEnded()
 	ended.Mission, ended.Result, ended.Error, ended.Pending = brief(ended.GetMission()), "", "", nil
 }
 
 func brief(mission *eventsv1.Mission) *eventsv1.Mission {
-	return &eventsv1.Mission{ConversationId: mission.GetConversationId(), CreatedAt: mission.GetCreatedAt(), Webhook: mission.GetWebhook(), Usage: mission.GetUsage()}
+	return &eventsv1.Mission{
+		ConversationId: mission.GetConversationId(), CreatedAt: mission.GetCreatedAt(), Webhook: mission.GetWebhook(), Usage: mission.GetUsage(),
+		Scope: mission.GetScope(), ScopeKey: mission.GetScopeKey(),
+	}
 }

@@ -20,6 +20,8 @@ type Class string
 const (
 	// ClassCommand is read by runners and indexes.
 	ClassCommand Class = "command"
+	// ClassQueue is read by indexes.
+	ClassQueue Class = "queue"
 	// ClassProgress is read only by those who follow or replay a mission.
 	ClassProgress Class = "progress"
 	// ClassEnded is read by webhookers and indexes.
@@ -29,7 +31,7 @@ const (
 )
 
 // IndexedClasses are all but progress.
-var IndexedClasses = []Class{ClassCommand, ClassEnded, ClassErased}
+var IndexedClasses = []Class{ClassCommand, ClassQueue, ClassEnded, ClassErased}
 
 // Indexed reports whether indexes read the class.
 func (c Class) Indexed() bool { return slices.Contains(IndexedClasses, c) }

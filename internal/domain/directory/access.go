@@ -27,9 +27,22 @@ type Caller struct {
 	UserID, CredentialID, OrgID string
 	// Account says that the credential is an account token, and not an API key.
 	Account bool
+	// Grant is zero unless the caller holds a scoped token, which the credential made.
+	Grant Grant
 	// session is the hash of the console's session that stands for the token, if one does.
 	session string
 }
+
+// Grant is all that a scoped token opens: one scope's missions on one agent.
+type Grant struct {
+	AgentID, Scope string
+	// Approve lets it approve a tool's call. Without it, it can only decline one.
+	Approve   bool
+	ExpiresAt time.Time
+}
+
+// Scoped reports whether the caller holds a scoped token.
+func (c Caller) Scoped() bool { return c.Grant.Scope != "" }
 
 // Actor is the caller as an event records it.
 func (c Caller) Actor() *eventsv1.Actor {

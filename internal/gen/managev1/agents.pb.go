@@ -42,7 +42,9 @@ type Agent struct {
 	// Assignees are users' ids.
 	Assignees []string `protobuf:"bytes,8,rep,name=assignees,proto3" json:"assignees,omitempty"`
 	// Access is the caller's: manager or user.
-	Access        string `protobuf:"bytes,9,opt,name=access,proto3" json:"access,omitempty"`
+	Access string `protobuf:"bytes,9,opt,name=access,proto3" json:"access,omitempty"`
+	// Queue is set by GetAgent, ListAgents, PauseAgent and ResumeAgent.
+	Queue         *Queue `protobuf:"bytes,10,opt,name=queue,proto3" json:"queue,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -140,6 +142,83 @@ func (x *Agent) GetAccess() string {
 	return ""
 }
 
+func (x *Agent) GetQueue() *Queue {
+	if x != nil {
+		return x.Queue
+	}
+	return nil
+}
+
+// Queue is how an agent's work stands.
+type Queue struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Paused  bool                   `protobuf:"varint,1,opt,name=paused,proto3" json:"paused,omitempty"`
+	Running uint32                 `protobuf:"varint,2,opt,name=running,proto3" json:"running,omitempty"`
+	// Waiting counts the queued starts and messages, and Oldest is when the first of them was accepted.
+	Waiting       uint32                 `protobuf:"varint,3,opt,name=waiting,proto3" json:"waiting,omitempty"`
+	Oldest        *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=oldest,proto3" json:"oldest,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Queue) Reset() {
+	*x = Queue{}
+	mi := &file_houston_manage_v1_agents_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Queue) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Queue) ProtoMessage() {}
+
+func (x *Queue) ProtoReflect() protoreflect.Message {
+	mi := &file_houston_manage_v1_agents_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Queue.ProtoReflect.Descriptor instead.
+func (*Queue) Descriptor() ([]byte, []int) {
+	return file_houston_manage_v1_agents_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Queue) GetPaused() bool {
+	if x != nil {
+		return x.Paused
+	}
+	return false
+}
+
+func (x *Queue) GetRunning() uint32 {
+	if x != nil {
+		return x.Running
+	}
+	return 0
+}
+
+func (x *Queue) GetWaiting() uint32 {
+	if x != nil {
+		return x.Waiting
+	}
+	return 0
+}
+
+func (x *Queue) GetOldest() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Oldest
+	}
+	return nil
+}
+
 type CreateAgentRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Agent *Agent                 `protobuf:"bytes,1,opt,name=agent,proto3" json:"agent,omitempty"`
@@ -151,7 +230,7 @@ type CreateAgentRequest struct {
 
 func (x *CreateAgentRequest) Reset() {
 	*x = CreateAgentRequest{}
-	mi := &file_houston_manage_v1_agents_proto_msgTypes[1]
+	mi := &file_houston_manage_v1_agents_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -163,7 +242,7 @@ func (x *CreateAgentRequest) String() string {
 func (*CreateAgentRequest) ProtoMessage() {}
 
 func (x *CreateAgentRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_manage_v1_agents_proto_msgTypes[1]
+	mi := &file_houston_manage_v1_agents_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -176,7 +255,7 @@ func (x *CreateAgentRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateAgentRequest.ProtoReflect.Descriptor instead.
 func (*CreateAgentRequest) Descriptor() ([]byte, []int) {
-	return file_houston_manage_v1_agents_proto_rawDescGZIP(), []int{1}
+	return file_houston_manage_v1_agents_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *CreateAgentRequest) GetAgent() *Agent {
@@ -202,7 +281,7 @@ type CreateAgentResponse struct {
 
 func (x *CreateAgentResponse) Reset() {
 	*x = CreateAgentResponse{}
-	mi := &file_houston_manage_v1_agents_proto_msgTypes[2]
+	mi := &file_houston_manage_v1_agents_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -214,7 +293,7 @@ func (x *CreateAgentResponse) String() string {
 func (*CreateAgentResponse) ProtoMessage() {}
 
 func (x *CreateAgentResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_manage_v1_agents_proto_msgTypes[2]
+	mi := &file_houston_manage_v1_agents_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -227,7 +306,7 @@ func (x *CreateAgentResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateAgentResponse.ProtoReflect.Descriptor instead.
 func (*CreateAgentResponse) Descriptor() ([]byte, []int) {
-	return file_houston_manage_v1_agents_proto_rawDescGZIP(), []int{2}
+	return file_houston_manage_v1_agents_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *CreateAgentResponse) GetAgent() *Agent {
@@ -246,7 +325,7 @@ type GetAgentRequest struct {
 
 func (x *GetAgentRequest) Reset() {
 	*x = GetAgentRequest{}
-	mi := &file_houston_manage_v1_agents_proto_msgTypes[3]
+	mi := &file_houston_manage_v1_agents_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -258,7 +337,7 @@ func (x *GetAgentRequest) String() string {
 func (*GetAgentRequest) ProtoMessage() {}
 
 func (x *GetAgentRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_manage_v1_agents_proto_msgTypes[3]
+	mi := &file_houston_manage_v1_agents_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -271,7 +350,7 @@ func (x *GetAgentRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetAgentRequest.ProtoReflect.Descriptor instead.
 func (*GetAgentRequest) Descriptor() ([]byte, []int) {
-	return file_houston_manage_v1_agents_proto_rawDescGZIP(), []int{3}
+	return file_houston_manage_v1_agents_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *GetAgentRequest) GetId() string {
@@ -290,7 +369,7 @@ type GetAgentResponse struct {
 
 func (x *GetAgentResponse) Reset() {
 	*x = GetAgentResponse{}
-	mi := &file_houston_manage_v1_agents_proto_msgTypes[4]
+	mi := &file_houston_manage_v1_agents_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -302,7 +381,7 @@ func (x *GetAgentResponse) String() string {
 func (*GetAgentResponse) ProtoMessage() {}
 
 func (x *GetAgentResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_manage_v1_agents_proto_msgTypes[4]
+	mi := &file_houston_manage_v1_agents_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -315,7 +394,7 @@ func (x *GetAgentResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetAgentResponse.ProtoReflect.Descriptor instead.
 func (*GetAgentResponse) Descriptor() ([]byte, []int) {
-	return file_houston_manage_v1_agents_proto_rawDescGZIP(), []int{4}
+	return file_houston_manage_v1_agents_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *GetAgentResponse) GetAgent() *Agent {
@@ -333,7 +412,7 @@ type ListAgentsRequest struct {
 
 func (x *ListAgentsRequest) Reset() {
 	*x = ListAgentsRequest{}
-	mi := &file_houston_manage_v1_agents_proto_msgTypes[5]
+	mi := &file_houston_manage_v1_agents_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -345,7 +424,7 @@ func (x *ListAgentsRequest) String() string {
 func (*ListAgentsRequest) ProtoMessage() {}
 
 func (x *ListAgentsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_manage_v1_agents_proto_msgTypes[5]
+	mi := &file_houston_manage_v1_agents_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -358,7 +437,7 @@ func (x *ListAgentsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListAgentsRequest.ProtoReflect.Descriptor instead.
 func (*ListAgentsRequest) Descriptor() ([]byte, []int) {
-	return file_houston_manage_v1_agents_proto_rawDescGZIP(), []int{5}
+	return file_houston_manage_v1_agents_proto_rawDescGZIP(), []int{6}
 }
 
 type ListAgentsResponse struct {
@@ -370,7 +449,7 @@ type ListAgentsResponse struct {
 
 func (x *ListAgentsResponse) Reset() {
 	*x = ListAgentsResponse{}
-	mi := &file_houston_manage_v1_agents_proto_msgTypes[6]
+	mi := &file_houston_manage_v1_agents_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -382,7 +461,7 @@ func (x *ListAgentsResponse) String() string {
 func (*ListAgentsResponse) ProtoMessage() {}
 
 func (x *ListAgentsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_manage_v1_agents_proto_msgTypes[6]
+	mi := &file_houston_manage_v1_agents_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -395,7 +474,7 @@ func (x *ListAgentsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListAgentsResponse.ProtoReflect.Descriptor instead.
 func (*ListAgentsResponse) Descriptor() ([]byte, []int) {
-	return file_houston_manage_v1_agents_proto_rawDescGZIP(), []int{6}
+	return file_houston_manage_v1_agents_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ListAgentsResponse) GetAgents() []*Agent {
@@ -419,7 +498,7 @@ type UpdateAgentRequest struct {
 
 func (x *UpdateAgentRequest) Reset() {
 	*x = UpdateAgentRequest{}
-	mi := &file_houston_manage_v1_agents_proto_msgTypes[7]
+	mi := &file_houston_manage_v1_agents_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -431,7 +510,7 @@ func (x *UpdateAgentRequest) String() string {
 func (*UpdateAgentRequest) ProtoMessage() {}
 
 func (x *UpdateAgentRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_manage_v1_agents_proto_msgTypes[7]
+	mi := &file_houston_manage_v1_agents_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -444,7 +523,7 @@ func (x *UpdateAgentRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateAgentRequest.ProtoReflect.Descriptor instead.
 func (*UpdateAgentRequest) Descriptor() ([]byte, []int) {
-	return file_houston_manage_v1_agents_proto_rawDescGZIP(), []int{7}
+	return file_houston_manage_v1_agents_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *UpdateAgentRequest) GetAgent() *Agent {
@@ -477,7 +556,7 @@ type UpdateAgentResponse struct {
 
 func (x *UpdateAgentResponse) Reset() {
 	*x = UpdateAgentResponse{}
-	mi := &file_houston_manage_v1_agents_proto_msgTypes[8]
+	mi := &file_houston_manage_v1_agents_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -489,7 +568,7 @@ func (x *UpdateAgentResponse) String() string {
 func (*UpdateAgentResponse) ProtoMessage() {}
 
 func (x *UpdateAgentResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_manage_v1_agents_proto_msgTypes[8]
+	mi := &file_houston_manage_v1_agents_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -502,7 +581,7 @@ func (x *UpdateAgentResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateAgentResponse.ProtoReflect.Descriptor instead.
 func (*UpdateAgentResponse) Descriptor() ([]byte, []int) {
-	return file_houston_manage_v1_agents_proto_rawDescGZIP(), []int{8}
+	return file_houston_manage_v1_agents_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *UpdateAgentResponse) GetAgent() *Agent {
@@ -521,7 +600,7 @@ type RemoveAgentRequest struct {
 
 func (x *RemoveAgentRequest) Reset() {
 	*x = RemoveAgentRequest{}
-	mi := &file_houston_manage_v1_agents_proto_msgTypes[9]
+	mi := &file_houston_manage_v1_agents_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -533,7 +612,7 @@ func (x *RemoveAgentRequest) String() string {
 func (*RemoveAgentRequest) ProtoMessage() {}
 
 func (x *RemoveAgentRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_manage_v1_agents_proto_msgTypes[9]
+	mi := &file_houston_manage_v1_agents_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -546,7 +625,7 @@ func (x *RemoveAgentRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveAgentRequest.ProtoReflect.Descriptor instead.
 func (*RemoveAgentRequest) Descriptor() ([]byte, []int) {
-	return file_houston_manage_v1_agents_proto_rawDescGZIP(), []int{9}
+	return file_houston_manage_v1_agents_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *RemoveAgentRequest) GetId() string {
@@ -564,7 +643,7 @@ type RemoveAgentResponse struct {
 
 func (x *RemoveAgentResponse) Reset() {
 	*x = RemoveAgentResponse{}
-	mi := &file_houston_manage_v1_agents_proto_msgTypes[10]
+	mi := &file_houston_manage_v1_agents_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -576,7 +655,7 @@ func (x *RemoveAgentResponse) String() string {
 func (*RemoveAgentResponse) ProtoMessage() {}
 
 func (x *RemoveAgentResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_manage_v1_agents_proto_msgTypes[10]
+	mi := &file_houston_manage_v1_agents_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -589,7 +668,183 @@ func (x *RemoveAgentResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveAgentResponse.ProtoReflect.Descriptor instead.
 func (*RemoveAgentResponse) Descriptor() ([]byte, []int) {
-	return file_houston_manage_v1_agents_proto_rawDescGZIP(), []int{10}
+	return file_houston_manage_v1_agents_proto_rawDescGZIP(), []int{11}
+}
+
+type PauseAgentRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PauseAgentRequest) Reset() {
+	*x = PauseAgentRequest{}
+	mi := &file_houston_manage_v1_agents_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PauseAgentRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PauseAgentRequest) ProtoMessage() {}
+
+func (x *PauseAgentRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_houston_manage_v1_agents_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PauseAgentRequest.ProtoReflect.Descriptor instead.
+func (*PauseAgentRequest) Descriptor() ([]byte, []int) {
+	return file_houston_manage_v1_agents_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *PauseAgentRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+type PauseAgentResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Agent         *Agent                 `protobuf:"bytes,1,opt,name=agent,proto3" json:"agent,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PauseAgentResponse) Reset() {
+	*x = PauseAgentResponse{}
+	mi := &file_houston_manage_v1_agents_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PauseAgentResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PauseAgentResponse) ProtoMessage() {}
+
+func (x *PauseAgentResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_houston_manage_v1_agents_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PauseAgentResponse.ProtoReflect.Descriptor instead.
+func (*PauseAgentResponse) Descriptor() ([]byte, []int) {
+	return file_houston_manage_v1_agents_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *PauseAgentResponse) GetAgent() *Agent {
+	if x != nil {
+		return x.Agent
+	}
+	return nil
+}
+
+type ResumeAgentRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ResumeAgentRequest) Reset() {
+	*x = ResumeAgentRequest{}
+	mi := &file_houston_manage_v1_agents_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ResumeAgentRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ResumeAgentRequest) ProtoMessage() {}
+
+func (x *ResumeAgentRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_houston_manage_v1_agents_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ResumeAgentRequest.ProtoReflect.Descriptor instead.
+func (*ResumeAgentRequest) Descriptor() ([]byte, []int) {
+	return file_houston_manage_v1_agents_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *ResumeAgentRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+type ResumeAgentResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Agent         *Agent                 `protobuf:"bytes,1,opt,name=agent,proto3" json:"agent,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ResumeAgentResponse) Reset() {
+	*x = ResumeAgentResponse{}
+	mi := &file_houston_manage_v1_agents_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ResumeAgentResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ResumeAgentResponse) ProtoMessage() {}
+
+func (x *ResumeAgentResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_houston_manage_v1_agents_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ResumeAgentResponse.ProtoReflect.Descriptor instead.
+func (*ResumeAgentResponse) Descriptor() ([]byte, []int) {
+	return file_houston_manage_v1_agents_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *ResumeAgentResponse) GetAgent() *Agent {
+	if x != nil {
+		return x.Agent
+	}
+	return nil
 }
 
 type AssignAgentRequest struct {
@@ -602,7 +857,7 @@ type AssignAgentRequest struct {
 
 func (x *AssignAgentRequest) Reset() {
 	*x = AssignAgentRequest{}
-	mi := &file_houston_manage_v1_agents_proto_msgTypes[11]
+	mi := &file_houston_manage_v1_agents_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -614,7 +869,7 @@ func (x *AssignAgentRequest) String() string {
 func (*AssignAgentRequest) ProtoMessage() {}
 
 func (x *AssignAgentRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_manage_v1_agents_proto_msgTypes[11]
+	mi := &file_houston_manage_v1_agents_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -627,7 +882,7 @@ func (x *AssignAgentRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AssignAgentRequest.ProtoReflect.Descriptor instead.
 func (*AssignAgentRequest) Descriptor() ([]byte, []int) {
-	return file_houston_manage_v1_agents_proto_rawDescGZIP(), []int{11}
+	return file_houston_manage_v1_agents_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *AssignAgentRequest) GetId() string {
@@ -653,7 +908,7 @@ type AssignAgentResponse struct {
 
 func (x *AssignAgentResponse) Reset() {
 	*x = AssignAgentResponse{}
-	mi := &file_houston_manage_v1_agents_proto_msgTypes[12]
+	mi := &file_houston_manage_v1_agents_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -665,7 +920,7 @@ func (x *AssignAgentResponse) String() string {
 func (*AssignAgentResponse) ProtoMessage() {}
 
 func (x *AssignAgentResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_manage_v1_agents_proto_msgTypes[12]
+	mi := &file_houston_manage_v1_agents_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -678,7 +933,7 @@ func (x *AssignAgentResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AssignAgentResponse.ProtoReflect.Descriptor instead.
 func (*AssignAgentResponse) Descriptor() ([]byte, []int) {
-	return file_houston_manage_v1_agents_proto_rawDescGZIP(), []int{12}
+	return file_houston_manage_v1_agents_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *AssignAgentResponse) GetAgent() *Agent {
@@ -698,7 +953,7 @@ type UnassignAgentRequest struct {
 
 func (x *UnassignAgentRequest) Reset() {
 	*x = UnassignAgentRequest{}
-	mi := &file_houston_manage_v1_agents_proto_msgTypes[13]
+	mi := &file_houston_manage_v1_agents_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -710,7 +965,7 @@ func (x *UnassignAgentRequest) String() string {
 func (*UnassignAgentRequest) ProtoMessage() {}
 
 func (x *UnassignAgentRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_manage_v1_agents_proto_msgTypes[13]
+	mi := &file_houston_manage_v1_agents_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -723,7 +978,7 @@ func (x *UnassignAgentRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UnassignAgentRequest.ProtoReflect.Descriptor instead.
 func (*UnassignAgentRequest) Descriptor() ([]byte, []int) {
-	return file_houston_manage_v1_agents_proto_rawDescGZIP(), []int{13}
+	return file_houston_manage_v1_agents_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *UnassignAgentRequest) GetId() string {
@@ -749,7 +1004,7 @@ type UnassignAgentResponse struct {
 
 func (x *UnassignAgentResponse) Reset() {
 	*x = UnassignAgentResponse{}
-	mi := &file_houston_manage_v1_agents_proto_msgTypes[14]
+	mi := &file_houston_manage_v1_agents_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -761,7 +1016,7 @@ func (x *UnassignAgentResponse) String() string {
 func (*UnassignAgentResponse) ProtoMessage() {}
 
 func (x *UnassignAgentResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_manage_v1_agents_proto_msgTypes[14]
+	mi := &file_houston_manage_v1_agents_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -774,7 +1029,7 @@ func (x *UnassignAgentResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UnassignAgentResponse.ProtoReflect.Descriptor instead.
 func (*UnassignAgentResponse) Descriptor() ([]byte, []int) {
-	return file_houston_manage_v1_agents_proto_rawDescGZIP(), []int{14}
+	return file_houston_manage_v1_agents_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *UnassignAgentResponse) GetAgent() *Agent {
@@ -792,7 +1047,7 @@ type ListChoicesRequest struct {
 
 func (x *ListChoicesRequest) Reset() {
 	*x = ListChoicesRequest{}
-	mi := &file_houston_manage_v1_agents_proto_msgTypes[15]
+	mi := &file_houston_manage_v1_agents_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -804,7 +1059,7 @@ func (x *ListChoicesRequest) String() string {
 func (*ListChoicesRequest) ProtoMessage() {}
 
 func (x *ListChoicesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_manage_v1_agents_proto_msgTypes[15]
+	mi := &file_houston_manage_v1_agents_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -817,7 +1072,7 @@ func (x *ListChoicesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListChoicesRequest.ProtoReflect.Descriptor instead.
 func (*ListChoicesRequest) Descriptor() ([]byte, []int) {
-	return file_houston_manage_v1_agents_proto_rawDescGZIP(), []int{15}
+	return file_houston_manage_v1_agents_proto_rawDescGZIP(), []int{20}
 }
 
 type ListChoicesResponse struct {
@@ -835,7 +1090,7 @@ type ListChoicesResponse struct {
 
 func (x *ListChoicesResponse) Reset() {
 	*x = ListChoicesResponse{}
-	mi := &file_houston_manage_v1_agents_proto_msgTypes[16]
+	mi := &file_houston_manage_v1_agents_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -847,7 +1102,7 @@ func (x *ListChoicesResponse) String() string {
 func (*ListChoicesResponse) ProtoMessage() {}
 
 func (x *ListChoicesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_manage_v1_agents_proto_msgTypes[16]
+	mi := &file_houston_manage_v1_agents_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -860,7 +1115,7 @@ func (x *ListChoicesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListChoicesResponse.ProtoReflect.Descriptor instead.
 func (*ListChoicesResponse) Descriptor() ([]byte, []int) {
-	return file_houston_manage_v1_agents_proto_rawDescGZIP(), []int{16}
+	return file_houston_manage_v1_agents_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ListChoicesResponse) GetProviders() []string {
@@ -902,7 +1157,7 @@ var File_houston_manage_v1_agents_proto protoreflect.FileDescriptor
 
 const file_houston_manage_v1_agents_proto_rawDesc = "" +
 	"\n" +
-	"\x1ehouston/manage/v1/agents.proto\x12\x11houston.manage.v1\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a houston/events/v1/settings.proto\"\xa2\x02\n" +
+	"\x1ehouston/manage/v1/agents.proto\x12\x11houston.manage.v1\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a houston/events/v1/settings.proto\"\xd2\x02\n" +
 	"\x05Agent\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
@@ -913,7 +1168,14 @@ const file_houston_manage_v1_agents_proto_rawDesc = "" +
 	"\n" +
 	"created_at\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\x12\x1c\n" +
 	"\tassignees\x18\b \x03(\tR\tassignees\x12\x16\n" +
-	"\x06access\x18\t \x01(\tR\x06access\"]\n" +
+	"\x06access\x18\t \x01(\tR\x06access\x12.\n" +
+	"\x05queue\x18\n" +
+	" \x01(\v2\x18.houston.manage.v1.QueueR\x05queue\"\x87\x01\n" +
+	"\x05Queue\x12\x16\n" +
+	"\x06paused\x18\x01 \x01(\bR\x06paused\x12\x18\n" +
+	"\arunning\x18\x02 \x01(\rR\arunning\x12\x18\n" +
+	"\awaiting\x18\x03 \x01(\rR\awaiting\x122\n" +
+	"\x06oldest\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x06oldest\"]\n" +
 	"\x12CreateAgentRequest\x12.\n" +
 	"\x05agent\x18\x01 \x01(\v2\x18.houston.manage.v1.AgentR\x05agent\x12\x17\n" +
 	"\adry_run\x18\x02 \x01(\bR\x06dryRun\"E\n" +
@@ -935,7 +1197,15 @@ const file_houston_manage_v1_agents_proto_rawDesc = "" +
 	"\x05agent\x18\x01 \x01(\v2\x18.houston.manage.v1.AgentR\x05agent\"$\n" +
 	"\x12RemoveAgentRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\"\x15\n" +
-	"\x13RemoveAgentResponse\"=\n" +
+	"\x13RemoveAgentResponse\"#\n" +
+	"\x11PauseAgentRequest\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\"D\n" +
+	"\x12PauseAgentResponse\x12.\n" +
+	"\x05agent\x18\x01 \x01(\v2\x18.houston.manage.v1.AgentR\x05agent\"$\n" +
+	"\x12ResumeAgentRequest\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\"E\n" +
+	"\x13ResumeAgentResponse\x12.\n" +
+	"\x05agent\x18\x01 \x01(\v2\x18.houston.manage.v1.AgentR\x05agent\"=\n" +
 	"\x12AssignAgentRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x17\n" +
 	"\auser_id\x18\x02 \x01(\tR\x06userId\"E\n" +
@@ -954,14 +1224,17 @@ const file_houston_manage_v1_agents_proto_rawDesc = "" +
 	"mcpServers\x12)\n" +
 	"\x10default_provider\x18\x04 \x01(\tR\x0fdefaultProvider\x12\x1f\n" +
 	"\vtool_groups\x18\x05 \x03(\tR\n" +
-	"toolGroups2\xf8\x05\n" +
+	"toolGroups2\xb1\a\n" +
 	"\fAgentService\x12\\\n" +
 	"\vCreateAgent\x12%.houston.manage.v1.CreateAgentRequest\x1a&.houston.manage.v1.CreateAgentResponse\x12S\n" +
 	"\bGetAgent\x12\".houston.manage.v1.GetAgentRequest\x1a#.houston.manage.v1.GetAgentResponse\x12Y\n" +
 	"\n" +
 	"ListAgents\x12$.houston.manage.v1.ListAgentsRequest\x1a%.houston.manage.v1.ListAgentsResponse\x12\\\n" +
 	"\vUpdateAgent\x12%.houston.manage.v1.UpdateAgentRequest\x1a&.houston.manage.v1.UpdateAgentResponse\x12\\\n" +
-	"\vRemoveAgent\x12%.houston.manage.v1.RemoveAgentRequest\x1a&.houston.manage.v1.RemoveAgentResponse\x12\\\n" +
+	"\vRemoveAgent\x12%.houston.manage.v1.RemoveAgentRequest\x1a&.houston.manage.v1.RemoveAgentResponse\x12Y\n" +
+	"\n" +
+	"PauseAgent\x12$.houston.manage.v1.PauseAgentRequest\x1a%.houston.manage.v1.PauseAgentResponse\x12\\\n" +
+	"\vResumeAgent\x12%.houston.manage.v1.ResumeAgentRequest\x1a&.houston.manage.v1.ResumeAgentResponse\x12\\\n" +
 	"\vAssignAgent\x12%.houston.manage.v1.AssignAgentRequest\x1a&.houston.manage.v1.AssignAgentResponse\x12b\n" +
 	"\rUnassignAgent\x12'.houston.manage.v1.UnassignAgentRequest\x1a(.houston.manage.v1.UnassignAgentResponse\x12\\\n" +
 	"\vListChoices\x12%.houston.manage.v1.ListChoicesRequest\x1a&.houston.manage.v1.ListChoicesResponseB8Z6github.com/houston/houston/internal/gen/managev1b\x06proto3"
@@ -978,62 +1251,75 @@ func file_houston_manage_v1_agents_proto_rawDescGZIP() []byte {
 	return file_houston_manage_v1_agents_proto_rawDescData
 }
 
-var file_houston_manage_v1_agents_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
+var file_houston_manage_v1_agents_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
 var file_houston_manage_v1_agents_proto_goTypes = []any{
 	(*Agent)(nil),                 // 0: houston.manage.v1.Agent
-	(*CreateAgentRequest)(nil),    // 1: houston.manage.v1.CreateAgentRequest
-	(*CreateAgentResponse)(nil),   // 2: houston.manage.v1.CreateAgentResponse
-	(*GetAgentRequest)(nil),       // 3: houston.manage.v1.GetAgentRequest
-	(*GetAgentResponse)(nil),      // 4: houston.manage.v1.GetAgentResponse
-	(*ListAgentsRequest)(nil),     // 5: houston.manage.v1.ListAgentsRequest
-	(*ListAgentsResponse)(nil),    // 6: houston.manage.v1.ListAgentsResponse
-	(*UpdateAgentRequest)(nil),    // 7: houston.manage.v1.UpdateAgentRequest
-	(*UpdateAgentResponse)(nil),   // 8: houston.manage.v1.UpdateAgentResponse
-	(*RemoveAgentRequest)(nil),    // 9: houston.manage.v1.RemoveAgentRequest
-	(*RemoveAgentResponse)(nil),   // 10: houston.manage.v1.RemoveAgentResponse
-	(*AssignAgentRequest)(nil),    // 11: houston.manage.v1.AssignAgentRequest
-	(*AssignAgentResponse)(nil),   // 12: houston.manage.v1.AssignAgentResponse
-	(*UnassignAgentRequest)(nil),  // 13: houston.manage.v1.UnassignAgentRequest
-	(*UnassignAgentResponse)(nil), // 14: houston.manage.v1.UnassignAgentResponse
-	(*ListChoicesRequest)(nil),    // 15: houston.manage.v1.ListChoicesRequest
-	(*ListChoicesResponse)(nil),   // 16: houston.manage.v1.ListChoicesResponse
-	(*eventsv1.Settings)(nil),     // 17: houston.events.v1.Settings
-	(*timestamppb.Timestamp)(nil), // 18: google.protobuf.Timestamp
-	(*fieldmaskpb.FieldMask)(nil), // 19: google.protobuf.FieldMask
+	(*Queue)(nil),                 // 1: houston.manage.v1.Queue
+	(*CreateAgentRequest)(nil),    // 2: houston.manage.v1.CreateAgentRequest
+	(*CreateAgentResponse)(nil),   // 3: houston.manage.v1.CreateAgentResponse
+	(*GetAgentRequest)(nil),       // 4: houston.manage.v1.GetAgentRequest
+	(*GetAgentResponse)(nil),      // 5: houston.manage.v1.GetAgentResponse
+	(*ListAgentsRequest)(nil),     // 6: houston.manage.v1.ListAgentsRequest
+	(*ListAgentsResponse)(nil),    // 7: houston.manage.v1.ListAgentsResponse
+	(*UpdateAgentRequest)(nil),    // 8: houston.manage.v1.UpdateAgentRequest
+	(*UpdateAgentResponse)(nil),   // 9: houston.manage.v1.UpdateAgentResponse
+	(*RemoveAgentRequest)(nil),    // 10: houston.manage.v1.RemoveAgentRequest
+	(*RemoveAgentResponse)(nil),   // 11: houston.manage.v1.RemoveAgentResponse
+	(*PauseAgentRequest)(nil),     // 12: houston.manage.v1.PauseAgentRequest
+	(*PauseAgentResponse)(nil),    // 13: houston.manage.v1.PauseAgentResponse
+	(*ResumeAgentRequest)(nil),    // 14: houston.manage.v1.ResumeAgentRequest
+	(*ResumeAgentResponse)(nil),   // 15: houston.manage.v1.ResumeAgentResponse
+	(*AssignAgentRequest)(nil),    // 16: houston.manage.v1.AssignAgentRequest
+	(*AssignAgentResponse)(nil),   // 17: houston.manage.v1.AssignAgentResponse
+	(*UnassignAgentRequest)(nil),  // 18: houston.manage.v1.UnassignAgentRequest
+	(*UnassignAgentResponse)(nil), // 19: houston.manage.v1.UnassignAgentResponse
+	(*ListChoicesRequest)(nil),    // 20: houston.manage.v1.ListChoicesRequest
+	(*ListChoicesResponse)(nil),   // 21: houston.manage.v1.ListChoicesResponse
+	(*eventsv1.Settings)(nil),     // 22: houston.events.v1.Settings
+	(*timestamppb.Timestamp)(nil), // 23: google.protobuf.Timestamp
+	(*fieldmaskpb.FieldMask)(nil), // 24: google.protobuf.FieldMask
 }
 var file_houston_manage_v1_agents_proto_depIdxs = []int32{
-	17, // 0: houston.manage.v1.Agent.settings:type_name -> houston.events.v1.Settings
-	18, // 1: houston.manage.v1.Agent.created_at:type_name -> google.protobuf.Timestamp
-	0,  // 2: houston.manage.v1.CreateAgentRequest.agent:type_name -> houston.manage.v1.Agent
-	0,  // 3: houston.manage.v1.CreateAgentResponse.agent:type_name -> houston.manage.v1.Agent
-	0,  // 4: houston.manage.v1.GetAgentResponse.agent:type_name -> houston.manage.v1.Agent
-	0,  // 5: houston.manage.v1.ListAgentsResponse.agents:type_name -> houston.manage.v1.Agent
-	0,  // 6: houston.manage.v1.UpdateAgentRequest.agent:type_name -> houston.manage.v1.Agent
-	19, // 7: houston.manage.v1.UpdateAgentRequest.update_mask:type_name -> google.protobuf.FieldMask
-	0,  // 8: houston.manage.v1.UpdateAgentResponse.agent:type_name -> houston.manage.v1.Agent
-	0,  // 9: houston.manage.v1.AssignAgentResponse.agent:type_name -> houston.manage.v1.Agent
-	0,  // 10: houston.manage.v1.UnassignAgentResponse.agent:type_name -> houston.manage.v1.Agent
-	1,  // 11: houston.manage.v1.AgentService.CreateAgent:input_type -> houston.manage.v1.CreateAgentRequest
-	3,  // 12: houston.manage.v1.AgentService.GetAgent:input_type -> houston.manage.v1.GetAgentRequest
-	5,  // 13: houston.manage.v1.AgentService.ListAgents:input_type -> houston.manage.v1.ListAgentsRequest
-	7,  // 14: houston.manage.v1.AgentService.UpdateAgent:input_type -> houston.manage.v1.UpdateAgentRequest
-	9,  // 15: houston.manage.v1.AgentService.RemoveAgent:input_type -> houston.manage.v1.RemoveAgentRequest
-	11, // 16: houston.manage.v1.AgentService.AssignAgent:input_type -> houston.manage.v1.AssignAgentRequest
-	13, // 17: houston.manage.v1.AgentService.UnassignAgent:input_type -> houston.manage.v1.UnassignAgentRequest
-	15, // 18: houston.manage.v1.AgentService.ListChoices:input_type -> houston.manage.v1.ListChoicesRequest
-	2,  // 19: houston.manage.v1.AgentService.CreateAgent:output_type -> houston.manage.v1.CreateAgentResponse
-	4,  // 20: houston.manage.v1.AgentService.GetAgent:output_type -> houston.manage.v1.GetAgentResponse
-	6,  // 21: houston.manage.v1.AgentService.ListAgents:output_type -> houston.manage.v1.ListAgentsResponse
-	8,  // 22: houston.manage.v1.AgentService.UpdateAgent:output_type -> houston.manage.v1.UpdateAgentResponse
-	10, // 23: houston.manage.v1.AgentService.RemoveAgent:output_type -> houston.manage.v1.RemoveAgentResponse
-	12, // 24: houston.manage.v1.AgentService.AssignAgent:output_type -> houston.manage.v1.AssignAgentResponse
-	14, // 25: houston.manage.v1.AgentService.UnassignAgent:output_type -> houston.manage.v1.UnassignAgentResponse
-	16, // 26: houston.manage.v1.AgentService.ListChoices:output_type -> houston.manage.v1.ListChoicesResponse
-	19, // [19:27] is the sub-list for method output_type
-	11, // [11:19] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	22, // 0: houston.manage.v1.Agent.settings:type_name -> houston.events.v1.Settings
+	23, // 1: houston.manage.v1.Agent.created_at:type_name -> google.protobuf.Timestamp
+	1,  // 2: houston.manage.v1.Agent.queue:type_name -> houston.manage.v1.Queue
+	23, // 3: houston.manage.v1.Queue.oldest:type_name -> google.protobuf.Timestamp
+	0,  // 4: houston.manage.v1.CreateAgentRequest.agent:type_name -> houston.manage.v1.Agent
+	0,  // 5: houston.manage.v1.CreateAgentResponse.agent:type_name -> houston.manage.v1.Agent
+	0,  // 6: houston.manage.v1.GetAgentResponse.agent:type_name -> houston.manage.v1.Agent
+	0,  // 7: houston.manage.v1.ListAgentsResponse.agents:type_name -> houston.manage.v1.Agent
+	0,  // 8: houston.manage.v1.UpdateAgentRequest.agent:type_name -> houston.manage.v1.Agent
+	24, // 9: houston.manage.v1.UpdateAgentRequest.update_mask:type_name -> google.protobuf.FieldMask
+	0,  // 10: houston.manage.v1.UpdateAgentResponse.agent:type_name -> houston.manage.v1.Agent
+	0,  // 11: houston.manage.v1.PauseAgentResponse.agent:type_name -> houston.manage.v1.Agent
+	0,  // 12: houston.manage.v1.ResumeAgentResponse.agent:type_name -> houston.manage.v1.Agent
+	0,  // 13: houston.manage.v1.AssignAgentResponse.agent:type_name -> houston.manage.v1.Agent
+	0,  // 14: houston.manage.v1.UnassignAgentResponse.agent:type_name -> houston.manage.v1.Agent
+	2,  // 15: houston.manage.v1.AgentService.CreateAgent:input_type -> houston.manage.v1.CreateAgentRequest
+	4,  // 16: houston.manage.v1.AgentService.GetAgent:input_type -> houston.manage.v1.GetAgentRequest
+	6,  // 17: houston.manage.v1.AgentService.ListAgents:input_type -> houston.manage.v1.ListAgentsRequest
+	8,  // 18: houston.manage.v1.AgentService.UpdateAgent:input_type -> houston.manage.v1.UpdateAgentRequest
+	10, // 19: houston.manage.v1.AgentService.RemoveAgent:input_type -> houston.manage.v1.RemoveAgentRequest
+	12, // 20: houston.manage.v1.AgentService.PauseAgent:input_type -> houston.manage.v1.PauseAgentRequest
+	14, // 21: houston.manage.v1.AgentService.ResumeAgent:input_type -> houston.manage.v1.ResumeAgentRequest
+	16, // 22: houston.manage.v1.AgentService.AssignAgent:input_type -> houston.manage.v1.AssignAgentRequest
+	18, // 23: houston.manage.v1.AgentService.UnassignAgent:input_type -> houston.manage.v1.UnassignAgentRequest
+	20, // 24: houston.manage.v1.AgentService.ListChoices:input_type -> houston.manage.v1.ListChoicesRequest
+	3,  // 25: houston.manage.v1.AgentService.CreateAgent:output_type -> houston.manage.v1.CreateAgentResponse
+	5,  // 26: houston.manage.v1.AgentService.GetAgent:output_type -> houston.manage.v1.GetAgentResponse
+	7,  // 27: houston.manage.v1.AgentService.ListAgents:output_type -> houston.manage.v1.ListAgentsResponse
+	9,  // 28: houston.manage.v1.AgentService.UpdateAgent:output_type -> houston.manage.v1.UpdateAgentResponse
+	11, // 29: houston.manage.v1.AgentService.RemoveAgent:output_type -> houston.manage.v1.RemoveAgentResponse
+	13, // 30: houston.manage.v1.AgentService.PauseAgent:output_type -> houston.manage.v1.PauseAgentResponse
+	15, // 31: houston.manage.v1.AgentService.ResumeAgent:output_type -> houston.manage.v1.ResumeAgentResponse
+	17, // 32: houston.manage.v1.AgentService.AssignAgent:output_type -> houston.manage.v1.AssignAgentResponse
+	19, // 33: houston.manage.v1.AgentService.UnassignAgent:output_type -> houston.manage.v1.UnassignAgentResponse
+	21, // 34: houston.manage.v1.AgentService.ListChoices:output_type -> houston.manage.v1.ListChoicesResponse
+	25, // [25:35] is the sub-list for method output_type
+	15, // [15:25] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_houston_manage_v1_agents_proto_init() }
@@ -1047,7 +1333,7 @@ func file_houston_manage_v1_agents_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_houston_manage_v1_agents_proto_rawDesc), len(file_houston_manage_v1_agents_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   17,
+			NumMessages:   22,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -82,7 +82,7 @@ type Event struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Chosen by the writer, which looks for it when it cannot tell whether a write landed.
 	OperationId string `protobuf:"bytes,1,opt,name=operation_id,json=operationId,proto3" json:"operation_id,omitempty"`
-	// The event's number in the agent's log, from 1.
+	// The event's number in the agent's inbox, from 1. A lane's events count on from their command.
 	Number uint64                 `protobuf:"varint,2,opt,name=number,proto3" json:"number,omitempty"`
 	Time   *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=time,proto3" json:"time,omitempty"`
 	Actor  *Actor                 `protobuf:"bytes,4,opt,name=actor,proto3" json:"actor,omitempty"`
@@ -99,6 +99,8 @@ type Event struct {
 	Spilled *Blob `protobuf:"bytes,10,opt,name=spilled,proto3" json:"spilled,omitempty"`
 	// On a command or an ending of a traced turn: the W3C context of the span that led to it.
 	Traceparent string `protobuf:"bytes,11,opt,name=traceparent,proto3" json:"traceparent,omitempty"`
+	// On an event of the inbox: how the agent's work stands after it.
+	Backlog *Backlog `protobuf:"bytes,12,opt,name=backlog,proto3" json:"backlog,omitempty"`
 	// On a sync: the turn's thinking from this seq on was abandoned too. 0 if none was.
 	DropThinkingFrom uint32 `protobuf:"varint,18,opt,name=drop_thinking_from,json=dropThinkingFrom,proto3" json:"drop_thinking_from,omitempty"`
 	// On a sync: the turn's work begins again from its start, and may repeat its tool calls.
@@ -111,6 +113,10 @@ type Event struct {
 	//	*Event_Ended
 	//	*Event_WorkspaceSet
 	//	*Event_Erased
+	//	*Event_Queued
+	//	*Event_QueueSet
+	//	*Event_ScopeSet
+	//	*Event_Sealed
 	//	*Event_Text
 	//	*Event_Thinking
 	//	*Event_Sync
@@ -120,6 +126,7 @@ type Event struct {
 	//	*Event_FileChanges
 	//	*Event_Briefing
 	//	*Event_Compacted
+	//	*Event_Steered
 	Body          isEvent_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -232,6 +239,13 @@ func (x *Event) GetTraceparent() string {
 	return ""
 }
 
+func (x *Event) GetBacklog() *Backlog {
+	if x != nil {
+		return x.Backlog
+	}
+	return nil
+}
+
 func (x *Event) GetDropThinkingFrom() uint32 {
 	if x != nil {
 		return x.DropThinkingFrom
@@ -302,6 +316,42 @@ func (x *Event) GetErased() *Erased {
 	if x != nil {
 		if x, ok := x.Body.(*Event_Erased); ok {
 			return x.Erased
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetQueued() *Queued {
+	if x != nil {
+		if x, ok := x.Body.(*Event_Queued); ok {
+			return x.Queued
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetQueueSet() *QueueSet {
+	if x != nil {
+		if x, ok := x.Body.(*Event_QueueSet); ok {
+			return x.QueueSet
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetScopeSet() *ScopeSet {
+	if x != nil {
+		if x, ok := x.Body.(*Event_ScopeSet); ok {
+			return x.ScopeSet
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetSealed() *Sealed {
+	if x != nil {
+		if x, ok := x.Body.(*Event_Sealed); ok {
+			return x.Sealed
 		}
 	}
 	return nil
@@ -388,6 +438,15 @@ func (x *Event) GetCompacted() *Compacted {
 	return nil
 }
 
+func (x *Event) GetSteered() *Steered {
+	if x != nil {
+		if x, ok := x.Body.(*Event_Steered); ok {
+			return x.Steered
+		}
+	}
+	return nil
+}
+
 type isEvent_Body interface {
 	isEvent_Body()
 }
@@ -409,12 +468,28 @@ type Event_Ended struct {
 }
 
 type Event_WorkspaceSet struct {
-	// A person changed the idle agent's files. This is the new manifest.
+	// A person changed the agent's own files. This is the new manifest.
 	WorkspaceSet *Blob `protobuf:"bytes,24,opt,name=workspace_set,json=workspaceSet,proto3,oneof"`
 }
 
 type Event_Erased struct {
 	Erased *Erased `protobuf:"bytes,25,opt,name=erased,proto3,oneof"`
+}
+
+type Event_Queued struct {
+	Queued *Queued `protobuf:"bytes,26,opt,name=queued,proto3,oneof"`
+}
+
+type Event_QueueSet struct {
+	QueueSet *QueueSet `protobuf:"bytes,27,opt,name=queue_set,json=queueSet,proto3,oneof"`
+}
+
+type Event_ScopeSet struct {
+	ScopeSet *ScopeSet `protobuf:"bytes,28,opt,name=scope_set,json=scopeSet,proto3,oneof"`
+}
+
+type Event_Sealed struct {
+	Sealed *Sealed `protobuf:"bytes,29,opt,name=sealed,proto3,oneof"`
 }
 
 type Event_Text struct {
@@ -456,6 +531,10 @@ type Event_Compacted struct {
 	Compacted *Compacted `protobuf:"bytes,38,opt,name=compacted,proto3,oneof"`
 }
 
+type Event_Steered struct {
+	Steered *Steered `protobuf:"bytes,39,opt,name=steered,proto3,oneof"`
+}
+
 func (*Event_Started) isEvent_Body() {}
 
 func (*Event_Claimed) isEvent_Body() {}
@@ -467,6 +546,14 @@ func (*Event_Ended) isEvent_Body() {}
 func (*Event_WorkspaceSet) isEvent_Body() {}
 
 func (*Event_Erased) isEvent_Body() {}
+
+func (*Event_Queued) isEvent_Body() {}
+
+func (*Event_QueueSet) isEvent_Body() {}
+
+func (*Event_ScopeSet) isEvent_Body() {}
+
+func (*Event_Sealed) isEvent_Body() {}
 
 func (*Event_Text) isEvent_Body() {}
 
@@ -485,6 +572,8 @@ func (*Event_FileChanges) isEvent_Body() {}
 func (*Event_Briefing) isEvent_Body() {}
 
 func (*Event_Compacted) isEvent_Body() {}
+
+func (*Event_Steered) isEvent_Body() {}
 
 // Actor is the user and credential that caused an event.
 type Actor struct {
@@ -550,14 +639,22 @@ type Started struct {
 	// The conversation's previous turn, if it has one.
 	Previous    *Span        `protobuf:"bytes,5,opt,name=previous,proto3" json:"previous,omitempty"`
 	Idempotency *Idempotency `protobuf:"bytes,6,opt,name=idempotency,proto3" json:"idempotency,omitempty"`
-	// The manifest of the agent's files as the turn begins.
+	// The manifest of the scope's files as the turn begins. In lane 0, that of the agent's own.
 	Workspace *Blob       `protobuf:"bytes,7,opt,name=workspace,proto3" json:"workspace,omitempty"`
 	Approvals []*Approval `protobuf:"bytes,8,rep,name=approvals,proto3" json:"approvals,omitempty"`
 	// The organization's id, unless the operator owns it. A runner takes the turn only if its own
 	// configuration opens all that the settings name to that id.
 	Guest string `protobuf:"bytes,9,opt,name=guest,proto3" json:"guest,omitempty"`
 	// Where the pointers of the conversation's earlier turns lead to turns that were erased.
-	Gaps          []*Gap `protobuf:"bytes,10,rep,name=gaps,proto3" json:"gaps,omitempty"`
+	Gaps []*Gap `protobuf:"bytes,10,rep,name=gaps,proto3" json:"gaps,omitempty"`
+	// Where the turn's other events go, from 1. Format 1 kept them in the inbox, which is lane 0.
+	Lane uint32 `protobuf:"varint,11,opt,name=lane,proto3" json:"lane,omitempty"`
+	// The position of the lane's last ending. It saves the runner a question.
+	LaneHead uint64 `protobuf:"varint,12,opt,name=lane_head,json=laneHead,proto3" json:"lane_head,omitempty"`
+	// The position of the entry that becomes this turn, if it waited in the queue.
+	Entry uint64 `protobuf:"varint,13,opt,name=entry,proto3" json:"entry,omitempty"`
+	// The manifest of the agent's own files, which lie under the scope's.
+	OwnFiles      *Blob `protobuf:"bytes,14,opt,name=own_files,json=ownFiles,proto3" json:"own_files,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -662,6 +759,363 @@ func (x *Started) GetGaps() []*Gap {
 	return nil
 }
 
+func (x *Started) GetLane() uint32 {
+	if x != nil {
+		return x.Lane
+	}
+	return 0
+}
+
+func (x *Started) GetLaneHead() uint64 {
+	if x != nil {
+		return x.LaneHead
+	}
+	return 0
+}
+
+func (x *Started) GetEntry() uint64 {
+	if x != nil {
+		return x.Entry
+	}
+	return 0
+}
+
+func (x *Started) GetOwnFiles() *Blob {
+	if x != nil {
+		return x.OwnFiles
+	}
+	return nil
+}
+
+// Queued is an entry of the queue: a start or a message that was accepted and has no turn yet.
+type Queued struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Whole on a mission's first entry. A later one has only its conversation and scope.
+	Mission     *Mission     `protobuf:"bytes,1,opt,name=mission,proto3" json:"mission,omitempty"`
+	Input       string       `protobuf:"bytes,2,opt,name=input,proto3" json:"input,omitempty"`
+	Mode        string       `protobuf:"bytes,3,opt,name=mode,proto3" json:"mode,omitempty"`
+	Approvals   []*Approval  `protobuf:"bytes,4,rep,name=approvals,proto3" json:"approvals,omitempty"`
+	Idempotency *Idempotency `protobuf:"bytes,5,opt,name=idempotency,proto3" json:"idempotency,omitempty"`
+	// It goes before all entries that lack this.
+	Front bool `protobuf:"varint,6,opt,name=front,proto3" json:"front,omitempty"`
+	// The position of the command of the turn that it cancels, or of the one that may read it.
+	Interrupts    uint64 `protobuf:"varint,7,opt,name=interrupts,proto3" json:"interrupts,omitempty"`
+	Steers        uint64 `protobuf:"varint,8,opt,name=steers,proto3" json:"steers,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Queued) Reset() {
+	*x = Queued{}
+	mi := &file_houston_events_v1_events_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Queued) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Queued) ProtoMessage() {}
+
+func (x *Queued) ProtoReflect() protoreflect.Message {
+	mi := &file_houston_events_v1_events_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Queued.ProtoReflect.Descriptor instead.
+func (*Queued) Descriptor() ([]byte, []int) {
+	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Queued) GetMission() *Mission {
+	if x != nil {
+		return x.Mission
+	}
+	return nil
+}
+
+func (x *Queued) GetInput() string {
+	if x != nil {
+		return x.Input
+	}
+	return ""
+}
+
+func (x *Queued) GetMode() string {
+	if x != nil {
+		return x.Mode
+	}
+	return ""
+}
+
+func (x *Queued) GetApprovals() []*Approval {
+	if x != nil {
+		return x.Approvals
+	}
+	return nil
+}
+
+func (x *Queued) GetIdempotency() *Idempotency {
+	if x != nil {
+		return x.Idempotency
+	}
+	return nil
+}
+
+func (x *Queued) GetFront() bool {
+	if x != nil {
+		return x.Front
+	}
+	return false
+}
+
+func (x *Queued) GetInterrupts() uint64 {
+	if x != nil {
+		return x.Interrupts
+	}
+	return 0
+}
+
+func (x *Queued) GetSteers() uint64 {
+	if x != nil {
+		return x.Steers
+	}
+	return 0
+}
+
+// QueueSet pauses or resumes the queue, or only brings the backlog up to date.
+type QueueSet struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Paused        bool                   `protobuf:"varint,1,opt,name=paused,proto3" json:"paused,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *QueueSet) Reset() {
+	*x = QueueSet{}
+	mi := &file_houston_events_v1_events_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *QueueSet) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*QueueSet) ProtoMessage() {}
+
+func (x *QueueSet) ProtoReflect() protoreflect.Message {
+	mi := &file_houston_events_v1_events_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use QueueSet.ProtoReflect.Descriptor instead.
+func (*QueueSet) Descriptor() ([]byte, []int) {
+	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *QueueSet) GetPaused() bool {
+	if x != nil {
+		return x.Paused
+	}
+	return false
+}
+
+// ScopeSet holds an idle scope's manifest, in place of an event that is about to be erased.
+type ScopeSet struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	ScopeKey      string                 `protobuf:"bytes,1,opt,name=scope_key,json=scopeKey,proto3" json:"scope_key,omitempty"`
+	Workspace     *Blob                  `protobuf:"bytes,2,opt,name=workspace,proto3" json:"workspace,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ScopeSet) Reset() {
+	*x = ScopeSet{}
+	mi := &file_houston_events_v1_events_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ScopeSet) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ScopeSet) ProtoMessage() {}
+
+func (x *ScopeSet) ProtoReflect() protoreflect.Message {
+	mi := &file_houston_events_v1_events_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ScopeSet.ProtoReflect.Descriptor instead.
+func (*ScopeSet) Descriptor() ([]byte, []int) {
+	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *ScopeSet) GetScopeKey() string {
+	if x != nil {
+		return x.ScopeKey
+	}
+	return ""
+}
+
+func (x *ScopeSet) GetWorkspace() *Blob {
+	if x != nil {
+		return x.Workspace
+	}
+	return nil
+}
+
+// Sealed becomes a lane's head before the head is erased, so that a head never moves back.
+// Each turn of the lane whose command lies below the event's anchor has ended.
+type Sealed struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Sealed) Reset() {
+	*x = Sealed{}
+	mi := &file_houston_events_v1_events_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Sealed) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Sealed) ProtoMessage() {}
+
+func (x *Sealed) ProtoReflect() protoreflect.Message {
+	mi := &file_houston_events_v1_events_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Sealed.ProtoReflect.Descriptor instead.
+func (*Sealed) Descriptor() ([]byte, []int) {
+	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{6}
+}
+
+// Backlog lets a reader that has no index tell from the end of an inbox what waits and what runs.
+type Backlog struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// How many entries wait, and since when the oldest has.
+	Waiting uint32                 `protobuf:"varint,1,opt,name=waiting,proto3" json:"waiting,omitempty"`
+	Oldest  *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=oldest,proto3" json:"oldest,omitempty"`
+	Paused  bool                   `protobuf:"varint,3,opt,name=paused,proto3" json:"paused,omitempty"`
+	// How many events lie before this one in its atomic batch.
+	Behind uint32 `protobuf:"varint,4,opt,name=behind,proto3" json:"behind,omitempty"`
+	// On a batch's first event: the commands of the turns that were running, oldest first.
+	FirstRunning uint64 `protobuf:"varint,5,opt,name=first_running,json=firstRunning,proto3" json:"first_running,omitempty"`
+	// Each further one is given by its distance from the one before.
+	MoreRunning   []uint32 `protobuf:"varint,6,rep,packed,name=more_running,json=moreRunning,proto3" json:"more_running,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Backlog) Reset() {
+	*x = Backlog{}
+	mi := &file_houston_events_v1_events_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Backlog) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Backlog) ProtoMessage() {}
+
+func (x *Backlog) ProtoReflect() protoreflect.Message {
+	mi := &file_houston_events_v1_events_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Backlog.ProtoReflect.Descriptor instead.
+func (*Backlog) Descriptor() ([]byte, []int) {
+	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Backlog) GetWaiting() uint32 {
+	if x != nil {
+		return x.Waiting
+	}
+	return 0
+}
+
+func (x *Backlog) GetOldest() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Oldest
+	}
+	return nil
+}
+
+func (x *Backlog) GetPaused() bool {
+	if x != nil {
+		return x.Paused
+	}
+	return false
+}
+
+func (x *Backlog) GetBehind() uint32 {
+	if x != nil {
+		return x.Behind
+	}
+	return 0
+}
+
+func (x *Backlog) GetFirstRunning() uint64 {
+	if x != nil {
+		return x.FirstRunning
+	}
+	return 0
+}
+
+func (x *Backlog) GetMoreRunning() []uint32 {
+	if x != nil {
+		return x.MoreRunning
+	}
+	return nil
+}
+
 // Gap is a stretch of a conversation whose turns were erased.
 type Gap struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -675,7 +1129,7 @@ type Gap struct {
 
 func (x *Gap) Reset() {
 	*x = Gap{}
-	mi := &file_houston_events_v1_events_proto_msgTypes[3]
+	mi := &file_houston_events_v1_events_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -687,7 +1141,7 @@ func (x *Gap) String() string {
 func (*Gap) ProtoMessage() {}
 
 func (x *Gap) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_events_proto_msgTypes[3]
+	mi := &file_houston_events_v1_events_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -700,7 +1154,7 @@ func (x *Gap) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Gap.ProtoReflect.Descriptor instead.
 func (*Gap) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{3}
+	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Gap) GetAfter() *Span {
@@ -727,7 +1181,7 @@ type Claimed struct {
 
 func (x *Claimed) Reset() {
 	*x = Claimed{}
-	mi := &file_houston_events_v1_events_proto_msgTypes[4]
+	mi := &file_houston_events_v1_events_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -739,7 +1193,7 @@ func (x *Claimed) String() string {
 func (*Claimed) ProtoMessage() {}
 
 func (x *Claimed) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_events_proto_msgTypes[4]
+	mi := &file_houston_events_v1_events_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -752,7 +1206,7 @@ func (x *Claimed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Claimed.ProtoReflect.Descriptor instead.
 func (*Claimed) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{4}
+	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Claimed) GetRunnerId() string {
@@ -771,7 +1225,7 @@ type Released struct {
 
 func (x *Released) Reset() {
 	*x = Released{}
-	mi := &file_houston_events_v1_events_proto_msgTypes[5]
+	mi := &file_houston_events_v1_events_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -783,7 +1237,7 @@ func (x *Released) String() string {
 func (*Released) ProtoMessage() {}
 
 func (x *Released) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_events_proto_msgTypes[5]
+	mi := &file_houston_events_v1_events_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -796,10 +1250,11 @@ func (x *Released) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Released.ProtoReflect.Descriptor instead.
 func (*Released) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{5}
+	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{10}
 }
 
-// Ended finishes a turn, frees the agent and triggers the webhook.
+// Ended finishes a turn, frees its lane and its scope, and triggers the webhook. One in the inbox
+// with no start ends a turn that never ran. A cancel also withdraws the mission's earlier entries.
 type Ended struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Status  Status                 `protobuf:"varint,1,opt,name=status,proto3,enum=houston.events.v1.Status" json:"status,omitempty"`
@@ -810,19 +1265,23 @@ type Ended struct {
 	Error string `protobuf:"bytes,4,opt,name=error,proto3" json:"error,omitempty"`
 	// The position of the turn's command.
 	Start uint64 `protobuf:"varint,5,opt,name=start,proto3" json:"start,omitempty"`
-	// The manifest of the agent's files as the turn left them.
+	// The manifest of the scope's files as the turn left them.
 	Workspace *Blob `protobuf:"bytes,6,opt,name=workspace,proto3" json:"workspace,omitempty"`
 	// What the turn waits for a person to answer.
 	Pending []*Interaction `protobuf:"bytes,7,rep,name=pending,proto3" json:"pending,omitempty"`
 	// Which request canceled the turn, so that of several only one is told that it did.
-	CancelId      string `protobuf:"bytes,8,opt,name=cancel_id,json=cancelId,proto3" json:"cancel_id,omitempty"`
+	CancelId string `protobuf:"bytes,8,opt,name=cancel_id,json=cancelId,proto3" json:"cancel_id,omitempty"`
+	// The cancel made way for another turn, and withdraws nothing.
+	Interrupted bool `protobuf:"varint,9,opt,name=interrupted,proto3" json:"interrupted,omitempty"`
+	// The position of the entry that could not become a turn.
+	Entry         uint64 `protobuf:"varint,10,opt,name=entry,proto3" json:"entry,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Ended) Reset() {
 	*x = Ended{}
-	mi := &file_houston_events_v1_events_proto_msgTypes[6]
+	mi := &file_houston_events_v1_events_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -834,7 +1293,7 @@ func (x *Ended) String() string {
 func (*Ended) ProtoMessage() {}
 
 func (x *Ended) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_events_proto_msgTypes[6]
+	mi := &file_houston_events_v1_events_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -847,7 +1306,7 @@ func (x *Ended) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ended.ProtoReflect.Descriptor instead.
 func (*Ended) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{6}
+	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Ended) GetStatus() Status {
@@ -906,6 +1365,20 @@ func (x *Ended) GetCancelId() string {
 	return ""
 }
 
+func (x *Ended) GetInterrupted() bool {
+	if x != nil {
+		return x.Interrupted
+	}
+	return false
+}
+
+func (x *Ended) GetEntry() uint64 {
+	if x != nil {
+		return x.Entry
+	}
+	return 0
+}
+
 // Erased makes missions vanish, and is the job of freeing what they stored. It may be stored in
 // the middle of another mission's turn. It is itself freed only below a later one's floor, so a
 // reader that missed it still learns all that it said.
@@ -920,9 +1393,9 @@ type Erased struct {
 	Floor uint64 `protobuf:"varint,4,opt,name=floor,proto3" json:"floor,omitempty"`
 	// The agent was removed: nothing may follow this event.
 	Removed bool `protobuf:"varint,5,opt,name=removed,proto3" json:"removed,omitempty"`
-	// The position of the running turn's command, if there is one.
+	// The position of the command of the turn that runs in lane 0, if one does.
 	Running uint64 `protobuf:"varint,6,opt,name=running,proto3" json:"running,omitempty"`
-	// The manifest of the agent's files, or of those that the running turn began with.
+	// The manifest of the agent's own files.
 	Workspace *Blob `protobuf:"bytes,7,opt,name=workspace,proto3" json:"workspace,omitempty"`
 	// Where the streams of blobs and of deliveries ended just before this event.
 	LastBlob     uint64 `protobuf:"varint,8,opt,name=last_blob,json=lastBlob,proto3" json:"last_blob,omitempty"`
@@ -930,14 +1403,18 @@ type Erased struct {
 	// Events that are about to go. An index that stopped at one can tell that from a restore.
 	OperationIds []string `protobuf:"bytes,10,rep,name=operation_ids,json=operationIds,proto3" json:"operation_ids,omitempty"`
 	// The last endings of the missions that the floor does not erase, since they wait for a person.
-	Spared        []uint64 `protobuf:"varint,11,rep,packed,name=spared,proto3" json:"spared,omitempty"`
+	Spared []uint64 `protobuf:"varint,11,rep,packed,name=spared,proto3" json:"spared,omitempty"`
+	// The keys of the scopes that may now store files which nothing needs.
+	Scopes []string `protobuf:"bytes,12,rep,name=scopes,proto3" json:"scopes,omitempty"`
+	// The keys of those among them whose files are all erased.
+	Cleared       []string `protobuf:"bytes,13,rep,name=cleared,proto3" json:"cleared,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Erased) Reset() {
 	*x = Erased{}
-	mi := &file_houston_events_v1_events_proto_msgTypes[7]
+	mi := &file_houston_events_v1_events_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -949,7 +1426,7 @@ func (x *Erased) String() string {
 func (*Erased) ProtoMessage() {}
 
 func (x *Erased) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_events_proto_msgTypes[7]
+	mi := &file_houston_events_v1_events_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -962,7 +1439,7 @@ func (x *Erased) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Erased.ProtoReflect.Descriptor instead.
 func (*Erased) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{7}
+	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Erased) GetMissionId() string {
@@ -1042,6 +1519,20 @@ func (x *Erased) GetSpared() []uint64 {
 	return nil
 }
 
+func (x *Erased) GetScopes() []string {
+	if x != nil {
+		return x.Scopes
+	}
+	return nil
+}
+
+func (x *Erased) GetCleared() []string {
+	if x != nil {
+		return x.Cleared
+	}
+	return nil
+}
+
 // Mission is what carries over from each turn of a mission to the next.
 type Mission struct {
 	state          protoimpl.MessageState `protogen:"open.v1"`
@@ -1055,14 +1546,18 @@ type Mission struct {
 	Model  string `protobuf:"bytes,6,opt,name=model,proto3" json:"model,omitempty"`
 	Effort string `protobuf:"bytes,7,opt,name=effort,proto3" json:"effort,omitempty"`
 	// The files that the mission made or changed so far.
-	Files         *FileChanges `protobuf:"bytes,8,opt,name=files,proto3" json:"files,omitempty"`
+	Files *FileChanges `protobuf:"bytes,8,opt,name=files,proto3" json:"files,omitempty"`
+	// The scope that the conversation's first request named, if any.
+	Scope string `protobuf:"bytes,9,opt,name=scope,proto3" json:"scope,omitempty"`
+	// Whose files the latest turn has, and with which turns it never overlaps.
+	ScopeKey      string `protobuf:"bytes,10,opt,name=scope_key,json=scopeKey,proto3" json:"scope_key,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Mission) Reset() {
 	*x = Mission{}
-	mi := &file_houston_events_v1_events_proto_msgTypes[8]
+	mi := &file_houston_events_v1_events_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1074,7 +1569,7 @@ func (x *Mission) String() string {
 func (*Mission) ProtoMessage() {}
 
 func (x *Mission) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_events_proto_msgTypes[8]
+	mi := &file_houston_events_v1_events_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1087,7 +1582,7 @@ func (x *Mission) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Mission.ProtoReflect.Descriptor instead.
 func (*Mission) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{8}
+	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Mission) GetConversationId() string {
@@ -1146,6 +1641,20 @@ func (x *Mission) GetFiles() *FileChanges {
 	return nil
 }
 
+func (x *Mission) GetScope() string {
+	if x != nil {
+		return x.Scope
+	}
+	return ""
+}
+
+func (x *Mission) GetScopeKey() string {
+	if x != nil {
+		return x.ScopeKey
+	}
+	return ""
+}
+
 // Webhook is where a mission's endings go.
 type Webhook struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1160,7 +1669,7 @@ type Webhook struct {
 
 func (x *Webhook) Reset() {
 	*x = Webhook{}
-	mi := &file_houston_events_v1_events_proto_msgTypes[9]
+	mi := &file_houston_events_v1_events_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1172,7 +1681,7 @@ func (x *Webhook) String() string {
 func (*Webhook) ProtoMessage() {}
 
 func (x *Webhook) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_events_proto_msgTypes[9]
+	mi := &file_houston_events_v1_events_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1185,7 +1694,7 @@ func (x *Webhook) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Webhook.ProtoReflect.Descriptor instead.
 func (*Webhook) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{9}
+	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Webhook) GetUrl() string {
@@ -1211,16 +1720,18 @@ func (x *Webhook) GetSealedUrl() []byte {
 
 // Span is the positions of a turn's first and last events.
 type Span struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Start         uint64                 `protobuf:"varint,1,opt,name=start,proto3" json:"start,omitempty"`
-	End           uint64                 `protobuf:"varint,2,opt,name=end,proto3" json:"end,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Start uint64                 `protobuf:"varint,1,opt,name=start,proto3" json:"start,omitempty"`
+	End   uint64                 `protobuf:"varint,2,opt,name=end,proto3" json:"end,omitempty"`
+	// Only an erasure names the lane.
+	Lane          uint32 `protobuf:"varint,3,opt,name=lane,proto3" json:"lane,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Span) Reset() {
 	*x = Span{}
-	mi := &file_houston_events_v1_events_proto_msgTypes[10]
+	mi := &file_houston_events_v1_events_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1232,7 +1743,7 @@ func (x *Span) String() string {
 func (*Span) ProtoMessage() {}
 
 func (x *Span) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_events_proto_msgTypes[10]
+	mi := &file_houston_events_v1_events_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1245,7 +1756,7 @@ func (x *Span) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Span.ProtoReflect.Descriptor instead.
 func (*Span) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{10}
+	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Span) GetStart() uint64 {
@@ -1262,6 +1773,13 @@ func (x *Span) GetEnd() uint64 {
 	return 0
 }
 
+func (x *Span) GetLane() uint32 {
+	if x != nil {
+		return x.Lane
+	}
+	return 0
+}
+
 // Idempotency recognizes a repeated request.
 type Idempotency struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1274,7 +1792,7 @@ type Idempotency struct {
 
 func (x *Idempotency) Reset() {
 	*x = Idempotency{}
-	mi := &file_houston_events_v1_events_proto_msgTypes[11]
+	mi := &file_houston_events_v1_events_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1286,7 +1804,7 @@ func (x *Idempotency) String() string {
 func (*Idempotency) ProtoMessage() {}
 
 func (x *Idempotency) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_events_proto_msgTypes[11]
+	mi := &file_houston_events_v1_events_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1299,7 +1817,7 @@ func (x *Idempotency) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Idempotency.ProtoReflect.Descriptor instead.
 func (*Idempotency) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{11}
+	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Idempotency) GetKeyHash() []byte {
@@ -1320,7 +1838,7 @@ var File_houston_events_v1_events_proto protoreflect.FileDescriptor
 
 const file_houston_events_v1_events_proto_rawDesc = "" +
 	"\n" +
-	"\x1ehouston/events/v1/events.proto\x12\x11houston.events.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a houston/events/v1/settings.proto\x1a\x1dhouston/events/v1/steps.proto\"\xd2\t\n" +
+	"\x1ehouston/events/v1/events.proto\x12\x11houston.events.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a houston/events/v1/settings.proto\x1a\x1dhouston/events/v1/steps.proto\"\xa2\f\n" +
 	"\x05Event\x12!\n" +
 	"\foperation_id\x18\x01 \x01(\tR\voperationId\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\x04R\x06number\x12.\n" +
@@ -1334,7 +1852,8 @@ const file_houston_events_v1_events_proto_rawDesc = "" +
 	"\x06anchor\x18\t \x01(\x04R\x06anchor\x121\n" +
 	"\aspilled\x18\n" +
 	" \x01(\v2\x17.houston.events.v1.BlobR\aspilled\x12 \n" +
-	"\vtraceparent\x18\v \x01(\tR\vtraceparent\x12,\n" +
+	"\vtraceparent\x18\v \x01(\tR\vtraceparent\x124\n" +
+	"\abacklog\x18\f \x01(\v2\x1a.houston.events.v1.BacklogR\abacklog\x12,\n" +
 	"\x12drop_thinking_from\x18\x12 \x01(\rR\x10dropThinkingFrom\x12\x1c\n" +
 	"\trestarted\x18\x13 \x01(\bR\trestarted\x126\n" +
 	"\astarted\x18\x14 \x01(\v2\x1a.houston.events.v1.StartedH\x00R\astarted\x126\n" +
@@ -1342,7 +1861,11 @@ const file_houston_events_v1_events_proto_rawDesc = "" +
 	"\breleased\x18\x16 \x01(\v2\x1b.houston.events.v1.ReleasedH\x00R\breleased\x120\n" +
 	"\x05ended\x18\x17 \x01(\v2\x18.houston.events.v1.EndedH\x00R\x05ended\x12>\n" +
 	"\rworkspace_set\x18\x18 \x01(\v2\x17.houston.events.v1.BlobH\x00R\fworkspaceSet\x123\n" +
-	"\x06erased\x18\x19 \x01(\v2\x19.houston.events.v1.ErasedH\x00R\x06erased\x12\x14\n" +
+	"\x06erased\x18\x19 \x01(\v2\x19.houston.events.v1.ErasedH\x00R\x06erased\x123\n" +
+	"\x06queued\x18\x1a \x01(\v2\x19.houston.events.v1.QueuedH\x00R\x06queued\x12:\n" +
+	"\tqueue_set\x18\x1b \x01(\v2\x1b.houston.events.v1.QueueSetH\x00R\bqueueSet\x12:\n" +
+	"\tscope_set\x18\x1c \x01(\v2\x1b.houston.events.v1.ScopeSetH\x00R\bscopeSet\x123\n" +
+	"\x06sealed\x18\x1d \x01(\v2\x19.houston.events.v1.SealedH\x00R\x06sealed\x12\x14\n" +
 	"\x04text\x18\x1e \x01(\tH\x00R\x04text\x12\x1c\n" +
 	"\bthinking\x18\x1f \x01(\tH\x00R\bthinking\x12\x14\n" +
 	"\x04sync\x18  \x01(\tH\x00R\x04sync\x120\n" +
@@ -1352,11 +1875,12 @@ const file_houston_events_v1_events_proto_rawDesc = "" +
 	"tool_ended\x18# \x01(\v2\x1c.houston.events.v1.ToolEndedH\x00R\ttoolEnded\x12C\n" +
 	"\ffile_changes\x18$ \x01(\v2\x1e.houston.events.v1.FileChangesH\x00R\vfileChanges\x129\n" +
 	"\bbriefing\x18% \x01(\v2\x1b.houston.events.v1.BriefingH\x00R\bbriefing\x12<\n" +
-	"\tcompacted\x18& \x01(\v2\x1c.houston.events.v1.CompactedH\x00R\tcompactedB\x06\n" +
+	"\tcompacted\x18& \x01(\v2\x1c.houston.events.v1.CompactedH\x00R\tcompacted\x126\n" +
+	"\asteered\x18' \x01(\v2\x1a.houston.events.v1.SteeredH\x00R\asteeredB\x06\n" +
 	"\x04body\"E\n" +
 	"\x05Actor\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12#\n" +
-	"\rcredential_id\x18\x02 \x01(\tR\fcredentialId\"\xcd\x03\n" +
+	"\rcredential_id\x18\x02 \x01(\tR\fcredentialId\"\xca\x04\n" +
 	"\aStarted\x124\n" +
 	"\amission\x18\x01 \x01(\v2\x1a.houston.events.v1.MissionR\amission\x12\x14\n" +
 	"\x05input\x18\x02 \x01(\tR\x05input\x12\x12\n" +
@@ -1368,14 +1892,42 @@ const file_houston_events_v1_events_proto_rawDesc = "" +
 	"\tapprovals\x18\b \x03(\v2\x1b.houston.events.v1.ApprovalR\tapprovals\x12\x14\n" +
 	"\x05guest\x18\t \x01(\tR\x05guest\x12*\n" +
 	"\x04gaps\x18\n" +
-	" \x03(\v2\x16.houston.events.v1.GapR\x04gaps\"L\n" +
+	" \x03(\v2\x16.houston.events.v1.GapR\x04gaps\x12\x12\n" +
+	"\x04lane\x18\v \x01(\rR\x04lane\x12\x1b\n" +
+	"\tlane_head\x18\f \x01(\x04R\blaneHead\x12\x14\n" +
+	"\x05entry\x18\r \x01(\x04R\x05entry\x124\n" +
+	"\town_files\x18\x0e \x01(\v2\x17.houston.events.v1.BlobR\bownFiles\"\xb3\x02\n" +
+	"\x06Queued\x124\n" +
+	"\amission\x18\x01 \x01(\v2\x1a.houston.events.v1.MissionR\amission\x12\x14\n" +
+	"\x05input\x18\x02 \x01(\tR\x05input\x12\x12\n" +
+	"\x04mode\x18\x03 \x01(\tR\x04mode\x129\n" +
+	"\tapprovals\x18\x04 \x03(\v2\x1b.houston.events.v1.ApprovalR\tapprovals\x12@\n" +
+	"\vidempotency\x18\x05 \x01(\v2\x1e.houston.events.v1.IdempotencyR\vidempotency\x12\x14\n" +
+	"\x05front\x18\x06 \x01(\bR\x05front\x12\x1e\n" +
+	"\n" +
+	"interrupts\x18\a \x01(\x04R\n" +
+	"interrupts\x12\x16\n" +
+	"\x06steers\x18\b \x01(\x04R\x06steers\"\"\n" +
+	"\bQueueSet\x12\x16\n" +
+	"\x06paused\x18\x01 \x01(\bR\x06paused\"^\n" +
+	"\bScopeSet\x12\x1b\n" +
+	"\tscope_key\x18\x01 \x01(\tR\bscopeKey\x125\n" +
+	"\tworkspace\x18\x02 \x01(\v2\x17.houston.events.v1.BlobR\tworkspace\"\b\n" +
+	"\x06Sealed\"\xcf\x01\n" +
+	"\aBacklog\x12\x18\n" +
+	"\awaiting\x18\x01 \x01(\rR\awaiting\x122\n" +
+	"\x06oldest\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x06oldest\x12\x16\n" +
+	"\x06paused\x18\x03 \x01(\bR\x06paused\x12\x16\n" +
+	"\x06behind\x18\x04 \x01(\rR\x06behind\x12#\n" +
+	"\rfirst_running\x18\x05 \x01(\x04R\ffirstRunning\x12!\n" +
+	"\fmore_running\x18\x06 \x03(\rR\vmoreRunning\"L\n" +
 	"\x03Gap\x12-\n" +
 	"\x05after\x18\x01 \x01(\v2\x17.houston.events.v1.SpanR\x05after\x12\x16\n" +
 	"\x06before\x18\x02 \x01(\x04R\x06before\"&\n" +
 	"\aClaimed\x12\x1b\n" +
 	"\trunner_id\x18\x01 \x01(\tR\brunnerId\"\n" +
 	"\n" +
-	"\bReleased\"\xc2\x02\n" +
+	"\bReleased\"\xfa\x02\n" +
 	"\x05Ended\x121\n" +
 	"\x06status\x18\x01 \x01(\x0e2\x19.houston.events.v1.StatusR\x06status\x124\n" +
 	"\amission\x18\x02 \x01(\v2\x1a.houston.events.v1.MissionR\amission\x12\x16\n" +
@@ -1384,7 +1936,10 @@ const file_houston_events_v1_events_proto_rawDesc = "" +
 	"\x05start\x18\x05 \x01(\x04R\x05start\x125\n" +
 	"\tworkspace\x18\x06 \x01(\v2\x17.houston.events.v1.BlobR\tworkspace\x128\n" +
 	"\apending\x18\a \x03(\v2\x1e.houston.events.v1.InteractionR\apending\x12\x1b\n" +
-	"\tcancel_id\x18\b \x01(\tR\bcancelId\"\xf5\x02\n" +
+	"\tcancel_id\x18\b \x01(\tR\bcancelId\x12 \n" +
+	"\vinterrupted\x18\t \x01(\bR\vinterrupted\x12\x14\n" +
+	"\x05entry\x18\n" +
+	" \x01(\x04R\x05entry\"\xa7\x03\n" +
 	"\x06Erased\x12\x1d\n" +
 	"\n" +
 	"mission_id\x18\x01 \x01(\tR\tmissionId\x12-\n" +
@@ -1399,7 +1954,9 @@ const file_houston_events_v1_events_proto_rawDesc = "" +
 	"\rlast_delivery\x18\t \x01(\x04R\flastDelivery\x12#\n" +
 	"\roperation_ids\x18\n" +
 	" \x03(\tR\foperationIds\x12\x16\n" +
-	"\x06spared\x18\v \x03(\x04R\x06spared\"\xcd\x02\n" +
+	"\x06spared\x18\v \x03(\x04R\x06spared\x12\x16\n" +
+	"\x06scopes\x18\f \x03(\tR\x06scopes\x12\x18\n" +
+	"\acleared\x18\r \x03(\tR\acleared\"\x80\x03\n" +
 	"\aMission\x12'\n" +
 	"\x0fconversation_id\x18\x01 \x01(\tR\x0econversationId\x12\x14\n" +
 	"\x05title\x18\x02 \x01(\tR\x05title\x129\n" +
@@ -1409,15 +1966,19 @@ const file_houston_events_v1_events_proto_rawDesc = "" +
 	"\awebhook\x18\x05 \x01(\v2\x1a.houston.events.v1.WebhookR\awebhook\x12\x14\n" +
 	"\x05model\x18\x06 \x01(\tR\x05model\x12\x16\n" +
 	"\x06effort\x18\a \x01(\tR\x06effort\x124\n" +
-	"\x05files\x18\b \x01(\v2\x1e.houston.events.v1.FileChangesR\x05files\"_\n" +
+	"\x05files\x18\b \x01(\v2\x1e.houston.events.v1.FileChangesR\x05files\x12\x14\n" +
+	"\x05scope\x18\t \x01(\tR\x05scope\x12\x1b\n" +
+	"\tscope_key\x18\n" +
+	" \x01(\tR\bscopeKey\"_\n" +
 	"\aWebhook\x12\x10\n" +
 	"\x03url\x18\x01 \x01(\tR\x03url\x12#\n" +
 	"\rsealed_secret\x18\x02 \x01(\fR\fsealedSecret\x12\x1d\n" +
 	"\n" +
-	"sealed_url\x18\x03 \x01(\fR\tsealedUrl\".\n" +
+	"sealed_url\x18\x03 \x01(\fR\tsealedUrl\"B\n" +
 	"\x04Span\x12\x14\n" +
 	"\x05start\x18\x01 \x01(\x04R\x05start\x12\x10\n" +
-	"\x03end\x18\x02 \x01(\x04R\x03end\"K\n" +
+	"\x03end\x18\x02 \x01(\x04R\x03end\x12\x12\n" +
+	"\x04lane\x18\x03 \x01(\rR\x04lane\"K\n" +
 	"\vIdempotency\x12\x19\n" +
 	"\bkey_hash\x18\x01 \x01(\fR\akeyHash\x12!\n" +
 	"\frequest_hash\x18\x02 \x01(\fR\vrequestHash*^\n" +
@@ -1440,73 +2001,91 @@ func file_houston_events_v1_events_proto_rawDescGZIP() []byte {
 }
 
 var file_houston_events_v1_events_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_houston_events_v1_events_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_houston_events_v1_events_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_houston_events_v1_events_proto_goTypes = []any{
 	(Status)(0),                   // 0: houston.events.v1.Status
 	(*Event)(nil),                 // 1: houston.events.v1.Event
 	(*Actor)(nil),                 // 2: houston.events.v1.Actor
 	(*Started)(nil),               // 3: houston.events.v1.Started
-	(*Gap)(nil),                   // 4: houston.events.v1.Gap
-	(*Claimed)(nil),               // 5: houston.events.v1.Claimed
-	(*Released)(nil),              // 6: houston.events.v1.Released
-	(*Ended)(nil),                 // 7: houston.events.v1.Ended
-	(*Erased)(nil),                // 8: houston.events.v1.Erased
-	(*Mission)(nil),               // 9: houston.events.v1.Mission
-	(*Webhook)(nil),               // 10: houston.events.v1.Webhook
-	(*Span)(nil),                  // 11: houston.events.v1.Span
-	(*Idempotency)(nil),           // 12: houston.events.v1.Idempotency
-	(*timestamppb.Timestamp)(nil), // 13: google.protobuf.Timestamp
-	(*Blob)(nil),                  // 14: houston.events.v1.Blob
-	(*Reply)(nil),                 // 15: houston.events.v1.Reply
-	(*ToolStarted)(nil),           // 16: houston.events.v1.ToolStarted
-	(*ToolEnded)(nil),             // 17: houston.events.v1.ToolEnded
-	(*FileChanges)(nil),           // 18: houston.events.v1.FileChanges
-	(*Briefing)(nil),              // 19: houston.events.v1.Briefing
-	(*Compacted)(nil),             // 20: houston.events.v1.Compacted
-	(*Settings)(nil),              // 21: houston.events.v1.Settings
-	(*Approval)(nil),              // 22: houston.events.v1.Approval
-	(*Interaction)(nil),           // 23: houston.events.v1.Interaction
-	(*Usage)(nil),                 // 24: houston.events.v1.Usage
+	(*Queued)(nil),                // 4: houston.events.v1.Queued
+	(*QueueSet)(nil),              // 5: houston.events.v1.QueueSet
+	(*ScopeSet)(nil),              // 6: houston.events.v1.ScopeSet
+	(*Sealed)(nil),                // 7: houston.events.v1.Sealed
+	(*Backlog)(nil),               // 8: houston.events.v1.Backlog
+	(*Gap)(nil),                   // 9: houston.events.v1.Gap
+	(*Claimed)(nil),               // 10: houston.events.v1.Claimed
+	(*Released)(nil),              // 11: houston.events.v1.Released
+	(*Ended)(nil),                 // 12: houston.events.v1.Ended
+	(*Erased)(nil),                // 13: houston.events.v1.Erased
+	(*Mission)(nil),               // 14: houston.events.v1.Mission
+	(*Webhook)(nil),               // 15: houston.events.v1.Webhook
+	(*Span)(nil),                  // 16: houston.events.v1.Span
+	(*Idempotency)(nil),           // 17: houston.events.v1.Idempotency
+	(*timestamppb.Timestamp)(nil), // 18: google.protobuf.Timestamp
+	(*Blob)(nil),                  // 19: houston.events.v1.Blob
+	(*Reply)(nil),                 // 20: houston.events.v1.Reply
+	(*ToolStarted)(nil),           // 21: houston.events.v1.ToolStarted
+	(*ToolEnded)(nil),             // 22: houston.events.v1.ToolEnded
+	(*FileChanges)(nil),           // 23: houston.events.v1.FileChanges
+	(*Briefing)(nil),              // 24: houston.events.v1.Briefing
+	(*Compacted)(nil),             // 25: houston.events.v1.Compacted
+	(*Steered)(nil),               // 26: houston.events.v1.Steered
+	(*Settings)(nil),              // 27: houston.events.v1.Settings
+	(*Approval)(nil),              // 28: houston.events.v1.Approval
+	(*Interaction)(nil),           // 29: houston.events.v1.Interaction
+	(*Usage)(nil),                 // 30: houston.events.v1.Usage
 }
 var file_houston_events_v1_events_proto_depIdxs = []int32{
-	13, // 0: houston.events.v1.Event.time:type_name -> google.protobuf.Timestamp
+	18, // 0: houston.events.v1.Event.time:type_name -> google.protobuf.Timestamp
 	2,  // 1: houston.events.v1.Event.actor:type_name -> houston.events.v1.Actor
-	14, // 2: houston.events.v1.Event.spilled:type_name -> houston.events.v1.Blob
-	3,  // 3: houston.events.v1.Event.started:type_name -> houston.events.v1.Started
-	5,  // 4: houston.events.v1.Event.claimed:type_name -> houston.events.v1.Claimed
-	6,  // 5: houston.events.v1.Event.released:type_name -> houston.events.v1.Released
-	7,  // 6: houston.events.v1.Event.ended:type_name -> houston.events.v1.Ended
-	14, // 7: houston.events.v1.Event.workspace_set:type_name -> houston.events.v1.Blob
-	8,  // 8: houston.events.v1.Event.erased:type_name -> houston.events.v1.Erased
-	15, // 9: houston.events.v1.Event.reply:type_name -> houston.events.v1.Reply
-	16, // 10: houston.events.v1.Event.tool_started:type_name -> houston.events.v1.ToolStarted
-	17, // 11: houston.events.v1.Event.tool_ended:type_name -> houston.events.v1.ToolEnded
-	18, // 12: houston.events.v1.Event.file_changes:type_name -> houston.events.v1.FileChanges
-	19, // 13: houston.events.v1.Event.briefing:type_name -> houston.events.v1.Briefing
-	20, // 14: houston.events.v1.Event.compacted:type_name -> houston.events.v1.Compacted
-	9,  // 15: houston.events.v1.Started.mission:type_name -> houston.events.v1.Mission
-	21, // 16: houston.events.v1.Started.settings:type_name -> houston.events.v1.Settings
-	11, // 17: houston.events.v1.Started.previous:type_name -> houston.events.v1.Span
-	12, // 18: houston.events.v1.Started.idempotency:type_name -> houston.events.v1.Idempotency
-	14, // 19: houston.events.v1.Started.workspace:type_name -> houston.events.v1.Blob
-	22, // 20: houston.events.v1.Started.approvals:type_name -> houston.events.v1.Approval
-	4,  // 21: houston.events.v1.Started.gaps:type_name -> houston.events.v1.Gap
-	11, // 22: houston.events.v1.Gap.after:type_name -> houston.events.v1.Span
-	0,  // 23: houston.events.v1.Ended.status:type_name -> houston.events.v1.Status
-	9,  // 24: houston.events.v1.Ended.mission:type_name -> houston.events.v1.Mission
-	14, // 25: houston.events.v1.Ended.workspace:type_name -> houston.events.v1.Blob
-	23, // 26: houston.events.v1.Ended.pending:type_name -> houston.events.v1.Interaction
-	11, // 27: houston.events.v1.Erased.spans:type_name -> houston.events.v1.Span
-	14, // 28: houston.events.v1.Erased.workspace:type_name -> houston.events.v1.Blob
-	13, // 29: houston.events.v1.Mission.created_at:type_name -> google.protobuf.Timestamp
-	24, // 30: houston.events.v1.Mission.usage:type_name -> houston.events.v1.Usage
-	10, // 31: houston.events.v1.Mission.webhook:type_name -> houston.events.v1.Webhook
-	18, // 32: houston.events.v1.Mission.files:type_name -> houston.events.v1.FileChanges
-	33, // [33:33] is the sub-list for method output_type
-	33, // [33:33] is the sub-list for method input_type
-	33, // [33:33] is the sub-list for extension type_name
-	33, // [33:33] is the sub-list for extension extendee
-	0,  // [0:33] is the sub-list for field type_name
+	19, // 2: houston.events.v1.Event.spilled:type_name -> houston.events.v1.Blob
+	8,  // 3: houston.events.v1.Event.backlog:type_name -> houston.events.v1.Backlog
+	3,  // 4: houston.events.v1.Event.started:type_name -> houston.events.v1.Started
+	10, // 5: houston.events.v1.Event.claimed:type_name -> houston.events.v1.Claimed
+	11, // 6: houston.events.v1.Event.released:type_name -> houston.events.v1.Released
+	12, // 7: houston.events.v1.Event.ended:type_name -> houston.events.v1.Ended
+	19, // 8: houston.events.v1.Event.workspace_set:type_name -> houston.events.v1.Blob
+	13, // 9: houston.events.v1.Event.erased:type_name -> houston.events.v1.Erased
+	4,  // 10: houston.events.v1.Event.queued:type_name -> houston.events.v1.Queued
+	5,  // 11: houston.events.v1.Event.queue_set:type_name -> houston.events.v1.QueueSet
+	6,  // 12: houston.events.v1.Event.scope_set:type_name -> houston.events.v1.ScopeSet
+	7,  // 13: houston.events.v1.Event.sealed:type_name -> houston.events.v1.Sealed
+	20, // 14: houston.events.v1.Event.reply:type_name -> houston.events.v1.Reply
+	21, // 15: houston.events.v1.Event.tool_started:type_name -> houston.events.v1.ToolStarted
+	22, // 16: houston.events.v1.Event.tool_ended:type_name -> houston.events.v1.ToolEnded
+	23, // 17: houston.events.v1.Event.file_changes:type_name -> houston.events.v1.FileChanges
+	24, // 18: houston.events.v1.Event.briefing:type_name -> houston.events.v1.Briefing
+	25, // 19: houston.events.v1.Event.compacted:type_name -> houston.events.v1.Compacted
+	26, // 20: houston.events.v1.Event.steered:type_name -> houston.events.v1.Steered
+	14, // 21: houston.events.v1.Started.mission:type_name -> houston.events.v1.Mission
+	27, // 22: houston.events.v1.Started.settings:type_name -> houston.events.v1.Settings
+	16, // 23: houston.events.v1.Started.previous:type_name -> houston.events.v1.Span
+	17, // 24: houston.events.v1.Started.idempotency:type_name -> houston.events.v1.Idempotency
+	19, // 25: houston.events.v1.Started.workspace:type_name -> houston.events.v1.Blob
+	28, // 26: houston.events.v1.Started.approvals:type_name -> houston.events.v1.Approval
+	9,  // 27: houston.events.v1.Started.gaps:type_name -> houston.events.v1.Gap
+	19, // 28: houston.events.v1.Started.own_files:type_name -> houston.events.v1.Blob
+	14, // 29: houston.events.v1.Queued.mission:type_name -> houston.events.v1.Mission
+	28, // 30: houston.events.v1.Queued.approvals:type_name -> houston.events.v1.Approval
+	17, // 31: houston.events.v1.Queued.idempotency:type_name -> houston.events.v1.Idempotency
+	19, // 32: houston.events.v1.ScopeSet.workspace:type_name -> houston.events.v1.Blob
+	18, // 33: houston.events.v1.Backlog.oldest:type_name -> google.protobuf.Timestamp
+	16, // 34: houston.events.v1.Gap.after:type_name -> houston.events.v1.Span
+	0,  // 35: houston.events.v1.Ended.status:type_name -> houston.events.v1.Status
+	14, // 36: houston.events.v1.Ended.mission:type_name -> houston.events.v1.Mission
+	19, // 37: houston.events.v1.Ended.workspace:type_name -> houston.events.v1.Blob
+	29, // 38: houston.events.v1.Ended.pending:type_name -> houston.events.v1.Interaction
+	16, // 39: houston.events.v1.Erased.spans:type_name -> houston.events.v1.Span
+	19, // 40: houston.events.v1.Erased.workspace:type_name -> houston.events.v1.Blob
+	18, // 41: houston.events.v1.Mission.created_at:type_name -> google.protobuf.Timestamp
+	30, // 42: houston.events.v1.Mission.usage:type_name -> houston.events.v1.Usage
+	15, // 43: houston.events.v1.Mission.webhook:type_name -> houston.events.v1.Webhook
+	23, // 44: houston.events.v1.Mission.files:type_name -> houston.events.v1.FileChanges
+	45, // [45:45] is the sub-list for method output_type
+	45, // [45:45] is the sub-list for method input_type
+	45, // [45:45] is the sub-list for extension type_name
+	45, // [45:45] is the sub-list for extension extendee
+	0,  // [0:45] is the sub-list for field type_name
 }
 
 func init() { file_houston_events_v1_events_proto_init() }
@@ -1523,6 +2102,10 @@ func file_houston_events_v1_events_proto_init() {
 		(*Event_Ended)(nil),
 		(*Event_WorkspaceSet)(nil),
 		(*Event_Erased)(nil),
+		(*Event_Queued)(nil),
+		(*Event_QueueSet)(nil),
+		(*Event_ScopeSet)(nil),
+		(*Event_Sealed)(nil),
 		(*Event_Text)(nil),
 		(*Event_Thinking)(nil),
 		(*Event_Sync)(nil),
@@ -1532,6 +2115,7 @@ func file_houston_events_v1_events_proto_init() {
 		(*Event_FileChanges)(nil),
 		(*Event_Briefing)(nil),
 		(*Event_Compacted)(nil),
+		(*Event_Steered)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1539,7 +2123,7 @@ func file_houston_events_v1_events_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_houston_events_v1_events_proto_rawDesc), len(file_houston_events_v1_events_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   12,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -38,8 +38,14 @@ type Settings struct {
 	// The built-in tools that the agent may call, by group. Empty means the default groups.
 	Tools []string `protobuf:"bytes,7,rep,name=tools,proto3" json:"tools,omitempty"`
 	// The tools that a person must approve before each call.
-	Approvals     []string `protobuf:"bytes,8,rep,name=approvals,proto3" json:"approvals,omitempty"`
-	Limits        *Limits  `protobuf:"bytes,9,opt,name=limits,proto3" json:"limits,omitempty"`
+	Approvals []string `protobuf:"bytes,8,rep,name=approvals,proto3" json:"approvals,omitempty"`
+	Limits    *Limits  `protobuf:"bytes,9,opt,name=limits,proto3" json:"limits,omitempty"`
+	// How many turns run at once, from 1 to 1,000. Like the two below, it is in no command.
+	Concurrency uint32 `protobuf:"varint,10,opt,name=concurrency,proto3" json:"concurrency,omitempty"`
+	// What a request gets while the agent is busy, unless it says: reject, queue, interrupt or steer.
+	WhenBusy string `protobuf:"bytes,11,opt,name=when_busy,json=whenBusy,proto3" json:"when_busy,omitempty"`
+	// private, or shared if all missions are one scope. Format 1 stored none, which means shared.
+	Workspace     string `protobuf:"bytes,12,opt,name=workspace,proto3" json:"workspace,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -137,6 +143,27 @@ func (x *Settings) GetLimits() *Limits {
 	return nil
 }
 
+func (x *Settings) GetConcurrency() uint32 {
+	if x != nil {
+		return x.Concurrency
+	}
+	return 0
+}
+
+func (x *Settings) GetWhenBusy() string {
+	if x != nil {
+		return x.WhenBusy
+	}
+	return ""
+}
+
+func (x *Settings) GetWorkspace() string {
+	if x != nil {
+		return x.Workspace
+	}
+	return ""
+}
+
 // Limits bound one turn. Zero means the default.
 type Limits struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -202,7 +229,7 @@ var File_houston_events_v1_settings_proto protoreflect.FileDescriptor
 
 const file_houston_events_v1_settings_proto_rawDesc = "" +
 	"\n" +
-	" houston/events/v1/settings.proto\x12\x11houston.events.v1\"\x9a\x02\n" +
+	" houston/events/v1/settings.proto\x12\x11houston.events.v1\"\xf7\x02\n" +
 	"\bSettings\x12\x18\n" +
 	"\aprogram\x18\x01 \x01(\tR\aprogram\x12\x1a\n" +
 	"\bprovider\x18\x02 \x01(\tR\bprovider\x12\x14\n" +
@@ -213,7 +240,11 @@ const file_houston_events_v1_settings_proto_rawDesc = "" +
 	"mcpServers\x12\x14\n" +
 	"\x05tools\x18\a \x03(\tR\x05tools\x12\x1c\n" +
 	"\tapprovals\x18\b \x03(\tR\tapprovals\x121\n" +
-	"\x06limits\x18\t \x01(\v2\x19.houston.events.v1.LimitsR\x06limits\"P\n" +
+	"\x06limits\x18\t \x01(\v2\x19.houston.events.v1.LimitsR\x06limits\x12 \n" +
+	"\vconcurrency\x18\n" +
+	" \x01(\rR\vconcurrency\x12\x1b\n" +
+	"\twhen_busy\x18\v \x01(\tR\bwhenBusy\x12\x1c\n" +
+	"\tworkspace\x18\f \x01(\tR\tworkspace\"P\n" +
 	"\x06Limits\x12\x14\n" +
 	"\x05steps\x18\x01 \x01(\rR\x05steps\x12\x18\n" +
 	"\aseconds\x18\x02 \x01(\rR\aseconds\x12\x16\n" +

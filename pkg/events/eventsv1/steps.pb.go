@@ -247,6 +247,60 @@ func (x *Compacted) GetSummary() string {
 	return ""
 }
 
+// Steered is a message that the running turn has read. It takes that entry out of the queue.
+type Steered struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The position of the entry.
+	Entry         uint64 `protobuf:"varint,1,opt,name=entry,proto3" json:"entry,omitempty"`
+	Input         string `protobuf:"bytes,2,opt,name=input,proto3" json:"input,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Steered) Reset() {
+	*x = Steered{}
+	mi := &file_houston_events_v1_steps_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Steered) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Steered) ProtoMessage() {}
+
+func (x *Steered) ProtoReflect() protoreflect.Message {
+	mi := &file_houston_events_v1_steps_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Steered.ProtoReflect.Descriptor instead.
+func (*Steered) Descriptor() ([]byte, []int) {
+	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Steered) GetEntry() uint64 {
+	if x != nil {
+		return x.Entry
+	}
+	return 0
+}
+
+func (x *Steered) GetInput() string {
+	if x != nil {
+		return x.Input
+	}
+	return ""
+}
+
 // Usage counts tokens.
 type Usage struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -262,7 +316,7 @@ type Usage struct {
 
 func (x *Usage) Reset() {
 	*x = Usage{}
-	mi := &file_houston_events_v1_steps_proto_msgTypes[3]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -274,7 +328,7 @@ func (x *Usage) String() string {
 func (*Usage) ProtoMessage() {}
 
 func (x *Usage) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_steps_proto_msgTypes[3]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -287,7 +341,7 @@ func (x *Usage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Usage.ProtoReflect.Descriptor instead.
 func (*Usage) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{3}
+	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Usage) GetContextTokens() uint64 {
@@ -334,7 +388,7 @@ type ToolCall struct {
 
 func (x *ToolCall) Reset() {
 	*x = ToolCall{}
-	mi := &file_houston_events_v1_steps_proto_msgTypes[4]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -346,7 +400,7 @@ func (x *ToolCall) String() string {
 func (*ToolCall) ProtoMessage() {}
 
 func (x *ToolCall) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_steps_proto_msgTypes[4]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -359,7 +413,7 @@ func (x *ToolCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ToolCall.ProtoReflect.Descriptor instead.
 func (*ToolCall) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{4}
+	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *ToolCall) GetId() string {
@@ -403,7 +457,7 @@ type ToolStarted struct {
 
 func (x *ToolStarted) Reset() {
 	*x = ToolStarted{}
-	mi := &file_houston_events_v1_steps_proto_msgTypes[5]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -415,7 +469,7 @@ func (x *ToolStarted) String() string {
 func (*ToolStarted) ProtoMessage() {}
 
 func (x *ToolStarted) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_steps_proto_msgTypes[5]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -428,7 +482,7 @@ func (x *ToolStarted) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ToolStarted.ProtoReflect.Descriptor instead.
 func (*ToolStarted) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{5}
+	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ToolStarted) GetId() string {
@@ -469,7 +523,7 @@ type ToolEnded struct {
 
 func (x *ToolEnded) Reset() {
 	*x = ToolEnded{}
-	mi := &file_houston_events_v1_steps_proto_msgTypes[6]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -481,7 +535,7 @@ func (x *ToolEnded) String() string {
 func (*ToolEnded) ProtoMessage() {}
 
 func (x *ToolEnded) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_steps_proto_msgTypes[6]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -494,7 +548,7 @@ func (x *ToolEnded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ToolEnded.ProtoReflect.Descriptor instead.
 func (*ToolEnded) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{6}
+	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ToolEnded) GetId() string {
@@ -552,7 +606,7 @@ type FileChanges struct {
 
 func (x *FileChanges) Reset() {
 	*x = FileChanges{}
-	mi := &file_houston_events_v1_steps_proto_msgTypes[7]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -564,7 +618,7 @@ func (x *FileChanges) String() string {
 func (*FileChanges) ProtoMessage() {}
 
 func (x *FileChanges) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_steps_proto_msgTypes[7]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -577,7 +631,7 @@ func (x *FileChanges) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileChanges.ProtoReflect.Descriptor instead.
 func (*FileChanges) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{7}
+	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *FileChanges) GetCreated() []string {
@@ -618,7 +672,7 @@ type Interaction struct {
 
 func (x *Interaction) Reset() {
 	*x = Interaction{}
-	mi := &file_houston_events_v1_steps_proto_msgTypes[8]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -630,7 +684,7 @@ func (x *Interaction) String() string {
 func (*Interaction) ProtoMessage() {}
 
 func (x *Interaction) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_steps_proto_msgTypes[8]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -643,7 +697,7 @@ func (x *Interaction) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Interaction.ProtoReflect.Descriptor instead.
 func (*Interaction) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{8}
+	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Interaction) GetKind() string {
@@ -692,7 +746,7 @@ type Approval struct {
 
 func (x *Approval) Reset() {
 	*x = Approval{}
-	mi := &file_houston_events_v1_steps_proto_msgTypes[9]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -704,7 +758,7 @@ func (x *Approval) String() string {
 func (*Approval) ProtoMessage() {}
 
 func (x *Approval) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_steps_proto_msgTypes[9]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -717,7 +771,7 @@ func (x *Approval) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Approval.ProtoReflect.Descriptor instead.
 func (*Approval) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{9}
+	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Approval) GetId() string {
@@ -745,7 +799,7 @@ type Blob struct {
 
 func (x *Blob) Reset() {
 	*x = Blob{}
-	mi := &file_houston_events_v1_steps_proto_msgTypes[10]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -757,7 +811,7 @@ func (x *Blob) String() string {
 func (*Blob) ProtoMessage() {}
 
 func (x *Blob) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_steps_proto_msgTypes[10]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -770,7 +824,7 @@ func (x *Blob) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Blob.ProtoReflect.Descriptor instead.
 func (*Blob) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{10}
+	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Blob) GetChunks() []*Chunk {
@@ -798,7 +852,7 @@ type Chunk struct {
 
 func (x *Chunk) Reset() {
 	*x = Chunk{}
-	mi := &file_houston_events_v1_steps_proto_msgTypes[11]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -810,7 +864,7 @@ func (x *Chunk) String() string {
 func (*Chunk) ProtoMessage() {}
 
 func (x *Chunk) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_steps_proto_msgTypes[11]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -823,7 +877,7 @@ func (x *Chunk) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Chunk.ProtoReflect.Descriptor instead.
 func (*Chunk) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{11}
+	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Chunk) GetPosition() uint64 {
@@ -862,7 +916,10 @@ const file_houston_events_v1_steps_proto_rawDesc = "" +
 	"\x04mode\x18\x01 \x01(\tR\x04mode\x12\x1c\n" +
 	"\tworkspace\x18\x02 \x01(\tR\tworkspace\"%\n" +
 	"\tCompacted\x12\x18\n" +
-	"\asummary\x18\x01 \x01(\tR\asummary\"\x96\x01\n" +
+	"\asummary\x18\x01 \x01(\tR\asummary\"5\n" +
+	"\aSteered\x12\x14\n" +
+	"\x05entry\x18\x01 \x01(\x04R\x05entry\x12\x14\n" +
+	"\x05input\x18\x02 \x01(\tR\x05input\"\x96\x01\n" +
 	"\x05Usage\x12%\n" +
 	"\x0econtext_tokens\x18\x01 \x01(\x04R\rcontextTokens\x12#\n" +
 	"\routput_tokens\x18\x02 \x01(\x04R\foutputTokens\x12#\n" +
@@ -916,30 +973,31 @@ func file_houston_events_v1_steps_proto_rawDescGZIP() []byte {
 	return file_houston_events_v1_steps_proto_rawDescData
 }
 
-var file_houston_events_v1_steps_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_houston_events_v1_steps_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_houston_events_v1_steps_proto_goTypes = []any{
 	(*Reply)(nil),               // 0: houston.events.v1.Reply
 	(*Briefing)(nil),            // 1: houston.events.v1.Briefing
 	(*Compacted)(nil),           // 2: houston.events.v1.Compacted
-	(*Usage)(nil),               // 3: houston.events.v1.Usage
-	(*ToolCall)(nil),            // 4: houston.events.v1.ToolCall
-	(*ToolStarted)(nil),         // 5: houston.events.v1.ToolStarted
-	(*ToolEnded)(nil),           // 6: houston.events.v1.ToolEnded
-	(*FileChanges)(nil),         // 7: houston.events.v1.FileChanges
-	(*Interaction)(nil),         // 8: houston.events.v1.Interaction
-	(*Approval)(nil),            // 9: houston.events.v1.Approval
-	(*Blob)(nil),                // 10: houston.events.v1.Blob
-	(*Chunk)(nil),               // 11: houston.events.v1.Chunk
-	(*durationpb.Duration)(nil), // 12: google.protobuf.Duration
+	(*Steered)(nil),             // 3: houston.events.v1.Steered
+	(*Usage)(nil),               // 4: houston.events.v1.Usage
+	(*ToolCall)(nil),            // 5: houston.events.v1.ToolCall
+	(*ToolStarted)(nil),         // 6: houston.events.v1.ToolStarted
+	(*ToolEnded)(nil),           // 7: houston.events.v1.ToolEnded
+	(*FileChanges)(nil),         // 8: houston.events.v1.FileChanges
+	(*Interaction)(nil),         // 9: houston.events.v1.Interaction
+	(*Approval)(nil),            // 10: houston.events.v1.Approval
+	(*Blob)(nil),                // 11: houston.events.v1.Blob
+	(*Chunk)(nil),               // 12: houston.events.v1.Chunk
+	(*durationpb.Duration)(nil), // 13: google.protobuf.Duration
 }
 var file_houston_events_v1_steps_proto_depIdxs = []int32{
-	4,  // 0: houston.events.v1.Reply.tool_calls:type_name -> houston.events.v1.ToolCall
-	3,  // 1: houston.events.v1.Reply.usage:type_name -> houston.events.v1.Usage
-	12, // 2: houston.events.v1.Reply.duration:type_name -> google.protobuf.Duration
-	7,  // 3: houston.events.v1.ToolEnded.changes:type_name -> houston.events.v1.FileChanges
-	12, // 4: houston.events.v1.ToolEnded.duration:type_name -> google.protobuf.Duration
-	10, // 5: houston.events.v1.FileChanges.workspace:type_name -> houston.events.v1.Blob
-	11, // 6: houston.events.v1.Blob.chunks:type_name -> houston.events.v1.Chunk
+	5,  // 0: houston.events.v1.Reply.tool_calls:type_name -> houston.events.v1.ToolCall
+	4,  // 1: houston.events.v1.Reply.usage:type_name -> houston.events.v1.Usage
+	13, // 2: houston.events.v1.Reply.duration:type_name -> google.protobuf.Duration
+	8,  // 3: houston.events.v1.ToolEnded.changes:type_name -> houston.events.v1.FileChanges
+	13, // 4: houston.events.v1.ToolEnded.duration:type_name -> google.protobuf.Duration
+	11, // 5: houston.events.v1.FileChanges.workspace:type_name -> houston.events.v1.Blob
+	12, // 6: houston.events.v1.Blob.chunks:type_name -> houston.events.v1.Chunk
 	7,  // [7:7] is the sub-list for method output_type
 	7,  // [7:7] is the sub-list for method input_type
 	7,  // [7:7] is the sub-list for extension type_name
@@ -958,7 +1016,7 @@ func file_houston_events_v1_steps_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_houston_events_v1_steps_proto_rawDesc), len(file_houston_events_v1_steps_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   12,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -47,6 +47,11 @@ const (
 	// AgentServiceRemoveAgentProcedure is the fully-qualified name of the AgentService's RemoveAgent
 	// RPC.
 	AgentServiceRemoveAgentProcedure = "/houston.manage.v1.AgentService/RemoveAgent"
+	// AgentServicePauseAgentProcedure is the fully-qualified name of the AgentService's PauseAgent RPC.
+	AgentServicePauseAgentProcedure = "/houston.manage.v1.AgentService/PauseAgent"
+	// AgentServiceResumeAgentProcedure is the fully-qualified name of the AgentService's ResumeAgent
+	// RPC.
+	AgentServiceResumeAgentProcedure = "/houston.manage.v1.AgentService/ResumeAgent"
 	// AgentServiceAssignAgentProcedure is the fully-qualified name of the AgentService's AssignAgent
 	// RPC.
 	AgentServiceAssignAgentProcedure = "/houston.manage.v1.AgentService/AssignAgent"
@@ -68,8 +73,12 @@ type AgentServiceClient interface {
 	ListAgents(context.Context, *connect.Request[managev1.ListAgentsRequest]) (*connect.Response[managev1.ListAgentsResponse], error)
 	// UpdateAgent is for managers. A running turn keeps the settings that it began with.
 	UpdateAgent(context.Context, *connect.Request[managev1.UpdateAgentRequest]) (*connect.Response[managev1.UpdateAgentResponse], error)
-	// RemoveAgent is for managers, and cancels the running turn. The id cannot be used again.
+	// RemoveAgent is for managers, and cancels its turns. The id cannot be used again.
 	RemoveAgent(context.Context, *connect.Request[managev1.RemoveAgentRequest]) (*connect.Response[managev1.RemoveAgentResponse], error)
+	// PauseAgent is for managers. Running turns go on, no other starts, and the queue still takes entries.
+	PauseAgent(context.Context, *connect.Request[managev1.PauseAgentRequest]) (*connect.Response[managev1.PauseAgentResponse], error)
+	// ResumeAgent lets turns start again. It is for managers.
+	ResumeAgent(context.Context, *connect.Request[managev1.ResumeAgentRequest]) (*connect.Response[managev1.ResumeAgentResponse], error)
 	// AssignAgent lets a member see and use the agent. It is for managers.
 	AssignAgent(context.Context, *connect.Request[managev1.AssignAgentRequest]) (*connect.Response[managev1.AssignAgentResponse], error)
 	// UnassignAgent withdraws an assignment. It is for managers.
@@ -119,6 +128,18 @@ func NewAgentServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 			connect.WithSchema(agentServiceMethods.ByName("RemoveAgent")),
 			connect.WithClientOptions(opts...),
 		),
+		pauseAgent: connect.NewClient[managev1.PauseAgentRequest, managev1.PauseAgentResponse](
+			httpClient,
+			baseURL+AgentServicePauseAgentProcedure,
+			connect.WithSchema(agentServiceMethods.ByName("PauseAgent")),
+			connect.WithClientOptions(opts...),
+		),
+		resumeAgent: connect.NewClient[managev1.ResumeAgentRequest, managev1.ResumeAgentResponse](
+			httpClient,
+			baseURL+AgentServiceResumeAgentProcedure,
+			connect.WithSchema(agentServiceMethods.ByName("ResumeAgent")),
+			connect.WithClientOptions(opts...),
+		),
 		assignAgent: connect.NewClient[managev1.AssignAgentRequest, managev1.AssignAgentResponse](
 			httpClient,
 			baseURL+AgentServiceAssignAgentProcedure,
@@ -147,6 +168,8 @@ type agentServiceClient struct {
 	listAgents    *connect.Client[managev1.ListAgentsRequest, managev1.ListAgentsResponse]
 	updateAgent   *connect.Client[managev1.UpdateAgentRequest, managev1.UpdateAgentResponse]
 	removeAgent   *connect.Client[managev1.RemoveAgentRequest, managev1.RemoveAgentResponse]
+	pauseAgent    *connect.Client[managev1.PauseAgentRequest, managev1.PauseAgentResponse]
+	resumeAgent   *connect.Client[managev1.ResumeAgentRequest, managev1.ResumeAgentResponse]
 	assignAgent   *connect.Client[managev1.AssignAgentRequest, managev1.AssignAgentResponse]
 	unassignAgent *connect.Client[managev1.UnassignAgentRequest, managev1.UnassignAgentResponse]
 	listChoices   *connect.Client[managev1.ListChoicesRequest, managev1.ListChoicesResponse]
@@ -177,6 +200,16 @@ func (c *agentServiceClient) RemoveAgent(ctx context.Context, req *connect.Reque
 	return c.removeAgent.CallUnary(ctx, req)
 }
 
+// PauseAgent calls houston.manage.v1.AgentService.PauseAgent.
+func (c *agentServiceClient) PauseAgent(ctx context.Context, req *connect.Request[managev1.PauseAgentRequest]) (*connect.Response[managev1.PauseAgentResponse], error) {
+	return c.pauseAgent.CallUnary(ctx, req)
+}
+
+// ResumeAgent calls houston.manage.v1.AgentService.ResumeAgent.
+func (c *agentServiceClient) ResumeAgent(ctx context.Context, req *connect.Request[managev1.ResumeAgentRequest]) (*connect.Response[managev1.ResumeAgentResponse], error) {
+	return c.resumeAgent.CallUnary(ctx, req)
+}
+
 // AssignAgent calls houston.manage.v1.AgentService.AssignAgent.
 func (c *agentServiceClient) AssignAgent(ctx context.Context, req *connect.Request[managev1.AssignAgentRequest]) (*connect.Response[managev1.AssignAgentResponse], error) {
 	return c.assignAgent.CallUnary(ctx, req)
@@ -202,8 +235,12 @@ type AgentServiceHandler interface {
 	ListAgents(context.Context, *connect.Request[managev1.ListAgentsRequest]) (*connect.Response[managev1.ListAgentsResponse], error)
 	// UpdateAgent is for managers. A running turn keeps the settings that it began with.
 	UpdateAgent(context.Context, *connect.Request[managev1.UpdateAgentRequest]) (*connect.Response[managev1.UpdateAgentResponse], error)
-	// RemoveAgent is for managers, and cancels the running turn. The id cannot be used again.
+	// RemoveAgent is for managers, and cancels its turns. The id cannot be used again.
 	RemoveAgent(context.Context, *connect.Request[managev1.RemoveAgentRequest]) (*connect.Response[managev1.RemoveAgentResponse], error)
+	// PauseAgent is for managers. Running turns go on, no other starts, and the queue still takes entries.
+	PauseAgent(context.Context, *connect.Request[managev1.PauseAgentRequest]) (*connect.Response[managev1.PauseAgentResponse], error)
+	// ResumeAgent lets turns start again. It is for managers.
+	ResumeAgent(context.Context, *connect.Request[managev1.ResumeAgentRequest]) (*connect.Response[managev1.ResumeAgentResponse], error)
 	// AssignAgent lets a member see and use the agent. It is for managers.
 	AssignAgent(context.Context, *connect.Request[managev1.AssignAgentRequest]) (*connect.Response[managev1.AssignAgentResponse], error)
 	// UnassignAgent withdraws an assignment. It is for managers.
@@ -249,6 +286,18 @@ func NewAgentServiceHandler(svc AgentServiceHandler, opts ...connect.HandlerOpti
 		connect.WithSchema(agentServiceMethods.ByName("RemoveAgent")),
 		connect.WithHandlerOptions(opts...),
 	)
+	agentServicePauseAgentHandler := connect.NewUnaryHandler(
+		AgentServicePauseAgentProcedure,
+		svc.PauseAgent,
+		connect.WithSchema(agentServiceMethods.ByName("PauseAgent")),
+		connect.WithHandlerOptions(opts...),
+	)
+	agentServiceResumeAgentHandler := connect.NewUnaryHandler(
+		AgentServiceResumeAgentProcedure,
+		svc.ResumeAgent,
+		connect.WithSchema(agentServiceMethods.ByName("ResumeAgent")),
+		connect.WithHandlerOptions(opts...),
+	)
 	agentServiceAssignAgentHandler := connect.NewUnaryHandler(
 		AgentServiceAssignAgentProcedure,
 		svc.AssignAgent,
@@ -279,6 +328,10 @@ func NewAgentServiceHandler(svc AgentServiceHandler, opts ...connect.HandlerOpti
 			agentServiceUpdateAgentHandler.ServeHTTP(w, r)
 		case AgentServiceRemoveAgentProcedure:
 			agentServiceRemoveAgentHandler.ServeHTTP(w, r)
+		case AgentServicePauseAgentProcedure:
+			agentServicePauseAgentHandler.ServeHTTP(w, r)
+		case AgentServiceResumeAgentProcedure:
+			agentServiceResumeAgentHandler.ServeHTTP(w, r)
 		case AgentServiceAssignAgentProcedure:
 			agentServiceAssignAgentHandler.ServeHTTP(w, r)
 		case AgentServiceUnassignAgentProcedure:
@@ -312,6 +365,14 @@ func (UnimplementedAgentServiceHandler) UpdateAgent(context.Context, *connect.Re
 
 func (UnimplementedAgentServiceHandler) RemoveAgent(context.Context, *connect.Request[managev1.RemoveAgentRequest]) (*connect.Response[managev1.RemoveAgentResponse], error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("houston.manage.v1.AgentService.RemoveAgent is not implemented"))
+}
+
+func (UnimplementedAgentServiceHandler) PauseAgent(context.Context, *connect.Request[managev1.PauseAgentRequest]) (*connect.Response[managev1.PauseAgentResponse], error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("houston.manage.v1.AgentService.PauseAgent is not implemented"))
+}
+
+func (UnimplementedAgentServiceHandler) ResumeAgent(context.Context, *connect.Request[managev1.ResumeAgentRequest]) (*connect.Response[managev1.ResumeAgentResponse], error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("houston.manage.v1.AgentService.ResumeAgent is not implemented"))
 }
 
 func (UnimplementedAgentServiceHandler) AssignAgent(context.Context, *connect.Request[managev1.AssignAgentRequest]) (*connect.Response[managev1.AssignAgentResponse], error) {
