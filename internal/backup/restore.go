@@ -14,7 +14,7 @@ import (
 	"github.com/houston/houston/internal/store/upgrade"
 )
 
-// endTimeout bounds the ending of one turn, which would otherwise wait out any outage.
+// endTimeout bounds the ending of one turn or the pausing of one queue, which would otherwise wait out any outage.
 const endTimeout = time.Minute
 
 // Layout is the backup's, with a number of replicas or 0 for the default.
@@ -22,37 +22,50 @@ func (m Manifest) Layout(replicas int) layout.Layout {
 	return layout.Layout{Replicas: replicas, Partitions: m.Partitions, KeyCheck: m.KeyCheck, Format: m.StreamFormat, Step: m.Step}
 }
 
-// Restore loads a verified backup, and returns the turns that it failed: those that had not ended.
-// A turn that no runner had claimed is among them, since one may have after the backup.
-func (f *File) Restore(ctx context.Context, target *Target, key *seal.Key) ([]agentlog.Running, error) {
+// Restore loads a verified backup, and leaves nothing that would run by itself. It returns the turns
+// that it failed, which are those that had not ended, and the queues that it paused. Any of those
+// may have run after the backup, even a turn that no runner had claimed.
+func (f *File) Restore(ctx context.Context, target *Target, key *seal.Key) (failed []agentlog.Running, paused []status.Queue, err error) {
 	for _, s := range f.Streams {
 		slog.Info("restoring", "stream", s.Name, "messages", s.Messages)
 		if err := target.create(ctx, s.Contents, f.messages(s)); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
 	if err := target.settle(ctx); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	var err error
 	if target.Layout, err = upgrade.Migrate(ctx, target.Log, target.Layout, key); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	running, err := status.Running(ctx, target.Log)
-	if err != nil {
-		return nil, err
+	if failed, paused, err = status.Work(ctx, target.Log); err != nil {
+		return nil, nil, err
 	}
-	for _, turn := range running {
+	for _, turn := range failed {
 		if err := f.fail(ctx, target.Log, turn); err != nil {
-			return nil, fmt.Errorf("end mission %s: %w", turn.MissionID, err)
+			return nil, nil, fmt.Errorf("end mission %s: %w", turn.MissionID, err)
 		}
 	}
-	return running, target.drop(ctx, layout.RestoreStream) // This lets services in.
+	for _, queue := range paused {
+		if err := pause(ctx, target.Log, queue); err != nil {
+			return nil, nil, fmt.Errorf("pause agent %s: %w", queue.Agent.ID, err)
+		}
+	}
+	return failed, paused, target.drop(ctx, layout.RestoreStream) // This lets services in.
+}
+
+func pause(ctx context.Context, log *store.Log, queue status.Queue) error {
+	ctx, cancel := context.WithTimeout(ctx, endTimeout)
+	defer cancel()
+	_, err := stream.DespiteOutage(ctx, func() (struct{}, error) { return struct{}{}, log.Agent(queue.Agent).Pause(ctx, queue.Backlog) })
+	return err
 }
 
 func (f *File) fail(ctx context.Context, log *store.Log, turn agentlog.Running) error {
 	ctx, cancel := context.WithTimeout(ctx, endTimeout)
 	defer cancel()
-	return log.Agent(turn.Agent).Abandon(ctx, turn.Start, "outcome unknown: houston was restored from a backup of "+f.Time.Format(time.RFC3339)+
-		", when this turn had not ended; its tools or program may have acted since")
+	cause := "outcome unknown: houston was restored from a backup of " + f.Time.Format(time.RFC3339) +
+		", when this turn had not ended; its tools or program may have acted since"
+	_, err := stream.DespiteOutage(ctx, func() (struct{}, error) { return struct{}{}, log.Agent(turn.Agent).Abandon(ctx, turn.Start, cause) })
+	return err
 }

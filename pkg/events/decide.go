@@ -40,20 +40,20 @@ func Decide(s State, command Command) (*eventsv1.Event, error) {
 		return nil, err
 	}
 	event.Number = s.Number + 1
-	if KindOf(event).Class == ClassProgress {
+	if KindOf(event).Class == ClassProgress || s.Lane != 0 {
 		event.Anchor = s.Anchor
 	}
 	return event, nil
 }
 
-// Start begins a turn on an idle agent.
+// Start begins a turn, in a lane that [Plan.Start] has chosen.
 type Start struct {
 	MissionID string
 	// Turn is the new turn's number, and AfterSeq the seq at which the mission's last turn ended.
 	Turn     uint32
 	AfterSeq uint32
 	Actor    *eventsv1.Actor
-	// Started is the event's body, but for its workspace, which the state gives.
+	// Started is the event's body, but for the agent's own files, which the state gives.
 	Started *eventsv1.Started
 	// Traceparent names the request's span, if it has one.
 	Traceparent string
@@ -64,7 +64,11 @@ func (c Start) decide(s State) (*eventsv1.Event, error) {
 		return nil, ErrBusy
 	}
 	started := proto.CloneOf(c.Started)
-	started.Workspace = s.Workspace
+	if started.GetLane() == 0 {
+		started.Workspace = s.Workspace
+	} else {
+		started.OwnFiles = s.Workspace
+	}
 	return &eventsv1.Event{
 		MissionId:   c.MissionID,
 		Turn:        c.Turn,
@@ -75,7 +79,7 @@ func (c Start) decide(s State) (*eventsv1.Event, error) {
 	}, nil
 }
 
-// SetWorkspace replaces an idle agent's files. While a turn runs they are its own.
+// SetWorkspace replaces the agent's own files. A turn in lane 0 writes to those, and so shuts it out.
 type SetWorkspace struct {
 	Actor    *eventsv1.Actor
 	Manifest *eventsv1.Blob
@@ -88,11 +92,11 @@ func (c SetWorkspace) decide(s State) (*eventsv1.Event, error) {
 	return &eventsv1.Event{Actor: c.Actor, Body: &eventsv1.Event_WorkspaceSet{WorkspaceSet: c.Manifest}}, nil
 }
 
-// Erase makes ended missions vanish. It leaves a running turn of any other mission alone.
+// Erase makes missions vanish. Its writer must know that none of them has a turn in a lane.
 type Erase struct {
 	Actor *eventsv1.Actor
 	// Erased is the event's body, but for what must outlive the erased events, which the state gives.
-	// It may name a new workspace, if the agent is idle.
+	// It may name new files of the agent's own.
 	Erased *eventsv1.Erased
 }
 
@@ -189,6 +193,8 @@ type End struct {
 	Pending []*eventsv1.Interaction
 	// CancelID is the request that a cancel carries out.
 	CancelID string
+	// Interrupted says that the cancel makes way for another turn.
+	Interrupted bool
 	// Traceparent names the holder's span. Without one, the ending has the command's.
 	Traceparent string
 }
@@ -200,12 +206,20 @@ func (c End) decide(s State) (*eventsv1.Event, error) {
 	if s.Turn.Damage != 0 && c.Status == eventsv1.Status_STATUS_COMPLETED {
 		return s.damaged(), nil
 	}
-	event := s.ending(&eventsv1.Ended{Status: c.Status, Result: c.Result, Error: c.Error, Pending: c.Pending, CancelId: c.CancelID})
+	event := s.ending(&eventsv1.Ended{Status: c.Status, Result: c.Result, Error: c.Error, Pending: c.Pending, CancelId: c.CancelID, Interrupted: c.Interrupted})
 	event.Attempt, event.Traceparent = c.Lease.Attempt, cmp.Or(c.Traceparent, event.GetTraceparent())
 	if c.Actor != nil {
 		event.Actor = c.Actor
 	}
 	return event, nil
+}
+
+// Seal is stored on a lane whose head is about to be erased. A writer that slept through the
+// erasure would otherwise find its guard true again.
+type Seal struct{}
+
+func (Seal) decide(State) (*eventsv1.Event, error) {
+	return &eventsv1.Event{Body: &eventsv1.Event_Sealed{Sealed: &eventsv1.Sealed{}}}, nil
 }
 
 // Holds returns nil while the lease is good, and otherwise [ErrEnded] or [ErrFenced].

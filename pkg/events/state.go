@@ -1,8 +1,9 @@
-// Package events holds the rules of an agent's log: [Decide] says which event a command gives,
-// and [Apply] what an event does to the state. It has no I/O, clock or randomness.
+// Package events holds the rules of an agent's log, which is an inbox and its lanes. [Decide] says
+// which event a command gives, [Apply] what an event does to the state, and a [Plan] which requests
+// start, wait or are refused. It has no I/O, clock or randomness.
 //
 // A decision holds only for the state that it was made from, so its event must be appended on
-// condition that the log's head is still [State.Head]. That makes the log a lock and a fence.
+// condition that the head is still [State.Head]. That makes the inbox a lock, and each lane a fence.
 package events
 
 import (
@@ -26,16 +27,19 @@ type Record struct {
 	Unreadable bool
 }
 
-// State is what an agent's log amounts to. The zero value is an empty log.
+// State is what the inbox amounts to, or a lane as far as one turn goes. The zero value is an empty inbox.
 //
 // A turn's command holds all that came before it, so a fold may begin at any command.
 // States share messages with events and with each other: treat those as read-only.
 type State struct {
+	// Lane is 0 for the inbox. A turn runs there only if format 1 started it.
+	Lane uint32
 	// Head is the last event's position, and Number its number.
 	Head   uint64
 	Number uint64
-	// Anchor is the position of the last event that is not progress.
-	Anchor    uint64
+	// Anchor is the position of the inbox's last event that is not progress. In a lane, it is the command's.
+	Anchor uint64
+	// Workspace is the agent's own files in the inbox, and the scope's in a lane.
 	Workspace *eventsv1.Blob
 	// Turn is the running turn, if [State.Busy].
 	Turn Turn
@@ -67,26 +71,47 @@ type Turn struct {
 // Busy reports whether a turn is running.
 func (s State) Busy() bool { return s.Turn.Start != 0 }
 
+// Begin is the state of a command's lane as its turn begins.
+func Begin(command Record) State {
+	started := command.Event.GetStarted()
+	if started.GetLane() == 0 {
+		return Apply(State{}, command)
+	}
+	s := State{Lane: started.GetLane(), Head: started.GetLaneHead(), Number: command.Event.GetNumber(), Anchor: command.Position, Workspace: started.GetWorkspace()}
+	if s.Turn = turnOf(command); command.Unreadable {
+		s.Turn.Damage = command.Position
+	}
+	return s
+}
+
+func turnOf(command Record) Turn {
+	event := command.Event
+	return Turn{
+		Start: command.Position, MissionID: event.GetMissionId(), Number: event.GetTurn(), Seq: event.GetSeq(),
+		Actor: event.GetActor(), Mission: event.GetStarted().GetMission(), Traceparent: event.GetTraceparent(),
+	}
+}
+
+// Owns reports whether an event is one of the turn's.
+func (t Turn) Owns(event *eventsv1.Event) bool {
+	return event.GetMissionId() == t.MissionID && event.GetTurn() == t.Number
+}
+
 // Apply returns the state after one more event. It accepts anything: an event that it does
-// not know, or that names another turn, only moves the head.
+// not know, or that names an earlier turn, only moves the head.
 func Apply(s State, record Record) State {
 	event := record.Event
 	s.Head, s.Number = record.Position, max(s.Number+1, event.GetNumber())
-	if KindOf(event).Class.Indexed() {
+	if KindOf(event).Class.Indexed() && s.Lane == 0 {
 		s.Anchor = record.Position
 	}
-
 	if started := event.GetStarted(); started != nil {
-		s.Turn = Turn{
-			Start:       record.Position,
-			MissionID:   event.GetMissionId(),
-			Number:      event.GetTurn(),
-			Actor:       event.GetActor(),
-			Mission:     started.GetMission(),
-			Traceparent: event.GetTraceparent(),
+		files := started.GetOwnFiles()
+		if started.GetLane() == 0 {
+			s.Turn, files = turnOf(record), started.GetWorkspace()
 		}
 		if !record.Unreadable || event.GetSpilled() != nil {
-			s.Workspace = started.GetWorkspace()
+			s.Workspace = files
 		}
 	}
 	if workspace := event.GetWorkspaceSet(); workspace != nil {
@@ -105,7 +130,10 @@ func Apply(s State, record Record) State {
 	if record.Unreadable && s.Turn.Damage == 0 {
 		s.Turn.Damage = record.Position
 	}
-	if event.GetMissionId() != s.Turn.MissionID || event.GetTurn() != s.Turn.Number {
+	if !s.Turn.Owns(event) {
+		if s.Lane != 0 && max(event.GetAnchor(), event.GetEnded().GetStart()) > s.Turn.Start {
+			s.Turn = Turn{} // The lane has gone on, so this turn's ending was erased.
+		}
 		return s
 	}
 

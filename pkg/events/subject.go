@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// Agent names one agent's log.
+// Agent names one agent's log: its inbox, and the lanes in which its turns run.
 type Agent struct {
 	Partition int
 	Org       string
@@ -44,23 +44,49 @@ func ClassSubject(partition int, class Class) string {
 	return Agent{Partition: partition, Org: "*", ID: "*"}.Subject(class)
 }
 
-// Subject is where the agent's events of one class are stored. A "*" as Org or ID matches all.
-func (a Agent) Subject(class Class) string {
-	return SubjectPrefix + strconv.Itoa(a.Partition) + "." + a.Org + "." + a.ID + "." + string(class)
+// laneMark joins a lane's number to the organization's token, so that a pattern which names only an
+// agent matches all of its log.
+const laneMark = "~"
+
+// Subject is where the inbox's events of one class are stored. A "*" as Org or ID matches all, and
+// as Org it matches the lanes too.
+func (a Agent) Subject(class Class) string { return a.LaneSubject(0, class) }
+
+// LaneSubject is where a lane's events of one class are stored. Lane 0 is the inbox.
+func (a Agent) LaneSubject(lane uint32, class Class) string {
+	org := a.Org
+	if lane != 0 {
+		org += laneMark + strconv.FormatUint(uint64(lane), 10)
+	}
+	return SubjectPrefix + strconv.Itoa(a.Partition) + "." + org + "." + a.ID + "." + string(class)
 }
 
-// Guard is the wildcard over the agent's whole log, on whose head every append is conditional.
+// Guard is the inbox's [Agent.LaneGuard].
+func (a Agent) Guard() string { return a.LaneGuard(0) }
+
+// LaneGuard is the wildcard over a whole lane, on whose head every append is conditional.
 // A replicated stream compares the guards of writes in flight as text, so a write that spelled
 // it another way would slip past the lock: build it nowhere else.
-func (a Agent) Guard() string { return a.Subject("*") }
+func (a Agent) LaneGuard(lane uint32) string { return a.LaneSubject(lane, "*") }
 
-// ParseSubject is the inverse of [Agent.Subject].
+// ParseSubject is [ParseLaneSubject] for a reader that does not care for the lane.
 func ParseSubject(subject string) (Agent, Class, bool) {
+	agent, _, class, ok := ParseLaneSubject(subject)
+	return agent, class, ok
+}
+
+// ParseLaneSubject is the inverse of [Agent.LaneSubject].
+func ParseLaneSubject(subject string) (_ Agent, lane uint32, _ Class, ok bool) {
 	rest, ok := strings.CutPrefix(subject, SubjectPrefix)
 	tokens := strings.Split(rest, ".")
 	if !ok || len(tokens) != 4 {
-		return Agent{}, "", false
+		return Agent{}, 0, "", false
 	}
 	partition, err := strconv.Atoi(tokens[0])
-	return Agent{Partition: partition, Org: tokens[1], ID: tokens[2]}, Class(tokens[3]), err == nil
+	org, numbered, inLane := strings.Cut(tokens[1], laneMark)
+	var number uint64
+	if inLane && err == nil {
+		number, err = strconv.ParseUint(numbered, 10, 32)
+	}
+	return Agent{Partition: partition, Org: org, ID: tokens[2]}, uint32(number), Class(tokens[3]), err == nil
 }

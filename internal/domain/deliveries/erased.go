@@ -41,7 +41,8 @@ func isErased(ctx context.Context, log agentlog.Log, missionID string, ending ui
 	if err != nil || named || !mayHaveExpired {
 		return named, err
 	}
-	// Only a later event proves it: a deposed leader may lack the ending too.
-	next, err := stream.UnlessNotFound(log.Next(ctx, ending-1))
-	return err == nil && next.Position > ending, err
+	if _, err = log.Message(ctx, ending); errors.Is(err, stream.ErrNotFound) {
+		return true, nil
+	}
+	return false, err
 }

@@ -14,54 +14,37 @@ import (
 const lostEvents = 1_000_000
 
 // Abandon fails a turn of which the log may lack a part, unless it has ended. Start is the position
-// of its command.
+// of its command. Its lane may have gone on to other turns, if the ending is what was lost.
 func (l Log) Abandon(ctx context.Context, start uint64, cause string) error {
-	state, err := l.foldTurn(ctx, start)
-	if err == nil {
-		_, err = l.From(state).Commit(ctx, abandoned(start, cause))
-	}
-	if errors.Is(err, events.ErrEnded) || errors.Is(err, stream.ErrNotFound) {
-		return nil
-	}
-	return err
-}
-
-// AbandonOvertaken is for a turn that has lost its ending, and whose agent has gone on to others.
-// Now is the state of the agent, which is idle.
-func (l Log) AbandonOvertaken(ctx context.Context, start uint64, now events.State) error {
-	then, err := l.foldTurn(ctx, start)
-	if errors.Is(err, events.ErrEnded) || errors.Is(err, stream.ErrNotFound) {
+	command, err := l.At(ctx, start)
+	if errors.Is(err, stream.ErrNotFound) {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	now.Turn = then.Turn
-	_, err = l.From(now).Try(ctx, abandoned(start, events.CauseLoss))
-	return err
-}
-
-func abandoned(start uint64, cause string) events.End {
-	return events.End{Lease: events.Lease{Start: start}, Status: eventsv1.Status_STATUS_FAILED, Error: cause}
-}
-
-// foldTurn gives the last state in which a turn ran, or [events.ErrEnded] if its ending is stored.
-func (l Log) foldTurn(ctx context.Context, start uint64) (events.State, error) {
-	command, err := l.At(ctx, start)
-	if err != nil {
-		return events.State{}, err
-	}
-	fold := l.FromCommand(command)
-	running, ended := fold.State, false
-	err = fold.CatchUp(ctx, func(record events.Record) {
-		if fold.Turn.Start == start {
-			running = fold.State
-		} else {
-			ended = record.Event.GetEnded() != nil
+	state := events.Begin(command)
+	lane, read := l.In(state.Lane), start
+	for {
+		head, err := lane.Head(ctx)
+		if err != nil {
+			return err
 		}
-	})
-	if ended {
-		return running, events.ErrEnded
+		for record, err := range lane.Read(ctx, read, head.Position) {
+			if err != nil {
+				return err
+			} else if state.Turn.Owns(record.Event) {
+				state = events.Apply(state, record)
+			}
+			if !state.Busy() {
+				return nil
+			}
+			state.Number = max(state.Number, record.Event.GetNumber())
+		}
+		ending := state
+		ending.Head, ending.Turn.Seq, read = head.Position, state.Turn.Seq+lostEvents, max(read, head.Position)
+		_, err = l.From(ending).try(ctx, events.End{Lease: events.Lease{Start: start}, Status: eventsv1.Status_STATUS_FAILED, Error: cause}, true)
+		if !errors.Is(err, stream.ErrConflict) {
+			return err
+		}
 	}
-	running.Turn.Seq += lostEvents
-	return running, err
 }

@@ -15,37 +15,58 @@ import (
 	"github.com/houston/houston/pkg/events/eventsv1"
 )
 
-// append stamps an event and stores it if head is still the head of the log. If it insists, it
-// sends a write of unknown outcome again until it knows or ctx ends.
-func (l Log) append(ctx context.Context, head uint64, event *eventsv1.Event, with []stream.Write, insist bool) (events.Record, error) {
-	event.OperationId, event.Time = ids.New(ids.Long), timestamppb.Now()
-	data, spilled, err := l.encode(ctx, event)
-	if err == nil && !isUrgent(event) {
-		err = l.Room.ForRunningWork(len(data))
+// Append stamps events and stores them, one after the other, if head is still the head of the lane.
+// Any other writes, to the same partition, are stored with them or not at all. It returns the first
+// event's position, and its errors are those of [stream.Stream.Append].
+func (l Log) Append(ctx context.Context, head uint64, batch []*eventsv1.Event, with ...stream.Write) (uint64, error) {
+	return l.append(ctx, head, batch, with, false)
+}
+
+// append, if it insists, sends a write of unknown outcome again until it knows or ctx ends.
+func (l Log) append(ctx context.Context, head uint64, batch []*eventsv1.Event, with []stream.Write, insist bool) (first uint64, err error) {
+	var spills []*eventsv1.Blob
+	defer func() {
+		if err != nil && !errors.Is(err, stream.ErrOutcomeUnknown) {
+			for _, spilled := range spills {
+				l.Blobs.Drop(ctx, spilled)
+			}
+		}
+	}()
+	writes := slices.Clip(with)
+	for i, event := range batch {
+		event.OperationId, event.Time = ids.New(ids.Long), timestamppb.Now()
+		data, spilled, err := l.encode(ctx, event)
+		if spilled != nil {
+			spills = append(spills, spilled)
+		}
+		if err == nil && !isUrgent(event) {
+			err = l.Room.ForRunningWork(len(data))
+		}
+		if err != nil {
+			return 0, err
+		}
+		writes = append(writes, stream.Write{
+			Subject:     l.Subject(events.KindOf(event).Class),
+			Guard:       l.Guard(),
+			Head:        head,
+			Continues:   i > 0,
+			OperationID: event.GetOperationId(),
+			Header:      headersOf(event),
+			Data:        data,
+		})
 	}
-	if err != nil {
-		l.Blobs.Drop(ctx, spilled)
-		return events.Record{}, err
-	}
-	writes := append(slices.Clip(with), stream.Write{
-		Subject:     l.Subject(events.KindOf(event).Class),
-		Guard:       l.Guard(),
-		Head:        head,
-		OperationID: event.GetOperationId(),
-		Header:      headersOf(event),
-		Data:        data,
-	})
-	position, err := l.Stream.Append(ctx, writes...)
+	last, err := l.Stream.Append(ctx, writes...)
 	for insist && errors.Is(err, stream.ErrOutcomeUnknown) && ctx.Err() == nil {
 		writes[0].Resent = true
-		position, err = l.Stream.Append(ctx, writes...)
+		last, err = l.Stream.Append(ctx, writes...)
 	}
-	if err == nil {
+	if err != nil {
+		return 0, err
+	}
+	for _, event := range batch {
 		l.reportEnding(ctx, event)
-	} else if !errors.Is(err, stream.ErrOutcomeUnknown) {
-		l.Blobs.Drop(ctx, spilled)
 	}
-	return events.Record{Position: position, Event: event}, err
+	return last - uint64(len(batch)-1), nil
 }
 
 // isUrgent is also true of the ending of a turn that failed or was canceled.

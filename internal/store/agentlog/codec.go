@@ -32,6 +32,9 @@ const (
 	headerMission = "Houston-Mission"
 	// headerPlace is the turn and the seq, as "2/17".
 	headerPlace = "Houston-Place"
+	// headerLane is on a command, and headerEntry on an event that takes an entry out of the queue.
+	headerLane  = "Houston-Lane"
+	headerEntry = "Houston-Entry"
 )
 
 // ErrUnencodable says that an event has a string that is not UTF-8.
@@ -87,8 +90,17 @@ func headersOf(event *eventsv1.Event) nats.Header {
 		header.Set(headerMission, event.GetMissionId())
 		header.Set(headerPlace, fmt.Sprintf("%d/%d", event.GetTurn(), event.GetSeq()))
 	}
+	if lane := event.GetStarted().GetLane(); lane != 0 {
+		header.Set(headerLane, strconv.FormatUint(uint64(lane), 10))
+	}
+	if entry, _ := events.Leaving(event); entry != 0 {
+		header.Set(headerEntry, strconv.FormatUint(entry, 10))
+	}
 	return header
 }
+
+// MissionOf is the id of a message's mission, or "", at no cost of decoding.
+func MissionOf(message stream.Message) string { return message.Header.Get(headerMission) }
 
 // Outline decodes a message of an agent's log without fetching what was spilled. It never fails:
 // a damaged payload gives an unreadable record, with what the headers tell.
@@ -109,10 +121,27 @@ func Outline(message stream.Message) events.Record {
 		// An index must still see the turn begin and end.
 		if kind := events.KindNamed(message.Header.Get(headerType)); kind.Class.Indexed() {
 			event.Body = kind.Blank().GetBody()
+			recoverPlaces(event, message.Header)
 		}
 	}
 	slog.Warn("an event is unreadable", "mission", event.GetMissionId(), "subject", message.Subject, "position", message.Position)
 	return unreadable(events.Record{Position: message.Position, Event: event})
+}
+
+// recoverPlaces gives a blank body its lane and its entry, without which neither would ever be freed.
+func recoverPlaces(event *eventsv1.Event, header nats.Header) {
+	lane, _ := strconv.ParseUint(header.Get(headerLane), 10, 32) // Zero stands for none.
+	entry, _ := strconv.ParseUint(header.Get(headerEntry), 10, 64)
+	switch body := event.GetBody().(type) {
+	case *eventsv1.Event_Started:
+		body.Started.Lane, body.Started.Entry = uint32(lane), entry
+	case *eventsv1.Event_Steered:
+		body.Steered.Entry = entry
+	case *eventsv1.Event_Ended:
+		body.Ended.Entry = entry
+	case *eventsv1.Event_Queued:
+		event.Turn, event.Seq = 0, 0
+	}
 }
 
 // unreadable marks a record, and makes an ending a failure, since its result is lost.

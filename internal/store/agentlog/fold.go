@@ -18,7 +18,7 @@ var errHeadGone = fmt.Errorf("%w: the agent's log ends before what was already r
 // deposedFor outlasts the 20 s in which a deposed leader may still answer.
 const deposedFor = 30 * time.Second
 
-// Fold is an agent's state as far as one reader or writer has come along the log. It begins at a
+// Fold is a lane's state as far as one reader or writer has come along it. It begins at a
 // command, which holds all that came before it, or at an index's state.
 type Fold struct {
 	events.State
@@ -26,24 +26,27 @@ type Fold struct {
 }
 
 // From begins at a state that the log once had.
-func (l Log) From(state events.State) *Fold { return &Fold{State: state, log: l} }
+func (l Log) From(state events.State) *Fold { return &Fold{State: state, log: l.In(state.Lane)} }
 
-// FromCommand begins where a turn does.
-func (l Log) FromCommand(command events.Record) *Fold {
-	return l.From(events.Apply(events.State{}, command))
-}
+// FromCommand begins where a turn does, in its lane.
+func (l Log) FromCommand(command events.Record) *Fold { return l.From(events.Begin(command)) }
 
 // CatchUp applies all that the leader has after the state, and shows each record to see, which
 // may be nil. It stops early at the end of the turn that was running, if one was.
 func (f *Fold) CatchUp(ctx context.Context, see func(events.Record)) error {
 	head, err := f.log.Head(ctx)
-	if err != nil {
+	turn := f.Turn.Start
+	switch {
+	case err != nil:
 		return err
-	} else if head.Position < f.Head {
+	case max(f.Head, head.Position) < turn:
+		// The turn has stored nothing yet, and its command's word on the head may be out of date.
+		f.Head = head.Position
+		return nil
+	case head.Position < f.Head:
 		return errHeadGone
 	}
-	turn := f.Turn.Start
-	for record, err := range f.log.Read(ctx, f.Head, head.Position) {
+	for record, err := range f.log.Read(ctx, max(f.Head, turn), head.Position) {
 		if err != nil {
 			return err
 		}
@@ -58,8 +61,8 @@ func (f *Fold) CatchUp(ctx context.Context, see func(events.Record)) error {
 	return nil
 }
 
-// SkipProgress moves an index's state to the head without reading what lies between, which a busy
-// turn would outrun. It returns [stream.ErrConflict] if that is more than progress.
+// SkipProgress moves an index's state of the inbox to the head without reading what lies between, which a
+// turn in lane 0 would outrun. It returns [stream.ErrConflict] if that is more than progress.
 func (f *Fold) SkipProgress(ctx context.Context) error {
 	head, err := f.log.Head(ctx)
 	if err != nil || head.Position <= f.Head {
@@ -79,21 +82,22 @@ func (f *Fold) SkipProgress(ctx context.Context) error {
 	return nil
 }
 
-// Try decides a command, appends its event and applies it. Any other writes, to the same partition,
-// are stored with it or not at all. Its errors are the rules' refusals and [stream.Stream.Append]'s.
-func (f *Fold) Try(ctx context.Context, command events.Command, with ...stream.Write) (events.Record, error) {
-	return f.try(ctx, command, with, false)
+// Try decides a command, appends its event and applies it. Its errors are the rules' refusals and
+// [stream.Stream.Append]'s.
+func (f *Fold) Try(ctx context.Context, command events.Command) (events.Record, error) {
+	return f.try(ctx, command, false)
 }
 
-func (f *Fold) try(ctx context.Context, command events.Command, with []stream.Write, insist bool) (events.Record, error) {
+func (f *Fold) try(ctx context.Context, command events.Command, insist bool) (events.Record, error) {
 	event, err := events.Decide(f.State, command)
 	if err != nil {
 		return events.Record{}, err
 	}
-	record, err := f.log.append(ctx, f.Head, event, with, insist)
+	position, err := f.log.append(ctx, f.Head, []*eventsv1.Event{event}, nil, insist)
 	if err != nil {
 		return events.Record{}, err
 	}
+	record := events.Record{Position: position, Event: event}
 	f.State = events.Apply(f.State, record)
 	return record, nil
 }
@@ -103,7 +107,7 @@ func (f *Fold) try(ctx context.Context, command events.Command, with []stream.Wr
 // It does not wait for a head that is gone: its caller would keep a job whose position is now another's.
 func (f *Fold) Commit(ctx context.Context, command events.Command) (events.Record, error) {
 	for gone := (time.Time{}); ; {
-		record, err := f.try(ctx, command, nil, true)
+		record, err := f.try(ctx, command, true)
 		if err == nil {
 			return record, nil
 		}

@@ -34,9 +34,9 @@ func Follow(ctx context.Context, s *stream.Stream, partition int, from stream.St
 	return s.Follow(ctx, from, subjects, vouch, apply)
 }
 
-// Anchor asks the leader for the position of the agent's last event that is not progress, or 0
-// if it has none. An index that has reached it knows all that was acknowledged about the agent.
-// With "*" as the agent's ID, it does so for all the organization's agents in the partition.
+// Anchor asks the leader for the position of the inbox's last event that is not progress, or 0 if it
+// has none. An index that has reached it knows all that was acknowledged about the agent, but for
+// the endings of running turns. With "*" as the agent's ID, it does so for all the organization's agents.
 func (l Log) Anchor(ctx context.Context) (uint64, error) {
 	last := func(subject string) (stream.Message, error) {
 		return stream.UnlessNotFound(l.Stream.LastUnconfirmed(ctx, subject)) // The index confirms it.
@@ -65,7 +65,7 @@ func (l Log) Anchor(ctx context.Context) (uint64, error) {
 // liveBacklog is how many events may wait for a listener. More are dropped, and read later.
 const liveBacklog = 128
 
-// Live carries an agent's events as they are stored. It costs the server no consumer, and may
+// Live carries a lane's events as they are stored. It costs the server no consumer, and may
 // lose or reorder events: check [stream.Message.Follows], and fill gaps from the log.
 type Live struct {
 	// C yields messages for [Live.Stored].
@@ -75,7 +75,7 @@ type Live struct {
 	subscription *nats.Subscription
 }
 
-// Listen subscribes to the agent's events.
+// Listen subscribes to the lane's events.
 func (l Log) Listen() (*Live, error) {
 	messages := make(chan *nats.Msg, liveBacklog)
 	subscription, err := l.Stream.Conn.ChanSubscribe(layout.LivePrefix+strings.TrimPrefix(l.Guard(), events.SubjectPrefix), messages)

@@ -24,8 +24,11 @@ const (
 	small = 256 << 10
 )
 
-// WorkspaceOwner owns the blobs that outlive any mission.
+// WorkspaceOwner owns the blobs of the agent's own files.
 const WorkspaceOwner = "workspace"
+
+// ScopePrefix and a scope's key make the owner of that scope's files.
+const ScopePrefix = "scope-"
 
 // ErrLost says that a chunk is gone, or is not what was written.
 var ErrLost = errors.New("a stored blob is missing or damaged")
@@ -36,7 +39,7 @@ type Store struct {
 	Room   *room.Keeper
 }
 
-// Put stores bytes for an owner: a mission's id, or [WorkspaceOwner]. Until an event names
+// Put stores bytes for an owner: a mission's id, or a [Workspace.Owner]. Until an event names
 // the blob it means nothing, so every failure is [stream.ErrUnavailable].
 func (s Store) Put(ctx context.Context, agent events.Agent, owner string, data []byte) (*eventsv1.Blob, error) {
 	if err := s.Room.ForRunningWork(len(data)); err != nil && len(data) > small {
@@ -84,7 +87,7 @@ func Subject(agent events.Agent, owner string) string {
 	return layout.BlobPrefix + agent.Org + "." + agent.ID + "." + owner
 }
 
-// WorkspaceOwners lists the agents that have stored files. It does not know their partitions.
+// WorkspaceOwners lists the agents that have stored files of their own. It does not know their partitions.
 func (s Store) WorkspaceOwners(ctx context.Context) ([]events.Agent, error) {
 	subjects, err := s.Chunks.Subjects(ctx, Subject(events.Agent{Org: "*", ID: "*"}, WorkspaceOwner))
 	agents := make([]events.Agent, len(subjects))
@@ -95,15 +98,24 @@ func (s Store) WorkspaceOwners(ctx context.Context) ([]events.Agent, error) {
 	return agents, err
 }
 
-// Workspace is the blobs of one agent's files.
+// Workspace is the blobs of one scope's files or, with no scope's key, of an agent's own.
 type Workspace struct {
 	Store Store
 	Agent events.Agent
+	Scope string
 }
 
-// PutBlob is [Store.Put] for the [WorkspaceOwner].
+// Owner is the last token of the subject on which the files are stored.
+func (w Workspace) Owner() string {
+	if w.Scope == "" {
+		return WorkspaceOwner
+	}
+	return ScopePrefix + w.Scope
+}
+
+// PutBlob is [Store.Put] for the [Workspace.Owner].
 func (w Workspace) PutBlob(ctx context.Context, data []byte) (*eventsv1.Blob, error) {
-	return w.Store.Put(ctx, w.Agent, WorkspaceOwner, data)
+	return w.Store.Put(ctx, w.Agent, w.Owner(), data)
 }
 
 // GetBlob is [Store.Get].

@@ -99,10 +99,10 @@ func (s sighting) cover(ctx context.Context, unreadable []uint64) error {
 			continue
 		}
 		write := stream.Write{Subject: subject, Guard: subject, Data: []byte("{}")}
-		if agent, _, _ := events.ParseSubject(subject); s.Name == layout.ControlStream {
+		if agent, lane, _, _ := events.ParseLaneSubject(subject); s.Name == layout.ControlStream {
 			write.Guard = layout.ControlSubjects
 		} else if strings.HasPrefix(subject, events.SubjectPrefix) {
-			write.Subject, write.Guard = agent.Subject(events.ClassProgress), agent.Guard()
+			write.Subject, write.Guard = agent.LaneSubject(lane, events.ClassProgress), agent.LaneGuard(lane)
 		}
 		// Only the server knows which position it is, and the guard asks it.
 		for _, write.Head = range unreadable {

@@ -19,12 +19,16 @@ const (
 	cancelTimeout = 2 * time.Second
 )
 
-// Question is a cancel if it has a CancelID. Otherwise it asks whether Attempt is being executed.
+// Question is a cancel if it has a CancelID, and a nudge if it has Steers. Otherwise it asks whether Attempt is being executed.
 type Question struct {
 	Attempt      uint32 `json:"attempt,omitempty"`
 	CancelID     string `json:"cancelId,omitempty"`
 	UserID       string `json:"userId,omitempty"`
 	CredentialID string `json:"credentialId,omitempty"`
+	// Interrupt says that the cancel makes way for another turn.
+	Interrupt bool `json:"interrupt,omitempty"`
+	// Steers are the positions of the entries that wait for the turn to read them.
+	Steers []uint64 `json:"steers,omitempty"`
 }
 
 // Subject is where the holder of a turn listens. Start is the position of the turn's command.
@@ -56,6 +60,11 @@ func Answers(ctx context.Context, conn *nats.Conn, agent events.Agent, lease eve
 func Cancel(ctx context.Context, conn *nats.Conn, agent events.Agent, start uint64, cancel Question) bool {
 	_, err := ask(ctx, conn, Subject(agent, start), cancel, cancelTimeout)
 	return !errors.Is(err, nats.ErrNoResponders)
+}
+
+// Nudge tells the holder of the entries that it is to read, and waits a while for it to have heard.
+func Nudge(ctx context.Context, conn *nats.Conn, agent events.Agent, start uint64, entries []uint64) {
+	_, _ = ask(ctx, conn, Subject(agent, start), Question{Steers: entries}, aliveTimeout) // Unread, they become turns.
 }
 
 func ask(ctx context.Context, conn *nats.Conn, subject string, question Question, timeout time.Duration) (answer string, err error) {

@@ -140,33 +140,52 @@ func PendingErasures(queues []QueueStatus) (pending uint64) {
 // surveyors is how many agents are looked at together.
 const surveyors = 16
 
-// Running finds every turn that has not ended, oldest first. It needs no index, and reads a few
-// messages for each agent.
-func Running(ctx context.Context, l *store.Log) ([]agentlog.Running, error) {
-	var agents []events.Agent
+// Queue is an agent that is paused, or for which entries wait.
+type Queue struct {
+	Agent events.Agent
+	*eventsv1.Backlog
+}
+
+// Work finds every turn that has not ended, oldest first, and every agent's queue. It needs no
+// index, and reads a few messages for each agent and each turn.
+func Work(ctx context.Context, l *store.Log) (running []agentlog.Running, queues []Queue, err error) {
+	agents, err := inboxes(ctx, l)
+	if err != nil {
+		return nil, nil, err
+	}
+	found := make([]agentlog.Work, len(agents))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(surveyors)
+	for i, agent := range agents {
+		group.Go(func() (err error) {
+			found[i], err = l.Agent(agent).Work(ctx)
+			return err
+		})
+	}
+	err = group.Wait()
+	for i, work := range found {
+		if running = append(running, work.Running...); work.Backlog.GetWaiting() > 0 || work.Backlog.GetPaused() {
+			queues = append(queues, Queue{Agent: agents[i], Backlog: work.Backlog})
+		}
+	}
+	slices.SortFunc(running, func(a, b agentlog.Running) int { return a.Since.Compare(b.Since) })
+	return running, queues, err
+}
+
+// inboxes lists the agents that have had a turn or an entry.
+func inboxes(ctx context.Context, l *store.Log) (agents []events.Agent, err error) {
 	for partition := range l.Partitions() {
 		subjects, err := stream.Retried(ctx, "list the agents of "+layout.PartitionStream(partition), func(ctx context.Context) ([]string, error) {
-			return l.Partition(partition).Subjects(ctx, events.ClassSubject(partition, events.ClassCommand))
+			return l.Partition(partition).Subjects(ctx, events.ClassSubject(partition, "*"))
 		})
 		if err != nil {
 			return nil, err
 		}
 		for _, subject := range subjects {
-			agent, _, _ := events.ParseSubject(subject)
-			agents = append(agents, agent)
+			if agent, lane, class, _ := events.ParseLaneSubject(subject); lane == 0 && class.Indexed() {
+				agents = append(agents, agent)
+			}
 		}
 	}
-	turns := make([]agentlog.Running, len(agents))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(surveyors)
-	for i, agent := range agents {
-		group.Go(func() (err error) {
-			turns[i], err = l.Agent(agent).Running(ctx)
-			return err
-		})
-	}
-	err := group.Wait()
-	turns = slices.DeleteFunc(turns, func(turn agentlog.Running) bool { return turn.Start == 0 })
-	slices.SortFunc(turns, func(a, b agentlog.Running) int { return a.Since.Compare(b.Since) })
-	return turns, err
+	return slices.Compact(agents), nil
 }

@@ -43,6 +43,9 @@ func reachedNoStream(err error) bool {
 func (s *Stream) outcome(ctx context.Context, writes []Write) (uint64, error) {
 	var unfollowed []Write
 	for i, write := range slices.Backward(writes) {
+		if write.Continues {
+			continue
+		}
 		next, err := s.Next(ctx, write.Guard, write.Head)
 		switch {
 		case errors.Is(err, ErrNotFound):
@@ -55,6 +58,13 @@ func (s *Stream) outcome(ctx context.Context, writes []Write) (uint64, error) {
 			return 0, ErrConflict
 		case i == len(writes)-1:
 			return next.Position, nil
+		case writes[i+1].Continues:
+			// A batch has consecutive positions, unless it was torn.
+			last, err := s.AtConfirmed(ctx, next.Position+uint64(len(writes)-1-i))
+			if err != nil || last.OperationID() != writes[len(writes)-1].OperationID {
+				return 0, ErrOutcomeUnknown
+			}
+			return last.Position, nil
 		}
 	}
 	for _, write := range unfollowed {

@@ -33,6 +33,9 @@ type Write struct {
 	OperationID string
 	Header      nats.Header
 	Data        []byte
+	// Continues says that it is stored right after the write before it, whose guard and head it has.
+	// The guard must have a wildcard, and only the last of an Append's guards may be continued.
+	Continues bool
 	// Resent says that an earlier Append of this write ended in [ErrOutcomeUnknown].
 	Resent bool
 }
@@ -54,7 +57,7 @@ func (s *Stream) append(ctx context.Context, writes []Write) (uint64, error) {
 	for i, write := range writes {
 		inDoubt = inDoubt || write.Resent
 		for _, earlier := range writes[:i] {
-			if earlier.Guard == write.Guard {
+			if earlier.Guard == write.Guard && !write.Continues {
 				return 0, errSameGuard
 			}
 		}

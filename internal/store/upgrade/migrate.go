@@ -93,7 +93,7 @@ func (u upgrade) awaitHolders(ctx context.Context) error {
 		limit = min(limit, time.Until(deadline)/2)
 	}
 	giveUp := time.Now().Add(limit)
-	running, err := status.Running(ctx, u.Log)
+	running, _, err := status.Work(ctx, u.Log)
 	for _, turn := range running {
 		for told := false; turn.Holder != "" && time.Now().Before(giveUp); told = true {
 			if !holder.Answers(ctx, u.Conn, turn.Agent, events.Lease{Start: turn.Start, Attempt: turn.Attempt}) {

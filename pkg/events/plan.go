@@ -1,0 +1,245 @@
+package events
+
+import (
+	"errors"
+	"iter"
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/houston/houston/pkg/events/eventsv1"
+)
+
+var (
+	// ErrQueueFull says that [MaxWaiting] entries wait already.
+	ErrQueueFull = errors.New("the queue is full")
+	// ErrNextPlan says that a command depends on an event of this plan, which has no position yet.
+	ErrNextPlan = errors.New("this must wait until the plan is stored")
+)
+
+// Inbox is an agent's work, as a reader knows it who has the log up to some position.
+//
+// Only the inbox's own events take a lane or a scope, and a lane's events only free them. So a
+// reader that has the inbox's head may lack lanes' events, and still decide nothing unsafe.
+type Inbox struct {
+	State
+	Paused bool
+	// Waiting counts the entries, and Oldest is when the first of them was accepted.
+	Waiting int
+	Oldest  time.Time
+	// Running is oldest first.
+	Running []Running
+	// LaneHeads has the position of each lane's last ending, by its number.
+	LaneHeads []uint64
+}
+
+// Running is a turn that has a lane and no ending.
+type Running struct {
+	// Start is the position of its command, or 0 while that is only planned.
+	Start     uint64
+	Lane      uint32
+	MissionID string
+	// Scope is the scope's key.
+	Scope string
+}
+
+// RunningIn finds the turn that a scope runs.
+func (in Inbox) RunningIn(scope string) (Running, bool) {
+	if i := slices.IndexFunc(in.Running, func(turn Running) bool { return turn.Scope == scope }); i >= 0 {
+		return in.Running[i], true
+	}
+	return Running{}, false
+}
+
+// Queue is the entries that wait.
+type Queue interface {
+	// Heads gives each scope's first entry, in the queue's order.
+	Heads() iter.Seq[Entry]
+	// Waits reports whether a scope has an entry.
+	Waits(scope string) bool
+}
+
+// Plan is the inbox's next atomic batch. It alone decides the order of turns, how many run, and
+// that a scope runs one at a time. Each event holds if those before it do, so a batch may be torn.
+type Plan struct {
+	// Inbox is as the events so far leave it, but for its head.
+	Inbox
+	Events []*eventsv1.Event
+
+	queue       Queue
+	concurrency int
+	// lanes are those in use, and scopes those that run a turn or got an entry in this plan.
+	lanes  map[uint32]bool
+	scopes map[string]bool
+	// changed are the missions that have an event in this plan.
+	changed map[string]bool
+	// spare is the room that no entry is due for, or -1 if that must be counted again.
+	spare int
+}
+
+// NewPlan begins an empty plan.
+func NewPlan(inbox Inbox, queue Queue, concurrency int) *Plan {
+	p := &Plan{Inbox: inbox, queue: queue, concurrency: concurrency, lanes: map[uint32]bool{}, scopes: map[string]bool{}, changed: map[string]bool{}, spare: -1}
+	p.Running = slices.Clip(p.Running)
+	for _, turn := range p.Running {
+		p.lanes[turn.Lane], p.scopes[turn.Scope] = true, true
+	}
+	return p
+}
+
+// Changes reports whether the plan has an event of a mission, and so outdates what a reader knows of it.
+func (p *Plan) Changes(missionID string) bool { return p.changed[missionID] }
+
+func (p *Plan) room() int {
+	if p.Paused || p.Busy() {
+		return 0
+	}
+	return max(p.concurrency-len(p.Running), 0)
+}
+
+// Due lists the entries that are to start now, in order. A scope that runs a turn holds up no other.
+func (p *Plan) Due() (due []Entry) {
+	room := p.room()
+	if room == 0 || p.Waiting == 0 {
+		return nil
+	}
+	for entry := range p.queue.Heads() {
+		if p.scopes[entry.Scope] {
+			continue
+		}
+		if due = append(due, entry); len(due) == room {
+			break
+		}
+	}
+	return due
+}
+
+// Free reports whether a new turn of a scope can start at once, and would overtake nothing.
+func (p *Plan) Free(scope string) bool {
+	if p.spare < 0 {
+		p.spare = p.room() - len(p.Due())
+	}
+	return p.spare > 0 && !p.scopes[scope] && (p.Waiting == 0 || !p.queue.Waits(scope))
+}
+
+// Start gives the lowest free lane to a turn whose entry is [Plan.Due], or whose scope is [Plan.Free].
+func (p *Plan) Start(command Start) error {
+	scope, queued := command.Started.GetMission().GetScopeKey(), command.Started.GetEntry() != 0
+	if p.room() == 0 || p.scopes[scope] || (!queued && !p.Free(scope)) {
+		return ErrBusy
+	}
+	lane := uint32(1)
+	for p.lanes[lane] {
+		lane++
+	}
+	command.Started = proto.CloneOf(command.Started)
+	if command.Started.Lane = lane; int(lane) < len(p.LaneHeads) {
+		command.Started.LaneHead = p.LaneHeads[lane]
+	}
+	return p.add(command, func() {
+		p.lanes[lane], p.scopes[scope] = true, true
+		p.Running = append(p.Running, Running{Lane: lane, MissionID: command.MissionID, Scope: scope})
+		if queued {
+			p.Waiting--
+		} else {
+			p.spare--
+		}
+	})
+}
+
+// Manner is how a request that cannot start at once goes into the queue.
+type Manner int
+
+// The manners of entering the queue.
+const (
+	// AtBack waits its turn.
+	AtBack Manner = iota
+	// Interrupting goes to the front, and cancels the scope's running turn.
+	Interrupting
+	// Steering is read by its mission's running turn, or else comes next. With no such turn, it goes to the back.
+	Steering
+)
+
+// Enqueue adds an entry, which is accepted at a time.
+func (p *Plan) Enqueue(command Enqueue, manner Manner, now time.Time) error {
+	scope := command.Queued.GetMission().GetScopeKey()
+	running, runs := p.RunningIn(scope)
+	command.Queued = proto.CloneOf(command.Queued)
+	switch queued := command.Queued; {
+	case p.Waiting >= MaxWaiting:
+		return ErrQueueFull
+	case manner == AtBack:
+	case runs && running.Start == 0:
+		return ErrNextPlan
+	case manner == Interrupting:
+		queued.Front, queued.Interrupts = true, running.Start
+	case runs && running.MissionID == command.MissionID:
+		queued.Front, queued.Steers = true, running.Start
+	}
+	return p.add(command, func() {
+		if p.scopes[scope], p.spare = true, -1; p.Waiting == 0 {
+			p.Oldest = now
+		}
+		p.Waiting++
+	})
+}
+
+// Withdraw adds the ending of a mission that runs no turn. So many entries leave the queue with it.
+func (p *Plan) Withdraw(command Withdraw, entries int) error {
+	return p.add(command, func() { p.Waiting -= entries })
+}
+
+// Erase adds an erasure of missions that run no turn. So many entries leave the queue with it.
+func (p *Plan) Erase(command Erase, entries int) error {
+	if command.Erased.GetRemoved() && len(p.Running) > 0 {
+		return ErrBusy
+	}
+	return p.add(command, func() { p.Waiting -= entries })
+}
+
+// SetQueue adds a pause or a resumption.
+func (p *Plan) SetQueue(command SetQueue) error {
+	return p.add(command, func() { p.Paused, p.spare = command.Paused, -1 })
+}
+
+// SetWorkspace adds a change of the agent's own files.
+func (p *Plan) SetWorkspace(command SetWorkspace) error { return p.add(command, func() {}) }
+
+// SetScope adds a scope's files, unless a turn of the scope may change them.
+func (p *Plan) SetScope(command SetScope) error {
+	if _, runs := p.RunningIn(command.Scope); runs {
+		return ErrBusy
+	}
+	return p.add(command, func() {})
+}
+
+// add decides a command and, unless that refuses it, makes its change and states the backlog after it.
+func (p *Plan) add(command Command, change func()) error {
+	event, err := Decide(p.State, command)
+	if err != nil {
+		return err
+	}
+	event.Backlog = &eventsv1.Backlog{Behind: uint32(len(p.Events))}
+	if len(p.Events) == 0 {
+		for i, turn := range p.Running {
+			if i == 0 {
+				event.Backlog.FirstRunning = turn.Start
+			} else {
+				event.Backlog.MoreRunning = append(event.Backlog.MoreRunning, uint32(turn.Start-p.Running[i-1].Start))
+			}
+		}
+	}
+	change()
+	if event.Backlog.Paused, event.Backlog.Waiting = p.Paused, uint32(max(p.Waiting, 0)); p.Waiting > 0 {
+		event.Backlog.Oldest = timestamppb.New(p.Oldest)
+	}
+	p.State, p.Events = Apply(p.State, Record{Position: p.Head, Event: event}), append(p.Events, event)
+	for _, missionID := range []string{event.GetMissionId(), event.GetErased().GetMissionId()} {
+		if missionID != "" {
+			p.changed[missionID] = true
+		}
+	}
+	return nil
+}
