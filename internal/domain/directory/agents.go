@@ -150,7 +150,7 @@ func (s *state) managed(caller Caller, id string) (*controlv1.Agent, error) {
 func (s *state) define(record *controlv1.Agent, given Definition, known listings) error {
 	var f form
 	clean, before := f.definition(given), record.GetSettings()
-	if f.err != nil {
+	if f.scheduling(clean.Settings, given.Settings, before); f.err != nil {
 		return f.err
 	}
 	if clean.Settings.GetProgram() != "" {

@@ -51,6 +51,7 @@ func founding(credentials Credentials, partitions int) *controlv1.Event {
 	user.Operator = true
 	user.Credentials = append(user.Credentials, newCredential("first key", credentials.APIKey))
 	starter := func(name, description string, settings *eventsv1.Settings) *controlv1.Agent {
+		new(form).scheduling(settings, nil, nil)
 		return &controlv1.Agent{
 			OrgId: org.GetId(), Id: ids.New(ids.Short), Partition: org.GetPartition(), CreatedAt: org.GetCreatedAt(),
 			Name: name, Description: description, Settings: settings, Assignees: []string{user.GetId()},

@@ -102,7 +102,7 @@ func (d *Directory) commit(ctx context.Context, decide func(*state) (*controlv1.
 		switch err := appendEvent(ctx, d.log.Control, head, event); {
 		case err == nil:
 			// Act on the change before answering. It is stored even if that fails.
-			_ = d.readFresh(ctx, func(*state) error { return nil })
+			_ = d.Confirm(ctx)
 			return nil
 		case !errors.Is(err, stream.ErrConflict):
 			return err

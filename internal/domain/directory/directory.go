@@ -80,6 +80,11 @@ func (d *Directory) Ready() error {
 	return d.read(func(*state) error { return nil })
 }
 
+// Confirm returns once the copy has all that was acknowledged before the call.
+func (d *Directory) Confirm(ctx context.Context) error {
+	return d.readFresh(ctx, func(*state) error { return nil })
+}
+
 // read shows the copy, if it is trusted.
 func (d *Directory) read(look func(*state) error) error {
 	d.mu.RLock()

@@ -29,6 +29,7 @@ func (d *Directory) Resolve(ctx context.Context, agent Agent, model, effort stri
 func (s *state) resolve(agent Agent, model, effort string) (*eventsv1.Settings, error) {
 	settings := &eventsv1.Settings{}
 	proto.Merge(settings, agent.Settings)
+	settings.Concurrency, settings.WhenBusy, settings.Workspace = 0, "", "" // They are no concern of a turn's.
 	if advice := s.closedTo(agent.Log.Org, settings); advice != "" {
 		return nil, refusal.NoProvider(advice)
 	}

@@ -150,7 +150,7 @@ func (s *state) putAgent(agent *controlv1.Agent) {
 		s.created++
 		ranked.rank = s.created
 	}
-	ranked.Agent = agent
+	ranked.Agent = upgraded(agent)
 	s.agents[agent.GetOrgId()][agent.GetId()] = ranked
 }
 
