@@ -13,13 +13,13 @@ import (
 )
 
 const (
-	format = 1
+	format = 2
 	// maxDifference is how many entries a manifest holds before they go into a new base.
 	// Near the square root of twice MaxFiles, it makes a full workspace's changes cheapest.
 	maxDifference = 128
 )
 
-// version is a stored manifest, read.
+// version is a stored manifest, read. Its files include the entries that are gone.
 type version struct {
 	files     listing
 	base      *eventsv1.Blob
@@ -40,12 +40,7 @@ func readVersion(ctx context.Context, blobs Blobs, blob *eventsv1.Blob) (*versio
 		v.baseFiles[file.GetPath()] = file
 	}
 	v.files = maps.Clone(v.baseFiles)
-	for _, name := range manifest.GetRemoved() {
-		delete(v.files, name)
-	}
-	for _, file := range manifest.GetFiles() {
-		v.files[file.GetPath()] = file
-	}
+	v.files.change(manifest.GetFiles(), manifest.GetRemoved())
 	return v, nil
 }
 
@@ -73,9 +68,9 @@ func readManifest(ctx context.Context, blobs Blobs, blob *eventsv1.Blob) (*works
 	return manifest, nil
 }
 
-// next stores the version that has these files.
+// next stores the version that has these files, and keeps the listing.
 func (v *version) next(ctx context.Context, blobs Blobs, files listing) (*version, *eventsv1.Blob, error) {
-	next := &version{files: maps.Clone(files), base: v.base, baseFiles: v.baseFiles}
+	next := &version{files: files, base: v.base, baseFiles: v.baseFiles}
 	written, removed := files.since(v.baseFiles)
 	if len(written)+len(removed) <= maxDifference {
 		blob, err := writeManifest(ctx, blobs, &workspacev1.Manifest{Base: v.base, Files: files.pick(written), Removed: removed})

@@ -21,7 +21,7 @@ type AddFunc func(name string, size int64, mode fs.FileMode, content io.Reader) 
 // After any error the workspace is as it was. Fill must not use the workspace.
 func (w *Workspace) Replace(ctx context.Context, fill func(AddFunc) error) error {
 	return w.with(ctx, func(old *tree) error {
-		next := newTree(nil)
+		next := old.successor()
 		stores, ctx := errgroup.WithContext(ctx)
 		stores.SetLimit(storing)
 		err := fill(func(name string, size int64, mode fs.FileMode, content io.Reader) error {
@@ -39,7 +39,7 @@ func (w *Workspace) Replace(ctx context.Context, fill func(AddFunc) error) error
 			if _, err := io.ReadFull(content, data); err != nil {
 				return fmt.Errorf("reading %q: %w", name, err)
 			}
-			if file := newFile(name, data, mode&0o100 != 0); alike(file, old.files[name]) {
+			if file := w.newFile(name, data, mode&0o100 != 0); alike(file, old.files[name]) {
 				next.put(old.files[name])
 			} else {
 				next.put(file)

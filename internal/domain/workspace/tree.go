@@ -2,8 +2,8 @@ package workspace
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
-	"maps"
 	"path"
 	"slices"
 
@@ -30,33 +30,64 @@ func (l listing) since(earlier listing) (written, removed []string) {
 	return written, removed
 }
 
+func (l listing) change(written []*workspacev1.File, removed []string) {
+	for _, name := range removed {
+		delete(l, name)
+	}
+	for _, file := range written {
+		l[file.GetPath()] = file
+	}
+}
+
+// exists is false for no entry, and for one that is gone.
+func exists(file *workspacev1.File) bool { return file != nil && !file.GetGone() }
+
 func alike(a, b *workspacev1.File) bool {
 	return bytes.Equal(a.GetSha256(), b.GetSha256()) && a.GetExecutable() == b.GetExecutable()
 }
 
 func sizeOf(file *workspacev1.File) int64 { return int64(file.GetContent().GetSize()) }
 
-// tree is a listing that a file system could hold, within the limits.
+// tree is a listing that a file system could hold. It admits nothing that goes over the limits,
+// but two layers may be over them from the start.
 type tree struct {
 	files listing
 	// folders counts the files below each.
 	folders map[string]int
 	size    int64
+	// formerFiles and formerSize are those of the tree that this one replaces. It may be as large.
+	formerFiles int
+	formerSize  int64
 }
 
-func newTree(files listing) *tree {
-	t := &tree{files: make(listing, len(files)), folders: map[string]int{}}
-	for file := range maps.Values(files) {
-		t.put(file)
-	}
-	return t
+func newTree(capacity int) *tree {
+	return &tree{files: make(listing, capacity), folders: map[string]int{}}
+}
+
+// successor returns an empty tree that is to replace this one.
+func (t *tree) successor() *tree {
+	next := newTree(len(t.files))
+	next.formerFiles, next.formerSize = len(t.files), t.size
+	return next
 }
 
 // admit says why a file cannot be put.
 func (t *tree) admit(name string, size int64) error {
-	if err := CheckSize(name, size); err != nil {
+	if err := cmp.Or(CheckSize(name, size), t.clash(name)); err != nil {
 		return err
 	}
+	old := t.files[name]
+	if old == nil && len(t.files) >= max(MaxFiles, t.formerFiles) {
+		return fmt.Errorf("%q would go %w of %d files: delete some", name, ErrLimit, MaxFiles)
+	}
+	if t.size-sizeOf(old)+size > max(MaxTotalSize, t.formerSize, t.size) {
+		return fmt.Errorf("%q would go %w of %d MiB in all: delete some files", name, ErrLimit, MaxTotalSize>>20)
+	}
+	return nil
+}
+
+// clash says why no file can have this path.
+func (t *tree) clash(name string) error {
 	if t.folders[name] > 0 {
 		return fmt.Errorf("%w: %q is a folder", ErrClash, name)
 	}
@@ -64,13 +95,6 @@ func (t *tree) admit(name string, size int64) error {
 		if t.files[folder] != nil {
 			return fmt.Errorf("%w: %q is a file", ErrClash, folder)
 		}
-	}
-	old := t.files[name]
-	if old == nil && len(t.files) >= MaxFiles {
-		return fmt.Errorf("%q would go %w of %d files: delete some", name, ErrLimit, MaxFiles)
-	}
-	if t.size-sizeOf(old)+size > MaxTotalSize {
-		return fmt.Errorf("%q would go %w of %d MiB in all: delete some files", name, ErrLimit, MaxTotalSize>>20)
 	}
 	return nil
 }

@@ -8,13 +8,14 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/houston/houston/internal/gen/workspacev1"
+	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
 )
 
-// Resume opens a turn's workspace as its earlier attempts left it. Unlike [At], it knows which
+// Resume opens a turn's workspace as its earlier attempts left it. Unlike [Over], it knows which
 // files the mission lists already, and so keeps the whole list within [MaxListed].
 func Resume(blobs Blobs, command *eventsv1.Started, recorded []*eventsv1.Event) *Workspace {
-	w := At(blobs, Current(command, recorded))
+	w := Over(blobs, layersOf(command, Current(command, recorded)))
 	w.recall(command.GetMission().GetFiles())
 	for _, event := range recorded {
 		w.recall(changesOf(event))
@@ -22,7 +23,16 @@ func Resume(blobs Blobs, command *eventsv1.Started, recorded []*eventsv1.Event) 
 	return w
 }
 
-// Current returns the manifest after what a turn's earlier attempts recorded.
+// Begun opens the files that a turn began with.
+func Begun(blobs Blobs, command *eventsv1.Started) *Workspace {
+	return Over(blobs, layersOf(command, command.GetWorkspace()))
+}
+
+func layersOf(command *eventsv1.Started, scope *eventsv1.Blob) Layers {
+	return Layers{Own: command.GetOwnFiles(), Scope: scope, Shared: command.GetMission().GetScopeKey() == events.SharedScope}
+}
+
+// Current returns the scope's manifest after what a turn's earlier attempts recorded.
 func Current(command *eventsv1.Started, recorded []*eventsv1.Event) *eventsv1.Blob {
 	for _, event := range slices.Backward(recorded) {
 		if manifest := changesOf(event).GetWorkspace(); manifest != nil {

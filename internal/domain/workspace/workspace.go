@@ -1,4 +1,5 @@
-// Package workspace keeps an agent's files as immutable blobs under a manifest.
+// Package workspace keeps an agent's files as immutable blobs under manifests: one of the agent's
+// own files, which people change, and over it one for each scope, which turns change.
 //
 // Changes are staged, and Commit stores a new manifest for them. They happen only when the event
 // that names that manifest is appended, so a crash before then has changed nothing.
@@ -43,22 +44,28 @@ func (f File) Mode() fs.FileMode {
 
 // Workspace is one writer's view of an agent's files. It is safe for concurrent use.
 type Workspace struct {
-	blobs    Blobs
-	manifest *eventsv1.Blob
+	blobs  Blobs
+	layers Layers
+	// amendment is set if the changes are a person's, and so go to the own files.
+	amendment *Amendment
 
 	mu sync.Mutex
-	// stored is the last manifest, and staged the files now. Both are nil until first needed.
-	stored *version
-	staged *tree
-	dirty  bool
+	// stored is the last manifests, committed the files that they show, and staged the files now.
+	// All are nil until first needed.
+	stored    *stack
+	committed listing
+	staged    *tree
+	// clashes says that an own file is hidden only by a clash, which a commit may end.
+	clashes bool
+	dirty   bool
 	// listed is the paths that commits have named.
 	listed map[string]bool
 }
 
-// At returns the workspace that a manifest describes; with none it is empty.
+// At returns the files of one manifest alone; with none it is empty.
 // It reads nothing until a file is asked for. A turn should use [Resume].
 func At(blobs Blobs, manifest *eventsv1.Blob) *Workspace {
-	return &Workspace{blobs: blobs, manifest: manifest, listed: map[string]bool{}}
+	return Over(blobs, Layers{Scope: manifest})
 }
 
 // with calls use on the staged files, under the lock.
@@ -66,11 +73,19 @@ func (w *Workspace) with(ctx context.Context, use func(*tree) error) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.stored == nil {
-		stored, err := readVersion(ctx, w.blobs, w.manifest)
+		stored, err := readStack(ctx, w.blobs, w.layers)
 		if err != nil {
 			return err
 		}
-		w.stored, w.staged = stored, newTree(stored.files)
+		w.stored = stored
+	}
+	if w.staged == nil {
+		shown := *w.stored
+		if w.amendment != nil && !w.amendment.Shown {
+			shown.scope = &version{}
+		}
+		w.staged, w.clashes = shown.merge()
+		w.committed = maps.Clone(w.staged.files)
 	}
 	return use(w.staged)
 }
@@ -148,11 +163,14 @@ func (w *Workspace) Write(ctx context.Context, name string, data []byte) error {
 			return err
 		}
 		old := t.files[name]
-		file := newFile(name, data, old.GetExecutable())
-		if alike(file, old) {
+		file := w.newFile(name, data, old.GetExecutable())
+		if alike(file, old) && !w.contested(name) {
 			return nil
 		}
-		if err := w.store(ctx, file, data); err != nil {
+		// The layers are swept apart, so only a person's file may have an own file's chunks.
+		if own := w.stored.own.files[name]; w.amendment != nil && alike(file, own) {
+			file.Content = own.GetContent()
+		} else if err := w.store(ctx, file, data); err != nil {
 			return err
 		}
 		t.put(file)
@@ -162,9 +180,25 @@ func (w *Workspace) Write(ctx context.Context, name string, data []byte) error {
 }
 
 // newFile's content has only its size until it is stored.
-func newFile(name string, data []byte, executable bool) *workspacev1.File {
+func (w *Workspace) newFile(name string, data []byte, executable bool) *workspacev1.File {
 	hash := sha256.Sum256(data)
-	return &workspacev1.File{Path: name, Sha256: hash[:], Executable: executable, Content: &eventsv1.Blob{Size: uint64(len(data))}}
+	return &workspacev1.File{
+		Path: name, Revision: w.revision(name), Sha256: hash[:], Executable: executable, Content: &eventsv1.Blob{Size: uint64(len(data))},
+	}
+}
+
+// gone returns the entry for a file that is deleted now.
+func (w *Workspace) gone(name string) *workspacev1.File {
+	return &workspacev1.File{Path: name, Revision: w.revision(name), Gone: true}
+}
+
+// revision is that of an entry which is written now.
+func (w *Workspace) revision(name string) uint64 {
+	under := w.stored.own.files[name].GetRevision()
+	if w.amendment == nil {
+		return under
+	}
+	return max(under, w.stored.scope.files[name].GetRevision()) + 1
 }
 
 func (w *Workspace) store(ctx context.Context, file *workspacev1.File, data []byte) error {
@@ -197,12 +231,16 @@ func (w *Workspace) Commit(ctx context.Context) (*eventsv1.FileChanges, error) {
 	if !w.dirty {
 		return nil, nil
 	}
-	written, removed := w.staged.files.since(w.stored.files)
+	written, removed := w.staged.files.since(w.committed)
 	if len(written)+len(removed) == 0 {
 		w.dirty = false
 		return nil, nil
 	}
-	next, manifest, err := w.stored.next(ctx, w.blobs, w.staged.files)
+	layer, entries := &w.stored.scope, w.scopeAfter
+	if w.amendment != nil {
+		layer, entries = &w.stored.own, w.ownAfter
+	}
+	next, manifest, err := (*layer).next(ctx, w.blobs, entries(written, removed))
 	if err != nil {
 		return nil, err
 	}
@@ -212,12 +250,16 @@ func (w *Workspace) Commit(ctx context.Context) (*eventsv1.FileChanges, error) {
 			continue
 		}
 		w.listed[name] = true
-		if w.stored.files[name] == nil {
+		if w.committed[name] == nil {
 			changes.Created = append(changes.Created, name)
 		} else {
 			changes.Modified = append(changes.Modified, name)
 		}
 	}
-	w.stored, w.dirty = next, false
+	*layer, w.dirty = next, false
+	w.committed.change(w.staged.files.pick(written), removed)
+	if w.clashes {
+		w.staged = nil // The next use shows what a later reader would see.
+	}
 	return changes, nil
 }

@@ -199,7 +199,7 @@ func TestCountAndTheMissionsList(t *testing.T) {
 func TestUnusableManifests(t *testing.T) {
 	t.Parallel()
 	for want, manifest := range map[string]*workspacev1.Manifest{
-		"upgrade": {Format: 2},
+		"upgrade": {Format: 3},
 		"damaged": {Format: 1, Files: []*workspacev1.File{{Path: "/a"}}},
 	} {
 		store := newMemory()

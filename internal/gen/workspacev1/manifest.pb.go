@@ -28,13 +28,13 @@ const (
 // many does not store them all again.
 type Manifest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// 1. A reader refuses a later format.
+	// 2, or 1 from before files had gone and revision. A reader refuses a later format.
 	Format uint32 `protobuf:"varint,1,opt,name=format,proto3" json:"format,omitempty"`
 	// A manifest that has no base itself. If unset, files lists the whole workspace.
 	Base *eventsv1.Blob `protobuf:"bytes,2,opt,name=base,proto3" json:"base,omitempty"`
 	// The files that the base lacks or has otherwise, by path.
 	Files []*File `protobuf:"bytes,3,rep,name=files,proto3" json:"files,omitempty"`
-	// The paths of the base that are gone.
+	// The paths for which only the base has an entry.
 	Removed       []string `protobuf:"bytes,4,rep,name=removed,proto3" json:"removed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -98,14 +98,19 @@ func (x *Manifest) GetRemoved() []string {
 	return nil
 }
 
-// File is a regular file. Folders exist only in paths.
+// File is a regular file, or the mark of a deleted one. Folders exist only in paths.
 type File struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Path    string                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
 	Content *eventsv1.Blob         `protobuf:"bytes,2,opt,name=content,proto3" json:"content,omitempty"`
 	// Of the whole content.
-	Sha256        []byte `protobuf:"bytes,3,opt,name=sha256,proto3" json:"sha256,omitempty"`
-	Executable    bool   `protobuf:"varint,4,opt,name=executable,proto3" json:"executable,omitempty"`
+	Sha256     []byte `protobuf:"bytes,3,opt,name=sha256,proto3" json:"sha256,omitempty"`
+	Executable bool   `protobuf:"varint,4,opt,name=executable,proto3" json:"executable,omitempty"`
+	// The file was deleted, and the entry has no content. It hides the other layer's file.
+	Gone bool `protobuf:"varint,5,opt,name=gone,proto3" json:"gone,omitempty"`
+	// Among the agent's own files, each upload or delete of the path raises it. A scope's entry has
+	// the one that lay under it when it was written, and in the shared scope yields to a higher one.
+	Revision      uint64 `protobuf:"varint,6,opt,name=revision,proto3" json:"revision,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -168,6 +173,20 @@ func (x *File) GetExecutable() bool {
 	return false
 }
 
+func (x *File) GetGone() bool {
+	if x != nil {
+		return x.Gone
+	}
+	return false
+}
+
+func (x *File) GetRevision() uint64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
 var File_houston_workspace_v1_manifest_proto protoreflect.FileDescriptor
 
 const file_houston_workspace_v1_manifest_proto_rawDesc = "" +
@@ -177,14 +196,16 @@ const file_houston_workspace_v1_manifest_proto_rawDesc = "" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12+\n" +
 	"\x04base\x18\x02 \x01(\v2\x17.houston.events.v1.BlobR\x04base\x120\n" +
 	"\x05files\x18\x03 \x03(\v2\x1a.houston.workspace.v1.FileR\x05files\x12\x18\n" +
-	"\aremoved\x18\x04 \x03(\tR\aremoved\"\x85\x01\n" +
+	"\aremoved\x18\x04 \x03(\tR\aremoved\"\xb5\x01\n" +
 	"\x04File\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x121\n" +
 	"\acontent\x18\x02 \x01(\v2\x17.houston.events.v1.BlobR\acontent\x12\x16\n" +
 	"\x06sha256\x18\x03 \x01(\fR\x06sha256\x12\x1e\n" +
 	"\n" +
 	"executable\x18\x04 \x01(\bR\n" +
-	"executableB;Z9github.com/houston/houston/internal/gen/workspacev1b\x06proto3"
+	"executable\x12\x12\n" +
+	"\x04gone\x18\x05 \x01(\bR\x04gone\x12\x1a\n" +
+	"\brevision\x18\x06 \x01(\x04R\brevisionB;Z9github.com/houston/houston/internal/gen/workspacev1b\x06proto3"
 
 var (
 	file_houston_workspace_v1_manifest_proto_rawDescOnce sync.Once

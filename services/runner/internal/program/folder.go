@@ -37,7 +37,7 @@ func checkOut(ctx context.Context, turn runtimes.Turn, dir string, user *syscall
 	if f.root, err = os.OpenRoot(dir); err != nil {
 		return nil, errors.Join(err, os.Remove(dir))
 	}
-	if err := f.fill(ctx, workspace.At(turn, turn.Info().Command.GetWorkspace())); err != nil {
+	if err := f.fill(ctx, workspace.Begun(turn, turn.Info().Command)); err != nil {
 		f.remove()
 		return nil, err
 	}

@@ -1,0 +1,46 @@
+package workspace
+
+import (
+	"context"
+	"maps"
+
+	"github.com/houston/houston/pkg/events/eventsv1"
+)
+
+// Prune stores the scope's manifest without its void entries, and without its files for which drop
+// is true. If there are none, it stores nothing and returns the manifest as it is. Drop may be nil.
+func Prune(ctx context.Context, blobs Blobs, layers Layers, drop func(path string) bool) (manifest *eventsv1.Blob, changed bool, err error) {
+	scope, needless, err := findNeedless(ctx, blobs, layers, drop)
+	if err != nil {
+		return nil, false, err
+	}
+	if len(needless) == 0 {
+		return layers.Scope, false, nil
+	}
+	entries := maps.Clone(scope.files)
+	entries.change(nil, needless)
+	_, manifest, err = scope.next(ctx, blobs, entries)
+	return manifest, err == nil, err
+}
+
+// Prunable reports whether [Prune] would change the scope's manifest.
+func Prunable(ctx context.Context, blobs Blobs, layers Layers, drop func(path string) bool) (bool, error) {
+	_, needless, err := findNeedless(ctx, blobs, layers, drop)
+	return len(needless) > 0, err
+}
+
+func findNeedless(ctx context.Context, blobs Blobs, layers Layers, drop func(path string) bool) (scope *version, needless []string, err error) {
+	if !layers.Shared || layers.Scope == nil {
+		layers.Own = nil // No entry can be void.
+	}
+	s, err := readStack(ctx, blobs, layers)
+	if err != nil {
+		return nil, nil, err
+	}
+	for name, file := range s.scope.files {
+		if !s.covers(name) || (exists(file) && drop != nil && drop(name)) {
+			needless = append(needless, name)
+		}
+	}
+	return s.scope, needless, nil
+}
