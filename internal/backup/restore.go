@@ -11,6 +11,7 @@ import (
 	"github.com/houston/houston/internal/store/agentlog"
 	"github.com/houston/houston/internal/store/layout"
 	"github.com/houston/houston/internal/store/status"
+	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/internal/store/upgrade"
 )
 

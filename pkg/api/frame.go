@@ -30,7 +30,7 @@ type Frame struct {
 	Mission *Mission `json:"mission,omitempty"`
 }
 
-// UserData begins a turn.
+// UserData begins a turn, or steers it.
 type UserData struct {
 	Content string `json:"content"`
 }

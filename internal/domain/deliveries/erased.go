@@ -2,6 +2,7 @@ package deliveries
 
 import (
 	"context"
+	"errors"
 
 	"github.com/houston/houston/internal/gen/webhooksv1"
 	"github.com/houston/houston/internal/store"

@@ -27,7 +27,7 @@ var (
 	ErrAgentNotFound   = New(http.StatusNotFound, "", "agent not found")
 	ErrMissionNotFound = New(http.StatusNotFound, "", "mission not found")
 
-	ErrAgentBusy       = New(http.StatusConflict, api.CodeAgentBusy, "the agent is busy with another turn")
+	ErrAgentBusy       = &api.Error{Status: http.StatusConflict, Code: api.CodeAgentBusy, Message: "the agent is busy with another turn", RetryAfter: time.Second}
 	ErrMissionFinished = New(http.StatusConflict, api.CodeMissionFinished, "mission already finished")
 	ErrMissionRunning  = New(http.StatusConflict, api.CodeMissionRunning, "the mission is running: cancel it first")
 
@@ -56,6 +56,11 @@ func MessageLimit(limit int, resetsAt, now time.Time) *api.Error {
 	err := New(http.StatusTooManyRequests, api.CodeMessageLimit, "message limit reached")
 	err.Limit, err.ResetsAt, err.RetryAfter = &limit, api.Time{Time: resetsAt}, resetsAt.Sub(now)
 	return err
+}
+
+// QueueFull says that too many entries wait.
+func QueueFull(format string, limit int) *api.Error {
+	return &api.Error{Status: http.StatusTooManyRequests, Code: api.CodeQueueFull, Message: fmt.Sprintf(format, limit), RetryAfter: 5 * time.Second}
 }
 
 // RateLimited says that a user has too many requests or open streams.

@@ -17,6 +17,8 @@ func Frame(agentID string, event *eventsv1.Event) (api.Frame, bool) {
 	switch body := event.GetBody().(type) {
 	case *eventsv1.Event_Started:
 		frame.Type, frame.Data = api.FrameUser, raw(api.UserData{Content: body.Started.GetInput()})
+	case *eventsv1.Event_Steered:
+		frame.Type, frame.Data = api.FrameUser, raw(api.UserData{Content: body.Steered.GetInput()})
 	case *eventsv1.Event_Text:
 		frame.Type, frame.Data = api.FrameText, raw(body.Text)
 	case *eventsv1.Event_Thinking:

@@ -2,6 +2,7 @@
 package view
 
 import (
+	"cmp"
 	"encoding/json"
 
 	"github.com/houston/houston/internal/text/jsonline"
@@ -9,7 +10,7 @@ import (
 	"github.com/houston/houston/pkg/events/eventsv1"
 )
 
-// Mission is the mission as a turn's command or ending left it.
+// Mission is the mission as a turn's command or ending left it, or its first entry.
 func Mission(agentID string, event *eventsv1.Event) api.Mission {
 	carried := Carried(event)
 	mission := api.Mission{
@@ -19,7 +20,8 @@ func Mission(agentID string, event *eventsv1.Event) api.Mission {
 		Status:         Status(event),
 		CreatedAt:      api.Time{Time: carried.GetCreatedAt().AsTime()},
 		Title:          carried.GetTitle(),
-		Turn:           int(event.GetTurn()),
+		Turn:           max(int(event.GetTurn()), 1),
+		Scope:          carried.GetScope(),
 		Usage:          usage(carried.GetUsage()),
 	}
 	if files := carried.GetFiles(); files != nil {
@@ -44,17 +46,19 @@ func Mission(agentID string, event *eventsv1.Event) api.Mission {
 	return mission
 }
 
-// Carried is what a command or an ending holds of its mission.
+// Carried is what a command, an entry or an ending holds of its mission.
 func Carried(event *eventsv1.Event) *eventsv1.Mission {
 	if ended := event.GetEnded(); ended != nil {
 		return ended.GetMission()
 	}
-	return event.GetStarted().GetMission()
+	return cmp.Or(event.GetStarted().GetMission(), event.GetQueued().GetMission())
 }
 
-// Status is the status in which a command or an ending leaves its mission.
+// Status is the status in which a command, a first entry or an ending leaves its mission.
 func Status(event *eventsv1.Event) api.Status {
 	switch ended := event.GetEnded(); {
+	case event.GetQueued() != nil:
+		return api.Queued
 	case ended == nil:
 		return api.Running
 	case ended.GetStatus() == eventsv1.Status_STATUS_COMPLETED:

@@ -4,7 +4,9 @@ package agentlog
 
 import (
 	"context"
+	"errors"
 	"iter"
+	"slices"
 
 	"github.com/houston/houston/internal/store/blob"
 	"github.com/houston/houston/internal/store/room"

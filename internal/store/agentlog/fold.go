@@ -10,6 +10,7 @@ import (
 	"github.com/houston/houston/internal/ops/pace"
 	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/pkg/events"
+	"github.com/houston/houston/pkg/events/eventsv1"
 )
 
 // errHeadGone says that the leader is deposed, or that the log was cut, purged or replaced.

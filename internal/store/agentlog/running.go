@@ -5,7 +5,9 @@ import (
 	"context"
 	"time"
 
+	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/pkg/events"
+	"github.com/houston/houston/pkg/events/eventsv1"
 )
 
 // Running is a turn that has not ended. Its Holder is empty while it waits for a runner.

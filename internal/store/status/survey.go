@@ -18,6 +18,7 @@ import (
 	"github.com/houston/houston/internal/store/layout"
 	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/pkg/events"
+	"github.com/houston/houston/pkg/events/eventsv1"
 )
 
 // StreamStatus is a stream as its leader sees it.

@@ -1,15 +1,16 @@
 package index
 
 import (
-	"errors"
+	"cmp"
+	"slices"
 
 	"go.etcd.io/bbolt"
 
 	"github.com/houston/houston/internal/domain/ids"
 	"github.com/houston/houston/internal/domain/view"
 	"github.com/houston/houston/internal/store/stream"
-	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
+	"github.com/houston/houston/pkg/events/eventsv1"
 )
 
 // apply stores a batch and its stamp in one transaction.
@@ -17,22 +18,22 @@ func (x *Index) apply(partition int, batch []stream.Message, decode func(stream.
 	return x.file.Load().update(func(tx *bbolt.Tx) error {
 		t := openTables(tx.Bucket(partitionKey(partition)))
 		// Ids begin with the time, so these tables and each list grow at one end, and pages can be filled.
-		t.missions.bucket.FillPercent, t.conversations.bucket.FillPercent, t.lists.bucket.FillPercent = 0.9, 0.9, 0.9
+		for _, growing := range []table{t.missions, t.conversations, t.threads, t.lists, t.entries, t.heads} {
+			growing.bucket.FillPercent = 0.9
+		}
 		drafts := map[events.Agent]*draft{}
 		for _, message := range batch {
-			agent, _, _ := events.ParseSubject(message.Subject)
-			if !ids.Valid(agent.Org, ids.Short) || !ids.Valid(agent.ID, ids.Short) {
+			agent, lane, _, _ := events.ParseLaneSubject(message.Subject)
+			if !ids.Valid(agent.Org, ids.Short) || !ids.Valid(agent.ID, ids.Short) || lane > maxLane {
 				continue
 			}
 			if drafts[agent] == nil {
-				drafts[agent] = &draft{tables: t, agent: agent, state: decodeState(t.agents.Get([]byte(agentKey(agent))))}
+				drafts[agent] = newDraft(t, agent)
 			}
-			if err := drafts[agent].apply(decode(message)); err != nil {
-				return err
-			}
+			drafts[agent].apply(lane, decode(message))
 		}
-		for agent, d := range drafts {
-			if err := errors.Join(d.store(), t.agents.Put([]byte(agentKey(agent)), encodeState(d.state))); err != nil {
+		for _, d := range drafts {
+			if err := d.store(); err != nil {
 				return err
 			}
 		}
@@ -41,79 +42,118 @@ func (x *Index) apply(partition int, batch []stream.Message, decode func(stream.
 	})
 }
 
-// draft holds back an agent's state and its latest mission, so that a batch writes each once.
-type draft struct {
-	tables tables
-	agent  events.Agent
-	state  events.State
-	// open has no ID when nothing is held back.
-	open Mission
-	// listed is the status under which open is stored, and empty if it is new.
-	listed api.Status
-	// unended is the turn of open that is stored as not ended, or 0.
-	unended uint64
-}
+// maxLane is far above any agent's concurrency, and keeps a stray message from making a huge row.
+const maxLane = 1 << 16
 
-func (d *draft) apply(record events.Record) error {
-	running, event := d.state.Turn.Start, record.Event
-	d.state = events.Apply(d.state, record)
-	if isLoose(event) {
-		return errors.Join(d.store(), d.tables.applyLoose(d.agent, record))
-	}
-	late := d.state.Turn.Start == running && d.endsOvertaken(event)
-	if (d.state.Turn.Start == running && !late) || !ids.Valid(event.GetMissionId(), ids.Long) {
-		return nil
-	}
-	if event.GetMissionId() != d.open.ID {
-		if err := d.store(); err != nil {
-			return err
-		}
-		d.open, _ = d.tables.mission(d.agent, event.GetMissionId())
-		d.listed, d.unended = d.open.Status, d.open.unended()
-	}
-
-	mission := &d.open
-	mission.Status = view.Status(event)
-	if started := event.GetStarted(); started != nil {
-		request := started.GetIdempotency()
-		mission.Turns = append(mission.Turns, Turn{Number: event.GetTurn(), Start: record.Position, FirstSeq: event.GetSeq(), KeyHash: string(request.GetKeyHash()), previous: started.GetPrevious().GetEnd()})
-		if request == nil {
-			return nil
-		}
-		value := row{}.putText(mission.ID).putNumber(uint64(event.GetSeq())).putText(string(request.GetRequestHash()))
-		return d.tables.requests.Put(requestKey(d.agent, string(request.GetKeyHash())), value)
-	}
-	turn, carried := &mission.Turns[len(mission.Turns)-1], view.Carried(event)
-	turn.End, turn.LastSeq, turn.waiting = record.Position, event.GetSeq(), waitingOf(event)
-	turn.Files, turn.endedAt = carried.GetFiles() != nil || event.GetSpilled() != nil, timeOf(event)
-	// Other missions' events lie before a late ending, and are no part of its conversation.
-	if carried.GetConversationId() == "" || late {
-		return nil
-	}
-	mission.conversation = carried.GetConversationId()
-	return d.tables.conversations.Put(turnKey(d.agent, mission.conversation, turn.Start), row{}.putNumber(turn.End).putNumber(turn.previous))
-}
-
-// store writes the mission that was held back.
-func (d *draft) store() (err error) {
-	mission, lists := d.open, d.tables.lists
-	if mission.ID == "" {
-		return nil
-	}
-	d.open = Mission{}
-	first := mission.Turns[0].Start
-	if d.listed == "" {
-		err = lists.Put(listKey(d.agent, "", first), []byte(mission.ID))
+func (d *draft) apply(lane uint32, record events.Record) {
+	event := record.Event
+	if lane == 0 {
+		d.row.State = events.Apply(d.row.State, record)
 	} else {
-		err = lists.Delete(listKey(d.agent, d.listed, first))
+		d.row.lane(lane).end = record.Position
 	}
-	if d.unended != 0 {
-		err = errors.Join(err, d.tables.open.Delete(looseKey(d.agent, d.unended)))
+	if backlog := event.GetBacklog(); backlog != nil {
+		d.row.paused, d.row.stated = backlog.GetPaused(), int(backlog.GetWaiting())
 	}
-	if start := mission.unended(); start != 0 {
-		err = errors.Join(err, d.tables.open.Put(looseKey(d.agent, start), nil))
+	if isLoose(event) {
+		d.applyLoose(record)
+		return
+	} else if !ids.Valid(event.GetMissionId(), ids.Long) || event.GetStarted().GetLane() > maxLane {
+		return
 	}
-	return errors.Join(err,
-		lists.Put(listKey(d.agent, mission.Status, first), []byte(mission.ID)),
-		d.tables.missions.Put(missionKey(d.agent, mission.ID), mission.encode()))
+	switch mission := d.mission(event.GetMissionId()); event.GetBody().(type) {
+	case *eventsv1.Event_Queued:
+		d.applyQueued(mission, record)
+	case *eventsv1.Event_Started:
+		d.applyStarted(mission, record)
+	case *eventsv1.Event_Steered:
+		d.takeEntries(mission, event)
+	case *eventsv1.Event_Ended:
+		d.applyEnded(mission, record)
+	}
+}
+
+// accept notes what a request's event says of its mission, and returns the hash of its key.
+func (d *draft) accept(mission *Mission, record events.Record, request *eventsv1.Idempotency) (keyHash string) {
+	mission.First = cmp.Or(mission.First, record.Position)
+	mission.learn(record.Event)
+	if request != nil {
+		value := row{}.putText(mission.ID).putNumber(record.Position).putText(string(request.GetRequestHash()))
+		d.put(d.tables.requests, requestKey(d.agent, string(request.GetKeyHash())), value)
+	}
+	return string(request.GetKeyHash())
+}
+
+func (m *Mission) learn(event *eventsv1.Event) {
+	if carried := view.Carried(event); m.Conversation == "" {
+		m.Conversation, m.Named = carried.GetConversationId(), events.NamedScope(carried.GetScope())
+	}
+}
+
+func (d *draft) applyQueued(mission *Mission, record events.Record) {
+	entry := events.EntryOf(record)
+	keyHash := d.accept(mission, record, record.Event.GetQueued().GetIdempotency())
+	// One that is unreadable waits with the mission's others, and so never ends beside a running turn.
+	entry.Scope = cmp.Or(entry.Scope, mission.ActiveScope(), mission.ID)
+	mission.Entries = append(mission.Entries, Entry{Position: entry.Position, Scope: entry.Scope, KeyHash: keyHash, front: entry.Front})
+	d.enqueue(entry)
+}
+
+func (d *draft) applyStarted(mission *Mission, record events.Record) {
+	event, started := record.Event, record.Event.GetStarted()
+	turn := Turn{
+		Number: event.GetTurn(), Lane: started.GetLane(), Start: record.Position, FirstSeq: event.GetSeq(), Scope: started.GetMission().GetScopeKey(),
+		KeyHash: d.accept(mission, record, started.GetIdempotency()), previous: started.GetPrevious().GetEnd(),
+	}
+	if turn.Lane != 0 { // The scope of an unreadable command is not known.
+		turn.Scope = cmp.Or(turn.Scope, mission.ActiveScope(), mission.ID)
+	}
+	mission.Turns, d.row.lane(turn.Lane).start = append(mission.Turns, turn), turn.Start
+	d.takeEntries(mission, event)
+	if turn.Lane != 0 && started.GetWorkspace() != nil {
+		d.setScope(turn.Scope, started.GetWorkspace(), record.Position)
+	}
+}
+
+func (d *draft) applyEnded(mission *Mission, record events.Record) {
+	event, ended := record.Event, record.Event.GetEnded()
+	at := slices.IndexFunc(mission.Turns, func(turn Turn) bool { return turn.End == 0 && turn.Number == event.GetTurn() })
+	if at < 0 {
+		if mission.First == 0 || mission.Runs() || event.GetTurn() <= mission.Last().Number {
+			return // Its command was freed or lost.
+		}
+		at = len(mission.Turns)
+		mission.Turns = append(mission.Turns, Turn{Number: event.GetTurn(), Start: record.Position, FirstSeq: event.GetSeq(), Scope: cmp.Or(mission.ActiveScope(), mission.Last().Scope)})
+	}
+	turn := &mission.Turns[at]
+	turn.End, turn.LastSeq, turn.outcome, turn.waiting, turn.endedAt = record.Position, event.GetSeq(), view.Status(event), waitingOf(event), timeOf(event)
+	mission.learn(event)
+	if !turn.Ran() && record.Unreadable && ended.GetEntry() == 0 {
+		event = &eventsv1.Event{Turn: turn.Number, Body: &eventsv1.Event_Ended{Ended: &eventsv1.Ended{Status: eventsv1.Status_STATUS_CANCELED}}}
+	}
+	if d.takeEntries(mission, event); !turn.Ran() {
+		return
+	}
+	if turn.Files = ended.GetMission().GetFiles() != nil || event.GetSpilled() != nil; turn.Files {
+		d.put(d.tables.versions, versionKey(d.agent, turn.Scope, turn.Start), row{}.putNumber(turn.End))
+	}
+	// An ending that comes after a later turn of its scope was given in place of one that was lost.
+	if turn.Lane != 0 && ended.GetWorkspace() != nil && d.tables.scope(d.agent, turn.Scope).Holder <= turn.Start {
+		d.setScope(turn.Scope, ended.GetWorkspace(), record.Position)
+	}
+	// Other missions' events lie before such an ending, and are no part of its conversation.
+	if ended.GetMission().GetConversationId() != "" && d.row.lane(turn.Lane).start == turn.Start {
+		d.put(d.tables.conversations, turnKey(d.agent, mission.Conversation, turn.Start), row{}.putNumber(turn.End).putNumber(turn.previous))
+	}
+}
+
+// takeEntries gives an event's turn the entries that it takes out of the queue.
+func (d *draft) takeEntries(mission *Mission, event *eventsv1.Event) {
+	position, all := events.Leaving(event)
+	for i := range mission.Entries {
+		if entry := &mission.Entries[i]; entry.Turn == 0 && (all || entry.Position == position) {
+			entry.Turn = event.GetTurn()
+			d.dequeue(*entry)
+		}
+	}
 }

@@ -3,7 +3,6 @@ package index
 import (
 	"bytes"
 	"encoding/binary"
-	"errors"
 	"iter"
 	"slices"
 
@@ -28,42 +27,61 @@ func isLoose(event *eventsv1.Event) bool {
 	return event.GetMissionId() == "" && event.GetTurn() == 0 && events.KindOf(event).Class.Indexed()
 }
 
-// applyLoose applies an erasure, and keeps any loose event's time for retention.
-func (t tables) applyLoose(agent events.Agent, record events.Record) error {
-	erased := record.Event.GetErased()
-	if floor := erased.GetFloor(); floor != 0 {
-		// This gets no row: its expiry would call for another floor, and so on for ever.
-		return t.dropBelow(agent, floor, erased.GetSpared())
+// applyLoose applies an erasure or a scope's files, and keeps the time of any other loose event for retention.
+func (d *draft) applyLoose(record events.Record) {
+	if set := record.Event.GetScopeSet(); set != nil {
+		// Neither this nor a floor gets a row: its expiry would call for another, and so on for ever.
+		d.setScope(set.GetScopeKey(), set.GetWorkspace(), record.Position)
+		return
 	}
-	var errs []error
-	if mission, found := t.mission(agent, erased.GetMissionId()); found {
-		errs = append(errs, t.drop(agent, mission))
+	erased := record.Event.GetErased()
+	if erased != nil {
+		d.storeMissions()
+		d.row.erasedAt = record.Position
+	}
+	for _, key := range erased.GetCleared() {
+		d.setScope(key, nil, 0)
+	}
+	if floor := erased.GetFloor(); floor != 0 {
+		d.dropBelow(floor, erased.GetSpared())
+		return
+	}
+	for _, key := range erased.GetScopes() {
+		if scope := d.tables.scope(d.agent, key); scope.Holder != 0 {
+			scope.DeletedAt = record.Position
+			d.put(d.tables.scopes, scopeKey(d.agent, key), scope.encode())
+		}
+	}
+	if mission, found := d.tables.mission(d.agent, erased.GetMissionId()); found {
+		d.drop(mission)
 	}
 	value := row{}.putNumber(timeOf(record.Event))
 	for _, hash := range erased.GetKeyHashes() {
 		value = value.putText(string(hash))
-		errs = append(errs, t.requests.Put(requestKey(agent, string(hash)), row{}.putText(erased.GetMissionId())))
+		d.put(d.tables.requests, requestKey(d.agent, string(hash)), row{}.putText(erased.GetMissionId()))
 	}
-	return errors.Join(append(errs, t.loose.Put(looseKey(agent, record.Position), value))...)
+	d.put(d.tables.loose, looseKey(d.agent, record.Position), value)
 }
 
-func (t tables) dropBelow(agent events.Agent, floor uint64, spared []uint64) error {
-	var errs []error
+func (d *draft) dropBelow(floor uint64, spared []uint64) {
+	t, agent := d.tables, d.agent
 	// Rows are collected first, since a cursor does not survive a change.
 	for _, mission := range slices.Collect(t.missionsBelow(agent, floor)) {
-		if mission.Latest() < floor && !slices.Contains(spared, mission.Latest()) {
-			errs = append(errs, t.drop(agent, mission))
+		if mission.Changed() < floor && !slices.Contains(spared, mission.Changed()) {
+			d.drop(mission)
 		}
+	}
+	for _, key := range slices.Collect(t.heldBelow(agent, floor)) {
+		d.setScope(key, nil, 0) // One that lasts was stated again just before.
 	}
 	for _, event := range slices.Collect(t.looseBelow(agent, floor)) {
 		for _, hash := range event.keyHashes {
 			if key := requestKey(agent, hash); !t.hasMission(agent, t.requestMission(key)) {
-				errs = append(errs, t.requests.Delete(key))
+				d.delete(t.requests, key)
 			}
 		}
-		errs = append(errs, t.loose.Delete(looseKey(agent, event.position)))
+		d.delete(t.loose, looseKey(agent, event.position))
 	}
-	return errors.Join(errs...)
 }
 
 func (t tables) hasMission(agent events.Agent, id string) bool {
@@ -75,29 +93,32 @@ func (t tables) requestMission(key []byte) string {
 	return r.text()
 }
 
-func (t tables) drop(agent events.Agent, mission Mission) error {
-	first := mission.Turns[0].Start
-	errs := []error{
-		t.missions.Delete(missionKey(agent, mission.ID)),
-		t.lists.Delete(listKey(agent, "", first)),
-		t.lists.Delete(listKey(agent, mission.Status, first)),
-		t.open.Delete(looseKey(agent, mission.unended())),
+func (d *draft) drop(mission Mission) {
+	t, agent := d.tables, d.agent
+	d.delete(t.missions, missionKey(agent, mission.ID))
+	for _, p := range d.pointers(mission) {
+		d.delete(p.table, p.key)
+	}
+	for _, entry := range mission.Waiting() {
+		d.dequeue(entry)
 	}
 	for _, turn := range mission.Turns {
-		errs = append(errs, t.conversations.Delete(turnKey(agent, mission.conversation, turn.Start)))
+		d.delete(t.conversations, turnKey(agent, mission.Conversation, turn.Start))
+		d.delete(t.versions, versionKey(agent, turn.Scope, turn.Start))
+	}
+	for _, hash := range mission.KeyHashes() {
 		// An index that missed an earlier floor may have seen the key used again.
-		if key := requestKey(agent, turn.KeyHash); t.requestMission(key) == mission.ID {
-			errs = append(errs, t.requests.Delete(key))
+		if key := requestKey(agent, hash); t.requestMission(key) == mission.ID {
+			d.delete(t.requests, key)
 		}
 	}
-	return errors.Join(errs...)
 }
 
 // missionsBelow gives the missions that began below a position, oldest first.
 func (t tables) missionsBelow(agent events.Agent, position uint64) iter.Seq[Mission] {
 	return func(yield func(Mission) bool) {
-		cursor, limit := t.lists.Cursor(), listKey(agent, "", position)
-		for key, id := cursor.Seek(listPrefix(agent, "")); key != nil && bytes.Compare(key, limit) < 0; key, id = cursor.Next() {
+		cursor, limit := t.lists.Cursor(), listKey(agent, Filter{}, position)
+		for key, id := cursor.Seek(listPrefix(agent, Filter{})); key != nil && bytes.Compare(key, limit) < 0; key, id = cursor.Next() {
 			if mission, found := t.mission(agent, string(id)); found && !yield(mission) {
 				return
 			}

@@ -1,6 +1,7 @@
 package index
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -35,8 +36,8 @@ func waitingOf(ending *eventsv1.Event) waiting {
 type Expiry struct {
 	// Floor is 0 if there is nothing. Below it lie only old missions and other events as old.
 	Floor uint64
-	// Newest is the last of the expired missions to have ended.
-	Newest Mission
+	// Missions are those that the floor erases, in the order in which they ended.
+	Missions []Mission
 	// Spared are the last endings of the missions below the floor that wait for a person.
 	Spared []uint64
 	// Unsure are endings that are treated as waiting, since only their blobs can tell.
@@ -48,25 +49,37 @@ func (s Snapshot) Expiry(before time.Time, settled map[uint64]bool) (e Expiry) {
 	cutoff, limit := uint64(max(before.UnixMilli(), 0)), uint64(math.MaxUint64)
 	old := func(turn Turn) bool { return turn.End != 0 && turn.endedAt < cutoff }
 	// Writers' clocks differ, so a mission that looks old never takes a younger one with it.
-	var expired []Mission
+	trim := func() {
+		slices.SortFunc(e.Missions, func(a, b Mission) int { return cmp.Compare(a.Changed(), b.Changed()) })
+		if len(e.Missions) > expiryBatch {
+			limit, e.Missions = min(limit, e.Missions[expiryBatch].Changed()), e.Missions[:expiryBatch]
+		}
+	}
+	// Missions are in the order of their acceptance. After a long queue, that says little of their endings.
 	for mission := range s.Below(math.MaxUint64) {
-		last := mission.Last()
-		waiting := last.waiting != waitsNot && !settled[last.End]
-		if !old(mission.Turns[0]) || len(expired) == expiryBatch || (waiting && len(e.Spared) == maxSpared) {
-			limit = min(limit, mission.Turns[0].Start)
+		if mission.First >= limit {
 			break
 		}
+		last := mission.Last()
+		waiting := last.waiting != waitsNot && !settled[last.End]
+		if queued := mission.Waiting(); len(queued) > 0 {
+			limit = min(limit, queued[0].Position)
+		}
 		switch {
-		case !old(last):
+		case len(mission.Turns) > 0 && (!old(last) || (waiting && len(e.Spared) == maxSpared)):
 			limit = min(limit, last.Start)
-		case !waiting:
-			expired = append(expired, mission)
-		default:
+		case mission.Status.Active():
+		case waiting:
 			if e.Spared = append(e.Spared, last.End); last.waiting == mayWait {
 				e.Unsure = append(e.Unsure, last.End)
 			}
+		default:
+			if e.Missions = append(e.Missions, mission); len(e.Missions) == 2*expiryBatch {
+				trim()
+			}
 		}
 	}
+	trim()
 	for event := range s.tables.looseBelow(s.agent, limit) {
 		if event.time >= cutoff {
 			limit = event.position
@@ -74,10 +87,8 @@ func (s Snapshot) Expiry(before time.Time, settled map[uint64]bool) (e Expiry) {
 		}
 		e.Floor = event.position + 1
 	}
-	for _, mission := range expired {
-		if mission.Latest() < limit && mission.Latest() > e.Newest.Latest() {
-			e.Floor, e.Newest = max(e.Floor, mission.Latest()+1), mission
-		}
+	if e.Missions = slices.DeleteFunc(e.Missions, func(mission Mission) bool { return mission.Changed() >= limit }); len(e.Missions) > 0 {
+		e.Floor = max(e.Floor, e.Missions[len(e.Missions)-1].Changed()+1)
 	}
 	e.Spared = slices.DeleteFunc(e.Spared, func(end uint64) bool { return end >= e.Floor })
 	return e

@@ -1,4 +1,4 @@
-// Package index is a gateway's cache of the commands and endings in the log: small rows and
+// Package index is a gateway's cache of the commands, entries and endings in the log: small rows and
 // positions in a bbolt file, and no text. A file that is missing or damaged is rebuilt.
 package index
 
@@ -190,20 +190,5 @@ func (x *Index) Loaded(ctx context.Context) error {
 			}
 		}
 		return true
-	})
-}
-
-// Sync returns once the index has all that any gateway acknowledged about the agent before the
-// call. With "*" as the agent's ID, it does so for its organization's agents in the partition.
-func (x *Index) Sync(ctx context.Context, agent events.Agent) error {
-	anchor, err := x.log.Agent(agent).Anchor(ctx)
-	if err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(ctx, lagTimeout)
-	defer cancel()
-	return x.await(ctx, func() bool {
-		p := x.partitions[agent.Partition]
-		return p.verified && p.position >= max(anchor, p.floor)
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
+	"iter"
 	"math"
 
 	"go.etcd.io/bbolt"
@@ -42,16 +43,17 @@ func (x *Index) View(agent events.Agent, read func(Snapshot)) error {
 	return nil
 }
 
-// State is [Snapshot.State], for a reader that needs nothing else of the same moment.
-func (x *Index) State(agent events.Agent) (state events.State, err error) {
-	err = x.View(agent, func(s Snapshot) { state = s.State() })
-	return state, err
+// Inbox is [Snapshot.Inbox], for a reader that needs nothing else of the same moment.
+func (x *Index) Inbox(agent events.Agent) (inbox events.Inbox, err error) {
+	err = x.View(agent, func(s Snapshot) { inbox = s.Inbox() })
+	return inbox, err
 }
 
-// State is the agent's state as of its last command or ending.
-func (s Snapshot) State() events.State {
-	return decodeState(s.tables.agents.Get([]byte(agentKey(s.agent))))
-}
+// State is the inbox's state as of its last event that is not progress.
+func (s Snapshot) State() events.State { return s.tables.agent(s.agent).State }
+
+// ErasedAt is the position of the agent's last erasure, which frees the chunks that no event named by then.
+func (s Snapshot) ErasedAt() uint64 { return s.tables.agent(s.agent).erasedAt }
 
 // Mission finds one of the agent's missions.
 func (s Snapshot) Mission(id string) (Mission, bool) { return s.tables.mission(s.agent, id) }
@@ -62,6 +64,17 @@ func (s Snapshot) Owner(missionID string) (string, bool) {
 	key, _ := s.tables.missions.Cursor().Seek(prefix)
 	agentID, found := bytes.CutPrefix(key, prefix)
 	return string(agentID), found && len(agentID) == ids.Short
+}
+
+// Thread gives a conversation's missions.
+func (s Snapshot) Thread(conversation string) iter.Seq[Mission] {
+	return func(yield func(Mission) bool) {
+		for id := range s.tables.threads.From([]byte(conversation + agentKey(s.agent))) {
+			if mission, found := s.Mission(string(id)); found && !yield(mission) {
+				return
+			}
+		}
+	}
 }
 
 // Conversation is the last ended turn of a conversation, or nil.
@@ -93,14 +106,22 @@ func (s Snapshot) Gaps(conversation string) (gaps []*eventsv1.Gap) {
 func (s Snapshot) Request(keyHash []byte) (Request, bool) {
 	r := row(s.tables.requests.Get(requestKey(s.agent, string(keyHash))))
 	found := r != nil
-	return Request{MissionID: r.text(), FirstSeq: uint32(r.number()), Hash: []byte(r.text())}, found
+	return Request{MissionID: r.text(), Position: r.number(), Hash: []byte(r.text())}, found
 }
 
-// List gives the missions that began before a position, newest first. An empty status means any.
-func (s Snapshot) List(status api.Status, before uint64, limit int) []Mission {
+// Filter selects missions. An empty field selects all.
+type Filter struct {
+	// Scope is the key of a named scope.
+	Scope string
+	// Status may be [api.Waiting], for those that [Mission.MayWait].
+	Status api.Status
+}
+
+// List gives the missions that began before a position, newest first.
+func (s Snapshot) List(filter Filter, before uint64, limit int) []Mission {
 	var missions []Mission
-	cursor, prefix := s.tables.lists.Cursor(), listPrefix(s.agent, status)
-	for key, id := cursor.Below(listKey(s.agent, status, before)); len(missions) < limit && bytes.HasPrefix(key, prefix); key, id = cursor.Prev() {
+	cursor, prefix := s.tables.lists.Cursor(), listPrefix(s.agent, filter)
+	for key, id := cursor.Below(listKey(s.agent, filter, before)); len(missions) < limit && bytes.HasPrefix(key, prefix); key, id = cursor.Prev() {
 		mission, _ := s.Mission(string(id))
 		missions = append(missions, mission)
 	}
@@ -113,11 +134,9 @@ func (x *Index) Agents() []events.Agent {
 	for partition := range x.log.Partitions() {
 		// A partition that is not indexed yet has none.
 		_ = x.View(events.Agent{Partition: partition}, func(s Snapshot) {
-			cursor := s.tables.agents.Cursor()
-			for key, state := cursor.First(); key != nil; key, state = cursor.Next() {
-				r := row(state)
-				if _, removed := r.number(), r.number() != 0; !removed {
-					agents = append(agents, events.Agent{Partition: partition, Org: string(key[:ids.Short]), ID: string(key[ids.Short:])})
+			for key, agent := range s.tables.agents.From(nil) {
+				if removed := agent.flag(); !removed {
+					agents = append(agents, agentOf(partition, key))
 				}
 			}
 		})

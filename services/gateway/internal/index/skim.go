@@ -12,7 +12,7 @@ import (
 	"github.com/houston/houston/pkg/events/eventsv1"
 )
 
-// skimmed is all that rows are made from, of a command or an ending.
+// skimmed is all that rows are made from, of a command, an entry or an ending.
 type skimmed struct {
 	Number    uint64       `json:"number,string"`
 	Time      time.Time    `json:"time"`
@@ -20,25 +20,63 @@ type skimmed struct {
 	Turn      uint32       `json:"turn"`
 	Seq       uint32       `json:"seq"`
 	Spilled   *skimmedBlob `json:"spilled"`
-	Started   *struct {
-		Idempotency *struct {
-			KeyHash     []byte `json:"keyHash"`
-			RequestHash []byte `json:"requestHash"`
-		} `json:"idempotency"`
-		Previous struct {
+	Backlog   *struct {
+		Waiting uint32 `json:"waiting"`
+		Paused  bool   `json:"paused"`
+	} `json:"backlog"`
+	Started *struct {
+		Mission     skimmedMission `json:"mission"`
+		Idempotency *skimmedKey    `json:"idempotency"`
+		Previous    struct {
 			End uint64 `json:"end,string"`
 		} `json:"previous"`
 		Workspace *skimmedBlob `json:"workspace"`
+		OwnFiles  *skimmedBlob `json:"ownFiles"`
+		Lane      uint32       `json:"lane"`
+		Entry     uint64       `json:"entry,string"`
 	} `json:"started"`
+	Queued *struct {
+		Mission     skimmedMission `json:"mission"`
+		Idempotency *skimmedKey    `json:"idempotency"`
+		Front       bool           `json:"front"`
+		Interrupts  uint64         `json:"interrupts,string"`
+		Steers      uint64         `json:"steers,string"`
+	} `json:"queued"`
 	Ended *struct {
-		Status  string `json:"status"`
-		Mission struct {
-			ConversationID string    `json:"conversationId"`
-			Files          *struct{} `json:"files"`
-		} `json:"mission"`
-		Pending   []struct{}   `json:"pending"`
-		Workspace *skimmedBlob `json:"workspace"`
+		Status      string         `json:"status"`
+		Mission     skimmedMission `json:"mission"`
+		Pending     []struct{}     `json:"pending"`
+		Workspace   *skimmedBlob   `json:"workspace"`
+		Interrupted bool           `json:"interrupted"`
+		Entry       uint64         `json:"entry,string"`
 	} `json:"ended"`
+}
+
+type skimmedMission struct {
+	ConversationID string    `json:"conversationId"`
+	Scope          string    `json:"scope"`
+	ScopeKey       string    `json:"scopeKey"`
+	Files          *struct{} `json:"files"`
+}
+
+func (s skimmedMission) mission() *eventsv1.Mission {
+	mission := &eventsv1.Mission{ConversationId: s.ConversationID, Scope: s.Scope, ScopeKey: s.ScopeKey}
+	if s.Files != nil {
+		mission.Files = &eventsv1.FileChanges{}
+	}
+	return mission
+}
+
+type skimmedKey struct {
+	KeyHash     []byte `json:"keyHash"`
+	RequestHash []byte `json:"requestHash"`
+}
+
+func (s *skimmedKey) key() *eventsv1.Idempotency {
+	if s == nil {
+		return nil
+	}
+	return &eventsv1.Idempotency{KeyHash: s.KeyHash, RequestHash: s.RequestHash}
 }
 
 type skimmedBlob struct {
@@ -60,7 +98,7 @@ func (s *skimmedBlob) blob() *eventsv1.Blob {
 	return blob
 }
 
-// skim reads what the index needs of a message. Decoding commands and endings whole would be the
+// skim reads what the index needs of a message. Decoding commands, entries and endings whole would be the
 // largest part of a rebuild's time. Every other kind, and damaged events, are few and are decoded whole.
 func skim(message stream.Message) events.Record {
 	var s skimmed
@@ -68,21 +106,24 @@ func skim(message stream.Message) events.Record {
 		return agentlog.Outline(message)
 	}
 	event := &eventsv1.Event{Number: s.Number, Time: timestamppb.New(s.Time), MissionId: s.MissionID, Turn: s.Turn, Seq: s.Seq, Spilled: s.Spilled.blob()}
-	switch {
-	case s.Started != nil && s.Ended == nil:
-		started := &eventsv1.Started{Previous: &eventsv1.Span{End: s.Started.Previous.End}, Workspace: s.Started.Workspace.blob()}
-		if once := s.Started.Idempotency; once != nil {
-			started.Idempotency = &eventsv1.Idempotency{KeyHash: once.KeyHash, RequestHash: once.RequestHash}
-		}
-		event.Body = &eventsv1.Event_Started{Started: started}
-	case s.Ended != nil && s.Started == nil:
-		mission := &eventsv1.Mission{ConversationId: s.Ended.Mission.ConversationID}
-		if s.Ended.Mission.Files != nil {
-			mission.Files = &eventsv1.FileChanges{}
-		}
-		status := eventsv1.Status(eventsv1.Status_value[s.Ended.Status])
-		pending := make([]*eventsv1.Interaction, len(s.Ended.Pending))
-		event.Body = &eventsv1.Event_Ended{Ended: &eventsv1.Ended{Status: status, Mission: mission, Pending: pending, Workspace: s.Ended.Workspace.blob()}}
+	if s.Backlog != nil {
+		event.Backlog = &eventsv1.Backlog{Waiting: s.Backlog.Waiting, Paused: s.Backlog.Paused}
+	}
+	switch started, queued, ended := s.Started, s.Queued, s.Ended; {
+	case started != nil && queued == nil && ended == nil:
+		event.Body = &eventsv1.Event_Started{Started: &eventsv1.Started{
+			Mission: started.Mission.mission(), Idempotency: started.Idempotency.key(), Previous: &eventsv1.Span{End: started.Previous.End},
+			Workspace: started.Workspace.blob(), OwnFiles: started.OwnFiles.blob(), Lane: started.Lane, Entry: started.Entry,
+		}}
+	case queued != nil && started == nil && ended == nil:
+		event.Body = &eventsv1.Event_Queued{Queued: &eventsv1.Queued{
+			Mission: queued.Mission.mission(), Idempotency: queued.Idempotency.key(), Front: queued.Front, Interrupts: queued.Interrupts, Steers: queued.Steers,
+		}}
+	case ended != nil && started == nil && queued == nil:
+		event.Body = &eventsv1.Event_Ended{Ended: &eventsv1.Ended{
+			Status: eventsv1.Status(eventsv1.Status_value[ended.Status]), Mission: ended.Mission.mission(), Workspace: ended.Workspace.blob(),
+			Pending: make([]*eventsv1.Interaction, len(ended.Pending)), Interrupted: ended.Interrupted, Entry: ended.Entry,
+		}}
 	default:
 		return agentlog.Outline(message)
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"hash/crc32"
+	"iter"
 
 	"go.etcd.io/bbolt"
 )
@@ -92,4 +93,16 @@ func (c cursor) stepBelow(wanted, found []byte) (key, value []byte) {
 		panic(errBadSeek)
 	}
 	return key, value
+}
+
+// From gives the rows whose keys have a prefix, in order, and each key without it.
+func (t table) From(prefix []byte) iter.Seq2[[]byte, row] {
+	return func(yield func([]byte, row) bool) {
+		cursor := t.Cursor()
+		for key, value := cursor.Seek(prefix); key != nil && bytes.HasPrefix(key, prefix); key, value = cursor.Next() {
+			if !yield(key[len(prefix):], value) {
+				return
+			}
+		}
+	}
 }

@@ -1,13 +1,14 @@
 package index
 
 import (
+	"bytes"
 	"encoding/binary"
 	"strconv"
 
 	"go.etcd.io/bbolt"
 
+	"github.com/houston/houston/internal/domain/ids"
 	"github.com/houston/houston/internal/store/stream"
-	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
 )
 
@@ -16,11 +17,11 @@ import (
 type tables struct {
 	// root: what the rows were built from
 	root table
-	// agents: agent → state
+	// agents: agent → agentRow
 	agents table
 	// missions: mission id, agent → Mission
 	missions table
-	// lists: agent, status or none, first position → mission id
+	// lists: agent, named scope or none, status or none, first position → mission id
 	lists table
 	// conversations: conversation id, agent, position of an ended turn's command → that of its ending
 	conversations table
@@ -28,30 +29,55 @@ type tables struct {
 	requests table
 	// loose: agent, position of an event outside any mission → its time, and the keys that it keeps used
 	loose table
-	// open: agent, position of the command of a turn that has not ended → nothing
+	// open: agent, position of the command of a turn that has not ended → its lane, mission and scope
 	open table
+	// threads: conversation id, agent, mission id → nothing
+	threads table
+	// entries: agent, scope, rank → an entry of the queue
+	entries table
+	// heads: agent, rank → each scope's first entry
+	heads table
+	// backlogged: agent whose queue has entries, or is said to by its inbox → nothing
+	backlogged table
+	// scopes: agent, scope that has files → Scope
+	scopes table
+	// holders: agent, position of the event that holds a scope's manifest → scope
+	holders table
+	// versions: agent, scope, position of the command of a turn that may have written files → that of its ending
+	versions table
 }
 
 var (
 	stampKey   = []byte("stamp")
 	lossesKey  = []byte("losses")
-	tableNames = [][]byte{[]byte("agents"), []byte("missions"), []byte("lists"), []byte("conversations"), []byte("requests"), []byte("loose"), []byte("open"), []byte("root")}
+	tableNames = bytes.Fields([]byte("agents missions lists conversations requests loose open root threads entries heads backlogged scopes holders versions"))
 )
 
 func partitionKey(partition int) []byte { return []byte(strconv.Itoa(partition)) }
 
 func agentKey(agent events.Agent) string { return agent.Org + agent.ID }
 
+// agentOf is the agent with which a key begins.
+func agentOf(partition int, key []byte) events.Agent {
+	return events.Agent{Partition: partition, Org: string(key[:ids.Short]), ID: string(key[ids.Short : 2*ids.Short])}
+}
+
 func missionKey(agent events.Agent, id string) []byte { return []byte(id + agentKey(agent)) }
 
 func requestKey(agent events.Agent, keyHash string) []byte { return []byte(agentKey(agent) + keyHash) }
 
-func listPrefix(agent events.Agent, status api.Status) []byte {
-	return row(agentKey(agent)).putText(string(status))
+func listPrefix(agent events.Agent, filter Filter) []byte {
+	return row(agentKey(agent)).putText(filter.Scope).putText(string(filter.Status))
 }
 
-func listKey(agent events.Agent, status api.Status, position uint64) []byte {
-	return binary.BigEndian.AppendUint64(listPrefix(agent, status), position)
+func listKey(agent events.Agent, filter Filter, position uint64) []byte {
+	return binary.BigEndian.AppendUint64(listPrefix(agent, filter), position)
+}
+
+func scopeKey(agent events.Agent, scope string) []byte { return row(agentKey(agent)).putText(scope) }
+
+func versionKey(agent events.Agent, scope string, start uint64) []byte {
+	return binary.BigEndian.AppendUint64(scopeKey(agent, scope), start)
 }
 
 func turnKey(agent events.Agent, conversation string, start uint64) []byte {
@@ -83,7 +109,10 @@ func openTables(parent *bbolt.Bucket) tables {
 		}
 		return table{bucket: bucket, salt: i}
 	}
-	return tables{agents: at(0), missions: at(1), lists: at(2), conversations: at(3), requests: at(4), loose: at(5), open: at(6), root: at(7)}
+	return tables{
+		agents: at(0), missions: at(1), lists: at(2), conversations: at(3), requests: at(4), loose: at(5), open: at(6), root: at(7),
+		threads: at(8), entries: at(9), heads: at(10), backlogged: at(11), scopes: at(12), holders: at(13), versions: at(14),
+	}
 }
 
 func (t tables) stamp() stream.Stamp {
@@ -94,4 +123,8 @@ func (t tables) stamp() stream.Stamp {
 func (t tables) mission(agent events.Agent, id string) (Mission, bool) {
 	encoded := t.missions.Get(missionKey(agent, id))
 	return decodeMission(id, encoded), encoded != nil
+}
+
+func (t tables) agent(agent events.Agent) agentRow {
+	return decodeAgent(t.agents.Get([]byte(agentKey(agent))))
 }

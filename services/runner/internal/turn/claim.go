@@ -52,6 +52,7 @@ func (r *Runner) Handle(job jobs.Job) jobs.Answer {
 		return jobs.Done
 	}
 	t := &turn{runner: r, log: log, command: command, state: log.FromCommand(command)}
+	t.files = log.Files(command.Event.GetStarted().GetMission().GetScopeKey())
 	defer t.endAtLoss()()
 	// On a first delivery the claim's guard alone shows that nothing followed the command.
 	if job.Deliveries > 1 {

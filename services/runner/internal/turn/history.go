@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"google.golang.org/protobuf/proto"
 
@@ -52,19 +53,25 @@ func acrossGap(gaps []*eventsv1.Gap, span *eventsv1.Span) *eventsv1.Span {
 	return span
 }
 
-// turnBefore searches the agent's endings for the conversation's last turn before a position. It
+// turnBefore searches the agent's commands for the conversation's last turn before a position. It
 // is for a gap that the command does not name, since the erasure came later.
 func (t *turn) turnBefore(ctx context.Context, position uint64) (found *eventsv1.Span, err error) {
 	conversation := t.command.Event.GetStarted().GetMission().GetConversationId()
 	for width := uint64(1024); found == nil && position > 1; width *= 4 {
 		after := position - min(width, position)
-		for message, err := range t.log.RangeOf(ctx, events.ClassEnded, after, position-1) {
+		for message, err := range t.log.RangeOf(ctx, events.ClassCommand, after, position-1) {
 			if err != nil {
 				return nil, err
 			}
-			ended := agentlog.Outline(message).Event.GetEnded()
-			if ended.GetStart() != 0 && ended.GetMission().GetConversationId() == conversation {
-				found = &eventsv1.Span{Start: ended.GetStart(), End: message.Position}
+			started := agentlog.Outline(message).Event.GetStarted()
+			if started == nil || started.GetMission().GetConversationId() != conversation {
+				continue
+			}
+			ending, err := stream.UnlessNotFound(t.log.Stream.Next(ctx, t.log.In(started.GetLane()).Subject(events.ClassEnded), message.Position))
+			if err != nil {
+				return nil, err
+			} else if ending.Position != 0 && agentlog.Outline(ending).Event.GetEnded().GetStart() == message.Position {
+				found = &eventsv1.Span{Start: message.Position, End: ending.Position}
 			}
 		}
 		position = after + 1
@@ -73,7 +80,7 @@ func (t *turn) turnBefore(ctx context.Context, position uint64) (found *eventsv1
 }
 
 func sizeOf(past runtimes.Past) int {
-	size := proto.Size(past.Command) + proto.Size(past.Ended)
+	size := proto.Size(past.Command) + proto.Size(past.Ended) + len(past.Streamed)
 	for _, step := range past.Steps {
 		size += proto.Size(step)
 	}
@@ -86,24 +93,39 @@ func (t *turn) readPast(ctx context.Context, span *eventsv1.Span) (runtimes.Past
 	if err != nil {
 		return runtimes.Past{}, err
 	}
-	past := runtimes.Past{Doubted: doubted}
-	var seq uint32
-	skipped := false
-	for record, err := range t.log.Read(ctx, span.GetStart()-1, span.GetEnd()) {
+	command, err := t.log.At(ctx, span.GetStart())
+	if errors.Is(err, stream.ErrNotFound) || command.Unreadable {
+		return runtimes.Past{}, nil
+	} else if err != nil {
+		return runtimes.Past{}, err
+	}
+	began := events.Begin(command)
+	past := runtimes.Past{MissionID: began.Turn.MissionID, Turn: int(began.Turn.Number), Command: command.Event.GetStarted(), Doubted: doubted}
+	var streamed strings.Builder
+	seq, skipped := began.Turn.Seq, false
+	for record, err := range t.log.In(began.Lane).Read(ctx, span.GetStart(), span.GetEnd()) {
 		event := record.Event
-		switch {
-		case err != nil:
+		if err != nil {
 			return past, err
-		case record.Position == span.GetStart() && !record.Unreadable:
-			past.MissionID, past.Turn, past.Command = event.GetMissionId(), int(event.GetTurn()), event.GetStarted()
-		case record.Position == span.GetEnd():
-			past.Ended = event.GetEnded()
-		case events.KindOf(event).Role == events.RoleStep:
+		} else if !began.Turn.Owns(event) {
+			continue
+		}
+		switch body := event.GetBody().(type) {
+		case *eventsv1.Event_Ended:
+			past.Ended = body.Ended
+		case *eventsv1.Event_Text:
+			streamed.WriteString(body.Text)
+		case *eventsv1.Event_Sync:
+			streamed.Reset()
+			streamed.WriteString(body.Sync)
+		}
+		if events.KindOf(event).Role == events.RoleStep {
 			past.Steps = append(past.Steps, event)
 		}
-		if event.GetMissionId() == past.MissionID {
-			skipped, seq = skipped || (seq != 0 && event.GetSeq() != seq+1), event.GetSeq()
-		}
+		skipped, seq = skipped || event.GetSeq() != seq+1, event.GetSeq()
+	}
+	if past.Ended.GetInterrupted() {
+		past.Streamed = streamed.String()
 	}
 	if skipped {
 		// An erasure that overtook this reader began with the command.

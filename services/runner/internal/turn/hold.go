@@ -56,6 +56,9 @@ func (t *turn) hold(job jobs.Job, runtime runtimes.Runtime, questions <-chan *na
 		case question.CancelID != "":
 			t.stop(canceledError{question})
 			cancels = append(cancels, msg)
+		case question.Steers != nil:
+			t.steers.hear(question.Steers)
+			_ = msg.Respond(nil)
 		case working && question.Attempt == t.lease.Attempt:
 			_ = msg.Respond([]byte(holder.Yes))
 		}
@@ -157,7 +160,7 @@ func (t *turn) finish(outcome runtimes.Outcome, failure error) error {
 	case failure == nil:
 		end.Status, end.Result, end.Pending = eventsv1.Status_STATUS_COMPLETED, validText(outcome.Result), outcome.Pending
 	case isCanceled:
-		end.Status, end.CancelID = eventsv1.Status_STATUS_CANCELED, canceled.CancelID
+		end.Status, end.CancelID, end.Interrupted = eventsv1.Status_STATUS_CANCELED, canceled.CancelID, canceled.Interrupt
 		if canceled.UserID != "" {
 			end.Actor = &eventsv1.Actor{UserId: canceled.UserID, CredentialId: canceled.CredentialID}
 		}

@@ -3,11 +3,13 @@ package turn
 import (
 	"cmp"
 	"context"
+	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/houston/houston/internal/store/agentlog"
+	"github.com/houston/houston/internal/store/blob"
 	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
@@ -16,8 +18,10 @@ import (
 
 // turn is one attempt at a turn. It implements [runtimes.Turn].
 type turn struct {
-	runner   *Runner
+	runner *Runner
+	// log is the agent's inbox. The turn's lane is reached through state.
 	log      agentlog.Log
+	files    blob.Workspace
 	command  events.Record
 	lease    events.Lease
 	recorded []*eventsv1.Event
@@ -40,15 +44,17 @@ type turn struct {
 	state   *agentlog.Fold
 	shown   shown
 	output  output
+	steers  steers
 }
 
 // recall takes in an event of an earlier attempt.
 func (t *turn) recall(record events.Record) {
-	if event := record.Event; event.GetMissionId() == t.command.Event.GetMissionId() {
+	if event := record.Event; event.GetMissionId() == t.command.Event.GetMissionId() && event.GetTurn() == t.command.Event.GetTurn() {
 		t.recalled++
 		t.skips = t.skips || event.GetSeq() > t.command.Event.GetSeq()+t.recalled
 	}
 	t.shown.apply(record.Event)
+	t.steers.read(record.Event.GetSteered().GetEntry())
 	if events.KindOf(record.Event).Role == events.RoleStep {
 		t.recorded = append(t.recorded, record.Event)
 	}
@@ -66,6 +72,9 @@ func (t *turn) Recorded() []*eventsv1.Event { return t.recorded }
 func (t *turn) Draining() <-chan struct{} { return t.runner.Draining }
 
 func (t *turn) Record(step *eventsv1.Event) error {
+	if step.GetSteered() != nil {
+		return errors.New("only Steer records a steered step")
+	}
 	t.writing.Lock()
 	defer t.writing.Unlock()
 	err := t.flush(true)
@@ -106,9 +115,9 @@ func (t *turn) appendWithin(ctx context.Context, step *eventsv1.Event) error {
 }
 
 func (t *turn) PutBlob(ctx context.Context, data []byte) (*eventsv1.Blob, error) {
-	return stream.DespiteOutage(ctx, func() (*eventsv1.Blob, error) { return t.log.Files().PutBlob(ctx, data) })
+	return stream.DespiteOutage(ctx, func() (*eventsv1.Blob, error) { return t.files.PutBlob(ctx, data) })
 }
 
 func (t *turn) GetBlob(ctx context.Context, blob *eventsv1.Blob) ([]byte, error) {
-	return stream.DespiteOutage(ctx, func() ([]byte, error) { return t.log.Files().GetBlob(ctx, blob) })
+	return stream.DespiteOutage(ctx, func() ([]byte, error) { return t.files.GetBlob(ctx, blob) })
 }

@@ -1,0 +1,134 @@
+package index
+
+import (
+	"bytes"
+	"encoding/binary"
+	"iter"
+	"time"
+
+	"github.com/houston/houston/pkg/events"
+)
+
+// The queue is two tables: each scope's entries in order, and the first of each scope in order. So
+// finding the next turn costs the same however many entries wait behind a scope that is busy.
+
+// rank orders entries: the front first, and within each part by position.
+func rank(front bool, position uint64) []byte {
+	return binary.BigEndian.AppendUint64(row{}.putFlag(!front), position)
+}
+
+func headKey(agent events.Agent, rank []byte) []byte { return append([]byte(agentKey(agent)), rank...) }
+
+func encodeEntry(e events.Entry) row {
+	return row{}.putNumber(e.Position).putText(e.MissionID).putText(e.Scope).putFlag(e.Front).
+		putNumber(e.Interrupts).putNumber(e.Steers).putNumber(uint64(max(e.Time.UnixMilli(), 0)))
+}
+
+func decodeEntry(r row) events.Entry {
+	return events.Entry{
+		Position: r.number(), MissionID: r.text(), Scope: r.text(), Front: r.flag(),
+		Interrupts: r.number(), Steers: r.number(), Time: time.UnixMilli(int64(r.number())),
+	}
+}
+
+// first gives the rank and the row of a scope's first entry, or nils.
+func (t tables) first(agent events.Agent, scope string) (rank []byte, entry row) {
+	for rank, entry := range t.entries.From(scopeKey(agent, scope)) {
+		return rank, entry
+	}
+	return nil, nil
+}
+
+func (d *draft) enqueue(entry events.Entry) {
+	own, encoded := rank(entry.Front, entry.Position), encodeEntry(entry)
+	if first, _ := d.tables.first(d.agent, entry.Scope); first == nil || bytes.Compare(own, first) < 0 {
+		if first != nil {
+			d.delete(d.tables.heads, headKey(d.agent, first))
+		}
+		d.put(d.tables.heads, headKey(d.agent, own), encoded)
+	}
+	d.put(d.tables.entries, append(scopeKey(d.agent, entry.Scope), own...), encoded)
+	d.row.waiting++
+}
+
+func (d *draft) dequeue(entry Entry) {
+	own := rank(entry.front, entry.Position)
+	d.delete(d.tables.entries, append(scopeKey(d.agent, entry.Scope), own...))
+	d.delete(d.tables.heads, headKey(d.agent, own))
+	if first, next := d.tables.first(d.agent, entry.Scope); first != nil {
+		d.put(d.tables.heads, headKey(d.agent, first), next)
+	}
+	d.row.waiting--
+}
+
+func (a *agentRow) backlogged() bool { return a.waiting > 0 || a.stated > 0 }
+
+// Inbox is how the agent's work stands.
+func (s Snapshot) Inbox() events.Inbox {
+	agent := s.tables.agent(s.agent)
+	inbox := events.Inbox{State: agent.State, Paused: agent.paused, Waiting: agent.waiting, LaneHeads: make([]uint64, len(agent.lanes))}
+	for i, lane := range agent.lanes {
+		inbox.LaneHeads[i] = lane.end
+	}
+	for start, value := range s.tables.open.From([]byte(agentKey(s.agent))) {
+		if turn := decodeOpen(start, value); agent.lane(turn.Lane).start == turn.Start {
+			inbox.Running = append(inbox.Running, turn)
+		}
+	}
+	for _, front := range []bool{true, false} {
+		if inbox.Waiting == 0 {
+			break
+		}
+		for _, value := range s.tables.heads.From(headKey(s.agent, row{}.putFlag(!front))) {
+			if accepted := decodeEntry(value).Time; inbox.Oldest.IsZero() || accepted.Before(inbox.Oldest) {
+				inbox.Oldest = accepted
+			}
+			break
+		}
+	}
+	return inbox
+}
+
+// Misstated reports whether the inbox's last event counts entries that turns have since taken.
+func (s Snapshot) Misstated() bool {
+	agent := s.tables.agent(s.agent)
+	return agent.stated != agent.waiting
+}
+
+// Heads implements [events.Queue].
+func (s Snapshot) Heads() iter.Seq[events.Entry] {
+	return func(yield func(events.Entry) bool) {
+		for _, value := range s.tables.heads.From([]byte(agentKey(s.agent))) {
+			if !yield(decodeEntry(value)) {
+				return
+			}
+		}
+	}
+}
+
+// Waits implements [events.Queue].
+func (s Snapshot) Waits(scope string) bool {
+	first, _ := s.tables.first(s.agent, scope)
+	return first != nil
+}
+
+// Front lists the entries of a scope that are at the front, in order.
+func (s Snapshot) Front(scope string) (entries []events.Entry) {
+	for _, value := range s.tables.entries.From(row(scopeKey(s.agent, scope)).putFlag(false)) {
+		entries = append(entries, decodeEntry(value))
+	}
+	return entries
+}
+
+// Backlogged lists the agents for which entries wait, or are said to.
+func (x *Index) Backlogged() (agents []events.Agent) {
+	for partition := range x.log.Partitions() {
+		// A partition that is not indexed yet has none.
+		_ = x.View(events.Agent{Partition: partition}, func(s Snapshot) {
+			for key := range s.tables.backlogged.From(nil) {
+				agents = append(agents, agentOf(partition, key))
+			}
+		})
+	}
+	return agents
+}

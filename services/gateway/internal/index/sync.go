@@ -1,0 +1,53 @@
+package index
+
+import (
+	"context"
+
+	"github.com/houston/houston/internal/store/stream"
+	"github.com/houston/houston/pkg/events"
+)
+
+// Sync returns once the index has all that any gateway acknowledged about the agent before the
+// call. With "*" as the agent's ID, it does so for its organization's agents in the partition.
+func (x *Index) Sync(ctx context.Context, agent events.Agent) error {
+	if err := x.SyncInbox(ctx, agent); err != nil || agent.Org == "*" {
+		return err
+	}
+	if agent.ID != "*" {
+		if inbox, err := x.Inbox(agent); err != nil || len(inbox.Running) == 0 {
+			return err
+		} else if len(inbox.Running) == 1 {
+			return x.SyncLane(ctx, agent, inbox.Running[0].Lane)
+		}
+	}
+	agent.Org = "*" // One question for all the lanes.
+	return x.SyncLane(ctx, agent, 0)
+}
+
+// SyncInbox is [Index.Sync] but for the endings of the turns that the index then shows as running.
+func (x *Index) SyncInbox(ctx context.Context, agent events.Agent) error {
+	anchor, err := x.log.Agent(agent).Anchor(ctx)
+	if err != nil {
+		return err
+	}
+	return x.Reach(ctx, agent.Partition, anchor)
+}
+
+// SyncLane returns once the index has the lane's last ending.
+func (x *Index) SyncLane(ctx context.Context, agent events.Agent, lane uint32) error {
+	last, err := stream.UnlessNotFound(x.log.Partition(agent.Partition).LastUnconfirmed(ctx, agent.LaneSubject(lane, events.ClassEnded)))
+	if err != nil {
+		return err
+	}
+	return x.Reach(ctx, agent.Partition, last.Position)
+}
+
+// Reach returns once the index has the event at a position, which must be of a class that it reads.
+func (x *Index) Reach(ctx context.Context, partition int, position uint64) error {
+	ctx, cancel := context.WithTimeout(ctx, lagTimeout)
+	defer cancel()
+	return x.await(ctx, func() bool {
+		p := x.partitions[partition]
+		return p.verified && p.position >= max(position, p.floor)
+	})
+}
