@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -16,8 +17,10 @@ import (
 const (
 	// workspaceRoom allows for each file's last, part-filled page.
 	workspaceRoom = workspace.MaxTotalSize + 64<<20
-	tempRoom      = 256 << 20
-	sharedRoom    = 16 << 20
+	// spareRoom is the least that is free there, however many files the workspace has.
+	spareRoom  = 16 << 20
+	tempRoom   = 256 << 20
+	sharedRoom = 16 << 20
 
 	maxProcesses = 512
 	// maxMemory bounds each process.
@@ -45,8 +48,18 @@ echo $?
 kill -KILL -1 2>/dev/null
 chmod -R u+rX /workspace && tar -cf - --hard-dereference .`, maxProcesses, maxMemory>>10)
 
+// roomFor is workspaceRoom, unless uploads have pushed a scope's files over the limits.
+func roomFor(ctx context.Context, ws *workspace.Workspace) int {
+	files, _ := ws.List(ctx) // Packing them reports the failure.
+	needed := spareRoom
+	for _, file := range files {
+		needed += int(file.Size) + os.Getpagesize()
+	}
+	return max(workspaceRoom, needed)
+}
+
 // sandboxed returns the one way in which a command is run. No flag that confines is a "try".
-func sandboxed(command string, hidden []string) supervise.Command {
+func sandboxed(command string, room int, hidden []string) supervise.Command {
 	args := []string{
 		"bwrap", "--unshare-user", "--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup",
 		"--disable-userns", "--cap-drop", "ALL", "--new-session", "--die-with-parent", "--as-pid-1",
@@ -56,7 +69,7 @@ func sandboxed(command string, hidden []string) supervise.Command {
 		args = append(append(args, "--ro-bind-try", path, path), covers(path, hidden)...)
 	}
 	args = append(args,
-		"--size", strconv.Itoa(workspaceRoom), "--tmpfs", "/workspace",
+		"--size", strconv.Itoa(room), "--tmpfs", "/workspace",
 		"--size", strconv.Itoa(tempRoom), "--tmpfs", "/tmp",
 		"--size", strconv.Itoa(sharedRoom), "--tmpfs", "/dev/shm",
 		"--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/workspace",

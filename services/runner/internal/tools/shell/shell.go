@@ -49,7 +49,7 @@ func New(spec config.Shell, fence *supervise.Fence, ws *workspace.Workspace) too
 			timed, cancel = context.WithTimeoutCause(ctx, spec.Timeout, fmt.Errorf("was stopped at its timeout of %v", spec.Timeout))
 			defer cancel()
 		}
-		return run(timed, ws, sandboxed(args.Command, fence.Hidden())), context.Cause(ctx)
+		return run(timed, ws, sandboxed(args.Command, roomFor(timed, ws), fence.Hidden())), context.Cause(ctx)
 	})
 }
 

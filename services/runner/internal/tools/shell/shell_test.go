@@ -13,6 +13,7 @@ import (
 
 	"github.com/houston/houston/internal/config"
 	"github.com/houston/houston/internal/domain/workspace"
+	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/pkg/runtimes/runtimetest"
 	"github.com/houston/houston/services/runner/internal/supervise"
 	"github.com/houston/houston/services/runner/internal/tools/shell"
@@ -94,6 +95,29 @@ func TestFilesGoInAndComeBack(t *testing.T) {
 	}
 	if files, _ := ws.List(t.Context()); len(files) != 1 {
 		t.Errorf("left: %v", files)
+	}
+}
+
+func TestFilesOverTheLimitsStillFit(t *testing.T) {
+	t.Parallel()
+	needBubblewrap(t)
+	turn, largest := runtimetest.New(nil), make([]byte, workspace.MaxFileSize)
+	layer := func(names ...string) *eventsv1.Blob {
+		ws := workspace.At(turn, nil)
+		for _, name := range names {
+			if err := ws.Write(t.Context(), name, largest); err != nil {
+				t.Fatal(err)
+			}
+		}
+		changes, err := ws.Commit(t.Context())
+		if err != nil {
+			t.Fatal(err)
+		}
+		return changes.GetWorkspace()
+	}
+	ws := workspace.Over(turn, workspace.Layers{Own: layer(strings.Split("abcdefgh", "")...), Scope: layer("i", "j", "k")})
+	if got := call(t, enabled, ws, "ls | wc -l"); got != (tool.Result{Content: "11\n"}) {
+		t.Errorf("got %+v", got)
 	}
 }
 
