@@ -39,7 +39,7 @@ const MaxOutput = 16 << 20
 // After an error from one that writes, the turn cannot go on: return that error.
 type Turn interface {
 	Info() Info
-	// Recorded returns what earlier attempts at this turn stored with Record.
+	// Recorded returns what earlier attempts at this turn stored with Record and Steer.
 	Recorded() []*eventsv1.Event
 	// History reads the conversation's earlier turns, oldest first. It fails if they are over 256 MiB.
 	History(ctx context.Context) ([]Past, error)
@@ -60,6 +60,10 @@ type Turn interface {
 	// Set only the event's body: a reply, a tool's start or end, or file changes.
 	// A reply's usage is stored even if the turn was just stopped, as by a cancel.
 	Record(step *eventsv1.Event) error
+	// Steer stores as steered steps the messages that were sent to steer this turn and are still
+	// unread, and returns those steps, oldest first. It gives each message once: a later attempt
+	// finds it in Recorded. Messages that are never read become later turns. Record refuses such a step.
+	Steer(ctx context.Context) ([]*eventsv1.Event, error)
 
 	// PutBlob stores bytes for the agent's workspace, and GetBlob reads them on any runner.
 	PutBlob(ctx context.Context, data []byte) (*eventsv1.Blob, error)
@@ -86,9 +90,11 @@ type Past struct {
 	MissionID string
 	Turn      int
 	Command   *eventsv1.Started
-	// Steps are what the turn stored with Record.
+	// Steps are what the turn stored with Record and Steer.
 	Steps []*eventsv1.Event
 	Ended *eventsv1.Ended
+	// Streamed is all the text that clients were sent, if Ended says that the turn was interrupted.
+	Streamed string
 	// End is the position of Ended. A next command that points to another shows that turns were erased.
 	End uint64
 	// Doubted says that events after it were lost. What it left for a later turn may have been done.

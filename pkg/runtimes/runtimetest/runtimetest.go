@@ -34,6 +34,8 @@ type Turn struct {
 	syncs     []string
 	steps     []*eventsv1.Event
 	inherited int // How many of steps came from earlier attempts.
+	unread    []*eventsv1.Steered
+	sent      uint64 // How many messages were sent to steer the turn.
 	blobs     [][]byte
 	broken    error
 }
@@ -61,6 +63,7 @@ func (t *Turn) TakeOver() *Turn {
 	next.About.Attempt++
 	next.text.WriteString(t.text.String())
 	next.steps, next.inherited, next.blobs = slices.Clone(t.steps), len(t.steps), slices.Clone(t.blobs)
+	next.unread, next.sent = slices.Clone(t.unread), t.sent
 	return next
 }
 
@@ -71,11 +74,30 @@ func (t *Turn) FollowUp(ended *eventsv1.Ended, command *eventsv1.Started) *Turn 
 	next := New(nil)
 	next.About = t.About
 	next.About.Turn, next.About.Attempt, next.About.Command = t.About.Turn+1, 1, command
-	next.Earlier = append(slices.Clone(t.Earlier), runtimes.Past{
+	past := runtimes.Past{
 		MissionID: t.About.MissionID, Turn: t.About.Turn, Command: t.About.Command, Steps: slices.Clone(t.steps), Ended: ended,
-	})
-	next.blobs = slices.Clone(t.blobs)
+	}
+	if ended.GetInterrupted() {
+		past.Streamed = t.text.String()
+	}
+	next.Earlier, next.blobs = append(slices.Clone(t.Earlier), past), slices.Clone(t.blobs)
 	return next
+}
+
+// Send sends a message to steer the turn, as a client may at any time.
+func (t *Turn) Send(input string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.sent++
+	t.unread = append(t.unread, &eventsv1.Steered{Entry: t.sent, Input: input})
+}
+
+// Unread returns the messages of Send that no attempt has read, which would become later turns.
+func (t *Turn) Unread() (inputs []string) {
+	for _, message := range read(t, func() []*eventsv1.Steered { return t.unread }) {
+		inputs = append(inputs, message.GetInput())
+	}
+	return inputs
 }
 
 // Drain closes the channel that Draining returns.
@@ -93,7 +115,7 @@ func (t *Turn) Thought() string { return read(t, t.thinking.String) }
 // Syncs returns the partial of each Sync that changed the text.
 func (t *Turn) Syncs() []string { return read(t, func() []string { return slices.Clone(t.syncs) }) }
 
-// Steps returns what every attempt so far stored with Record.
+// Steps returns what every attempt so far stored with Record and Steer.
 func (t *Turn) Steps() []*eventsv1.Event {
 	return read(t, func() []*eventsv1.Event { return slices.Clone(t.steps) })
 }
@@ -166,10 +188,28 @@ func (t *Turn) Record(step *eventsv1.Event) error {
 	if kind := events.KindOf(step); kind.Role != events.RoleStep {
 		return fmt.Errorf("an event of type %q is not a step", kind.Name)
 	}
+	if step.GetSteered() != nil {
+		return errors.New("only Steer stores a steered step")
+	}
 	if _, err := proto.Marshal(step); err != nil {
 		return err
 	}
 	return t.write(func() { t.steps = append(t.steps, proto.CloneOf(step)) })
+}
+
+// Steer implements [runtimes.Turn].
+func (t *Turn) Steer(ctx context.Context) (steps []*eventsv1.Event, err error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	err = t.write(func() {
+		for _, message := range t.unread {
+			step := &eventsv1.Event{Body: &eventsv1.Event_Steered{Steered: message}}
+			t.steps, steps = append(t.steps, step), append(steps, proto.CloneOf(step))
+		}
+		t.unread = nil
+	})
+	return steps, err
 }
 
 // PutBlob implements [runtimes.Turn].

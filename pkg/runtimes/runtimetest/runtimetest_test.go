@@ -2,6 +2,7 @@ package runtimetest
 
 import (
 	"errors"
+	"slices"
 	"testing"
 
 	"github.com/houston/houston/pkg/events/eventsv1"
@@ -23,9 +24,28 @@ func TestARestartEndsOnlyTheCallsThatWereLeftOpen(t *testing.T) {
 	}
 }
 
+func TestAMessageIsReadByOneAttempt(t *testing.T) {
+	first, died := New(nil), errors.New("died")
+	first.Send("one")
+	first.Send("two")
+	if steps, err := first.Steer(t.Context()); err != nil || len(steps) != 2 || steps[0].GetSteered().GetInput() != "one" {
+		t.Fatalf("got %v: %v", steps, err)
+	}
+	first.Break(died)
+	first.Send("three")
+	if steps, err := first.Steer(t.Context()); !errors.Is(err, died) || steps != nil || !slices.Equal(first.Unread(), []string{"three"}) {
+		t.Fatalf("a broken turn read %v and left %v: %v", steps, first.Unread(), err)
+	}
+	second := first.TakeOver()
+	steps, err := second.Steer(t.Context())
+	if err != nil || len(second.Recorded()) != 2 || len(steps) != 1 || steps[0].GetSteered().GetInput() != "three" || second.Unread() != nil {
+		t.Errorf("got %v after %v: %v", steps, second.Recorded(), err)
+	}
+}
+
 func TestWhatTheLogWouldRefuseIsNotRecorded(t *testing.T) {
 	turn := New(nil)
-	for _, step := range []*eventsv1.Event{{}, {Body: &eventsv1.Event_Ended{Ended: &eventsv1.Ended{}}}, started("\xff")} {
+	for _, step := range []*eventsv1.Event{{}, {Body: &eventsv1.Event_Ended{Ended: &eventsv1.Ended{}}}, started("\xff"), {Body: &eventsv1.Event_Steered{Steered: &eventsv1.Steered{}}}} {
 		if turn.Record(step) == nil || len(turn.Steps()) > 0 {
 			t.Errorf("recorded %v", step)
 		}

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// maxTask is how many bytes of the latest input outlive a compaction word for word.
+	// maxTask is how many bytes of the latest input, and of the messages that steered it, outlive a compaction word for word.
 	maxTask = 8 << 10
 	// maxShrinks is how often the text to summarize is halved, if the model cannot read it all.
 	maxShrinks = 4
@@ -34,11 +34,20 @@ func (l *loop) compact(ctx context.Context) error {
 	}
 	summary = "[The conversation so far was replaced by this summary.]\n\n" + summary
 	if blank(l.transcript.unsent.input) {
-		summary += "\n\n[Go on with the work. The user's latest message was this.]\n\n" + clip(l.transcript.task, min(maxTask, l.window()/8*bytesPerToken))
+		summary += "\n\n" + l.transcript.reminder(min(maxTask, l.window()/8*bytesPerToken))
 	} else {
 		summary += "\n\n[The summary ends here.]"
 	}
 	return l.record(&eventsv1.Event{Body: &eventsv1.Event_Compacted{Compacted: &eventsv1.Compacted{Summary: summary}}})
+}
+
+// reminder repeats, in about room bytes, what the user asked of the work that is under way.
+func (t *transcript) reminder(room int) string {
+	if t.steers == "" && t.unsent.steers == "" {
+		return "[Go on with the work. The user's latest message was this.]\n\n" + clip(t.task, room)
+	}
+	steers := clip(t.steers, max(room/2, room-len(t.task)))
+	return paragraphs("[Go on with the work. The user's latest messages were these.]", clip(t.task, max(room/2, room-len(steers))), steers)
 }
 
 // summarize has the model read the record as plain text, which gives it no tool to call and can be

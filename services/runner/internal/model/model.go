@@ -92,7 +92,7 @@ func (r *Runtime) begin(ctx context.Context, turn runtimes.Turn) (*loop, error) 
 	for _, past := range history {
 		l.transcript.begin(past.MissionID, past.Command, past.Steps)
 		doubt(l.transcript.open(), past)
-		l.transcript.end(past.Ended)
+		l.transcript.end(past)
 	}
 	l.transcript.begin(info.MissionID, info.Command, turn.Recorded())
 	return l, nil
@@ -126,6 +126,14 @@ func (l *loop) run(ctx context.Context) (runtimes.Outcome, error) {
 func (l *loop) step(ctx context.Context) error {
 	if err := l.checkLimits(); err != nil {
 		return err
+	}
+	// After the limits, so that a turn which must fail leaves a message to become the next one.
+	steered, err := l.turn.Steer(ctx)
+	if err != nil {
+		return err
+	}
+	for _, step := range steered {
+		l.transcript.apply(step)
 	}
 	if l.transcript.nears(l.window(), l.request) {
 		return l.compact(ctx)

@@ -18,6 +18,8 @@ const (
 	noteCanceled = "[No answer: this turn was canceled.]"
 	noteFailed   = "[No answer: this turn failed.]"
 	noteEmpty    = "[No answer.]"
+	// noteInterrupted follows as much of the answer as the user saw.
+	noteInterrupted = "[The user interrupted this turn.]"
 )
 
 // origin is all that a reply's blocks are bound to, beside the messages before them.
@@ -67,8 +69,8 @@ type transcript struct {
 	calls []*call
 
 	mode modeState
-	// task is the latest input.
-	task string
+	// task is the latest input, and steers the messages that have been sent to the model since.
+	task, steers string
 	// briefed says that this turn needs no more briefing, and told is the last one's workspace.
 	briefed bool
 	told    string
@@ -81,10 +83,12 @@ type userMessage struct {
 	summary  string
 	briefing *eventsv1.Briefing
 	input    string
+	// steers are the messages that came while the turn ran.
+	steers string
 }
 
 func (u userMessage) text() string {
-	return paragraphs(u.summary, u.briefing.GetWorkspace(), u.briefing.GetMode(), u.input)
+	return paragraphs(u.summary, u.briefing.GetWorkspace(), u.briefing.GetMode(), u.input, u.steers)
 }
 
 func paragraphs(parts ...string) string { return strings.Join(slices.DeleteFunc(parts, blank), "\n\n") }
@@ -100,13 +104,15 @@ func (t *transcript) request() []provider.Message {
 }
 
 // send makes the user's message a fixed part of the transcript.
-func (t *transcript) send() { t.messages, t.unsent = t.request(), userMessage{} }
+func (t *transcript) send() {
+	t.messages, t.steers, t.unsent = t.request(), paragraphs(t.steers, t.unsent.steers), userMessage{}
+}
 
 // begin adds a turn, as far as it has come.
 func (t *transcript) begin(missionID string, command *eventsv1.Started, steps []*eventsv1.Event) {
 	t.unsent.input, t.briefed = command.GetInput(), false
 	if !blank(command.GetInput()) {
-		t.task = command.GetInput()
+		t.task, t.steers = command.GetInput(), ""
 	}
 	t.mode.begin(missionID, command.GetMode())
 	carry(t.calls, command)
@@ -119,8 +125,10 @@ func (t *transcript) apply(step *eventsv1.Event) {
 	switch body := step.GetBody().(type) {
 	case *eventsv1.Event_Briefing:
 		t.unsent.briefing, t.briefed, t.told = body.Briefing, true, cmp.Or(body.Briefing.GetWorkspace(), t.told)
+	case *eventsv1.Event_Steered:
+		t.unsent.steers = paragraphs(t.unsent.steers, body.Steered.GetInput())
 	case *eventsv1.Event_Compacted:
-		t.messages, t.unsent = nil, userMessage{summary: body.Compacted.GetSummary(), input: t.unsent.input}
+		t.messages, t.unsent = nil, userMessage{summary: body.Compacted.GetSummary(), input: t.unsent.input, steers: t.unsent.steers}
 		t.briefed, t.told, t.size = false, "", size{compacted: true, peak: t.size.peak}
 	case *eventsv1.Event_Reply:
 		if t.origin.sameModel(body.Reply) {
@@ -188,7 +196,8 @@ func (t *transcript) closeCalls() {
 }
 
 // end closes a turn. Only calls that wait for a person stay open, for the next turn to settle.
-func (t *transcript) end(ended *eventsv1.Ended) {
+func (t *transcript) end(past runtimes.Past) {
+	ended := past.Ended
 	if t.mode.waitingFor = ""; len(ended.GetPending()) > 0 {
 		t.mode.waitingFor = ended.GetPending()[0].GetKind()
 	}
@@ -208,6 +217,8 @@ func (t *transcript) end(ended *eventsv1.Ended) {
 	}
 	answer := ended.GetResult() // A program's turn has a result and no reply.
 	switch {
+	case ended.GetInterrupted():
+		answer = paragraphs(unrecorded(past), noteInterrupted)
 	case !blank(answer):
 	case ended.GetStatus() == eventsv1.Status_STATUS_CANCELED:
 		answer = noteCanceled
@@ -217,6 +228,19 @@ func (t *transcript) end(ended *eventsv1.Ended) {
 		answer = noteEmpty
 	}
 	t.messages = append(t.messages, provider.Message{Role: provider.Assistant, Text: answer})
+}
+
+// unrecorded is the end of what an interrupted turn streamed, which none of its replies holds.
+func unrecorded(past runtimes.Past) string {
+	var recorded tally
+	for _, step := range past.Steps {
+		recorded.apply(step)
+	}
+	// Each call first syncs the text to the replies before it. So if they differ, no call followed the last.
+	if rest, follows := strings.CutPrefix(past.Streamed, recorded.text.String()); follows {
+		return rest
+	}
+	return ""
 }
 
 func (t *transcript) find(ledgerID string) *call {

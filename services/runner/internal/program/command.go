@@ -91,8 +91,15 @@ func historyJSON(ctx context.Context, turn runtimes.Turn) (string, error) {
 	messages := []message{}
 	for _, past := range history {
 		messages = append(messages, message{"user", past.Command.GetInput()})
+		for _, step := range past.Steps {
+			if steered := step.GetSteered(); steered != nil {
+				messages = append(messages, message{"user", steered.GetInput()})
+			}
+		}
 		if past.Ended.GetStatus() == eventsv1.Status_STATUS_COMPLETED {
 			messages = append(messages, message{"assistant", past.Ended.GetResult()})
+		} else if past.Streamed != "" {
+			messages = append(messages, message{"assistant", past.Streamed})
 		}
 	}
 	line, err := jsonline.Marshal(messages)

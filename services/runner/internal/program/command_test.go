@@ -76,6 +76,21 @@ func TestHistoryFile(t *testing.T) {
 	}
 }
 
+func TestHistoryHasSteersAndInterruptedAnswers(t *testing.T) {
+	t.Parallel()
+	interrupted := &eventsv1.Ended{Status: eventsv1.Status_STATUS_CANCELED, Interrupted: true}
+	first := newTurn("one")
+	first.Send("and more")
+	if _, err := first.Steer(t.Context()); err != nil || first.Text("half") != nil {
+		t.Fatal("cannot play the first turn", err)
+	}
+	third := first.FollowUp(interrupted, &eventsv1.Started{Input: "two"}).FollowUp(interrupted, &eventsv1.Started{Input: "three"})
+	want := `[{"role":"user","content":"one"},{"role":"user","content":"and more"},{"role":"assistant","content":"half"},{"role":"user","content":"two"}]`
+	if got := answer(t, shell(`cat "$HOUSTON_HISTORY"`), third); strings.TrimSpace(got) != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
 func TestAnotherUser(t *testing.T) {
 	t.Parallel()
 	nobody, err := user.Lookup("nobody")

@@ -12,11 +12,11 @@ import (
 
 const (
 	notesPath = "NOTES.md"
-	// maxNotes is in bytes. Every mission's prompt holds the notes.
+	// maxNotes is in bytes. The prompt of each mission of the scope holds the notes.
 	maxNotes = 16 << 10
 )
 
-// NoteTools returns the tools with which an agent keeps notes for its later missions.
+// NoteTools returns the tools with which an agent keeps notes for the scope's later missions.
 func NoteTools(ws *workspace.Workspace) []tool.Tool {
 	return []tool.Tool{
 		define(ws, addNote, tool.Tool{Name: "add_note",
