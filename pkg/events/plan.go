@@ -236,10 +236,6 @@ func (p *Plan) add(command Command, change func()) error {
 		event.Backlog.Oldest = timestamppb.New(p.Oldest)
 	}
 	p.State, p.Events = Apply(p.State, Record{Position: p.Head, Event: event}), append(p.Events, event)
-	for _, missionID := range []string{event.GetMissionId(), event.GetErased().GetMissionId()} {
-		if missionID != "" {
-			p.changed[missionID] = true
-		}
-	}
+	p.changed[event.GetMissionId()] = true
 	return nil
 }

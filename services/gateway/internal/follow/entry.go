@@ -33,7 +33,7 @@ type entry struct {
 	// message is dropped once the fields below are set.
 	message   *stream.Message
 	missionID string
-	seq       uint32
+	turn, seq uint32
 	ends      bool
 	// frame is empty for an event that gives none.
 	frame Frame
@@ -59,7 +59,7 @@ func (e *entry) decode(ctx context.Context, log *store.Log, agent events.Agent) 
 		return err
 	}
 	e.message, e.missionID, e.ends = nil, record.Event.GetMissionId(), record.Event.GetEnded() != nil
-	e.seq = record.Event.GetSeq()
+	e.turn, e.seq = record.Event.GetTurn(), record.Event.GetSeq()
 	if frame, ok := view.Frame(agent.ID, record.Event); ok {
 		e.frame.Frame = frame
 		e.frame.JSON, _ = jsonline.Prepare(frame) // Its data was just encoded.

@@ -25,7 +25,7 @@ const (
 	lastTailCheck  = 5 * time.Second
 )
 
-// feed is the recent end of one agent's log, with no gap.
+// feed is the recent end of one lane, with no gap.
 type feed struct {
 	log agentlog.Log
 	// users and expiry are the hub's.
@@ -46,8 +46,8 @@ type feed struct {
 	grew chan struct{}
 }
 
-func newFeed(log *store.Log, agent events.Agent) *feed {
-	return &feed{log: log.Agent(agent), grew: make(chan struct{}), nudged: make(chan struct{}, 1)}
+func newFeed(log agentlog.Log) *feed {
+	return &feed{log: log, grew: make(chan struct{}), nudged: make(chan struct{}, 1)}
 }
 
 // since returns the entries after a position. If base is above it, read the log up to base first.

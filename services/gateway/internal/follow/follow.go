@@ -19,6 +19,7 @@ import (
 type Service struct {
 	*hub
 	directory *directory.Directory
+	index *index.Index
 	read      *lookup.Reader
 	// open ends when the gateway shuts down.
 	open context.Context
@@ -27,7 +28,7 @@ type Service struct {
 
 // New makes a service. Run the index with its [Service.Indexed].
 func New(log *store.Log, x *index.Index, dir *directory.Directory) *Service {
-	s := &Service{hub: newHub(log), directory: dir, read: lookup.New(log, x, dir)}
+	s := &Service{hub: newHub(log), directory: dir, index: x, read: lookup.New(log, x, dir)}
 	s.open, s.shut = context.WithCancel(context.Background())
 	return s
 }

@@ -22,8 +22,11 @@ type Follower struct {
 	agent   events.Agent
 	mission index.Mission
 	after   int
-	// next is the seq of the event that should come next.
+	// turn is the one being sent, and next the seq of the event that should come next.
+	turn index.Turn
 	next uint32
+	// ended is the position of the last ending that was taken.
+	ended uint64
 
 	send  func([]Frame) error
 	batch []Frame
@@ -33,7 +36,11 @@ type Follower struct {
 // Follow prepares to send a mission's frames after a cursor. Unless there are none to come, the
 // request of ctx then counts among its user's open streams.
 func (s *Service) Follow(ctx context.Context, caller directory.Caller, agentID, missionID string, after int) (*Follower, error) {
-	agent, row, err := s.read.Find(ctx, caller, agentID, missionID)
+	find := s.read.Find
+	if after == 0 {
+		find = s.read.Glimpse // There are frames to send, whether or not the mission has ended.
+	}
+	agent, row, err := find(ctx, caller, agentID, missionID)
 	if err != nil {
 		return nil, err
 	}
@@ -47,7 +54,7 @@ func (s *Service) Follow(ctx context.Context, caller directory.Caller, agentID, 
 }
 
 // Exhausted reports whether the mission has ended and has no frame after the cursor.
-func (f *Follower) Exhausted() bool { return f.isPast(f.mission.Last()) }
+func (f *Follower) Exhausted() bool { return !f.mission.Status.Active() && f.isPast(f.mission.Last()) }
 
 func (f *Follower) isPast(turn index.Turn) bool { return turn.End != 0 && int(turn.LastSeq) <= f.after }
 
@@ -58,37 +65,79 @@ func (f *Follower) Send(ctx context.Context, send func([]Frame) error) error {
 	ctx, release := f.service.watch(ctx, f.caller, f.agent)
 	defer release()
 	f.send = send
-	for next := 0; next < len(f.mission.Turns); next++ {
-		var err error
-		turn := f.mission.Turns[next]
-		switch f.next = turn.FirstSeq; {
-		case f.isPast(turn):
-		case turn.End != 0:
-			var ended bool
-			if ended, err = f.replay(ctx, turn.Start-1, turn.End); err == nil && !ended {
-				err = f.stillStored(ctx)
+	for sent := 0; ; {
+		for ; sent < len(f.mission.Turns); sent++ {
+			if err := f.sendTurn(ctx, f.mission.Turns[sent]); err != nil {
+				return err
 			}
-		default:
-			err = f.live(ctx, turn.Start-1)
 		}
-		if err == nil && next == len(f.mission.Turns)-1 {
-			// Another turn may have begun while this one was sent.
-			f.mission, err = f.service.read.Row(f.agent, f.mission.ID)
-		}
-		if err != nil {
+		if err := f.awaitMore(ctx, sent); err != nil || sent >= len(f.mission.Turns) {
 			return err
 		}
 	}
-	return nil
 }
 
-// live sends a running turn's events after a position, until its ending.
+// awaitMore reads the mission's row again, once it has more than so many turns or will get no more.
+func (f *Follower) awaitMore(ctx context.Context, turns int) (err error) {
+	// The feed may be ahead of the index, which then lacks the messages that were queued during the turn.
+	if err := f.service.index.Reach(ctx, f.agent.Partition, f.ended); err != nil {
+		return err
+	}
+	news, stop := f.service.listen(f.agent, f.mission.ID)
+	defer stop()
+	for {
+		if f.mission, err = f.service.read.Row(f.agent, f.mission.ID); err != nil || len(f.mission.Turns) != turns || len(f.mission.Waiting()) == 0 {
+			return err
+		}
+		select {
+		case <-news:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+func (f *Follower) sendTurn(ctx context.Context, turn index.Turn) error {
+	if f.turn, f.next = turn, turn.FirstSeq; f.isPast(turn) {
+		return nil
+	} else if turn.End == 0 {
+		return f.live(ctx, turn.Start)
+	}
+	ended, err := f.begin(ctx)
+	if err == nil && !ended {
+		ended, err = f.replay(ctx, turn.Start, turn.End)
+	}
+	if err == nil && !ended {
+		err = f.stillStored(ctx)
+	}
+	return err
+}
+
+// begin takes the turn's first event, which is in the inbox.
+func (f *Follower) begin(ctx context.Context) (ended bool, err error) {
+	if int(f.turn.FirstSeq) <= f.after {
+		f.next++
+		return false, nil
+	}
+	message, err := f.service.log.Agent(f.agent).Message(ctx, f.turn.Start)
+	if errors.Is(err, stream.ErrNotFound) {
+		return false, f.stillStored(ctx)
+	} else if err != nil {
+		return false, err
+	}
+	return f.take(ctx, newEntry(message))
+}
+
+// live sends a running turn's events, from its command's position until its ending.
 func (f *Follower) live(ctx context.Context, position uint64) error {
-	feed, leave, err := f.service.join(f.agent)
+	feed, leave, err := f.service.join(f.agent, f.turn.Lane)
 	if err != nil {
 		return err
 	}
 	defer leave()
+	if _, err := f.begin(ctx); err != nil {
+		return err
+	}
 	for {
 		entries, base, grew := feed.since(position)
 		if position < base {
@@ -117,7 +166,7 @@ func (f *Follower) live(ctx context.Context, position uint64) error {
 
 // replay sends from the log, and stops early at the turn's ending.
 func (f *Follower) replay(ctx context.Context, after, upTo uint64) (ended bool, err error) {
-	for message, err := range f.service.read.Scan(ctx, f.agent, after, upTo) {
+	for message, err := range f.service.read.Scan(ctx, f.service.log.Agent(f.agent).In(f.turn.Lane), after, upTo) {
 		if err == nil {
 			ended, err = f.take(ctx, newEntry(message))
 		}
@@ -140,12 +189,14 @@ func (f *Follower) take(ctx context.Context, e *entry) (ended bool, err error) {
 	if err := e.decode(ctx, f.service.log, f.agent); err != nil {
 		return false, err
 	}
-	if e.missionID != f.mission.ID || e.seq != f.next {
-		if err := f.stillStored(ctx); err != nil || e.missionID != f.mission.ID {
+	if own := e.missionID == f.mission.ID && e.turn == f.turn.Number; !own || e.seq != f.next {
+		if err := f.stillStored(ctx); err != nil || !own {
 			return false, err
 		}
 	}
-	f.next = e.seq + 1
+	if f.next = e.seq + 1; e.ends {
+		f.ended = e.position
+	}
 	if e.frame.JSON.Short != nil && e.frame.Seq > f.after {
 		f.batch, f.bytes, f.after = append(f.batch, e.frame), f.bytes+len(e.frame.JSON.Short), e.frame.Seq
 	}

@@ -13,43 +13,45 @@ import (
 // linger is how long a feed outlives its last user, for the next turn's stream or a resumed one.
 const linger = time.Second
 
-// hub has one feed for each agent that anyone on this gateway follows, and one arrival for each
-// whose next command or ending anyone has asked for.
+// hub has one feed for each lane that anyone on this gateway follows, and those who wait for news of a mission.
 type hub struct {
-	log      *store.Log
-	mu       sync.Mutex
-	feeds    map[events.Agent]*feed
-	arrivals map[events.Agent]*arrival
+	log   *store.Log
+	mu    sync.Mutex
+	feeds map[lane]*feed
+	// listeners are by agent, and then by mission.
+	listeners map[events.Agent]map[string]listeners
 }
 
-// arrival has its message once indexed is closed.
-type arrival struct {
-	indexed chan struct{}
-	message stream.Message
+type lane struct {
+	events.Agent
+	number uint32
 }
+
+type listeners map[chan stream.Message]struct{}
 
 func newHub(log *store.Log) *hub {
-	return &hub{log: log, feeds: map[events.Agent]*feed{}, arrivals: map[events.Agent]*arrival{}}
+	return &hub{log: log, feeds: map[lane]*feed{}, listeners: map[events.Agent]map[string]listeners{}}
 }
 
-// join returns the agent's feed, and a function to leave it. A new feed begins at the log's end.
-func (h *hub) join(agent events.Agent) (*feed, func(), error) {
+// join returns a lane's feed, and a function to leave it. A new feed begins at the lane's end.
+func (h *hub) join(agent events.Agent, number uint32) (*feed, func(), error) {
+	key, log := lane{agent, number}, h.log.Agent(agent).In(number)
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	f := h.feeds[agent]
+	f := h.feeds[key]
 	if f == nil {
-		live, err := h.log.Agent(agent).Listen()
+		live, err := log.Listen()
 		if err != nil {
 			return nil, nil, err
 		}
-		f = newFeed(h.log, agent)
-		h.feeds[agent] = f
+		f = newFeed(log)
+		h.feeds[key] = f
 		ctx, stop := context.WithCancel(context.Background())
 		f.expiry = time.AfterFunc(linger, func() {
 			h.mu.Lock()
 			defer h.mu.Unlock()
-			if f.users == 0 && h.feeds[agent] == f {
-				delete(h.feeds, agent)
+			if f.users == 0 && h.feeds[key] == f {
+				delete(h.feeds, key)
 				stop()
 			}
 		})
@@ -65,26 +67,54 @@ func (h *hub) join(agent events.Agent) (*feed, func(), error) {
 	}, nil
 }
 
-func (h *hub) next(agent events.Agent) *arrival {
+// listen gives, until stop, a message whenever the index may have changed a mission's row. Others that
+// come before one is taken are dropped.
+func (h *hub) listen(agent events.Agent, missionID string) (_ <-chan stream.Message, stop func()) {
+	news := make(chan stream.Message, 1)
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.arrivals[agent] == nil {
-		h.arrivals[agent] = &arrival{indexed: make(chan struct{})}
+	if h.listeners[agent] == nil {
+		h.listeners[agent] = map[string]listeners{}
 	}
-	return h.arrivals[agent]
+	missions := h.listeners[agent]
+	if missions[missionID] == nil {
+		missions[missionID] = listeners{}
+	}
+	missions[missionID][news] = struct{}{}
+	return news, func() {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		if delete(missions[missionID], news); len(missions[missionID]) == 0 {
+			delete(missions, missionID)
+		}
+		if len(missions) == 0 {
+			delete(h.listeners, agent)
+		}
+	}
 }
 
-// Indexed wakes those who wait for a message that the index now has, and tells the agent's feed in
+func (l listeners) tell(message stream.Message) {
+	for news := range l {
+		select {
+		case news <- message:
+		default:
+		}
+	}
+}
+
+// Indexed wakes those who wait for a message that the index now has, and tells its lane's feed in
 // case it missed it.
 func (s *Service) Indexed(agent events.Agent, message stream.Message) {
+	_, number, class, _ := events.ParseLaneSubject(message.Subject)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if a := s.arrivals[agent]; a != nil {
-		a.message = message
-		close(a.indexed)
-		delete(s.arrivals, agent)
+	if class == events.ClassErased {
+		for _, waiting := range s.listeners[agent] {
+			waiting.tell(stream.Message{})
+		}
 	}
-	if f := s.feeds[agent]; f != nil && f.head.Load() < message.Position {
+	s.listeners[agent][agentlog.MissionOf(message)].tell(message)
+	if f := s.feeds[lane{agent, number}]; f != nil && f.head.Load() < message.Position {
 		f.indexed.Store(message.Position)
 		select {
 		case f.nudged <- struct{}{}:

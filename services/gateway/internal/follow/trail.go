@@ -26,10 +26,13 @@ type Trail struct {
 	missionID string
 	position  uint64
 
-	feed *feed
-	grew <-chan struct{}
-	// Close must be called.
-	Close func()
+	news      <-chan stream.Message
+	stop      func()
+
+	// feed is that of the lane in which the mission runs, if it does.
+	feed  *feed
+	leave func()
+	grew  <-chan struct{}
 }
 
 // Trail begins before a mission's first event.
@@ -38,44 +41,85 @@ func (s *Service) Trail(ctx context.Context, caller directory.Caller, agentID, m
 	if err != nil {
 		return nil, err
 	}
-	feed, leave, err := s.join(agent)
-	if err != nil {
-		return nil, err
-	}
-	return &Trail{service: s, caller: caller, agent: agent, missionID: missionID, feed: feed, Close: leave}, nil
+	t := &Trail{service: s, caller: caller, agent: agent, missionID: missionID}
+	t.news, t.stop = s.listen(agent, missionID)
+	return t, nil
 }
 
-// Read shows visit the events that are new, in order. It fails once the caller has lost access.
-func (t *Trail) Read(ctx context.Context, visit func(*eventsv1.Event) error) error {
-	if _, err := t.service.directory.Agent(ctx, t.caller, t.agent.ID); err != nil {
-		return err
+// Close must be called.
+func (t *Trail) Close() {
+	t.stop()
+	t.leaveLane()
+}
+
+func (t *Trail) leaveLane() {
+	if t.feed != nil {
+		t.leave()
+		t.feed, t.grew = nil, nil
 	}
-	_, _, t.grew = t.feed.since(math.MaxUint64)
-	row, err := t.service.read.Row(t.agent, t.missionID)
-	if err != nil {
-		return err
+}
+
+// Read shows visit the events of turns that are new, in order, and returns the mission's row. It
+// fails once the caller has lost access.
+func (t *Trail) Read(ctx context.Context, visit func(*eventsv1.Event) error) (row index.Mission, err error) {
+	if _, err := t.service.directory.Agent(ctx, t.caller, t.agent.ID); err != nil {
+		return row, err
+	}
+	if row, err = t.service.read.Row(t.agent, t.missionID); err != nil {
+		return row, err
+	}
+	if t.feed != nil && (!row.Runs() || t.feed.log.Lane != row.Last().Lane) {
+		t.leaveLane()
+	}
+	if row.Runs() {
+		if t.feed == nil {
+			if t.feed, t.leave, err = t.service.join(t.agent, row.Last().Lane); err != nil {
+				return row, err
+			}
+		}
+		_, _, t.grew = t.feed.since(math.MaxUint64)
 	}
 	for _, turn := range row.Turns {
-		upTo := turn.End
-		if upTo == 0 {
-			upTo = max(turn.Start, t.feed.head.Load())
+		if err := t.readTurn(ctx, turn, visit); err != nil {
+			return row, err
 		}
-		for message, err := range t.service.read.Scan(ctx, t.agent, max(t.position, turn.Start-1), upTo) {
-			if err == nil && lookup.IsLarge(message) {
-				err = budget.Hold(ctx, lookup.WholeSize(message))
-			}
-			if err != nil {
+	}
+	return row, nil
+}
+
+func (t *Trail) readTurn(ctx context.Context, turn index.Turn, visit func(*eventsv1.Event) error) error {
+	log, upTo := t.service.log.Agent(t.agent), turn.End
+	if upTo == 0 && t.feed != nil {
+		upTo = t.feed.head.Load()
+	}
+	show := func(message stream.Message) error {
+		if lookup.IsLarge(message) {
+			if err := budget.Hold(ctx, lookup.WholeSize(message)); err != nil {
 				return err
 			}
-			record, err := agentlog.Decode(ctx, t.service.log.Blobs, message)
-			if err != nil {
-				return err
-			}
-			if t.position = message.Position; record.Event.GetMissionId() == t.missionID {
-				if err := visit(record.Event); err != nil {
-					return err
-				}
-			}
+		}
+		record, err := agentlog.Decode(ctx, log.Blobs, message)
+		if err != nil || record.Event.GetMissionId() != t.missionID || record.Event.GetTurn() != turn.Number {
+			return err
+		}
+		t.position = message.Position
+		return visit(record.Event)
+	}
+	if t.position < turn.Start {
+		command, err := log.Message(ctx, turn.Start)
+		if err == nil {
+			err = show(command)
+		}
+		if err != nil && !errors.Is(err, stream.ErrNotFound) {
+			return err
+		}
+	}
+	for message, err := range t.service.read.Scan(ctx, log.In(turn.Lane), max(t.position, turn.Start), upTo) {
+		if err == nil {
+			err = show(message)
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return nil
@@ -86,6 +130,7 @@ func (t *Trail) Wait(ctx context.Context, patience time.Duration) {
 	select {
 	case <-t.grew:
 		pace.Pause(ctx, trailGather)
+	case <-t.news:
 	case <-time.After(patience):
 	case <-ctx.Done():
 	}

@@ -33,14 +33,14 @@ func (r *Reader) Decode(ctx context.Context, message stream.Message) (events.Rec
 	return agentlog.Decode(ctx, r.log.Blobs, message)
 }
 
-// Scan is a range of an agent's log. It borrows for its pages once they prove heavy, and
+// Scan is a range of a lane. It borrows for its pages once they prove heavy, and
 // has none in hand when it gives a large message, whose reader may have to wait.
-func (r *Reader) Scan(ctx context.Context, agent events.Agent, after, upTo uint64) iter.Seq2[stream.Message, error] {
+func (r *Reader) Scan(ctx context.Context, lane agentlog.Log, after, upTo uint64) iter.Seq2[stream.Message, error] {
 	return func(yield func(stream.Message, error) bool) {
 		for after < upTo {
 			var large stream.Message
 			var seen, page int64
-			for message, err := range r.log.Agent(agent).Range(ctx, after, upTo) {
+			for message, err := range lane.Range(ctx, after, upTo) {
 				if err == nil && IsLarge(message) {
 					large = message
 					break

@@ -17,7 +17,7 @@ import (
 	"github.com/houston/houston/services/gateway/internal/index"
 )
 
-// Reader holds no state of its own. Only [Reader.Find] decides access.
+// Reader holds no state of its own. Only [Reader.Find] and [Reader.Glimpse] decide access.
 type Reader struct {
 	log       *store.Log
 	index     *index.Index
@@ -31,12 +31,29 @@ func New(log *store.Log, x *index.Index, dir *directory.Directory) *Reader {
 
 // Find checks access, and returns a mission's row as of now.
 func (r *Reader) Find(ctx context.Context, caller directory.Caller, agentID, missionID string) (events.Agent, index.Mission, error) {
+	agent, row, err := r.Glimpse(ctx, caller, agentID, missionID)
+	if err == nil {
+		row, err = r.withEnding(ctx, agent, row)
+	}
+	return agent, row, err
+}
+
+// Glimpse is [Reader.Find] for a request that will wait for a running turn, which may have just ended.
+func (r *Reader) Glimpse(ctx context.Context, caller directory.Caller, agentID, missionID string) (events.Agent, index.Mission, error) {
 	agent, err := r.directory.Agent(ctx, caller, agentID)
 	if err != nil {
 		return events.Agent{}, index.Mission{}, err
 	}
-	row, err := r.FreshRow(ctx, agent.Log, missionID)
+	row, err := r.acceptedRow(ctx, agent.Log, missionID)
+	if err == nil && !Sees(caller, row) {
+		return events.Agent{}, index.Mission{}, refusal.ErrMissionNotFound
+	}
 	return agent.Log, row, err
+}
+
+// Sees reports whether a mission exists for a caller who sees its agent.
+func Sees(caller directory.Caller, row index.Mission) bool {
+	return !caller.Scoped() || row.Named == events.NamedScope(caller.Grant.Scope)
 }
 
 // Fresh views the index once it has all that any gateway has acknowledged about the agent.
@@ -49,13 +66,31 @@ func (r *Reader) Fresh(ctx context.Context, agent events.Agent, read func(index.
 
 // FreshRow is [Reader.Row] once the index has all that any gateway has acknowledged.
 func (r *Reader) FreshRow(ctx context.Context, agent events.Agent, missionID string) (index.Mission, error) {
+	row, err := r.acceptedRow(ctx, agent, missionID)
+	if err != nil {
+		return row, err
+	}
+	return r.withEnding(ctx, agent, row)
+}
+
+func (r *Reader) acceptedRow(ctx context.Context, agent events.Agent, missionID string) (index.Mission, error) {
 	if !ids.Valid(missionID, ids.Long) {
 		return index.Mission{}, refusal.ErrMissionNotFound
 	}
-	if err := r.index.Sync(ctx, agent); err != nil {
+	if err := r.index.SyncInbox(ctx, agent); err != nil {
 		return index.Mission{}, err
 	}
 	return r.Row(agent, missionID)
+}
+
+func (r *Reader) withEnding(ctx context.Context, agent events.Agent, row index.Mission) (index.Mission, error) {
+	if !row.Runs() {
+		return row, nil
+	}
+	if err := r.index.SyncLane(ctx, agent, row.Last().Lane); err != nil {
+		return index.Mission{}, err
+	}
+	return r.Row(agent, row.ID)
 }
 
 // Row is where a mission's turns are in the log, as far as the index has come.
@@ -65,6 +100,19 @@ func (r *Reader) Row(agent events.Agent, missionID string) (row index.Mission, e
 		err = refusal.ErrMissionNotFound
 	}
 	return row, err
+}
+
+// Show is a mission as it now is. Latest is the event at [index.Mission.Latest].
+func Show(agentID string, row index.Mission, latest *eventsv1.Event) api.Mission {
+	mission := view.Mission(agentID, latest)
+	if !row.Status.Active() {
+		return mission
+	}
+	mission.CompletedAt, mission.Result, mission.Error, mission.PendingInteraction = api.Time{}, "", "", nil
+	if mission.Status, mission.QueuedMessages = row.Status, len(row.Waiting()); row.Status == api.Queued {
+		mission.Turn, mission.QueuedMessages = int(row.Last().Number)+1, mission.QueuedMessages-1
+	}
+	return mission
 }
 
 // At reads one of a mission's events.

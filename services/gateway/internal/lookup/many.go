@@ -32,13 +32,17 @@ var sideReads = semaphore.NewWeighted(4 * parallelReads)
 func (r *Reader) Missions(ctx context.Context, partition int, rows []index.Mission) (iter.Seq2[api.Mission, error], error) {
 	messages, err := r.latestMessages(ctx, partition, rows)
 	return func(yield func(api.Mission, error) bool) {
+		rows := rows
 		for message, err := range messages {
 			var record events.Record
 			if err == nil {
 				record, err = r.Decode(ctx, message)
 			}
 			agent, _, _ := events.ParseSubject(message.Subject)
-			if !yield(view.Mission(agent.ID, record.Event), err) || err != nil {
+			for err == nil && rows[0].Latest() != message.Position {
+				rows = rows[1:]
+			}
+			if !yield(Show(agent.ID, rows[0], record.Event), err) || err != nil {
 				return
 			}
 		}
@@ -108,12 +112,12 @@ func (r *Reader) readAhead(ctx context.Context, partition int, rows []index.Miss
 }
 
 // Filter keeps the rows whose latest event matches. That is its outline, unless whole is set.
-func (r *Reader) Filter(ctx context.Context, agent events.Agent, rows []index.Mission, whole bool, matches func(*eventsv1.Event) bool) (_ []index.Mission, err error) {
+func (r *Reader) Filter(ctx context.Context, agent events.Agent, rows []index.Mission, whole bool, matches func(index.Mission, *eventsv1.Event) bool) (_ []index.Mission, err error) {
 	judge := func(i int, event *eventsv1.Event, err error) error {
 		if err != nil && !errors.Is(err, refusal.ErrMissionNotFound) {
 			return err
 		}
-		if event == nil || !matches(event) {
+		if event == nil || !matches(rows[i], event) {
 			rows[i].ID = ""
 		}
 		return nil

@@ -72,15 +72,5 @@ func (p partition) failIfLost(ctx context.Context, turn index.OpenTurn) error {
 	if lost, err := p.log.Damage.LostAfter(ctx, p.number, turn.Start); !lost {
 		return err
 	}
-	if !turn.Overtaken {
-		return p.log.Agent(turn.Agent).Abandon(ctx, turn.Start, events.CauseLoss)
-	}
-	// The guard of the ending proves that the turn was still open in this state.
-	var state events.State
-	open := false
-	err := p.index.View(turn.Agent, func(x index.Snapshot) { state, open = x.State(), x.IsOpen(turn.Start) })
-	if err != nil || !open || state.Busy() {
-		return err
-	}
-	return p.log.Agent(turn.Agent).AbandonOvertaken(ctx, turn.Start, state)
+	return p.log.Agent(turn.Agent).Abandon(ctx, turn.Start, events.CauseLoss)
 }

@@ -33,10 +33,12 @@ func New(log *store.Log, x *index.Index, dir *directory.Directory) *Service {
 	return &Service{index: x, directory: dir, read: lookup.New(log, x, dir)}
 }
 
-// Activity is an agent, and the mission that it is running, if any.
+// Activity is an agent, and how its work stands.
 type Activity struct {
 	directory.Agent
+	// Running is the oldest of the missions that it runs, if any.
 	Running string
+	Inbox events.Inbox
 }
 
 // Activities lists the agents that the caller may see, oldest first.
@@ -53,8 +55,8 @@ func (s *Service) Activities(ctx context.Context, caller directory.Caller) ([]Ac
 	for i, agent := range agents {
 		activities[i].Agent = agent
 		err = cmp.Or(err, s.index.View(agent.Log, func(x index.Snapshot) {
-			if state := x.State(); state.Busy() {
-				activities[i].Running = state.Turn.MissionID
+			if activities[i].Inbox = x.Inbox(); len(activities[i].Inbox.Running) > 0 {
+				activities[i].Running = activities[i].Inbox.Running[0].MissionID
 			}
 		}))
 	}
@@ -76,7 +78,7 @@ type Query struct {
 	Status api.Status
 	Before uint64
 
-	known map[uint64]Summary // By the position of the latest event.
+	known map[uint64]Summary // By the position of the last change.
 }
 
 type surveyed struct {
@@ -84,7 +86,7 @@ type surveyed struct {
 	index.Mission
 }
 
-func newestFirst(a, b surveyed) int { return cmp.Compare(b.Turns[0].Start, a.Turns[0].Start) }
+func newestFirst(a, b surveyed) int { return cmp.Compare(b.First, a.First) }
 
 // Missions returns the newest missions of some of the agents that [Service.Activities] just gave.
 func (s *Service) Missions(ctx context.Context, agents []Activity, query *Query) ([]Summary, error) {
@@ -94,8 +96,8 @@ func (s *Service) Missions(ctx context.Context, agents []Activity, query *Query)
 	}
 	known, unread, byID := map[uint64]Summary{}, []index.Mission{}, map[string]surveyed{}
 	for _, row := range rows {
-		if summary, read := query.known[row.Latest()]; read {
-			known[row.Latest()] = summary
+		if summary, read := query.known[row.Changed()]; read {
+			known[row.Changed()] = summary
 		} else {
 			unread, byID[row.ID] = append(unread, row.Mission), row
 		}
@@ -110,13 +112,13 @@ func (s *Service) Missions(ctx context.Context, agents []Activity, query *Query)
 			return nil, err
 		}
 		if row, found := byID[mission.ID]; found {
-			known[row.Latest()] = summarize(row, mission)
+			known[row.Changed()] = summarize(row, mission)
 		}
 	}
 	query.known = known
 	var summaries []Summary
 	for _, row := range rows {
-		if summary, read := known[row.Latest()]; read {
+		if summary, read := known[row.Changed()]; read {
 			summaries = append(summaries, summary)
 		}
 	}
@@ -124,7 +126,7 @@ func (s *Service) Missions(ctx context.Context, agents []Activity, query *Query)
 }
 
 func summarize(row surveyed, mission api.Mission) Summary {
-	summary := Summary{Position: row.Turns[0].Start, Mission: api.Mission{
+	summary := Summary{Position: row.First, Mission: api.Mission{
 		ID: mission.ID, AgentSlug: mission.AgentSlug, Status: mission.Status, Turn: mission.Turn, Usage: mission.Usage,
 		CreatedAt: mission.CreatedAt, CompletedAt: mission.CompletedAt,
 		// By way of runes, a copy that does not keep a large text alive.
@@ -140,7 +142,7 @@ func summarize(row surveyed, mission api.Mission) Summary {
 func (s *Service) newestRows(agents []Activity, query *Query) (rows []surveyed, err error) {
 	list := func(to []surveyed, agent events.Agent, limit int) []surveyed {
 		err = cmp.Or(err, s.index.View(agent, func(x index.Snapshot) {
-			for _, row := range x.List(query.Status, cmp.Or(query.Before, math.MaxUint64), limit) {
+			for _, row := range x.List(index.Filter{Status: query.Status}, cmp.Or(query.Before, math.MaxUint64), limit) {
 				to = append(to, surveyed{agent, row})
 			}
 		}))

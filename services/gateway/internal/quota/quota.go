@@ -1,4 +1,5 @@
-package missions
+// Package quota counts the messages of the organizations that have a limit.
+package quota
 
 import (
 	"context"
@@ -19,38 +20,80 @@ import (
 	"github.com/houston/houston/pkg/events/eventsv1"
 )
 
-// appendCounted stores a command and its organization's new count as one atomic batch, each under
-// its own guard. So the limit is never exceeded, and a start that fails uses none of it.
-func (s *Service) appendCounted(ctx context.Context, agent events.Agent, fold *agentlog.Fold, command events.Start, limit directory.Limit) (events.Record, error) {
-	// The guard would settle this gateway's own races too, but only by wasted writes.
-	lock, _ := s.counting.LoadOrStore(agent.Org, make(chan struct{}, 1))
-	select {
-	case lock.(chan struct{}) <- struct{}{}:
-		defer func() { <-lock.(chan struct{}) }()
-	case <-ctx.Done():
-		return events.Record{}, fmt.Errorf("%w: %w", stream.ErrUnavailable, ctx.Err())
-	}
+// Counter reads and adds to the counts in the log.
+type Counter struct {
+	log *store.Log
+	// locks has one for each organization. The guard would settle this gateway's own races too, but
+	// only by wasted writes.
+	locks sync.Map
+}
 
-	subject := layout.CountSubject(agent.Partition, agent.Org)
-	stored, position, err := s.lastCount(ctx, agent.Partition, agent.Org)
-	if err != nil {
-		return events.Record{}, err
+// New makes a counter.
+func New(log *store.Log) *Counter { return &Counter{log: log} }
+
+// Tally is an organization's count while one batch is planned. It is stored in that batch, under a
+// guard of its own. So the limit is never exceeded, and a start that fails uses none of it.
+// The nil tally has no limit.
+type Tally struct {
+	limit   directory.Limit
+	subject string
+	head    uint64
+	count   *eventsv1.Count
+	added   bool
+	lock    chan struct{}
+}
+
+// Open reads the count of an agent's organization. Call [Tally.Close] once the batch has its answer.
+func (c *Counter) Open(ctx context.Context, agent events.Agent, limit directory.Limit) (_ *Tally, err error) {
+	lock, _ := c.locks.LoadOrStore(agent.Org, make(chan struct{}, 1))
+	t := &Tally{limit: limit, subject: layout.CountSubject(agent.Partition, agent.Org), lock: lock.(chan struct{})}
+	select {
+	case t.lock <- struct{}{}:
+	case <-ctx.Done():
+		return nil, fmt.Errorf("%w: %w", stream.ErrUnavailable, ctx.Err())
 	}
-	count, err := countOneMore(stored, limit, time.Now())
-	if err != nil {
-		return events.Record{}, err
+	if t.count, t.head, err = c.lastCount(ctx, agent.Partition, agent.Org); err != nil {
+		t.Close()
+		return nil, err
 	}
-	data, err := protojson.Marshal(count)
-	if err != nil {
-		return events.Record{}, err
+	return t, nil
+}
+
+// Close lets the organization's next batch be planned.
+func (t *Tally) Close() {
+	if t != nil {
+		<-t.lock
 	}
-	return fold.Try(ctx, command, stream.Write{Subject: subject, Guard: subject, Head: position, OperationID: ids.New(ids.Long), Data: data})
+}
+
+// Spend calls accept if the limit has room for one more message, and counts that unless accept fails.
+func (t *Tally) Spend(accept func() error) error {
+	if t == nil {
+		return accept()
+	}
+	count, err := countOneMore(t.count, t.limit, time.Now())
+	if err == nil {
+		err = accept()
+	}
+	if err == nil {
+		t.count, t.added = count, true
+	}
+	return err
+}
+
+// Writes stores what was spent, if anything was.
+func (t *Tally) Writes() []stream.Write {
+	if t == nil || !t.added {
+		return nil
+	}
+	data, _ := protojson.Marshal(t.count) // It has no strings, so it cannot fail.
+	return []stream.Write{{Subject: t.subject, Guard: t.subject, Head: t.head, OperationID: ids.New(ids.Long), Data: data}}
 }
 
 // lastCount is empty if the organization has none in the partition.
-func (s *Service) lastCount(ctx context.Context, partition int, org string) (_ *eventsv1.Count, position uint64, err error) {
+func (c *Counter) lastCount(ctx context.Context, partition int, org string) (_ *eventsv1.Count, position uint64, err error) {
 	count, subject := &eventsv1.Count{}, layout.CountSubject(partition, org)
-	last, err := s.log.Partition(partition).Last(ctx, subject)
+	last, err := c.log.Partition(partition).Last(ctx, subject)
 	if err == nil {
 		err = agentlog.Unmarshal(last.Data, count)
 	}
@@ -102,12 +145,12 @@ func windowEnd(per string, within time.Time) time.Time {
 	return time.Date(year, month, day, 0, 0, 0, 0, time.UTC)
 }
 
-// Used is how many turns the caller's organization has started in the present window of a limit,
+// Used is how many messages an organization has sent in the present window of a limit,
 // and when that window ends.
-func (s *Service) Used(ctx context.Context, caller directory.Caller, limit directory.Limit) (used int, resetsAt time.Time, err error) {
+func (c *Counter) Used(ctx context.Context, org string, limit directory.Limit) (used int, resetsAt time.Time, err error) {
 	resetsAt = windowEnd(limit.Per, time.Now())
-	for partition := range s.log.Partitions() {
-		count, _, err := s.lastCount(ctx, partition, caller.OrgID)
+	for partition := range c.log.Partitions() {
+		count, _, err := c.lastCount(ctx, partition, org)
 		if err != nil {
 			return 0, resetsAt, err
 		}

@@ -1,0 +1,168 @@
+package inbox
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/houston/houston/internal/ops/pace"
+	"github.com/houston/houston/internal/store/stream"
+	"github.com/houston/houston/pkg/events"
+	"github.com/houston/houston/pkg/events/eventsv1"
+	"github.com/houston/houston/services/gateway/internal/index"
+)
+
+const (
+	// sweepEvery bounds how late a queue notices what no event tells it, such as a higher concurrency.
+	sweepEvery = 250 * time.Millisecond
+	// headStart is how long an entry that is due is left to the gateway that last wrote the inbox.
+	// All would otherwise race for each turn, and a write that loses holds up others' batches.
+	headStart = 20 * time.Millisecond
+	// parallelReads is how many of a round's entries are read at once.
+	parallelReads = 16
+)
+
+// Turns makes turns of entries.
+type Turns interface {
+	// Prepare reads what an entry needs, and gives the decision that starts or ends it.
+	Prepare(ctx context.Context, agent events.Agent, entry events.Entry) (Decision, error)
+	// Interrupt cancels a running turn for an entry.
+	Interrupt(ctx context.Context, agent events.Agent, turn events.Running, entry events.Entry) error
+}
+
+// Dispatch starts queued entries as they come due, until ctx ends.
+func (d *Desk) Dispatch(ctx context.Context, turns Turns) {
+	for {
+		backlogged := d.index.Backlogged()
+		d.mu.Lock()
+		if d.turns = turns; ctx.Err() != nil {
+			d.turns = nil
+			d.mu.Unlock()
+			return
+		}
+		for _, agent := range backlogged {
+			d.clerk(agent)
+		}
+		for _, c := range d.clerks {
+			c.woken, c.swept = true, true
+			d.employ(c)
+		}
+		d.mu.Unlock()
+		pace.Pause(ctx, sweepEvery)
+	}
+}
+
+// Indexed hears of each event that the index has applied.
+func (d *Desk) Indexed(agent events.Agent, message stream.Message) {
+	_, class, _ := events.ParseSubject(message.Subject)
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if c := d.clerks[agent]; d.turns != nil && (class == events.ClassQueue || (c != nil && c.backlogged)) {
+		c = d.clerk(agent)
+		c.woken = true
+		d.employ(c)
+	}
+}
+
+// newPlan lets all of a removed agent's entries come due, since each is then ended.
+func (c *clerk) newPlan(inbox events.Inbox, x index.Snapshot) (*events.Plan, *eventsv1.Settings) {
+	settings := c.directory.Settings(c.agent)
+	concurrency := int(settings.GetConcurrency())
+	if settings == nil && c.directory.Removed(c.agent) {
+		inbox.Paused, concurrency = false, len(inbox.Running)+maxBatch
+	}
+	return events.NewPlan(inbox, x, concurrency), settings
+}
+
+// sight is a first look at the index, which tells a round what it must read before it decides.
+type sight struct {
+	events.Inbox
+	due       []events.Entry
+	fronts    []front
+	misstated bool
+}
+
+func (r *round) look() (seen sight, err error) {
+	err = r.index.View(r.agent, func(x index.Snapshot) {
+		if seen.Inbox = x.Inbox(); r.turns == nil || (seen.Waiting == 0 && !r.swept) {
+			return
+		}
+		seen.fronts, seen.misstated = frontsOf(x, seen.Running), r.swept && x.Misstated() && !seen.Removed
+		// A turn that began in a store that is almost full would only fail.
+		if plan, _ := r.newPlan(seen.Inbox, x); r.log.Admit(0) == nil {
+			seen.due = plan.Due()
+		}
+	})
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.backlogged = seen.Waiting > 0
+	return seen, err
+}
+
+// deferral is when a clerk first saw work to do after another gateway's event.
+type deferral struct {
+	anchor uint64
+	until  time.Time
+}
+
+// hasOwnWork reports whether a round with no errand is to write now.
+func (r *round) hasOwnWork(seen sight) bool {
+	if len(seen.due) == 0 || r.wrote == seen.Anchor {
+		return len(seen.due) > 0 || seen.misstated
+	}
+	if r.deferral.anchor != seen.Anchor {
+		wait := headStart + rand.N(headStart/2)
+		r.deferral = deferral{anchor: seen.Anchor, until: time.Now().Add(wait)}
+		time.AfterFunc(wait, func() {
+			r.mu.Lock()
+			defer r.mu.Unlock()
+			if c := r.clerks[r.agent]; c != nil {
+				c.woken = true
+				r.employ(c)
+			}
+		})
+	}
+	return !time.Now().Before(r.deferral.until)
+}
+
+// prepare has no decision for an entry that cannot be read now. A later sweep comes back to it.
+func (r *round) prepare(ctx context.Context, due []events.Entry) map[uint64]Decision {
+	due = due[:min(len(due), maxBatch)]
+	decisions := make([]Decision, len(due))
+	var reads errgroup.Group
+	reads.SetLimit(parallelReads)
+	for i, entry := range due {
+		reads.Go(func() (err error) {
+			decisions[i], err = r.turns.Prepare(ctx, r.agent, entry)
+			return err
+		})
+	}
+	if err := reads.Wait(); err != nil && !errors.Is(err, stream.ErrUnavailable) && ctx.Err() == nil {
+		slog.Warn("cannot start a queued turn; will try again", "agent", r.agent.ID, "error", err)
+	}
+	prepared := make(map[uint64]Decision, len(due))
+	for i, entry := range due {
+		prepared[entry.Position] = decisions[i]
+	}
+	return prepared
+}
+
+// startDue stops at the first entry that is not ready, so that none overtakes it. Whatever made it
+// due, or this round's own events, wake the clerk again.
+func (r *round) startDue(round *Round, prepared map[uint64]Decision) {
+	if len(prepared) == 0 {
+		return
+	}
+	size := 0
+	for _, entry := range round.Due() {
+		decide := prepared[entry.Position]
+		if decide == nil || size > batchBytes || decide(round) != nil {
+			return
+		}
+		size += proto.Size(round.Events[len(round.Events)-1])
+	}
+}

@@ -1,0 +1,147 @@
+// Package inbox is a gateway's only writer of agents' inboxes.
+//
+// Requests for one agent that arrive together are decided one after the other, on one snapshot of
+// the index, and stored as one batch under the inbox's guard. The same batches start the queued
+// entries that are due. Any number of gateways may do this at once, since the guard picks one.
+package inbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"github.com/houston/houston/internal/domain/directory"
+	"github.com/houston/houston/internal/store"
+	"github.com/houston/houston/internal/store/stream"
+	"github.com/houston/houston/pkg/events"
+	"github.com/houston/houston/pkg/events/eventsv1"
+	"github.com/houston/houston/services/gateway/internal/index"
+	"github.com/houston/houston/services/gateway/internal/quota"
+)
+
+// ErrChanged is for a decision to return when what was read for it is out of date. Its caller reads again.
+var ErrChanged = errors.New("the log has changed since this was prepared")
+
+// Desk has a clerk for each agent with requests under way or entries in its queue.
+type Desk struct {
+	Quota *quota.Counter
+
+	log       *store.Log
+	index     *index.Index
+	directory *directory.Directory
+	life      context.Context
+	working   sync.WaitGroup
+
+	mu     sync.Mutex
+	clerks map[events.Agent]*clerk
+	closed bool
+	// turns is set while [Desk.Dispatch] runs.
+	turns Turns
+}
+
+// New makes a desk, which works while life lasts and the index runs.
+func New(life context.Context, log *store.Log, x *index.Index, dir *directory.Directory) *Desk {
+	return &Desk{Quota: quota.New(log), log: log, index: x, directory: dir, life: life, clerks: map[events.Agent]*clerk{}}
+}
+
+// Round is what a decision sees, and adds its events to.
+type Round struct {
+	*events.Plan
+	// Index lacks what the plan has added so far.
+	Index index.Snapshot
+	// Settings are the agent's, or nil if it is gone.
+	Settings *eventsv1.Settings
+	// Tally is nil unless the organization has a limit, and a request of this round is [Request.Counted].
+	Tally *quota.Tally
+	// Synced says that the index has all that was acknowledged before the request arrived.
+	Synced bool
+
+	reserved map[string]bool
+}
+
+// Reserve reports whether no other decision of this round has reserved a name.
+func (r *Round) Reserve(name string) bool {
+	taken := r.reserved[name]
+	r.reserved[name] = true
+	return !taken
+}
+
+// Decision adds a request's events to a round, or refuses it. It may be called again in a later round,
+// must not block, and adds nothing if it fails. It is believed at once only if it succeeds, since a guarded
+// write that succeeds proves that the index was current. A refusal counts once the round is synced.
+type Decision func(*Round) error
+
+// Request is a wish to write to an inbox.
+type Request struct {
+	Decide Decision
+	// Alone gives it a round to itself, so that the index lacks nothing of the plan.
+	Alone bool
+	// Counted says that it may spend from [Round.Tally].
+	Counted bool
+}
+
+// errand is a request that a clerk has.
+type errand struct {
+	Request
+	// sync says that its next round must be synced.
+	sync bool
+	// taken says that a round has decided it, and abandoned that no other may. The desk's lock guards both.
+	taken, abandoned bool
+	done   chan struct{}
+	record events.Record
+	err    error
+}
+
+func (e *errand) answer(err error) {
+	e.err = err
+	close(e.done)
+}
+
+// Write returns the last event that the decision added, if any, once it is on disk.
+func (d *Desk) Write(ctx context.Context, agent events.Agent, request Request) (events.Record, error) {
+	e := &errand{Request: request, done: make(chan struct{})}
+	d.mu.Lock()
+	c := d.clerk(agent)
+	c.errands = append(c.errands, e)
+	d.employ(c)
+	d.mu.Unlock()
+	select {
+	case <-e.done:
+	case <-ctx.Done():
+		d.mu.Lock()
+		taken := e.taken
+		e.abandoned = true
+		d.mu.Unlock()
+		if !taken {
+			return events.Record{}, fmt.Errorf("%w: %w", stream.ErrUnavailable, ctx.Err())
+		}
+		<-e.done // The round has a time limit, and only it can tell what was stored.
+	}
+	return e.record, e.err
+}
+
+// Wait returns once life has ended and no clerk works any more.
+func (d *Desk) Wait() {
+	<-d.life.Done()
+	d.mu.Lock()
+	d.closed = true
+	d.mu.Unlock()
+	d.working.Wait()
+}
+
+// clerk and employ need the lock.
+func (d *Desk) clerk(agent events.Agent) *clerk {
+	if d.clerks[agent] == nil {
+		d.clerks[agent] = &clerk{Desk: d, agent: agent}
+	}
+	return d.clerks[agent]
+}
+
+func (d *Desk) employ(c *clerk) {
+	if !c.busy && !d.closed {
+		c.busy = true
+		d.working.Go(c.work)
+	}
+}
