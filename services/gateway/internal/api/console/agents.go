@@ -16,12 +16,20 @@ import (
 
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/domain/refusal"
+	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events/eventsv1"
 )
 
 var toolPurposes = map[string]string{
 	"files": "Read and write its workspace", "notes": "Remember between missions", "skills": "Load skills from its workspace",
 	"fetch": "Read pages on the web", "shell": "Run commands in a sandbox",
+}
+
+// choiceLabels are for the values of whenBusy and of workspace.
+var choiceLabels = map[string]string{
+	string(api.Reject): "Reject the request", string(api.Queue): "Queue it",
+	string(api.Interrupt): "Interrupt the running turn", string(api.Steer): "Steer the running turn",
+	api.WorkspacePrivate: "Private to each scope", api.WorkspaceShared: "Shared by all missions",
 }
 
 var errStaleForm = refusal.New(http.StatusConflict, "", "this agent was changed since you opened this page: copy what you typed, and reload")
@@ -80,8 +88,9 @@ func versionOf(d directory.Definition) string {
 }
 
 func definitionOf(form url.Values) (_ directory.Definition, err error) {
+	digits := func(name string) string { return strings.NewReplacer(",", "", " ", "").Replace(form.Get(name)) }
 	limit := func(name string) uint32 {
-		number, invalid := strconv.ParseUint(cmp.Or(strings.NewReplacer(",", "", " ", "").Replace(form.Get(name)), "0"), 10, 32)
+		number, invalid := strconv.ParseUint(cmp.Or(digits(name), "0"), 10, 32)
 		if invalid != nil {
 			err = refusal.Invalid("the limit on %s must be a whole number, or empty for the default", name)
 		}
@@ -103,6 +112,13 @@ func definitionOf(form url.Values) (_ directory.Definition, err error) {
 	} else {
 		settings.Provider, settings.Model = name, form.Get("model")
 	}
+	if typed := digits("concurrency"); typed != "" {
+		number, invalid := strconv.ParseUint(typed, 10, 32)
+		if settings.Concurrency = uint32(number); invalid != nil || number < 1 || number > directory.MaxConcurrency {
+			err = refusal.Invalid("the turns at once must be a whole number from 1 to %d", directory.MaxConcurrency)
+		}
+	}
+	settings.WhenBusy, settings.Workspace = form.Get("whenBusy"), form.Get("workspace")
 	return directory.Definition{Name: form.Get("name"), Role: form.Get("role"), Description: form.Get("description"), Settings: settings}, err
 }
 
