@@ -191,6 +191,12 @@ func TestResponsesMatchTheOpenAPIDocument(t *testing.T) {
 	quotaSet(key, 0)
 	o.do(key, 429, post, missions, `{"input": "go"}`)
 
+	tokens := "/v1/agents/" + waiter + "/tokens"
+	minted := harness.Decode[api.ScopedToken](o.do(key, 201, post, tokens, `{"scope": "ann", "expiresIn": 60, "approve": true}`), 201)
+	o.do(withToken(key, minted.Token), 403, post, tokens, `{"scope": "bob"}`)
+	o.do(key, 400, post, tokens, `{}`)
+	o.do(key, 409, post, "/v1/agents/"+key.CreateAgent("Shared", "--program", "echo", "--workspace", "shared")+"/tokens", `{"scope": "ann"}`)
+
 	o.do(key, 403, get, "/v1/keys", "")
 	created := harness.Decode[printed](o.do(account, 201, post, "/v1/keys", `{"name": "ci"}`), 201)
 	o.do(account, 200, get, "/v1/keys", "")

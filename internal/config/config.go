@@ -130,6 +130,9 @@ type Webhooks struct {
 type Limits struct {
 	RequestsPerSecond int `yaml:"requestsPerSecond" default:"1000" min:"1"`
 	OpenStreams       int `yaml:"openStreams" default:"10000" min:"1"`
+	// These bound the scoped tokens of one scope.
+	ScopeRequestsPerSecond int `yaml:"scopeRequestsPerSecond" default:"20" min:"1"`
+	ScopeOpenStreams       int `yaml:"scopeOpenStreams" default:"20" min:"1"`
 }
 
 // CORS lets pages on other origins call the API.

@@ -36,6 +36,9 @@ var _ = addRows(
 	row{route: "PUT " + filePath, body: "other", may: managers, ok: "200 a.txt", refused: "403 only an owner", hidden: noAgent},
 	row{route: "DELETE " + filePath, may: managers, ok: "204", refused: "403 only an owner", hidden: noAgent},
 
+	row{route: "POST /v1/agents/{agent}/tokens", body: `{"scope": "ann"}`, keys: true, may: seers, ok: `201 {"token":"hss_`, hidden: noAgent},
+	row{route: "POST /v1/agents/{agent}/tokens", body: `{"scope": "ann", "expiresIn": 0}`, keys: true, may: seers, ok: "400 invalid 'expiresIn'", hidden: noAgent},
+
 	row{route: "GET /v1/keys", may: anyUser, ok: `200 "prefix":"hst_`},
 	row{route: "POST /v1/keys", body: `{"name": "new"}`, may: anyUser, ok: `201 "key":"hst_`},
 	row{route: "DELETE /v1/keys/{id}", may: owner, ok: "204", refused: "404 key not found"},

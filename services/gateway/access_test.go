@@ -143,7 +143,9 @@ func TestOpenAPIHasEveryRESTRoute(t *testing.T) {
 	check(json.Unmarshal([]byte(g.send(g.request(http.MethodGet, "/openapi.json", "", "", "")).body), &document))
 	// What an operation that has the document's own security says is nothing.
 	security := map[web.Scope]string{
-		web.Open: `[]`, web.Public: ``, web.Account: `[{"accountToken":[]}]`, web.Stream: `[{"apiKey":[]},{"accountToken":[]},{"queryToken":[]}]`,
+		web.Open: `[]`, web.Public: ``, web.Account: `[{"accountToken":[]}]`,
+		web.Scoped:       `[{"apiKey":[]},{"accountToken":[]},{"scopedToken":[]}]`,
+		web.ScopedStream: `[{"apiKey":[]},{"accountToken":[]},{"scopedToken":[]},{"queryToken":[]}]`,
 	}
 	for _, route := range g.router.Routes() {
 		method, path, _ := strings.Cut(strings.ReplaceAll(route.Pattern, "...", ""), " ")

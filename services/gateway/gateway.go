@@ -106,6 +106,7 @@ func Run(ctx context.Context, options Options) (err error) {
 	if stopOpening(); err != nil {
 		return err
 	}
+	dir.SignWith(keys.Ring())
 	streams := follow.New(log, x, dir)
 	service := missions.New(log, x, dir, streams, keys, webhooks)
 	background.Go(func() { x.Run(life, streams.Indexed) })

@@ -75,10 +75,14 @@ type Limit struct {
 	Per      string
 }
 
-// Authenticate finds who holds a key or token. An empty orgID means their personal organization.
+// Authenticate finds who holds a key or token. An empty orgID means their personal organization,
+// or the one that a scoped token was minted in.
 func (d *Directory) Authenticate(ctx context.Context, token, orgID string) (Caller, error) {
 	if token = strings.TrimSpace(token); token == "" {
 		return Caller{}, refusal.ErrMissingToken
+	}
+	if strings.HasPrefix(token, scopedPrefix) {
+		return d.authenticateScoped(ctx, token, orgID)
 	}
 	if !wellFormed(token, keyPrefix) && !wellFormed(token, tokenPrefix) {
 		return Caller{}, refusal.ErrInvalidToken
@@ -106,6 +110,9 @@ func (d *Directory) Authenticate(ctx context.Context, token, orgID string) (Call
 
 // Agent finds an agent that the caller may see.
 func (d *Directory) Agent(ctx context.Context, caller Caller, id string) (agent Agent, err error) {
+	if caller.expired() {
+		return Agent{}, refusal.ErrInvalidToken
+	}
 	err = d.check(ctx, func(s *state) (err error) {
 		agent, err = s.agent(caller, id)
 		return err
@@ -144,14 +151,20 @@ func (d *Directory) Removed(agent events.Agent) bool {
 
 // admit says whether the caller still holds the credential, and is still in the organization.
 func (s *state) admit(caller Caller) error {
-	held := func(credential *controlv1.Credential) bool {
-		return credential.GetId() == caller.CredentialID && (caller.session == "" || findPass(credential.GetSessions(), caller.session) != nil)
-	}
-	switch {
-	case !slices.ContainsFunc(s.users[caller.UserID].GetCredentials(), held):
+	switch credential := s.credential(caller); {
+	case credential == nil || (caller.session != "" && findPass(credential.GetSessions(), caller.session) == nil):
 		return refusal.ErrInvalidToken
 	case s.role(caller.OrgID, caller.UserID) == "":
 		return refusal.ErrNotMember
+	}
+	return nil
+}
+
+func (s *state) credential(caller Caller) *controlv1.Credential {
+	for _, credential := range s.users[caller.UserID].GetCredentials() {
+		if credential.GetId() == caller.CredentialID {
+			return credential
+		}
 	}
 	return nil
 }
@@ -164,10 +177,14 @@ func (s *state) agent(caller Caller, id string) (Agent, error) {
 		return Agent{}, err
 	}
 	record, exists := s.agents[caller.OrgID][id]
-	if agent := s.view(caller, record.Agent); exists && (agent.Assigned || agent.Manager) {
-		return agent, nil
+	agent := s.view(caller, record.Agent)
+	switch {
+	case !exists || (!agent.Assigned && !agent.Manager):
+		return Agent{}, refusal.ErrAgentNotFound
+	case caller.Scoped():
+		return caller.Grant.granted(agent)
 	}
-	return Agent{}, refusal.ErrAgentNotFound
+	return agent, nil
 }
 
 func (s *state) view(caller Caller, record *controlv1.Agent) Agent {

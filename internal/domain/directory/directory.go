@@ -32,7 +32,8 @@ var errUnconfirmed = fmt.Errorf("%w: the directory cannot be confirmed with NATS
 
 // Directory is one process's copy of the control stream.
 type Directory struct {
-	log *store.Log
+	log        *store.Log
+	signingKey []byte
 
 	// Only the goroutine in keep writes what mu guards.
 	mu           sync.RWMutex

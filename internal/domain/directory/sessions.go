@@ -49,7 +49,10 @@ func (d *Directory) Identify(ctx context.Context, secret string) (Caller, error)
 		return caller, err
 	}
 	caller, err := d.Authenticate(ctx, secret, "")
-	if err == nil && !caller.Account {
+	switch {
+	case caller.Scoped():
+		return Caller{}, refusal.ErrScopedToken
+	case err == nil && !caller.Account:
 		return Caller{}, refusal.ErrAPIKeyScope
 	}
 	return caller, err

@@ -1,6 +1,11 @@
 package directory
 
-import "context"
+import (
+	"context"
+	"time"
+
+	"github.com/houston/houston/internal/domain/refusal"
+)
 
 type watch struct {
 	caller  Caller
@@ -9,15 +14,21 @@ type watch struct {
 }
 
 // Watch returns a context that ends when the caller loses the credential, the membership or the
-// agent, or when the copy is no longer trusted. [context.Cause] says which. It starts no goroutine.
+// agent, when their scoped token expires, or when the copy is no longer trusted. [context.Cause]
+// says which. It starts no goroutine.
 func (d *Directory) Watch(ctx context.Context, caller Caller, agentID string) (context.Context, context.CancelFunc) {
 	ctx, end := context.WithCancelCause(ctx)
 	w := &watch{caller: caller, agentID: agentID, end: end}
+	stopExpiry := func() bool { return false }
+	if expiresAt := caller.Grant.ExpiresAt; !expiresAt.IsZero() {
+		stopExpiry = time.AfterFunc(time.Until(expiresAt), func() { end(refusal.ErrInvalidToken) }).Stop
+	}
 	d.watchMu.Lock()
 	defer d.watchMu.Unlock()
 	d.watches[w] = struct{}{}
 	d.review(w)
 	return ctx, func() {
+		stopExpiry()
 		end(nil)
 		d.watchMu.Lock()
 		defer d.watchMu.Unlock()

@@ -23,6 +23,7 @@ var (
 	ErrInvalidToken = New(http.StatusUnauthorized, "", "invalid or expired token")
 	ErrAPIKeyScope  = New(http.StatusForbidden, api.CodeAPIKeyScope, "api keys are limited to the public API")
 	ErrNotMember    = New(http.StatusForbidden, api.CodeNotMember, "not a member")
+	ErrScopedToken  = New(http.StatusForbidden, api.CodeAPIKeyScope, "a scoped token is limited to the REST routes of its scope's missions")
 
 	ErrAgentNotFound   = New(http.StatusNotFound, "", "agent not found")
 	ErrMissionNotFound = New(http.StatusNotFound, "", "mission not found")

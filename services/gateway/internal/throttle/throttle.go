@@ -1,4 +1,5 @@
-// Package throttle bounds what one user asks of one gateway: requests a second, and open streams.
+// Package throttle bounds what one user or one scope asks of one gateway: requests a second, and
+// open streams.
 package throttle
 
 import (
@@ -17,50 +18,81 @@ const (
 	// retryAfter refills a whole burst, and is the least that the header can say.
 	retryAfter = time.Second
 	sweepEvery = time.Minute
+	// fewHolders are not worth a sweep before it is due.
+	fewHolders = 1024
 )
 
-// Throttle remembers only authenticated users, and only while they are active.
+// Throttle remembers only authenticated callers, and only while they are active.
 type Throttle struct {
-	limits              config.Limits
-	errRate, errTooMany error
+	// A user's scopes together have an allowance beside the user's own, since anyone can mint more scopes.
+	user, scope, allScopes *allowance
 
-	mu    sync.Mutex
-	users map[string]*usage
-	swept time.Time
+	mu     sync.Mutex
+	usages map[holder]*usage
+	swept  time.Time
+	// kept is how many the last sweep left.
+	kept int
+}
+
+// Scope is whose allowance a scoped token draws on, however many tokens there are for it.
+type Scope struct{ UserID, OrgID, AgentID, Name string }
+
+type allowance struct {
+	perSecond, streams  int
+	errRate, errTooMany error
+}
+
+type holder struct {
+	*allowance
+	Scope
 }
 
 type usage struct {
+	allowed           *allowance
 	bucket            *rate.Limiter
 	requests, streams int
 }
 
-// New makes a throttle. A user may send one second's requests at once.
+// New makes a throttle. A caller may send one second's requests at once.
 func New(limits config.Limits) *Throttle {
-	refuse := func(format string, limit int) error {
-		return refusal.RateLimited(fmt.Sprintf(format, limit), retryAfter)
+	allow := func(who string, perSecond, streams int) *allowance {
+		return &allowance{
+			perSecond: perSecond, streams: streams,
+			errRate:    refusal.RateLimited(fmt.Sprintf("too many requests: %s may send %d a second", who, perSecond), retryAfter),
+			errTooMany: refusal.RateLimited(fmt.Sprintf("too many open streams: %s may hold %d, so close one first", who, streams), retryAfter),
+		}
 	}
 	return &Throttle{
-		limits:     limits,
-		errRate:    refuse("too many requests: a user may send %d a second", limits.RequestsPerSecond),
-		errTooMany: refuse("too many open streams: a user may hold %d, so close one first", limits.OpenStreams),
-		users:      map[string]*usage{},
+		user:      allow("a user", limits.RequestsPerSecond, limits.OpenStreams),
+		scope:     allow("the tokens of one scope", limits.ScopeRequestsPerSecond, limits.ScopeOpenStreams),
+		allScopes: allow("all of a user's scoped tokens", limits.RequestsPerSecond, limits.OpenStreams),
+		usages:    map[holder]*usage{},
 	}
 }
 
 // pass is one admitted request.
 type pass struct {
 	throttle *Throttle
-	usage    *usage
+	usages   []*usage
 	streams  bool
 }
 
 type passKey struct{}
 
-// Serve counts a request, and calls serve unless it is one too many.
+// Serve counts a user's request, and calls serve unless it is one too many.
 func (t *Throttle) Serve(ctx context.Context, userID string, serve func(context.Context) error) error {
-	p := t.enter(userID)
-	if p == nil {
-		return t.errRate
+	return t.serve(ctx, serve, holder{t.user, Scope{UserID: userID}})
+}
+
+// ServeScope is [Throttle.Serve] for a scoped token. It takes nothing from the user's own allowance.
+func (t *Throttle) ServeScope(ctx context.Context, scope Scope, serve func(context.Context) error) error {
+	return t.serve(ctx, serve, holder{t.scope, scope}, holder{t.allScopes, Scope{UserID: scope.UserID}})
+}
+
+func (t *Throttle) serve(ctx context.Context, serve func(context.Context) error, holders ...holder) error {
+	p, err := t.enter(holders)
+	if err != nil {
+		return err
 	}
 	defer t.leave(p)
 	return serve(context.WithValue(ctx, passKey{}, p))
@@ -73,55 +105,67 @@ func HoldStream(ctx context.Context) error {
 	if !admitted {
 		return nil
 	}
-	t := p.throttle
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	switch {
-	case p.streams:
-	case p.usage.streams >= t.limits.OpenStreams:
-		return t.errTooMany
-	default:
-		p.streams = true
-		p.usage.streams++
+	p.throttle.mu.Lock()
+	defer p.throttle.mu.Unlock()
+	if p.streams {
+		return nil
 	}
+	for _, u := range p.usages {
+		if u.streams >= u.allowed.streams {
+			return u.allowed.errTooMany
+		}
+	}
+	for _, u := range p.usages {
+		u.streams++
+	}
+	p.streams = true
 	return nil
 }
 
-func (t *Throttle) enter(userID string) *pass {
+// enter charges all the holders or none, so that a scope's refused requests cost the others nothing.
+func (t *Throttle) enter(holders []holder) (*pass, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	now := time.Now()
-	if now.Sub(t.swept) >= sweepEvery {
+	if now.Sub(t.swept) >= sweepEvery || len(t.usages) >= max(2*t.kept, fewHolders) {
 		t.sweep(now)
 	}
-	u := t.users[userID]
-	if u == nil {
-		u = &usage{bucket: rate.NewLimiter(rate.Limit(t.limits.RequestsPerSecond), t.limits.RequestsPerSecond)}
-		t.users[userID] = u
+	p := &pass{throttle: t}
+	for _, h := range holders {
+		u := t.usages[h]
+		if u == nil {
+			u = &usage{allowed: h.allowance, bucket: rate.NewLimiter(rate.Limit(h.perSecond), h.perSecond)}
+			t.usages[h] = u
+		}
+		if u.bucket.TokensAt(now) < 1 {
+			return nil, h.errRate
+		}
+		p.usages = append(p.usages, u)
 	}
-	if !u.bucket.AllowN(now, 1) {
-		return nil
+	for _, u := range p.usages {
+		u.bucket.ReserveN(now, 1)
+		u.requests++
 	}
-	u.requests++
-	return &pass{throttle: t, usage: u}
+	return p, nil
 }
 
 func (t *Throttle) leave(p *pass) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	p.usage.requests--
-	if p.streams {
-		p.usage.streams--
+	for _, u := range p.usages {
+		if u.requests--; p.streams {
+			u.streams--
+		}
 	}
 	p.streams = true // A goroutine that outlives its request can then take nothing.
 }
 
-// sweep forgets the users who cannot be told from new ones.
+// sweep forgets the holders who cannot be told from new ones.
 func (t *Throttle) sweep(now time.Time) {
-	t.swept = now
-	for id, u := range t.users {
+	for h, u := range t.usages {
 		if u.requests == 0 && u.bucket.TokensAt(now) >= float64(u.bucket.Burst()) {
-			delete(t.users, id)
+			delete(t.usages, h)
 		}
 	}
+	t.swept, t.kept = now, len(t.usages)
 }

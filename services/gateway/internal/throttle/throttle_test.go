@@ -54,9 +54,9 @@ func TestAStreamIsHeldUntilItsRequestEnds(t *testing.T) {
 				opens(strconv.Itoa(user), nil)
 			}
 			time.Sleep(sweepEvery)
-			opens("a", throttle.errTooMany)
-			if len(throttle.users) != 1 {
-				t.Errorf("%d users are remembered, want only the active one", len(throttle.users))
+			opens("a", throttle.user.errTooMany)
+			if len(throttle.usages) != 1 {
+				t.Errorf("%d users are remembered, want only the active one", len(throttle.usages))
 			}
 			return errors.Join(err, throttle.Serve(t.Context(), "a", nothing))
 		})

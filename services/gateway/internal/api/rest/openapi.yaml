@@ -33,6 +33,7 @@ paths:
     parameters: [*org, &agent {$ref: "#/components/parameters/Agent"}]
     post:
       operationId: startMission
+      security: &scoped [{apiKey: []}, {accountToken: []}, {scopedToken: []}]
       tags: [missions]
       summary: Start a mission
       parameters: [&once {$ref: "#/components/parameters/IdempotencyKey"}]
@@ -54,6 +55,7 @@ paths:
         "502": &unknown {$ref: "#/components/responses/OutcomeUnknown"}
     get:
       operationId: listMissions
+      security: *scoped
       tags: [missions]
       summary: List an agent's missions, newest first
       parameters:
@@ -72,6 +74,7 @@ paths:
     parameters: [*org, *agent, &mission {$ref: "#/components/parameters/Mission"}]
     get:
       operationId: getMission
+      security: *scoped
       tags: [missions]
       summary: Read a mission
       parameters:
@@ -99,7 +102,7 @@ paths:
       operationId: followMission
       tags: [missions]
       summary: Replay a mission's frames, and follow it until it ends
-      security: [{apiKey: []}, {accountToken: []}, {queryToken: []}]
+      security: [{apiKey: []}, {accountToken: []}, {scopedToken: []}, {queryToken: []}]
       parameters:
         - {name: Last-Event-ID, in: header, description: Resume after this id. It wins over `after`., schema: {type: integer, minimum: 0}}
         - {name: after, in: query, description: Resume after this id., schema: {type: integer, minimum: 0}}
@@ -117,6 +120,7 @@ paths:
     parameters: [*org, *agent, *mission]
     post:
       operationId: cancelMission
+      security: *scoped
       tags: [missions]
       summary: Cancel a running mission
       responses:
@@ -130,6 +134,7 @@ paths:
     parameters: [*org, *agent, *mission]
     post:
       operationId: continueMission
+      security: *scoped
       tags: [missions]
       summary: Add a turn to a mission
       parameters: [*once]
@@ -142,6 +147,7 @@ paths:
     parameters: [*org, *agent, *mission, &path {$ref: "#/components/parameters/Path"}]
     get:
       operationId: downloadMissionFile
+      security: *scoped
       tags: [files]
       summary: Download a file as a mission left it
       responses: &download
@@ -193,6 +199,28 @@ paths:
       responses:
         <<: *change
         "204": {description: The file is removed.}
+
+  /v1/agents/{agent}/tokens:
+    parameters: [*org, *agent]
+    post:
+      operationId: mintToken
+      tags: [keys]
+      summary: Make a token for one scope's missions, which a browser may hold
+      description: Nothing is stored. The token ends with the credential that made it, and with its user's access to the agent.
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/TokenRequest"}}}
+      responses:
+        <<: *gate
+        "201":
+          description: The token.
+          content: {application/json: {schema: {$ref: "#/components/schemas/ScopedToken"}}}
+        "400": *invalid
+        "404": *notFound
+        "408": *tooSlow
+        "409": {description: "The agent's workspace is shared.", content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}}
+        "413": *tooLarge
+        "415": *encoded
 
   /v1/keys:
     get:
@@ -263,7 +291,8 @@ components:
   securitySchemes:
     apiKey: {type: http, scheme: bearer, description: "An API key: hst_ and 64 hex characters."}
     accountToken: {type: http, scheme: bearer, description: "An account token: hsa_ and 64 hex characters."}
-    queryToken: {type: apiKey, in: query, name: token, description: "Either of those, for an EventSource, which cannot set headers."}
+    scopedToken: {type: http, scheme: bearer, description: "A token for one scope's missions on one agent, which begins with hss_. It acts in the organization that it was minted in."}
+    queryToken: {type: apiKey, in: query, name: token, description: "Any of those, for an EventSource, which cannot set headers."}
 
   parameters:
     Org: {name: x-houston-org, in: header, description: "The organization to act in, if not your personal one.", schema: *shortId}
@@ -280,9 +309,9 @@ components:
     Invalid:
       description: The request is malformed. A 21st key has the code key_limit.
       content: &anError {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
-    Unauthorized: {description: "The key or token is missing, unknown or revoked.", content: *anError}
+    Unauthorized: {description: "The key or token is missing, unknown, expired or revoked.", content: *anError}
     Forbidden:
-      description: "api_key_scope: the route needs an account token. not_member: you are not in that organization. No code: your role does not allow it."
+      description: "api_key_scope: the route needs an account token, or a scoped token may not do this. not_member: you are not in that organization. No code: your role does not allow it."
       content: *anError
     NotFound: {description: "It does not exist, or you may not see it.", content: *anError}
     TooSlow: {description: The body arrived too slowly., content: *anError}
@@ -497,6 +526,18 @@ components:
       type: object
       required: [files]
       properties: {files: {type: array, items: {$ref: "#/components/schemas/File"}}}
+
+    TokenRequest:
+      type: object
+      required: [scope]
+      properties:
+        scope: {type: string, minLength: 1, description: "Up to 256 bytes, taken exactly as given."}
+        expiresIn: {type: integer, minimum: 1, maximum: 86400, default: 3600, description: Seconds.}
+        approve: {type: boolean, default: false, description: "Lets the token approve a tool's call. Without it, it can only decline one."}
+    ScopedToken:
+      type: object
+      required: [token, expiresAt]
+      properties: {token: {type: string, pattern: "^hss_[A-Za-z0-9_.-]+$"}, expiresAt: *time}
 
     Key:
       type: object

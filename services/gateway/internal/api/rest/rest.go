@@ -32,18 +32,19 @@ func Mount(router *web.Router, dir *directory.Directory, service *missions.Servi
 	s := surface{directory: dir, missions: service, streams: streams, files: workspaces}
 	router.Handle("GET /openapi.json", web.Open, web.JSON(http.StatusOK, describe))
 	router.Handle("GET /agents", web.Public, web.JSON(http.StatusOK, s.agents))
-	router.Handle("POST /v1/agents/{agent}/missions", web.Public, web.JSON(http.StatusAccepted, s.startTurn))
-	router.Handle("GET /v1/agents/{agent}/missions", web.Public, s.list)
-	router.Handle("GET /v1/agents/{agent}/missions/{mission}", web.Public, web.JSON(http.StatusOK, s.get))
+	router.Handle("POST /v1/agents/{agent}/tokens", web.Public, web.JSON(http.StatusCreated, s.mintToken))
+	router.Handle("POST /v1/agents/{agent}/missions", web.Scoped, web.JSON(http.StatusAccepted, s.startTurn))
+	router.Handle("GET /v1/agents/{agent}/missions", web.Scoped, s.list)
+	router.Handle("GET /v1/agents/{agent}/missions/{mission}", web.Scoped, web.JSON(http.StatusOK, s.get))
 	router.Handle("DELETE /v1/agents/{agent}/missions/{mission}", web.Account, s.delete)
-	router.Handle("GET /v1/agents/{agent}/missions/{mission}/events", web.Stream, s.events)
-	router.Handle("POST /v1/agents/{agent}/missions/{mission}/cancel", web.Public, web.JSON(http.StatusOK, s.cancel))
-	router.Handle("POST /v1/agents/{agent}/missions/{mission}/messages", web.Public, web.JSON(http.StatusAccepted, s.startTurn))
+	router.Handle("GET /v1/agents/{agent}/missions/{mission}/events", web.ScopedStream, s.events)
+	router.Handle("POST /v1/agents/{agent}/missions/{mission}/cancel", web.Scoped, web.JSON(http.StatusOK, s.cancel))
+	router.Handle("POST /v1/agents/{agent}/missions/{mission}/messages", web.Scoped, web.JSON(http.StatusAccepted, s.startTurn))
 	router.Handle("GET /v1/agents/{agent}/files", web.Account, web.JSON(http.StatusOK, s.listFiles))
 	router.Handle("GET /v1/agents/{agent}/files/{path...}", web.Account, s.download)
 	router.Handle("PUT /v1/agents/{agent}/files/{path...}", web.Account, web.JSON(http.StatusOK, s.upload))
 	router.Handle("DELETE /v1/agents/{agent}/files/{path...}", web.Account, s.deleteFile)
-	router.Handle("GET /v1/agents/{agent}/missions/{mission}/files/{path...}", web.Public, s.download)
+	router.Handle("GET /v1/agents/{agent}/missions/{mission}/files/{path...}", web.Scoped, s.download)
 }
 
 func (s surface) agents(_ http.ResponseWriter, r *http.Request, caller directory.Caller) ([]api.Agent, error) {

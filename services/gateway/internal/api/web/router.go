@@ -27,8 +27,10 @@ const (
 	Account Scope = iota
 	// Public routes take an API key too.
 	Public
-	// Stream routes are public, and also read ?token= and ?org=, since EventSource sets no headers.
-	Stream
+	// Scoped routes take a scoped token too, so their handlers must keep to the caller's grant.
+	Scoped
+	// ScopedStream routes also read ?token= and ?org=, since EventSource sets no headers.
+	ScopedStream
 	// Open routes need no credential, and get the zero caller.
 	Open
 )
@@ -45,7 +47,7 @@ type Route struct {
 
 // Router is the only way to a handler, so that none can forget to authenticate.
 type Router struct {
-	// Throttle, if set before the first request, limits each user.
+	// Throttle, if set before the first request, limits each user and each scope.
 	Throttle *throttle.Throttle
 	// Budget bounds the memory of all requests together.
 	Budget *budget.Budget
@@ -102,8 +104,12 @@ func (router *Router) Throttled(w http.ResponseWriter, r *http.Request, caller d
 		r.Body = pacedBody{r.Body, connection}
 		return handler(connection, r, caller)
 	}
-	if router.Throttle == nil || caller.UserID == "" {
+	switch {
+	case router.Throttle == nil || caller.UserID == "":
 		return serve(r.Context())
+	case caller.Scoped():
+		scope := throttle.Scope{UserID: caller.UserID, OrgID: caller.OrgID, AgentID: caller.Grant.AgentID, Name: caller.Grant.Scope}
+		return router.Throttle.ServeScope(r.Context(), scope, serve)
 	}
 	return router.Throttle.Serve(r.Context(), caller.UserID, serve)
 }
@@ -128,14 +134,18 @@ func (router *Router) admit(r *http.Request, scope Scope) (directory.Caller, err
 		return directory.Caller{}, nil
 	}
 	token, org := bearer(r), r.Header.Get("X-Houston-Org")
-	if scope == Stream && token == "" {
+	if scope == ScopedStream && token == "" {
 		token = r.URL.Query().Get("token")
 	}
-	if scope == Stream && org == "" {
+	if scope == ScopedStream && org == "" {
 		org = r.URL.Query().Get("org")
 	}
 	caller, err := router.directory.Authenticate(r.Context(), token, org)
-	if err == nil && scope == Account && !caller.Account {
+	switch {
+	case err != nil:
+	case caller.Scoped() && scope != Scoped && scope != ScopedStream:
+		err = refusal.ErrScopedToken
+	case scope == Account && !caller.Account:
 		err = refusal.ErrAPIKeyScope
 	}
 	return caller, err

@@ -46,6 +46,7 @@ func (r Rig) Another() *Rig {
 	ctx := r.t.Context()
 	r.Log = r.Cluster.Log()
 	r.Directory = Must(directory.Open(ctx, r.Log))
+	r.Directory.SignWith(Must(r.Log.Keys(ctx, natstest.Key(r.t))).Ring())
 	r.Owner = Must(r.Directory.Authenticate(ctx, r.Credentials.AccountToken, ""))
 	r.Index = Must(index.Open(filepath.Join(r.t.TempDir(), "index.db"), r.Log))
 	r.Streams, r.Files = follow.New(r.Log, r.Index, r.Directory), files.New(r.Log, r.Index, r.Directory)
