@@ -5,11 +5,15 @@ import (
 	"strings"
 
 	"github.com/houston/houston/internal/gen/managev1"
+	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events/eventsv1"
 )
 
 // Field is one key of an entry, with its value in words. An empty value is one that is not set.
 type Field struct{ Key, Value string }
+
+// filledIn is what the server gives a new agent whose entry does not say.
+var filledIn = []Field{{"concurrency", "1"}, {"whenBusy", string(api.Reject)}, {"workspace", api.WorkspacePrivate}}
 
 // Fields gives every key that an entry has but its id, always in the same order.
 func Fields(agent *managev1.Agent) []Field {
@@ -33,6 +37,9 @@ func Fields(agent *managev1.Agent) []Field {
 		{"limits.steps", number(settings.GetLimits().GetSteps())},
 		{"limits.seconds", number(settings.GetLimits().GetSeconds())},
 		{"limits.tokens", number(settings.GetLimits().GetTokens())},
+		{"concurrency", number(settings.GetConcurrency())},
+		{"whenBusy", settings.GetWhenBusy()},
+		{"workspace", settings.GetWorkspace()},
 		{"instructions", settings.GetInstructions()},
 	}
 }

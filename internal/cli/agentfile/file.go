@@ -24,7 +24,7 @@ type File struct {
 	at *yamlfile.Place
 }
 
-// Entry is one agent, whole: what it leaves out is cleared.
+// Entry is one agent, whole: what it leaves out is cleared, except the workspace, which is kept.
 type Entry struct {
 	ID           string   `yaml:"id"`
 	Name         string   `yaml:"name" required:"true" example:"Support"`
@@ -38,6 +38,9 @@ type Entry struct {
 	Tools        []string `yaml:"tools"`
 	Approvals    []string `yaml:"approvals"`
 	Limits       Limits   `yaml:"limits"`
+	Concurrency  int      `yaml:"concurrency" min:"1"`
+	WhenBusy     string   `yaml:"whenBusy"`
+	Workspace    string   `yaml:"workspace"`
 }
 
 // Limits bound one turn. Zero means the default.
@@ -94,6 +97,7 @@ func (e Entry) agent() *managev1.Agent {
 		Settings: &eventsv1.Settings{
 			Program: e.Program, Provider: provider, Model: model, Effort: e.Effort, Instructions: e.Instructions,
 			McpServers: e.MCPServers, Tools: e.Tools, Approvals: e.Approvals,
+			Concurrency: uint32(e.Concurrency), WhenBusy: e.WhenBusy, Workspace: e.Workspace,
 			Limits: &eventsv1.Limits{Steps: uint32(e.Limits.Steps), Seconds: uint32(e.Limits.Seconds), Tokens: uint32(e.Limits.Tokens)},
 		},
 	}

@@ -113,7 +113,7 @@ func plan(ctx context.Context, client *manageclient.Client, want, have *managev1
 	result, err := step.send(ctx, client, true)
 	before := Fields(have)
 	for i, after := range Fields(result) {
-		if after != before[i] {
+		if after != before[i] && (have != nil || !slices.Contains(filledIn, after)) {
 			step.Differences = append(step.Differences, Difference{Key: after.Key, From: before[i].Value, To: after.Value})
 		}
 	}

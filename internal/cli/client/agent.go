@@ -18,7 +18,10 @@ type agentCommands struct {
 	List     agentList     `cmd:"" help:"List the agents that you may see."`
 	Show     agentShow     `cmd:"" help:"Show an agent."`
 	Change   agentChange   `cmd:"" help:"Change what the flags name. An empty value clears it."`
-	Remove   agentRemove   `cmd:"" help:"Remove an agent for good, and cancel its turn."`
+	Remove   agentRemove   `cmd:"" help:"Remove an agent for good, and cancel its turns."`
+	Pause    agentPause    `cmd:"" help:"Start no more turns. Running ones go on, and the queue still takes entries."`
+	Resume   agentResume   `cmd:"" help:"Let a paused agent start turns again."`
+	Token    agentToken    `cmd:"" help:"Print a token for one scope's missions, which a browser may hold."`
 	Assign   agentAssign   `cmd:"" help:"Let a member use an agent."`
 	Unassign agentUnassign `cmd:"" help:"Withdraw an assignment."`
 	Choices  agentChoices  `cmd:"" help:"List the providers, programs, MCP servers and tool groups that are open to you."`
@@ -55,13 +58,17 @@ type agentList struct{ manageFlags }
 
 func (c *agentList) Run(ctx context.Context) error {
 	return call(ctx, c.api.Agents.ListAgents, &pb.ListAgentsRequest{}, func(r *pb.ListAgentsResponse) error {
-		rows := [][]string{{"ID", "NAME", "ROLE", "RUNS ON", "ACCESS"}}
+		rows := [][]string{{"ID", "NAME", "ROLE", "RUNS ON", "ACCESS", "CONCURRENCY", "WHEN BUSY", "WORKSPACE", "QUEUE"}}
 		for _, agent := range r.GetAgents() {
-			runsOn := "program " + agent.GetSettings().GetProgram()
-			if model := agentfile.ModelOf(agent.GetSettings()); model != "" {
+			settings := agent.GetSettings()
+			runsOn := "program " + settings.GetProgram()
+			if model := agentfile.ModelOf(settings); model != "" {
 				runsOn = "model " + model
 			}
-			rows = append(rows, []string{agent.GetId(), agent.GetName(), agent.GetRole(), runsOn, agent.GetAccess()})
+			rows = append(rows, []string{
+				agent.GetId(), agent.GetName(), agent.GetRole(), runsOn, agent.GetAccess(),
+				fmt.Sprint(settings.GetConcurrency()), settings.GetWhenBusy(), settings.GetWorkspace(), describeQueue(agent.GetQueue()),
+			})
 		}
 		return c.table(r, rows)
 	})
@@ -168,6 +175,7 @@ func (f *manageFlags) showAgent(agent *pb.Agent) error {
 		}
 	}
 	err := f.show(agent, append(rows,
+		[]string{"queue", describeQueue(agent.GetQueue())},
 		[]string{"assignees", strings.Join(agent.GetAssignees(), ", ")},
 		[]string{"access", agent.GetAccess()},
 		[]string{"created", day(agent.GetCreatedAt())})...)

@@ -7,13 +7,14 @@ import (
 	"google.golang.org/protobuf/types/known/fieldmaskpb"
 
 	"github.com/houston/houston/internal/cli/agentfile"
+	"github.com/houston/houston/internal/domain/directory"
 	pb "github.com/houston/houston/internal/gen/managev1"
 	"github.com/houston/houston/pkg/events/eventsv1"
 )
 
 // definitionFlags say what an agent is. A flag that was not given is nil.
 type definitionFlags struct {
-	Program      *string  `xor:"runtime" placeholder:"NAME" help:"Run on one of the operator's programs, which takes only --instructions and --max-seconds of the settings."`
+	Program      *string  `xor:"runtime" placeholder:"NAME" help:"Run on one of the operator's programs, which takes no effort, tools, approvals or limits but --max-seconds."`
 	Model        *string  `xor:"runtime" placeholder:"PROVIDER/MODEL" help:"Run on a model. The word default takes the server's."`
 	Role         *string  `placeholder:"TITLE" help:"Job title."`
 	Description  *string  `placeholder:"TEXT" help:"What the agent is for."`
@@ -25,6 +26,9 @@ type definitionFlags struct {
 	MaxSteps     *uint32  `placeholder:"N" help:"Steps in one turn (0: the default)."`
 	MaxSeconds   *uint32  `placeholder:"N" help:"Seconds in one turn (0: the default)."`
 	MaxTokens    *uint32  `placeholder:"N" help:"Tokens in one turn (0: the default)."`
+	Concurrency  *int     `placeholder:"N" help:"Turns that it runs at once, from 1 to 1000 (default: 1)."`
+	WhenBusy     *string  `placeholder:"POLICY" help:"What a request gets while it is busy, unless the request says: reject (the default), queue, interrupt or steer."`
+	Workspace    *string  `placeholder:"KIND" help:"private (the default) gives each scope its own files and notes; shared gives all missions the same."`
 }
 
 // definition gives the values of the flags, and the mask of those that were given.
@@ -45,6 +49,15 @@ func (f definitionFlags) definition() (*pb.Agent, *fieldmaskpb.FieldMask, error)
 			return nil, nil, fmt.Errorf("--model: %w", err)
 		}
 	}
+	if f.Concurrency != nil {
+		// The server would take 0 for the default, and run turns that were meant to stop.
+		if *f.Concurrency < 1 || *f.Concurrency > directory.MaxConcurrency {
+			return nil, nil, fmt.Errorf("--concurrency must be from 1 to %d; `houston agent pause` stops an agent's turns from starting", directory.MaxConcurrency)
+		}
+		take(mask, "settings.concurrency", &settings.Concurrency, new(uint32(*f.Concurrency)))
+	}
+	take(mask, "settings.when_busy", &settings.WhenBusy, f.WhenBusy)
+	take(mask, "settings.workspace", &settings.Workspace, f.Workspace)
 	take(mask, "role", &agent.Role, f.Role)
 	take(mask, "description", &agent.Description, f.Description)
 	take(mask, "settings.instructions", &settings.Instructions, f.Instructions)

@@ -21,7 +21,7 @@ type Commands struct {
 	Mission missionCommands `cmd:"" group:"Missions" help:"Start, read, follow and cancel missions."`
 	File    fileCommands    `cmd:"" group:"Missions" help:"Upload, list, download and delete an agent's files."`
 
-	Agent   agentCommands  `cmd:"" group:"Management" help:"Create, change, assign and remove agents."`
+	Agent   agentCommands  `cmd:"" group:"Management" help:"Create, change, pause, assign and remove agents."`
 	Apply   applyCommand   `cmd:"" group:"Management" help:"Bring an organization's agents into line with a file."`
 	Org     orgCommands    `cmd:"" group:"Management" help:"Manage organizations, their members and their limits."`
 	User    userCommands   `cmd:"" group:"Management" help:"Manage users."`
