@@ -89,7 +89,8 @@ func TestTheStreamOfAScopedTokenEndsWithIt(t *testing.T) {
 		s := g.newScene()
 		s.startHolding(s.mint(api.TokenRequest{Scope: "ann"}))
 		token := s.mint(api.TokenRequest{Scope: "ann", ExpiresIn: &seconds})
-		response := must(s.server.Client().Do(s.request(http.MethodGet, s.fill(missionPath+"/events", owner), "", token, "")))
+		response, err := s.server.Client().Do(s.request(http.MethodGet, s.fill(missionPath+"/events", owner), "", token, ""))
+		check(err)
 		if cause == "revocation" {
 			check(s.directory.RevokeCredential(t.Context(), s.manager, directory.Keyring{}, s.signIn(s.people[owner].key, "").CredentialID))
 		} else {
@@ -109,7 +110,8 @@ func TestMintingAgainGainsAScopeNothing(t *testing.T) {
 	g.router.Throttle = throttle.New(config.Limits{RequestsPerSecond: 1000, OpenStreams: 10, ScopeRequestsPerSecond: 3, ScopeOpenStreams: 1})
 	s, ann := g.newScene(), api.TokenRequest{Scope: "ann"}
 	s.startHolding(s.mint(ann))
-	response := must(s.server.Client().Do(s.request(http.MethodGet, s.fill(missionPath+"/events", owner), "", s.mint(ann), "")))
+	response, err := s.server.Client().Do(s.request(http.MethodGet, s.fill(missionPath+"/events", owner), "", s.mint(ann), ""))
+	check(err)
 	defer response.Body.Close()
 	s.holding(s.mint(ann), "GET "+missionPath+"/events", "").require(t, "a second stream", "429 the tokens of one scope may hold 1")
 
