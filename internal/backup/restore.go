@@ -47,7 +47,8 @@ func (f *File) Restore(ctx context.Context, target *Target, key *seal.Key) (fail
 			return nil, nil, fmt.Errorf("end mission %s: %w", turn.MissionID, err)
 		}
 	}
-	for _, queue := range paused {
+	for i, queue := range paused {
+		paused[i].Paused = true
 		if err := pause(ctx, target.Log, queue); err != nil {
 			return nil, nil, fmt.Errorf("pause agent %s: %w", queue.Agent.ID, err)
 		}

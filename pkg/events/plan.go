@@ -4,7 +4,6 @@ import (
 	"errors"
 	"iter"
 	"slices"
-	"time"
 
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -28,7 +27,7 @@ type Inbox struct {
 	Paused bool
 	// Waiting counts the entries, and Oldest is when the first of them was accepted.
 	Waiting int
-	Oldest  time.Time
+	Oldest  *timestamppb.Timestamp
 	// Running is oldest first.
 	Running []Running
 	// LaneHeads has the position of each lane's last ending, by its number.
@@ -163,7 +162,7 @@ const (
 )
 
 // Enqueue adds an entry, which is accepted at a time.
-func (p *Plan) Enqueue(command Enqueue, manner Manner, now time.Time) error {
+func (p *Plan) Enqueue(command Enqueue, manner Manner, now *timestamppb.Timestamp) error {
 	scope := command.Queued.GetMission().GetScopeKey()
 	running, runs := p.RunningIn(scope)
 	command.Queued = proto.CloneOf(command.Queued)
@@ -233,7 +232,7 @@ func (p *Plan) add(command Command, change func()) error {
 	}
 	change()
 	if event.Backlog.Paused, event.Backlog.Waiting = p.Paused, uint32(max(p.Waiting, 0)); p.Waiting > 0 {
-		event.Backlog.Oldest = timestamppb.New(p.Oldest)
+		event.Backlog.Oldest = p.Oldest
 	}
 	p.State, p.Events = Apply(p.State, Record{Position: p.Head, Event: event}), append(p.Events, event)
 	p.changed[event.GetMissionId()] = true

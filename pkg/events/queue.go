@@ -1,7 +1,7 @@
 package events
 
 import (
-	"time"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/houston/houston/pkg/events/eventsv1"
 )
@@ -25,7 +25,7 @@ type Entry struct {
 	Front bool
 	// Interrupts and Steers are the positions of the commands of the turn that it cancels or joins, or 0.
 	Interrupts, Steers uint64
-	Time               time.Time
+	Time               *timestamppb.Timestamp
 }
 
 // EntryOf is the entry that a queued event makes.
@@ -33,7 +33,7 @@ func EntryOf(record Record) Entry {
 	queued := record.Event.GetQueued()
 	return Entry{
 		Position: record.Position, MissionID: record.Event.GetMissionId(), Scope: queued.GetMission().GetScopeKey(),
-		Front: queued.GetFront(), Interrupts: queued.GetInterrupts(), Steers: queued.GetSteers(), Time: record.Event.GetTime().AsTime(),
+		Front: queued.GetFront(), Interrupts: queued.GetInterrupts(), Steers: queued.GetSteers(), Time: record.Event.GetTime(),
 	}
 }
 

@@ -26,6 +26,7 @@ import (
 	"github.com/houston/houston/services/gateway/internal/api/web"
 	"github.com/houston/houston/services/gateway/internal/erase"
 	"github.com/houston/houston/services/gateway/internal/follow"
+	"github.com/houston/houston/services/gateway/internal/inbox"
 	"github.com/houston/houston/services/gateway/internal/index"
 	"github.com/houston/houston/services/gateway/internal/missions"
 	"github.com/houston/houston/services/gateway/internal/rescue"
@@ -108,18 +109,21 @@ func Run(ctx context.Context, options Options) (err error) {
 	}
 	dir.SignWith(keys.Ring())
 	streams := follow.New(log, x, dir)
-	service := missions.New(log, x, dir, streams, keys, webhooks)
-	background.Go(func() { x.Run(life, streams.Indexed) })
+	desk := inbox.New(life, log, x, dir)
+	service := missions.New(log, x, dir, streams, desk, keys, webhooks)
+	background.Go(desk.Wait)
+	background.Go(func() { x.Run(life, desk.Indexed, streams.Indexed) })
 	background.Go(func() { service.Reap(life) })
 	if x.Loaded(ctx) != nil {
 		return ctx.Err()
 	}
 	erasing, stopErasing := context.WithCancel(ctx)
 	defer stopErasing()
-	background.Go(func() { erase.New(log, x).Run(erasing, dir, file.Retention) })
+	background.Go(func() { service.Dispatch(erasing) })
+	background.Go(func() { erase.New(log, x, desk).Run(erasing, dir, file.Retention) })
 	background.Go(func() { rescue.Run(erasing, log, x) })
 	background.Go(func() { log.Damage.Audit(erasing) })
-	p := parts{log: log, index: x, directory: dir, missions: service, streams: streams, config: file, publicURL: options.PublicURL, dataDir: options.DataDir}
+	p := parts{log: log, index: x, directory: dir, missions: service, streams: streams, desk: desk, config: file, publicURL: options.PublicURL, dataDir: options.DataDir}
 	front.open(routes(p))
 	leave, err := ops.Announce(ctx, ops.Service{Name: ops.Gateway, Log: log, Check: p.check, Measure: p.measure})
 	if err != nil {

@@ -16,6 +16,7 @@ import (
 	"github.com/houston/houston/services/gateway/internal/api/web"
 	"github.com/houston/houston/services/gateway/internal/files"
 	"github.com/houston/houston/services/gateway/internal/follow"
+	"github.com/houston/houston/services/gateway/internal/inbox"
 	"github.com/houston/houston/services/gateway/internal/index"
 	"github.com/houston/houston/services/gateway/internal/missions"
 	"github.com/houston/houston/services/gateway/internal/redeliver"
@@ -30,6 +31,7 @@ type parts struct {
 	directory *directory.Directory
 	missions  *missions.Service
 	streams   *follow.Service
+	desk      *inbox.Desk
 	config    *config.File
 	publicURL string
 	dataDir   string
@@ -39,14 +41,14 @@ func routes(p parts) *web.Router {
 	router := web.NewRouter(p.directory)
 	router.Throttle = throttle.New(p.config.Limits)
 	router.Handle("GET /readyz", web.Open, web.JSON(http.StatusOK, p.ready))
-	workspaces, desk := files.New(p.log, p.index, p.directory), redeliver.NewDesk(p.directory, p.log)
+	workspaces, deliveries := files.New(p.log, p.index, p.directory, p.desk), redeliver.NewDesk(p.directory, p.log)
 	rest.Mount(router, p.directory, p.missions, p.streams, workspaces)
 	a2a.Mount(router, p.directory, p.missions, p.streams, p.publicURL)
 	mcp.Mount(router, p.directory, p.missions, p.publicURL)
-	manage.Mount(router, p.directory, desk, p.missions)
+	manage.Mount(router, p.directory, deliveries, p.missions)
 	console.Mount(router, console.Options{
 		Directory: p.directory, Missions: p.missions, Streams: p.streams, Files: workspaces,
-		Survey: survey.New(p.log, p.index, p.directory), Deliveries: desk, PublicURL: p.publicURL,
+		Survey: survey.New(p.log, p.index, p.directory), Deliveries: deliveries, PublicURL: p.publicURL,
 	})
 	return router
 }

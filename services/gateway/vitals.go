@@ -6,6 +6,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+
 	"github.com/houston/houston/internal/ops/metrics"
 	"github.com/houston/houston/internal/store/status"
 	"github.com/houston/houston/pkg/events"
@@ -26,7 +28,9 @@ func (p parts) measure(ctx context.Context) {
 	}
 	status.Measure(ctx, p.log)
 
-	metrics.IndexLag.Reset()
+	for _, gauge := range []*prometheus.GaugeVec{metrics.IndexLag, metrics.QueueDepth, metrics.QueueAge, metrics.QueuesPaused} {
+		gauge.Reset()
+	}
 	if ctx.Err() != nil {
 		return // NATS took all the time, which says nothing of the index.
 	}
@@ -37,4 +41,21 @@ func (p parts) measure(ctx context.Context) {
 		}
 	}
 	metrics.IndexLag.WithLabelValues().Set(time.Since(began).Seconds())
+	p.measureQueues()
+}
+
+// measureQueues sums over the agents, since a label never comes from a user.
+func (p parts) measureQueues() {
+	var waiting, paused int
+	var age time.Duration
+	for _, agent := range p.index.Backlogged() {
+		if work, err := p.index.Inbox(agent); err == nil && work.Waiting > 0 {
+			if waiting, age = waiting+work.Waiting, max(age, time.Since(work.Oldest.AsTime())); work.Paused {
+				paused++
+			}
+		}
+	}
+	metrics.QueueDepth.WithLabelValues().Set(float64(waiting))
+	metrics.QueueAge.WithLabelValues().Set(age.Seconds())
+	metrics.QueuesPaused.WithLabelValues().Set(float64(paused))
 }

@@ -40,7 +40,7 @@ func (c *restoreCommand) Run(ctx context.Context) error {
 	if err := file.Verify(); err != nil {
 		return err
 	}
-	report := restoreReport{Time: file.Time, Messages: file.Messages(), Partitions: file.Partitions, Failed: []turnStatus{}}
+	report := restoreReport{Time: file.Time, Messages: file.Messages(), Partitions: file.Partitions, Failed: []turnStatus{}, Paused: []queueStatus{}}
 	if !c.Check {
 		if err := c.restore(ctx, file, key, &report); err != nil {
 			return err
@@ -80,11 +80,11 @@ func (c *restoreCommand) restore(ctx context.Context, file *backup.File, key *se
 		if err != nil {
 			return err
 		}
-		failed, err := file.Restore(ctx, target, key)
+		failed, paused, err := file.Restore(ctx, target, key)
 		if err != nil {
 			return fmt.Errorf("%w; no service will start until `houston restore` has been run again", err)
 		}
-		report.Replicas, report.Failed = target.Layout.Replicas, turnStatuses(failed)
+		report.Replicas, report.Failed, report.Paused = target.Layout.Replicas, turnStatuses(failed), queueStatuses(paused)
 		return c.Dir().PutKeyFirst(ctx, target.Log)
 	})
 }
@@ -145,11 +145,12 @@ func excludeOtherRestores(conn *nats.Conn) error {
 }
 
 type restoreReport struct {
-	Time       time.Time    `json:"time"`
-	Messages   uint64       `json:"messages"`
-	Partitions int          `json:"partitions"`
-	Replicas   int          `json:"replicas,omitempty"`
-	Failed     []turnStatus `json:"failedTurns"`
+	Time       time.Time     `json:"time"`
+	Messages   uint64        `json:"messages"`
+	Partitions int           `json:"partitions"`
+	Replicas   int           `json:"replicas,omitempty"`
+	Failed     []turnStatus  `json:"failedTurns"`
+	Paused     []queueStatus `json:"pausedQueues"`
 }
 
 func (c *restoreCommand) print(report restoreReport) error {
@@ -163,6 +164,16 @@ func (c *restoreCommand) print(report restoreReport) error {
 	fmt.Println("The secret key is also that of then: if it was rotated since, rotate it again.")
 	if !c.outside() && os.Getenv("HOUSTON_SECRET_KEY") != "" {
 		fmt.Println("Give `houston serve` the same HOUSTON_SECRET_KEY: it was not saved in the data folder.")
+	}
+	if len(report.Paused) > 0 {
+		fmt.Print("\nThese agents are paused, since what they have queued may have run after the backup. Cancel what should not run again, then `houston agent resume` each:\n\n")
+		rows := [][]string{{"ORG", "AGENT", "QUEUED"}}
+		for _, queue := range report.Paused {
+			rows = append(rows, []string{queue.Org, queue.Agent, fmt.Sprint(queue.Queued)})
+		}
+		if err := output.Table(rows); err != nil {
+			return err
+		}
 	}
 	if len(report.Failed) == 0 {
 		return nil

@@ -23,6 +23,8 @@ type statusReport struct {
 	Queues   []status.QueueStatus  `json:"queues"`
 	Services []ops.Instance        `json:"services"`
 	Turns    []turnStatus          `json:"turns"`
+	// Agents are those that are paused, or for which something is queued.
+	Agents []queueStatus `json:"agentQueues"`
 
 	PendingErasures uint64        `json:"pendingErasures"`
 	Losses          []damage.Loss `json:"losses"`
@@ -51,6 +53,25 @@ func turnStatuses(running []agentlog.Running) []turnStatus {
 		}
 	}
 	return turns
+}
+
+type queueStatus struct {
+	Org    string    `json:"org"`
+	Agent  string    `json:"agent"`
+	Queued uint32    `json:"queued"`
+	Oldest time.Time `json:"oldest,omitzero"`
+	Paused bool      `json:"paused"`
+}
+
+func queueStatuses(queues []status.Queue) []queueStatus {
+	shown := make([]queueStatus, len(queues))
+	for i, queue := range queues {
+		shown[i] = queueStatus{Org: queue.Agent.Org, Agent: queue.Agent.ID, Queued: queue.GetWaiting(), Paused: queue.GetPaused()}
+		if oldest := queue.GetOldest(); oldest != nil {
+			shown[i].Oldest = oldest.AsTime()
+		}
+	}
+	return shown
 }
 
 func (c *statusCommand) Run(ctx context.Context) error {
@@ -84,7 +105,7 @@ func readStatus(ctx context.Context, log *store.Log) (found statusReport, err er
 		return found, err
 	}
 	found.Room, found.Damaged = log.Room.Measured(), log.Damage.Damaged()
-	running, err := status.Running(ctx, log)
+	running, queues, err := status.Work(ctx, log)
 	if err != nil {
 		return found, err
 	}
@@ -92,7 +113,7 @@ func readStatus(ctx context.Context, log *store.Log) (found statusReport, err er
 	if found.Services, err = ops.Instances(ctx, log.Conn); err != nil {
 		return found, err
 	}
-	found.Turns = turnStatuses(running)
+	found.Turns, found.Agents = turnStatuses(running), queueStatuses(queues)
 	for i := range found.Turns {
 		switch turn := &found.Turns[i]; {
 		case turn.Runner == "":
@@ -126,13 +147,24 @@ func (s statusReport) print() error {
 		turns = append(turns, []string{turn.Agent, turn.Org, turn.Mission, fmt.Sprint(turn.Turn), age(turn.Since), turn.State, cmp.Or(turn.Runner, "-")})
 	}
 
+	agents := [][]string{{"AGENT", "ORG", "QUEUED", "OLDEST", "STATE"}}
+	for _, queue := range s.Agents {
+		oldest, state := "-", "active"
+		if queue.Queued > 0 {
+			oldest = age(queue.Oldest)
+		}
+		if queue.Paused {
+			state = "paused"
+		}
+		agents = append(agents, []string{queue.Agent, queue.Org, fmt.Sprint(queue.Queued), oldest, state})
+	}
 	if err := output.Table(streams); err != nil {
 		return err
 	}
 	for _, section := range []struct {
 		rows [][]string
 		none string
-	}{{queues, "No service has made its queue yet."}, {services, "No service is running."}, {turns, "No turn is running."}} {
+	}{{queues, "No service has made its queue yet."}, {services, "No service is running."}, {turns, "No turn is running."}, {agents, "Nothing is queued, and no agent is paused."}} {
 		if fmt.Println(); len(section.rows) == 1 {
 			fmt.Println(section.none)
 		} else if err := output.Table(section.rows); err != nil {

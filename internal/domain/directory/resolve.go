@@ -18,6 +18,7 @@ var Efforts = []string{"minimal", "low", "medium", "high", "xhigh"}
 
 // Resolve returns the settings for one command: the agent's, with the request's model and effort.
 // A model agent's always name a provider, and all that they name is open to the organization.
+// If it is not, they still come with the refusal, since a runner would keep to its own list.
 func (d *Directory) Resolve(ctx context.Context, agent Agent, model, effort string) (settings *eventsv1.Settings, err error) {
 	err = d.check(ctx, func(s *state) (err error) {
 		settings, err = s.resolve(agent, strings.TrimSpace(model), effort)
@@ -30,11 +31,12 @@ func (s *state) resolve(agent Agent, model, effort string) (*eventsv1.Settings, 
 	settings := &eventsv1.Settings{}
 	proto.Merge(settings, agent.Settings)
 	settings.Concurrency, settings.WhenBusy, settings.Workspace = 0, "", "" // They are no concern of a turn's.
+	var closed error
 	if advice := s.closedTo(agent.Log.Org, settings); advice != "" {
-		return nil, refusal.NoProvider(advice)
+		closed = refusal.NoProvider(advice)
 	}
 	if settings.GetProgram() != "" {
-		return settings, nil
+		return settings, closed
 	}
 	if utf8.RuneCountInString(model) > maxModelName {
 		return nil, refusal.Invalid("'model' is over %d characters", maxModelName)
@@ -48,15 +50,15 @@ func (s *state) resolve(agent Agent, model, effort string) (*eventsv1.Settings, 
 	settings.Effort = cmp.Or(knownEffort(effort), settings.GetEffort())
 	settings.Provider = cmp.Or(settings.GetProvider(), s.offer.GetDefaultProvider())
 	switch {
-	case providers.open(settings.GetProvider()):
-		return settings, nil
+	case closed != nil, providers.open(settings.GetProvider()):
+		return settings, closed
 	case settings.GetProvider() != "":
-		return nil, refusal.NoProvider(providers.advice(settings.GetProvider()))
+		return settings, refusal.NoProvider(providers.advice(settings.GetProvider()))
 	case len(providers.names()) > 0:
-		return nil, refusal.NoProvider("there is no default provider: give the agent or the request a model as PROVIDER/MODEL, " +
+		return settings, refusal.NoProvider("there is no default provider: give the agent or the request a model as PROVIDER/MODEL, " +
 			"where PROVIDER is one of " + strings.Join(providers.names(), ", "))
 	default:
-		return nil, refusal.NoProvider("no model provider is connected: set ANTHROPIC_API_KEY or OPENAI_API_KEY for the runner, " +
+		return settings, refusal.NoProvider("no model provider is connected: set ANTHROPIC_API_KEY or OPENAI_API_KEY for the runner, " +
 			"or name one under `providers:` in its configuration, and restart")
 	}
 }

@@ -43,6 +43,9 @@ var (
 // Every gateway reports these of the whole deployment, since they matter most when no runner or
 // webhooker is left to.
 var (
+	QueueDepth      = gauge("queue_depth", "Starts and messages that are queued, over all agents.")
+	QueueAge        = gauge("queue_age_seconds", "How long the oldest of them has been queued, or 0.")
+	QueuesPaused    = gauge("queues_paused", "Agents that are paused while something is queued for them.")
 	TurnsWaiting    = gauge("turns_waiting", "Turns that wait for a runner with room.")
 	WebhookBacklog  = gauge("webhook_backlog", "Endings and deliveries that wait for a webhooker with room, and those in hand or due for a retry.", "state")
 	ErasuresPending = gauge("erasures_pending", "Deletes and removals whose text may still be in NATS's files.")

@@ -128,7 +128,7 @@ func (l Log) Pause(ctx context.Context, backlog *eventsv1.Backlog) error {
 		return err
 	}
 	state := events.State{Head: head.Position, Number: Outline(head).Event.GetNumber()}
-	plan := events.NewPlan(events.Inbox{State: state, Waiting: int(backlog.GetWaiting()), Oldest: backlog.GetOldest().AsTime()}, nil, 0)
+	plan := events.NewPlan(events.Inbox{State: state, Waiting: int(backlog.GetWaiting()), Oldest: backlog.GetOldest()}, nil, 0)
 	if err = plan.SetQueue(events.SetQueue{Paused: true}); err == nil {
 		_, err = l.append(ctx, head.Position, plan.Events, nil, true)
 	}

@@ -93,7 +93,8 @@ type Event struct {
 	Seq uint32 `protobuf:"varint,7,opt,name=seq,proto3" json:"seq,omitempty"`
 	// The claim under which a runner wrote this; 0 from a gateway.
 	Attempt uint32 `protobuf:"varint,8,opt,name=attempt,proto3" json:"attempt,omitempty"`
-	// On progress: the position of the last event before it that an index gets.
+	// In a lane: the position of the turn's command. On progress in the inbox: that of the last event
+	// before it that an index gets.
 	Anchor uint64 `protobuf:"varint,9,opt,name=anchor,proto3" json:"anchor,omitempty"`
 	// Where the whole event is, if it was too large. This one is then its outline.
 	Spilled *Blob `protobuf:"bytes,10,opt,name=spilled,proto3" json:"spilled,omitempty"`
@@ -1406,7 +1407,7 @@ type Erased struct {
 	Spared []uint64 `protobuf:"varint,11,rep,packed,name=spared,proto3" json:"spared,omitempty"`
 	// The keys of the scopes that may now store files which nothing needs.
 	Scopes []string `protobuf:"bytes,12,rep,name=scopes,proto3" json:"scopes,omitempty"`
-	// The keys of those among them whose files are all erased.
+	// The keys of the scopes whose files are all erased.
 	Cleared       []string `protobuf:"bytes,13,rep,name=cleared,proto3" json:"cleared,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -1,9 +1,9 @@
-// Package erase deletes missions, applies retention, and frees what removed agents stored.
+// Package erase deletes missions and scopes, applies retention, and frees what removed agents stored.
 //
-// All three store one event in the agent's log, under its guard, before anything is freed. That
+// Each stores an event in the agent's inbox, under its guard, before anything is freed. That
 // event hides the missions from every index, carries the agent's state past the events that will
 // go, and is the job of freeing them, which any gateway may take up or take over. It is later than
-// all that it erases, so the agent's head never moves back.
+// all that it erases, so the inbox's head never moves back. A lane is sealed before its head goes.
 package erase
 
 import (
@@ -13,20 +13,20 @@ import (
 	"slices"
 	"time"
 
-	"github.com/houston/houston/internal/domain/refusal"
 	"github.com/houston/houston/internal/store"
 	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
+	"github.com/houston/houston/services/gateway/internal/inbox"
 	"github.com/houston/houston/services/gateway/internal/index"
 )
 
 const (
 	// markTimeout bounds storing an erasure, with all its retries.
 	markTimeout = 10 * time.Second
-	// namedTurns is how many of a mission's last turns an erasure names one by one. It keeps the
-	// event small, since it is stored whole.
-	namedTurns = 1000
+	// maxNamed is how many stretches of a mission's, and how many of its keys, an erasure names one by one.
+	// It keeps the event small, since it is stored whole.
+	maxNamed = 3000
 )
 
 var errIndexBehind = fmt.Errorf("%w: the index is behind the log", stream.ErrUnavailable)
@@ -35,45 +35,12 @@ var errIndexBehind = fmt.Errorf("%w: the index is behind the log", stream.ErrUna
 type Eraser struct {
 	log   *store.Log
 	index *index.Index
+	desk  *inbox.Desk
 }
 
 // New makes an eraser. Nothing is freed unless some gateway's [Eraser.Run] runs.
-func New(log *store.Log, x *index.Index) *Eraser { return &Eraser{log: log, index: x} }
-
-// Mission erases a mission that has ended. It decides no access: that is the caller's job.
-func (e *Eraser) Mission(ctx context.Context, agent events.Agent, missionID string, actor *eventsv1.Actor) error {
-	return e.mark(ctx, agent, actor, func(ctx context.Context, state events.State) (*eventsv1.Erased, error) {
-		var mission index.Mission
-		var found bool
-		switch err := e.view(agent, state.Head, func(x index.Snapshot) { mission, found = x.Mission(missionID) }); {
-		case err != nil:
-			return nil, err
-		case !found:
-			return nil, refusal.ErrMissionNotFound
-		case mission.Last().End == 0:
-			return nil, refusal.ErrMissionRunning
-		}
-		erased := &eventsv1.Erased{MissionId: missionID}
-		for _, turn := range lastTurns(mission) {
-			erased.Spans = append(erased.Spans, &eventsv1.Span{Start: turn.Start, End: turn.End})
-			if turn.KeyHash != "" {
-				erased.KeyHashes = append(erased.KeyHashes, []byte(turn.KeyHash))
-			}
-		}
-		erased.Spans[0].Start = mission.Turns[0].Start
-		return erased, e.vouch(ctx, agent, erased, positionsOf(mission))
-	})
-}
-
-func lastTurns(mission index.Mission) []index.Turn {
-	return mission.Turns[max(len(mission.Turns)-namedTurns, 0):]
-}
-
-func positionsOf(mission index.Mission) (positions []uint64) {
-	for _, turn := range lastTurns(mission) {
-		positions = append(positions, turn.Start, turn.End)
-	}
-	return positions
+func New(log *store.Log, x *index.Index, desk *inbox.Desk) *Eraser {
+	return &Eraser{log: log, index: x, desk: desk}
 }
 
 // vouch names events at which a gateway that is down may have stopped, which spares it a rebuild.
@@ -89,31 +56,28 @@ func (e *Eraser) vouch(ctx context.Context, agent events.Agent, erased *eventsv1
 	return nil
 }
 
-// plan says what to erase from a state, or returns nil for nothing. It may read the index again:
-// if that has moved on, the guard fails.
-type plan func(context.Context, events.State) (*eventsv1.Erased, error)
+// A plan reads what an erasure needs, and gives the decision that adds it to a round, or nil if there is nothing
+// to erase. Base is the erasure so far.
+type plan func(ctx context.Context, base *eventsv1.Erased) (inbox.Decision, error)
 
-// mark stores an erasure, planning it again each time that the head moves first.
-func (e *Eraser) mark(ctx context.Context, agent events.Agent, actor *eventsv1.Actor, plan plan) error {
+// mark stores an erasure, planning it again whenever its decision finds the log changed.
+func (e *Eraser) mark(ctx context.Context, agent events.Agent, plan plan) error {
 	ctx, cancel := context.WithTimeout(ctx, markTimeout)
 	defer cancel()
 	for {
-		if err := e.tryMark(ctx, agent, actor, plan); !errors.Is(err, stream.ErrConflict) {
+		if err := e.tryMark(ctx, agent, plan); !errors.Is(err, inbox.ErrChanged) {
 			return err
 		}
 	}
 }
 
-func (e *Eraser) tryMark(ctx context.Context, agent events.Agent, actor *eventsv1.Actor, plan plan) error {
+func (e *Eraser) tryMark(ctx context.Context, agent events.Agent, plan plan) error {
 	if err := e.index.Sync(ctx, agent); err != nil {
 		return err
 	}
-	state, err := e.index.State(agent)
-	if err != nil {
-		return err
-	}
-	erased, err := plan(ctx, state)
-	if err != nil || erased == nil {
+	erased := &eventsv1.Erased{}
+	decide, err := plan(ctx, erased)
+	if err != nil || decide == nil {
 		return err
 	}
 	// Read before the append, these bound what was stored by writers that it will fence.
@@ -123,10 +87,7 @@ func (e *Eraser) tryMark(ctx context.Context, agent events.Agent, actor *eventsv
 	if erased.LastDelivery, err = e.log.Deliveries.End(ctx); err != nil {
 		return err
 	}
-	fold := e.log.Agent(agent).From(state)
-	if err = fold.SkipProgress(ctx); err == nil {
-		_, err = fold.Try(ctx, events.Erase{Actor: actor, Erased: erased})
-	}
+	_, err = e.desk.Write(ctx, agent, inbox.Request{Decide: decide, Alone: true})
 	return err
 }
 

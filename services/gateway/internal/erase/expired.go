@@ -9,10 +9,12 @@ import (
 
 	"github.com/houston/houston/internal/domain/deliveries"
 	"github.com/houston/houston/internal/domain/ids"
+	"github.com/houston/houston/internal/store/agentlog"
 	"github.com/houston/houston/internal/store/blob"
 	"github.com/houston/houston/internal/store/jobs"
 	"github.com/houston/houston/internal/store/layout"
 	"github.com/houston/houston/internal/store/stream"
+	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/services/gateway/internal/index"
 )
 
@@ -51,30 +53,38 @@ func (e erasure) freeExpired(ctx context.Context) error {
 	return e.freeOrphans(ctx, e.log.Chunks, blob.Subject(e.agent.Agent, "*"), e.GetLastBlob())
 }
 
-// freeBelowFloor spares the early turns of missions that went on later.
+// freeBelowFloor spares the early events of missions that went on later.
 func (e erasure) freeBelowFloor(ctx context.Context) error {
-	floor := e.GetFloor()
-	kept := []index.Turn{{Start: floor, End: floor}}
+	kept := map[uint32][]*eventsv1.Span{}
 	err := e.survivors(ctx, func(x index.Snapshot) {
-		for mission := range x.Below(floor) {
-			kept = append(kept, slices.DeleteFunc(mission.Turns, func(turn index.Turn) bool { return turn.Start >= floor })...)
+		for mission := range x.Below(e.GetFloor()) {
+			for _, span := range spansOf(mission) {
+				kept[span.GetLane()] = append(kept[span.GetLane()], span)
+			}
 		}
 	})
 	if err != nil {
 		return err
 	}
-	slices.SortFunc(kept, func(a, b index.Turn) int { return cmp.Compare(a.Start, b.Start) })
-	if err := e.agent.ClearBelow(ctx, kept[0].Start); err != nil {
-		return err
-	}
-	for i, next := range kept[1:] {
-		if after := kept[i].End; after != 0 {
-			if err := e.freeEach(ctx, after, next.Start-1, func(stream.Message) bool { return true }); err != nil {
-				return err
+	return e.eachLane(ctx, e.GetFloor(), func(lane agentlog.Log, below uint64) error {
+		spans := kept[lane.Lane]
+		slices.SortFunc(spans, func(a, b *eventsv1.Span) int { return cmp.Compare(a.GetStart(), b.GetStart()) })
+		if len(spans) == 0 || spans[0].GetStart() >= below {
+			return lane.ClearBelow(ctx, below)
+		} else if err := lane.ClearBelow(ctx, spans[0].GetStart()); err != nil {
+			return err
+		}
+		stored, err := lane.Stream.Positions(ctx, lane.Guard(), below)
+		for _, position := range stored {
+			for len(spans) > 0 && spans[0].GetEnd() < position {
+				spans = spans[1:]
+			}
+			if err == nil && (len(spans) == 0 || position < spans[0].GetStart()) {
+				err = lane.Stream.Delete(ctx, position)
 			}
 		}
-	}
-	return nil
+		return err
+	})
 }
 
 // freeCounts spares the last count, which is the organization's total and the next one's guard.
@@ -87,7 +97,7 @@ func (e erasure) freeCounts(ctx context.Context) error {
 	return e.agent.Stream.Clear(ctx, subject, min(last.Position, e.GetFloor()))
 }
 
-// freeOrphans purges the subjects that name a mission which the agent no longer has, or never got.
+// freeOrphans purges the subjects that name a mission or a scope which the agent no longer has, or never got.
 // It stops at a position from before the erasure, since a later mission may not be indexed yet.
 func (e erasure) freeOrphans(ctx context.Context, s *stream.Stream, filter string, upTo uint64) error {
 	subjects, err := s.Subjects(ctx, filter)
@@ -96,9 +106,13 @@ func (e erasure) freeOrphans(ctx context.Context, s *stream.Stream, filter strin
 	}
 	prefix, _, _ := strings.Cut(filter, "*")
 	err = e.survivors(ctx, func(x index.Snapshot) {
+		running := x.Inbox()
 		subjects = slices.DeleteFunc(subjects, func(subject string) bool {
-			mission, _, _ := strings.Cut(strings.TrimPrefix(subject, prefix), ".")
-			return !ids.Valid(mission, ids.Long) || x.Has(mission)
+			owner, _, _ := strings.Cut(strings.TrimPrefix(subject, prefix), ".")
+			if scope, isScope := strings.CutPrefix(owner, blob.ScopePrefix); isScope {
+				return hasFiles(x, running, scope)
+			}
+			return !ids.Valid(owner, ids.Long) || x.Has(owner)
 		})
 	})
 	for _, subject := range subjects {

@@ -5,10 +5,8 @@ import (
 	"errors"
 	"log/slog"
 	"slices"
-	"time"
 
 	"github.com/houston/houston/internal/domain/workspace"
-	"github.com/houston/houston/internal/ops/pace"
 	"github.com/houston/houston/internal/store/agentlog"
 	"github.com/houston/houston/internal/store/blob"
 	"github.com/houston/houston/internal/store/stream"
@@ -17,57 +15,115 @@ import (
 	"github.com/houston/houston/services/gateway/internal/index"
 )
 
-// idlePoll is how often the local index is asked whether an agent has become idle.
-const idlePoll = 25 * time.Millisecond
+// The agent's own files, and each scope's, have a subject of chunks that is swept by itself. Here the
+// own files are the scope with no key.
+const ownFiles = ""
 
-// isLatest is false once another erasure has followed, whose job then looks after the files.
+// isLatest is false once another erasure has followed whose job looks after a scope's files.
 // A delete leaves them only to another delete.
-func (e erasure) isLatest(ctx context.Context) (bool, error) {
+func (e erasure) isLatest(ctx context.Context, scope string) (latest bool, err error) {
+	if scope != ownFiles {
+		err = e.view(e.agent.Agent, e.position, func(x index.Snapshot) { latest = x.Scope(scope).DeletedAt <= e.position })
+		return latest, err
+	}
 	followed, err := e.agent.AnyErasure(ctx, e.position, func(later *eventsv1.Erased) bool { return e.lazy || isDelete(later) })
 	return !followed, err
 }
 
-// sweep frees the workspace's chunks that neither its files nor any mission's versions need.
-//
-// A later manifest can name only chunks of this erasure's, and chunks stored after it: whoever
-// stored one earlier and has not yet named it is fenced, unless it is the running turn.
-// Spared says that it left chunks which may be that turn's.
-func (e erasure) sweep(ctx context.Context) (spared bool, err error) {
-	stored, err := e.log.Chunks.Positions(ctx, e.filesSubject(), e.GetLastBlob()+1)
-	if err != nil {
-		return false, err
-	}
-	if e.GetRunning() != 0 {
-		// All that the turn stores comes after the manifest that it began with.
-		var began uint64
-		if manifest := e.GetWorkspace().GetChunks(); len(manifest) > 0 {
-			began = manifest[len(manifest)-1].GetPosition()
-		}
-		earlier, _ := slices.BinarySearch(stored, began+1)
-		stored, spared = stored[:earlier], earlier < len(stored)
-	}
-	return spared, e.freeUnneeded(ctx, stored)
+// hasFiles reports whether anything may need a chunk of a scope's.
+func hasFiles(x index.Snapshot, inbox events.Inbox, scope string) bool {
+	_, runs := inbox.RunningIn(scope)
+	return runs || x.Scope(scope).Manifest != nil || len(x.Versions(scope)) > 0
 }
 
-func (e erasure) filesSubject() string { return blob.Subject(e.agent.Agent, blob.WorkspaceOwner) }
-
-func (e erasure) freeUnneeded(ctx context.Context, stored []uint64) error {
-	if len(stored) == 0 {
-		return nil
-	}
-	needed, err := e.needed(ctx, stored)
-	if err != nil && !errors.Is(err, stream.ErrUnavailable) {
-		if latest, _ := e.isLatest(ctx); latest {
-			slog.Warn("a manifest is unreadable, so no old version of the agent's files is freed", "agent", e.agent.ID, "error", err)
+// sweep frees the chunks that neither present files nor any mission's versions need. For each scope that
+// it has looked after, it gives the running turns that kept it from freeing all.
+//
+// A later manifest can name only chunks of the present one, and chunks stored after this erasure:
+// whoever stored one earlier and has not yet named it is fenced, unless it is a running turn.
+func (e erasure) sweep(ctx context.Context) (map[string][]uint64, error) {
+	left := map[string][]uint64{}
+	for _, scope := range append([]string{ownFiles}, e.GetScopes()...) {
+		latest, err := e.isLatest(ctx, scope)
+		if latest && err == nil {
+			left[scope], err = e.sweepScope(ctx, scope)
 		}
-		return nil
-	} else if err != nil {
-		return err
+		if err != nil {
+			return nil, err
+		}
 	}
+	return left, nil
+}
 
+// uses is what may need a scope's chunks.
+type uses struct {
+	manifest *eventsv1.Blob
+	versions []*eventsv1.Span
+	// writer is the command of a turn that may have stored chunks which no manifest names yet, or 0.
+	writer uint64
+	// readers are those of the turns that began with own files which may have been replaced since.
+	readers []uint64
+}
+
+func (e erasure) usesOf(x index.Snapshot, scope string) uses {
+	u := uses{manifest: x.Scope(scope).Manifest, versions: x.Versions(scope)}
+	if scope == ownFiles {
+		u.manifest, u.writer = e.GetWorkspace(), e.GetRunning()
+	}
+	for _, turn := range x.Inbox().Running {
+		switch {
+		case turn.Start > e.position || turn.Lane == 0:
+		case scope == ownFiles:
+			u.readers = append(u.readers, turn.Start)
+		case scope == turn.Scope:
+			u.writer = turn.Start
+		}
+	}
+	return u
+}
+
+func (e erasure) sweepScope(ctx context.Context, scope string) (running []uint64, err error) {
+	subject := blob.Subject(e.agent.Agent, e.agent.Files(scope).Owner())
+	// Most scopes have no files, and a list of positions costs a consumer.
+	if _, err := e.log.Chunks.Last(ctx, subject); err != nil {
+		return nil, unlessMissing(err)
+	}
+	stored, err := e.log.Chunks.Positions(ctx, subject, e.GetLastBlob()+1)
+	if err != nil {
+		return nil, err
+	}
+	var u uses
+	if err := e.survivors(ctx, func(x index.Snapshot) { u = e.usesOf(x, scope) }); err != nil {
+		return nil, err
+	}
+	if u.writer != 0 {
+		// All that the turn stores comes after the manifest that it began with.
+		var began uint64
+		if manifest := u.manifest.GetChunks(); len(manifest) > 0 {
+			began = manifest[len(manifest)-1].GetPosition()
+		}
+		if earlier, _ := slices.BinarySearch(stored, began+1); earlier < len(stored) {
+			stored, running = stored[:earlier], []uint64{u.writer}
+		}
+	}
+	needed, readers, err := e.needed(ctx, stored, u)
+	if err != nil && !errors.Is(err, stream.ErrUnavailable) {
+		if latest, _ := e.isLatest(ctx, scope); latest {
+			slog.Warn("a manifest is unreadable, so no old version of its files is freed", "agent", e.agent.ID, "error", err)
+		}
+		return running, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return append(running, readers...), e.freeUnneeded(ctx, subject, stored, needed)
+}
+
+func (e erasure) freeUnneeded(ctx context.Context, subject string, stored []uint64, needed map[uint64]bool) (err error) {
 	oldest := slices.IndexFunc(stored, func(position uint64) bool { return needed[position] })
-	if oldest > 1 {
-		err, stored = e.freeAll(ctx, e.log.Chunks, e.filesSubject(), stored[oldest]), stored[oldest:]
+	if oldest < 0 && len(stored) > 0 {
+		return e.freeAll(ctx, e.log.Chunks, subject, stored[len(stored)-1]+1)
+	} else if oldest > 1 {
+		err, stored = e.freeAll(ctx, e.log.Chunks, subject, stored[oldest]), stored[oldest:]
 	}
 	for _, position := range stored {
 		if err == nil && !needed[position] {
@@ -77,105 +133,68 @@ func (e erasure) freeUnneeded(ctx context.Context, stored []uint64) error {
 	return err
 }
 
-// needed marks the chunks to keep. It reads no more missions once all that are stored are marked.
-func (e erasure) needed(ctx context.Context, stored []uint64) (map[uint64]bool, error) {
-	needed, unmarked := map[uint64]bool{}, len(stored)
-	keep := func(chunks []*eventsv1.Chunk, err error) error {
+// needed marks the chunks to keep, and lists the readers if only they need some. It reads no more
+// once all that are stored are marked.
+func (e erasure) needed(ctx context.Context, stored []uint64, u uses) (needed map[uint64]bool, readers []uint64, err error) {
+	needed = map[uint64]bool{}
+	keep := func(read func() ([]*eventsv1.Chunk, error)) error {
+		if len(needed) == len(stored) {
+			return nil
+		}
+		chunks, err := read()
 		for _, chunk := range chunks {
-			if _, found := slices.BinarySearch(stored, chunk.GetPosition()); found && !needed[chunk.GetPosition()] {
+			if _, found := slices.BinarySearch(stored, chunk.GetPosition()); found {
 				needed[chunk.GetPosition()] = true
-				unmarked--
 			}
 		}
 		return err
 	}
-	if err := keep(workspace.Chunks(ctx, e.agent.Files(), e.GetWorkspace())); err != nil {
+	blobs := e.agent.Files(ownFiles)
+	err = keep(func() ([]*eventsv1.Chunk, error) { return workspace.Chunks(ctx, blobs, u.manifest) })
+	for _, turn := range u.versions {
+		if err == nil {
+			err = unlessMissing(keep(func() ([]*eventsv1.Chunk, error) { return e.versions(ctx, turn) }))
+		}
+	}
+	without, seen := len(needed), map[uint64]bool{}
+	for _, start := range u.readers {
+		if err == nil {
+			err = unlessMissing(keep(func() ([]*eventsv1.Chunk, error) {
+				command, err := e.outline(ctx, start)
+				own := command.GetStarted().GetOwnFiles()
+				if err != nil || own == nil || seen[own.GetChunks()[0].GetPosition()] {
+					return nil, err
+				}
+				seen[own.GetChunks()[0].GetPosition()] = true
+				return workspace.Chunks(ctx, blobs, own)
+			}))
+		}
+	}
+	if len(needed) > without {
+		readers = u.readers
+	}
+	return needed, readers, err
+}
+
+func (e erasure) outline(ctx context.Context, position uint64) (*eventsv1.Event, error) {
+	message, err := e.agent.Message(ctx, position)
+	if err != nil {
 		return nil, err
 	}
-	var turns []index.Turn
-	err := e.survivors(ctx, func(x index.Snapshot) {
-		for mission := range x.Below(e.position) {
-			turns = append(turns, slices.DeleteFunc(mission.Turns, func(turn index.Turn) bool { return !turn.Files })...)
-		}
-	})
-	for _, turn := range turns {
-		if err == nil && unmarked > 0 {
-			err = unlessMissing(keep(e.versions(ctx, turn)))
-		}
-	}
-	return needed, err
+	return agentlog.Outline(message).Event, nil
 }
 
 // versions are the chunks from which a turn's files are downloaded.
-func (e erasure) versions(ctx context.Context, turn index.Turn) ([]*eventsv1.Chunk, error) {
-	command, err := e.agent.Message(ctx, turn.Start)
+func (e erasure) versions(ctx context.Context, turn *eventsv1.Span) ([]*eventsv1.Chunk, error) {
+	command, err := e.outline(ctx, turn.GetStart())
 	if err != nil {
 		return nil, err
 	}
-	ending, err := e.agent.Message(ctx, turn.End)
+	ending, err := e.outline(ctx, turn.GetEnd())
 	if err != nil {
 		return nil, err
 	}
-	before, after := agentlog.Outline(command).Event.GetStarted(), agentlog.Outline(ending).Event.GetEnded()
-	return workspace.ChangedChunks(ctx, e.agent.Files(), before.GetWorkspace(), after.GetWorkspace())
-}
-
-// tidy takes the saved tool results of erased missions out of the workspace, in another erasure,
-// whose sweep also sees to what this one spared. A running turn owns the workspace, so it waits
-// for the agent to be idle.
-func (e erasure) tidy(ctx context.Context, spared bool) error {
-	stale, err := e.staleOutputs(ctx, workspace.At(e.agent.Files(), e.GetWorkspace()), e.position)
-	if err != nil || (len(stale) == 0 && !spared) {
-		return unlessDamaged(err)
-	}
-	for checked := time.Now(); pace.Pause(ctx, idlePoll); {
-		if state, err := e.index.State(e.agent.Agent); err != nil || state.Removed {
-			return err
-		} else if !state.Busy() {
-			if err := e.mark(ctx, e.agent.Agent, nil, e.withoutStaleOutputs); !errors.Is(err, events.ErrBusy) {
-				return unlessDamaged(err)
-			}
-		} else if time.Since(checked) > lease {
-			if latest, err := e.isLatest(ctx); !latest || err != nil {
-				return err
-			}
-			checked = time.Now()
-		}
-	}
-	return ctx.Err()
-}
-
-func (e erasure) withoutStaleOutputs(ctx context.Context, state events.State) (*eventsv1.Erased, error) {
-	if state.Busy() {
-		return nil, events.ErrBusy
-	}
-	files := workspace.At(e.agent.Files(), state.Workspace)
-	stale, err := e.staleOutputs(ctx, files, state.Head)
-	for _, path := range stale {
-		if err == nil {
-			err = files.Remove(ctx, path)
-		}
-	}
-	if err != nil {
-		return nil, err
-	}
-	changes, err := files.Commit(ctx)
-	return &eventsv1.Erased{Workspace: changes.GetWorkspace()}, err
-}
-
-func (e erasure) staleOutputs(ctx context.Context, files *workspace.Workspace, reached uint64) (stale []string, err error) {
-	list, err := files.List(ctx)
-	if err != nil {
-		return nil, err
-	}
-	err = e.view(e.agent.Agent, reached, func(x index.Snapshot) {
-		for _, file := range list {
-			if mission, ok := workspace.OutputOwner(file.Path); ok && !x.Has(mission) {
-				stale = append(stale, file.Path)
-			}
-		}
-	})
-	return stale, err
+	return workspace.ChangedChunks(ctx, e.agent.Files(ownFiles), command.GetStarted().GetWorkspace(), ending.GetEnded().GetWorkspace())
 }
 
 // unlessMissing forgives what a later erasure has freed already.

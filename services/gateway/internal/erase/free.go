@@ -56,33 +56,56 @@ func (e erasure) erase(ctx context.Context, rest func()) error {
 	if err := e.index.Sync(ctx, e.agent.Agent); err != nil {
 		return err
 	}
-	latest, err := e.isLatest(ctx)
-	spared := false
-	if latest && err == nil {
-		spared, err = e.sweep(ctx)
-	}
+	left, err := e.sweep(ctx)
 	if err == nil {
 		err = e.eraseOwned(ctx, rest)
 	}
-	if !latest || err != nil {
+	if err != nil {
 		return err
 	}
-	return e.tidy(ctx, spared)
+	return e.tidy(ctx, left)
 }
 
+// eraseEvents takes the commands first, so that no reader finds one without its ending.
 func (e erasure) eraseEvents(ctx context.Context) error {
 	if e.GetRemoved() {
-		return e.agent.EraseBelow(ctx, e.position)
+		return e.eachLane(ctx, e.position, func(lane agentlog.Log, below uint64) error { return lane.EraseBelow(ctx, below) })
 	}
 	for _, span := range e.GetSpans() {
-		err := e.freeEach(ctx, span.GetStart()-1, span.GetEnd(), func(message stream.Message) bool {
-			return agentlog.Outline(message).Event.GetMissionId() == e.GetMissionId()
-		})
-		if err != nil {
-			return err
+		lane := e.agent.In(span.GetLane())
+		if lane.Lane != 0 {
+			if _, err := lane.Seal(ctx, span.GetEnd()+1); err != nil {
+				return err
+			}
+		}
+		for message, err := range lane.Range(ctx, span.GetStart()-1, span.GetEnd()) {
+			if err == nil && agentlog.Outline(message).Event.GetMissionId() == e.GetMissionId() {
+				err = e.freeOne(ctx, lane.Stream, message.Position)
+			}
+			if err != nil {
+				return err
+			}
 		}
 	}
 	return nil
+}
+
+// eachLane has free free what lies below a position in the inbox, and then in each lane, which it seals first.
+func (e erasure) eachLane(ctx context.Context, position uint64, free func(lane agentlog.Log, below uint64) error) error {
+	if err := free(e.agent, position); err != nil {
+		return err
+	}
+	lanes, err := e.agent.Lanes(ctx)
+	for _, number := range lanes {
+		lane, below := e.agent.In(number), position
+		if err == nil {
+			below, err = lane.Seal(ctx, position)
+		}
+		if err == nil {
+			err = free(lane, below)
+		}
+	}
+	return err
 }
 
 // eraseOwned erases what lies outside the log, and scrubs all that was erased. Its second round is
@@ -118,17 +141,4 @@ func scrub(ctx context.Context, streams ...*stream.Stream) error {
 		together.Go(func() error { return s.Scrub(ctx) })
 	}
 	return together.Wait()
-}
-
-// freeEach frees events oldest first, so that no reader finds a command without its ending.
-func (e erasure) freeEach(ctx context.Context, after, upTo uint64, doomed func(stream.Message) bool) error {
-	for message, err := range e.agent.Range(ctx, after, upTo) {
-		if err == nil && doomed(message) {
-			err = e.freeOne(ctx, e.agent.Stream, message.Position)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -67,15 +67,12 @@ func (e *Eraser) carryOutExpiry(ctx context.Context, message stream.Message, res
 	if err := job.freeExpired(ctx); err != nil {
 		return err
 	}
-	if latest, err := job.isLatest(ctx); !latest || err != nil {
-		return err
-	}
-	spared, err := job.sweep(ctx)
+	left, err := job.sweep(ctx)
 	if err != nil {
 		return err
 	}
 	rest()
-	return job.tidy(ctx, spared)
+	return job.tidy(ctx, left)
 }
 
 // consume works a queue that all gateways share, until ctx ends.

@@ -17,6 +17,7 @@ import (
 	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
+	"github.com/houston/houston/services/gateway/internal/inbox"
 	"github.com/houston/houston/services/gateway/internal/index"
 )
 
@@ -35,8 +36,8 @@ func (e *Eraser) closeRemoved(ctx context.Context, dir *directory.Directory) {
 			if !dir.Removed(agent) {
 				continue
 			}
-			state, err := e.index.State(agent)
-			if idle[agent] = err == nil && !state.Busy(); !idle[agent] || !noticed[agent] {
+			work, err := e.index.Inbox(agent)
+			if idle[agent] = err == nil && len(work.Running)+work.Waiting == 0; !idle[agent] || !noticed[agent] {
 				continue
 			}
 			if err := e.close(ctx, agent); err != nil && ctx.Err() == nil {
@@ -48,18 +49,21 @@ func (e *Eraser) closeRemoved(ctx context.Context, dir *directory.Directory) {
 }
 
 func (e *Eraser) close(ctx context.Context, agent events.Agent) error {
-	return e.mark(ctx, agent, nil, func(ctx context.Context, state events.State) (*eventsv1.Erased, error) {
-		if state.Removed || state.Busy() {
-			return nil, nil
-		}
+	return e.mark(ctx, agent, func(ctx context.Context, erased *eventsv1.Erased) (inbox.Decision, error) {
 		var positions []uint64
-		err := e.view(agent, state.Head, func(x index.Snapshot) {
-			for _, newest := range x.List("", math.MaxUint64, 1) {
+		err := e.index.View(agent, func(x index.Snapshot) {
+			for _, newest := range x.List(index.Filter{}, math.MaxUint64, 1) {
 				positions = positionsOf(newest)
 			}
+			positions = append(positions, x.State().Head)
 		})
-		erased := &eventsv1.Erased{Removed: true}
-		return erased, errors.Join(err, e.vouch(ctx, agent, erased, append(positions, state.Head)))
+		erased.Removed = true
+		return func(r *inbox.Round) error {
+			if r.Removed || len(r.Running)+r.Waiting > 0 {
+				return nil
+			}
+			return r.Erase(events.Erase{Erased: erased}, 0)
+		}, errors.Join(err, e.vouch(ctx, agent, erased, positions))
 	})
 }
 
@@ -134,6 +138,9 @@ func (e *Eraser) freeLateBlobs(ctx context.Context, partition int) error {
 			return err
 		}
 		job := e.erasureIn(message)
+		if err := job.freeLateFiles(ctx); err != nil {
+			return err
+		}
 		owner := job.GetMissionId()
 		if job.GetRemoved() {
 			owner = "*"
@@ -144,6 +151,32 @@ func (e *Eraser) freeLateBlobs(ctx context.Context, partition int) error {
 			err = job.eraseOwned(ctx, func() {})
 		}
 		if unlessMissing(err) != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// freeLateFiles frees what a runner that was cut off stored for a scope that this delete cleared.
+func (e erasure) freeLateFiles(ctx context.Context) error {
+	for _, scope := range e.GetCleared() {
+		subject := blob.Subject(e.agent.Agent, e.agent.Files(scope).Owner())
+		last, err := stream.UnlessNotFound(e.log.Chunks.Last(ctx, subject))
+		if err != nil {
+			return err
+		} else if last.Position <= e.GetLastBlob() {
+			continue
+		}
+		used := true
+		if err = e.index.Sync(ctx, e.agent.Agent); err == nil {
+			err = e.view(e.agent.Agent, e.position, func(x index.Snapshot) { used = hasFiles(x, x.Inbox(), scope) })
+		}
+		if err == nil && !used {
+			if err = e.log.Chunks.EraseAll(ctx, subject, last.Position+1); err == nil {
+				err = scrub(ctx, e.log.Chunks)
+			}
+		}
+		if err != nil {
 			return err
 		}
 	}

@@ -3,11 +3,15 @@ package erase
 import (
 	"context"
 	"log/slog"
+	"slices"
 	"time"
+
+	"google.golang.org/protobuf/proto"
 
 	"github.com/houston/houston/internal/ops/pace"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
+	"github.com/houston/houston/services/gateway/internal/inbox"
 	"github.com/houston/houston/services/gateway/internal/index"
 )
 
@@ -49,17 +53,63 @@ func (e *Eraser) expire(ctx context.Context, agent events.Agent, before time.Tim
 		} else if expiry.Floor == 0 {
 			return nil
 		}
-		err := e.mark(ctx, agent, nil, func(ctx context.Context, state events.State) (*eventsv1.Erased, error) {
-			if err := e.view(agent, state.Head, look); err != nil || expiry.Floor == 0 {
+		err := e.mark(ctx, agent, func(ctx context.Context, erased *eventsv1.Erased) (inbox.Decision, error) {
+			if err := e.index.View(agent, look); err != nil || expiry.Floor == 0 {
 				return nil, err
 			}
-			erased := &eventsv1.Erased{Floor: expiry.Floor, Spared: expiry.Spared}
-			return erased, e.vouch(ctx, agent, erased, append(positionsOf(expiry.Newest), expiry.Floor-1))
+			erased.Floor, erased.Spared = expiry.Floor, expiry.Spared
+			var positions []uint64
+			if len(expiry.Missions) > 0 {
+				positions = positionsOf(expiry.Missions[len(expiry.Missions)-1])
+			}
+			return func(r *inbox.Round) error { return raiseFloor(r, erased, expiry.Missions) }, e.vouch(ctx, agent, erased, append(positions, expiry.Floor-1))
 		})
 		if err != nil {
 			return err
 		}
 	}
+}
+
+// restatedBatch is how many scopes one round states again.
+const restatedBatch = 100
+
+// raiseFloor first states again the files of the scopes that last, and whose manifests the floor would
+// take. If those are many, it leaves the floor to a later round. A mission that has gone on since
+// it was found to be old is above the floor, and stays.
+func raiseFloor(r *inbox.Round, planned *eventsv1.Erased, expired []index.Mission) error {
+	erased := proto.CloneOf(planned)
+	doomed := func(mission index.Mission) bool {
+		return mission.Changed() < erased.GetFloor() && !slices.Contains(erased.GetSpared(), mission.Changed())
+	}
+	for key := range r.Index.HeldBelow(erased.GetFloor()) {
+		if !lasts(r.Index, key, doomed) {
+			continue
+		}
+		if err := r.SetScope(events.SetScope{Scope: key, Manifest: r.Index.Scope(key).Manifest}); err != nil || len(r.Events) == restatedBatch {
+			return err
+		}
+	}
+	seen := map[string]bool{ownFiles: true}
+	for _, mission := range expired {
+		keys := []string{mission.Conversation}
+		for _, turn := range mission.Turns {
+			keys = append(keys, turn.Scope)
+		}
+		for _, key := range keys {
+			if seen[key] {
+				continue
+			}
+			if seen[key] = true; r.Index.Scope(key).Manifest == nil {
+				continue
+			}
+			if lasts(r.Index, key, doomed) {
+				erased.Scopes = append(erased.Scopes, key)
+			} else {
+				erased.Cleared = append(erased.Cleared, key)
+			}
+		}
+	}
+	return r.Erase(events.Erase{Erased: erased}, 0)
 }
 
 // settle reads endings whole, and notes of each whether it asks nothing of a person.

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"time"
 
@@ -12,11 +11,12 @@ import (
 	"github.com/houston/houston/internal/domain/refusal"
 	"github.com/houston/houston/internal/domain/workspace"
 	"github.com/houston/houston/internal/store/blob"
-	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/services/gateway/internal/budget"
+	"github.com/houston/houston/services/gateway/internal/inbox"
+	"github.com/houston/houston/services/gateway/internal/index"
 )
 
 // fileTimeout bounds storing a change to a workspace, with all its retries.
@@ -24,10 +24,10 @@ const fileTimeout = time.Minute
 
 var errNotFileManager = refusal.New(http.StatusForbidden, "", "only an owner, or an admin assigned to the agent, may change its files")
 
-// Upload makes or replaces a file of an idle agent. Size is the content's if known, else -1.
+// Upload makes or replaces one of an agent's own files. Size is the content's if known, else -1.
 // Content is read only once the caller, the path and the size have passed.
 func (s *Service) Upload(ctx context.Context, caller directory.Caller, agentID, path string, size int64, content func() ([]byte, error)) (api.File, error) {
-	if _, _, err := s.findIdle(ctx, caller, agentID); err != nil {
+	if _, err := s.findManaged(ctx, caller, agentID); err != nil {
 		return api.File{}, err
 	}
 	if _, err := workspace.Clean(path); err != nil {
@@ -56,49 +56,49 @@ func (s *Service) Upload(ctx context.Context, caller directory.Caller, agentID, 
 	return shownFile(file), err
 }
 
-// Delete removes a file of an idle agent, and frees it. Missions that wrote it keep their versions.
+// Delete removes one of an agent's own files, and frees it. Missions that wrote it keep their versions.
 func (s *Service) Delete(ctx context.Context, caller directory.Caller, agentID, path string) error {
 	return s.changeFiles(ctx, caller, agentID, setAndFree, func(ctx context.Context, ws *workspace.Workspace) error { return ws.Remove(ctx, path) })
 }
 
 // manifestCommand makes a manifest that was just stored the agent's.
-type manifestCommand func(*eventsv1.Actor, *eventsv1.Blob) events.Command
+type manifestCommand func(*inbox.Round, *eventsv1.Actor, *eventsv1.Blob) error
 
-func setWorkspace(actor *eventsv1.Actor, manifest *eventsv1.Blob) events.Command {
-	return events.SetWorkspace{Actor: actor, Manifest: manifest}
+func setWorkspace(r *inbox.Round, actor *eventsv1.Actor, manifest *eventsv1.Blob) error {
+	return r.SetWorkspace(events.SetWorkspace{Actor: actor, Manifest: manifest})
 }
 
-// setAndFree is an erasure of no mission, whose job frees the chunks that nothing needs.
-func setAndFree(actor *eventsv1.Actor, manifest *eventsv1.Blob) events.Command {
+// setAndFree is an erasure of no mission, whose job frees the chunks that nothing needs. The file
+// may have been the shared scope's.
+func setAndFree(r *inbox.Round, actor *eventsv1.Actor, manifest *eventsv1.Blob) error {
 	chunks := manifest.GetChunks()
-	return events.Erase{Actor: actor, Erased: &eventsv1.Erased{Workspace: manifest, LastBlob: chunks[len(chunks)-1].GetPosition()}}
-}
-
-func (s *Service) findIdle(ctx context.Context, caller directory.Caller, agentID string) (events.Agent, events.State, error) {
-	agent, state, err := s.findWorkspace(ctx, caller, agentID)
-	switch {
-	case err != nil:
-	case !agent.Manager:
-		err = errNotFileManager
-	case state.Busy():
-		err = refusal.ErrAgentBusy
+	erased := &eventsv1.Erased{Workspace: manifest, LastBlob: chunks[len(chunks)-1].GetPosition()}
+	if _, runs := r.RunningIn(events.SharedScope); runs || r.Index.Scope(events.SharedScope).Manifest != nil {
+		erased.Scopes = []string{events.SharedScope}
 	}
-	return agent.Log, state, err
+	return r.Erase(events.Erase{Actor: actor, Erased: erased}, 0)
 }
 
-// changeFiles applies a change to the manifest at the log's head, and again if the head moves first.
+func (s *Service) findManaged(ctx context.Context, caller directory.Caller, agentID string) (directory.Agent, error) {
+	agent, err := s.findAgent(ctx, caller, agentID)
+	if err == nil && !agent.Manager {
+		err = errNotFileManager
+	}
+	return agent, err
+}
+
+// changeFiles applies a change to the agent's present files, and again if those change first.
 func (s *Service) changeFiles(ctx context.Context, caller directory.Caller, agentID string, command manifestCommand, change func(context.Context, *workspace.Workspace) error) error {
 	ctx, cancel := context.WithTimeout(ctx, fileTimeout)
 	defer cancel()
-	agent, indexed, err := s.findIdle(ctx, caller, agentID)
+	agent, err := s.findManaged(ctx, caller, agentID)
 	if err != nil {
 		return err
 	}
-	state := s.log.Agent(agent).From(indexed)
-	blobs := &workspaceBlobs{Workspace: s.log.Agent(agent).Files()}
-	try := func() error {
-		blobs.held = 0
-		ws := workspace.At(blobs, state.Workspace)
+	blobs := &workspaceBlobs{Workspace: s.log.Agent(agent.Log).Files("")}
+	try := func(files inbox.OwnFiles) error {
+		blobs.held, files.Shown = 0, agent.Settings.GetWorkspace() == api.WorkspaceShared
+		ws := workspace.Amend(blobs, files.Amendment)
 		if err := change(ctx, ws); err != nil {
 			return fileRefusal(err)
 		}
@@ -106,26 +106,32 @@ func (s *Service) changeFiles(ctx context.Context, caller directory.Caller, agen
 		if err != nil || changes == nil {
 			return err
 		}
-		_, err = state.Try(ctx, command(caller.Actor(), changes.GetWorkspace()))
+		_, err = s.desk.Write(ctx, agent.Log, inbox.Request{Alone: true, Decide: func(r *inbox.Round) error {
+			if err := files.Stands(r.Index); err != nil {
+				return err
+			}
+			return command(r, caller.Actor(), changes.GetWorkspace())
+		}})
 		return err
 	}
-	for !state.Busy() {
-		// A manifest that is no longer the head's may have been freed.
-		lost, failure := state.Head, try()
-		if !errors.Is(failure, stream.ErrConflict) && !errors.Is(failure, blob.ErrLost) {
-			return failure
-		}
-		switch err := state.CatchUp(ctx, blobs.notice); {
-		case err != nil:
+	var files inbox.OwnFiles
+	for failure := error(nil); ; {
+		before := files
+		if err := s.read.Fresh(ctx, agent.Log, func(x index.Snapshot) { files = inbox.OwnFilesIn(x, failure != nil) }); err != nil {
 			return err
-		case state.Head != lost:
-		case errors.Is(failure, blob.ErrLost):
+		}
+		if files.ErasedAt != before.ErasedAt {
+			blobs.firstBlob = nil // An erasure frees the blobs that no event names.
+		} else if errors.Is(failure, blob.ErrLost) {
+			return failure // Only an erasure could have freed a manifest.
+		}
+		switch failure = try(files); {
+		case errors.Is(failure, events.ErrBusy):
+			return refusal.ErrAgentBusy
+		case !errors.Is(failure, inbox.ErrChanged) && !errors.Is(failure, blob.ErrLost):
 			return failure
-		default:
-			return fmt.Errorf("%w: the write lost to an event that this leader lacks", stream.ErrUnavailable)
 		}
 	}
-	return refusal.ErrAgentBusy
 }
 
 // workspaceBlobs serves one request. It remembers its first write, which is an upload's content,
@@ -148,13 +154,6 @@ func (b *workspaceBlobs) PutBlob(ctx context.Context, data []byte) (*eventsv1.Bl
 		b.first, b.firstBlob = data, blob
 	}
 	return blob, err
-}
-
-// notice forgets the first write after an erasure, which frees the blobs that no event names.
-func (b *workspaceBlobs) notice(record events.Record) {
-	if record.Event.GetErased() != nil {
-		b.firstBlob = nil
-	}
 }
 
 func (b *workspaceBlobs) GetBlob(ctx context.Context, blob *eventsv1.Blob) ([]byte, error) {

@@ -1,8 +1,9 @@
-// Package files reads and changes an agent's workspace, and finds the files that a mission left.
+// Package files reads and changes an agent's own files, and finds those of a scope and those that a mission left.
 // Every method decides access through the directory.
 package files
 
 import (
+	"cmp"
 	"context"
 	"encoding/hex"
 	"errors"
@@ -18,7 +19,7 @@ import (
 	"github.com/houston/houston/internal/store/blob"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
-	"github.com/houston/houston/pkg/events/eventsv1"
+	"github.com/houston/houston/services/gateway/internal/inbox"
 	"github.com/houston/houston/services/gateway/internal/index"
 	"github.com/houston/houston/services/gateway/internal/lookup"
 )
@@ -30,12 +31,13 @@ type Service struct {
 	log       *store.Log
 	index     *index.Index
 	directory *directory.Directory
+	desk      *inbox.Desk
 	read      *lookup.Reader
 }
 
 // New makes a service.
-func New(log *store.Log, x *index.Index, dir *directory.Directory) *Service {
-	return &Service{log: log, index: x, directory: dir, read: lookup.New(log, x, dir)}
+func New(log *store.Log, x *index.Index, dir *directory.Directory, desk *inbox.Desk) *Service {
+	return &Service{log: log, index: x, directory: dir, desk: desk, read: lookup.New(log, x, dir)}
 }
 
 // Download is a file that the caller may read.
@@ -59,11 +61,19 @@ func (d Download) Send(ctx context.Context, to io.Writer) error {
 	return d.workspace.Copy(ctx, to, d.Path)
 }
 
-// List lists an agent's workspace. During a turn, that is the workspace which the turn began with.
+// Place names a set of files. With no more than its agent, that is the agent's own files, under
+// the shared scope's if its workspace is shared.
+type Place struct {
+	AgentID string
+	// Scope names a scope, and ScopeOf a mission that stands for its scope. Either has only the files that the scope's turns wrote.
+	Scope, ScopeOf string
+}
+
+// List lists a place's files. During a turn, a scope's are those which the turn began with.
 // Whoever sees an agent may read its files, as they may its missions, but only with an account token.
-func (s *Service) List(ctx context.Context, caller directory.Caller, agentID string) (api.FileList, error) {
+func (s *Service) List(ctx context.Context, caller directory.Caller, place Place) (api.FileList, error) {
 	var files []workspace.File
-	err := s.readWorkspace(ctx, caller, agentID, func(ws storedWorkspace) (err error) {
+	err := s.readWorkspace(ctx, caller, place, func(ws storedWorkspace) (err error) {
 		files, err = ws.List(ctx)
 		return err
 	})
@@ -74,35 +84,64 @@ func (s *Service) List(ctx context.Context, caller directory.Caller, agentID str
 	return list, err
 }
 
-// Open finds a file of a mission, or with no mission, one of those that [Service.List] lists.
-func (s *Service) Open(ctx context.Context, caller directory.Caller, agentID, missionID, path string) (file Download, err error) {
-	if missionID != "" {
-		return s.missionFile(ctx, caller, agentID, missionID, path)
-	}
-	err = s.readWorkspace(ctx, caller, agentID, func(ws storedWorkspace) (err error) {
+// Open finds one of the files that [Service.List] lists.
+func (s *Service) Open(ctx context.Context, caller directory.Caller, place Place, path string) (file Download, err error) {
+	err = s.readWorkspace(ctx, caller, place, func(ws storedWorkspace) (err error) {
 		file, err = download(ctx, ws, path)
 		return err
 	})
 	return file, err
 }
 
-// readWorkspace reads the present manifest, and the next if that one was replaced and freed meanwhile.
-func (s *Service) readWorkspace(ctx context.Context, caller directory.Caller, agentID string, read func(storedWorkspace) error) error {
+// readWorkspace reads the present manifests, and the next if those were replaced and freed meanwhile.
+func (s *Service) readWorkspace(ctx context.Context, caller directory.Caller, place Place, read func(storedWorkspace) error) error {
 	for tried := uint64(0); ; {
-		agent, state, err := s.findWorkspace(ctx, caller, agentID)
+		agent, err := s.findAgent(ctx, caller, place.AgentID)
 		if err != nil {
 			return err
 		}
-		if err := read(s.workspaceAt(agent.Log, state.Workspace)); !errors.Is(err, blob.ErrLost) || state.Head == tried {
+		var layers workspace.Layers
+		var head uint64
+		var refused error
+		err = s.read.Fresh(ctx, agent.Log, func(x index.Snapshot) {
+			head = x.State().Head
+			layers, refused = place.layers(x, agent)
+		})
+		if err := cmp.Or(err, refused); err != nil {
 			return err
 		}
-		tried = state.Head
+		if err := read(s.workspaceOver(agent.Log, layers)); !errors.Is(err, blob.ErrLost) || head == tried {
+			return err
+		}
+		tried = head
 	}
 }
 
-// missionFile finds a file that a mission lists, as the last of its ended turns to change it left it.
+func (p Place) layers(x index.Snapshot, agent directory.Agent) (workspace.Layers, error) {
+	scope := events.NamedScope(p.Scope)
+	if err := directory.CheckScope(p.Scope); err != nil {
+		return workspace.Layers{}, err
+	} else if p.Scope != "" && p.ScopeOf != "" {
+		return workspace.Layers{}, refusal.Invalid("give 'scope' or 'mission', not both")
+	} else if p.ScopeOf != "" {
+		row, found := x.Mission(p.ScopeOf)
+		if !found {
+			return workspace.Layers{}, refusal.ErrMissionNotFound
+		}
+		scope = cmp.Or(row.ActiveScope(), row.Last().Workspace())
+	}
+	switch {
+	case scope == events.SharedScope, scope == "" && agent.Settings.GetWorkspace() == api.WorkspaceShared:
+		return workspace.Layers{Own: x.State().Workspace, Scope: x.Scope(events.SharedScope).Manifest, Shared: true}, nil
+	case scope == "":
+		return workspace.Layers{Own: x.State().Workspace}, nil
+	}
+	return workspace.Layers{Scope: x.Scope(scope).Manifest}, nil
+}
+
+// OpenOfMission finds a file that a mission lists, as the last of its ended turns to change it left it.
 // What others wrote there between or after its turns is never shown.
-func (s *Service) missionFile(ctx context.Context, caller directory.Caller, agentID, missionID, path string) (Download, error) {
+func (s *Service) OpenOfMission(ctx context.Context, caller directory.Caller, agentID, missionID, path string) (Download, error) {
 	agent, row, err := s.read.Find(ctx, caller, agentID, missionID)
 	if err != nil {
 		return Download{}, err
@@ -111,7 +150,7 @@ func (s *Service) missionFile(ctx context.Context, caller directory.Caller, agen
 		return Download{}, fileRefusal(err)
 	}
 	for _, turn := range slices.Backward(row.Turns) {
-		if turn.End == 0 {
+		if turn.End == 0 || !turn.Ran() {
 			continue
 		}
 		ending, err := s.read.At(ctx, agent, turn.End)
@@ -122,7 +161,7 @@ func (s *Service) missionFile(ctx context.Context, caller directory.Caller, agen
 		if !slices.Contains(listed.GetCreated(), path) && !slices.Contains(listed.GetModified(), path) {
 			break
 		}
-		after := s.workspaceAt(agent, ending.Event.GetEnded().GetWorkspace()) // This lets go of the ending.
+		after := s.workspaceOver(agent, workspace.Layers{Scope: ending.Event.GetEnded().GetWorkspace()}) // This lets go of the ending.
 		command, err := s.read.At(ctx, agent, turn.Start)
 		if err != nil {
 			return Download{}, err
@@ -137,24 +176,17 @@ func (s *Service) missionFile(ctx context.Context, caller directory.Caller, agen
 	return Download{}, errFileNotFound
 }
 
-// findWorkspace checks access, and returns the agent's state as of now.
-func (s *Service) findWorkspace(ctx context.Context, caller directory.Caller, agentID string) (agent directory.Agent, state events.State, err error) {
+func (s *Service) findAgent(ctx context.Context, caller directory.Caller, agentID string) (directory.Agent, error) {
 	if !caller.Account {
-		return agent, state, refusal.ErrAPIKeyScope
+		return directory.Agent{}, refusal.ErrAPIKeyScope
 	}
-	if agent, err = s.directory.Agent(ctx, caller, agentID); err != nil {
-		return agent, state, err
-	}
-	if err := s.index.Sync(ctx, agent.Log); err != nil {
-		return agent, state, err
-	}
-	state, err = s.index.State(agent.Log)
-	return agent, state, err
+	return s.directory.Agent(ctx, caller, agentID)
 }
 
-func (s *Service) workspaceAt(agent events.Agent, manifest *eventsv1.Blob) storedWorkspace {
-	blobs := &workspaceBlobs{Workspace: s.log.Agent(agent).Files()}
-	return storedWorkspace{workspace.At(blobs, manifest), blobs}
+// workspaceOver is only for reading.
+func (s *Service) workspaceOver(agent events.Agent, layers workspace.Layers) storedWorkspace {
+	blobs := &workspaceBlobs{Workspace: s.log.Agent(agent).Files("")}
+	return storedWorkspace{workspace.Over(blobs, layers), blobs}
 }
 
 func download(ctx context.Context, ws storedWorkspace, path string) (Download, error) {

@@ -8,10 +8,8 @@ import (
 	"time"
 
 	"github.com/houston/houston/internal/ops/pace"
-	"github.com/houston/houston/internal/store"
 	"github.com/houston/houston/internal/store/agentlog"
 	"github.com/houston/houston/internal/store/stream"
-	"github.com/houston/houston/pkg/events"
 )
 
 const (

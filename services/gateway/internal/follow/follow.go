@@ -19,7 +19,7 @@ import (
 type Service struct {
 	*hub
 	directory *directory.Directory
-	index *index.Index
+	index     *index.Index
 	read      *lookup.Reader
 	// open ends when the gateway shuts down.
 	open context.Context

@@ -2,6 +2,7 @@ package follow
 
 import (
 	"context"
+	"errors"
 
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/store/stream"

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/houston/houston/internal/store"
+	"github.com/houston/houston/internal/store/agentlog"
 	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/pkg/events"
 )

@@ -2,15 +2,18 @@ package follow
 
 import (
 	"context"
+	"errors"
 	"math"
 	"time"
 
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/ops/pace"
 	"github.com/houston/houston/internal/store/agentlog"
+	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/services/gateway/internal/budget"
+	"github.com/houston/houston/services/gateway/internal/index"
 	"github.com/houston/houston/services/gateway/internal/lookup"
 )
 
@@ -26,8 +29,8 @@ type Trail struct {
 	missionID string
 	position  uint64
 
-	news      <-chan stream.Message
-	stop      func()
+	news <-chan stream.Message
+	stop func()
 
 	// feed is that of the lane in which the mission runs, if it does.
 	feed  *feed

@@ -127,6 +127,7 @@ func (r *round) run() {
 		}
 	case first != 0:
 		r.lost, r.wrote = nil, first+uint64(len(decided.Events)-1)
+		r.note(decided.Inbox)
 		_ = r.index.Reach(ctx, r.agent.Partition, r.wrote) // If it lags, the next round loses and syncs.
 	default:
 		r.lost = nil

@@ -3,6 +3,7 @@ package inbox
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"math/rand/v2"
 	"time"
 
@@ -61,7 +62,7 @@ func (d *Desk) Indexed(agent events.Agent, message stream.Message) {
 	_, class, _ := events.ParseSubject(message.Subject)
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if c := d.clerks[agent]; d.turns != nil && (class == events.ClassQueue || (c != nil && c.backlogged)) {
+	if c := d.clerks[agent]; d.turns != nil && (class == events.ClassQueue || (c != nil && (c.backlogged || class == events.ClassEnded))) {
 		c = d.clerk(agent)
 		c.woken = true
 		d.employ(c)
@@ -97,10 +98,15 @@ func (r *round) look() (seen sight, err error) {
 			seen.due = plan.Due()
 		}
 	})
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.backlogged = seen.Waiting > 0
+	r.note(seen.Inbox)
 	return seen, err
+}
+
+// note keeps the clerk on while entries wait, so that it hears of each event.
+func (c *clerk) note(inbox events.Inbox) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.backlogged = inbox.Waiting > 0
 }
 
 // deferral is when a clerk first saw work to do after another gateway's event.

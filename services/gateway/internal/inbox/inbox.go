@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"sync"
-	"sync/atomic"
 
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/store"
@@ -89,9 +88,9 @@ type errand struct {
 	sync bool
 	// taken says that a round has decided it, and abandoned that no other may. The desk's lock guards both.
 	taken, abandoned bool
-	done   chan struct{}
-	record events.Record
-	err    error
+	done             chan struct{}
+	record           events.Record
+	err              error
 }
 
 func (e *errand) answer(err error) {

@@ -68,8 +68,13 @@ func (x *Index) Close() error {
 	return closeFile(f.db)
 }
 
-// Run follows the log until ctx ends. It tells applied of each event, once it can be read back.
-func (x *Index) Run(ctx context.Context, applied func(events.Agent, stream.Message)) {
+// Run follows the log until ctx ends. It tells the listeners of each event, once it can be read back.
+func (x *Index) Run(ctx context.Context, listeners ...func(events.Agent, stream.Message)) {
+	applied := func(agent events.Agent, message stream.Message) {
+		for _, listener := range listeners {
+			listener(agent, message)
+		}
+	}
 	for ctx.Err() == nil {
 		f := x.file.Load()
 		whileSound, stop := context.WithCancel(ctx)

@@ -46,6 +46,9 @@ type Turn struct {
 // Ran reports whether the turn has a command.
 func (t Turn) Ran() bool { return t.Start != t.End }
 
+// Large reports whether the turn's ending went to the blob stream.
+func (t Turn) Large() bool { return t.waiting == mayWait }
+
 // Entry is a start or a message that went through the queue.
 type Entry struct {
 	Position uint64

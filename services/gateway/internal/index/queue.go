@@ -6,6 +6,8 @@ import (
 	"iter"
 	"time"
 
+	"google.golang.org/protobuf/types/known/timestamppb"
+
 	"github.com/houston/houston/pkg/events"
 )
 
@@ -21,13 +23,13 @@ func headKey(agent events.Agent, rank []byte) []byte { return append([]byte(agen
 
 func encodeEntry(e events.Entry) row {
 	return row{}.putNumber(e.Position).putText(e.MissionID).putText(e.Scope).putFlag(e.Front).
-		putNumber(e.Interrupts).putNumber(e.Steers).putNumber(uint64(max(e.Time.UnixMilli(), 0)))
+		putNumber(e.Interrupts).putNumber(e.Steers).putNumber(uint64(max(e.Time.AsTime().UnixMilli(), 0)))
 }
 
 func decodeEntry(r row) events.Entry {
 	return events.Entry{
 		Position: r.number(), MissionID: r.text(), Scope: r.text(), Front: r.flag(),
-		Interrupts: r.number(), Steers: r.number(), Time: time.UnixMilli(int64(r.number())),
+		Interrupts: r.number(), Steers: r.number(), Time: timestamppb.New(time.UnixMilli(int64(r.number()))),
 	}
 }
 
@@ -80,7 +82,7 @@ func (s Snapshot) Inbox() events.Inbox {
 			break
 		}
 		for _, value := range s.tables.heads.From(headKey(s.agent, row{}.putFlag(!front))) {
-			if accepted := decodeEntry(value).Time; inbox.Oldest.IsZero() || accepted.Before(inbox.Oldest) {
+			if accepted := decodeEntry(value).Time; inbox.Oldest == nil || accepted.AsTime().Before(inbox.Oldest.AsTime()) {
 				inbox.Oldest = accepted
 			}
 			break

@@ -1,7 +1,6 @@
 package missions
 
 import (
-	"context"
 	"net/http"
 	"slices"
 
@@ -9,37 +8,26 @@ import (
 	"github.com/houston/houston/internal/domain/view"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events/eventsv1"
-	"github.com/houston/houston/services/gateway/internal/index"
 )
 
 var errApprovalVoid = refusal.New(http.StatusConflict, api.CodeApprovalVoid,
 	"stored events were lost after this approval was asked for, so it may have been given and acted on already: check that, then decline it or reply in words")
 
-// refuseLostApprovals keeps an approval from being used twice. The turn that used it may be gone.
-func (st *start) refuseLostApprovals(ctx context.Context, mission index.Mission, pending []*eventsv1.Interaction) error {
-	if len(pending) == 0 || !slices.ContainsFunc(st.request.Approvals, func(given api.Approval) bool { return given.Approved }) {
-		return nil
+// checkApprovals checks a turn's answers against what the previous turn left pending.
+func (t *turn) checkApprovals(pending []*eventsv1.Interaction) error {
+	if t.doubted && len(pending) > 0 {
+		return errApprovalVoid // The turn that used it may be gone.
 	}
-	lost, err := st.log.Damage.LostAfter(ctx, st.agent.Log.Partition, mission.Latest())
-	if lost {
-		return errApprovalVoid
+	answered := map[string]bool{}
+	for _, given := range t.asked.GetApprovals() {
+		if !slices.ContainsFunc(pending, func(step *eventsv1.Interaction) bool { return isApproval(step) && step.GetId() == given.GetId() }) {
+			return refusal.Invalid("no approval with the id %q is pending", view.Clip(given.GetId(), 80))
+		} else if answered[given.GetId()] {
+			return refusal.Invalid("the approval %q is answered twice", given.GetId())
+		}
+		answered[given.GetId()] = true
 	}
-	return err
+	return nil
 }
 
-// approvalsOf checks a request's approvals against what the previous turn left pending.
-func approvalsOf(r Request, pending []*eventsv1.Interaction) ([]*eventsv1.Approval, error) {
-	var approvals []*eventsv1.Approval
-	for _, given := range r.Approvals {
-		if !slices.ContainsFunc(pending, func(step *eventsv1.Interaction) bool {
-			return step.GetKind() == api.InteractionApproval && step.GetId() == given.ID
-		}) {
-			return nil, refusal.Invalid("no approval with the id %q is pending", view.Clip(given.ID, 80))
-		}
-		if slices.ContainsFunc(approvals, func(earlier *eventsv1.Approval) bool { return earlier.GetId() == given.ID }) {
-			return nil, refusal.Invalid("the approval %q is answered twice", given.ID)
-		}
-		approvals = append(approvals, &eventsv1.Approval{Id: given.ID, Approved: given.Approved})
-	}
-	return approvals, nil
-}
+func isApproval(step *eventsv1.Interaction) bool { return step.GetKind() == api.InteractionApproval }

@@ -1,38 +1,87 @@
 package missions
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/domain/ids"
 	"github.com/houston/houston/internal/domain/refusal"
 	"github.com/houston/houston/internal/domain/view"
 	"github.com/houston/houston/internal/ops/pace"
+	"github.com/houston/houston/internal/ops/tracing"
 	"github.com/houston/houston/internal/store/holder"
 	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
+	"github.com/houston/houston/services/gateway/internal/inbox"
+	"github.com/houston/houston/services/gateway/internal/index"
 )
 
 // removalTimeout bounds how long a removal waits for turns to stop.
 const removalTimeout = 20 * time.Second
 
-// Cancel ends a mission's running turn. It succeeds only if the stored ending is this cancel.
+// parallelStops is how many of a removed agent's turns are canceled at once.
+const parallelStops = 64
+
+// Cancel ends a mission's running turn, and withdraws all that it has queued, or an approval that it
+// waits for. It succeeds only if the stored ending is this cancel.
 func (s *Service) Cancel(ctx context.Context, caller directory.Caller, agentID, missionID string) (api.Mission, error) {
-	agent, row, err := s.read.Find(ctx, caller, agentID, missionID)
-	if err != nil {
-		return api.Mission{}, err
+	return s.cancel(ctx, caller, agentID, missionID, isApproval)
+}
+
+// CancelWaiting is [Service.Cancel] that also withdraws a question or a plan.
+func (s *Service) CancelWaiting(ctx context.Context, caller directory.Caller, agentID, missionID string) (api.Mission, error) {
+	return s.cancel(ctx, caller, agentID, missionID, func(*eventsv1.Interaction) bool { return true })
+}
+
+func (s *Service) cancel(ctx context.Context, caller directory.Caller, agentID, missionID string, withdrawable func(*eventsv1.Interaction) bool) (api.Mission, error) {
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
+	for {
+		agent, row, err := s.read.Find(ctx, caller, agentID, missionID)
+		if err != nil {
+			return api.Mission{}, err
+		}
+		var ending events.Record
+		if row.Runs() {
+			// A turn that ended first may have left messages queued, or an approval pending.
+			if ending, err = s.stop(ctx, agent, missionID, events.End{Lease: events.Lease{Start: row.Last().Start}, Actor: caller.Actor()}); errors.Is(err, refusal.ErrMissionFinished) {
+				continue
+			}
+		} else if ending, err = s.withdraw(ctx, agent, row, caller.Actor(), withdrawable); errors.Is(err, inbox.ErrChanged) {
+			continue
+		}
+		return view.Mission(agent.ID, ending.Event), err
 	}
-	if row.Status != api.Running {
-		return api.Mission{}, refusal.ErrMissionFinished
+}
+
+// withdraw cancels a mission that runs no turn.
+func (s *Service) withdraw(ctx context.Context, agent events.Agent, row index.Mission, actor *eventsv1.Actor, withdrawable func(*eventsv1.Interaction) bool) (events.Record, error) {
+	if !row.Status.Active() && !row.MayWait() {
+		return events.Record{}, refusal.ErrMissionFinished
 	}
-	ending, err := s.cancel(ctx, agent, missionID, row.Last().Start, caller.Actor())
-	return view.Mission(agent.ID, ending.Event), err
+	t := &turn{missionID: row.ID, actor: actor, traceparent: tracing.Parent(ctx)}
+	if _, err := s.recall(ctx, agent, row, t); err != nil {
+		return events.Record{}, err
+	}
+	return s.desk.Write(ctx, agent, inbox.Request{Decide: func(r *inbox.Round) error {
+		row, err := t.row(r)
+		if err != nil {
+			return err
+		} else if !row.Status.Active() && !slices.ContainsFunc(t.pending, withdrawable) {
+			return refusal.ErrMissionFinished
+		}
+		return r.Withdraw(t.withdrawal(row, &eventsv1.Ended{Status: eventsv1.Status_STATUS_CANCELED}), len(row.Waiting()))
+	}})
 }
 
 // StopRemoved cancels the turns of agents that were just removed. The removal stands whatever
@@ -41,37 +90,40 @@ func (s *Service) StopRemoved(ctx context.Context, caller directory.Caller, remo
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), removalTimeout)
 	defer cancel()
 	for _, agent := range removed {
-		if err := s.stopTurn(ctx, agent, caller.Actor()); err != nil {
+		if err := s.stopTurns(ctx, agent, caller.Actor()); err != nil {
 			slog.Warn("a removed agent's turn is not canceled yet", "org", agent.Org, "agent", agent.ID, "error", err)
 			return
 		}
 	}
 }
 
-// stopTurn cancels whatever an agent is running.
-func (s *Service) stopTurn(ctx context.Context, agent events.Agent, actor *eventsv1.Actor) error {
+// stopTurns cancels whatever an agent is running.
+func (s *Service) stopTurns(ctx context.Context, agent events.Agent, actor *eventsv1.Actor) error {
 	if err := s.index.Sync(ctx, agent); err != nil {
 		return err
 	}
-	state, err := s.index.State(agent)
-	if err != nil || !state.Busy() {
-		return err
+	work, err := s.index.Inbox(agent)
+	var stopping errgroup.Group
+	stopping.SetLimit(parallelStops)
+	for _, turn := range work.Running {
+		stopping.Go(func() error {
+			if _, err := s.stop(ctx, agent, turn.MissionID, events.End{Lease: events.Lease{Start: turn.Start}, Actor: actor}); !errors.Is(err, refusal.ErrMissionFinished) {
+				return err
+			}
+			return nil
+		})
 	}
-	if _, err := s.cancel(ctx, agent, state.Turn.MissionID, state.Turn.Start, actor); !errors.Is(err, refusal.ErrMissionFinished) {
-		return err
-	}
-	return nil
+	return cmp.Or(err, stopping.Wait())
 }
 
-// cancel asks the holder first: it can stop the work before the ending is stored, and its own
-// appends could starve one from outside.
-func (s *Service) cancel(ctx context.Context, agent events.Agent, missionID string, start uint64, actor *eventsv1.Actor) (events.Record, error) {
+// stop cancels the turn that an ending names. It asks the holder first: that can stop the work before
+// the ending is stored, and its own appends could starve one from outside.
+func (s *Service) stop(ctx context.Context, agent events.Agent, missionID string, end events.End) (events.Record, error) {
 	ctx, stop := context.WithTimeout(ctx, writeTimeout)
 	defer stop()
-	end := events.End{Lease: events.Lease{Start: start}, Actor: actor, Status: eventsv1.Status_STATUS_CANCELED, CancelID: ids.New(ids.Short)}
-	heard := holder.Cancel(ctx, s.log.Conn, agent, start,
-		holder.Question{CancelID: end.CancelID, UserID: actor.GetUserId(), CredentialID: actor.GetCredentialId()})
-
+	end.Status, end.CancelID = eventsv1.Status_STATUS_CANCELED, ids.New(ids.Short)
+	heard := holder.Cancel(ctx, s.log.Conn, agent, end.Lease.Start,
+		holder.Question{CancelID: end.CancelID, UserID: end.Actor.GetUserId(), CredentialID: end.Actor.GetCredentialId(), Interrupt: end.Interrupted})
 	ending, err := s.ensureEnded(ctx, agent, missionID, end)
 	switch {
 	case heard && errors.Is(err, stream.ErrUnavailable):
@@ -112,7 +164,7 @@ func (s *Service) Reap(ctx context.Context) {
 			if !s.directory.Removed(agent) {
 				continue
 			}
-			if err := s.stopTurn(ctx, agent, nil); err != nil && ctx.Err() == nil {
+			if err := s.stopTurns(ctx, agent, nil); err != nil && ctx.Err() == nil {
 				slog.Warn("cannot cancel a removed agent's turn; will try again", "agent", agent.ID, "error", err)
 			}
 		}

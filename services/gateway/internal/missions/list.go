@@ -1,6 +1,7 @@
 package missions
 
 import (
+	"cmp"
 	"context"
 	"crypto/hmac"
 	"crypto/sha256"
@@ -14,6 +15,7 @@ import (
 	"github.com/houston/houston/internal/domain/refusal"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
+	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/services/gateway/internal/index"
 )
 
@@ -23,7 +25,9 @@ const defaultPage, largestPage = 50, 200
 type Query struct {
 	Limit  int
 	Cursor string
+	// Status may also be [api.Waiting].
 	Status api.Status
+	Scope  string
 }
 
 // Page is some of an agent's missions, newest first.
@@ -39,8 +43,9 @@ func (s *Service) List(ctx context.Context, caller directory.Caller, agentID str
 	if err != nil {
 		return Page{}, err
 	}
-	if !slices.Contains([]api.Status{"", api.Running, api.Completed, api.Failed, api.Canceled}, query.Status) {
-		return Page{}, refusal.Invalid("invalid 'status' (want running|completed|failed|canceled)")
+	filter, err := query.filter(caller)
+	if err != nil {
+		return Page{}, err
 	}
 	before, err := s.readCursor(agent.Log, query.Cursor)
 	if err != nil {
@@ -51,16 +56,39 @@ func (s *Service) List(ctx context.Context, caller directory.Caller, agentID str
 		limit = defaultPage
 	}
 	var rows []index.Mission
-	if err := s.read.Fresh(ctx, agent.Log, func(x index.Snapshot) { rows = x.List(query.Status, before, limit+1) }); err != nil {
+	if err := s.read.Fresh(ctx, agent.Log, func(x index.Snapshot) { rows = x.List(filter, before, limit+1) }); err != nil {
 		return Page{}, err
 	}
 	var page Page
 	if len(rows) > limit {
 		rows = rows[:limit]
-		page.NextCursor = s.cursor(agent.Log, rows[limit-1].Turns[0].Start)
+		page.NextCursor = s.cursor(agent.Log, rows[limit-1].First)
+	}
+	if query.Status == api.Waiting && slices.ContainsFunc(rows, func(row index.Mission) bool { return row.Last().Large() }) {
+		if rows, err = s.read.Filter(ctx, agent.Log, rows, true, waitsForPerson); err != nil {
+			return Page{}, err
+		}
 	}
 	page.Missions, err = s.read.Missions(ctx, agent.Log.Partition, rows)
 	return page, err
+}
+
+// noScope is the key of none, for a scoped token that asks for another than its own.
+const noScope = "-"
+
+func (q Query) filter(caller directory.Caller) (index.Filter, error) {
+	if !slices.Contains([]api.Status{"", api.Queued, api.Running, api.Waiting, api.Completed, api.Failed, api.Canceled}, q.Status) {
+		return index.Filter{}, refusal.Invalid("invalid 'status' (want queued|running|waiting|completed|failed|canceled)")
+	}
+	filter := index.Filter{Status: q.Status, Scope: events.NamedScope(cmp.Or(q.Scope, caller.Grant.Scope))}
+	if caller.Scoped() && filter.Scope != events.NamedScope(caller.Grant.Scope) {
+		filter.Scope = noScope
+	}
+	return filter, directory.CheckScope(q.Scope)
+}
+
+func waitsForPerson(row index.Mission, latest *eventsv1.Event) bool {
+	return row.MayWait() && len(latest.GetEnded().GetPending()) > 0
 }
 
 // cursor is a position, signed so that only what we issued for this agent is accepted.

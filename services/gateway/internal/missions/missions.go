@@ -5,21 +5,19 @@ package missions
 import (
 	"context"
 	"errors"
-	"net/http"
-	"sync"
+	"time"
 
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/domain/ids"
 	"github.com/houston/houston/internal/domain/refusal"
-	"github.com/houston/houston/internal/domain/view"
 	"github.com/houston/houston/internal/security/egress"
 	"github.com/houston/houston/internal/store"
 	"github.com/houston/houston/internal/store/keyring"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
-	"github.com/houston/houston/services/gateway/internal/erase"
 	"github.com/houston/houston/services/gateway/internal/follow"
+	"github.com/houston/houston/services/gateway/internal/inbox"
 	"github.com/houston/houston/services/gateway/internal/index"
 	"github.com/houston/houston/services/gateway/internal/lookup"
 )
@@ -31,15 +29,14 @@ type Service struct {
 	directory *directory.Directory
 	read      *lookup.Reader
 	streams   *follow.Service
+	desk      *inbox.Desk
 	keys      *keyring.Keys
 	webhooks  *egress.Guard
-	// counting has a lock for each organization with a message limit.
-	counting sync.Map
 }
 
 // New makes a service, which works while the index runs.
-func New(log *store.Log, x *index.Index, dir *directory.Directory, streams *follow.Service, keys *keyring.Keys, webhooks *egress.Guard) *Service {
-	return &Service{log: log, index: x, directory: dir, read: lookup.New(log, x, dir), streams: streams, keys: keys, webhooks: webhooks}
+func New(log *store.Log, x *index.Index, dir *directory.Directory, streams *follow.Service, desk *inbox.Desk, keys *keyring.Keys, webhooks *egress.Guard) *Service {
+	return &Service{log: log, index: x, directory: dir, read: lookup.New(log, x, dir), streams: streams, desk: desk, keys: keys, webhooks: webhooks}
 }
 
 // Get returns a mission as it now is.
@@ -48,8 +45,18 @@ func (s *Service) Get(ctx context.Context, caller directory.Caller, agentID, mis
 	if err != nil {
 		return api.Mission{}, err
 	}
+	return s.show(ctx, agent, row)
+}
+
+func (s *Service) show(ctx context.Context, agent events.Agent, row index.Mission) (api.Mission, error) {
 	record, err := s.read.At(ctx, agent, row.Latest())
-	return view.Mission(agent.ID, record.Event), err
+	return lookup.Show(agent.ID, row, record.Event), err
+}
+
+// Used is how many messages the caller's organization has sent in the present window of a limit,
+// and when that window ends.
+func (s *Service) Used(ctx context.Context, caller directory.Caller, limit directory.Limit) (used int, resetsAt time.Time, err error) {
+	return s.desk.Quota.Used(ctx, caller.OrgID, limit)
 }
 
 // WebhookURL opens the URL of a webhook that the caller has read from a mission.
@@ -68,7 +75,7 @@ func (s *Service) Locate(ctx context.Context, caller directory.Caller, missionID
 		for partition := range s.log.Partitions() {
 			org := events.Agent{Partition: partition, Org: caller.OrgID, ID: "*"}
 			if fresh {
-				if err := s.index.Sync(ctx, org); err != nil {
+				if err := s.index.SyncInbox(ctx, org); err != nil {
 					return "", err
 				}
 			}
@@ -88,21 +95,4 @@ func (s *Service) Locate(ctx context.Context, caller directory.Caller, missionID
 		}
 	}
 	return "", refusal.ErrMissionNotFound
-}
-
-var errNotMissionManager = refusal.New(http.StatusForbidden, "", "only an owner, or an admin assigned to the agent, may delete its missions")
-
-// Delete erases a mission that has ended. From its return no gateway shows the mission, and what
-// it stored is freed whichever processes die.
-func (s *Service) Delete(ctx context.Context, caller directory.Caller, agentID, missionID string) error {
-	if !caller.Account {
-		return refusal.ErrAPIKeyScope
-	}
-	agent, err := s.directory.Agent(ctx, caller, agentID)
-	if err != nil {
-		return err
-	} else if !agent.Manager {
-		return errNotMissionManager
-	}
-	return erase.New(s.log, s.index).Mission(ctx, agent.Log, missionID, caller.Actor())
 }

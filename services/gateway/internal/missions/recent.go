@@ -51,12 +51,16 @@ func (s *Service) Recent(ctx context.Context, caller directory.Caller, agentID s
 	if err != nil {
 		return RecentPage{}, refusal.Invalid("invalid page token: use the one that an earlier page gave")
 	}
-	rows, err := s.recentRows(ctx, agent.Log, query)
+	filter, err := query.filter(caller)
+	if err != nil {
+		return RecentPage{}, err
+	}
+	rows, err := s.recentRows(ctx, agent.Log, filter, query)
 	if err != nil {
 		return RecentPage{}, err
 	}
 	page := RecentPage{Total: len(rows)}
-	rows = slices.DeleteFunc(rows, func(row index.Mission) bool { return row.Latest() >= before })
+	rows = slices.DeleteFunc(rows, func(row index.Mission) bool { return row.Changed() >= before })
 	taken, err := s.read.Reserve(ctx, agent.Log, rows[:min(query.Limit, len(rows))])
 	if err != nil {
 		return RecentPage{}, err
@@ -72,16 +76,16 @@ func (s *Service) Recent(ctx context.Context, caller directory.Caller, agentID s
 		page.Missions = append(page.Missions, mission)
 	}
 	if taken < len(rows) {
-		page.NextCursor = s.cursor(agent.Log, rows[taken-1].Latest())
+		page.NextCursor = s.cursor(agent.Log, rows[taken-1].Changed())
 	}
 	return page, nil
 }
 
-func (s *Service) recentRows(ctx context.Context, agent events.Agent, query RecentQuery) (rows []index.Mission, err error) {
-	if err := s.read.Fresh(ctx, agent, func(x index.Snapshot) { rows = x.List(query.Status, math.MaxUint64, recentWindow) }); err != nil {
+func (s *Service) recentRows(ctx context.Context, agent events.Agent, filter index.Filter, query RecentQuery) (rows []index.Mission, err error) {
+	if err := s.read.Fresh(ctx, agent, func(x index.Snapshot) { rows = x.List(filter, math.MaxUint64, recentWindow) }); err != nil {
 		return nil, err
 	}
-	slices.SortFunc(rows, func(a, b index.Mission) int { return cmp.Compare(b.Latest(), a.Latest()) })
+	slices.SortFunc(rows, func(a, b index.Mission) int { return cmp.Compare(b.Changed(), a.Changed()) })
 	if query.ConversationID == "" && query.ChangedSince.IsZero() && query.Waiting == nil {
 		return rows, nil
 	}
@@ -90,23 +94,28 @@ func (s *Service) recentRows(ctx context.Context, agent events.Agent, query Rece
 	return s.read.Filter(ctx, agent, rows[:min(len(rows), searchWindow)], query.Waiting != nil, query.matches)
 }
 
-func (q RecentQuery) matches(latest *eventsv1.Event) bool {
+func (q RecentQuery) matches(row index.Mission, latest *eventsv1.Event) bool {
 	return (q.ConversationID == "" || q.ConversationID == view.Carried(latest).GetConversationId()) &&
 		!latest.GetTime().AsTime().Before(q.ChangedSince) &&
-		(q.Waiting == nil || *q.Waiting == (len(latest.GetEnded().GetPending()) > 0))
+		(q.Waiting == nil || *q.Waiting == waitsForPerson(row, latest))
 }
 
-// TurnStart says when the turn that a mission shows began, and at which SSE cursor.
-func (s *Service) TurnStart(ctx context.Context, caller directory.Caller, mission api.Mission) (at time.Time, after int, err error) {
+// Current is the request of the turn that a mission shows, and when that turn began or was queued.
+func (s *Service) Current(ctx context.Context, caller directory.Caller, mission api.Mission) (_ Started, at time.Time, err error) {
 	agent, row, err := s.read.Find(ctx, caller, mission.AgentSlug, mission.ID)
 	if err != nil {
-		return at, 0, err
+		return Started{}, at, err
 	}
-	for _, turn := range row.Turns {
-		if int(turn.Number) == mission.Turn {
-			command, err := s.read.Outline(ctx, agent, turn.Start)
-			return command.GetTime().AsTime(), int(turn.FirstSeq) - 1, err
-		}
+	var position uint64
+	if i := slices.IndexFunc(row.Turns, func(turn index.Turn) bool { return int(turn.Number) == mission.Turn }); i >= 0 {
+		position = row.Turns[i].Start
 	}
-	return at, 0, refusal.ErrMissionNotFound
+	// Between two of its turns, a mission that still runs is about the next.
+	if waiting := row.Waiting(); len(waiting) > 0 && mission.Status.Active() && !row.Runs() {
+		position = waiting[0].Position
+	} else if position == 0 {
+		return Started{}, at, refusal.ErrMissionNotFound
+	}
+	event, err := s.read.Outline(ctx, agent, position)
+	return Started{Mission: mission, After: cursorOf(row, position), position: position}, event.GetTime().AsTime(), err
 }

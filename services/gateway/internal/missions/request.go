@@ -9,11 +9,13 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/domain/refusal"
 	"github.com/houston/houston/internal/domain/view"
 	"github.com/houston/houston/pkg/api"
+	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
 )
 
@@ -28,7 +30,7 @@ const (
 // Request asks for a turn.
 type Request struct {
 	api.StartRequest
-	// MissionID continues that mission, and then only Input and Mode count of the fields above.
+	// MissionID continues that mission, and then only Input, Mode and WhenBusy count of the fields above.
 	MissionID string `json:"missionId,omitempty"`
 	// ConversationID, without MissionID, starts a new mission in one of the agent's conversations.
 	ConversationID string         `json:"conversationId,omitempty"`
@@ -42,6 +44,28 @@ type Request struct {
 // ErrConversationNotFound refuses a ConversationID that the agent does not have.
 var ErrConversationNotFound = refusal.New(http.StatusNotFound, "", "conversation not found")
 
+// confine keeps a scoped token's request to its scope, and to what its agent would do anyway.
+func confine(caller directory.Caller, r *Request) error {
+	refuse := func(what string) error {
+		return refusal.New(http.StatusForbidden, api.CodeAPIKeyScope, "a scoped token cannot "+what)
+	}
+	switch {
+	case !caller.Scoped():
+		return nil
+	case strings.TrimSpace(r.Model+r.Effort) != "":
+		return refuse("choose a model or an effort")
+	case r.Webhook != nil:
+		return refuse("choose a webhook")
+	case r.Scope != "" && r.Scope != caller.Grant.Scope:
+		return refuse("choose another scope than its own")
+	case !caller.Grant.Approve && slices.ContainsFunc(r.Approvals, func(given api.Approval) bool { return given.Approved }):
+		return refuse("approve a tool's call, unless it was minted with 'approve'")
+	case r.MissionID == "":
+		r.Scope = caller.Grant.Scope
+	}
+	return nil
+}
+
 // check tidies a request, and refuses what is wrong with it whatever the agent is doing.
 func (s *Service) check(ctx context.Context, r *Request) error {
 	if strings.TrimSpace(r.Input) == "" && (r.MissionID == "" || len(r.Approvals) == 0) {
@@ -50,6 +74,17 @@ func (s *Service) check(ctx context.Context, r *Request) error {
 	r.Mode = cmp.Or(strings.ToLower(strings.TrimSpace(r.Mode)), "auto")
 	if !slices.Contains([]string{"execute", "plan", "auto"}, r.Mode) {
 		return refusal.ErrInvalidMode
+	}
+	switch r.WhenBusy = api.WhenBusy(strings.ToLower(strings.TrimSpace(string(r.WhenBusy)))); {
+	case !slices.Contains([]api.WhenBusy{"", api.Reject, api.Queue, api.Interrupt, api.Steer}, r.WhenBusy):
+		return refusal.Invalid("invalid 'whenBusy' (want reject|queue|interrupt|steer)")
+	case r.WhenBusy == api.Steer && r.MissionID == "":
+		return refusal.Invalid("'whenBusy' can be steer only on a message to a mission (want reject|queue|interrupt)")
+	case !utf8.ValidString(r.Input) || !utf8.ValidString(r.Title):
+		return refusal.Invalid("'input' and 'title' must be text in UTF-8") // It would fail others' requests in its batch.
+	}
+	if err := directory.CheckScope(r.Scope); err != nil {
+		return err
 	}
 	r.Title, r.Model, r.Effort = strings.TrimSpace(r.Title), strings.TrimSpace(r.Model), view.Clip(strings.TrimSpace(r.Effort), 16)
 	if view.Clip(r.Title, maxTitle) != r.Title {
@@ -80,6 +115,9 @@ func (s *Service) idempotency(caller directory.Caller, r Request) *eventsv1.Idem
 	key := strings.TrimSpace(r.IdempotencyKey)
 	if key == "" {
 		return nil
+	}
+	if caller.Scoped() { // Each scope has keys of its own. No header can hold this byte.
+		key = "\x00" + events.NamedScope(caller.Grant.Scope) + key
 	}
 	keyHash := sha256.Sum256([]byte(caller.UserID + key))
 	requestHash := hmac.New(sha256.New, s.keys.Ring().HashKey("idempotency"))

@@ -14,11 +14,12 @@ import (
 	"github.com/houston/houston/internal/domain/refusal"
 	"github.com/houston/houston/internal/domain/view"
 	"github.com/houston/houston/internal/ops/tracing"
-	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
+	"github.com/houston/houston/services/gateway/internal/inbox"
 	"github.com/houston/houston/services/gateway/internal/index"
+	"github.com/houston/houston/services/gateway/internal/lookup"
 )
 
 // writeTimeout bounds a start or a cancel, with all its retries.
@@ -27,14 +28,21 @@ const writeTimeout = 10 * time.Second
 // Started is an accepted request.
 type Started struct {
 	Mission api.Mission
-	// After is the SSE cursor at which the request's turn begins.
+	// After is the SSE cursor at which the request's turn begins. While the request waits behind another
+	// turn of its mission, frames of that one follow the cursor first.
 	After int
+
+	// position is that of the request's command or entry.
+	position uint64
 }
 
-// Start begins a mission or continues one, and returns once the command is on disk.
+// Start begins a mission or continues one, or queues that, and returns once the request is on disk.
 func (s *Service) Start(ctx context.Context, caller directory.Caller, agentID string, request Request) (Started, error) {
 	agent, err := s.directory.Agent(ctx, caller, agentID)
 	if err != nil {
+		return Started{}, err
+	}
+	if err := confine(caller, &request); err != nil {
 		return Started{}, err
 	}
 	if err := s.check(ctx, &request); err != nil {
@@ -42,23 +50,30 @@ func (s *Service) Start(ctx context.Context, caller directory.Caller, agentID st
 	}
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
-
-	// The first try trusts the index as it is, since a guarded write that succeeds proves that
-	// it was current. Every other answer is given only from an index that has met the leader.
-	st := &start{Service: s, caller: caller, agent: agent, request: request, once: s.idempotency(caller, request)}
 	for {
-		started, err := st.try(ctx)
-		if !errors.Is(err, errStale) {
-			return started, err
-		}
-		if err := s.index.Sync(ctx, agent.Log); err != nil {
+		st := &start{Service: s, caller: caller, agent: agent, request: request}
+		if err := st.prepare(ctx); err != nil {
 			return Started{}, err
 		}
-		st.synced = true
+		record, err := s.desk.Write(ctx, agent.Log, inbox.Request{Decide: st.decide, Counted: true})
+		switch {
+		case errors.Is(err, inbox.ErrChanged):
+		case errors.Is(err, errRepeated):
+			mission, err := s.show(ctx, agent.Log, st.row)
+			return Started{Mission: mission, After: cursorOf(st.row, st.earlier), position: st.earlier}, err
+		case err != nil:
+			return Started{}, err
+		default:
+			return st.accepted(ctx, record), nil
+		}
 	}
 }
 
-var errStale = errors.New("the index may be behind")
+var (
+	errRepeated = errors.New("the request was accepted before")
+	// errUnsynced asks for a round that is synced, as any refusal does.
+	errUnsynced = errors.New("the agent may have room by now")
+)
 
 // start is one request on its way into the log.
 type start struct {
@@ -66,144 +81,58 @@ type start struct {
 	caller  directory.Caller
 	agent   directory.Agent
 	request Request
-	once    *eventsv1.Idempotency
 
-	synced bool
-	// conflicted is the head with which the last try lost.
-	conflicted *uint64
+	turn turn
+	// shown is the event from which the mission is shown, if it has one yet.
+	shown *eventsv1.Event
+	// missing refuses a mission or a conversation that was not there, and unresolved a model that is not.
+	missing, unresolved error
+
+	// row is the mission's as the request was decided, and earlier the position of the one that it repeats.
+	row     index.Mission
+	earlier uint64
 }
 
-// facts are what a start is decided from. They come from one snapshot, whose head guards it.
-type facts struct {
-	state        events.State
-	earlier      index.Request
-	repeated     bool
-	mission      index.Mission
-	missionFound bool
-}
-
-func (st *start) try(ctx context.Context) (Started, error) {
-	var f facts
-	err := st.index.View(st.agent.Log, func(x index.Snapshot) {
-		f.state = x.State()
-		f.earlier, f.repeated = x.Request(st.once.GetKeyHash())
-		f.mission, f.missionFound = x.Mission(cmp.Or(f.earlier.MissionID, st.request.MissionID))
-	})
-	if !st.synced && (err != nil || f.repeated || f.state.Busy()) {
-		return Started{}, errStale
-	} else if err != nil {
-		return Started{}, err
+// prepare reads what the decision will need of the log.
+func (st *start) prepare(ctx context.Context) (err error) {
+	r, t := st.request, &st.turn
+	*t = turn{
+		missionID: r.MissionID, actor: st.caller.Actor(), traceparent: tracing.Parent(ctx),
+		asked: &eventsv1.Queued{Input: r.Input, Mode: r.Mode, Idempotency: st.idempotency(st.caller, r)},
 	}
-	if f.repeated {
-		if f.missionFound && !bytes.Equal(f.earlier.Hash, st.once.GetRequestHash()) {
-			return Started{}, refusal.ErrIdempotencyConflict
-		}
-		if !f.missionFound {
-			// It was deleted, but it ran: a late retry must not run it again.
-			return Started{}, refusal.ErrMissionNotFound
-		}
-		record, err := st.read.At(ctx, st.agent.Log, f.mission.Latest())
-		return Started{Mission: view.Mission(st.agent.Log.ID, record.Event), After: int(f.earlier.FirstSeq) - 1}, err
+	for _, given := range r.Approvals {
+		t.asked.Approvals = append(t.asked.Approvals, &eventsv1.Approval{Id: given.ID, Approved: given.Approved})
 	}
-
-	record, err := st.store(ctx, f)
-	switch _, refused := errors.AsType[*api.Error](err); {
-	case errors.Is(err, stream.ErrConflict):
-		st.conflicted = &f.state.Head
-		return Started{}, errStale
-	case refused && !st.synced:
-		return Started{}, errStale
-	case err != nil:
-		return Started{}, err
-	}
-	tracing.Current(ctx).About(record.Event.GetMissionId(), record.Event.GetTurn())
-	return Started{Mission: view.Mission(st.agent.Log.ID, record.Event), After: int(record.Event.GetSeq()) - 1}, nil
-}
-
-func (st *start) store(ctx context.Context, f facts) (events.Record, error) {
-	if st.request.MissionID != "" && !f.missionFound {
-		return events.Record{}, refusal.ErrMissionNotFound
-	}
-	if f.state.Busy() {
-		return events.Record{}, refusal.ErrAgentBusy
-	}
-	fold := st.log.Agent(st.agent.Log).From(f.state)
-	if st.conflicted != nil && *st.conflicted == f.state.Head {
-		// The index saw nothing new, so the head may be a stray message of a class that it skips.
-		if err := fold.CatchUp(ctx, nil); err != nil {
-			return events.Record{}, err
-		}
-		if fold.Anchor != f.state.Anchor {
-			return events.Record{}, stream.ErrConflict
-		}
-	}
-	if err := st.log.Admit(len(st.request.Input)); err != nil {
-		return events.Record{}, err
-	}
-	command, err := st.command(ctx, f)
-	if err != nil {
-		return events.Record{}, err
-	}
-	if limit, limited := st.directory.Limit(st.agent.Log.Org); limited {
-		return st.appendCounted(ctx, st.agent.Log, fold, command, limit)
-	}
-	return fold.Try(ctx, command)
-}
-
-// command gathers all that the runner will need.
-func (st *start) command(ctx context.Context, f facts) (events.Start, error) {
-	r := st.request
-	started := &eventsv1.Started{Input: r.Input, Mode: r.Mode, Idempotency: st.once}
-	command := events.Start{MissionID: r.MissionID, Turn: 1, Actor: st.caller.Actor(), Started: started, Traceparent: tracing.Parent(ctx)}
-	var pending []*eventsv1.Interaction
-	if r.MissionID == "" {
-		command.MissionID, started.Mission = st.newMission()
+	if r.MissionID != "" {
+		err = st.continueMission(ctx)
 	} else {
-		previous, err := st.read.At(ctx, st.agent.Log, f.mission.Latest())
-		if err != nil {
-			return command, err
-		}
-		command.Turn, command.AfterSeq = f.mission.Last().Number+1, f.mission.Last().LastSeq
-		started.Mission, pending = view.Carried(previous.Event), previous.Event.GetEnded().GetPending()
-		if started.Mission != nil {
-			started.Mission.Webhook = st.keys.Ring().Carried(started.Mission.GetWebhook(), r.MissionID)
-		}
-		if r.OnlyIfWaiting && len(pending) == 0 {
-			return command, refusal.ErrMissionFinished
-		}
+		err = st.newMission(ctx)
 	}
-
-	if r.MissionID != "" || r.ConversationID != "" {
-		// This read is later than the snapshot, but if it differs the guard fails.
-		err := st.index.View(st.agent.Log, func(x index.Snapshot) {
-			conversation := started.GetMission().GetConversationId()
-			started.Previous, started.Gaps = x.Conversation(conversation), x.Gaps(conversation)
-		})
-		switch {
-		case err != nil:
-			return command, err
-		case r.MissionID == "" && started.GetPrevious() == nil:
-			return command, ErrConversationNotFound
-		case started.GetPrevious().GetEnd() != f.mission.Latest():
-			// Another mission has spoken in the conversation since, which declined them.
-			pending = nil
-		}
+	if errors.Is(err, refusal.ErrMissionNotFound) || errors.Is(err, ErrConversationNotFound) {
+		st.missing = err // The request may still repeat one whose key says more.
+		return nil
+	} else if err != nil {
+		return err
 	}
-	err := st.refuseLostApprovals(ctx, f.mission, pending)
-	if err != nil {
-		return command, err
-	}
-	if started.Approvals, err = approvalsOf(r, pending); err != nil {
-		return command, err
-	}
-	if st.directory.IsGuest(st.agent.Log.Org) {
-		started.Guest = st.agent.Log.Org
-	}
-	started.Settings, err = st.directory.Resolve(ctx, st.agent, started.GetMission().GetModel(), started.GetMission().GetEffort())
-	return command, err
+	st.unresolved = st.resolve(ctx, st.agent, t)
+	return nil
 }
 
-func (st *start) newMission() (string, *eventsv1.Mission) {
+func (st *start) continueMission(ctx context.Context) error {
+	row, err := st.read.Row(st.agent.Log, st.request.MissionID)
+	if err != nil {
+		row, err = st.read.FreshRow(ctx, st.agent.Log, st.request.MissionID)
+	}
+	if err == nil && !lookup.Sees(st.caller, row) {
+		err = refusal.ErrMissionNotFound
+	}
+	if err == nil {
+		st.shown, err = st.recall(ctx, st.agent.Log, row, &st.turn)
+	}
+	return err
+}
+
+func (st *start) newMission(ctx context.Context) error {
 	r, now := st.request, time.Now()
 	id := ids.Ordered(now)
 	mission := &eventsv1.Mission{
@@ -212,9 +141,176 @@ func (st *start) newMission() (string, *eventsv1.Mission) {
 		CreatedAt:      timestamppb.New(now),
 		Model:          r.Model,
 		Effort:         r.Effort,
+		Scope:          r.Scope,
 	}
 	if r.Webhook != nil {
 		mission.Webhook = st.keys.Ring().Webhook(r.Webhook.URL, r.Webhook.Secret, id)
 	}
-	return id, mission
+	if st.turn.missionID, st.turn.carried = id, mission; r.ConversationID == "" {
+		return nil
+	}
+	var sibling index.Mission
+	err := st.read.Fresh(ctx, st.agent.Log, func(x index.Snapshot) {
+		for sibling = range x.Thread(r.ConversationID) {
+			break
+		}
+	})
+	if err != nil {
+		return err
+	} else if sibling.ID == "" || !lookup.Sees(st.caller, sibling) {
+		return ErrConversationNotFound
+	}
+	event, err := st.read.Outline(ctx, st.agent.Log, sibling.Latest())
+	if mission.Scope = view.Carried(event).GetScope(); err == nil && r.Scope != "" && r.Scope != mission.GetScope() {
+		return refusal.Invalid("'scope' is not that of the conversation, which keeps the one that it began with")
+	}
+	return err
+}
+
+func (st *start) decide(r *inbox.Round) (err error) {
+	if err := st.refuseRepeat(r); err != nil {
+		return err
+	} else if st.missing != nil {
+		return st.missing
+	} else if r.Settings == nil {
+		return refusal.ErrAgentNotFound
+	}
+	t := &st.turn
+	if st.row, err = t.row(r); err != nil {
+		return err
+	}
+	scope, err := st.scopeIn(r)
+	if err != nil {
+		return err
+	}
+	manner, waits := st.manner(r)
+	free := r.Free(scope)
+	switch {
+	case !free && !waits:
+		return refusal.ErrAgentBusy
+	case !free && !r.Synced && (r.Waiting == 0 || st.request.MissionID != ""):
+		return errUnsynced
+	}
+	if err := cmp.Or(st.log.Admit(len(st.request.Input)), st.checkAnswer(r), st.unresolved); err != nil {
+		return err
+	}
+	return r.Tally.Spend(func() error {
+		if free {
+			return r.Start(t.command(r.Index, st.row, scope, 0))
+		}
+		return st.enqueue(r, scope, manner)
+	})
+}
+
+func (st *start) refuseRepeat(r *inbox.Round) error {
+	once := st.turn.asked.GetIdempotency()
+	if once == nil {
+		return nil
+	} else if !r.Reserve(string(once.GetKeyHash())) {
+		return events.ErrNextPlan
+	}
+	earlier, repeated := r.Index.Request(once.GetKeyHash())
+	row, found := r.Index.Mission(earlier.MissionID)
+	switch {
+	case !repeated:
+		return nil
+	case !found:
+		return refusal.ErrMissionNotFound // It was deleted, but a late retry must not run it again.
+	case !bytes.Equal(earlier.Hash, once.GetRequestHash()):
+		return refusal.ErrIdempotencyConflict
+	}
+	st.row, st.earlier = row, earlier.Position
+	return errRepeated
+}
+
+// scopeIn gives the key of the turn's scope. A conversation that has a turn running or queued stays in that
+// turn's, so that a change of the agent's workspace never lets it run two at once.
+func (st *start) scopeIn(r *inbox.Round) (string, error) {
+	carried := st.turn.carried
+	scope := cmp.Or(events.NamedScope(carried.GetScope()), carried.GetConversationId(), st.turn.missionID)
+	if r.Settings.GetWorkspace() == api.WorkspaceShared {
+		scope = events.SharedScope
+	}
+	if st.request.MissionID != "" || st.request.ConversationID != "" {
+		found := st.request.MissionID != ""
+		scope = cmp.Or(st.row.ActiveScope(), scope)
+		for mission := range r.Index.Thread(carried.GetConversationId()) {
+			found, scope = true, cmp.Or(mission.ActiveScope(), scope)
+		}
+		if !found {
+			return "", ErrConversationNotFound
+		}
+	}
+	if scope == events.SharedScope && st.caller.Scoped() {
+		return "", refusal.ErrAgentBusy
+	}
+	return scope, nil
+}
+
+// manner says whether the request waits if it cannot start at once, and how.
+func (st *start) manner(r *inbox.Round) (_ events.Manner, waits bool) {
+	switch when := cmp.Or(st.request.WhenBusy, api.WhenBusy(r.Settings.GetWhenBusy())); {
+	case len(st.request.Approvals) > 0:
+	case when == api.Reject:
+		return 0, false
+	case st.request.MissionID != "" && len(st.row.Turns) == 0: // Nothing goes before a mission's first entry.
+	case when == api.Interrupt:
+		return events.Interrupting, true
+	case when == api.Steer:
+		return events.Steering, true
+	}
+	return events.AtBack, true
+}
+
+// checkAnswer refuses to answer what the mission does not wait for, or has an answer queued for.
+func (st *start) checkAnswer(r *inbox.Round) error {
+	if st.row.Status.Active() {
+		return st.turn.checkApprovals(nil)
+	} else if st.request.OnlyIfWaiting && st.request.MissionID != "" && len(st.turn.pending) == 0 {
+		return refusal.ErrMissionFinished
+	}
+	return st.turn.checkApprovals(st.turn.stillPending(r.Index))
+}
+
+func (st *start) enqueue(r *inbox.Round, scope string, manner events.Manner) error {
+	t := &st.turn
+	if len(st.row.Waiting()) >= events.MaxWaitingMessages {
+		return refusal.QueueFull("the mission has %d messages queued: send this one once some have run", events.MaxWaitingMessages)
+	}
+	// A browser may not overtake other scopes for free.
+	if _, runs := r.RunningIn(scope); !runs && st.caller.Scoped() {
+		manner = events.AtBack
+	}
+	if t.asked.Mission = t.in(scope); t.latest != 0 {
+		t.asked.Mission = &eventsv1.Mission{ConversationId: t.carried.GetConversationId(), Scope: t.carried.GetScope(), ScopeKey: scope}
+	}
+	err := r.Enqueue(events.Enqueue{MissionID: t.missionID, Actor: t.actor, Queued: t.asked, Traceparent: t.traceparent}, manner, timestamppb.Now())
+	if errors.Is(err, events.ErrQueueFull) {
+		return refusal.QueueFull("the agent has %d starts and messages queued: send this one once some have run", events.MaxWaiting)
+	}
+	return err
+}
+
+// accepted is the mission as the request's own event left it.
+func (st *start) accepted(ctx context.Context, record events.Record) Started {
+	started := Started{Mission: view.Mission(st.agent.Log.ID, record.Event), After: cursorOf(st.row, record.Position), position: record.Position}
+	if entry := events.EntryOf(record); record.Event.GetQueued() != nil && st.shown != nil {
+		row := st.row
+		if row.Entries = append(row.Entries, index.Entry{Position: entry.Position}); !row.Status.Active() {
+			row.Status = api.Queued
+		}
+		if started.Mission = lookup.Show(st.agent.Log.ID, row, st.shown); entry.Steers != 0 {
+			st.desk.Nudge(ctx, st.agent.Log, entry)
+		}
+	}
+	tracing.Current(ctx).About(started.Mission.ID, uint32(started.Mission.Turn))
+	return started
+}
+
+// cursorOf is [Started.After] for the request whose event is at a position.
+func cursorOf(row index.Mission, position uint64) int {
+	if turn, found := row.TurnOf(position); found {
+		return int(turn.FirstSeq) - 1
+	}
+	return int(max(row.Last().FirstSeq, row.Last().LastSeq))
 }

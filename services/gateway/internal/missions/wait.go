@@ -12,26 +12,60 @@ import (
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/services/gateway/internal/index"
+	"github.com/houston/houston/services/gateway/internal/lookup"
 )
 
-// Wait returns the mission as it is left by the turn that begins at a cursor.
-func (s *Service) Wait(ctx context.Context, caller directory.Caller, agentID, missionID string, after int) (api.Mission, error) {
-	agent, row, err := s.read.Find(ctx, caller, agentID, missionID)
-	if err != nil {
-		return api.Mission{}, err
-	}
-	turn := slices.IndexFunc(row.Turns, func(turn index.Turn) bool { return int(turn.FirstSeq) > after })
-	if turn < 0 {
-		turn = len(row.Turns) - 1
-	}
-	record, err := s.streams.Ending(ctx, caller, agent, row, turn)
-	return view.Mission(agent.ID, record.Event), err
+// Begun waits until an accepted request has its turn, which it may also have joined or been withdrawn
+// by. It returns that turn's number, and the SSE cursor at which it begins.
+func (s *Service) Begun(ctx context.Context, caller directory.Caller, started Started) (number, after int, err error) {
+	var turn index.Turn
+	_, err = s.awaitTurn(ctx, caller, started, func(found index.Turn) uint64 {
+		turn = found
+		return found.Start
+	})
+	return int(turn.Number), int(turn.FirstSeq) - 1, err
 }
 
-// Poll is [Service.Get] with the state of the latest turn's webhook. It first gives a running turn
-// some time to end.
+// Wait returns the mission as it is left by the turn of an accepted request.
+func (s *Service) Wait(ctx context.Context, caller directory.Caller, started Started) (api.Mission, error) {
+	record, err := s.awaitTurn(ctx, caller, started, func(turn index.Turn) uint64 { return turn.End })
+	return view.Mission(started.Mission.AgentSlug, record.Event), err
+}
+
+func (s *Service) awaitTurn(ctx context.Context, caller directory.Caller, started Started, pick func(index.Turn) uint64) (events.Record, error) {
+	agent, row, err := s.read.Glimpse(ctx, caller, started.Mission.AgentSlug, started.Mission.ID)
+	if err != nil {
+		return events.Record{}, err
+	}
+	return s.streams.Await(ctx, caller, agent, row, func(row index.Mission) uint64 {
+		turn, _ := row.TurnOf(started.position)
+		return pick(turn)
+	})
+}
+
+// restAfter finds the first ending, at or after a position, that left the mission with nothing queued.
+func restAfter(position uint64) func(index.Mission) uint64 {
+	return func(row index.Mission) uint64 {
+		for _, turn := range row.Turns {
+			behind := func(entry index.Entry) bool {
+				return entry.Position < turn.End && (entry.Turn == 0 || entry.Turn > turn.Number)
+			}
+			if turn.End >= position && !slices.ContainsFunc(row.Entries, behind) {
+				return turn.End
+			}
+		}
+		return 0
+	}
+}
+
+// Poll is [Service.Get] with the state of the latest turn's webhook. It first gives a mission that
+// runs or is queued some time to end.
 func (s *Service) Poll(ctx context.Context, caller directory.Caller, agentID, missionID string, patience time.Duration) (api.Mission, error) {
-	agent, row, err := s.read.Find(ctx, caller, agentID, missionID)
+	find := s.read.Glimpse
+	if patience == 0 {
+		find = s.read.Find
+	}
+	agent, row, err := find(ctx, caller, agentID, missionID)
 	if err != nil {
 		return api.Mission{}, err
 	}
@@ -41,18 +75,19 @@ func (s *Service) Poll(ctx context.Context, caller directory.Caller, agentID, mi
 	} else {
 		waiting, cancel := context.WithTimeout(ctx, patience)
 		defer cancel()
-		record, err = s.streams.Ending(waiting, caller, agent, row, len(row.Turns)-1)
+		record, err = s.streams.Await(waiting, caller, agent, row, restAfter(row.Changed()))
 		if _, refused := errors.AsType[*api.Error](err); err != nil && !refused {
 			// The time is up, the gateway is stopping, or the caller has lost access, which this finds again.
 			return s.Poll(ctx, caller, agentID, missionID, 0)
 		}
+		row = index.Mission{} // The ending says all.
 	}
-	mission, webhook := view.Mission(agent.ID, record.Event), view.Carried(record.Event).GetWebhook()
+	mission, webhook := lookup.Show(agent.ID, row, record.Event), view.Carried(record.Event).GetWebhook()
 	if err != nil || webhook == nil {
 		return mission, err
 	}
 	mission.Webhook = &api.WebhookState{}
-	if mission.Webhook.URL, err = s.WebhookURL(ctx, webhook, mission.ID); err == nil && mission.Status != api.Running {
+	if mission.Webhook.URL, err = s.WebhookURL(ctx, webhook, mission.ID); err == nil && !mission.Status.Active() {
 		mission.Webhook.DeliveredAt, mission.Webhook.LastError, err = deliveries.State(ctx, s.log, agent, mission.ID, record.Event.GetTurn())
 	}
 	return mission, err

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"google.golang.org/protobuf/encoding/protojson"
@@ -13,6 +14,7 @@ import (
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/domain/ids"
 	"github.com/houston/houston/internal/domain/refusal"
+	"github.com/houston/houston/internal/store"
 	"github.com/houston/houston/internal/store/agentlog"
 	"github.com/houston/houston/internal/store/layout"
 	"github.com/houston/houston/internal/store/stream"

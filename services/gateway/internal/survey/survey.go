@@ -38,7 +38,7 @@ type Activity struct {
 	directory.Agent
 	// Running is the oldest of the missions that it runs, if any.
 	Running string
-	Inbox events.Inbox
+	Inbox   events.Inbox
 }
 
 // Activities lists the agents that the caller may see, oldest first.

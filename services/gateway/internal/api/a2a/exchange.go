@@ -31,6 +31,9 @@ func (x exchange) run() error {
 	case opList:
 		return x.listTasks()
 	case opCancel:
+		if x.version == v10 {
+			return x.answer(x.missions.CancelWaiting(x.ctx, x.caller, x.agent, x.taskID))
+		}
 		return x.answer(x.missions.Cancel(x.ctx, x.caller, x.agent, x.taskID))
 	default:
 		return x.answer(x.missions.Get(x.ctx, x.caller, x.agent, x.taskID))
@@ -53,12 +56,12 @@ func (x exchange) answer(mission api.Mission, err error) error {
 // show makes a mission's task. A mission does not say when a running follow-up began.
 func (x exchange) show(m api.Mission) (task, error) {
 	switch {
-	case m.Status != api.Running:
+	case !m.Status.Active():
 		return x.version.task(m, m.CompletedAt.Time), nil
 	case m.Turn == 1:
 		return x.version.task(m, m.CreatedAt.Time), nil
 	}
-	began, _, err := x.missions.TurnStart(x.ctx, x.caller, m)
+	_, began, err := x.missions.Current(x.ctx, x.caller, m)
 	return x.version.task(m, began), err
 }
 
@@ -85,7 +88,7 @@ func (x exchange) sendMessage() error {
 	case err != nil || x.notification:
 		return err
 	case x.operation == opStream:
-		err = x.stream(started.Mission, started.After)
+		err = x.stream(started)
 	default:
 		err = x.await(started)
 	}
@@ -98,9 +101,9 @@ func (x exchange) sendMessage() error {
 // await answers a send, once the turn has ended if the client wants to wait.
 func (x exchange) await(started missions.Started) (err error) {
 	mission := started.Mission
-	if x.send.wait && mission.Status == api.Running {
+	if x.send.wait && mission.Status.Active() {
 		stop := web.Pad(x.reply.w, maxSilence)
-		mission, err = x.missions.Wait(x.ctx, x.caller, x.agent, mission.ID, started.After)
+		mission, err = x.missions.Wait(x.ctx, x.caller, started)
 		if stop(); err != nil {
 			return err
 		}

@@ -3,10 +3,12 @@ package a2a
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/houston/houston/internal/domain/view"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/services/gateway/internal/follow"
+	"github.com/houston/houston/services/gateway/internal/missions"
 )
 
 // subscribe streams the latest turn from its start, so the client need have kept nothing.
@@ -18,19 +20,19 @@ func (x exchange) subscribe() error {
 	case x.version == v10 && isTerminal(mission):
 		return errNothingToSee
 	}
-	_, after, err := x.missions.TurnStart(x.ctx, x.caller, mission)
+	current, _, err := x.missions.Current(x.ctx, x.caller, mission)
 	if err != nil {
 		return err
 	}
-	if err := x.stream(mission, after); err != nil {
+	if err := x.stream(current); err != nil {
 		return lostTask{id: mission.ID, cause: err}
 	}
 	return nil
 }
 
-// stream sends the task, the updates of the turn that begins at a cursor, and how it ended.
-func (x exchange) stream(mission api.Mission, after int) error {
-	v := x.version
+// stream sends the task, the updates of a request's turn, and how it ended.
+func (x exchange) stream(started missions.Started) error {
+	v, mission := x.version, started.Mission
 	opened, err := x.open(mission)
 	if err != nil || (v == v10 && isTerminal(opened)) {
 		return err
@@ -40,8 +42,8 @@ func (x exchange) stream(mission api.Mission, after int) error {
 		x.reply.result(v.event("artifactUpdate", update))
 	}}
 	ended := mission
-	if mission.Status == api.Running {
-		if ended, err = x.follow(mission, after, &text); err != nil {
+	if mission.Status.Active() {
+		if ended, err = x.follow(started, &text); err != nil {
 			return err
 		}
 	}
@@ -100,9 +102,20 @@ func outline(pending *api.PendingInteraction) *api.PendingInteraction {
 
 var errTurnEnded = errors.New("the turn has ended")
 
-// follow feeds a running turn's frames to a fold, and returns the mission as the turn leaves it.
-func (x exchange) follow(mission api.Mission, after int, text *fold) (ended api.Mission, err error) {
+// follow feeds the frames of a request's turn to a fold, once it has one, and returns the mission as the turn leaves it.
+func (x exchange) follow(started missions.Started, text *fold) (ended api.Mission, err error) {
 	_ = x.reply.flush() // The next flush reports a client that has gone.
+	mission, after := started.Mission, started.After
+	if mission.Status == api.Queued || mission.QueuedMessages > 0 {
+		if mission.Turn, after, err = x.missions.Begun(x.ctx, x.caller, started); err != nil {
+			return ended, err
+		}
+	}
+	if mission.Status == api.Queued {
+		mission.Status = api.Running
+		x.reply.result(x.version.event("statusUpdate", &statusUpdate{about: x.version.about(mission, "status-update"), Status: x.version.status(mission, time.Now())}))
+		_ = x.reply.flush()
+	}
 	follower, err := x.streams.Follow(x.ctx, x.caller, x.agent, mission.ID, after)
 	if err != nil {
 		return ended, err

@@ -9,6 +9,7 @@ import (
 
 // The states of 1.0 that a mission can be in.
 const (
+	stateSubmitted     = "TASK_STATE_SUBMITTED"
 	stateWorking       = "TASK_STATE_WORKING"
 	stateCompleted     = "TASK_STATE_COMPLETED"
 	stateInputRequired = "TASK_STATE_INPUT_REQUIRED"
@@ -17,6 +18,7 @@ const (
 )
 
 var states = map[api.Status]struct{ v03, v10 string }{
+	api.Queued:    {"submitted", stateSubmitted},
 	api.Running:   {"working", stateWorking},
 	api.Completed: {"completed", stateCompleted},
 	api.Failed:    {"failed", stateFailed},
@@ -115,7 +117,7 @@ func (v version) status(m api.Mission, changed time.Time) status {
 }
 
 // isTerminal reports whether 1.0 holds that nothing more can happen to a mission.
-func isTerminal(m api.Mission) bool { return m.Status != api.Running && m.PendingInteraction == nil }
+func isTerminal(m api.Mission) bool { return !m.Status.Active() && m.PendingInteraction == nil }
 
 func (v version) about(m api.Mission, kind string) about {
 	return about{Kind: pick(v, kind, ""), TaskID: m.ID, ContextID: m.ConversationID}

@@ -9,6 +9,7 @@ import (
 	"github.com/a-h/templ"
 
 	"github.com/houston/houston/pkg/api"
+	"github.com/houston/houston/services/gateway/internal/files"
 )
 
 // item is a file, or a folder with all that is under it. A folder's path ends with a slash.
@@ -49,7 +50,7 @@ func itemsIn(folder string, files []api.File) []item {
 }
 
 func (c *console) filesPage(s *shell) (templ.Component, error) {
-	list, err := c.Files.List(s.ctx, s.caller, s.agentID())
+	list, err := c.Files.List(s.ctx, s.caller, files.Place{AgentID: s.agentID()})
 	trail := []item{{name: "Workspace"}}
 	for name := range strings.FieldsFuncSeq(clip(s.r.URL.Query().Get("in"), 512), func(r rune) bool { return r == '/' }) {
 		trail = append(trail, item{name: name, path: trail[len(trail)-1].path + name + "/"})

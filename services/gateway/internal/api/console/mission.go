@@ -13,6 +13,7 @@ import (
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/services/gateway/internal/api/web"
+	"github.com/houston/houston/services/gateway/internal/files"
 	"github.com/houston/houston/services/gateway/internal/missions"
 )
 
@@ -50,7 +51,7 @@ func (c *console) followMission(v *visit) error {
 	var memory footprint
 	var refreshed time.Time
 	return mirror(v, func() ([]fragment, error) {
-		err := trail.Read(v.ctx, func(event *eventsv1.Event) error {
+		_, err := trail.Read(v.ctx, func(event *eventsv1.Event) error {
 			m.apply(event)
 			return memory.grow(v.ctx, m.story, proto.Size(event))
 		})
@@ -139,7 +140,13 @@ func (c *console) resend(v *visit) (answer, error) {
 }
 
 func (c *console) download(v *visit) error {
-	file, err := c.Files.Open(v.ctx, v.caller, v.agentID(), v.missionID(), v.r.PathValue("path"))
+	var file files.Download
+	var err error
+	if v.missionID() != "" {
+		file, err = c.Files.OpenOfMission(v.ctx, v.caller, v.agentID(), v.missionID(), v.r.PathValue("path"))
+	} else {
+		file, err = c.Files.Open(v.ctx, v.caller, files.Place{AgentID: v.agentID()}, v.r.PathValue("path"))
+	}
 	if err == nil {
 		web.Attach(v.w, v.r, file.Path, file.Size, file.Send)
 	}

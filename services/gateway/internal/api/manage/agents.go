@@ -18,13 +18,56 @@ func (s *service) createAgent(ctx context.Context, caller directory.Caller, r *p
 }
 
 func (s *service) getAgent(ctx context.Context, caller directory.Caller, r *pb.GetAgentRequest) (*pb.GetAgentResponse, error) {
-	agent, err := s.dir.LatestAgent(ctx, caller, r.GetId())
-	return &pb.GetAgentResponse{Agent: agentOf(agent)}, err
+	agent, err := s.latest(ctx, caller, r.GetId())
+	return &pb.GetAgentResponse{Agent: agent}, err
+}
+
+func (s *service) latest(ctx context.Context, caller directory.Caller, id string) (*pb.Agent, error) {
+	agent, err := s.dir.LatestAgent(ctx, caller, id)
+	if err != nil {
+		return nil, err
+	}
+	shown, err := s.withQueues(ctx, agent)
+	return shown[0], err
+}
+
+func (s *service) withQueues(ctx context.Context, agents ...directory.Agent) ([]*pb.Agent, error) {
+	shown := each(agents, agentOf)
+	inboxes, err := s.missions.Inboxes(ctx, agents...)
+	for i, work := range inboxes {
+		shown[i].Queue = &pb.Queue{Paused: work.Paused, Running: uint32(len(work.Running)), Waiting: uint32(work.Waiting), Oldest: work.Oldest}
+	}
+	return shown, err
 }
 
 func (s *service) listAgents(ctx context.Context, caller directory.Caller, _ *pb.ListAgentsRequest) (*pb.ListAgentsResponse, error) {
 	agents, err := s.dir.Agents(ctx, caller)
-	return &pb.ListAgentsResponse{Agents: each(agents, agentOf)}, err
+	if err != nil {
+		return nil, err
+	}
+	shown, err := s.withQueues(ctx, agents...)
+	return &pb.ListAgentsResponse{Agents: shown}, err
+}
+
+func (s *service) pauseAgent(ctx context.Context, caller directory.Caller, r *pb.PauseAgentRequest) (*pb.PauseAgentResponse, error) {
+	agent, err := s.setPaused(ctx, caller, r.GetId(), true)
+	return &pb.PauseAgentResponse{Agent: agent}, err
+}
+
+func (s *service) resumeAgent(ctx context.Context, caller directory.Caller, r *pb.ResumeAgentRequest) (*pb.ResumeAgentResponse, error) {
+	agent, err := s.setPaused(ctx, caller, r.GetId(), false)
+	return &pb.ResumeAgentResponse{Agent: agent}, err
+}
+
+func (s *service) setPaused(ctx context.Context, caller directory.Caller, id string, paused bool) (*pb.Agent, error) {
+	agent, err := s.dir.LatestAgent(ctx, caller, id)
+	if err == nil {
+		err = s.missions.Pause(ctx, caller, agent.Log.ID, paused)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s.latest(ctx, caller, id)
 }
 
 func (s *service) updateAgent(ctx context.Context, caller directory.Caller, r *pb.UpdateAgentRequest) (*pb.UpdateAgentResponse, error) {

@@ -34,6 +34,8 @@ func Mount(router *web.Router, dir *directory.Directory, desk redeliver.Desk, ru
 	procedure(router, rpc.AgentServiceListAgentsProcedure, s.listAgents)
 	procedure(router, rpc.AgentServiceUpdateAgentProcedure, s.updateAgent)
 	procedure(router, rpc.AgentServiceRemoveAgentProcedure, s.removeAgent)
+	procedure(router, rpc.AgentServicePauseAgentProcedure, s.pauseAgent)
+	procedure(router, rpc.AgentServiceResumeAgentProcedure, s.resumeAgent)
 	procedure(router, rpc.AgentServiceAssignAgentProcedure, s.assignAgent)
 	procedure(router, rpc.AgentServiceUnassignAgentProcedure, s.unassignAgent)
 	procedure(router, rpc.AgentServiceListChoicesProcedure, s.listChoices)

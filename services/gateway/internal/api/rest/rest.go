@@ -40,6 +40,7 @@ func Mount(router *web.Router, dir *directory.Directory, service *missions.Servi
 	router.Handle("GET /v1/agents/{agent}/missions/{mission}/events", web.ScopedStream, s.events)
 	router.Handle("POST /v1/agents/{agent}/missions/{mission}/cancel", web.Scoped, web.JSON(http.StatusOK, s.cancel))
 	router.Handle("POST /v1/agents/{agent}/missions/{mission}/messages", web.Scoped, web.JSON(http.StatusAccepted, s.startTurn))
+	router.Handle("DELETE /v1/agents/{agent}/scopes", web.Account, s.deleteScope)
 	router.Handle("GET /v1/agents/{agent}/files", web.Account, web.JSON(http.StatusOK, s.listFiles))
 	router.Handle("GET /v1/agents/{agent}/files/{path...}", web.Account, s.download)
 	router.Handle("PUT /v1/agents/{agent}/files/{path...}", web.Account, web.JSON(http.StatusOK, s.upload))
@@ -72,6 +73,8 @@ type turnBody struct {
 	Title     string          `json:"title"`
 	Webhook   *api.Webhook    `json:"webhook"`
 	Approvals []api.Approval  `json:"approvals"`
+	Scope     string          `json:"scope"`
+	WhenBusy  api.WhenBusy    `json:"whenBusy"`
 }
 
 // startTurn serves both: the path has a mission only for a message.
@@ -81,11 +84,11 @@ func (s surface) startTurn(w http.ResponseWriter, r *http.Request, caller direct
 		return api.Mission{}, err
 	}
 	request := missions.Request{MissionID: r.PathValue("mission"), IdempotencyKey: r.Header.Get("Idempotency-Key")}
-	if request.Input = body.Input; body.Mode != nil && json.Unmarshal(body.Mode, &request.Mode) != nil {
+	if request.Input, request.WhenBusy = body.Input, body.WhenBusy; body.Mode != nil && json.Unmarshal(body.Mode, &request.Mode) != nil {
 		return api.Mission{}, refusal.ErrInvalidMode
 	}
 	if request.MissionID == "" {
-		request.Model, request.Title, request.Webhook = body.Model, body.Title, body.Webhook
+		request.Model, request.Title, request.Webhook, request.Scope = body.Model, body.Title, body.Webhook, body.Scope
 		_ = json.Unmarshal(body.Effort, &request.Effort)
 	} else {
 		request.Approvals = body.Approvals
@@ -117,11 +120,16 @@ func (s surface) delete(w http.ResponseWriter, r *http.Request, caller directory
 	return web.NoContent(w, s.missions.Delete(r.Context(), caller, r.PathValue("agent"), r.PathValue("mission")))
 }
 
+// deleteScope takes the scope from the query, since a path cannot hold every text.
+func (s surface) deleteScope(w http.ResponseWriter, r *http.Request, caller directory.Caller) error {
+	return web.NoContent(w, s.missions.DeleteScope(r.Context(), caller, r.PathValue("agent"), r.URL.Query().Get("scope")))
+}
+
 // list writes one mission at a time, since 200 large results would not fit in memory.
 func (s surface) list(w http.ResponseWriter, r *http.Request, caller directory.Caller) error {
 	parameter := func(name string) string { return strings.TrimSpace(r.URL.Query().Get(name)) }
 	limit, _ := strconv.Atoi(parameter("limit")) // Anything else gets the default.
-	query := missions.Query{Limit: limit, Cursor: parameter("cursor"), Status: api.Status(strings.ToLower(parameter("status")))}
+	query := missions.Query{Limit: limit, Cursor: parameter("cursor"), Status: api.Status(strings.ToLower(parameter("status"))), Scope: r.URL.Query().Get("scope")}
 	page, err := s.missions.List(r.Context(), caller, r.PathValue("agent"), query)
 	if err != nil {
 		return err

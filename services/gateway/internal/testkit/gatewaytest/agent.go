@@ -17,10 +17,13 @@ type Agent struct {
 	rig *Rig
 }
 
-// NewAgent creates an idle agent.
-func (r *Rig) NewAgent() Agent {
-	definition := directory.Definition{Name: "Echo", Settings: &eventsv1.Settings{Program: "echo"}}
-	return Agent{rig: r, Agent: Must(r.Directory.CreateAgent(r.t.Context(), r.Owner, "", definition, false)).Log}
+// NewAgent creates an idle agent with the default settings.
+func (r *Rig) NewAgent() Agent { return r.NewAgentWith(&eventsv1.Settings{}) }
+
+// NewAgentWith creates an idle agent that has a concurrency, a whenBusy or a workspace.
+func (r *Rig) NewAgentWith(settings *eventsv1.Settings) Agent {
+	settings.Program = "echo"
+	return Agent{rig: r, Agent: Must(r.Directory.CreateAgent(r.t.Context(), r.Owner, "", directory.Definition{Name: "Echo", Settings: settings}, false)).Log}
 }
 
 // Input is the request for a new mission.
@@ -47,12 +50,21 @@ type Turn struct {
 	state *agentlog.Fold
 }
 
+// Send has a request accepted.
+func (a Agent) Send(request missions.Request) missions.Started {
+	return Must(a.rig.Missions.Start(a.rig.t.Context(), a.rig.Owner, a.ID, request))
+}
+
 // Begin starts a turn, and claims it.
-func (a Agent) Begin(request missions.Request) *Turn {
+func (a Agent) Begin(request missions.Request) *Turn { return a.Claim(a.Send(request)) }
+
+// Claim waits until an accepted request has its turn, and claims that.
+func (a Agent) Claim(started missions.Started) *Turn {
 	r, ctx := a.rig, a.rig.t.Context()
-	turn := &Turn{agent: a, Started: Must(r.Missions.Start(ctx, r.Owner, a.ID, request))}
-	Check(r.Index.Sync(ctx, a.Agent))
-	turn.ID, turn.Lease = turn.Mission.ID, events.Lease{Start: Must(r.Index.State(a.Agent)).Turn.Start, Attempt: 1}
+	number, _, err := r.Missions.Begun(ctx, r.Owner, started)
+	Check(err)
+	turn := &Turn{agent: a, Started: started, ID: started.Mission.ID}
+	turn.Lease = events.Lease{Start: Must(r.Reader().Row(a.Agent, turn.ID)).Turns[number-1].Start, Attempt: 1}
 	command := Must(r.Reader().At(ctx, a.Agent, turn.Lease.Start))
 	turn.Command, turn.state = command.Event.GetStarted(), r.Log.Agent(a.Agent).FromCommand(command)
 	turn.commit(events.Claim{Start: turn.Lease.Start, Seq: command.Event.GetSeq(), RunnerID: "test"})
@@ -76,10 +88,18 @@ func (t *Turn) Say(texts ...string) {
 	}
 }
 
+// Files is the workspace as the turn now sees it.
+func (t *Turn) Files() *workspace.Workspace {
+	scope := t.Command.GetMission().GetScopeKey()
+	return workspace.Over(t.agent.rig.Log.Agent(t.agent.Agent).Files(scope), workspace.Layers{
+		Own: t.Command.GetOwnFiles(), Scope: t.state.Workspace, Shared: scope == events.SharedScope,
+	})
+}
+
 // Write stores a file of the workspace.
 func (t *Turn) Write(path, content string) {
 	ctx := t.agent.rig.t.Context()
-	ws := workspace.At(t.agent.rig.Log.Agent(t.agent.Agent).Files(), t.state.Workspace)
+	ws := t.Files()
 	Check(ws.Write(ctx, path, []byte(content)))
 	t.commit(events.Progress{Lease: t.Lease, Step: &eventsv1.Event{Body: &eventsv1.Event_FileChanges{FileChanges: Must(ws.Commit(ctx))}}})
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/houston/houston/internal/testkit/natstest"
 	"github.com/houston/houston/services/gateway/internal/files"
 	"github.com/houston/houston/services/gateway/internal/follow"
+	"github.com/houston/houston/services/gateway/internal/inbox"
 	"github.com/houston/houston/services/gateway/internal/index"
 	"github.com/houston/houston/services/gateway/internal/missions"
 )
@@ -24,6 +25,7 @@ type Rig struct {
 	Index     *index.Index
 	Directory *directory.Directory
 	Streams   *follow.Service
+	Desk      *inbox.Desk
 	Missions  *missions.Service
 	Files     *files.Service
 
@@ -49,10 +51,13 @@ func (r Rig) Another() *Rig {
 	r.Directory.SignWith(Must(r.Log.Keys(ctx, natstest.Key(r.t))).Ring())
 	r.Owner = Must(r.Directory.Authenticate(ctx, r.Credentials.AccountToken, ""))
 	r.Index = Must(index.Open(filepath.Join(r.t.TempDir(), "index.db"), r.Log))
-	r.Streams, r.Files = follow.New(r.Log, r.Index, r.Directory), files.New(r.Log, r.Index, r.Directory)
-	r.Missions = missions.New(r.Log, r.Index, r.Directory, r.Streams, Must(r.Log.Keys(ctx, natstest.Key(r.t))), Must(egress.New(nil)))
+	r.Desk = inbox.New(ctx, r.Log, r.Index, r.Directory)
+	r.Streams, r.Files = follow.New(r.Log, r.Index, r.Directory), files.New(r.Log, r.Index, r.Directory, r.Desk)
+	r.Missions = missions.New(r.Log, r.Index, r.Directory, r.Streams, r.Desk, Must(r.Log.Keys(ctx, natstest.Key(r.t))), Must(egress.New(nil)))
 	var running sync.WaitGroup
-	running.Go(func() { r.Index.Run(ctx, r.Streams.Indexed) })
+	running.Go(func() { r.Index.Run(ctx, r.Desk.Indexed, r.Streams.Indexed) })
+	running.Go(r.Desk.Wait)
+	running.Go(func() { r.Missions.Dispatch(ctx) })
 	running.Go(func() { r.Missions.Reap(ctx) })
 	r.t.Cleanup(func() {
 		running.Wait()

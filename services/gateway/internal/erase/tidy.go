@@ -1,0 +1,155 @@
+package erase
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/houston/houston/internal/domain/workspace"
+	"github.com/houston/houston/internal/ops/pace"
+	"github.com/houston/houston/pkg/events"
+	"github.com/houston/houston/pkg/events/eventsv1"
+	"github.com/houston/houston/services/gateway/internal/inbox"
+	"github.com/houston/houston/services/gateway/internal/index"
+)
+
+// idlePoll is how often the local index is asked whether a scope has become idle.
+const idlePoll = 25 * time.Millisecond
+
+// tidy takes out of each scope the saved tool results of erased missions, and what a person's delete has
+// replaced. That takes another erasure, whose sweep also sees to what running turns kept from this
+// one's. A running turn owns its scope's files, so it waits until those turns have ended and the scope is idle.
+func (e erasure) tidy(ctx context.Context, left map[string][]uint64) error {
+	for scope, running := range left {
+		if stale, err := e.isStale(ctx, scope); unlessDamaged(err) != nil {
+			return err
+		} else if !stale && len(running) == 0 {
+			delete(left, scope)
+		}
+	}
+	for checked := time.Now(); len(left) > 0; {
+		work, err := e.index.Inbox(e.agent.Agent)
+		if err != nil || work.Removed {
+			return err
+		}
+		check := time.Since(checked) > lease
+		for scope, running := range left {
+			done, waits := false, func(turn events.Running) bool { return slices.Contains(running, turn.Start) }
+			if _, runs := work.RunningIn(scope); !runs && !work.Busy() && !slices.ContainsFunc(work.Running, waits) {
+				err = e.mark(ctx, e.agent.Agent, e.tidying(scope))
+				if done = !errors.Is(err, events.ErrBusy); unlessDamaged(err) != nil {
+					return err
+				}
+			} else if check {
+				latest, err := e.isLatest(ctx, scope)
+				if done, checked = !latest, time.Now(); err != nil {
+					return err
+				}
+			}
+			if done {
+				delete(left, scope)
+			}
+		}
+		if len(left) > 0 && !pace.Pause(ctx, idlePoll) {
+			return ctx.Err()
+		}
+	}
+	return nil
+}
+
+// untidy is a scope's files as a tidying is made from them.
+type untidy struct {
+	own    inbox.OwnFiles
+	layers workspace.Layers
+	holder uint64
+	// erased are the missions that are gone, of those whose saved results the files hold.
+	erased map[string]bool
+}
+
+func (u untidy) isStale(path string) bool {
+	mission, saved := workspace.OutputOwner(path)
+	return saved && u.erased[mission]
+}
+
+func (e erasure) readUntidy(ctx context.Context, scope string) (u untidy, err error) {
+	var head uint64
+	err = e.view(e.agent.Agent, e.position, func(x index.Snapshot) {
+		u.own, u.holder, head = inbox.OwnFilesIn(x, scope == ownFiles), x.Scope(scope).Holder, x.State().Head
+		if u.layers = (workspace.Layers{Own: u.own.Own, Scope: x.Scope(scope).Manifest, Shared: scope == events.SharedScope}); scope == ownFiles {
+			u.layers = workspace.Layers{Scope: u.own.Own}
+		}
+	})
+	if err != nil {
+		return u, err
+	}
+	files, err := workspace.At(e.agent.Files(scope), u.layers.Scope).List(ctx)
+	if err != nil {
+		return u, err
+	}
+	u.erased = map[string]bool{}
+	return u, e.view(e.agent.Agent, head, func(x index.Snapshot) {
+		for _, file := range files {
+			if mission, saved := workspace.OutputOwner(file.Path); saved && !x.Has(mission) {
+				u.erased[mission] = true
+			}
+		}
+	})
+}
+
+func (e erasure) isStale(ctx context.Context, scope string) (bool, error) {
+	u, err := e.readUntidy(ctx, scope)
+	if err != nil || len(u.erased) > 0 || scope != events.SharedScope {
+		return len(u.erased) > 0, err
+	}
+	// A shared turn that ran during a delete may have written the same file.
+	prunable, err := workspace.Prunable(ctx, e.agent.Files(scope), u.layers, nil)
+	return prunable || (u.own.Running && e.GetMissionId() == "" && e.GetFloor() == 0), err
+}
+
+func (e erasure) tidying(scope string) plan {
+	return func(ctx context.Context, erased *eventsv1.Erased) (inbox.Decision, error) {
+		u, err := e.readUntidy(ctx, scope)
+		if err != nil {
+			return nil, err
+		} else if scope == ownFiles {
+			return e.tidyingOwn(ctx, u, erased)
+		}
+		manifest, changed, err := workspace.Prune(ctx, e.agent.Files(scope), u.layers, u.isStale)
+		erased.Scopes = []string{scope}
+		return func(r *inbox.Round) error {
+			if _, runs := r.RunningIn(scope); runs && changed {
+				return events.ErrBusy
+			} else if changed && (r.Index.Scope(scope).Holder != u.holder || r.Index.ErasedAt() != u.own.ErasedAt) {
+				return inbox.ErrChanged
+			} else if changed {
+				if err := r.SetScope(events.SetScope{Scope: scope, Manifest: manifest}); err != nil {
+					return err
+				}
+			}
+			return r.Erase(events.Erase{Erased: erased}, 0)
+		}, err
+	}
+}
+
+// tidyingOwn is for the saved results that format 1 kept among the agent's own files.
+func (e erasure) tidyingOwn(ctx context.Context, u untidy, erased *eventsv1.Erased) (inbox.Decision, error) {
+	ws := workspace.Amend(e.agent.Files(ownFiles), u.own.Amendment)
+	files, err := ws.List(ctx)
+	for _, file := range files {
+		if err == nil && u.isStale(file.Path) {
+			err = ws.Remove(ctx, file.Path)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	changes, err := ws.Commit(ctx)
+	erased.Workspace = changes.GetWorkspace()
+	return func(r *inbox.Round) error {
+		if err := u.own.Stands(r.Index); err != nil && changes != nil {
+			return err
+		}
+		return r.Erase(events.Erase{Erased: erased}, 0)
+	}, err
+}

@@ -1,0 +1,117 @@
+package missions
+
+import (
+	"context"
+	"errors"
+
+	"golang.org/x/sync/semaphore"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/houston/houston/internal/domain/directory"
+	"github.com/houston/houston/internal/domain/refusal"
+	"github.com/houston/houston/pkg/api"
+	"github.com/houston/houston/pkg/events"
+	"github.com/houston/houston/pkg/events/eventsv1"
+	"github.com/houston/houston/services/gateway/internal/inbox"
+	"github.com/houston/houston/services/gateway/internal/index"
+)
+
+// The causes with which an entry ends in place of becoming a turn.
+const (
+	causeNoAccess = "not run: whoever sent this no longer has access to the agent, or the key that they sent it with was revoked"
+	causeLoss     = "outcome unknown: stored events were lost while this was queued, so it is not run; it may have run already"
+)
+
+// largeReads bounds the memory of dispatching, which has no request to borrow for it.
+var largeReads = semaphore.NewWeighted(2)
+
+// Dispatch starts queued entries as they come due, until ctx ends.
+func (s *Service) Dispatch(ctx context.Context) { s.desk.Dispatch(ctx, dispatcher{s}) }
+
+// dispatcher implements [inbox.Turns].
+type dispatcher struct{ *Service }
+
+func (d dispatcher) Prepare(ctx context.Context, agent events.Agent, entry events.Entry) (inbox.Decision, error) {
+	t := &turn{missionID: entry.MissionID}
+	failure, err := d.prepare(ctx, agent, entry, t)
+	if err != nil {
+		return nil, err
+	}
+	return func(r *inbox.Round) error {
+		row, err := t.row(r)
+		if err != nil {
+			return err
+		}
+		ended := &eventsv1.Ended{Status: eventsv1.Status_STATUS_FAILED, Error: failure, Entry: entry.Position}
+		if d.directory.Removed(agent) {
+			ended.Status, ended.Error = eventsv1.Status_STATUS_CANCELED, ""
+		} else if failure == "" {
+			refused := t.checkApprovals(t.stillPending(r.Index))
+			if refused == nil {
+				return r.Start(t.command(r.Index, row, entry.Scope, entry.Position))
+			}
+			ended.Error = "not run: " + refused.Error()
+		}
+		return r.Withdraw(t.withdrawal(row, ended), 1)
+	}, nil
+}
+
+// prepare fills in an entry's turn, and says why it must not run, if it must not.
+func (d dispatcher) prepare(ctx context.Context, agent events.Agent, entry events.Entry, t *turn) (failure string, err error) {
+	row, err := d.read.Row(agent, entry.MissionID)
+	if err != nil {
+		return "", err
+	}
+	t.latest, t.carried = row.Latest(), &eventsv1.Mission{ConversationId: row.Conversation}
+	record, err := d.read.At(ctx, agent, entry.Position)
+	t.actor, t.traceparent, t.asked = record.Event.GetActor(), record.Event.GetTraceparent(), record.Event.GetQueued()
+	if row.Latest() == entry.Position {
+		proto.Merge(t.carried, t.asked.GetMission())
+		t.carried.Webhook = d.keys.Ring().Carried(t.carried.GetWebhook(), row.ID)
+	} else if err == nil {
+		err = d.recallWithin(ctx, agent, row, t)
+	}
+	if record.Unreadable || errors.Is(err, refusal.ErrMissionNotFound) {
+		return events.UnreadableAt(entry.Position), nil
+	} else if err != nil {
+		return "", err
+	}
+	if lost, err := d.log.Damage.LostAfter(ctx, agent.Partition, entry.Position); lost || err != nil {
+		return causeLoss, err
+	}
+	sender := directory.Caller{UserID: t.actor.GetUserId(), CredentialID: t.actor.GetCredentialId(), OrgID: agent.Org}
+	current, err := d.directory.Agent(ctx, sender, agent.ID)
+	if _, refused := errors.AsType[*api.Error](err); refused {
+		return causeNoAccess, nil
+	} else if err != nil {
+		return "", err
+	}
+	// A turn that no runner can take waits a minute for one, and then fails. So a runner that is
+	// restarted without a key fails a turn a minute, and not the whole queue at once.
+	if err := d.resolve(ctx, current, t); t.settings == nil {
+		return "", err
+	}
+	return "", nil
+}
+
+func (d dispatcher) recallWithin(ctx context.Context, agent events.Agent, row index.Mission, t *turn) error {
+	if row.Last().Large() {
+		if err := largeReads.Acquire(ctx, 1); err != nil {
+			return err
+		}
+		defer largeReads.Release(1)
+	}
+	_, err := d.recall(ctx, agent, row, t)
+	return err
+}
+
+func (d dispatcher) Interrupt(ctx context.Context, agent events.Agent, turn events.Running, entry events.Entry) error {
+	queued, err := d.read.Outline(ctx, agent, entry.Position)
+	if err == nil {
+		_, err = d.stop(ctx, agent, turn.MissionID, events.End{Lease: events.Lease{Start: turn.Start}, Actor: queued.GetActor(), Interrupted: true})
+	}
+	if errors.Is(err, refusal.ErrMissionFinished) || errors.Is(err, refusal.ErrMissionNotFound) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,45 @@
+package missions
+
+import (
+	"context"
+
+	"github.com/houston/houston/internal/domain/directory"
+	"github.com/houston/houston/pkg/events"
+	"github.com/houston/houston/services/gateway/internal/inbox"
+)
+
+// Pause stops an agent's turns from starting, or lets them start again.
+func (s *Service) Pause(ctx context.Context, caller directory.Caller, agentID string, paused bool) error {
+	agent, err := s.managed(ctx, caller, agentID, "pause or resume it")
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
+	_, err = s.desk.Write(ctx, agent, inbox.Request{Alone: true, Decide: func(r *inbox.Round) error {
+		if r.Paused == paused {
+			return nil
+		}
+		return r.SetQueue(events.SetQueue{Actor: caller.Actor(), Paused: paused})
+	}})
+	return err
+}
+
+// Inboxes tells how the work stands of some agents of one organization, which the caller has found.
+func (s *Service) Inboxes(ctx context.Context, agents ...directory.Agent) ([]events.Inbox, error) {
+	if len(agents) == 0 {
+		return nil, nil
+	}
+	all := agents[0].Log
+	if len(agents) > 1 {
+		all.ID = "*"
+	}
+	err := s.index.Sync(ctx, all)
+	inboxes := make([]events.Inbox, len(agents))
+	for i, agent := range agents {
+		if err == nil {
+			inboxes[i], err = s.index.Inbox(agent.Log)
+		}
+	}
+	return inboxes, err
+}

@@ -1,0 +1,113 @@
+package missions
+
+import (
+	"context"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/houston/houston/internal/domain/directory"
+	"github.com/houston/houston/internal/domain/view"
+	"github.com/houston/houston/pkg/events"
+	"github.com/houston/houston/pkg/events/eventsv1"
+	"github.com/houston/houston/services/gateway/internal/inbox"
+	"github.com/houston/houston/services/gateway/internal/index"
+)
+
+// turn is a wish for a mission's next turn: a request, or an entry that has come due. It has what was read
+// from the log for it, and is decided in a round of the inbox.
+type turn struct {
+	missionID   string
+	actor       *eventsv1.Actor
+	traceparent string
+	// asked has the input, the mode, the approvals and the key.
+	asked *eventsv1.Queued
+
+	// latest is the position of the event that carried and pending are from, or 0 for a new mission.
+	latest  uint64
+	carried *eventsv1.Mission
+	pending []*eventsv1.Interaction
+	// doubted says that events were lost after the pending approvals were asked for.
+	doubted bool
+
+	guest    string
+	settings *eventsv1.Settings
+}
+
+// recall reads how a mission's last turn left it, and returns that event.
+func (s *Service) recall(ctx context.Context, agent events.Agent, row index.Mission, t *turn) (*eventsv1.Event, error) {
+	latest, err := s.read.At(ctx, agent, row.Latest())
+	if err != nil {
+		return nil, err
+	}
+	t.latest, t.carried, t.pending = row.Latest(), &eventsv1.Mission{ConversationId: row.Conversation}, latest.Event.GetEnded().GetPending()
+	proto.Merge(t.carried, view.Carried(latest.Event))
+	t.carried.Webhook = s.keys.Ring().Carried(t.carried.GetWebhook(), row.ID)
+	if len(t.pending) > 0 && slices.ContainsFunc(t.asked.GetApprovals(), (*eventsv1.Approval).GetApproved) {
+		t.doubted, err = s.log.Damage.LostAfter(ctx, agent.Partition, row.Latest())
+	}
+	return latest.Event, err
+}
+
+// resolve gives the turn its settings, which it keeps even if some of them are not open to the organization.
+func (s *Service) resolve(ctx context.Context, agent directory.Agent, t *turn) (err error) {
+	if s.directory.IsGuest(agent.Log.Org) {
+		t.guest = agent.Log.Org
+	}
+	t.settings, err = s.directory.Resolve(ctx, agent, t.carried.GetModel(), t.carried.GetEffort())
+	return err
+}
+
+// stillPending is what the mission waits for, unless another has spoken in its conversation since,
+// which declined that.
+func (t *turn) stillPending(x index.Snapshot) []*eventsv1.Interaction {
+	if len(t.pending) == 0 || x.Conversation(t.carried.GetConversationId()).GetEnd() != t.latest {
+		return nil
+	}
+	return t.pending
+}
+
+// in is the mission as a turn of a scope carries it.
+func (t *turn) in(scope string) *eventsv1.Mission {
+	mission := proto.CloneOf(t.carried)
+	mission.ScopeKey = scope
+	return mission
+}
+
+// command gathers all that the runner will need. Entry is the position of the turn's, or 0.
+func (t *turn) command(x index.Snapshot, row index.Mission, scope string, entry uint64) events.Start {
+	started := &eventsv1.Started{
+		Mission: t.in(scope), Input: t.asked.GetInput(), Mode: t.asked.GetMode(), Approvals: t.asked.GetApprovals(),
+		Settings: t.settings, Guest: t.guest, Workspace: x.Scope(scope).Manifest, Entry: entry,
+	}
+	if entry == 0 {
+		started.Idempotency = t.asked.GetIdempotency()
+	}
+	conversation := t.carried.GetConversationId()
+	if started.Previous = x.Conversation(conversation); started.GetPrevious() != nil {
+		started.Gaps = x.Gaps(conversation)
+	}
+	return events.Start{
+		MissionID: t.missionID, Turn: row.Last().Number + 1, AfterSeq: row.Last().LastSeq, Actor: t.actor, Started: started, Traceparent: t.traceparent,
+	}
+}
+
+// withdrawal ends the mission's next turn before it has run.
+func (t *turn) withdrawal(row index.Mission, ended *eventsv1.Ended) events.Withdraw {
+	ended.Mission = t.carried
+	return events.Withdraw{
+		MissionID: row.ID, Turn: row.Last().Number + 1, AfterSeq: row.Last().LastSeq, Actor: t.actor, Ended: ended, Traceparent: t.traceparent,
+	}
+}
+
+// row is the mission's row in a round, if what was read for the turn is still the latest of it.
+func (t *turn) row(r *inbox.Round) (index.Mission, error) {
+	if r.Changes(t.missionID) {
+		return index.Mission{}, events.ErrNextPlan
+	}
+	row, _ := r.Index.Mission(t.missionID)
+	if row.Latest() != t.latest {
+		return row, inbox.ErrChanged
+	}
+	return row, nil
+}
