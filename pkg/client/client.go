@@ -34,6 +34,7 @@ type Client struct {
 	HTTP *http.Client
 	// RetryFor is how long a call keeps trying while the server is away or answers 502 to 504.
 	// Starts are sent with an Idempotency-Key, so that trying again starts nothing twice.
+	// Other refusals, such as agent_busy and queue_full, are returned at once with their RetryAfter.
 	RetryFor time.Duration
 }
 
@@ -42,12 +43,12 @@ func (c *Client) Agents(ctx context.Context) ([]api.Agent, error) {
 	return call[[]api.Agent](ctx, c, request{method: http.MethodGet, path: "/agents"})
 }
 
-// Start begins a mission. If idempotencyKey is empty, the call makes its own.
+// Start begins a mission, or queues it. If idempotencyKey is empty, the call makes its own.
 func (c *Client) Start(ctx context.Context, agent string, start api.StartRequest, idempotencyKey string) (api.Mission, error) {
 	return startTurn(ctx, c, missionsPath(agent), start, idempotencyKey)
 }
 
-// Reply adds a turn to a mission. If idempotencyKey is empty, the call makes its own.
+// Reply adds a turn to a mission, or queues it. If idempotencyKey is empty, the call makes its own.
 func (c *Client) Reply(ctx context.Context, agent, mission string, message api.MessageRequest, idempotencyKey string) (api.Mission, error) {
 	return startTurn(ctx, c, missionPath(agent, mission)+"/messages", message, idempotencyKey)
 }
@@ -57,13 +58,14 @@ func (c *Client) Get(ctx context.Context, agent, mission string) (api.Mission, e
 	return call[api.Mission](ctx, c, request{method: http.MethodGet, path: missionPath(agent, mission)})
 }
 
-// Cancel ends a mission's running turn. It is sent once: a second try could end a later turn.
+// Cancel ends a mission's running turn, and withdraws what it has queued or an approval that it waits for.
+// It is sent once: a second try could end a later turn.
 func (c *Client) Cancel(ctx context.Context, agent, mission string) (api.Mission, error) {
 	return call[api.Mission](ctx, c, request{method: http.MethodPost, path: missionPath(agent, mission) + "/cancel", once: true})
 }
 
-// Delete erases a mission that has ended. It needs an account token. It is sent only once, since
-// a repeat of one that worked would be told that the mission is not found.
+// Delete erases a mission that is queued or has ended. It needs an account token. It is sent only once,
+// since a repeat of one that worked would be told that the mission is not found.
 func (c *Client) Delete(ctx context.Context, agent, mission string) error {
 	_, err := c.content(ctx, request{method: http.MethodDelete, path: missionPath(agent, mission), once: true})
 	return err
@@ -74,16 +76,24 @@ type ListOptions struct {
 	Limit int
 	// Cursor is the NextCursor of the page before.
 	Cursor string
+	// Status may also be [api.Waiting].
 	Status api.Status
+	// Scope keeps only the missions of the scope with this name.
+	Scope string
 }
 
 // List reads a page of an agent's missions, newest first.
 func (c *Client) List(ctx context.Context, agent string, options ListOptions) (api.MissionList, error) {
 	query := url.Values{"limit": {strconv.Itoa(cmp.Or(options.Limit, 50))}, "cursor": {options.Cursor}, "status": {string(options.Status)}}
+	if options.Scope != "" {
+		query.Set("scope", options.Scope)
+	}
 	return call[api.MissionList](ctx, c, request{method: http.MethodGet, path: missionsPath(agent) + "?" + query.Encode()})
 }
 
-func missionsPath(agent string) string { return "/v1/agents/" + url.PathEscape(agent) + "/missions" }
+func agentPath(agent string) string { return "/v1/agents/" + url.PathEscape(agent) }
+
+func missionsPath(agent string) string { return agentPath(agent) + "/missions" }
 
 func missionPath(agent, mission string) string {
 	return missionsPath(agent) + "/" + url.PathEscape(mission)

@@ -19,7 +19,7 @@ import (
 // silence is how long a stream may lack even the server's idle comments before it is redialled.
 const silence = 45 * time.Second
 
-// Events yields a mission's frames after a cursor, 0 for all, until the mission has ended.
+// Events yields a mission's frames after a cursor, 0 for all, until it has nothing running or queued.
 // It resumes a broken stream by itself, with no gap and no repeat. An error is the last value.
 func (c *Client) Events(ctx context.Context, agent, mission string, after int) iter.Seq2[api.Frame, error] {
 	return func(yield func(api.Frame, error) bool) {
