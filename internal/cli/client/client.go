@@ -20,6 +20,7 @@ import (
 type Commands struct {
 	Mission missionCommands `cmd:"" group:"Missions" help:"Start, read, follow and cancel missions."`
 	File    fileCommands    `cmd:"" group:"Missions" help:"Upload, list, download and delete an agent's files."`
+	Scope   scopeCommands   `cmd:"" group:"Missions" help:"Erase a scope, with its missions and files."`
 
 	Agent   agentCommands  `cmd:"" group:"Management" help:"Create, change, pause, assign and remove agents."`
 	Apply   applyCommand   `cmd:"" group:"Management" help:"Bring an organization's agents into line with a file."`

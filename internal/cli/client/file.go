@@ -20,8 +20,8 @@ import (
 
 type fileCommands struct {
 	Upload   fileUpload   `cmd:"" help:"Put a file or a folder in an agent's workspace."`
-	List     fileList     `cmd:"" help:"List an agent's files."`
-	Download fileDownload `cmd:"" help:"Print or save a file of an agent, or of a mission."`
+	List     fileList     `cmd:"" help:"List the files of an agent, or of a scope."`
+	Download fileDownload `cmd:"" help:"Print or save a file of an agent, a scope or a mission."`
 	Delete   fileDelete   `cmd:"" help:"Delete a file of an agent."`
 }
 
@@ -113,14 +113,22 @@ func readUpload(name string) (content []byte, err error) {
 	return io.ReadAll(io.LimitReader(source, workspace.MaxFileSize+1))
 }
 
-type fileList struct{ agentRef }
+type fileList struct {
+	agentRef
+	scopeFlags
+}
 
 func (f *fileList) Run(ctx context.Context) error {
 	c, agent, err := f.find(ctx, accountToken)
 	if err != nil {
 		return err
 	}
-	list, err := c.Files(ctx, agent)
+	var list api.FileList
+	if scope, given := f.scope(); given {
+		list, err = c.ScopeFiles(ctx, agent, scope)
+	} else {
+		list, err = c.Files(ctx, agent)
+	}
 	if err != nil {
 		return err
 	}
@@ -136,8 +144,9 @@ func (f *fileList) Run(ctx context.Context) error {
 
 type fileDownload struct {
 	clientFlags
+	scopeFlags
 	Agent   string `placeholder:"AGENT" help:"The agent's id or name."`
-	Mission string `placeholder:"ID" help:"Get the file as this mission left it. An API key is then enough."`
+	Mission string `xor:"whose" placeholder:"ID" help:"Get the file as this mission left it. An API key is then enough."`
 	Output  string `short:"o" placeholder:"FILE" help:"Where to save it (default: standard output)."`
 	Path    string `arg:"" help:"The file's path in the workspace."`
 }
@@ -162,12 +171,18 @@ func (f *fileDownload) fetch(ctx context.Context) ([]byte, error) {
 		}
 		return c.MissionFile(ctx, mission.AgentSlug, mission.ID, f.Path)
 	}
-	if f.Agent == "" {
+	scope, scoped := f.scope()
+	if f.Agent == "" && scoped {
+		return nil, errors.New("say whose scope it is, with --agent")
+	} else if f.Agent == "" {
 		return nil, fmt.Errorf("say whose %s it is, with --agent or --mission", f.Path)
 	}
 	c, agent, err := agentRef{clientFlags: f.clientFlags, Agent: f.Agent}.find(ctx, accountToken)
 	if err != nil {
 		return nil, err
+	}
+	if scoped {
+		return c.ScopeFile(ctx, agent, scope, f.Path)
 	}
 	return c.Download(ctx, agent, f.Path)
 }

@@ -8,10 +8,9 @@ import (
 	"net/http"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
+	"github.com/houston/houston/internal/cli/batchfile"
 	"github.com/houston/houston/internal/cli/output"
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/text/plaintext"
@@ -20,13 +19,13 @@ import (
 )
 
 type missionCommands struct {
-	Start  missionStart  `cmd:"" help:"Start a mission."`
+	Start  missionStart  `cmd:"" help:"Start a mission, or one for each row of a file."`
 	Get    missionGet    `cmd:"" help:"Show a mission."`
 	List   missionList   `cmd:"" help:"List an agent's missions, newest first."`
 	Watch  missionWatch  `cmd:"" help:"Stream a mission until it ends."`
 	Reply  missionReply  `cmd:"" help:"Add a turn to a mission."`
-	Cancel missionCancel `cmd:"" help:"Cancel a running mission."`
-	Delete missionDelete `cmd:"" help:"Erase a mission that has ended, for good."`
+	Cancel missionCancel `cmd:"" help:"Cancel a mission that runs, is queued or waits for approval."`
+	Delete missionDelete `cmd:"" help:"Erase a mission that is queued or has ended, for good."`
 }
 
 // missionRef names a mission.
@@ -62,7 +61,7 @@ func (r missionRef) find(ctx context.Context, needs credential) (c *client.Clien
 // turnFlags are on the commands that begin a turn.
 type turnFlags struct {
 	Mode           string `placeholder:"MODE" help:"execute, plan or auto (the default)."`
-	IdempotencyKey string `placeholder:"KEY" help:"Makes a repeat of this command start nothing."`
+	IdempotencyKey string `placeholder:"KEY" help:"Makes a repeat of this command start nothing. A batch needs none: a new one sends its rows again."`
 	Watch          bool   `help:"Stream the answer, and exit non-zero unless the turn completes."`
 }
 
@@ -76,53 +75,101 @@ func readInput(words []string) (string, error) {
 	return string(input), err
 }
 
+// adviseQueue adds to the refusal of a busy agent how to get past it.
+func adviseQueue(err error) error {
+	if refused, ok := errors.AsType[*api.Error](err); ok && refused.Code == api.CodeAgentBusy {
+		return fmt.Errorf("%w; to wait in its queue, use --when-busy queue", err)
+	}
+	return err
+}
+
 type missionStart struct {
 	agentRef
 	turnFlags
-	Model   string   `placeholder:"MODEL" help:"A model of the agent's provider, or PROVIDER/MODEL."`
-	Effort  string   `placeholder:"EFFORT" help:"minimal, low, medium, high or xhigh."`
-	Title   string   `placeholder:"TEXT" help:"Default: made from the input."`
-	Webhook string   `placeholder:"URL" help:"Where to deliver the mission's endings, signed with HOUSTON_WEBHOOK_SECRET if it is set."`
-	Input   []string `arg:"" help:"What the agent is to do, or - for standard input."`
+	batchFlags
+	Scope    scopeName `placeholder:"SCOPE" help:"Share a workspace with the missions of this scope, such as an end user's id."`
+	WhenBusy string    `placeholder:"WHAT" help:"reject, queue or interrupt (default: the agent's setting, or queue for a batch)."`
+	Model    string    `placeholder:"MODEL" help:"A model of the agent's provider, or PROVIDER/MODEL."`
+	Effort   string    `placeholder:"EFFORT" help:"minimal, low, medium, high or xhigh."`
+	Title    string    `placeholder:"TEXT" help:"Default: made from the input."`
+	Webhook  string    `placeholder:"URL" help:"Where to deliver the mission's endings, signed with HOUSTON_WEBHOOK_SECRET if it is set."`
+	Input    []string  `arg:"" optional:"" help:"What the agent is to do, or - for standard input."`
+}
+
+// Validate is called by kong, which prints the error as one of usage.
+func (m *missionStart) Validate() error {
+	switch {
+	case m.Batch == "" && len(m.Input) == 0:
+		return errors.New(`expected "<input> ...", or --batch FILE`)
+	case m.Batch == "" && m.Parallel != 1:
+		return errors.New("--parallel is for --batch")
+	case m.Batch != "" && len(m.Input) > 0:
+		return errors.New("--batch takes one file, and no input beside it")
+	case m.Batch != "" && m.Watch:
+		return errors.New("--watch follows one mission, so it cannot go with --batch")
+	case m.Parallel < 1 || m.Parallel > maxParallel:
+		return fmt.Errorf("--parallel must be from 1 to %d", maxParallel)
+	}
+	return nil
 }
 
 func (m *missionStart) Run(ctx context.Context) error {
 	// The API must ignore an effort that it does not know.
-	if effort := strings.ToLower(strings.TrimSpace(m.Effort)); !slices.Contains(append([]string{"", "max"}, directory.Efforts...), effort) {
+	if !batchfile.KnownEffort(m.Effort) {
 		return fmt.Errorf("invalid --effort (want %s)", strings.Join(directory.Efforts, "|"))
+	}
+	whenBusy, err := parseWhenBusy(m.WhenBusy, api.Reject, api.Queue, api.Interrupt)
+	if err != nil {
+		return err
+	}
+	request := api.StartRequest{Mode: m.Mode, Model: m.Model, Effort: m.Effort, Title: m.Title, Scope: string(m.Scope), WhenBusy: whenBusy}
+	if m.Webhook != "" {
+		request.Webhook = &api.Webhook{URL: m.Webhook, Secret: os.Getenv("HOUSTON_WEBHOOK_SECRET")}
+	}
+	if m.Batch != "" {
+		return m.startBatch(ctx, request)
 	}
 	c, agent, err := m.find(ctx, apiKey)
 	if err != nil {
 		return err
 	}
-	request := api.StartRequest{Mode: m.Mode, Model: m.Model, Effort: m.Effort, Title: m.Title}
 	if request.Input, err = readInput(m.Input); err != nil {
 		return err
-	}
-	if m.Webhook != "" {
-		request.Webhook = &api.Webhook{URL: m.Webhook, Secret: os.Getenv("HOUSTON_WEBHOOK_SECRET")}
 	}
 	mission, err := c.Start(ctx, agent, request, m.IdempotencyKey)
 	if err == nil && m.Watch {
 		return watch(ctx, c, mission, 0, m.JSON)
 	}
-	return printMission(mission, m.JSON, err)
+	return printMission(mission, m.JSON, adviseQueue(err))
+}
+
+func parseWhenBusy(given string, allowed ...api.WhenBusy) (api.WhenBusy, error) {
+	whenBusy := api.WhenBusy(strings.ToLower(strings.TrimSpace(given)))
+	if whenBusy != "" && !slices.Contains(allowed, whenBusy) {
+		return "", fmt.Errorf("invalid --when-busy (want one of %s)", allowed)
+	}
+	return whenBusy, nil
 }
 
 type missionReply struct {
 	missionRef
 	turnFlags
-	Approve []string `placeholder:"ID" help:"Approve a pending tool call."`
-	Decline []string `placeholder:"ID" help:"Decline a pending tool call."`
-	Input   []string `arg:"" optional:"" help:"The message, or - for standard input."`
+	WhenBusy string   `placeholder:"WHAT" help:"reject, queue, interrupt or steer (default: the agent's setting)."`
+	Approve  []string `placeholder:"ID" help:"Approve a pending tool call."`
+	Decline  []string `placeholder:"ID" help:"Decline a pending tool call."`
+	Input    []string `arg:"" optional:"" help:"The message, or - for standard input."`
 }
 
 func (m *missionReply) Run(ctx context.Context) error {
+	whenBusy, err := parseWhenBusy(m.WhenBusy, api.Reject, api.Queue, api.Interrupt, api.Steer)
+	if err != nil {
+		return err
+	}
 	c, mission, err := m.find(ctx, apiKey)
 	if err != nil {
 		return err
 	}
-	request := api.MessageRequest{Mode: m.Mode}
+	request := api.MessageRequest{Mode: m.Mode, WhenBusy: whenBusy}
 	if request.Input, err = readInput(m.Input); err != nil {
 		return err
 	}
@@ -133,7 +180,7 @@ func (m *missionReply) Run(ctx context.Context) error {
 	if err == nil && m.Watch && mission.After != nil {
 		return watch(ctx, c, mission, *mission.After, m.JSON)
 	}
-	return printMission(mission, m.JSON, err)
+	return printMission(mission, m.JSON, adviseQueue(err))
 }
 
 type missionGet struct{ missionRef }
@@ -185,9 +232,10 @@ func (m *missionDelete) Run(ctx context.Context) error {
 
 type missionList struct {
 	agentRef
-	Limit  int    `default:"50" placeholder:"N" help:"At most 200 (default: ${default})."`
-	Status string `placeholder:"STATUS" help:"running, completed, failed or canceled."`
-	Cursor string `placeholder:"CURSOR" help:"Go on from an earlier page."`
+	Limit  int       `default:"50" placeholder:"N" help:"At most 200 (default: ${default})."`
+	Status string    `placeholder:"STATUS" help:"queued, running, waiting (for a person), completed, failed or canceled."`
+	Scope  scopeName `placeholder:"SCOPE" help:"Only the missions of this scope."`
+	Cursor string    `placeholder:"CURSOR" help:"Go on from an earlier page."`
 }
 
 func (m *missionList) Run(ctx context.Context) error {
@@ -195,40 +243,15 @@ func (m *missionList) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	page, err := c.List(ctx, agent, client.ListOptions{Limit: m.Limit, Cursor: m.Cursor, Status: api.Status(m.Status)})
+	page, err := c.List(ctx, agent, client.ListOptions{Limit: m.Limit, Cursor: m.Cursor, Status: api.Status(m.Status), Scope: string(m.Scope)})
 	if err != nil {
 		return err
 	}
 	if m.JSON {
 		return output.JSON(page)
 	}
-	rows := [][]string{{"ID", "STATUS", "TURN", "CREATED", "TITLE"}}
-	for _, mission := range page.Missions {
-		rows = append(rows, []string{mission.ID, string(mission.Status), strconv.Itoa(mission.Turn), mission.CreatedAt.Local().Format(time.DateTime), mission.Title})
-	}
 	if page.NextCursor != "" {
 		defer fmt.Fprintf(os.Stderr, "There are more: add --cursor=%s\n", page.NextCursor)
 	}
-	return output.Table(rows)
-}
-
-// printMission prints the outcome of a call, unless that is an error.
-func printMission(mission api.Mission, asJSON bool, err error) error {
-	if err != nil {
-		return err
-	}
-	if asJSON {
-		return output.JSON(mission)
-	}
-	rows := [][]string{
-		{"id", mission.ID}, {"agent", mission.AgentSlug}, {"title", mission.Title}, {"status", string(mission.Status)},
-		{"turn", strconv.Itoa(mission.Turn)}, {"created", mission.CreatedAt.Local().Format(time.DateTime)},
-	}
-	if err := output.Table(rows); err != nil {
-		return err
-	}
-	if text := mission.Result + mission.Error; text != "" {
-		output.Text("\n" + strings.TrimSuffix(text, "\n") + "\n")
-	}
-	return nil
+	return printMissions(page.Missions)
 }

@@ -6,20 +6,25 @@ import (
 	"fmt"
 	"os"
 	"strings"
-	"time"
 
 	"github.com/houston/houston/internal/cli/output"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/client"
 )
 
-// watch streams a mission, through restarts of the server, and fails unless it completes.
+// watch streams a mission, through restarts of the server, and fails unless its last turn completes.
 // The answer goes to standard output and all else to standard error.
 func watch(ctx context.Context, c *client.Client, mission api.Mission, after int, asJSON bool) error {
-	c.RetryFor = 5 * time.Minute
-	var screen transcript
+	c.RetryFor = awayPatience
+	// Only the reply to a message has a cursor.
+	screen := transcript{behind: mission.After != nil && mission.QueuedMessages > 0}
 	if !asJSON {
 		screen.note("mission %s", mission.ID)
+		if mission.Status == api.Queued {
+			screen.note("queued: waiting for its turn")
+		} else if mission.QueuedMessages > 0 {
+			screen.note("%s queued behind the running turn", count(mission.QueuedMessages, "message"))
+		}
 	}
 	for frame, err := range c.Events(ctx, mission.AgentSlug, mission.ID, after) {
 		switch {
@@ -36,6 +41,13 @@ func watch(ctx context.Context, c *client.Client, mission api.Mission, after int
 			mission = *frame.Mission
 		}
 	}
+	if mission.Status.Active() {
+		// The stream has ended, but no frame after the cursor said how.
+		var err error
+		if mission, err = c.Get(ctx, mission.AgentSlug, mission.ID); err != nil {
+			return err
+		}
+	}
 	switch mission.Status {
 	case api.Failed:
 		return fmt.Errorf("the mission failed: %s", mission.Error)
@@ -50,9 +62,18 @@ type transcript struct {
 	// text is what the turn has printed.
 	text    strings.Builder
 	midLine bool
+	// behind is set while the frames are the rest of a turn that the user's message waits for.
+	behind bool
+	// turn is the id of the last frame's turn, and ending is the mission if that frame ended it.
+	turn   string
+	ending *api.Mission
 }
 
 func (t *transcript) show(frame api.Frame) (err error) {
+	if t.behind = t.behind && frame.Type != api.FrameUser; t.behind {
+		return nil
+	}
+	t.noteTurn(frame)
 	switch frame.Type {
 	case api.FrameText:
 		var piece string
@@ -85,6 +106,19 @@ func (t *transcript) show(frame api.Frame) (err error) {
 		t.text.Reset()
 	}
 	return err
+}
+
+// noteTurn tells of what the exit code will not: a steer, and a turn that ended badly before the last.
+func (t *transcript) noteTurn(frame api.Frame) {
+	switch {
+	case t.ending != nil && t.ending.Status == api.Failed:
+		t.note("turn %d failed: %s", t.ending.Turn, t.ending.Error)
+	case t.ending != nil && t.ending.Status == api.Canceled:
+		t.note("turn %d was canceled", t.ending.Turn)
+	case frame.Type == api.FrameUser && frame.TurnID == t.turn:
+		t.note("the turn has read a new message")
+	}
+	t.turn, t.ending = frame.TurnID, frame.Mission
 }
 
 func (t *transcript) print(piece string) {

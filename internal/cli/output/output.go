@@ -53,7 +53,9 @@ func Text(text string) {
 }
 
 // ToTerminal asks the system once, since a stream prints each piece of its text.
-var ToTerminal = sync.OnceValue(func() bool {
-	info, err := os.Stdout.Stat()
+var ToTerminal = sync.OnceValue(func() bool { return isTerminal(os.Stdout) })
+
+func isTerminal(file *os.File) bool {
+	info, err := file.Stat()
 	return err == nil && info.Mode()&os.ModeCharDevice != 0
-})
+}

@@ -1,0 +1,133 @@
+package batchfile
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/houston/houston/internal/domain/directory"
+	"github.com/houston/houston/pkg/api"
+)
+
+const (
+	fieldNames = "input, title, scope, mode, model, effort or id"
+	// These are the API's limits, in characters and in bytes.
+	maxTitle, maxModel = 1000, 256
+)
+
+// Fields are what a row says. ID names the row, and is not sent.
+type Fields struct{ ID, Input, Title, Scope, Mode, Model, Effort string }
+
+// field finds a field by its name in a file, or returns nil.
+func (f *Fields) field(name string) *string {
+	switch fold(name) {
+	case "id", "key":
+		return &f.ID
+	case "input":
+		return &f.Input
+	case "title":
+		return &f.Title
+	case "scope":
+		return &f.Scope
+	case "mode":
+		return &f.Mode
+	case "model":
+		return &f.Model
+	case "effort":
+		return &f.Effort
+	}
+	return nil
+}
+
+// checkNames refuses a header, or an object's keys, that would lose some of a row.
+func checkNames(names []string, noun string) error {
+	var given Fields
+	var faults []string
+	for _, name := range names {
+		switch field := given.field(name); {
+		case field == nil:
+			faults = append(faults, fmt.Sprintf("unknown %s %.40q", noun, name))
+		case *field != "":
+			return fmt.Errorf("two %ss that mean the same, %q and %q", noun, *field, name)
+		default:
+			*field = name
+		}
+	}
+	if given.Input == "" {
+		faults = slices.Insert(faults, 0, fmt.Sprintf(`no %s "input"`, noun))
+	}
+	if len(faults) > 0 {
+		return fmt.Errorf("%s (want %s)", strings.Join(faults[:min(len(faults), maxFaults)], ", "), fieldNames)
+	}
+	return nil
+}
+
+func fold(word string) string { return strings.ToLower(strings.TrimSpace(word)) }
+
+// tidy takes out the differences that mean nothing to the API, so that they make no new key.
+func (f Fields) tidy() Fields {
+	f.ID, f.Title, f.Model = strings.TrimSpace(f.ID), strings.TrimSpace(f.Title), strings.TrimSpace(f.Model)
+	f.Mode, f.Effort = fold(f.Mode), fold(f.Effort)
+	return f
+}
+
+// Request is the row's start, with the defaults for what the row leaves empty.
+func (f Fields) Request(defaults api.StartRequest) api.StartRequest {
+	r := defaults
+	r.Input, r.Title, r.Scope = f.Input, cmp.Or(f.Title, r.Title), cmp.Or(f.Scope, r.Scope)
+	r.Mode, r.Model, r.Effort = cmp.Or(f.Mode, r.Mode), cmp.Or(f.Model, r.Model), cmp.Or(f.Effort, r.Effort)
+	return r
+}
+
+// Key is the row's Idempotency-Key in the batch with that name, which may be empty. The defaults are
+// not in it, so that a run with other flags is refused and doubles nothing. A change to how it is
+// made would double every batch that is run again after an upgrade.
+func (r Row) Key(batch string) string {
+	identity := r.Fields
+	if r.ID != "" {
+		identity = Fields{ID: r.ID}
+	}
+	hash := sha256.New()
+	for _, part := range []string{strings.TrimSpace(batch), identity.ID, identity.Input, identity.Title, identity.Scope, identity.Mode, identity.Model, identity.Effort} {
+		_, _ = fmt.Fprintf(hash, "%d:%s", len(part), part)
+	}
+	return fmt.Sprintf("batch-%s-%d", hex.EncodeToString(hash.Sum(nil)[:16]), r.occurrence)
+}
+
+// KnownEffort reports whether an effort is empty, or one that the API would not ignore.
+func KnownEffort(effort string) bool {
+	effort = fold(effort)
+	return effort == "" || effort == "max" || slices.Contains(directory.Efforts, effort)
+}
+
+// check refuses what the API would, as far as that can be told without it.
+func check(r api.StartRequest) error {
+	switch {
+	case strings.TrimSpace(r.Input) == "":
+		return errors.New("the input is empty")
+	case !slices.Contains([]string{"", "execute", "plan", "auto"}, fold(r.Mode)):
+		return fmt.Errorf("invalid mode %.40q (want execute|plan|auto)", r.Mode)
+	case !KnownEffort(r.Effort):
+		return fmt.Errorf("invalid effort %.40q (want %s)", r.Effort, strings.Join(directory.Efforts, "|"))
+	case len(r.Scope) > api.MaxScope:
+		return fmt.Errorf("the scope is over %d bytes", api.MaxScope)
+	case utf8.RuneCountInString(r.Title) > maxTitle:
+		return fmt.Errorf("the title is over %d characters", maxTitle)
+	case len(r.Model) > maxModel:
+		return fmt.Errorf("the model is over %d bytes", maxModel)
+	}
+	var body bytes.Buffer
+	encoder := json.NewEncoder(&body)
+	encoder.SetEscapeHTML(false) // As the client sends it.
+	if err := encoder.Encode(r); err != nil || body.Len() <= api.MaxBody {
+		return err
+	}
+	return errors.New("the row is over 1 MiB as JSON")
+}
