@@ -107,11 +107,11 @@ func TestABatchSaysWhatBecameOfEachRow(t *testing.T) {
 	c := harness.Serve(t, gateWaiter).Client
 	agent := c.CreateAgent("Waiter", "--program", "wait")
 	batchRun(c, agent, "input,mode\na,\nb,dream\n", 1, `line 3: invalid mode "dream"`)
-	batchRun(c, agent, "id,input\n1,a\n2,b\n", 1, "line 3 2: the agent is busy", "--when-busy", "reject", "--idempotency-key", "strict")
+	batchRun(c, agent, "id,input\n1,a\n2,b\n", 1, "line 3 (2): the agent is busy", "--when-busy", "reject", "--idempotency-key", "strict")
 	printed := batchRun(c, agent, "id,input\n1,c\n2,d\n", 0, "2 started")
 	prints(c, "Deleted", "mission", "delete", strings.Fields(printed)[0])
-	printed = batchRun(c, agent, "id,input\n1,c\n2,edited\n3,e\n", 1, "line 3 2: this row was sent before")
-	if got := strings.Join(strings.Fields(printed), " "); !strings.HasPrefix(got, "- erased line 2 1 - failed line 3 2 ") || !strings.HasSuffix(got, " started line 4 3") {
+	printed = batchRun(c, agent, "id,input\n1,c\n2,edited\n3,e\n", 1, "line 3 (2): this row was sent before")
+	if got := strings.Join(strings.Fields(printed), " "); !strings.HasPrefix(got, "- erased line 2 (1) - failed line 3 (2) ") || !strings.HasSuffix(got, " started line 4 (3)") {
 		t.Errorf("got %q", got)
 	}
 	batchRun(c, agent, "id,input\n3,e\n", 0, "1 started", "--idempotency-key", "again")

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"os"
-	"strings"
 	"sync"
 	"time"
 
@@ -61,7 +60,10 @@ func (r *batchReport) add(result rowResult) error {
 	if output.ToTerminal() || result.Outcome == rowFailed {
 		r.progress.Hide()
 	}
-	place := strings.TrimSpace(fmt.Sprintf("line %d %s", result.Line, showName(result.Row)))
+	place := fmt.Sprint("line ", result.Line)
+	if result.Row != "" {
+		place += " (" + showName(result.Row) + ")"
+	}
 	if result.Outcome == rowFailed {
 		fmt.Fprintf(os.Stderr, "%s: %s\n", place, output.Inert(result.Error))
 	}
