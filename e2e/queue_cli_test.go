@@ -10,7 +10,7 @@ import (
 )
 
 // queueCLIProgram hangs on the input "hang". Any other it saves and repeats.
-const queueCLIProgram = `programs: {keep: {command: [sh, -c, 'tee said.txt; if grep -q hang said.txt; then exec sleep 600; fi'], orgs: all, trusted: true}}`
+const queueCLIProgram = `programs: {keep: {command: [sh, -c, 'tee said.txt; if grep -q hang said.txt; then exec sleep 600; fi'], workspace: true, orgs: all}}`
 
 func TestTheCommandLineFollowsAQueue(t *testing.T) {
 	t.Parallel()
