@@ -147,10 +147,10 @@ func (s *filled) write(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			state := log.Agent(agent).From(events.State{})
+			inbox := events.Inbox{LaneHeads: make([]uint64, 2)}
 			var path string
 			for n := i; n < s.missions; n += len(s.agents) {
-				id, err := writeMission(ctx, agent, state)
+				id, err := writeMission(ctx, log.Agent(agent), &inbox)
 				if path = "/v1/agents/" + agent.ID + "/missions/" + id; err != nil {
 					return err
 				}
@@ -172,23 +172,30 @@ func (s *filled) write(ctx context.Context) error {
 }
 
 // writeMission stores the eight events of the five-step workload.
-func writeMission(ctx context.Context, agent events.Agent, state *agentlog.Fold) (id string, err error) {
-	commit := func(command events.Command) {
-		if err == nil {
-			_, err = state.Commit(ctx, command)
-		}
-	}
-	id = ids.Ordered(time.Now())
-	commit(events.Start{MissionID: id, Turn: 1, Actor: &eventsv1.Actor{UserId: agent.Org, CredentialId: agent.Org}, Started: &eventsv1.Started{
-		Mission: &eventsv1.Mission{ConversationId: ids.Ordered(time.Now()), Title: input, CreatedAt: timestamppb.Now()},
+func writeMission(ctx context.Context, log agentlog.Log, inbox *events.Inbox) (id string, err error) {
+	id, conversation, plan := ids.Ordered(time.Now()), ids.Ordered(time.Now()), events.NewPlan(*inbox, nil, 1)
+	err = plan.Start(events.Start{MissionID: id, Turn: 1, Actor: &eventsv1.Actor{UserId: log.Org, CredentialId: log.Org}, Started: &eventsv1.Started{
+		Mission: &eventsv1.Mission{ConversationId: conversation, ScopeKey: conversation, Title: input, CreatedAt: timestamppb.Now()},
 		Input:   input, Mode: "auto", Settings: &eventsv1.Settings{Program: "steps"},
 	}})
-	lease := events.Lease{Start: state.Head, Attempt: 1}
-	commit(events.Claim{Start: lease.Start, Seq: 1, RunnerID: agent.ID})
+	if err == nil {
+		inbox.Head, err = log.Append(ctx, inbox.Head, plan.Events)
+	}
+	if err != nil {
+		return "", err
+	}
+	lane, lease := log.FromCommand(events.Record{Position: inbox.Head, Event: plan.Events[0]}), events.Lease{Start: inbox.Head, Attempt: 1}
+	commit := func(command events.Command) {
+		if err == nil {
+			_, err = lane.Commit(ctx, command)
+		}
+	}
+	commit(events.Claim{Start: lease.Start, Seq: 1, RunnerID: log.ID})
 	for step := range steps {
 		commit(events.Progress{Lease: lease, Step: stepEvent(step)})
 	}
 	commit(events.End{Lease: lease, Status: eventsv1.Status_STATUS_COMPLETED, Result: result})
+	inbox.Number, inbox.LaneHeads[lane.Lane] = plan.Number, lane.Head
 	return id, err
 }
 

@@ -15,13 +15,15 @@ import (
 // is about one of them.
 type scaleCommand struct {
 	Binary string   `required:"" type:"existingfile" help:"The houston binary."`
-	Only   []string `default:"idle,tokens,streams,waiting,history" enum:"idle,tokens,streams,waiting,history"`
+	Only   []string `default:"idle,tokens,streams,waiting,history,drain,handoff,lanes" enum:"idle,tokens,streams,waiting,history,drain,handoff,lanes"`
 	Shrink int      `default:"1" help:"Divide every count by this, to check that the benchmark runs."`
+	Pprof  string   `help:"Serve the profiles of the houston that runs the lanes here."`
 }
 
 func (c *scaleCommand) Run(ctx context.Context) error {
 	figures := map[string]func(context.Context, *lab) error{
 		"idle": c.idle, "tokens": c.tokens, "streams": c.streams, "waiting": c.waiting, "history": c.history,
+		"drain": c.drain, "handoff": c.handoff, "lanes": c.lanes,
 	}
 	for _, name := range c.Only {
 		l, err := newLab()
