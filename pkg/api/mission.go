@@ -41,6 +41,8 @@ type Mission struct {
 	Scope string `json:"scope,omitempty"`
 	// QueuedMessages counts the messages that wait behind the turn that Status is about.
 	QueuedMessages int `json:"queuedMessages,omitempty"`
+	// Interrupted says that the turn was canceled to make way for another, which may be this mission's next.
+	Interrupted bool `json:"interrupted,omitempty"`
 	// Webhook is set when one mission is read, if it has a webhook.
 	Webhook *WebhookState `json:"webhook,omitempty"`
 	// After is set in the reply to a message: the SSE cursor at which that turn begins. For a message

@@ -69,9 +69,9 @@ type Plan struct {
 
 	queue       Queue
 	concurrency int
-	// lanes are those in use, and scopes those that run a turn or got an entry in this plan.
-	lanes  map[uint32]bool
-	scopes map[string]bool
+	// lanes and scopes are those that run a turn, and entered the scopes that got an entry in this plan.
+	lanes           map[uint32]bool
+	scopes, entered map[string]bool
 	// changed are the missions that have an event in this plan.
 	changed map[string]bool
 	// spare is the room that no entry is due for, or -1 if that must be counted again.
@@ -80,7 +80,10 @@ type Plan struct {
 
 // NewPlan begins an empty plan.
 func NewPlan(inbox Inbox, queue Queue, concurrency int) *Plan {
-	p := &Plan{Inbox: inbox, queue: queue, concurrency: concurrency, lanes: map[uint32]bool{}, scopes: map[string]bool{}, changed: map[string]bool{}, spare: -1}
+	p := &Plan{
+		Inbox: inbox, queue: queue, concurrency: concurrency, spare: -1,
+		lanes: map[uint32]bool{}, scopes: map[string]bool{}, entered: map[string]bool{}, changed: map[string]bool{},
+	}
 	p.Running = slices.Clip(p.Running)
 	for _, turn := range p.Running {
 		p.lanes[turn.Lane], p.scopes[turn.Scope] = true, true
@@ -120,7 +123,7 @@ func (p *Plan) Free(scope string) bool {
 	if p.spare < 0 {
 		p.spare = p.room() - len(p.Due())
 	}
-	return p.spare > 0 && !p.scopes[scope] && (p.Waiting == 0 || !p.queue.Waits(scope))
+	return p.spare > 0 && !p.scopes[scope] && !p.entered[scope] && (p.Waiting == 0 || !p.queue.Waits(scope))
 }
 
 // Start gives the lowest free lane to a turn whose entry is [Plan.Due], or whose scope is [Plan.Free].
@@ -178,7 +181,7 @@ func (p *Plan) Enqueue(command Enqueue, manner Manner, now *timestamppb.Timestam
 		queued.Front, queued.Steers = true, running.Start
 	}
 	return p.add(command, func() {
-		if p.scopes[scope], p.spare = true, -1; p.Waiting == 0 {
+		if p.entered[scope] = true; p.Waiting == 0 {
 			p.Oldest = now
 		}
 		p.Waiting++

@@ -32,7 +32,7 @@ func Mission(agentID string, event *eventsv1.Event) api.Mission {
 		return mission
 	}
 	mission.CompletedAt = api.Time{Time: event.GetTime().AsTime()}
-	mission.Result, mission.Error = ended.GetResult(), ended.GetError()
+	mission.Result, mission.Error, mission.Interrupted = ended.GetResult(), ended.GetError(), ended.GetInterrupted()
 	if len(ended.GetPending()) > 0 {
 		mission.PendingInteraction = &api.PendingInteraction{}
 	}

@@ -33,12 +33,15 @@ func (e *Eraser) Mission(ctx context.Context, agent events.Agent, missionID stri
 	})
 }
 
-var errScopeRunning = refusal.New(http.StatusConflict, api.CodeMissionRunning, "a mission of the scope is running: cancel it first")
+var (
+	errScopeRunning  = refusal.New(http.StatusConflict, api.CodeMissionRunning, "a mission of the scope is running: cancel it first")
+	errScopeNotFound = refusal.New(http.StatusNotFound, "", "scope not found: it has no missions and no files")
+)
 
-// Scope erases the files and the missions of a named scope in which nothing runs. It takes the newest
-// missions first, so that none that is queued starts meanwhile. Cut short, it can be repeated.
+// Scope erases the files and the missions of a named scope in which nothing runs. It takes the queued
+// missions first, so that none of them starts meanwhile. Cut short, it can be repeated.
 func (e *Eraser) Scope(ctx context.Context, agent events.Agent, key string, actor *eventsv1.Actor) error {
-	for more := true; more; {
+	for more, first := true, true; more; first = false {
 		err := e.delete(ctx, agent, actor, key, func(x index.Snapshot) ([]index.Mission, error) {
 			if len(x.List(index.Filter{Scope: key, Status: api.Running}, math.MaxUint64, 1)) > 0 {
 				return nil, errScopeRunning
@@ -47,7 +50,9 @@ func (e *Eraser) Scope(ctx context.Context, agent events.Agent, key string, acto
 			if len(missions) == 0 {
 				missions = x.List(index.Filter{Scope: key}, math.MaxUint64, scopeBatch)
 			}
-			more = len(missions) > 0
+			if more = len(missions) > 0; first && !more && x.Scope(key).Manifest == nil {
+				return nil, errScopeNotFound
+			}
 			return missions, nil
 		})
 		if err != nil {

@@ -110,7 +110,7 @@ func Show(agentID string, row index.Mission, latest *eventsv1.Event) api.Mission
 	if !row.Status.Active() {
 		return mission
 	}
-	mission.CompletedAt, mission.Result, mission.Error, mission.PendingInteraction = api.Time{}, "", "", nil
+	mission.CompletedAt, mission.Result, mission.Error, mission.PendingInteraction, mission.Interrupted = api.Time{}, "", "", nil, false
 	if mission.Status, mission.QueuedMessages = row.Status, len(row.Waiting()); row.Status == api.Queued {
 		mission.Turn, mission.QueuedMessages = int(row.Last().Number)+1, mission.QueuedMessages-1
 	}

@@ -26,6 +26,32 @@ func (r *Rig) NewAgentWith(settings *eventsv1.Settings) Agent {
 	return Agent{rig: r, Agent: Must(r.Directory.CreateAgent(r.t.Context(), r.Owner, "", directory.Definition{Name: "Echo", Settings: settings}, false)).Log}
 }
 
+// Via is the agent as another gateway reaches it.
+func (a Agent) Via(r *Rig) Agent { return Agent{Agent: a.Agent, rig: r} }
+
+// Change edits the agent's settings.
+func (a Agent) Change(edit func(*eventsv1.Settings)) {
+	Must(a.rig.Directory.ChangeAgent(a.rig.t.Context(), a.rig.Owner, a.ID, func(d *directory.Definition) { edit(d.Settings) }, false))
+}
+
+// Get is a mission as it now is.
+func (a Agent) Get(missionID string) api.Mission {
+	return Must(a.rig.Missions.Get(a.rig.t.Context(), a.rig.Owner, a.ID, missionID))
+}
+
+// In is the request for a new mission in a scope, which may be none.
+func In(scope, text string) missions.Request {
+	request := Input(text)
+	request.Scope = scope
+	return request
+}
+
+// When is a request that says what becomes of it while the agent is busy.
+func When(busy api.WhenBusy, request missions.Request) missions.Request {
+	request.WhenBusy = busy
+	return request
+}
+
 // Input is the request for a new mission.
 func Input(text string) missions.Request {
 	return missions.Request{StartRequest: api.StartRequest{Input: text}}
@@ -86,6 +112,11 @@ func (t *Turn) Say(texts ...string) {
 	for _, text := range texts {
 		t.commit(events.Progress{Lease: t.Lease, Step: &eventsv1.Event{Body: &eventsv1.Event_Text{Text: text}}})
 	}
+}
+
+// Steer reads a message that was sent to steer the turn.
+func (t *Turn) Steer(entry uint64, text string) {
+	t.commit(events.Progress{Lease: t.Lease, Step: &eventsv1.Event{Body: &eventsv1.Event_Steered{Steered: &eventsv1.Steered{Entry: entry, Input: text}}}})
 }
 
 // Files is the workspace as the turn now sees it.

@@ -37,8 +37,11 @@ type Rig struct {
 }
 
 // New starts one server and a gateway, which stop with the test.
-func New(t *testing.T) *Rig {
-	r := Rig{t: t, Cluster: natstest.Start(t, 1), Credentials: directory.NewCredentials()}
+func New(t *testing.T) *Rig { return On(t, natstest.Start(t, 1)) }
+
+// On starts a gateway on a new cluster.
+func On(t *testing.T, cluster *natstest.Cluster) *Rig {
+	r := Rig{t: t, Cluster: cluster, Credentials: directory.NewCredentials()}
 	Must(directory.Bootstrap(t.Context(), r.Cluster.Log(), r.Credentials))
 	return r.Another()
 }
