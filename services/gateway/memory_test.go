@@ -21,7 +21,7 @@ func (s *scene) finish(result string, texts ...string) {
 	ctx := s.t.Context()
 	agent := must(s.directory.Agent(ctx, s.manager, s.agent)).Log
 	check(s.index.Sync(ctx, agent))
-	start := must(s.index.State(agent)).Turn.Start
+	start := must(s.index.Inbox(agent)).Running[0].Start
 	state, lease := s.log.Agent(agent).FromCommand(must(s.log.Agent(agent).At(ctx, start))), events.Lease{Start: start, Attempt: 1}
 	must(state.Commit(ctx, events.Claim{Start: start, Seq: 1, RunnerID: "r"}))
 	for _, text := range texts {

@@ -15,6 +15,7 @@ import (
 	"github.com/houston/houston/internal/testkit/logtest"
 	"github.com/houston/houston/internal/testkit/natstest"
 	"github.com/houston/houston/pkg/events"
+	"github.com/houston/houston/pkg/events/eventsv1"
 )
 
 // The writers use different classes, so only the one spelling of the guard keeps them apart.
@@ -43,12 +44,20 @@ func TestOneOfManyRacingAppendsWins(t *testing.T) {
 	})
 }
 
-func TestBatchHoldsOneWritePerAgent(t *testing.T) {
+// planned is the batch that starts an agent's first turn.
+func planned(t *testing.T, input string) []*eventsv1.Event {
+	plan := events.NewPlan(events.Inbox{}, nil, 1)
+	if err := plan.Start(logtest.Start(input)); err != nil {
+		t.Fatal(err)
+	}
+	return plan.Events
+}
+
+func TestBatchHoldsOneWritePerGuard(t *testing.T) {
 	natstest.OneAndThree(t, func(t *testing.T, cluster *natstest.Cluster) {
 		log, agent := cluster.Log(), logtest.NewAgent()
-		command := logtest.Start("twice")
 		twin := stream.Write{Subject: agent.Subject(events.ClassCommand), Guard: agent.Guard(), OperationID: "twin"}
-		if _, err := log.Agent(agent).From(events.State{}).Try(t.Context(), command, twin); err == nil || len(logtest.Stored(t, log, agent)) != 0 {
+		if _, err := log.Agent(agent).Append(t.Context(), 0, planned(t, "twice"), twin); err == nil || len(logtest.Stored(t, log, agent)) != 0 {
 			t.Fatalf("a batch with two writes under one guard gave %v", err)
 		}
 	})
@@ -58,13 +67,12 @@ func TestBatchIsStoredWholeOrNotAtAll(t *testing.T) {
 	natstest.OneAndThree(t, func(t *testing.T, cluster *natstest.Cluster) {
 		log, first, second := cluster.Log(), logtest.NewAgent(), logtest.NewAgent()
 		subject := layout.CountSubject(0, first.Org)
-		appendCounted := func(agent events.Agent, countHead uint64) (events.Record, error) {
-			command := logtest.Start("counted")
-			return log.Agent(agent).From(events.State{}).Try(t.Context(), command, stream.Write{Subject: subject, Guard: subject, Head: countHead, OperationID: ids.New(ids.Long)})
+		appendCounted := func(agent events.Agent, countHead uint64) (uint64, error) {
+			return log.Agent(agent).Append(t.Context(), 0, planned(t, "counted"), stream.Write{Subject: subject, Guard: subject, Head: countHead, OperationID: ids.New(ids.Long)})
 		}
-		record, err := appendCounted(first, 0)
-		if err != nil || record.Position != 2 {
-			t.Fatalf("got position %d, %v", record.Position, err)
+		position, err := appendCounted(first, 0)
+		if err != nil || position != 2 {
+			t.Fatalf("got position %d, %v", position, err)
 		}
 		if _, err := appendCounted(second, 0); !errors.Is(err, stream.ErrConflict) || len(logtest.Stored(t, log, second)) != 0 {
 			t.Errorf("with a stale count: %v", err)

@@ -2,6 +2,8 @@
 package logtest
 
 import (
+	"cmp"
+	"slices"
 	"testing"
 
 	"github.com/houston/houston/internal/domain/ids"
@@ -22,19 +24,24 @@ func Start(input string) events.Start {
 // Writer is one process's hold on a turn.
 type Writer struct {
 	*agentlog.Fold
-	Log   agentlog.Log
-	Lease events.Lease
+	// Log is the turn's lane.
+	Log     agentlog.Log
+	Command events.Record
+	Lease   events.Lease
 
-	t *testing.T
+	t testing.TB
 }
 
 // Claimed starts and claims a turn on a new agent.
-func Claimed(t *testing.T, log *store.Log, input string) *Writer {
-	w := &Writer{t: t, Log: log.Agent(NewAgent())}
-	w.Fold = w.Log.From(events.State{})
-	command := w.Must(Start(input))
-	w.Must(events.Claim{Start: command.Position, Seq: 1, RunnerID: "first"})
-	w.Lease = events.Lease{Start: command.Position, Attempt: 1}
+func Claimed(t testing.TB, log *store.Log, input string) *Writer {
+	return InboxOf(t, log, NewAgent()).Begin(Start(input)).Claim()
+}
+
+// Claim takes the turn, which nobody has claimed yet.
+func (w *Writer) Claim() *Writer {
+	w.t.Helper()
+	w.Must(events.Claim{Start: w.Lease.Start, Seq: w.Turn.Seq, RunnerID: "first"})
+	w.Lease.Attempt = 1
 	return w
 }
 
@@ -42,9 +49,7 @@ func Claimed(t *testing.T, log *store.Log, input string) *Writer {
 func (w *Writer) Must(command events.Command) events.Record {
 	w.t.Helper()
 	record, err := w.Commit(w.t.Context(), command)
-	if err != nil {
-		w.t.Fatal(err)
-	}
+	check(w.t, err)
 	return record
 }
 
@@ -53,14 +58,20 @@ func (w *Writer) Text(text string) events.Progress {
 	return events.Progress{Lease: w.Lease, Step: &eventsv1.Event{Body: &eventsv1.Event_Text{Text: text}}}
 }
 
-// Stored is an agent's whole log, as the leader has it.
-func Stored(t *testing.T, log *store.Log, agent events.Agent) (records []events.Record) {
+// Stored is an agent's whole log, of all lanes and in order, as the leader has it.
+func Stored(t testing.TB, log *store.Log, agent events.Agent) (records []events.Record) {
 	t.Helper()
-	for fold, before := log.Agent(agent).From(events.State{}), -1; before < len(records); {
-		before = len(records)
-		if err := fold.CatchUp(t.Context(), func(r events.Record) { records = append(records, r) }); err != nil {
-			t.Fatal(err)
+	lanes, err := log.Agent(agent).Lanes(t.Context())
+	check(t, err)
+	for _, number := range append(lanes, 0) {
+		lane := log.Agent(agent).In(number)
+		head, err := lane.Head(t.Context())
+		check(t, err)
+		for record, err := range lane.Read(t.Context(), 0, head.Position) {
+			check(t, err)
+			records = append(records, record)
 		}
 	}
+	slices.SortFunc(records, func(a, b events.Record) int { return cmp.Compare(a.Position, b.Position) })
 	return records
 }

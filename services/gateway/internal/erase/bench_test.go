@@ -13,7 +13,7 @@ import (
 	"github.com/houston/houston/internal/domain/ids"
 	"github.com/houston/houston/internal/ops/pace"
 	"github.com/houston/houston/internal/store"
-	"github.com/houston/houston/internal/store/agentlog"
+	"github.com/houston/houston/internal/testkit/logtest"
 	"github.com/houston/houston/internal/testkit/natstest"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
@@ -30,7 +30,7 @@ func BenchmarkErase(b *testing.B) {
 				b.StopTimer()
 				cluster := natstest.Start(b, c.replicas)
 				log := cluster.Log()
-				eraser, doomed, other := New(log, openIndex(b, log)), newWriter(b, log), newWriter(b, log)
+				eraser, doomed, other := newEraser(b, log), newWriter(b, log), newWriter(b, log)
 				other.begin()
 				var mission string
 				for written := 0; written < c.missions*c.events; {
@@ -40,7 +40,7 @@ func BenchmarkErase(b *testing.B) {
 						// Twice as much is kept, and at least a block.
 						other.say(strings.Repeat("x", min(max(8<<20/(c.missions*(c.events-3)), 1000), 200<<10)))
 					}
-					doomed.commit(events.End{Lease: doomed.lease, Status: eventsv1.Status_STATUS_COMPLETED})
+					doomed.Must(events.End{Lease: doomed.Lease, Status: eventsv1.Status_STATUS_COMPLETED})
 					written += c.events
 				}
 				if c.missions == 1 {
@@ -72,34 +72,23 @@ func BenchmarkErase(b *testing.B) {
 
 // writer plays an agent's gateway and runner.
 type writer struct {
-	b     *testing.B
-	log   *store.Log
+	*logtest.Writer
 	agent events.Agent
-	state *agentlog.Fold
-	lease events.Lease
+	inbox *logtest.Inbox
 }
 
 func newWriter(b *testing.B, log *store.Log) *writer {
-	agent := events.Agent{Org: ids.New(ids.Short), ID: ids.New(ids.Short)}
-	return &writer{b: b, log: log, agent: agent, state: log.Agent(agent).From(events.State{})}
-}
-
-func (w *writer) commit(command events.Command) {
-	_, err := w.state.Commit(w.b.Context(), command)
-	check(w.b, err)
+	agent := logtest.NewAgent()
+	return &writer{agent: agent, inbox: logtest.InboxOf(b, log, agent)}
 }
 
 func (w *writer) begin() (mission string) {
 	mission = ids.Ordered(time.Now())
-	w.commit(events.Start{MissionID: mission, Turn: 1, Started: &eventsv1.Started{}})
-	w.lease = events.Lease{Start: w.state.Head, Attempt: 1}
-	w.commit(events.Claim{Start: w.lease.Start, Seq: w.state.Turn.Seq, RunnerID: "runner"})
+	w.Writer = w.inbox.Begin(events.Start{MissionID: mission, Turn: 1, Started: &eventsv1.Started{}}).Claim()
 	return mission
 }
 
-func (w *writer) say(text string) {
-	w.commit(events.Progress{Lease: w.lease, Step: &eventsv1.Event{Body: &eventsv1.Event_Text{Text: text}}})
-}
+func (w *writer) say(text string) { w.Must(w.Text(text)) }
 
 type milliseconds struct{ median, longest float64 }
 

@@ -9,13 +9,16 @@ import (
 	"testing"
 	"time"
 
+	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/domain/ids"
 	"github.com/houston/houston/internal/store"
 	"github.com/houston/houston/internal/store/jobs"
 	"github.com/houston/houston/internal/store/stream"
+	"github.com/houston/houston/internal/testkit/logtest"
 	"github.com/houston/houston/internal/testkit/natstest"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
+	"github.com/houston/houston/services/gateway/internal/inbox"
 	"github.com/houston/houston/services/gateway/internal/index"
 )
 
@@ -39,23 +42,29 @@ func openIndex(t testing.TB, log *store.Log) *index.Index {
 	return x
 }
 
+func newEraser(t testing.TB, log *store.Log) *Eraser {
+	dir, err := directory.Open(t.Context(), log)
+	check(t, err)
+	x := openIndex(t, log)
+	desk := inbox.New(t.Context(), log, x, dir)
+	t.Cleanup(desk.Wait)
+	return New(log, x, desk)
+}
+
 func TestExpirySparesMissionsThatWentOn(t *testing.T) {
 	natstest.OneAndThree(t, func(t *testing.T, cluster *natstest.Cluster) {
 		ctx, log, agent := t.Context(), cluster.Log(), events.Agent{Org: ids.New(ids.Short), ID: ids.New(ids.Short)}
-		state := log.Agent(agent).From(events.State{})
-		positions := map[string][]uint64{}
-		commit := func(command events.Command) {
-			record, err := state.Commit(ctx, command)
-			check(t, err)
-			positions[record.Event.GetMissionId()] = append(positions[record.Event.GetMissionId()], record.Position)
-		}
-		start := func(mission string) {
-			commit(events.Start{MissionID: mission, Turn: uint32(len(positions[mission])/2 + 1), Started: &eventsv1.Started{}})
+		in, positions, counts := logtest.InboxOf(t, log, agent), map[string][]uint64{}, map[string]uint32{}
+		start := func(mission string) *logtest.Writer {
+			counts[mission]++
+			w := in.Begin(events.Start{MissionID: mission, Turn: counts[mission], Started: &eventsv1.Started{}})
+			positions[mission] = append(positions[mission], w.Lease.Start)
+			return w
 		}
 		turns := func(missions ...string) {
 			for _, mission := range missions {
-				start(mission)
-				commit(events.End{Lease: events.Lease{Start: state.Head}, Status: eventsv1.Status_STATUS_CANCELED})
+				w := start(mission)
+				positions[mission] = append(positions[mission], w.Must(events.End{Lease: w.Lease, Status: eventsv1.Status_STATUS_CANCELED}).Position)
 			}
 		}
 		continued, running, young := ids.New(ids.Long), ids.New(ids.Long), ids.New(ids.Long)
@@ -64,9 +73,9 @@ func TestExpirySparesMissionsThatWentOn(t *testing.T) {
 		cutoff := time.Now().Add(time.Millisecond)
 		time.Sleep(time.Until(cutoff))
 		turns(young, continued)
-		start(running)
+		last := start(running)
 
-		eraser := New(log, openIndex(t, log))
+		eraser := newEraser(t, log)
 		check(t, eraser.index.Sync(ctx, agent))
 		check(t, errors.Join(eraser.Expire(ctx, cutoff), eraser.Expire(ctx, cutoff)))
 		erasure, err := log.Partition(0).Last(ctx, agent.Guard())
@@ -77,22 +86,24 @@ func TestExpirySparesMissionsThatWentOn(t *testing.T) {
 			check(t, eraser.carryOutExpiry(ctx, erasure, func() {}))
 		}
 
-		left, err := log.Partition(0).Positions(ctx, agent.Guard(), stream.Everything)
-		check(t, err)
-		want := slices.Concat(positions[continued], positions[running], positions[young], []uint64{state.Head + 1})
+		var left []uint64
+		for _, record := range logtest.Stored(t, log, agent) {
+			left = append(left, record.Position)
+		}
+		want := slices.Concat(positions[continued], positions[running], positions[young], []uint64{last.Lease.Start + 1})
 		if slices.Sort(want); !slices.Equal(left, want) {
 			t.Errorf("the log has %v, want %v", left, want)
 		}
 		for name, x := range map[string]*index.Index{"followed": eraser.index, "rebuilt": openIndex(t, log)} {
 			var listed []string
-			var turn events.Turn
+			var turn events.Running
 			check(t, errors.Join(x.Sync(ctx, agent), x.View(agent, func(s index.Snapshot) {
-				turn = s.State().Turn
-				for _, mission := range s.List("", math.MaxUint64, 10) {
+				turn, _ = s.Inbox().RunningIn(running)
+				for _, mission := range s.List(index.Filter{}, math.MaxUint64, 10) {
 					listed = append(listed, mission.ID)
 				}
 			})))
-			if want := []string{young, running, continued}; !slices.Equal(listed, want) || turn.Start != state.Turn.Start {
+			if want := []string{young, running, continued}; !slices.Equal(listed, want) || turn.Start != last.Lease.Start {
 				t.Errorf("the index that was %s lists %s and runs %+v, want %s", name, listed, turn, want)
 			}
 		}

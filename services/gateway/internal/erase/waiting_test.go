@@ -10,6 +10,7 @@ import (
 
 	"github.com/houston/houston/internal/domain/ids"
 	"github.com/houston/houston/internal/store/jobs"
+	"github.com/houston/houston/internal/testkit/logtest"
 	"github.com/houston/houston/internal/testkit/natstest"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
@@ -21,6 +22,7 @@ type talk struct {
 	*Eraser
 	t            *testing.T
 	agent        events.Agent
+	inbox        *logtest.Inbox
 	conversation string
 	last         *eventsv1.Span
 }
@@ -30,25 +32,15 @@ func newTalk(t *testing.T) *talk {
 	log := natstest.Start(t, 1).Log()
 	_, err := (&jobs.Worker{Queue: jobs.Erasers, Lease: lease}).Join(t.Context(), log.Partition(0), events.ClassSubject(0, events.ClassErased))
 	check(t, err)
-	return &talk{Eraser: New(log, openIndex(t, log)), t: t, agent: events.Agent{Org: ids.New(ids.Short), ID: ids.New(ids.Short)}, conversation: ids.New(ids.Long)}
+	agent := logtest.NewAgent()
+	return &talk{Eraser: newEraser(t, log), t: t, agent: agent, inbox: logtest.InboxOf(t, log, agent), conversation: ids.New(ids.Long)}
 }
 
 // turn stores a turn that ends in a result, and in questions to a person.
 func (k *talk) turn(mission string, number uint32, result string, pending ...*eventsv1.Interaction) string {
-	ctx := k.t.Context()
-	check(k.t, k.index.Sync(ctx, k.agent))
-	indexed, err := k.index.State(k.agent)
-	state := k.log.Agent(k.agent).From(indexed)
-	check(k.t, err)
-	commit := func(command events.Command) uint64 {
-		record, err := state.Commit(ctx, command)
-		check(k.t, err)
-		return record.Position
-	}
-	start := commit(events.Start{MissionID: mission, Turn: number, Started: &eventsv1.Started{Previous: k.last, Mission: &eventsv1.Mission{ConversationId: k.conversation}}})
-	commit(events.Claim{Start: start, Seq: state.Turn.Seq, RunnerID: "runner"})
-	end := commit(events.End{Lease: events.Lease{Start: start, Attempt: 1}, Status: eventsv1.Status_STATUS_COMPLETED, Result: result, Pending: pending})
-	k.last = &eventsv1.Span{Start: start, End: end}
+	w := k.inbox.Begin(events.Start{MissionID: mission, Turn: number, Started: &eventsv1.Started{Previous: k.last, Mission: &eventsv1.Mission{ConversationId: k.conversation}}}).Claim()
+	end := w.Must(events.End{Lease: w.Lease, Status: eventsv1.Status_STATUS_COMPLETED, Result: result, Pending: pending})
+	k.last = &eventsv1.Span{Start: w.Lease.Start, End: end.Position}
 	return mission
 }
 
@@ -62,8 +54,7 @@ func (k *talk) expireAll() error {
 }
 
 func (k *talk) stored() (missions []string) {
-	for record, err := range k.log.Agent(k.agent).Read(k.t.Context(), 0, k.last.GetEnd()) {
-		check(k.t, err)
+	for _, record := range logtest.Stored(k.t, k.log, k.agent) {
 		if record.Event.GetEnded() != nil && !record.Unreadable {
 			missions = append(missions, record.Event.GetMissionId())
 		}

@@ -5,6 +5,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/houston/houston/pkg/api"
+	"github.com/houston/houston/pkg/events/eventsv1"
+	"github.com/houston/houston/services/gateway/internal/files"
 	rig "github.com/houston/houston/services/gateway/internal/testkit/gatewaytest"
 )
 
@@ -15,7 +18,10 @@ func upload(t *testing.T, r *rig.Rig, agent rig.Agent, path, content string) err
 
 // read returns a file's content, or why it cannot be opened.
 func read(t *testing.T, r *rig.Rig, agent rig.Agent, missionID, path string) string {
-	file, err := r.Files.Open(t.Context(), r.Owner, agent.ID, missionID, path)
+	file, err := r.Files.Open(t.Context(), r.Owner, files.Place{AgentID: agent.ID}, path)
+	if missionID != "" {
+		file, err = r.Files.OpenOfMission(t.Context(), r.Owner, agent.ID, missionID, path)
+	}
 	if err != nil {
 		return err.Error()
 	}
@@ -25,7 +31,7 @@ func read(t *testing.T, r *rig.Rig, agent rig.Agent, missionID, path string) str
 }
 
 func paths(t *testing.T, r *rig.Rig, agent rig.Agent) (names []string) {
-	for _, file := range rig.Must(r.Files.List(t.Context(), r.Owner, agent.ID)).Files {
+	for _, file := range rig.Must(r.Files.List(t.Context(), r.Owner, files.Place{AgentID: agent.ID})).Files {
 		names = append(names, file.Path)
 	}
 	return names
@@ -36,7 +42,7 @@ const notFound = "file not found"
 func TestDuringATurnTheWorkspaceIsTheOneThatItBeganWith(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
-	agent := r.NewAgent()
+	agent := r.NewAgentWith(&eventsv1.Settings{Workspace: api.WorkspaceShared})
 	rig.Check(upload(t, r, agent, "a.txt", "uploaded"))
 	turn := agent.Begin(rig.Input("go"))
 	turn.Write("a.txt", "written")
@@ -66,9 +72,9 @@ func TestAMissionShowsOnlyWhatItsOwnTurnsWrote(t *testing.T) {
 			t.Errorf("%s: got %q, want %q", path, got, want)
 		}
 	}
-	if _, err := r.Files.Open(t.Context(), r.KeyHolder(), agent.ID, turn.ID, "report.txt"); err != nil {
+	if _, err := r.Files.OpenOfMission(t.Context(), r.KeyHolder(), agent.ID, turn.ID, "report.txt"); err != nil {
 		t.Errorf("an API key, for a mission's file, got %v", err)
 	}
-	_, err := r.Files.Open(t.Context(), r.KeyHolder(), agent.ID, "", "private.txt")
+	_, err := r.Files.Open(t.Context(), r.KeyHolder(), files.Place{AgentID: agent.ID}, "private.txt")
 	rig.Refused(t, "an API key, for the workspace", err, http.StatusForbidden)
 }

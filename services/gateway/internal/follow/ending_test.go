@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/houston/houston/internal/config"
+	"github.com/houston/houston/services/gateway/internal/index"
 	rig "github.com/houston/houston/services/gateway/internal/testkit/gatewaytest"
 	"github.com/houston/houston/services/gateway/internal/throttle"
 )
@@ -19,6 +20,7 @@ func TestAnEndingWakesEveryoneWhoWaits(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	defer cancel()
 	row := rig.Must(r.Reader().FreshRow(ctx, agent.Agent, turn.ID))
+	ending := func(row index.Mission) uint64 { return row.Last().End }
 
 	// One too many is refused, which shows that the others have begun to wait.
 	const waiters = 3
@@ -26,7 +28,7 @@ func TestAnEndingWakesEveryoneWhoWaits(t *testing.T) {
 	for range cap(answers) {
 		go func() {
 			answers <- limits.Serve(ctx, r.Owner.UserID, func(ctx context.Context) error {
-				record, err := r.Streams.Ending(ctx, r.Owner, agent.Agent, row, 0)
+				record, err := r.Streams.Await(ctx, r.Owner, agent.Agent, row, ending)
 				if got := record.Event.GetEnded().GetResult(); err == nil && got != "done" {
 					return fmt.Errorf("woken with %v", record.Event)
 				}
@@ -45,7 +47,7 @@ func TestAnEndingWakesEveryoneWhoWaits(t *testing.T) {
 	}
 
 	// The row is from before the ending, as for a request that came a moment too late to be woken.
-	if record, err := r.Streams.Ending(ctx, r.Owner, agent.Agent, row, 0); record.Event.GetEnded() == nil || err != nil {
+	if record, err := r.Streams.Await(ctx, r.Owner, agent.Agent, row, ending); record.Event.GetEnded() == nil || err != nil {
 		t.Errorf("a late waiter got %v, %v", record.Event, err)
 	}
 }

@@ -5,39 +5,30 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/houston/houston/internal/domain/ids"
+	"github.com/houston/houston/internal/testkit/logtest"
 	"github.com/houston/houston/internal/testkit/natstest"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/services/gateway/internal/index"
 )
 
-// storedTurn stores a claimed turn with a number of text events, and returns all its records.
+// storedTurn stores a claimed turn with a number of text events, and returns the records of its lane, which is the first.
 func storedTurn(t *testing.T, service *Service, agent events.Agent, texts int, afterClaim func(events.Record)) (records []events.Record) {
-	state := service.log.Agent(agent).From(events.State{})
-	commit := func(command events.Command) {
-		record, err := state.Commit(t.Context(), command)
-		if err != nil {
-			t.Fatal(err)
-		}
-		records = append(records, record)
-	}
-	commit(events.Start{MissionID: ids.New(ids.Long), Turn: 1, Started: &eventsv1.Started{}})
-	lease := events.Lease{Start: state.Head, Attempt: 1}
-	commit(events.Claim{Start: lease.Start, Seq: 1, RunnerID: "r"})
-	afterClaim(records[0])
+	w := logtest.InboxOf(t, service.log, agent).Begin(logtest.Start("go"))
+	records = append(records, w.Must(events.Claim{Start: w.Lease.Start, Seq: 1, RunnerID: "r"}))
+	w.Lease.Attempt = 1
+	afterClaim(w.Command)
 	for i := range texts {
-		commit(events.Progress{Lease: lease, Step: &eventsv1.Event{Body: &eventsv1.Event_Text{Text: strconv.Itoa(i)}}})
+		records = append(records, w.Must(w.Text(strconv.Itoa(i))))
 	}
-	commit(events.End{Lease: lease, Status: eventsv1.Status_STATUS_COMPLETED})
-	return records
+	return append(records, w.Must(events.End{Lease: w.Lease, Status: eventsv1.Status_STATUS_COMPLETED}))
 }
 
 func TestFeedFillsWhatWasDroppedOrReordered(t *testing.T) {
 	natstest.OneAndThree(t, func(t *testing.T, cluster *natstest.Cluster) {
 		service, agent := New(cluster.Log(), nil, nil), events.Agent{Org: "o", ID: "a"}
-		records := storedTurn(t, service, agent, 6, func(events.Record) {})
-		f := newFeed(service.log, agent)
+		records := storedTurn(t, service, agent, 7, func(events.Record) {})
+		f := newFeed(service.log.Agent(agent).In(1))
 		f.begin(0)
 		for _, arrived := range []int{0, 3, 2, 3, 4, 7} {
 			message, err := service.log.Partition(0).At(t.Context(), records[arrived].Position)
@@ -67,6 +58,7 @@ func TestSlowFollowerFallsBackToTheLog(t *testing.T) {
 		follow := func(command events.Record, counted chan int, onFirst func()) {
 			frames := 0
 			follower := &Follower{next: 1, service: service, agent: agent, mission: index.Mission{ID: command.Event.GetMissionId()}}
+			follower.turn = index.Turn{Number: 1, Lane: 1, FirstSeq: 1, Start: command.Position}
 			follower.send = func(batch []Frame) error {
 				if frames == 0 {
 					onFirst()
@@ -74,7 +66,7 @@ func TestSlowFollowerFallsBackToTheLog(t *testing.T) {
 				frames += len(batch)
 				return nil
 			}
-			if err := follower.live(t.Context(), command.Position-1); err != nil {
+			if err := follower.live(t.Context(), command.Position); err != nil {
 				t.Error(err)
 			}
 			counted <- frames
@@ -87,7 +79,7 @@ func TestSlowFollowerFallsBackToTheLog(t *testing.T) {
 		if frames := <-fast; frames != texts+2 {
 			t.Errorf("beside a stalled follower, another got %d frames", frames)
 		}
-		shared, leave, _ := service.join(agent)
+		shared, leave, _ := service.join(agent, 1)
 		if _, base, _ := shared.since(0); base < feedEntries {
 			t.Errorf("the feed kept all after %d", base)
 		}

@@ -26,7 +26,7 @@ func TestATrailShowsEachOfItsMissionsEventsOnce(t *testing.T) {
 		return nil
 	}
 	readUpTo := func(count int) {
-		for rig.Check(trail.Read(ctx, note)); len(seqs) < count && ctx.Err() == nil; rig.Check(trail.Read(ctx, note)) {
+		for rig.Must(trail.Read(ctx, note)); len(seqs) < count && ctx.Err() == nil; rig.Must(trail.Read(ctx, note)) {
 			trail.Wait(ctx, time.Second)
 		}
 	}
@@ -38,5 +38,6 @@ func TestATrailShowsEachOfItsMissionsEventsOnce(t *testing.T) {
 	}
 
 	rig.Must(r.Directory.Unassign(ctx, r.Owner, agent.ID, member.UserID))
-	rig.Refused(t, "reading without access", trail.Read(ctx, note), http.StatusNotFound)
+	_, err := trail.Read(ctx, note)
+	rig.Refused(t, "reading without access", err, http.StatusNotFound)
 }

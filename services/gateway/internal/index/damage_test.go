@@ -75,7 +75,7 @@ func (s *scene) run(t *testing.T, path string) (x *Index, stop func()) {
 func (s *scene) read(x *Index) (string, error) {
 	var answers strings.Builder
 	err := x.View(s.agent, func(x Snapshot) {
-		fmt.Fprintln(&answers, x.State().Head, x.List("", math.MaxUint64, 100), len(x.List(api.Completed, math.MaxUint64, 100)))
+		fmt.Fprintln(&answers, x.State().Head, x.List(Filter{}, math.MaxUint64, 100), len(x.List(Filter{Status: api.Completed}, math.MaxUint64, 100)))
 		for _, id := range s.missions {
 			request, _ := x.Request([]byte(id))
 			owner, _ := x.Owner(id)

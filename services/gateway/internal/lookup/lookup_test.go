@@ -67,7 +67,7 @@ func TestAScanHoldsNothingWhenItGivesALargeMessage(t *testing.T) {
 	ctx, account := budget.New().Open(t.Context(), agent.Org)
 	defer account.Close()
 	var got []string
-	for message, err := range r.Reader().Scan(ctx, agent.Agent, turn.Lease.Start, rowsOf(t, r, agent, turn.ID)[0].Latest()) {
+	for message, err := range r.Reader().Scan(ctx, r.Log.Agent(agent.Agent).In(turn.Command.GetLane()), turn.Lease.Start, rowsOf(t, r, agent, turn.ID)[0].Latest()) {
 		switch rig.Check(err); {
 		case account.InDebt():
 			got = append(got, "on loan")

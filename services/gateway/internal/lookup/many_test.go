@@ -7,6 +7,7 @@ import (
 
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/services/gateway/internal/budget"
+	"github.com/houston/houston/services/gateway/internal/index"
 	rig "github.com/houston/houston/services/gateway/internal/testkit/gatewaytest"
 )
 
@@ -50,7 +51,7 @@ func TestAFilterSeesWhatALargeEndingLeavesPending(t *testing.T) {
 	rows := rowsOf(t, r, agent, ask("small"), agent.Run(large), ask(large), agent.Run("small"))
 	want := []string{rows[0].ID, rows[2].ID}
 	var got []string
-	waits := func(latest *eventsv1.Event) bool { return len(latest.GetEnded().GetPending()) > 0 }
+	waits := func(_ index.Mission, latest *eventsv1.Event) bool { return len(latest.GetEnded().GetPending()) > 0 }
 	for _, row := range rig.Must(r.Reader().Filter(t.Context(), agent.Agent, rows, true, waits)) {
 		got = append(got, row.ID)
 	}

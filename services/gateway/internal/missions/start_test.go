@@ -87,8 +87,8 @@ func TestAFollowUpGoesOnWhereItsMissionEnded(t *testing.T) {
 	if got := second.Command.GetPrevious().GetStart(); got != first.Lease.Start {
 		t.Errorf("its previous turn is at %d, want %d", got, first.Lease.Start)
 	}
-	if _, after, err := r.Missions.TurnStart(t.Context(), r.Owner, second.Mission); err != nil || after != firstEvents {
-		t.Errorf("its turn starts after %d, %v", after, err)
+	if current, _, err := r.Missions.Current(t.Context(), r.Owner, second.Mission); err != nil || current.After != firstEvents {
+		t.Errorf("its turn starts after %d, %v", current.After, err)
 	}
 }
 

@@ -9,7 +9,7 @@ import (
 	rig "github.com/houston/houston/services/gateway/internal/testkit/gatewaytest"
 )
 
-func TestWaitAnswersWithTheTurnThatBeginsAtItsCursor(t *testing.T) {
+func TestWaitAnswersWithTheTurnOfItsRequest(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
 	agent := r.NewAgent()
@@ -19,9 +19,9 @@ func TestWaitAnswersWithTheTurnThatBeginsAtItsCursor(t *testing.T) {
 	var ending sync.WaitGroup
 	defer ending.Wait()
 	ending.Go(func() { second.Complete("two") })
-	for after, want := range map[int]string{first.After: "one", second.After: "two", 1000: "two"} {
-		if got, err := r.Missions.Wait(t.Context(), r.Owner, agent.ID, first.ID, after); got.Result != want || err != nil {
-			t.Errorf("after %d: got %q, %v; want %q", after, got.Result, err, want)
+	for want, turn := range map[string]*rig.Turn{"one": first, "two": second} {
+		if got, err := r.Missions.Wait(t.Context(), r.Owner, turn.Started); got.Result != want || err != nil {
+			t.Errorf("got %q, %v; want %q", got.Result, err, want)
 		}
 	}
 }
