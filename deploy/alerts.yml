@@ -78,6 +78,20 @@ groups:
         annotations:
           summary: Turns wait for a runner. Add runners, or raise --max-turns.
 
+      - alert: HoustonQueueOld
+        expr: max(houston_queue_age_seconds) > 3600
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A request has been queued for over an hour. houston status names the agent; resume it, or raise its concurrency.
+
+      - alert: HoustonQueuePaused
+        expr: max(houston_queues_paused) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: An agent is paused with work queued. houston status names it, and houston agent resume starts it.
+
       - alert: HoustonTurnsFailing
         expr: |
           sum(increase(houston_turns_total{outcome="failed"}[10m])) / sum(increase(houston_turns_total[10m])) > 0.25

@@ -149,6 +149,33 @@ tests:
           - exp_labels: {severity: warning}
             exp_annotations: {summary: "Turns wait for a runner. Add runners, or raise --max-turns."}
 
+  - name: an agent's queue drains within the hour, then one does not
+    interval: 1m
+    input_series:
+      - {series: 'houston_queue_age_seconds{instance="a"}', values: 0+60x55 0+60x70}
+      - {series: 'houston_queue_age_seconds{instance="b"}', values: 0+60x55 0+60x70}
+    alert_rule_test:
+      - {alertname: HoustonQueueOld, eval_time: 55m}
+      - {alertname: HoustonQueueOld, eval_time: 110m}
+      - alertname: HoustonQueueOld
+        eval_time: 125m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "A request has been queued for over an hour. houston status names the agent; resume it, or raise its concurrency."}
+
+  - name: an agent is paused for a while, then forgotten
+    interval: 1m
+    input_series:
+      - {series: 'houston_queues_paused', values: 1x20 0x5 1x40}
+    alert_rule_test:
+      - {alertname: HoustonQueuePaused, eval_time: 20m}
+      - {alertname: HoustonQueuePaused, eval_time: 50m}
+      - alertname: HoustonQueuePaused
+        eval_time: 60m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "An agent is paused with work queued. houston status names it, and houston agent resume starts it."}
+
   - name: the only turn fails, then many do
     interval: 1m
     input_series:

@@ -3,6 +3,7 @@ agents:
     role: Competitor analyst
     description: Drafts the weekly competitor summary.
     model: default
+    workspace: shared    # so that each week's mission finds the earlier reports
     instructions: |
       You follow our competitors. competitors.md lists them, with the pages to watch.
       The CRM knows which deals we lost to them. Your earlier reports are in reports/.
