@@ -170,3 +170,20 @@ func TestARestoreRunsNothingByItself(t *testing.T) {
 		t.Errorf("got %+v", hook.WebhookEvent)
 	}
 }
+
+func TestProgramsAndToolServersLearnTheScope(t *testing.T) {
+	t.Parallel()
+	const scope = "ann $(id) / é"
+	model, crm := mockmodel.Start(t, mockmodel.Script([]mockmodel.ToolCall{{Name: "crm__look"}})), loopCRM(t)
+	c := harness.Serve(t, workspaceScripts+loopConfig(model, crm)).Client
+	program := c.CreateAgent("Program", "--program", "sh")
+	for name, want := range map[string]string{scope: scope, "": "unset", "a\x00b": "unset"} {
+		if got := c.Finish(send(c, program, api.StartRequest{Scope: name, Input: `printf %s "${HOUSTON_SCOPE-unset}"`})); got.Result != want || got.Scope != name {
+			t.Errorf("in %q, got %+v", name, got)
+		}
+	}
+	mission := c.Finish(send(c, loopAgent(c, mockmodel.Anthropic), api.StartRequest{Scope: scope, Input: "go"}))
+	if calls := loopCalls(crm, "look", mission); len(calls) != 1 || calls[0].Meta["houston/scope"] != scope {
+		t.Errorf("got %+v", calls)
+	}
+}

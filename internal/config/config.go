@@ -131,7 +131,7 @@ type Limits struct {
 	RequestsPerSecond int `yaml:"requestsPerSecond" default:"1000" min:"1"`
 	OpenStreams       int `yaml:"openStreams" default:"10000" min:"1"`
 	// These bound the scoped tokens of one scope.
-	ScopeRequestsPerSecond int `yaml:"scopeRequestsPerSecond" default:"20" min:"1"`
+	ScopeRequestsPerSecond int `yaml:"scopeRequestsPerSecond" default:"100" min:"1"`
 	ScopeOpenStreams       int `yaml:"scopeOpenStreams" default:"20" min:"1"`
 }
 

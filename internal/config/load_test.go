@@ -60,7 +60,7 @@ func sampleFile(folder string) *config.File {
 		Fetch:      config.Fetch{Allow: []string{"wiki.internal"}},
 		Shell:      config.Shell{Enabled: true, Timeout: 10 * time.Minute},
 		Webhooks:   config.Webhooks{Allow: []string{"hooks.internal", "10.0.0.0/8", "::1"}, RetrySchedule: []time.Duration{}},
-		Limits:     config.Limits{RequestsPerSecond: 1000, OpenStreams: 5, ScopeRequestsPerSecond: 20, ScopeOpenStreams: 20},
+		Limits:     config.Limits{RequestsPerSecond: 1000, OpenStreams: 5, ScopeRequestsPerSecond: 100, ScopeOpenStreams: 20},
 		CORS:       config.CORS{Origins: []string{"https://app.example.com"}},
 	}
 }
@@ -88,7 +88,7 @@ func TestDefaults(t *testing.T) {
 		Webhooks: config.Webhooks{RetrySchedule: []time.Duration{
 			30 * time.Second, time.Minute, 2 * time.Minute, 4 * time.Minute, 8 * time.Minute,
 		}},
-		Limits: config.Limits{RequestsPerSecond: 1000, OpenStreams: 10_000, ScopeRequestsPerSecond: 20, ScopeOpenStreams: 20},
+		Limits: config.Limits{RequestsPerSecond: 1000, OpenStreams: 10_000, ScopeRequestsPerSecond: 100, ScopeOpenStreams: 20},
 	}
 	wantLoaded(t, "", want)
 	for _, text := range []string{"", "# nothing yet\n", "---\n", "\uFEFF", "programs:\nlimits:\n  openStreams:\n"} {

@@ -26,6 +26,8 @@ type Entry struct {
 	// Interrupts and Steers are the positions of the commands of the turn that it cancels or joins, or 0.
 	Interrupts, Steers uint64
 	Time               *timestamppb.Timestamp
+	// Size is that of its event as stored, if an index gave it.
+	Size uint64
 }
 
 // EntryOf is the entry that a queued event makes.

@@ -74,7 +74,7 @@ func describeLoad(queue *pb.Queue) string {
 		parts = append(parts, fmt.Sprint(queue.GetRunning(), " running"))
 	}
 	if queue.GetWaiting() > 0 {
-		parts = append(parts, fmt.Sprint(queue.GetWaiting(), " waiting"))
+		parts = append(parts, fmt.Sprint(queue.GetWaiting(), " queued"))
 	}
 	if queue.GetOldest() != nil {
 		age := max(time.Since(queue.GetOldest().AsTime()), 0) // The server's clock may be ahead.

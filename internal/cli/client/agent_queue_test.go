@@ -18,8 +18,8 @@ func TestAQueueInWords(t *testing.T) {
 			"idle":         {},
 			"paused, idle": {Paused: true},
 			"3 running":    {Running: 3},
-			"paused, 1 running, 200 waiting, the oldest for 1m30s": {Paused: true, Running: 1, Waiting: 200, Oldest: ago(90500 * time.Millisecond)},
-			"1 waiting, the oldest for 0s":                         {Waiting: 1, Oldest: ago(-time.Minute)},
+			"paused, 1 running, 200 queued, the oldest for 1m30s": {Paused: true, Running: 1, Waiting: 200, Oldest: ago(90500 * time.Millisecond)},
+			"1 queued, the oldest for 0s":                         {Waiting: 1, Oldest: ago(-time.Minute)},
 		} {
 			if got := describeQueue(queue); got != want {
 				t.Errorf("got %q, want %q", got, want)

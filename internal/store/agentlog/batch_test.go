@@ -14,6 +14,7 @@ import (
 
 func TestABatchUnderOneGuardIsStoredOnceAndWhole(t *testing.T) {
 	natstest.OneAndThree(t, func(t *testing.T, cluster *natstest.Cluster) {
+		cluster.Log()
 		log, faults := logtest.Meddled(t, cluster)
 		inbox, stored := log.Agent(logtest.NewAgent()), 0
 		batch := func() []*eventsv1.Event {

@@ -37,7 +37,7 @@ func (e *Eraser) closeRemoved(ctx context.Context, dir *directory.Directory) {
 				continue
 			}
 			work, err := e.index.Inbox(agent)
-			if idle[agent] = err == nil && len(work.Running)+work.Waiting == 0; !idle[agent] || !noticed[agent] {
+			if idle[agent] = err == nil && e.isOver(work); !idle[agent] || !noticed[agent] {
 				continue
 			}
 			if err := e.close(ctx, agent); err != nil && ctx.Err() == nil {
@@ -46,6 +46,12 @@ func (e *Eraser) closeRemoved(ctx context.Context, dir *directory.Directory) {
 		}
 		noticed = idle
 	}
+}
+
+// isOver waits for a removed agent's entries to be canceled one by one, unless there is no room for
+// that: the removal may be what is to make room.
+func (e *Eraser) isOver(work events.Inbox) bool {
+	return len(work.Running) == 0 && (work.Waiting == 0 || e.log.Admit(0) != nil)
 }
 
 func (e *Eraser) close(ctx context.Context, agent events.Agent) error {
@@ -59,10 +65,10 @@ func (e *Eraser) close(ctx context.Context, agent events.Agent) error {
 		})
 		erased.Removed = true
 		return func(r *inbox.Round) error {
-			if r.Removed || len(r.Running)+r.Waiting > 0 {
+			if r.Removed || !e.isOver(r.Inbox) {
 				return nil
 			}
-			return r.Erase(events.Erase{Erased: erased}, 0)
+			return r.Erase(events.Erase{Erased: erased}, r.Waiting)
 		}, errors.Join(err, e.vouch(ctx, agent, erased, positions))
 	})
 }

@@ -20,6 +20,8 @@ import (
 const (
 	// sweepEvery bounds how late a queue notices what no event tells it, such as a higher concurrency.
 	sweepEvery = 250 * time.Millisecond
+	// sweepEach spaces the sweeps further once a thousand agents have queues.
+	sweepEach = sweepEvery / 1000
 	// headStart is how long an entry that is due is left to the gateway that last wrote the inbox.
 	// All would otherwise race for each turn, and a write that loses holds up others' batches.
 	headStart = 20 * time.Millisecond
@@ -53,7 +55,7 @@ func (d *Desk) Dispatch(ctx context.Context, turns Turns) {
 			d.employ(c)
 		}
 		d.mu.Unlock()
-		pace.Pause(ctx, sweepEvery)
+		pace.Pause(ctx, max(sweepEvery, time.Duration(len(backlogged))*sweepEach))
 	}
 }
 
@@ -137,7 +139,11 @@ func (r *round) hasOwnWork(seen sight) bool {
 
 // prepare has no decision for an entry that cannot be read now. A later sweep comes back to it.
 func (r *round) prepare(ctx context.Context, due []events.Entry) map[uint64]Decision {
-	due = due[:min(len(due), maxBatch)]
+	taken := 0
+	for size := uint64(0); taken < min(len(due), maxBatch) && size <= batchBytes; taken++ {
+		size += due[taken].Size
+	}
+	due = due[:taken]
 	decisions := make([]Decision, len(due))
 	var reads errgroup.Group
 	reads.SetLimit(parallelReads)

@@ -21,6 +21,7 @@ import (
 	"github.com/houston/houston/internal/store/holder"
 	"github.com/houston/houston/internal/testkit/natstest"
 	"github.com/houston/houston/pkg/api"
+	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/services/gateway/internal/follow"
 	"github.com/houston/houston/services/gateway/internal/missions"
@@ -422,5 +423,43 @@ func TestAnInboxTellsItsWorkWithNoIndex(t *testing.T) {
 	}
 	if got := work().Running; len(got) != 2 {
 		t.Errorf("got %v", got)
+	}
+}
+
+func TestOneMissionOrOneBrowserCannotFillTheQueue(t *testing.T) {
+	r := New(t)
+	agent, browser := queueing(r, 1), r.KeyHolder()
+	browser.Grant = directory.Grant{AgentID: agent.ID, Scope: "ann"}
+	turn := agent.Begin(In("ann", "go"))
+	for range events.MaxWaitingMessages {
+		agent.Send(Message(turn.ID, "more"))
+	}
+	for _, err := range []error{
+		second(r.Missions.Start(t.Context(), r.Owner, agent.ID, Message(turn.ID, "more"))),
+		second(r.Missions.Start(t.Context(), browser, agent.ID, Input("more"))),
+	} {
+		if refused := refusal.Of(err); refused.Code != api.CodeQueueFull || refused.Status != http.StatusTooManyRequests {
+			t.Errorf("got %v", err)
+		}
+	}
+	agent.Send(In("ann", "a key may"))
+}
+
+func TestLargeEntriesStartWholeAndInOrder(t *testing.T) {
+	r := New(t)
+	agent, large := queueing(r, 8), strings.Repeat("x", 900<<10)
+	Check(r.Missions.Pause(t.Context(), r.Owner, agent.ID, true))
+	var queued []missions.Started
+	for i := range 8 {
+		queued = append(queued, agent.Send(Input(fmt.Sprint(i, large))))
+	}
+	Check(r.Missions.Pause(t.Context(), r.Owner, agent.ID, false))
+	var last uint64
+	for i, started := range queued {
+		turn := agent.Claim(started)
+		if turn.Command.GetInput() != fmt.Sprint(i, large) || turn.Command.GetMission().GetTitle() == "" || turn.Lease.Start < last {
+			t.Errorf("entry %d starts at %d, after %d, with %.20q", i, turn.Lease.Start, last, turn.Command.GetInput())
+		}
+		last = turn.Lease.Start
 	}
 }

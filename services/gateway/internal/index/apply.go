@@ -30,7 +30,7 @@ func (x *Index) apply(partition int, batch []stream.Message, decode func(stream.
 			if drafts[agent] == nil {
 				drafts[agent] = newDraft(t, agent)
 			}
-			drafts[agent].apply(lane, decode(message))
+			drafts[agent].apply(lane, decode(message), len(message.Data))
 		}
 		for _, d := range drafts {
 			if err := d.store(); err != nil {
@@ -45,7 +45,7 @@ func (x *Index) apply(partition int, batch []stream.Message, decode func(stream.
 // maxLane is far above any agent's concurrency, and keeps a stray message from making a huge row.
 const maxLane = 1 << 16
 
-func (d *draft) apply(lane uint32, record events.Record) {
+func (d *draft) apply(lane uint32, record events.Record, size int) {
 	event := record.Event
 	if lane == 0 {
 		d.row.State = events.Apply(d.row.State, record)
@@ -63,7 +63,7 @@ func (d *draft) apply(lane uint32, record events.Record) {
 	}
 	switch mission := d.mission(event.GetMissionId()); event.GetBody().(type) {
 	case *eventsv1.Event_Queued:
-		d.applyQueued(mission, record)
+		d.applyQueued(mission, record, uint64(size)+event.GetSpilled().GetSize())
 	case *eventsv1.Event_Started:
 		d.applyStarted(mission, record)
 	case *eventsv1.Event_Steered:
@@ -90,8 +90,9 @@ func (m *Mission) learn(event *eventsv1.Event) {
 	}
 }
 
-func (d *draft) applyQueued(mission *Mission, record events.Record) {
+func (d *draft) applyQueued(mission *Mission, record events.Record, size uint64) {
 	entry := events.EntryOf(record)
+	entry.Size = size
 	keyHash := d.accept(mission, record, record.Event.GetQueued().GetIdempotency())
 	// One that is unreadable waits with the mission's others, and so never ends beside a running turn.
 	entry.Scope = cmp.Or(entry.Scope, mission.ActiveScope(), mission.ID)

@@ -23,13 +23,13 @@ func headKey(agent events.Agent, rank []byte) []byte { return append([]byte(agen
 
 func encodeEntry(e events.Entry) row {
 	return row{}.putNumber(e.Position).putText(e.MissionID).putText(e.Scope).putFlag(e.Front).
-		putNumber(e.Interrupts).putNumber(e.Steers).putNumber(uint64(max(e.Time.AsTime().UnixMilli(), 0)))
+		putNumber(e.Interrupts).putNumber(e.Steers).putNumber(uint64(max(e.Time.AsTime().UnixMilli(), 0))).putNumber(e.Size)
 }
 
 func decodeEntry(r row) events.Entry {
 	return events.Entry{
 		Position: r.number(), MissionID: r.text(), Scope: r.text(), Front: r.flag(),
-		Interrupts: r.number(), Steers: r.number(), Time: timestamppb.New(time.UnixMilli(int64(r.number()))),
+		Interrupts: r.number(), Steers: r.number(), Time: timestamppb.New(time.UnixMilli(int64(r.number()))), Size: r.number(),
 	}
 }
 
@@ -109,9 +109,16 @@ func (s Snapshot) Heads() iter.Seq[events.Entry] {
 }
 
 // Waits implements [events.Queue].
-func (s Snapshot) Waits(scope string) bool {
-	first, _ := s.tables.first(s.agent, scope)
-	return first != nil
+func (s Snapshot) Waits(scope string) bool { return s.Holds(scope, 1) }
+
+// Holds reports whether a scope has at least so many entries.
+func (s Snapshot) Holds(scope string, entries int) bool {
+	for range s.tables.entries.From(scopeKey(s.agent, scope)) {
+		if entries--; entries <= 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // Front lists the entries of a scope that are at the front, in order.

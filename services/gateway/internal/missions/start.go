@@ -25,6 +25,9 @@ import (
 // writeTimeout bounds a start or a cancel, with all its retries.
 const writeTimeout = 10 * time.Second
 
+// maxScopeWaiting is how many entries a scope may have before its tokens add no more.
+const maxScopeWaiting = 1000
+
 // Started is an accepted request.
 type Started struct {
 	Mission api.Mission
@@ -277,7 +280,10 @@ func (st *start) enqueue(r *inbox.Round, scope string, manner events.Manner) err
 	if len(st.row.Waiting()) >= events.MaxWaitingMessages {
 		return refusal.QueueFull("the mission has %d messages queued: send this one once some have run", events.MaxWaitingMessages)
 	}
-	// A browser may not overtake other scopes for free.
+	// A browser may neither fill the queue for all, nor overtake other scopes for free.
+	if st.caller.Scoped() && r.Index.Holds(scope, maxScopeWaiting) {
+		return refusal.QueueFull("the scope has %d starts and messages queued: send this one once some have run", maxScopeWaiting)
+	}
 	if _, runs := r.RunningIn(scope); !runs && st.caller.Scoped() {
 		manner = events.AtBack
 	}

@@ -67,14 +67,18 @@ func turnVariables(info runtimes.Info) (map[string]string, error) {
 	if strings.ContainsRune(instructions, 0) {
 		return nil, errors.New("the agent's instructions have a NUL character, which HOUSTON_INSTRUCTIONS cannot hold; remove it")
 	}
-	return map[string]string{
+	variables := map[string]string{
 		"HOUSTON_MISSION_ID":      info.MissionID,
 		"HOUSTON_CONVERSATION_ID": info.Command.GetMission().GetConversationId(),
 		"HOUSTON_TURN":            strconv.Itoa(info.Turn),
 		"HOUSTON_ATTEMPT":         strconv.Itoa(info.Attempt),
 		"HOUSTON_MODE":            info.Command.GetMode(),
 		"HOUSTON_INSTRUCTIONS":    instructions,
-	}, nil
+	}
+	if scope := info.Command.GetMission().GetScope(); scope != "" && !strings.ContainsRune(scope, 0) {
+		variables["HOUSTON_SCOPE"] = scope
+	}
+	return variables, nil
 }
 
 // message has the form that chat APIs take, so a program can pass the history on as it is.

@@ -27,6 +27,9 @@ func (s *server) call(ctx context.Context, name string, call tool.Call) (tool.Re
 	params := &mcp.CallToolParams{Name: name, Meta: mcp.Meta{
 		"houston/callId": call.ID, "houston/missionId": s.info.MissionID, "houston/agentId": s.info.AgentID, "houston/orgId": s.info.OrgID,
 	}}
+	if scope := s.info.Command.GetMission().GetScope(); scope != "" {
+		params.Meta["houston/scope"] = scope
+	}
 	if len(call.Args) > 0 {
 		params.Arguments = call.Args
 	}
