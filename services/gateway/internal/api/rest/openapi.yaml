@@ -43,7 +43,7 @@ paths:
       responses: &turn
         <<: *gate
         "202":
-          description: The turn is stored, and will run.
+          description: The request is stored, and will run. If it must wait, the status is queued, or queuedMessages counts it.
           content: &aMission {application/json: {schema: {$ref: "#/components/schemas/Mission"}}}
         "400": &invalid {$ref: "#/components/responses/Invalid"}
         "404": &notFound {$ref: "#/components/responses/NotFound"}
@@ -61,7 +61,11 @@ paths:
       parameters:
         - {name: limit, in: query, description: More than 200 counts as 200., schema: {type: integer, default: 50}}
         - {name: cursor, in: query, description: The nextCursor of the page before., schema: {type: string}}
-        - {name: status, in: query, schema: {$ref: "#/components/schemas/Status"}}
+        - name: status
+          in: query
+          description: "waiting selects the missions that have a pendingInteraction, whose status is completed."
+          schema: {type: string, enum: [queued, running, waiting, completed, failed, canceled]}
+        - {name: scope, in: query, description: Only the missions of this scope., schema: &scope {$ref: "#/components/schemas/Scope"}}
       responses:
         <<: *gate
         "200":
@@ -78,7 +82,7 @@ paths:
       tags: [missions]
       summary: Read a mission
       parameters:
-        - {name: wait, in: query, description: "Give a running turn this many seconds to end, and answer as soon as it does. More than 50 means 50.", schema: {type: integer, minimum: 0}}
+        - {name: wait, in: query, description: "Give a queued or running mission this many seconds to end, with its queued messages, and answer as soon as it does. More than 50 means 50.", schema: {type: integer, minimum: 0}}
       responses:
         <<: *gate
         "200": {description: "The mission, with the state of its webhook.", content: *aMission}
@@ -87,7 +91,7 @@ paths:
     delete:
       operationId: deleteMission
       tags: [missions]
-      summary: Erase a mission that has ended, of an agent that you manage
+      summary: Erase a mission that has ended or is queued, of an agent that you manage
       security: [{accountToken: []}]
       responses:
         <<: *gate
@@ -102,6 +106,7 @@ paths:
       operationId: followMission
       tags: [missions]
       summary: Replay a mission's frames, and follow it until it ends
+      description: The stream stays open while the mission is queued, and until its queued messages have run.
       security: [{apiKey: []}, {accountToken: []}, {scopedToken: []}, {queryToken: []}]
       parameters:
         - {name: Last-Event-ID, in: header, description: Resume after this id. It wins over `after`., schema: {type: integer, minimum: 0}}
@@ -122,7 +127,8 @@ paths:
       operationId: cancelMission
       security: *scoped
       tags: [missions]
-      summary: Cancel a running mission
+      summary: Cancel a mission that runs, is queued or waits for an approval
+      description: Its queued messages are withdrawn too. A mission that only waits with a question or a plan has finished, and gets 409.
       responses:
         <<: *gate
         "200": {description: The canceled mission., content: *aMission}
@@ -136,7 +142,7 @@ paths:
       operationId: continueMission
       security: *scoped
       tags: [missions]
-      summary: Add a turn to a mission
+      summary: Add a turn to a mission, or steer the one that runs
       parameters: [*once]
       requestBody:
         required: true
@@ -156,18 +162,40 @@ paths:
         "400": *invalid
         "404": *notFound
 
+  /v1/agents/{agent}/scopes:
+    parameters: [*org, *agent]
+    delete:
+      operationId: deleteScope
+      tags: [missions]
+      summary: Erase a scope's files and missions, of an agent that you manage
+      description: Queued missions are erased too. While one of the scope's missions runs, the answer is 409 mission_running.
+      security: &account [{accountToken: []}]
+      parameters: [{name: scope, in: query, required: true, schema: *scope}]
+      responses:
+        <<: *gate
+        "204": {description: "The scope has nothing left, or never had anything."}
+        "400": *invalid
+        "404": *notFound
+        "409": *conflict
+        "502": *unknown
+
   /v1/agents/{agent}/files:
     parameters: [*org, *agent]
     get:
       operationId: listFiles
       tags: [files]
-      summary: List the files of an agent's workspace
-      security: &account [{accountToken: []}]
+      summary: List an agent's own files, or a scope's
+      description: If the agent's workspace is shared, its own files are listed together with what its missions wrote.
+      security: *account
+      parameters: &ofScope
+        - {name: scope, in: query, description: "In place of the agent's own files, those that this scope's turns wrote.", schema: *scope}
+        - {name: mission, in: query, description: "The same for this mission's scope, which need have no name. Give this or scope.", schema: {$ref: "#/components/schemas/LongId"}}
       responses:
         <<: *gate
         "200":
           description: All the files, by path.
           content: {application/json: {schema: {$ref: "#/components/schemas/FileList"}}}
+        "400": *invalid
         "404": *notFound
 
   /v1/agents/{agent}/files/{path}:
@@ -175,26 +203,29 @@ paths:
     get:
       operationId: downloadFile
       tags: [files]
-      summary: Download a file of an agent's workspace
+      summary: Download one of an agent's own files, or of a scope's
       security: *account
+      parameters: *ofScope
       responses: *download
     put:
       operationId: uploadFile
       tags: [files]
-      summary: Make or replace a file of an idle agent that you manage
+      summary: Make or replace one of the own files of an agent that you manage
+      description: The agent need not be idle. Every scope sees the file from its next turn on.
       security: *account
       requestBody: {content: *bytes}
       responses:
-        <<: &change {<<: *gate, "400": *invalid, "404": *notFound, "409": *conflict, "502": *unknown}
+        <<: &change {<<: *gate, "400": *invalid, "404": *notFound, "502": *unknown}
         "200":
           description: The stored file.
           content: {application/json: {schema: {$ref: "#/components/schemas/File"}}}
+        "409": {description: "workspace_full: the agent's files are at their limit.", content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}}
         "413": *tooLarge
         "415": *encoded
     delete:
       operationId: deleteFile
       tags: [files]
-      summary: Remove a file of an idle agent that you manage
+      summary: Remove one of the own files of an agent that you manage
       security: *account
       responses:
         <<: *change
@@ -315,12 +346,15 @@ components:
       content: *anError
     NotFound: {description: "It does not exist, or you may not see it.", content: *anError}
     TooSlow: {description: The body arrived too slowly., content: *anError}
-    Conflict: {description: "The code is agent_busy, mission_finished, mission_running, no_provider, workspace_full or approval_void.", content: *anError}
+    Conflict:
+      description: The code is agent_busy, mission_finished, mission_running, no_provider or approval_void.
+      headers: {Retry-After: {description: "With agent_busy, seconds to wait.", schema: {type: integer, minimum: 1}}}
+      content: *anError
     TooLarge: {description: "The body is over 1 MiB, or the file over 32 MiB.", content: *anError}
     Encoded: {description: "The body has a Content-Encoding. Send it uncompressed.", content: *anError}
     KeyReused: {description: "idempotency_conflict: the Idempotency-Key was used with another request.", content: *anError}
     TooMany:
-      description: "message_limit: the organization has used its turns. rate_limited: too many requests or open streams."
+      description: "message_limit: the organization has used its turns. rate_limited: too many requests or open streams. queue_full: too much is queued for the agent, or for the mission."
       headers: &retry {Retry-After: {description: Seconds to wait., required: true, schema: {type: integer, minimum: 1}}}
       content: *anError
     Internal: {description: "Something unforeseen, which the server has logged.", content: *anError}
@@ -331,7 +365,8 @@ components:
     ShortId: {type: string, pattern: "^[0-9a-f]{16}$"}
     LongId: {type: string, pattern: "^[0-9a-f]{32}$"}
     Time: {type: string, format: date-time, pattern: &milliseconds '\.\d{3}Z$', description: UTC with three decimals.}
-    Status: {type: string, enum: [running, completed, failed, canceled]}
+    Status: {type: string, enum: [queued, running, completed, failed, canceled]}
+    Scope: {type: string, minLength: 1, description: "Any text of up to 256 bytes, such as an end user's id. It is taken exactly as given."}
     Mode: {type: string, enum: [execute, plan, auto], default: auto}
 
     Error:
@@ -342,7 +377,7 @@ components:
         code:
           type: string
           enum: [key_limit, api_key_scope, not_member, agent_busy, mission_finished, mission_running, no_provider, workspace_full,
-            idempotency_conflict, message_limit, rate_limited, pool_unavailable, storage_full, approval_void]
+            idempotency_conflict, message_limit, rate_limited, queue_full, pool_unavailable, storage_full, approval_void]
         detail: *text
         limit: {type: integer, description: "With message_limit, the turns that a window allows."}
         resetsAt: &time {$ref: "#/components/schemas/Time"}
@@ -368,6 +403,15 @@ components:
         model: {type: string, description: "A model of the agent's provider, or provider/model. The default is the agent's."}
         effort: {type: string, description: "minimal, low, medium, high, or xhigh (also max). Anything else is ignored."}
         title: {type: string, maxLength: 1000, description: The default is made from the input.}
+        scope:
+          <<: *scope
+          description: "Conversations with the same scope share files and notes, and run one turn at a time. Without one, the conversation is a scope of its own."
+        whenBusy:
+          type: string
+          enum: [reject, queue, interrupt]
+          description: >-
+            What happens if the agent has no room or is paused, or the scope has a turn running. The default is the agent's.
+            reject answers 409 agent_busy, queue waits in order, and interrupt cancels the scope's running turn and runs next.
         webhook:
           type: object
           description: Where to POST the mission when a turn ends.
@@ -381,9 +425,15 @@ components:
       properties:
         input: {type: string, description: Required unless there are approvals.}
         mode: *mode
+        whenBusy:
+          type: string
+          enum: [reject, queue, interrupt, steer]
+          description: >-
+            As on a start. With steer, the mission's running turn reads the message at its next step.
+            If that turn ends first, or cannot be steered, the message becomes the next turn.
         approvals:
           type: array
-          description: Answers to the approvals in pendingInteraction.
+          description: "Answers to the approvals in pendingInteraction. A message that has them is queued if the agent is busy, whatever whenBusy says."
           items: {type: object, required: [id, approved], properties: {id: *text, approved: {type: boolean}}}
 
     Mission:
@@ -400,6 +450,8 @@ components:
         error: {type: string, description: A failed turn's cause.}
         title: *text
         turn: {type: integer, minimum: 1}
+        scope: *scope
+        queuedMessages: {type: integer, minimum: 1, description: "How many messages wait behind the turn that the status is about. Absent if none do."}
         usage: &usage {$ref: "#/components/schemas/Usage"}
         files: &changes {$ref: "#/components/schemas/FileChanges"}
         pendingInteraction:
@@ -415,7 +467,7 @@ components:
             url: *text
             deliveredAt: {type: [string, "null"], format: date-time, pattern: *milliseconds}
             lastError: {type: string, description: Empty until the delivery is given up.}
-        after: {type: integer, description: "In the reply to a message, the SSE cursor at which its turn begins."}
+        after: {type: integer, description: "In the reply to a message, the SSE cursor at which its turn begins. If it waits behind another turn of its mission, frames of that turn come first."}
 
     MissionList:
       type: object
@@ -453,7 +505,7 @@ components:
       oneOf:
         - &frame
           title: UserFrame
-          description: A turn begins.
+          description: "A turn begins, or the running turn has read a steer. A steer has the turnId of that turn."
           type: object
           required: [type, data, seq, turnId]
           properties:
@@ -505,13 +557,13 @@ components:
           properties: {<<: *place, type: {type: string, enum: [file_changes]}, data: *changes}
         - &ending
           title: DoneFrame
-          description: The turn was completed or canceled.
+          description: "The turn was completed or canceled. One that was canceled while queued has only this frame."
           type: object
           required: [type, data, seq, turnId, mission]
           properties: {<<: *place, type: {type: string, enum: [done]}, data: {type: "null"}, mission: *missionSchema}
         - <<: *ending
           title: ErrorFrame
-          description: The turn failed.
+          description: "The turn failed. One that could not leave the queue has only this frame."
           properties:
             <<: *place
             type: {type: string, enum: [error]}
@@ -531,7 +583,7 @@ components:
       type: object
       required: [scope]
       properties:
-        scope: {type: string, minLength: 1, description: "Up to 256 bytes, taken exactly as given."}
+        scope: *scope
         expiresIn: {type: integer, minimum: 1, maximum: 86400, default: 3600, description: Seconds.}
         approve: {type: boolean, default: false, description: "Lets the token approve a tool's call. Without it, it can only decline one."}
     ScopedToken:
