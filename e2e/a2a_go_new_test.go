@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"errors"
+	"slices"
 	"testing"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
@@ -75,5 +76,32 @@ func a2aDriveNewGo(t *testing.T, p *a2aPeer, model *a2aModel) {
 	}
 	if _, err := client.CancelTask(ctx, held); task.Status.State != a2a.TaskStateCanceled || final != a2a.TaskStateCanceled || !errors.Is(err, a2a.ErrTaskNotCancelable) {
 		t.Errorf("a cancel gave %+v and %s, and another %v", task, final, err)
+	}
+}
+
+func a2aQueueNewGo(t *testing.T, p *a2aPeer, model *a2aModel) {
+	ctx := t.Context()
+	card := a2aMust(agentcard.NewResolver(p.httpClient()).Resolve(ctx, p.URL+p.path))(t)
+	client := a2aMust(a2aclient.NewFromCard(ctx, card, a2aclient.WithJSONRPCTransport(p.httpClient())))(t)
+	message := a2a.NewMessage(a2a.MessageRoleUser, a2a.NewTextPart("hello"))
+	message.Metadata = map[string]any{"scope": "ann"}
+	_, release := p.hold(model)
+
+	task := a2aMust(client.SendMessage(ctx, &a2a.SendMessageRequest{Message: message, Config: &a2a.SendMessageConfig{ReturnImmediately: true}}))(t).(*a2a.Task)
+	if list := a2aMust(client.ListTasks(ctx, &a2a.ListTasksRequest{Status: a2a.TaskStateSubmitted}))(t); list.TotalSize != 1 || list.Tasks[0].ID != task.ID || task.Metadata["scope"] != "ann" {
+		t.Errorf("a send gave %+v, and a list %+v", task, list)
+	}
+	var states []a2a.TaskState
+	for event, err := range client.SubscribeToTask(ctx, &a2a.SubscribeToTaskRequest{ID: task.ID}) {
+		if first, isTask := a2aMust(event, err)(t).(*a2a.Task); isTask {
+			task = first
+			release()
+		} else {
+			task = a2aMust(a2aevent.ApplyUpdate(task, event))(t)
+		}
+		states = slices.Compact(append(states, task.Status.State))
+	}
+	if !slices.Equal(states, []a2a.TaskState{a2a.TaskStateSubmitted, a2a.TaskStateWorking, a2a.TaskStateCompleted}) {
+		t.Errorf("a subscription went through %v", states)
 	}
 }

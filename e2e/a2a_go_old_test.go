@@ -3,6 +3,7 @@ package e2e
 import (
 	"errors"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -108,5 +109,33 @@ func a2aDriveOldGo(t *testing.T, p *a2aPeer, model *a2aModel) {
 	}
 	if _, err := client.CancelTask(ctx, held); task.Status.State != a2a.TaskStateCanceled || final.Status.State != a2a.TaskStateCanceled || !errors.Is(err, a2a.ErrTaskNotCancelable) {
 		t.Errorf("a cancel gave %+v and %+v, and another %v", task, final, err)
+	}
+}
+
+func a2aQueueOldGo(t *testing.T, p *a2aPeer, model *a2aModel) {
+	ctx := t.Context()
+	card := a2aMust(agentcard.NewResolver(p.httpClient()).Resolve(ctx, p.URL+p.path))(t)
+	client := a2aMust(a2aclient.NewFromCard(ctx, card, a2aclient.WithJSONRPCTransport(p.httpClient())))(t)
+	message := a2a.NewMessage(a2a.MessageRoleUser, a2a.TextPart{Text: "hello"})
+	message.Metadata = map[string]any{"scope": "ann"}
+	_, release := p.hold(model)
+
+	task := a2aMust(client.SendMessage(ctx, &a2a.MessageSendParams{Message: message}))(t).(*a2a.Task)
+	canceled := a2aMust(client.CancelTask(ctx, &a2a.TaskIDParams{ID: task.ID}))(t)
+	if task.Status.State != a2a.TaskStateSubmitted || task.Metadata["scope"] != "ann" || canceled.Status.State != a2a.TaskStateCanceled {
+		t.Errorf("a send gave %+v, and a cancel %+v", task, canceled)
+	}
+	var states []a2a.TaskState
+	for event, err := range client.SendStreamingMessage(ctx, &a2a.MessageSendParams{Message: message}) {
+		switch event := a2aMust(event, err)(t).(type) {
+		case *a2a.Task:
+			states = append(states, event.Status.State)
+			release()
+		case *a2a.TaskStatusUpdateEvent:
+			states = append(states, event.Status.State)
+		}
+	}
+	if !slices.Equal(states, []a2a.TaskState{a2a.TaskStateSubmitted, a2a.TaskStateWorking, a2a.TaskStateCompleted}) {
+		t.Errorf("a stream went through %v", states)
 	}
 }

@@ -53,13 +53,13 @@ func (m *a2aModel) gate(input string) chan struct{} {
 func (m *a2aModel) release(input string) { close(m.gate(input)) }
 
 // a2aDialect is what a test writes differently in each version.
-type a2aDialect struct{ name, send, stream, get, cancel, subscribe, wait, noWait, completed, canceled string }
+type a2aDialect struct{ name, send, stream, get, cancel, subscribe, wait, noWait, completed, canceled, submitted, working string }
 
 var (
 	a2aOld = a2aDialect{"0.3", "message/send", "message/stream", "tasks/get", "tasks/cancel", "tasks/resubscribe",
-		`{"blocking":true}`, `{}`, "completed", "canceled"}
+		`{"blocking":true}`, `{}`, "completed", "canceled", "submitted", "working"}
 	a2aNew = a2aDialect{"1.0", "SendMessage", "SendStreamingMessage", "GetTask", "CancelTask", "SubscribeToTask",
-		`{}`, `{"returnImmediately":true}`, "TASK_STATE_COMPLETED", "TASK_STATE_CANCELED"}
+		`{}`, `{"returnImmediately":true}`, "TASK_STATE_COMPLETED", "TASK_STATE_CANCELED", "TASK_STATE_SUBMITTED", "TASK_STATE_WORKING"}
 )
 
 // a2aPeer calls one agent over plain HTTP, so that tests see the wire.
@@ -103,7 +103,10 @@ type a2aEvent struct {
 	Artifacts []a2aParts
 	Artifact  a2aParts
 	Append    bool
-	Metadata  struct{ PendingInteraction api.PendingInteraction }
+	Metadata  struct {
+		PendingInteraction api.PendingInteraction
+		Scope              string
+	}
 }
 
 type a2aParts struct{ Parts []struct{ Text string } }
@@ -195,6 +198,8 @@ type a2aStream struct {
 	last    a2aResponse
 	text    string
 	updates int
+	// dequeued says that the task was submitted, and then said to be working.
+	dequeued bool
 }
 
 func (p *a2aPeer) open(method, params string, headers ...string) *a2aStream {
@@ -233,6 +238,8 @@ func (s *a2aStream) next() bool {
 		t.Fatalf("out of order, or for another request: %.1000q", s.raw)
 	case event.Kind == "task":
 		s.task = event
+	case event.Kind == "status-update" && event.Status.State == s.peer.working && s.task.Status.State == s.peer.submitted && len(s.raw) == 2:
+		s.dequeued = true
 	case event.Kind == "status-update":
 		s.final = event
 	case event.Append:

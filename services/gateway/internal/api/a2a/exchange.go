@@ -65,14 +65,25 @@ func (x exchange) show(m api.Mission) (task, error) {
 	return x.version.task(m, began), err
 }
 
+// checkContinued refuses a message that names another context or scope than its task has.
+func (x exchange) checkContinued() error {
+	if x.send.context == "" && x.send.scope == "" {
+		return nil
+	}
+	switch continued, err := x.missions.Get(x.ctx, x.caller, x.agent, x.send.request.MissionID); {
+	case err != nil:
+		return err
+	case x.send.context != "" && x.send.context != continued.ConversationID:
+		return refusal.Invalid("invalid params: 'contextId' is not that of the task")
+	case x.send.scope != "" && x.send.scope != continued.Scope:
+		return refusal.Invalid("invalid params: 'metadata.scope' is not that of the task, which keeps the one that it began with")
+	}
+	return nil
+}
+
 func (x exchange) sendMessage() error {
-	if x.send.context != "" {
-		continued, err := x.missions.Get(x.ctx, x.caller, x.agent, x.send.request.MissionID)
-		if err != nil {
-			return err
-		} else if continued.ConversationID != x.send.context {
-			return refusal.Invalid("invalid params: 'contextId' is not that of the task")
-		}
+	if err := x.checkContinued(); err != nil {
+		return err
 	}
 	// Refuse now, so that no task starts whose stream cannot open.
 	if !x.notification && (x.operation == opStream || x.send.wait) {
@@ -122,8 +133,13 @@ func (x exchange) taskEvent(mission api.Mission) (any, error) {
 	return x.version.event("task", shown), err
 }
 
-func (x exchange) listTasks() error {
-	page, err := x.missions.Recent(x.ctx, x.caller, x.agent, x.list.query)
+func (x exchange) listTasks() (err error) {
+	var page missions.RecentPage
+	if x.list.query.Status == neverReached {
+		_, err = x.directory.Agent(x.ctx, x.caller, x.agent)
+	} else {
+		page, err = x.missions.Recent(x.ctx, x.caller, x.agent, x.list.query)
+	}
 	if err != nil {
 		return err
 	}

@@ -51,6 +51,7 @@ type sendParams struct {
 		Parts     []sentPart `json:"parts"`
 		Metadata  struct {
 			Approvals []api.Approval `json:"approvals"`
+			Scope     string         `json:"scope"`
 		} `json:"metadata"`
 	} `json:"message"`
 	Configuration struct {
@@ -63,10 +64,10 @@ type sendParams struct {
 type sendArguments struct {
 	// request is shared by the copies of a call, so that one of them can let go of its input.
 	request *missions.Request
-	// context is the conversation that the continued task must be in, if the client named one.
-	context      string
-	wait         bool
-	ignoredParts []int
+	// context and scope are those that the continued task must be in, if the client named them.
+	context, scope string
+	wait           bool
+	ignoredParts   []int
 }
 
 func decodeSend(raw json.RawMessage, v version) (sendArguments, error) {
@@ -86,9 +87,9 @@ func decodeSend(raw json.RawMessage, v version) (sendArguments, error) {
 		return sendArguments{}, err
 	}
 	if message.TaskID == "" {
-		send.request.ConversationID = message.ContextID
-	} else if v == v10 {
-		send.context = message.ContextID
+		send.request.ConversationID, send.request.Scope = message.ContextID, message.Metadata.Scope
+	} else {
+		send.context, send.scope = pick(v, "", message.ContextID), message.Metadata.Scope
 	}
 	return send, nil
 }
@@ -133,8 +134,9 @@ const neverReached api.Status = "never"
 
 var listedStatuses = map[string]api.Status{
 	"": "", "TASK_STATE_UNSPECIFIED": "",
-	stateWorking: api.Running, stateCompleted: api.Completed, stateInputRequired: api.Completed, stateFailed: api.Failed, stateCanceled: api.Canceled,
-	"TASK_STATE_SUBMITTED": neverReached, "TASK_STATE_REJECTED": neverReached, "TASK_STATE_AUTH_REQUIRED": neverReached,
+	stateSubmitted: api.Queued, stateWorking: api.Running, stateInputRequired: api.Waiting,
+	stateCompleted: api.Completed, stateFailed: api.Failed, stateCanceled: api.Canceled,
+	"TASK_STATE_REJECTED": neverReached, "TASK_STATE_AUTH_REQUIRED": neverReached,
 }
 
 func decodeList(raw json.RawMessage) (listArguments, error) {
@@ -152,8 +154,8 @@ func decodeList(raw json.RawMessage) (listArguments, error) {
 		Query:          missions.Query{Limit: cmp.Or(params.PageSize, defaultPageSize), Cursor: params.PageToken, Status: status},
 		ConversationID: params.ContextID,
 	}
-	if status == api.Completed {
-		query.Waiting = new(params.Status == stateInputRequired)
+	if status == api.Completed || status == api.Waiting {
+		query.Waiting = new(status == api.Waiting)
 	}
 	if params.ChangedSince != "" {
 		if query.ChangedSince, err = time.Parse(time.RFC3339, params.ChangedSince); err != nil {

@@ -11,7 +11,7 @@ import (
 	"github.com/houston/houston/services/gateway/internal/missions"
 )
 
-// subscribe streams the latest turn from its start, so the client need have kept nothing.
+// subscribe streams from the start of the latest turn, so the client need have kept nothing.
 func (x exchange) subscribe() error {
 	mission, err := x.missions.Get(x.ctx, x.caller, x.agent, x.taskID)
 	switch {
@@ -75,7 +75,7 @@ func (x exchange) finalUpdate(ended api.Mission) any {
 	v := x.version
 	update := &statusUpdate{
 		about: v.about(ended, "status-update"), Status: v.status(ended, ended.CompletedAt.Time),
-		Final: v == v03, Metadata: metadata{PendingInteraction: ended.PendingInteraction},
+		Final: pick(v, new(true), nil), Metadata: metadata{PendingInteraction: ended.PendingInteraction},
 	}
 	event := v.event("statusUpdate", update)
 	if x.reply.fits(event) {
@@ -102,19 +102,15 @@ func outline(pending *api.PendingInteraction) *api.PendingInteraction {
 
 var errTurnEnded = errors.New("the turn has ended")
 
-// follow feeds the frames of a request's turn to a fold, once it has one, and returns the mission as the turn leaves it.
+// follow feeds a fold the frames of a request's turn, and returns the mission as that turn leaves it.
+// A subscriber has no turn of its own, and follows until the mission has no message left queued.
 func (x exchange) follow(started missions.Started, text *fold) (ended api.Mission, err error) {
 	_ = x.reply.flush() // The next flush reports a client that has gone.
-	mission, after := started.Mission, started.After
-	if mission.Status == api.Queued || mission.QueuedMessages > 0 {
+	mission, after, ownTurn := started.Mission, started.After, x.operation != opSubscribe
+	if ownTurn && (mission.Status == api.Queued || mission.QueuedMessages > 0) {
 		if mission.Turn, after, err = x.missions.Begun(x.ctx, x.caller, started); err != nil {
 			return ended, err
 		}
-	}
-	if mission.Status == api.Queued {
-		mission.Status = api.Running
-		x.reply.result(x.version.event("statusUpdate", &statusUpdate{about: x.version.about(mission, "status-update"), Status: x.version.status(mission, time.Now())}))
-		_ = x.reply.flush()
 	}
 	follower, err := x.streams.Follow(x.ctx, x.caller, x.agent, mission.ID, after)
 	if err != nil {
@@ -122,10 +118,15 @@ func (x exchange) follow(started missions.Started, text *fold) (ended api.Missio
 	}
 	err = follower.Send(x.ctx, func(frames []follow.Frame) error {
 		for _, frame := range frames {
-			// A repeated request's cursor may be that of an earlier turn.
-			if frame.Mission != nil && frame.Mission.Turn >= mission.Turn {
-				ended = *frame.Mission
-				return errTurnEnded
+			switch {
+			case frame.Mission != nil:
+				// A repeated request's cursor may be that of an earlier turn.
+				if ended = *frame.Mission; ownTurn && ended.Turn >= mission.Turn {
+					return errTurnEnded
+				}
+			case mission.Status == api.Queued:
+				mission.Status = api.Running
+				x.reply.result(x.workingUpdate(mission))
 			}
 			text.take(frame.Frame)
 		}
@@ -137,8 +138,14 @@ func (x exchange) follow(started missions.Started, text *fold) (ended api.Missio
 	})
 	if errors.Is(err, errTurnEnded) {
 		return ended, nil
-	} else if err == nil {
+	} else if err == nil && (ownTurn || ended.ID == "") {
 		err = errors.New("a turn's frames ran out before its ending")
 	}
 	return ended, err
+}
+
+// workingUpdate tells that a task has left the queue.
+func (x exchange) workingUpdate(running api.Mission) any {
+	v := x.version
+	return v.event("statusUpdate", statusUpdate{about: v.about(running, "status-update"), Status: v.status(running, time.Now()), Final: pick(v, new(false), nil)})
 }

@@ -37,6 +37,7 @@ type (
 		Metadata  metadata   `json:"metadata,omitzero"`
 	}
 	metadata struct {
+		Scope string `json:"scope,omitempty"`
 		// PendingInteraction has the ids that approvals answer.
 		PendingInteraction *api.PendingInteraction `json:"pendingInteraction,omitempty"`
 		// IgnoredParts tells a sender which parts of its message the agent did not get, counted from 0.
@@ -79,7 +80,7 @@ type (
 	statusUpdate struct {
 		about
 		Status   status   `json:"status"`
-		Final    bool     `json:"final,omitempty"`
+		Final    *bool    `json:"final,omitempty"`
 		Metadata metadata `json:"metadata,omitzero"`
 	}
 	taskList struct {
@@ -94,7 +95,7 @@ type (
 func (v version) task(m api.Mission, changed time.Time) task {
 	t := task{
 		ID: m.ID, ContextID: m.ConversationID, Kind: pick(v, "task", ""), History: pick(v, []message{}, nil),
-		Status: v.status(m, changed), Metadata: metadata{PendingInteraction: m.PendingInteraction},
+		Status: v.status(m, changed), Metadata: metadata{Scope: m.Scope, PendingInteraction: m.PendingInteraction},
 	}
 	if m.Status == api.Completed {
 		t.Artifacts = []artifact{v.artifact(m, m.Result)}
