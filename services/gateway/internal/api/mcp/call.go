@@ -25,7 +25,7 @@ const codeMessageLimit = -32029
 var advice = map[error]string{
 	refusal.ErrAgentNotFound:       "Call list_agents, and pass an agentSlug from it.",
 	refusal.ErrMissionNotFound:     "Pass the id that start_mission returned.",
-	refusal.ErrAgentBusy:           "Wait for its mission to end and try again, or stop that mission with cancel_mission.",
+	refusal.ErrAgentBusy:           "Wait a few seconds and try again: nothing was started or queued. If a mission of yours keeps it busy, you can stop that with cancel_mission.",
 	refusal.ErrMissionFinished:     "There is nothing to cancel; call get_mission for its outcome.",
 	refusal.ErrMissingInput:        "Say what the agent is to do.",
 	refusal.ErrIdempotencyConflict: "Send a new key with each new mission.",
@@ -91,10 +91,12 @@ func refuse(e exchange, err error) (*sdk.CallToolResult, error) {
 		return nil, &jsonrpc.Error{Code: codeMessageLimit, Message: refused.Message, Data: data}
 	case refused.Status == http.StatusInternalServerError:
 		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: refused.Message}
-	case refused.RetryAfter > 0:
-		return failed("%v. Try again in a few seconds.", refused), nil
+	case refused.Code == api.CodeQueueFull:
+		return failed("%v. This mission was not queued. Keep polling get_mission for those that you have started, and try again later.", refused), nil
 	case advice[refused] != "":
 		return failed("%v. %s", refused, advice[refused]), nil
+	case refused.RetryAfter > 0:
+		return failed("%v. Try again in a few seconds.", refused), nil
 	default:
 		return failed("%v", refused), nil
 	}

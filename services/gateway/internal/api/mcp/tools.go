@@ -35,7 +35,7 @@ func (s *surface) newServer() *sdk.Server {
 		version = build.Main.Version
 	}
 	server := sdk.NewServer(&sdk.Implementation{Name: "houston", Version: cmp.Or(version, "(devel)")}, &sdk.ServerOptions{
-		Instructions: "Give work to agents. Choose one with list_agents, call start_mission, then poll get_mission until the status is no longer running.",
+		Instructions: "Give work to agents. Choose one with list_agents, call start_mission, then poll get_mission until the status is neither queued nor running.",
 		Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}},
 	})
 	addTool(server, listSchema, s.listAgents, &sdk.Tool{
@@ -44,17 +44,18 @@ func (s *surface) newServer() *sdk.Server {
 	})
 	addTool(server, startSchema, s.startMission, &sdk.Tool{
 		Name: "start_mission", Title: "Start a mission",
-		Description: "Give an agent a piece of work. This returns at once, with the status running and no result. " +
-			"Poll get_mission with the id, every few seconds, until the status changes. An agent runs one mission at a time.",
+		Description: "Give an agent a piece of work. This returns at once with no result, and with the status running, or queued if the mission " +
+			"waits for its turn. A queued mission starts by itself, so do not send it again. " +
+			"Poll get_mission with the id, every few seconds, until the status is neither queued nor running.",
 	})
 	addTool(server, missionSchema, s.byID(s.missions.Get), &sdk.Tool{
 		Name: "get_mission", Title: "Get a mission", Annotations: &sdk.ToolAnnotations{ReadOnlyHint: true},
-		Description: "Read a mission. While its status is running, wait a few seconds and poll again. Then it is completed, with a result; " +
+		Description: "Read a mission. While its status is queued or running, wait a few seconds and poll again. Then it is completed, with a result; " +
 			"failed, with an error; or canceled. If it waits for a person, it has pendingInteraction, and howToAnswer says where.",
 	})
 	addTool(server, missionSchema, s.byID(s.missions.Cancel), &sdk.Tool{
 		Name: "cancel_mission", Title: "Cancel a mission", Annotations: &sdk.ToolAnnotations{IdempotentHint: true},
-		Description: "Stop a running mission and free its agent. What the agent has already done stays done.",
+		Description: "Stop a running mission, or withdraw one that is queued or waits for an approval. What the agent has already done stays done.",
 	})
 	return server
 }
