@@ -32,6 +32,10 @@ async function stage() {
   await failed.ended();
   const waiting = await analyst.start({ input });
   await waiting.ended();
+  const desk = await newAgent("Help desk", "--program", "echo", "--when-busy", "queue");
+  await cli("agent", "pause", "--agent", desk.id);
+  const queued = await desk.start({ input: "My parcel has not come", scope: "customer-1042" });
+  await api("POST", `${queued.path}/messages`, { input: "It was order 77" });
   const team = (await cli("org", "create", "--name", "Growth")).id;
   await cli("org", "add-member", "--org", team, "--user", (await cli("user", "create", "--email", "analytics@example.com")).id, "--role", "admin");
   await cli("org", "set-limit", "--org", team, "--messages", "1000", "--per", "month");
@@ -46,6 +50,8 @@ async function stage() {
     ["agent-settings", `${analyst.page}/settings`, "#assignments"],
     ["mission", waiting.page, ".prose table"],
     ["failed", failed.page, "#timeline .webhook"],
+    ["queued", queued.page, "#queue .said"],
+    ["paused", desk.page, "#work .paused"],
     ["empty", `${url}/console/orgs/${team}`, ".empty"],
     ["settings", `${url}/console/orgs/${team}/settings`, "#keys"],
     ["not-found", `${analyst.page}/missions/gone`, ".alone"],

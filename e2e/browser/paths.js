@@ -217,6 +217,72 @@ test("the list follows missions, and a question and a plan are answered", async 
   await see(page, ".prose", "Painted.");
 });
 
+test("a mission is queued at a paused agent, runs, is steered and is interrupted, and another is withdrawn", async (t) => {
+  const agent = await newAgent("Desk", "--model", "local/model-1", "--when-busy", "queue");
+  const page = await visit(t);
+  await page.goto(agent.page);
+  await press(page, "Pause");
+  await see(page, "#work", "Paused");
+  await send(page, "Never mind");
+  await see(page, "#queue", "Never mind");
+  await press(page, "Cancel");
+  await see(page, "#timeline", "Turn 1 was withdrawn before it ran");
+  await see(page, "#conversation .unread", "Never mind");
+  await see(page, "#state", "Canceled");
+
+  const writing = gate();
+  scripts.set("Take a ticket", async ({ say, call }) => (say("Looking"), await writing.opened, call("write_file", { path: "ticket.txt", content: "one" })));
+  scripts.set("Be quick", ({ say }) => (say("Hurrying"), gate().opened));
+  scripts.set("Stop that", ({ say }) => say("Stopped."));
+  scripts.set("And then", ({ say }) => say("That is all."));
+  const mission = await agent.start({ input: "Take a ticket", scope: "<b>ann</b>" });
+  const list = await page.context().newPage();
+  await list.goto(agent.page);
+  await open(list, "Queued");
+  await list.waitForURL(/status=queued/);
+  assert.deepEqual(await list.locator("tbody a").allInnerTexts(), ["Take a ticket"]);
+  await see(list, "#work", "1 queued");
+  await page.goto(mission.page);
+  await see(page, "#state", "Queued");
+  await see(page, "#pending", "until the agent is resumed");
+  await see(page, "#facts", "<b>ann</b>");
+  await press(list, "Resume");
+  await see(page, ".prose", "Looking");
+  await see(list, "#work", "1 running");
+  await see(list, ".empty", "No missions match");
+
+  await send(page, "And then");
+  await see(page, "#queue", "And then");
+  await api("POST", `${mission.path}/messages`, { input: "Be quick", whenBusy: "steer" });
+  await see(page, "#queue", "to steer");
+  writing.open();
+  await see(page, "#timeline .steer", "Be quick");
+  await see(page, ".prose", "Hurrying");
+  await api("POST", `${mission.path}/messages`, { input: "Stop that", whenBusy: "interrupt" });
+  await see(page, ".prose", "That is all.");
+  await see(page, "#state", "Completed");
+  await see(page, "#timeline .interrupted", "Interrupted");
+  assert.deepEqual(await page.locator(".said").allInnerTexts(), ["Take a ticket", "Be quick", "Stop that", "And then"]);
+
+  await open(page, "All files of its scope");
+  const link = (await page.getByRole("link", { name: "ticket.txt" }).getAttribute("href")) ?? "";
+  assert.equal(await (await page.request.get(url + link)).text(), "one");
+  await open(page, "Files");
+  await see(page, ".about", "the agent's own files");
+  await see(page, ".empty", "No files here");
+});
+
+test("a request for approval is withdrawn", async (t) => {
+  const agent = await newAgent("Careful", "--model", "local/model-1", "--approvals", "write_file");
+  scripts.set("Ask first", ({ call }) => call("write_file", { path: "a.txt", content: "a" }));
+  const page = await visit(t);
+  await page.goto((await agent.start({ input: "Ask first" })).page);
+  await see(page, ".ask", "needs your approval");
+  await press(page, "Cancel");
+  await see(page, "#state", "Canceled");
+  assert.equal(await page.locator(".ask").count(), 0);
+});
+
 test("the charts follow missions, with their outcomes, durations and tokens", async (t) => {
   const agent = await newAgent("Charted", "--model", "local/model-1");
   const page = await visit(t);
@@ -277,8 +343,8 @@ test("the list has pages, newest first across agents, and is walked by keyboard"
   await page.waitForURL(/before/);
   assert.deepEqual((await page.locator("tbody a").allInnerTexts()).slice(0, 2), titles.slice(50));
 
-  // Past the skip link come two menus, six filters and the first row.
-  for (const key of ["Tab", "Enter", ...Array(9).fill("Tab"), "Enter"]) await page.keyboard.press(key);
+  // Past the skip link come two menus, seven filters and the first row.
+  for (const key of ["Tab", "Enter", ...Array(10).fill("Tab"), "Enter"]) await page.keyboard.press(key);
   await see(page, "h1", "Number 1");
 });
 

@@ -80,7 +80,7 @@ export const home = `${url}/console/orgs/${operator.orgId}`;
 export async function newAgent(name, ...flags) {
   const { id } = await cli("agent", "create", "--name", name, ...flags);
   const [page, path] = [`${home}/agents/${id}`, `/v1/agents/${id}`];
-  /** @param {{input: string, title?: string, mode?: string, webhook?: {url: string}}} request */
+  /** @param {{input: string, title?: string, mode?: string, scope?: string, webhook?: {url: string}}} request */
   async function start(request) {
     const mission = `/missions/${(await (await api("POST", `${path}/missions`, request)).json()).id}`;
     return { page: page + mission, path: path + mission, ended: async () => void (await (await api("GET", `${path}${mission}/events`)).text()) };

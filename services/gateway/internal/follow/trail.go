@@ -28,6 +28,8 @@ type Trail struct {
 	agent     events.Agent
 	missionID string
 	position  uint64
+	// left has the positions of the entries that the events so far took out of the queue.
+	left map[uint64]bool
 
 	news <-chan stream.Message
 	stop func()
@@ -44,7 +46,7 @@ func (s *Service) Trail(ctx context.Context, caller directory.Caller, agentID, m
 	if err != nil {
 		return nil, err
 	}
-	t := &Trail{service: s, caller: caller, agent: agent, missionID: missionID}
+	t := &Trail{service: s, caller: caller, agent: agent, missionID: missionID, left: map[uint64]bool{}}
 	t.news, t.stop = s.listen(agent, missionID)
 	return t, nil
 }
@@ -62,8 +64,8 @@ func (t *Trail) leaveLane() {
 	}
 }
 
-// Read shows visit the events of turns that are new, in order, and returns the mission's row. It
-// fails once the caller has lost access.
+// Read shows visit the events of turns that are new, in order, and returns the mission's row. An entry that
+// never ran is shown just before the ending that withdrew it. Read fails once the caller has lost access.
 func (t *Trail) Read(ctx context.Context, visit func(*eventsv1.Event) error) (row index.Mission, err error) {
 	if _, err := t.service.directory.Agent(ctx, t.caller, t.agent.ID); err != nil {
 		return row, err
@@ -83,14 +85,14 @@ func (t *Trail) Read(ctx context.Context, visit func(*eventsv1.Event) error) (ro
 		_, _, t.grew = t.feed.since(math.MaxUint64)
 	}
 	for _, turn := range row.Turns {
-		if err := t.readTurn(ctx, turn, visit); err != nil {
+		if err := t.readTurn(ctx, row, turn, visit); err != nil {
 			return row, err
 		}
 	}
 	return row, nil
 }
 
-func (t *Trail) readTurn(ctx context.Context, turn index.Turn, visit func(*eventsv1.Event) error) error {
+func (t *Trail) readTurn(ctx context.Context, row index.Mission, turn index.Turn, visit func(*eventsv1.Event) error) error {
 	log, upTo := t.service.log.Agent(t.agent), turn.End
 	if upTo == 0 && t.feed != nil {
 		upTo = t.feed.head.Load()
@@ -106,6 +108,9 @@ func (t *Trail) readTurn(ctx context.Context, turn index.Turn, visit func(*event
 			return err
 		}
 		t.position = message.Position
+		if err := t.takeEntries(ctx, row, record.Event, visit); err != nil {
+			return err
+		}
 		return visit(record.Event)
 	}
 	if t.position < turn.Start {
@@ -126,6 +131,45 @@ func (t *Trail) readTurn(ctx context.Context, turn index.Turn, visit func(*event
 		}
 	}
 	return nil
+}
+
+// takeEntries notes which entries an event takes out of the queue, and shows those that an ending does.
+func (t *Trail) takeEntries(ctx context.Context, row index.Mission, event *eventsv1.Event, visit func(*eventsv1.Event) error) error {
+	named, all := events.Leaving(event)
+	if event.GetEnded() == nil {
+		t.left[named] = true
+		return nil
+	}
+	for _, entry := range row.Entries {
+		if t.left[entry.Position] || entry.Position > t.position || (!all && entry.Position != named) {
+			continue
+		}
+		t.left[entry.Position] = true
+		queued, err := t.Entry(ctx, entry.Position)
+		if err == nil {
+			err = visit(queued)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Waiting gives the positions of a row's entries that are still in the queue. The trail may be ahead of the row.
+func (t *Trail) Waiting(row index.Mission) (positions []uint64) {
+	for _, entry := range row.Waiting() {
+		if !t.left[entry.Position] {
+			positions = append(positions, entry.Position)
+		}
+	}
+	return positions
+}
+
+// Entry reads the entry at a position that [Trail.Waiting] gave.
+func (t *Trail) Entry(ctx context.Context, position uint64) (*eventsv1.Event, error) {
+	record, err := t.service.read.At(ctx, t.agent, position)
+	return record.Event, err
 }
 
 // Wait returns once there may be more to read, and after patience at the latest.

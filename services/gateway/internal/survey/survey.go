@@ -1,4 +1,4 @@
-// Package survey is the console's view across an organization's agents: which of them are busy,
+// Package survey is the console's view across an organization's agents: how their work stands,
 // and their newest missions.
 package survey
 
@@ -74,7 +74,7 @@ type Summary struct {
 
 // Query selects missions across agents. Used again, it reads from the log only what has changed.
 type Query struct {
-	// Status is empty for any, and Before is a summary's position or 0.
+	// Status is empty for any, and may be [api.Waiting]. Before is a summary's position or 0.
 	Status api.Status
 	Before uint64
 
@@ -127,7 +127,7 @@ func (s *Service) Missions(ctx context.Context, agents []Activity, query *Query)
 
 func summarize(row surveyed, mission api.Mission) Summary {
 	summary := Summary{Position: row.First, Mission: api.Mission{
-		ID: mission.ID, AgentSlug: mission.AgentSlug, Status: mission.Status, Turn: mission.Turn, Usage: mission.Usage,
+		ID: mission.ID, AgentSlug: mission.AgentSlug, Status: mission.Status, Turn: mission.Turn, Scope: mission.Scope, Usage: mission.Usage,
 		CreatedAt: mission.CreatedAt, CompletedAt: mission.CompletedAt,
 		// By way of runes, a copy that does not keep a large text alive.
 		Title: string([]rune(view.Clip(mission.Title, titleLength))),

@@ -86,3 +86,23 @@ func TestAQueryThatIsUsedAgainReadsOnlyWhatChanged(t *testing.T) {
 		t.Errorf("with nothing to read, got %d missions and %v", len(got), err)
 	}
 }
+
+func TestASurveyFindsWhatIsQueuedAndWhatWaits(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	agent, query := r.NewAgentWith(&eventsv1.Settings{WhenBusy: string(api.Queue)}), &survey.Query{}
+	agent.Begin(rig.Input("asks")).Complete("may I?", rig.Approval("call"))
+	agent.Run("done")
+	running, next := agent.Begin(rig.Input("runs")), agent.Send(rig.Input("next"))
+	for status, want := range map[api.Status]string{api.Queued: "next queued", api.Waiting: "asks completed approval"} {
+		if got, _ := surveyed(t, r, &survey.Query{Status: status}); !slices.Equal(got, []string{want}) {
+			t.Errorf("the %s are %q", status, got)
+		}
+	}
+	surveyed(t, r, query)
+	running.Complete("done")
+	agent.Claim(next)
+	if got, _ := surveyed(t, r, query); got[0] != "next running" {
+		t.Errorf("once it has left the queue, got %q", got)
+	}
+}

@@ -18,6 +18,7 @@ import (
 	"github.com/houston/houston/internal/domain/refusal"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events/eventsv1"
+	"github.com/houston/houston/services/gateway/internal/survey"
 )
 
 var toolPurposes = map[string]string{
@@ -180,6 +181,28 @@ func (c *console) assign(v *visit) (answer, error) {
 	}
 	members, err := c.Directory.Members(v.ctx, v.caller, "")
 	return answer{Fragments: []fragment{fragmentOf("assignments", assignments(agent, members))}}, err
+}
+
+func (c *console) setPaused(paused bool) func(*visit) (answer, error) {
+	return func(v *visit) (answer, error) {
+		return answer{}, c.Missions.Pause(v.ctx, v.caller, v.agentID(), paused)
+	}
+}
+
+// activityOf finds an agent's among those of its organization.
+func activityOf(agents []survey.Activity, id string) (survey.Activity, bool) {
+	if i := slices.IndexFunc(agents, func(agent survey.Activity) bool { return agent.Log.ID == id }); i >= 0 {
+		return agents[i], true
+	}
+	return survey.Activity{}, false
+}
+
+// runningLink leads to the mission that an agent runs, or to the list of them.
+func runningLink(agent survey.Activity) string {
+	if len(agent.Inbox.Running) == 1 {
+		return missionPath(agent.Agent, agent.Running)
+	}
+	return agentPath(agent.Agent) + "?status=running"
 }
 
 func (c *console) removeAgent(v *visit) (answer, error) {

@@ -102,7 +102,7 @@ func (h *history) bars(partsOf func(*period) []part) (bars []bar) {
 }
 
 func outcomeParts(p *period) (parts []part) {
-	for _, status := range []string{"completed", "canceled", "failed", waiting, "running"} {
+	for _, status := range []string{"completed", "canceled", "failed", waiting, "running", "queued"} {
 		parts = append(parts, part{float64(p.outcomes[status]), status, grouped(p.outcomes[status]) + " " + status})
 	}
 	return parts

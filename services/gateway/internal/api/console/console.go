@@ -76,6 +76,8 @@ func Mount(router *web.Router, options Options) {
 	c.framed(agent+"/settings", "", c.agentSettingsPage)
 	c.form(agent+"/settings", c.changeAgent)
 	c.form(agent+"/assignments", c.assign)
+	c.form(agent+"/pause", c.setPaused(true))
+	c.form(agent+"/resume", c.setPaused(false))
 	c.form(agent+"/remove", c.removeAgent)
 	c.framed(agent+"/api", "", c.accessPage)
 	c.framed(agent+"/files", "", c.filesPage)

@@ -21,11 +21,27 @@ type item struct {
 
 func (i item) isFolder() bool { return strings.HasSuffix(i.path, "/") }
 
-func (i item) link(agentPath string) string {
-	if i.isFolder() || i.path == "" {
-		return agentPath + "/files?" + url.Values{"in": {i.path}}.Encode()
+func (i item) link(agentPath string, place files.Place) string {
+	path, query := agentPath+"/files", url.Values{}
+	if place.ScopeOf != "" {
+		query.Set("mission", place.ScopeOf)
 	}
-	return agentPath + "/files/" + escapePath(i.path)
+	if i.isFolder() || i.path == "" {
+		query.Set("in", i.path)
+	} else {
+		path += "/" + i.path
+	}
+	return (&url.URL{Path: path, RawQuery: query.Encode()}).String()
+}
+
+// scopeFilesPath is the page of the files of a mission's scope.
+func scopeFilesPath(missionPath, missionID string) string {
+	return strings.TrimSuffix(missionPath, "/missions/"+missionID) + "/files?mission=" + missionID
+}
+
+// place is the agent's own files, or those of the scope of the mission that the query names.
+func (v *visit) place() files.Place {
+	return files.Place{AgentID: v.agentID(), ScopeOf: v.r.URL.Query().Get("mission")}
 }
 
 // itemsIn lists a folder, with its folders first.
@@ -50,10 +66,10 @@ func itemsIn(folder string, files []api.File) []item {
 }
 
 func (c *console) filesPage(s *shell) (templ.Component, error) {
-	list, err := c.Files.List(s.ctx, s.caller, files.Place{AgentID: s.agentID()})
+	list, err := c.Files.List(s.ctx, s.caller, s.place())
 	trail := []item{{name: "Workspace"}}
 	for name := range strings.FieldsFuncSeq(clip(s.r.URL.Query().Get("in"), 512), func(r rune) bool { return r == '/' }) {
 		trail = append(trail, item{name: name, path: trail[len(trail)-1].path + name + "/"})
 	}
-	return filesPage(s, trail, itemsIn(trail[len(trail)-1].path, list.Files)), err
+	return filesPage(s, s.place(), trail, itemsIn(trail[len(trail)-1].path, list.Files)), err
 }

@@ -18,10 +18,10 @@ import (
 const (
 	pageLength = 50
 	// waiting is shown as a status. In the API it is a completed mission with a pending interaction.
-	waiting = "waiting"
+	waiting = string(api.Waiting)
 )
 
-var statuses = []string{waiting, string(api.Running), string(api.Completed), string(api.Failed), string(api.Canceled)}
+var statuses = []string{waiting, string(api.Queued), string(api.Running), string(api.Completed), string(api.Failed), string(api.Canceled)}
 
 // missionList is a filtered page of missions, and the window of them that the charts show.
 type missionList struct {
@@ -42,11 +42,9 @@ func newMissionList(v *visit, ownAgent string) (*missionList, error) {
 		l.path, l.agentID = v.org()+"/agents/"+url.PathEscape(ownAgent), ownAgent
 	}
 	if l.status != "" && !slices.Contains(statuses, l.status) {
-		return nil, refusal.Invalid("invalid 'status' (want waiting|running|completed|failed|canceled)")
+		return nil, refusal.Invalid("invalid 'status' (want waiting|queued|running|completed|failed|canceled)")
 	}
-	if l.survey.Status = api.Status(l.status); l.status == waiting {
-		l.survey.Status = api.Completed
-	}
+	l.survey.Status = api.Status(l.status)
 	l.survey.Before, _ = strconv.ParseUint(query.Get("before"), 10, 64) // Anything else is the first page.
 	return l, nil
 }
@@ -65,6 +63,7 @@ func (l *missionList) load(ctx context.Context, service *survey.Service, agents 
 	if l.window, err = service.Missions(ctx, agents, &l.survey); len(l.window) == survey.Window {
 		l.older = l.window[len(l.window)-1].Position
 	}
+	// The index counts those that wait as completed too, and an ending too large to tell as waiting.
 	if l.status != "" {
 		l.window = slices.DeleteFunc(l.window, func(m survey.Summary) bool { return statusOf(m) != l.status })
 	}

@@ -114,6 +114,9 @@ func (c *console) followOrg(v *visit) error {
 			return nil, err
 		}
 		fragments := []fragment{fragmentOf("roster", roster(v.org(), agents, query.Get("page")))}
+		if agent, found := activityOf(agents, query.Get("page")); found {
+			fragments = append(fragments, fragmentOf("work", agentWork(agent)))
+		}
 		switch query.Get("show") {
 		case showAgents:
 			fragments = append(fragments, fragmentOf("agents", agentTable(agents)))

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"net/url"
 	"slices"
 	"strconv"
@@ -13,6 +14,7 @@ import (
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/services/gateway/internal/api/web"
+	"github.com/houston/houston/services/gateway/internal/budget"
 	"github.com/houston/houston/services/gateway/internal/files"
 	"github.com/houston/houston/services/gateway/internal/missions"
 )
@@ -51,10 +53,17 @@ func (c *console) followMission(v *visit) error {
 	var memory footprint
 	var refreshed time.Time
 	return mirror(v, func() ([]fragment, error) {
-		_, err := trail.Read(v.ctx, func(event *eventsv1.Event) error {
+		row, err := trail.Read(v.ctx, func(event *eventsv1.Event) error {
 			m.apply(event)
 			return memory.grow(v.ctx, m.story, proto.Size(event))
 		})
+		if err == nil {
+			err = m.setQueue(row.Status, trail.Waiting(row), func(position uint64) (*eventsv1.Event, error) {
+				defer budget.Release(v.ctx) // The page may stay open for hours.
+				event, err := trail.Entry(v.ctx, position)
+				return event, cmp.Or(err, memory.grow(v.ctx, m.story, proto.Size(event)))
+			})
+		}
 		if err == nil && time.Since(refreshed) >= refreshEvery {
 			refreshed = time.Now()
 			sidebar, err = c.refreshMission(v, m)
@@ -66,7 +75,8 @@ func (c *console) followMission(v *visit) error {
 // refreshMission reads what the mission's own events do not tell.
 func (c *console) refreshMission(v *visit, m *missionView) (sidebar fragment, err error) {
 	agents, err := c.Survey.Activities(v.ctx, v.caller)
-	if err == nil && m.sealedWebhook != nil {
+	agent, _ := activityOf(agents, v.agentID())
+	if m.paused = agent.Inbox.Paused; err == nil && m.sealedWebhook != nil {
 		m.webhook, err = c.Missions.WebhookURL(v.ctx, m.sealedWebhook, v.missionID())
 	}
 	if err == nil && m.webhook != "" {
@@ -84,6 +94,7 @@ func (m *missionView) draw() []fragment {
 		fragmentOf("state", missionState(m.path, m.story)),
 		fragmentOf("earlier", earlier(m.path, len(entries) < len(m.entries) || len(steps) < len(m.steps))),
 		fragmentOf("pending", pendingCard(m.path, m.story)),
+		fragmentOf("queue", queueView(m.story)),
 		fragmentOf("facts", missionFacts(m.path, m.story)),
 	}
 	after := ""
@@ -145,7 +156,7 @@ func (c *console) download(v *visit) error {
 	if v.missionID() != "" {
 		file, err = c.Files.OpenOfMission(v.ctx, v.caller, v.agentID(), v.missionID(), v.r.PathValue("path"))
 	} else {
-		file, err = c.Files.Open(v.ctx, v.caller, files.Place{AgentID: v.agentID()}, v.r.PathValue("path"))
+		file, err = c.Files.Open(v.ctx, v.caller, v.place(), v.r.PathValue("path"))
 	}
 	if err == nil {
 		web.Attach(v.w, v.r, file.Path, file.Size, file.Send)

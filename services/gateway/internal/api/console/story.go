@@ -22,12 +22,13 @@ type kind string
 
 // The kinds of entry.
 const (
-	kindInput    kind = "input"
-	kindText     kind = "text"
-	kindThinking kind = "thinking"
-	kindTool     kind = "tool"
-	kindNote     kind = "note"
-	kindFailure  kind = "failure"
+	kindInput     kind = "input"
+	kindWithdrawn kind = "withdrawn"
+	kindText      kind = "text"
+	kindThinking  kind = "thinking"
+	kindTool      kind = "tool"
+	kindNote      kind = "note"
+	kindFailure   kind = "failure"
 )
 
 // entry is one piece of a conversation.
@@ -58,6 +59,10 @@ type story struct {
 	webhook       string
 	entries       []*entry
 	timeline
+	// queue is what the mission has queued, but for queuedMore, and paused says that its agent starts none of it.
+	queue      []queuedMessage
+	queuedMore int
+	paused     bool
 
 	// These are about the latest turn: its text in pieces, its tools by id, the entry that is
 	// being streamed, and the approvals that the turn before left pending.
@@ -73,6 +78,10 @@ func (s *story) apply(event *eventsv1.Event) {
 	switch body := event.GetBody().(type) {
 	case *eventsv1.Event_Started:
 		s.begin(event, body.Started)
+	case *eventsv1.Event_Steered:
+		s.add(event, kindInput, clip(body.Steered.GetInput(), messageLength))
+	case *eventsv1.Event_Queued: // A trail shows only those that never ran.
+		s.add(event, kindWithdrawn, textOf(body.Queued, messageLength))
 	case *eventsv1.Event_Text:
 		s.write(event, kindText, body.Text)
 	case *eventsv1.Event_Thinking:
@@ -188,7 +197,7 @@ func (e *entry) settle(outcome string) {
 }
 
 func (s *story) end(event *eventsv1.Event, ended *eventsv1.Ended) {
-	s.mission = view.Mission(s.agentID, event)
+	s.mission, s.sealedWebhook = view.Mission(s.agentID, event), cmp.Or(s.sealedWebhook, ended.GetMission().GetWebhook())
 	for _, e := range s.tools {
 		e.settle("interrupted")
 	}
@@ -200,6 +209,8 @@ func (s *story) end(event *eventsv1.Event, ended *eventsv1.Ended) {
 	switch {
 	case s.mission.Status == api.Failed:
 		s.add(event, kindFailure, clip(s.mission.Error, toolLength))
+	case ended.GetInterrupted():
+		s.add(event, kindNote, "Interrupted by a later request")
 	case s.mission.Status == api.Canceled:
 		s.add(event, kindNote, "Canceled")
 	case len(ended.GetPending()) > 0:
@@ -247,9 +258,19 @@ func (s *story) pending(kind string) (steps []api.Interaction) {
 	return slices.DeleteFunc(steps, func(step api.Interaction) bool { return step.Kind != kind })
 }
 
-// activity says what a running mission is doing.
+// cancelable reports whether there is a turn, a queued message or an approval to withdraw.
+func (s *story) cancelable() bool {
+	return s.mission.Status.Active() || len(s.pending(api.InteractionApproval)) > 0
+}
+
+// activity says what a queued or running mission is doing.
 func (s *story) activity() string {
-	if len(s.steps) > 0 && !s.held {
+	switch queued := s.mission.Status == api.Queued || (len(s.queue) > 0 && !s.open); {
+	case queued && s.paused:
+		return "Queued until the agent is resumed"
+	case queued:
+		return "Queued until its turn comes"
+	case len(s.steps) > 0 && !s.held:
 		return "Waiting for a runner"
 	}
 	return "Working"

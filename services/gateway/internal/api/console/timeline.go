@@ -33,6 +33,8 @@ type timeline struct {
 	began, last time.Time
 	// held says that a runner has the turn, and claimed that one ever had.
 	held, claimed bool
+	// open says that a turn runs, and withdrawing that the next ending takes entries out of the queue.
+	open, withdrawing bool
 
 	// delivery is the latest turn's that has one, and delivered the position of the last record read.
 	delivery  *webhooksv1.Delivery
@@ -50,10 +52,10 @@ func (t *timeline) apply(event *eventsv1.Event) {
 	at := event.GetTime().AsTime()
 	switch body := event.GetBody().(type) {
 	case *eventsv1.Event_Started:
-		t.began, t.held, t.claimed = at, false, false
+		t.began, t.open, t.held, t.claimed = at, true, false, false
 		t.addStep(event, step{class: "turn", label: fmt.Sprintf("Turn %d", event.GetTurn()), at: at})
 	case *eventsv1.Event_Claimed:
-		claim := step{class: "queue", label: "Queued", took: at.Sub(t.last)}
+		claim := step{class: "queue", label: "Waited for a runner", took: at.Sub(t.last)}
 		if t.held {
 			claim.class, claim.label, claim.detail = "takeover", "Taken over", "The runner stopped answering, and another went on"
 		} else if t.claimed {
@@ -61,6 +63,10 @@ func (t *timeline) apply(event *eventsv1.Event) {
 		}
 		t.held, t.claimed = true, true
 		t.addStep(event, claim)
+	case *eventsv1.Event_Steered:
+		t.addStep(event, step{class: "steer", label: "Steered by a message", detail: clip(body.Steered.GetInput(), 120), at: at})
+	case *eventsv1.Event_Queued:
+		t.withdrawing = true
 	case *eventsv1.Event_Released:
 		t.held = false
 	case *eventsv1.Event_Reply:
@@ -72,13 +78,29 @@ func (t *timeline) apply(event *eventsv1.Event) {
 	case *eventsv1.Event_Compacted:
 		t.addStep(event, step{class: "model", label: "Summarized the conversation"})
 	case *eventsv1.Event_Ended:
-		status := string(view.Status(event))
-		if len(body.Ended.GetPending()) > 0 {
-			status = waiting
-		}
-		t.addStep(event, step{class: "end " + status, label: capital(status), took: at.Sub(t.began), total: true})
+		t.addStep(event, t.endStep(event))
+		t.open, t.withdrawing = false, false
 	}
 	t.last = at
+}
+
+func (t *timeline) endStep(event *eventsv1.Event) step {
+	status, at := string(view.Status(event)), event.GetTime().AsTime()
+	if ended := event.GetEnded(); len(ended.GetPending()) > 0 {
+		status = waiting
+	} else if ended.GetInterrupted() {
+		status = "interrupted"
+	}
+	end := step{class: "end " + status, label: capital(status)}
+	switch {
+	case t.open:
+		end.took, end.total = at.Sub(t.began), true
+	case t.withdrawing:
+		end.at, end.detail = at, fmt.Sprintf("Turn %d was withdrawn before it ran", event.GetTurn())
+	default:
+		end.at, end.detail = at, "What it waited for was withdrawn"
+	}
+	return end
 }
 
 func estimatedMark(estimated bool) string {

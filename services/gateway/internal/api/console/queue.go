@@ -1,0 +1,59 @@
+package console
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/houston/houston/internal/domain/view"
+	"github.com/houston/houston/pkg/api"
+	"github.com/houston/houston/pkg/events/eventsv1"
+)
+
+// A page shows the oldest few of a mission's queued messages, and so many characters of each until it runs.
+const shownQueued, queuedLength = 20, 4000
+
+// queuedMessage is a mission's start or message that waits in the queue.
+type queuedMessage struct {
+	position    uint64
+	text, label string
+}
+
+func textOf(queued *eventsv1.Queued, characters int) string {
+	if strings.TrimSpace(queued.GetInput()) == "" {
+		return "(An answer to the request for approval)"
+	}
+	return clip(queued.GetInput(), characters)
+}
+
+func labelOf(queued *eventsv1.Queued) string {
+	switch {
+	case queued.GetSteers() != 0:
+		return "Queued, to steer the turn"
+	case queued.GetInterrupts() != 0:
+		return "Queued, to interrupt the turn"
+	}
+	return "Queued"
+}
+
+// setQueue makes the entries at some positions the story's queue, and reads those that are new to it.
+// While there are any, the mission has the status that they give it, until its next command or ending.
+func (s *story) setQueue(status api.Status, positions []uint64, read func(uint64) (*eventsv1.Event, error)) error {
+	s.queuedMore, positions = max(len(positions)-shownQueued, 0), positions[:min(len(positions), shownQueued)]
+	s.queue = slices.DeleteFunc(s.queue, func(message queuedMessage) bool { return !slices.Contains(positions, message.position) })
+	for _, position := range positions {
+		if slices.ContainsFunc(s.queue, func(message queuedMessage) bool { return message.position == position }) {
+			continue
+		}
+		event, err := read(position)
+		if err != nil {
+			return err
+		} else if s.mission.ID == "" {
+			s.mission, s.sealedWebhook = view.Mission(s.agentID, event), view.Carried(event).GetWebhook()
+		}
+		s.queue = append(s.queue, queuedMessage{position, textOf(event.GetQueued(), queuedLength), labelOf(event.GetQueued())})
+	}
+	if len(s.queue) > 0 {
+		s.mission.Status, s.mission.CompletedAt, s.mission.PendingInteraction = status, api.Time{}, nil
+	}
+	return nil
+}
