@@ -25,6 +25,8 @@ var _ = addRows(
 	row{route: agentService + "RemoveAgent", body: `{"id": "{agent}"}`, may: managers, ok: "200", refused: notManager, hidden: noSuchAgent},
 	row{route: agentService + "AssignAgent", body: `{"id": "{agent}", "userId": "{owner}"}`, may: managers, ok: "200 {owner}", refused: notManager, hidden: noSuchAgent},
 	row{route: agentService + "UnassignAgent", body: `{"id": "{agent}", "userId": "{user}"}`, may: managers, ok: "200", refused: notManager, hidden: noSuchAgent},
+	row{route: agentService + "PauseAgent", body: `{"id": "{agent}"}`, may: managers, ok: "200 paused", refused: notOwner, hidden: noSuchAgent},
+	row{route: agentService + "ResumeAgent", body: `{"id": "{agent}"}`, prepare: (*scene).pause, may: managers, ok: "200 Confidant", refused: notOwner, hidden: noSuchAgent},
 	row{route: agentService + "ListChoices", body: `{}`, may: anyUser, ok: "200 echo"},
 
 	row{route: orgService + "CreateOrg", body: `{"name": "New"}`, may: anyUser, ok: "200 owner"},

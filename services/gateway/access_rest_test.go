@@ -26,12 +26,22 @@ var _ = addRows(
 	row{route: "POST " + missionPath + "/messages", body: `{"input": "go"}`, keys: true, may: seers, ok: "202 running", hidden: noAgent},
 	row{route: "DELETE " + missionPath, may: managers, ok: "204", refused: "403 only an owner", hidden: noAgent},
 	row{route: "DELETE " + missionPath, prepare: (*scene).startMission, may: managers, ok: "409 mission_running", refused: "403 only an owner", hidden: noAgent},
+
+	row{route: "POST /v1/agents/{agent}/missions", body: `{"input": "go", "whenBusy": "queue"}`, prepare: (*scene).startMission, keys: true, may: seers, ok: "202 queued", hidden: noAgent},
+	row{route: "GET /v1/agents/{agent}/missions", path: "/v1/agents/{agent}/missions?status=queued&scope=ann", prepare: (*scene).queueMission, keys: true, may: seers, ok: "200 {mission}", hidden: noAgent},
+	row{route: "POST " + missionPath + "/cancel", prepare: (*scene).queueMission, keys: true, may: seers, ok: "200 canceled", hidden: noAgent},
+	row{route: "DELETE " + missionPath, prepare: (*scene).queueMission, may: managers, ok: "204", refused: "403 only an owner", hidden: noAgent},
+	row{route: "DELETE /v1/agents/{agent}/scopes", path: "/v1/agents/{agent}/scopes?scope=ann", prepare: (*scene).queueMission, may: managers, ok: "204", refused: "403 only an owner", hidden: noAgent},
+	row{route: "DELETE /v1/agents/{agent}/scopes", may: managers, ok: "400 missing 'scope'", refused: "403 only an owner", hidden: noAgent},
+
 	// Only the events route reads a credential from the URL.
 	row{route: "GET " + missionPath, sign: signInQuery, expect: func(who, bool) string { return "401 missing bearer token" }},
 
 	// The mission wrote no file, which only those who see it may learn.
 	row{route: "GET " + missionPath + "/files/{path...}", keys: true, may: seers, ok: "404 file not found", hidden: noAgent},
 	row{route: "GET /v1/agents/{agent}/files", may: seers, ok: "200 a.txt", hidden: noAgent},
+	row{route: "GET /v1/agents/{agent}/files", path: "/v1/agents/{agent}/files?scope=ann", may: seers, ok: "200 []", hidden: noAgent},
+	row{route: "GET /v1/agents/{agent}/files", path: "/v1/agents/{agent}/files?mission={mission}", may: seers, ok: "200 []", hidden: noAgent},
 	row{route: "GET " + filePath, may: seers, ok: "200 contents", hidden: noAgent},
 	row{route: "PUT " + filePath, body: "other", may: managers, ok: "200 a.txt", refused: "403 only an owner", hidden: noAgent},
 	row{route: "DELETE " + filePath, may: managers, ok: "204", refused: "403 only an owner", hidden: noAgent},

@@ -135,6 +135,15 @@ func (s *scene) startMission() {
 	s.mission = must(s.missions.Start(s.t.Context(), s.manager, s.agent, request)).Mission.ID
 }
 
+// queueMission makes the scene's mission one that is queued, in the scope ann, behind one that runs.
+func (s *scene) queueMission() {
+	s.startMission()
+	request := missions.Request{StartRequest: api.StartRequest{Input: "go", Scope: "ann", WhenBusy: api.Queue}}
+	s.mission = must(s.missions.Start(s.t.Context(), s.manager, s.agent, request)).Mission.ID
+}
+
+func (s *scene) pause() { check(s.missions.Pause(s.t.Context(), s.manager, s.agent, true)) }
+
 // fill replaces the placeholders of a row's text. {org} is the organization that the caller acts in.
 func (s *scene) fill(text string, caller who) string {
 	team := s.manager.OrgID
