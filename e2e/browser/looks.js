@@ -76,6 +76,7 @@ test("every page fits its window, and passes axe's checks of accessibility", asy
       await page.setViewportSize({ width, height: 860 });
       if (process.env.SCREENSHOTS) await page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}-${look}.png`, fullPage: true });
       if (await page.evaluate(() => document.documentElement.scrollWidth > innerWidth)) faults.push(`${name}, ${look}: scrolls sideways`);
+      if (await page.locator("h1").first().evaluate((title) => title.clientHeight > 120)) faults.push(`${name}, ${look}: the title is squeezed`);
       backgrounds[look] = await page.evaluate(() => getComputedStyle(document.body).backgroundColor);
       // The dark look differs only in its colors.
       const runOnly = look === "dark" ? ["color-contrast"] : ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa"];

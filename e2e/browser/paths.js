@@ -22,7 +22,7 @@ async function send(page, input) {
 }
 
 /** An agent's settings, as `agent show` prints those that are not set. */
-const unset = { program: "", model: "", effort: "", tools: [], mcpServers: [] };
+const unset = { program: "", model: "", effort: "", tools: [], mcpServers: [], concurrency: 1, whenBusy: "reject", workspace: "private" };
 
 test("a new user signs in, creates an agent, watches, approves, cancels, and makes a key", async (t) => {
   const page = await visit(t, { token: "" });
@@ -147,7 +147,8 @@ test("an agent's form does not undo what was changed while it was open", async (
   const agent = await newAgent("Shared", "--model", "local/model-1");
   const page = await visit(t);
   await page.goto(`${agent.page}/settings`);
-  const changed = await cli("agent", "change", "--agent", agent.id, "--approvals", "delete_file");
+  await cli("agent", "change", "--agent", agent.id, "--approvals", "delete_file");
+  const changed = await cli("agent", "show", "--agent", agent.id);
   await page.getByLabel("Job title").fill("Clerk");
   await Promise.all([page.waitForResponse("**/settings"), press(page, "Save changes")]);
   assert.deepEqual(await cli("agent", "show", "--agent", agent.id), changed);

@@ -9,7 +9,7 @@ const markup = `"'></title></textarea><script>alert(1)</script><img src=x onerro
 const fileName = `"><img src=x onerror=alert(3)>.html`;
 
 // With the policy off, this shows that the escaping holds by itself.
-test("script in a name, a title, an input, a result and a file does nothing", async (t) => {
+test("script in a name, a title, a scope, an input, a result and a file does nothing", async (t) => {
   const agent = await newAgent(markup, "--model", "local/model-1", "--instructions", markup, "--role", markup, "--description", markup);
   scripts.set(markup, ({ say, think, call, results }) => {
     if (results.length) return say(`${markup}\n\n[click](javascript:alert(4)) ![pixel](${receiverURL}/pixel)`);
@@ -17,7 +17,7 @@ test("script in a name, a title, an input, a result and a file does nothing", as
     call("write_file", { path: fileName, content: markup });
     call("read_file", { path: fileName });
   });
-  const mission = await agent.start({ input: markup, title: markup });
+  const mission = await agent.start({ input: markup, title: markup, scope: markup });
   await mission.ended();
   const page = await visit(t, { bypassCSP: true });
   for (const [address, selector, text] of [
@@ -28,7 +28,8 @@ test("script in a name, a title, an input, a result and a file does nothing", as
     [mission.page, ".prose", markup],
     [mission.page, ".call pre", markup],
     [mission.page, "#facts a", fileName],
-    [`${agent.page}/files`, ".rows a", fileName],
+    [mission.page, "#facts dd", markup],
+    [`${agent.page}/files?mission=${mission.page.split("/").at(-1)}`, ".rows a", fileName],
   ]) {
     if (page.url() !== address) await page.goto(address);
     await page.locator(selector, { hasText: text }).first().waitFor({ state: "attached" });
