@@ -37,7 +37,7 @@ type rig struct {
 func newRig(t *testing.T, adjust ...func(*http.Server)) *rig {
 	core := gatewaytest.New(t)
 	g := &rig{t: t, cluster: core.Cluster, files: core.Files, operator: core.Credentials, parts: parts{
-		log: core.Log, index: core.Index, directory: core.Directory, missions: core.Missions, streams: core.Streams, config: must(config.Load("")),
+		log: core.Log, index: core.Index, directory: core.Directory, missions: core.Missions, streams: core.Streams, desk: core.Desk, config: must(config.Load("")),
 	}}
 	g.router, g.patterns = routes(g.parts), http.NewServeMux()
 	for _, route := range g.router.Routes() {
