@@ -28,7 +28,11 @@ var (
 	ErrAgentNotFound   = New(http.StatusNotFound, "", "agent not found")
 	ErrMissionNotFound = New(http.StatusNotFound, "", "mission not found")
 
-	ErrAgentBusy       = &api.Error{Status: http.StatusConflict, Code: api.CodeAgentBusy, Message: "the agent is busy with another turn", RetryAfter: time.Second}
+	ErrAgentBusy   = &api.Error{Status: http.StatusConflict, Code: api.CodeAgentBusy, Message: "the agent is busy with another turn", RetryAfter: time.Second}
+	ErrAgentPaused = &api.Error{
+		Status: http.StatusConflict, Code: api.CodeAgentBusy, Message: ErrAgentBusy.Message, RetryAfter: 30 * time.Second,
+		Detail: "it is paused, and starts no turn until it is resumed",
+	}
 	ErrMissionFinished = New(http.StatusConflict, api.CodeMissionFinished, "mission already finished")
 	ErrMissionRunning  = New(http.StatusConflict, api.CodeMissionRunning, "the mission is running: cancel it first")
 

@@ -298,7 +298,9 @@ func TestAccessIsCheckedWhenAQueuedTurnStarts(t *testing.T) {
 	agent, member := r.Team()
 	Check(r.Missions.Pause(t.Context(), r.Owner, agent.ID, true))
 	Refused(t, "a member's pause", r.Missions.Pause(t.Context(), member, agent.ID, false), http.StatusForbidden)
-	Refused(t, "a paused agent", second(r.Missions.Start(t.Context(), member, agent.ID, Input("no"))), http.StatusConflict)
+	if _, err := r.Missions.Start(t.Context(), member, agent.ID, Input("no")); refusal.Of(err).Code != api.CodeAgentBusy || !strings.Contains(err.Error(), "paused") {
+		t.Errorf("a paused agent answers %v", err)
+	}
 	theirs, ours := Must(r.Missions.Start(t.Context(), member, agent.ID, When(api.Queue, Input("theirs")))), agent.Send(When(api.Queue, Input("ours")))
 	Must(r.Directory.Unassign(t.Context(), r.Owner, agent.ID, member.UserID))
 	Check(r.Another().Missions.Pause(t.Context(), r.Owner, agent.ID, false))

@@ -189,6 +189,8 @@ func (st *start) decide(r *inbox.Round) (err error) {
 	manner, waits := st.manner(r)
 	free := r.Free(scope)
 	switch {
+	case !waits && r.Paused:
+		return refusal.ErrAgentPaused
 	case !free && !waits:
 		return refusal.ErrAgentBusy
 	case !free && !r.Synced && (r.Waiting == 0 || st.request.MissionID != ""):

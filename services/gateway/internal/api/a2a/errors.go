@@ -97,7 +97,7 @@ func translate(r *http.Request, err error) rpcError {
 		e.code, e.message = codeTaskNotFound, "task not found"
 	case errors.Is(err, missions.ErrConversationNotFound):
 		e.code, e.message = codeInvalidParams, "context not found: send the contextId of one of this agent's tasks, or none to begin a new one"
-	case errors.Is(err, refusal.ErrAgentBusy):
+	case refused.Code == api.CodeAgentBusy:
 		e.code = codeBusy
 	case refused.Status == http.StatusTooManyRequests:
 		e.code = codeLimit

@@ -25,6 +25,7 @@ const codeMessageLimit = -32029
 var advice = map[error]string{
 	refusal.ErrAgentNotFound:       "Call list_agents, and pass an agentSlug from it.",
 	refusal.ErrMissionNotFound:     "Pass the id that start_mission returned.",
+	refusal.ErrAgentPaused:         "Nothing was started or queued. Ask the user to have the agent resumed.",
 	refusal.ErrAgentBusy:           "Wait a few seconds and try again: nothing was started or queued. If a mission of yours keeps it busy, you can stop that with cancel_mission.",
 	refusal.ErrMissionFinished:     "There is nothing to cancel; call get_mission for its outcome.",
 	refusal.ErrMissingInput:        "Say what the agent is to do.",

@@ -168,12 +168,12 @@ paths:
       operationId: deleteScope
       tags: [missions]
       summary: Erase a scope's files and missions, of an agent that you manage
-      description: Queued missions are erased too. While one of the scope's missions runs, the answer is 409 mission_running.
+      description: Queued missions are erased too. While one of the scope's missions runs, the answer is 409 mission_running. A scope with no missions and no files is 404.
       security: &account [{accountToken: []}]
       parameters: [{name: scope, in: query, required: true, schema: *scope}]
       responses:
         <<: *gate
-        "204": {description: "The scope has nothing left, or never had anything."}
+        "204": {description: "The scope has nothing left."}
         "400": *invalid
         "404": *notFound
         "409": *conflict
@@ -451,6 +451,7 @@ components:
         title: *text
         turn: {type: integer, minimum: 1}
         scope: *scope
+        interrupted: {type: boolean, description: "True if the turn was canceled to make way for another. Absent otherwise."}
         queuedMessages: {type: integer, minimum: 1, description: "How many messages wait behind the turn that the status is about. Absent if none do."}
         usage: &usage {$ref: "#/components/schemas/Usage"}
         files: &changes {$ref: "#/components/schemas/FileChanges"}
