@@ -17,6 +17,7 @@ import (
 	"github.com/houston/houston/internal/store/agentlog"
 	"github.com/houston/houston/internal/store/holder"
 	"github.com/houston/houston/internal/store/jobs"
+	"github.com/houston/houston/internal/testkit/logtest"
 	"github.com/houston/houston/internal/testkit/natstest"
 	"github.com/houston/houston/internal/text/jsonline"
 	"github.com/houston/houston/pkg/events"
@@ -59,6 +60,7 @@ type mission struct {
 	t       testing.TB
 	log     *store.Log
 	agent   events.Agent
+	inbox   *logtest.Inbox
 	command events.Record
 	state   *agentlog.Fold
 	records []events.Record
@@ -71,13 +73,23 @@ func begin(t testing.TB, log *store.Log, program string) *mission {
 
 func beginIn(t testing.TB, log *store.Log, org, program string) *mission {
 	t.Helper()
-	m := &mission{t: t, log: log, agent: events.Agent{Org: org, ID: ids.New(ids.Short)}}
-	started := &eventsv1.Started{Input: "go", Settings: &eventsv1.Settings{Program: program}}
-	m.state = log.Agent(m.agent).From(events.State{})
-	var err error
-	if m.command, err = m.state.Commit(t.Context(), events.Start{MissionID: ids.New(ids.Long), Turn: 1, Started: started}); err != nil {
-		t.Fatal(err)
-	}
+	m := newMission(t, log, org)
+	return m.follow(m.inbox.Begin(firstTurn(program)))
+}
+
+func newMission(t testing.TB, log *store.Log, org string) *mission {
+	agent := events.Agent{Org: org, ID: ids.New(ids.Short)}
+	return &mission{t: t, log: log, agent: agent, inbox: logtest.InboxOf(t, log, agent)}
+}
+
+func firstTurn(program string) events.Start {
+	start := logtest.Start("go")
+	start.Started.Settings = &eventsv1.Settings{Program: program}
+	return start
+}
+
+func (m *mission) follow(turn *logtest.Writer) *mission {
+	m.command, m.state = turn.Command, turn.Fold
 	return m
 }
 
@@ -87,10 +99,7 @@ func (m *mission) followUp() {
 	last := m.records[len(m.records)-1]
 	started := &eventsv1.Started{Settings: m.command.Event.GetStarted().GetSettings(), Previous: &eventsv1.Span{Start: m.command.Position, End: last.Position}}
 	start := events.Start{MissionID: last.Event.GetMissionId(), Turn: last.Event.GetTurn() + 1, AfterSeq: last.Event.GetSeq(), Started: started}
-	var err error
-	if m.command, err = m.state.Commit(m.t.Context(), start); err != nil {
-		m.t.Fatal(err)
-	}
+	m.follow(m.inbox.Begin(start))
 }
 
 func (m *mission) ending() *eventsv1.Ended {
@@ -99,7 +108,7 @@ func (m *mission) ending() *eventsv1.Ended {
 	defer cancel()
 	waiting, ended := context.WithCancel(ctx)
 	endings := jobs.Worker{Queue: "test-" + m.agent.ID, Lease: time.Minute}
-	endings.Consume(waiting, m.log.Partition(0), m.agent.Subject(events.ClassEnded), func() int { return 1 }, func(job jobs.Job) {
+	endings.Consume(waiting, m.log.Partition(0), m.agent.LaneSubject(m.state.Lane, events.ClassEnded), func() int { return 1 }, func(job jobs.Job) {
 		if job.Position > m.command.Position {
 			ended()
 		}
@@ -148,6 +157,32 @@ func TestTurnOfALostRunnerIsTakenOver(t *testing.T) {
 		}
 		if cause := <-stopped; !errors.Is(cause, turn.ErrUnconfirmed) && !errors.Is(cause, turn.ErrShutdown) {
 			t.Errorf("the cut-off runner's work stopped because %v", cause)
+		}
+	})
+}
+
+// Such a turn shares its guard with the queue, so each entry costs its runner a conflict.
+func TestATurnOfFormat1GoesOnBesideQueuedEntries(t *testing.T) {
+	natstest.OneAndThree(t, func(t *testing.T, cluster *natstest.Cluster) {
+		stepped, queued := make(chan error), make(chan struct{})
+		launch(t, cluster.Connect(), func(_ context.Context, turn runtimes.Turn) (runtimes.Outcome, error) {
+			for _, id := range []string{"first", "second"} {
+				stepped <- turn.Record(step(id))
+				<-queued
+			}
+			return runtimes.Outcome{Result: "done"}, nil
+		})
+		m := newMission(t, cluster.Log(), ids.New(ids.Short))
+		m.follow(m.inbox.BeginInFormat1(firstTurn("test")))
+		for range 2 {
+			if err := <-stepped; err != nil {
+				t.Error(err)
+			}
+			m.inbox.Enqueue(ids.New(ids.Long))
+			queued <- struct{}{}
+		}
+		if ended := m.ending(); ended.GetResult() != "done" || m.types() != "claimed tool_started queued tool_started queued ended" {
+			t.Errorf("got %v after %s", ended, m.types())
 		}
 	})
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/houston/houston/internal/store/blob"
 	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/internal/testkit/natstest"
-	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
 )
 
@@ -27,9 +26,9 @@ func TestDeliveryOpenedAfterAnErasureIsFreedUnsent(t *testing.T) {
 
 	partition := m.log.Partition(0)
 	inHand, err := partition.At(ctx, m.complete("private").Position)
-	erasure := m.commit(events.Erase{Erased: &eventsv1.Erased{MissionId: m.id}})
+	erasure := m.inbox.Erase(&eventsv1.Erased{MissionId: m.id})
 	late := &service{log: m.log, keys: m.keys, now: time.Now}
-	if err := errors.Join(err, partition.Purge(ctx, m.agent.Guard(), erasure.Position), late.open(ctx, inHand)); err != nil {
+	if err := errors.Join(err, partition.Purge(ctx, m.agent.Guard(), erasure.Position), partition.Purge(ctx, m.agent.LaneGuard(1), erasure.Position), late.open(ctx, inHand)); err != nil {
 		t.Fatal(err)
 	}
 	opened, err := deliveries.Head(ctx, m.log, m.key(1))

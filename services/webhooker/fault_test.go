@@ -94,7 +94,7 @@ func TestQueuesThatBeginAgainRepeatNothingThatWasRecorded(t *testing.T) {
 	answer(t, requests, http.StatusOK)
 	last := m.await(1, settled)
 
-	ending, err := r.log.Partition(0).Last(t.Context(), m.agent.Subject(events.ClassEnded))
+	ending, err := r.log.Partition(0).Last(t.Context(), m.agent.LaneSubject(1, events.ClassEnded))
 	if err != nil || s.open(t.Context(), ending) != nil {
 		t.Fatal("the ending could not be taken again", err)
 	}

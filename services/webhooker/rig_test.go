@@ -18,9 +18,9 @@ import (
 	"github.com/houston/houston/internal/domain/ids"
 	"github.com/houston/houston/internal/gen/webhooksv1"
 	"github.com/houston/houston/internal/store"
-	"github.com/houston/houston/internal/store/agentlog"
 	"github.com/houston/houston/internal/store/keyring"
 	"github.com/houston/houston/internal/store/stream"
+	"github.com/houston/houston/internal/testkit/logtest"
 	"github.com/houston/houston/internal/testkit/natstest"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
@@ -85,14 +85,14 @@ type mission struct {
 	*rig
 	id      string
 	agent   events.Agent
-	state   *agentlog.Fold
+	inbox   *logtest.Inbox
 	carried *eventsv1.Mission
 	turn    uint32
 }
 
 func (r *rig) mission(url, secret string) *mission {
 	m := &mission{rig: r, id: ids.New(ids.Long), agent: events.Agent{Org: r.org, ID: ids.New(ids.Short)}}
-	m.state = r.log.Agent(m.agent).From(events.State{})
+	m.inbox = logtest.InboxOf(r.t, r.log, m.agent)
 	m.carried = &eventsv1.Mission{ConversationId: ids.New(ids.Long), CreatedAt: timestamppb.Now()}
 	if url != "" {
 		m.carried.Webhook = r.keys.Ring().Webhook(url, secret, m.id)
@@ -100,21 +100,13 @@ func (r *rig) mission(url, secret string) *mission {
 	return m
 }
 
-func (m *mission) commit(command events.Command) events.Record {
-	m.t.Helper()
-	record, err := m.state.Commit(m.t.Context(), command)
-	if err != nil {
-		m.t.Fatal(err)
-	}
-	return record
-}
-
 // end runs the mission's next turn.
 func (m *mission) end(end events.End) events.Record {
 	m.t.Helper()
 	m.turn++
-	end.Lease.Start = m.commit(events.Start{MissionID: m.id, Turn: m.turn, Started: &eventsv1.Started{Mission: m.carried}}).Position
-	return m.commit(end)
+	turn := m.inbox.Begin(events.Start{MissionID: m.id, Turn: m.turn, Started: &eventsv1.Started{Mission: m.carried}})
+	end.Lease = turn.Lease
+	return turn.Must(end)
 }
 
 func (m *mission) complete(result string) events.Record {

@@ -31,7 +31,7 @@ func TestTheDefaultScheduleToTheSecond(t *testing.T) {
 	}
 	m := r.mission(serve(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusServiceUnavailable) }), "")
 	m.complete("done")
-	ending, err := r.log.Partition(0).Last(ctx, m.agent.Subject(events.ClassEnded))
+	ending, err := r.log.Partition(0).Last(ctx, m.agent.LaneSubject(1, events.ClassEnded))
 	if err != nil {
 		t.Fatal(err)
 	}

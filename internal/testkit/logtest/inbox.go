@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/houston/houston/internal/store"
 	"github.com/houston/houston/internal/store/agentlog"
@@ -12,7 +13,7 @@ import (
 	"github.com/houston/houston/pkg/events/eventsv1"
 )
 
-// Inbox writes an agent's inbox as a gateway does, but reads the log in place of an index. It starts no queued entry.
+// Inbox writes an agent's inbox as a gateway does, but reads the log in place of an index. It neither counts nor starts queued entries.
 type Inbox struct {
 	Log agentlog.Log
 
@@ -38,6 +39,21 @@ func (in *Inbox) BeginInFormat1(start events.Start) *Writer {
 	command, err := in.state.Commit(in.t.Context(), start)
 	check(in.t, err)
 	return in.writer(command)
+}
+
+// Enqueue puts a new mission of the shared scope at the back of the queue.
+func (in *Inbox) Enqueue(missionID string) events.Record {
+	in.t.Helper()
+	queued := &eventsv1.Queued{Mission: &eventsv1.Mission{ConversationId: missionID, ScopeKey: events.SharedScope}}
+	return in.Must(func(plan *events.Plan) error {
+		return plan.Enqueue(events.Enqueue{MissionID: missionID, Queued: queued}, events.AtBack, timestamppb.Now())
+	})
+}
+
+// Erase stores an erasure, which takes no entry out of the queue.
+func (in *Inbox) Erase(erased *eventsv1.Erased) events.Record {
+	in.t.Helper()
+	return in.Must(func(plan *events.Plan) error { return plan.Erase(events.Erase{Erased: erased}, 0) })
 }
 
 func scoped(start events.Start) events.Start {
