@@ -74,7 +74,7 @@ func TestReadGivesOneAgentsRange(t *testing.T) {
 			}
 		}
 		next := 3
-		for record, err := range log.Agent(w.Log.Agent).Read(t.Context(), positions[2], positions[197]) {
+		for record, err := range w.Log.Read(t.Context(), positions[2], positions[197]) {
 			if err != nil || record.Event.GetText() != strconv.Itoa(next) {
 				t.Fatalf("want %d, got %v, %v", next, record.Event, err)
 			}
@@ -122,17 +122,19 @@ func TestFollowResumesAndNoticesARestore(t *testing.T) {
 
 func TestALargeErasureStaysWhereAnIndexReadsIt(t *testing.T) {
 	t.Parallel()
-	w := logtest.Claimed(t, natstest.Start(t, 1).Log(), "busy")
+	inbox := logtest.InboxOf(t, natstest.Start(t, 1).Log(), logtest.NewAgent())
+	inbox.Begin(logtest.Start("busy"))
 	spared := slices.Repeat([]uint64{1 << 60}, 20_000)
-	message, err := w.Log.Message(t.Context(), w.Must(events.Erase{Erased: &eventsv1.Erased{Spared: spared}}).Position)
+	message, err := inbox.Log.Message(t.Context(), inbox.Erase(&eventsv1.Erased{Spared: spared}).Position)
 	if got := agentlog.Outline(message).Event.GetErased().GetSpared(); err != nil || len(message.Data) < 256<<10 || len(got) != len(spared) {
 		t.Errorf("%d bytes spare %d missions: %v", len(message.Data), len(got), err)
 	}
 }
 
+// Only a turn of format 1 has its progress in the inbox.
 func TestOnlyProgressIsSkipped(t *testing.T) {
 	t.Parallel()
-	w := logtest.Claimed(t, natstest.Start(t, 1).Log(), "skipped")
+	w := logtest.InboxOf(t, natstest.Start(t, 1).Log(), logtest.NewAgent()).BeginInFormat1(logtest.Start("skipped")).Claim()
 	command, err := w.Log.At(t.Context(), w.Lease.Start)
 	w.Must(w.Text("progress"))
 	fold := w.Log.FromCommand(command)
