@@ -11,6 +11,10 @@ import (
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/domain/refusal"
 	"github.com/houston/houston/internal/domain/workspace"
+	"github.com/houston/houston/internal/testkit/logtest"
+	"github.com/houston/houston/pkg/api"
+	"github.com/houston/houston/pkg/events"
+	"github.com/houston/houston/pkg/events/eventsv1"
 	rig "github.com/houston/houston/services/gateway/internal/testkit/gatewaytest"
 )
 
@@ -36,22 +40,46 @@ func TestChangesThatRaceOnTwoGatewaysAreAllKept(t *testing.T) {
 	}
 }
 
-func TestABusyAgentsFilesCannotBeChanged(t *testing.T) {
+func TestChangesDuringATurnAreKeptAndDoNotReachIt(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	for _, kind := range []string{api.WorkspacePrivate, api.WorkspaceShared} {
+		agent := r.NewAgentWith(&eventsv1.Settings{Workspace: kind})
+		rig.Check(upload(t, r, agent, "old", "old"))
+		var turn *rig.Turn
+		rig.Must(r.Files.Upload(t.Context(), r.Owner, agent.ID, "slow", -1, func() ([]byte, error) {
+			turn = agent.Begin(rig.Input("starts while the file arrives"))
+			return []byte("slow"), nil
+		}))
+		rig.Check(errors.Join(upload(t, r, agent, "new", "new"), r.Files.Delete(t.Context(), r.Owner, agent.ID, "old")))
+		if seen := rig.Must(turn.Files().List(t.Context())); len(seen) != 1 || seen[0].Path != "old" {
+			t.Errorf("%s: the turn has %v", kind, seen)
+		}
+		turn.Write("written", "x")
+		turn.Complete("done")
+		want := []string{"new", "slow"}
+		if kind == api.WorkspaceShared {
+			want = append(want, "written")
+		}
+		if got := paths(t, r, agent); !slices.Equal(got, want) {
+			t.Errorf("%s: the agent has %v, want %v", kind, got, want)
+		}
+	}
+}
+
+// Such a turn ends with the whole of the agent's own files, and so would undo a change.
+func TestFilesCannotBeChangedUnderATurnOfFormat1(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
 	agent := r.NewAgent()
 	rig.Check(upload(t, r, agent, "kept", "kept"))
-	var turn *rig.Turn
-	_, overtaken := r.Files.Upload(t.Context(), r.Owner, agent.ID, "slow", -1, func() ([]byte, error) {
-		turn = agent.Begin(rig.Input("starts while the file arrives"))
-		return []byte("slow"), nil
-	})
-	for i, err := range []error{overtaken, upload(t, r, agent, "new", "new"), r.Files.Delete(t.Context(), r.Owner, agent.ID, "kept")} {
+	turn := logtest.InboxOf(t, r.Log, agent.Agent).BeginInFormat1(logtest.Start("go")).Claim()
+	for i, err := range []error{upload(t, r, agent, "new", "new"), r.Files.Delete(t.Context(), r.Owner, agent.ID, "kept")} {
 		if !errors.Is(err, refusal.ErrAgentBusy) {
 			t.Errorf("change %d got %v", i, err)
 		}
 	}
-	turn.Complete("done")
+	turn.Must(events.End{Lease: turn.Lease, Status: eventsv1.Status_STATUS_COMPLETED})
 	if got := paths(t, r, agent); !slices.Equal(got, []string{"kept"}) {
 		t.Errorf("the agent has %v", got)
 	}
@@ -61,8 +89,6 @@ func TestAnUploadIsRefusedBeforeItsContentIsRead(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
 	agent, member := r.Team()
-	busy := r.NewAgent()
-	busy.Begin(rig.Input("go"))
 	for name, test := range map[string]struct {
 		caller      directory.Caller
 		agent, path string
@@ -71,7 +97,6 @@ func TestAnUploadIsRefusedBeforeItsContentIsRead(t *testing.T) {
 	}{
 		"a member":       {member, agent.ID, "a", 1, http.StatusForbidden},
 		"a stranger":     {r.Stranger(), agent.ID, "a", 1, http.StatusNotFound},
-		"a busy agent":   {r.Owner, busy.ID, "a", 1, http.StatusConflict},
 		"a path outside": {r.Owner, agent.ID, "../a", 1, http.StatusBadRequest},
 		"a large file":   {r.Owner, agent.ID, "a", workspace.MaxFileSize + 1, http.StatusRequestEntityTooLarge},
 	} {

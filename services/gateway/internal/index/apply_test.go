@@ -21,7 +21,7 @@ import (
 	"github.com/houston/houston/pkg/events/eventsv1"
 )
 
-// history draws the commands, endings and erasures of two agents.
+// history draws the entries, commands, endings and erasures of two agents, in three lanes.
 func history(t *rapid.T) (log []stream.Message) {
 	maybe := func(name string) bool { return rapid.Bool().Draw(t, name) }
 	blob := func() *eventsv1.Blob {
@@ -32,8 +32,10 @@ func history(t *rapid.T) (log []stream.Message) {
 	}
 	type writer struct {
 		agent    events.Agent
-		state    events.State
 		missions []string
+		// running has each lane's command, and waiting the entries.
+		running [3]events.Record
+		waiting []events.Record
 	}
 	var writers []*writer
 	for range 2 {
@@ -41,38 +43,63 @@ func history(t *rapid.T) (log []stream.Message) {
 	}
 	for position := range rapid.Uint64Range(1, 60).Draw(t, "events") {
 		w := writers[rapid.IntRange(0, 1).Draw(t, "agent")]
-		event := &eventsv1.Event{Number: w.state.Number + 1, Time: timestamppb.New(time.Unix(1e9, int64(position)*7e6)), Seq: uint32(position) + 1, Spilled: blob()}
-		switch kind := rapid.IntRange(0, 7).Draw(t, "kind"); {
-		case w.state.Busy():
-			mission := &eventsv1.Mission{ConversationId: w.state.Turn.MissionID, Title: `"ended":{}`}
+		event := &eventsv1.Event{Number: position + 1, Time: timestamppb.New(time.Unix(1e9, int64(position)*7e6)), Seq: uint32(position) + 1, Spilled: blob()}
+		record, lane := events.Record{Position: position + 1, Event: event}, rapid.Uint32Range(0, 2).Draw(t, "lane")
+		of := func(id string) func(events.Record) bool {
+			return func(r events.Record) bool { return r.Event.GetMissionId() == id }
+		}
+		idle := slices.DeleteFunc(append(slices.Clip(w.missions), ids.New(ids.Long)), func(id string) bool { return slices.ContainsFunc(w.running[:], of(id)) })
+		id := rapid.SampledFrom(idle).Draw(t, "mission")
+		if !slices.Contains(w.missions, id) {
+			w.missions = append(w.missions, id)
+		}
+		carried := func(id string) *eventsv1.Mission {
+			return &eventsv1.Mission{ConversationId: id, Title: `"ended":{}`, Scope: id[len(id)-1:], ScopeKey: id}
+		}
+		var key *eventsv1.Idempotency
+		if maybe("key") {
+			key = &eventsv1.Idempotency{KeyHash: []byte{0xff, byte(position)}, RequestHash: []byte{0xfe}}
+		}
+		command, storedIn := w.running[lane].Event, uint32(0)
+		switch kind := rapid.IntRange(0, 9).Draw(t, "kind"); {
+		case kind == 0:
+			event.MissionId, w.waiting = id, append(w.waiting, record)
+			event.Body = &eventsv1.Event_Queued{Queued: &eventsv1.Queued{Mission: carried(id), Input: "\u2028\"", Idempotency: key, Front: maybe("front")}}
+		case command != nil:
+			mission := carried(command.GetMissionId())
 			if maybe("files") {
 				mission.Files = &eventsv1.FileChanges{Created: []string{"a"}}
 			}
 			status := eventsv1.Status(rapid.IntRange(0, 3).Draw(t, "status"))
-			event.MissionId, event.Turn = w.state.Turn.MissionID, w.state.Turn.Number
-			event.Body = &eventsv1.Event_Ended{Ended: &eventsv1.Ended{Status: status, Mission: mission, Workspace: blob()}}
+			event.MissionId, event.Turn, storedIn, w.running[lane] = command.GetMissionId(), command.GetTurn(), lane, events.Record{}
+			event.Body = &eventsv1.Event_Ended{Ended: &eventsv1.Ended{Status: status, Mission: mission, Workspace: blob(), Interrupted: maybe("interrupted")}}
 			if maybe("waits") {
 				event.GetEnded().Pending = []*eventsv1.Interaction{{Id: "call"}}
 			}
-		case kind == 0 && len(w.missions) > 0:
-			event.Body = &eventsv1.Event_Erased{Erased: &eventsv1.Erased{MissionId: rapid.SampledFrom(w.missions).Draw(t, "deleted")}}
 		case kind == 1:
+			event.Body = &eventsv1.Event_Erased{Erased: &eventsv1.Erased{MissionId: id}}
+		case kind == 2:
 			event.Body = &eventsv1.Event_Erased{Erased: &eventsv1.Erased{Floor: position/2 + 1}}
+		case kind == 3:
+			event.Body = &eventsv1.Event_ScopeSet{ScopeSet: &eventsv1.ScopeSet{ScopeKey: id, Workspace: blob()}}
 		default:
-			w.missions = append(w.missions, ids.New(ids.Long))
-			started := &eventsv1.Started{Input: "\u2028\"", Workspace: blob(), Previous: &eventsv1.Span{End: position / 2}}
-			if maybe("key") {
-				started.Idempotency = &eventsv1.Idempotency{KeyHash: []byte{0xff, byte(position)}, RequestHash: []byte{0xfe}}
+			started := &eventsv1.Started{
+				Mission: carried(id), Lane: lane, Input: "\u2028\"", Workspace: blob(), OwnFiles: blob(), Previous: &eventsv1.Span{End: position / 2}, Idempotency: key,
 			}
-			event.MissionId, event.Turn = rapid.SampledFrom(w.missions).Draw(t, "mission"), uint32(position)+1
+			if at := slices.IndexFunc(w.waiting, of(id)); at >= 0 {
+				started.Entry, w.waiting = w.waiting[at].Position, slices.Delete(w.waiting, at, at+1)
+			}
+			event.MissionId, event.Turn, w.running[lane] = id, uint32(position)+1, record
 			event.Body = &eventsv1.Event_Started{Started: started}
+		}
+		if event.GetEnded() == nil {
+			event.Backlog = &eventsv1.Backlog{Waiting: uint32(len(w.waiting)), Paused: maybe("paused")}
 		}
 		data, err := protojson.Marshal(event)
 		if err != nil {
 			t.Fatal(err)
 		}
-		w.state = events.Apply(w.state, events.Record{Position: position + 1, Event: event})
-		log = append(log, stream.Message{Subject: w.agent.Subject(events.KindOf(event).Class), Position: position + 1, Data: data})
+		log = append(log, stream.Message{Subject: w.agent.LaneSubject(storedIn, events.KindOf(event).Class), Position: record.Position, Data: data})
 	}
 	return log
 }
@@ -125,9 +152,10 @@ func TestSkimmedBatchesGiveTheRowsOfWholeEventsOneByOne(t *testing.T) {
 func TestErasuresFreeTheRowsOfTheirMissions(t *testing.T) {
 	db, agent := openScratch(t), events.Agent{Org: ids.New(ids.Short), ID: ids.New(ids.Short)}
 	var log []stream.Message
-	var state events.State
-	commit := func(command events.Command) {
-		event, err := events.Decide(state, command)
+	var inbox events.State
+	var head uint64
+	commit := func(state *events.State, command events.Command) events.Record {
+		event, err := events.Decide(*state, command)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -135,21 +163,25 @@ func TestErasuresFreeTheRowsOfTheirMissions(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		state = events.Apply(state, events.Record{Position: state.Head + 1, Event: event})
-		if class := events.KindOf(event).Class; slices.Contains(events.IndexedClasses, class) {
-			log = append(log, stream.Message{Subject: agent.Subject(class), Position: state.Head, Data: data})
+		head++
+		record := events.Record{Position: head, Event: event}
+		*state = events.Apply(*state, record)
+		if class := events.KindOf(event).Class; class.Indexed() {
+			log = append(log, stream.Message{Subject: agent.LaneSubject(state.Lane, class), Position: head, Data: data})
 		}
+		return record
 	}
-	// Each mission has two turns, and gives its id to its conversation, so all of its rows hold that id.
+	// Each mission has two turns, and gives its id to its conversation and scope, so all of its rows hold that id.
 	missions, ends := []string{ids.New(ids.Long), ids.New(ids.Long), ids.New(ids.Long), ids.New(ids.Long)}, []uint64{}
 	for _, id := range missions {
 		for turn := range uint32(2) {
-			commit(events.Start{MissionID: id, Turn: turn + 1, Started: &eventsv1.Started{Mission: &eventsv1.Mission{ConversationId: id}}})
-			lease := events.Lease{Start: state.Head, Attempt: 1}
-			commit(events.Claim{Start: lease.Start, Seq: state.Turn.Seq, RunnerID: "runner"})
-			commit(events.End{Lease: lease, Status: eventsv1.Status_STATUS_COMPLETED})
+			started := &eventsv1.Started{Lane: 1 + turn, Mission: &eventsv1.Mission{ConversationId: id, ScopeKey: id}}
+			lane := events.Begin(commit(&inbox, events.Start{MissionID: id, Turn: turn + 1, Started: started}))
+			lease := events.Lease{Start: head, Attempt: 1}
+			commit(&lane, events.Claim{Start: lease.Start, Seq: lane.Turn.Seq, RunnerID: "runner"})
+			commit(&lane, events.End{Lease: lease, Status: eventsv1.Status_STATUS_COMPLETED})
 		}
-		ends = append(ends, state.Head)
+		ends = append(ends, head)
 	}
 
 	for _, c := range []struct {
@@ -160,10 +192,10 @@ func TestErasuresFreeTheRowsOfTheirMissions(t *testing.T) {
 		{&eventsv1.Erased{Floor: ends[0] + 1}, []string{missions[1], missions[3]}},
 		{&eventsv1.Erased{Removed: true}, nil},
 	} {
-		commit(events.Erase{Erased: c.erased})
+		commit(&inbox, events.Erase{Erased: c.erased})
 		want := map[string]int{}
 		for _, id := range c.left {
-			want["missions "+id], want["lists "+id], want["conversations "+id] = 1, 2, 2
+			want["missions "+id], want["lists "+id], want["conversations "+id], want["threads "+id] = 1, 2, 2, 1
 		}
 		for _, size := range []int{1, len(log)} {
 			got := map[string]int{}

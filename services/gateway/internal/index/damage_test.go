@@ -17,6 +17,7 @@ import (
 	"github.com/houston/houston/internal/domain/ids"
 	"github.com/houston/houston/internal/store"
 	"github.com/houston/houston/internal/store/stream"
+	"github.com/houston/houston/internal/testkit/logtest"
 	"github.com/houston/houston/internal/testkit/natstest"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
@@ -42,14 +43,12 @@ func must(t *testing.T, err error) {
 // newScene has enough missions that the tables have branch pages.
 func newScene(t *testing.T) *scene {
 	s := &scene{log: natstest.Start(t, 1).Log(), agent: events.Agent{Org: ids.New(ids.Short), ID: ids.New(ids.Short)}}
-	state := s.log.Agent(s.agent).From(events.State{})
+	inbox := logtest.InboxOf(t, s.log, s.agent)
 	for range 40 {
 		id := ids.New(ids.Long)
 		started := &eventsv1.Started{Mission: &eventsv1.Mission{ConversationId: id}, Idempotency: &eventsv1.Idempotency{KeyHash: []byte(id)}}
-		command, err := state.Commit(t.Context(), events.Start{MissionID: id, Turn: 1, Started: started})
-		must(t, err)
-		_, err = state.Commit(t.Context(), events.End{Lease: events.Lease{Start: command.Position}, Status: eventsv1.Status_STATUS_COMPLETED})
-		must(t, err)
+		turn := inbox.Begin(events.Start{MissionID: id, Turn: 1, Started: started})
+		turn.Must(events.End{Lease: turn.Lease, Status: eventsv1.Status_STATUS_COMPLETED})
 		s.missions = append(s.missions, id)
 	}
 	path := filepath.Join(t.TempDir(), "index.db")
@@ -88,8 +87,10 @@ func (s *scene) read(x *Index) (string, error) {
 // ask is a client that tries again when it is told to.
 func (s *scene) ask(t *testing.T, x *Index) string {
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(time.Millisecond) {
-		must(t, x.Sync(t.Context(), s.agent))
-		answers, err := s.read(x)
+		answers, err := "", x.Sync(t.Context(), s.agent)
+		if err == nil {
+			answers, err = s.read(x)
+		}
 		if !errors.Is(err, stream.ErrUnavailable) || time.Now().After(deadline) {
 			must(t, err)
 			return answers

@@ -1,6 +1,7 @@
 package index
 
 import (
+	"bytes"
 	"maps"
 	"slices"
 	"strings"
@@ -59,13 +60,19 @@ func tablesWithRows(t *testing.T, log ...stream.Message) string {
 }
 
 func TestEveryIndexedKindLeavesItsRows(t *testing.T) {
-	started := blankAt(t, 1, "started", someMission, 1)
+	started, queued := blankAt(t, 1, "started", someMission, 1), blankAt(t, 2, "queued", someMission, 0)
+	steered := blankAt(t, 3, "steered", someMission, 1)
+	steered.Data = bytes.Replace(steered.Data, []byte("{}"), []byte(`{"entry":"2"}`), 1)
 	cases := map[string]struct {
 		log    []stream.Message
 		tables string
 	}{
 		"started":       {[]stream.Message{started}, "lists missions open"},
 		"ended":         {[]stream.Message{started, blankAt(t, 2, "ended", someMission, 1)}, "lists missions"},
+		"queued":        {[]stream.Message{queued}, "backlogged entries heads lists missions"},
+		"steered":       {[]stream.Message{started, queued, steered}, "lists missions open"},
+		"queue_set":     {[]stream.Message{blankAt(t, 1, "queue_set", "", 0)}, "loose"},
+		"scope_set":     {[]stream.Message{blankAt(t, 1, "scope_set", "", 0)}, "loose"},
 		"workspace_set": {[]stream.Message{blankAt(t, 1, "workspace_set", "", 0)}, "loose"},
 		"erased":        {[]stream.Message{blankAt(t, 1, "erased", "", 0)}, "loose"},
 	}
