@@ -15,22 +15,25 @@ import (
 
 const workspaceCallMark = "CALL "
 
-// workspaceModel configures a model that makes the call on the last line of its input, and answers
-// with the result. Given no call, it answers with all that it was told.
+// workspaceAnswer makes the call on the last line of its input, and answers with the result.
+// Given no call, it answers with all that it was told.
+func workspaceAnswer(r *mockmodel.Request, a *mockmodel.Answer) {
+	told, call, calls := strings.Cut(r.Input(), workspaceCallMark)
+	switch last := r.Messages[len(r.Messages)-1]; {
+	case last.Role == "tool":
+		a.Text(last.Text)
+	case calls:
+		name, args, _ := strings.Cut(call, " ")
+		a.ToolCall(fmt.Sprint("call", r.Number), name, args)
+	default:
+		a.Text(r.System, told)
+	}
+}
+
+// workspaceModel configures a model that gives [workspaceAnswer].
 func workspaceModel(t *testing.T) string {
 	t.Helper()
-	server := mockmodel.Start(t, func(r *mockmodel.Request, a *mockmodel.Answer) {
-		told, call, calls := strings.Cut(r.Input(), workspaceCallMark)
-		switch last := r.Messages[len(r.Messages)-1]; {
-		case last.Role == "tool":
-			a.Text(last.Text)
-		case calls:
-			name, args, _ := strings.Cut(call, " ")
-			a.ToolCall(fmt.Sprint("call", r.Number), name, args)
-		default:
-			a.Text(r.System, told)
-		}
-	})
+	server := mockmodel.Start(t, workspaceAnswer)
 	return fmt.Sprintf("providers: {mock: {kind: anthropic, baseUrl: %q, apiKeyEnv: MOCK_KEY}}\n", server.BaseURL(mockmodel.Anthropic))
 }
 
@@ -69,7 +72,8 @@ func TestWorkspaceFilesAndNotesFollowTheAgent(t *testing.T) {
 	t.Parallel()
 	deployment := harness.Deploy(t, 1, workspaceModel(t), workspaceModelKey)
 	gateway, first := deployment.Gateway(), deployment.Runner()
-	w, other := workspaceNew(t, gateway.Client, "--model", "mock/m"), workspaceNew(t, gateway.Client, "--model", "mock/m")
+	flags := []string{"--model", "mock/m", "--workspace", "shared"}
+	w, other := workspaceNew(t, gateway.Client, flags...), workspaceNew(t, gateway.Client, flags...)
 	wrote := w.call("write_file", "path", "reports/1.md", "content", "Prices rose.\n")
 	if got := fmt.Sprint(wrote.Files); got != "&{[reports/1.md] []}" {
 		t.Errorf("the mission lists %s", got)
