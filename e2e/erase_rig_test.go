@@ -140,6 +140,14 @@ func (s storage) size() (messages, size uint64) {
 	return messages, size
 }
 
+// filesOf ends the subject of the files that a mission with no named scope writes, in a kind of workspace.
+func filesOf(kind string, mission api.Mission) string {
+	if kind == api.WorkspaceShared {
+		return ".scope-shared"
+	}
+	return ".scope-" + mission.ConversationID
+}
+
 func deleteMission(c *harness.Client, mission api.Mission) harness.Response {
 	return c.Do(http.MethodDelete, harness.Path(mission), "", "Authorization", "Bearer "+c.AccountToken)
 }

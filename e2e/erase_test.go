@@ -21,9 +21,12 @@ import (
 )
 
 func TestDeletedMissionLeavesNoTextAndItsAgentGoesOn(t *testing.T) {
-	t.Parallel()
+	inBothWorkspaces(t, deletedMissionLeavesNoText)
+}
+
+func deletedMissionLeavesNoText(t *testing.T, kind string) {
 	server, receiver := harness.Serve(t, workspaceScripts+webhookAllow), newWebhookReceiver(t)
-	w, stored := workspaceNew(t, server.Client, "--program", "sh"), openStorage(t, server.NATSURL())
+	w, stored := workspaceNew(t, server.Client, "--program", "sh", "--workspace", kind), openStorage(t, server.NATSURL())
 	w.put("uploaded", " files")
 	earlier := w.complete(w.Start(w.agent, "printf 'first version' >report"))
 
@@ -37,7 +40,7 @@ func TestDeletedMissionLeavesNoTextAndItsAgentGoesOn(t *testing.T) {
 	w.complete(w.Reply(mission, "cat draft; rm draft; printf two >report"))
 	receiver.answer(http.StatusOK)
 	awaitWebhook(w.Client, mission)
-	stored.requireIn("PRIVATE", ".command", ".progress", ".ended", "."+mission.ID, ".workspace")
+	stored.requireIn("PRIVATE", ".command", ".progress", ".ended", "."+mission.ID, filesOf(kind, mission))
 	stored.requireIn("sealedUrl", mission.ID+".1", mission.ID+".2")
 
 	prints(w.Client, "Deleted "+mission.ID, "mission", "delete", " "+strings.ToUpper(mission.ID))
@@ -65,13 +68,15 @@ func TestDeletedMissionLeavesNoTextAndItsAgentGoesOn(t *testing.T) {
 	}
 	requireGone()
 	w.want(w.Do(http.MethodGet, harness.Path(earlier)+"/files/report", ""), http.StatusOK, "first version")
-	if next := w.complete(w.Start(w.agent, "cat *")); next.Result != "two files" {
+	want := map[string]string{api.WorkspaceShared: "two files", api.WorkspacePrivate: "first version files"}[kind]
+	if next := w.complete(w.Reply(earlier, "cat *")); next.Result != want {
 		t.Errorf("the next mission read %q", next.Result)
 	}
 }
 
-func TestDeleteSparesARunningTurn(t *testing.T) {
-	t.Parallel()
+func TestDeleteSparesARunningTurn(t *testing.T) { inBothWorkspaces(t, deleteSparesARunningTurn) }
+
+func deleteSparesARunningTurn(t *testing.T, kind string) {
 	called, release := make(chan struct{}), make(chan struct{})
 	export := func(word string) mockmcp.Tool {
 		return mockmcp.Tool{Name: strings.ToLower(word), Run: func(context.Context, mockmcp.Call) (string, error) { return strings.Repeat(word+"\n", 20_000), nil }}
@@ -92,17 +97,18 @@ func TestDeleteSparesARunningTurn(t *testing.T) {
 		mockmodel.Script(steps...)(r, a)
 	})
 	server := harness.Serve(t, strings.ReplaceAll(loopConfig(model, crm), ", contextWindow: 10000", ""))
-	w, stored := workspaceOf{server.Client, loopAgent(server.Client, mockmodel.Chat)}, openStorage(t, server.NATSURL())
+	w, stored := workspaceOf{server.Client, loopAgent(server.Client, mockmodel.Chat, "--workspace", kind)}, openStorage(t, server.NATSURL())
 	ended := w.complete(w.Start(w.agent, "private"))
-	stored.requireIn("PRIVATE", ".progress", ".workspace")
+	stored.requireIn("PRIVATE", ".progress", filesOf(kind, ended))
 
 	running := w.Start(w.agent, "public wait")
 	stream := w.Events(running, 0)
 	harness.Receive(t, called)
 	w.want(deleteMission(w.Client, running), http.StatusConflict, api.CodeMissionRunning)
 	w.want(deleteMission(w.Client, ended), http.StatusNoContent, "")
-	stored.awaitOnly("PRIVATE", ".workspace")
-	if operate[struct{ PendingErasures int }](t, nil, "status", "--data", server.Dir).PendingErasures != 1 {
+	if kind == api.WorkspacePrivate {
+		stored.awaitOnly("PRIVATE") // The running turn never had the saved tool result.
+	} else if stored.awaitOnly("PRIVATE", filesOf(kind, ended)); operate[struct{ PendingErasures int }](t, nil, "status", "--data", server.Dir).PendingErasures != 1 {
 		t.Error("the saved tool result is not shown as pending")
 	}
 	w.want(w.Do(http.MethodPost, harness.Missions(w.agent), `{"input": "look"}`), http.StatusConflict, api.CodeAgentBusy)
@@ -118,8 +124,8 @@ func TestDeleteSparesARunningTurn(t *testing.T) {
 		t.Errorf("%d frames came live, and %d in a replay", len(live), len(replayed))
 	}
 	saved := running.Files.Created[0]
-	if got := w.file(http.MethodGet, saved, ""); w.paths() != saved || got.Body != strings.Repeat("PUBLIC\n", 20_000) {
-		t.Errorf("the workspace has %s, and %s is %.100q", w.paths(), saved, got.Body)
+	if got, paths := w.file(http.MethodGet, saved+"?mission="+running.ID, ""), w.paths("--scope-of", running.ID); paths != saved || got.Body != strings.Repeat("PUBLIC\n", 20_000) {
+		t.Errorf("the workspace has %s, and %s is %.100q", paths, saved, got.Body)
 	}
 }
 
@@ -128,7 +134,7 @@ func TestDeletionIsFinishedByAGatewayThatWasOffline_Long(t *testing.T) {
 	d := harness.DeployStock(t, workspaceScripts)
 	d.Runner()
 	offline, stored := d.Gateway(), openStorage(t, d.URLs)
-	w := workspaceNew(t, offline.Client, "--program", "sh")
+	w := workspaceNew(t, offline.Client, "--program", "sh", "--workspace", "shared")
 	kept := w.complete(w.Start(w.agent, "printf intact >file"))
 	mission := w.complete(w.Reply(w.complete(w.Start(w.agent, "echo PRIVATE")), "echo PRIVATE"))
 	offline.Stop()
@@ -178,7 +184,7 @@ func TestDeletionIsFinishedByAGatewayThatWasOffline_Long(t *testing.T) {
 func TestDeletedFileIsFreedUnlessAMissionWroteIt(t *testing.T) {
 	t.Parallel()
 	server := harness.Serve(t, workspaceScripts)
-	w, stored := workspaceNew(t, server.Client, "--program", "sh"), openStorage(t, server.NATSURL())
+	w, stored := workspaceNew(t, server.Client, "--program", "sh", "--workspace", "shared"), openStorage(t, server.NATSURL())
 	w.put("upload", "PRIVATE 1")
 	mission := w.complete(w.Start(w.agent, "printf written >report"))
 	w.put("upload", "PRIVATE 2")
@@ -249,7 +255,7 @@ func TestRemovalFreesEverything_Long(t *testing.T) {
 	if got := server.Get(keptMission); !reflect.DeepEqual(got, keptMission) {
 		t.Errorf("was %s\nis  %s", harness.JSON(keptMission), harness.JSON(got))
 	}
-	if next := kept.complete(kept.Start(kept.agent, "cat upload written")); !strings.HasPrefix(next.Result, "PUBLICPUBLIC") {
+	if next := kept.complete(kept.Reply(keptMission, "cat upload written")); !strings.HasPrefix(next.Result, "PUBLICPUBLIC") {
 		t.Errorf("the agent that stayed read %q", next.Result)
 	}
 }

@@ -141,9 +141,9 @@ func TestAgentChangeTouchesOnlyWhatItNames(t *testing.T) {
 		"--instructions", "Be brief, and kind.", "--mcp", "crm", "--tools", "files", "--tools", "Notes,fetch", "--approvals", "crm_delete",
 		"--max-steps", "5", "--max-seconds", "60", "--max-tokens", "900")
 	prints(c, "name Writer role Editor description Writes. model router/meta/llama effort low mcpServers crm tools files, notes, fetch "+
-		"approvals crm_delete limits.steps 5 limits.seconds 60 limits.tokens 900 assignees", "agent", "show", "--agent", "writer")
+		"approvals crm_delete limits.steps 5 limits.seconds 60 limits.tokens 900 concurrency 1 whenBusy reject workspace private queue idle assignees", "agent", "show", "--agent", "writer")
 	complains(c, "'effort', 'tools', 'approvals', 'limits.tokens' cannot bind a program", "agent", "change", "--agent", id, "--program", "echo", "--mcp", "", "--max-steps", "0")
-	prints(c, "name Writer description Writes. program echo limits.seconds 60 assignees", "agent", "change", "--agent", id, "--program", "echo",
+	prints(c, "name Writer description Writes. program echo limits.seconds 60 concurrency 1 whenBusy reject workspace private assignees", "agent", "change", "--agent", id, "--program", "echo",
 		"--role", "", "--mcp", "", "--max-steps", "0", "--effort", "", "--tools", "", "--approvals", "", "--max-tokens", "0")
 	complains(c, "invalid --effort", "mission", "start", "--agent", id, "--effort", "hihg", "go")
 	prints(c, `"instructions":"Be brief, and kind."`, "agent", "change", "--agent", id, "--name", "Author", "--json")

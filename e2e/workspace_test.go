@@ -49,10 +49,10 @@ func (w workspaceOf) want(got harness.Response, status int, part string) {
 	}
 }
 
-func (w workspaceOf) paths() string {
+func (w workspaceOf) paths(flags ...string) string {
 	w.T.Helper()
 	var paths []string
-	for _, file := range harness.Command[api.FileList](w.Client, "file", "list", "--agent", w.agent).Files {
+	for _, file := range harness.Command[api.FileList](w.Client, append([]string{"file", "list", "--agent", w.agent}, flags...)...).Files {
 		paths = append(paths, file.Path)
 	}
 	return strings.Join(paths, " ")
@@ -65,6 +65,17 @@ func (w workspaceOf) complete(started api.Mission) api.Mission {
 		w.T.Fatalf("got %+v", mission)
 	}
 	return mission
+}
+
+// inBothWorkspaces runs a test for each value of an agent's workspace.
+func inBothWorkspaces(t *testing.T, test func(t *testing.T, kind string)) {
+	t.Parallel()
+	for _, kind := range []string{api.WorkspacePrivate, api.WorkspaceShared} {
+		t.Run(kind, func(t *testing.T) {
+			t.Parallel()
+			test(t, kind)
+		})
+	}
 }
 
 func TestWorkspace(t *testing.T) {
@@ -80,9 +91,11 @@ func TestWorkspace(t *testing.T) {
 		"roles":                       workspaceRoles,
 		"command line":                workspaceCommands,
 	} {
-		t.Run(name, func(t *testing.T) {
-			test(t, workspaceNew(t, server.Client, "--program", "sh"))
-		})
+		for _, kind := range []string{api.WorkspacePrivate, api.WorkspaceShared} {
+			t.Run(kind+"/"+name, func(t *testing.T) {
+				test(t, workspaceNew(t, server.Client, "--program", "sh", "--workspace", kind))
+			})
+		}
 	}
 }
 
@@ -149,13 +162,14 @@ func workspaceConcurrentUploads(t *testing.T, w workspaceOf) {
 
 func workspaceBusy(t *testing.T, w workspaceOf) {
 	w.put("kept", "before")
+	w.put("gone", "before")
 	mission := w.Start(w.agent, "echo after >kept; echo running; sleep 300")
 	w.Events(mission, 0).Until(api.FrameText)
-	w.want(w.file(http.MethodPut, "new", "x"), http.StatusConflict, api.CodeAgentBusy)
-	w.want(w.file(http.MethodDelete, "kept", ""), http.StatusConflict, api.CodeAgentBusy)
+	w.put("during", "x")
+	w.want(w.file(http.MethodDelete, "gone", ""), http.StatusNoContent, "")
 	w.want(w.file(http.MethodGet, "kept", ""), http.StatusOK, "before")
 	w.Cancel(mission)
-	if w.put("new", "x"); w.paths() != "kept new" {
+	if w.put("new", "x"); w.paths() != "during kept new" {
 		t.Errorf("the workspace has %s", w.paths())
 	}
 	w.want(w.file(http.MethodGet, "kept", ""), http.StatusOK, "before")
@@ -194,7 +208,7 @@ func workspaceRoles(t *testing.T, w workspaceOf) {
 	user := harness.Command[struct{ ID, AccountToken string }](w.Client, "user", "create", "--email", "reader@example.com")
 	w.Org = harness.Command[struct{ ID string }](w.Client, "org", "create", "--name", "Team").ID
 	harness.Command[struct{}](w.Client, "org", "add-member", "--user", user.ID, "--role", "user")
-	owner := workspaceNew(t, w.Client, "--program", "sh")
+	owner := workspaceNew(t, w.Client, "--program", "sh", "--workspace", "shared")
 	mission := owner.complete(owner.Start(owner.agent, "echo made >report"))
 
 	member := workspaceOf{&harness.Client{T: t, URL: w.URL, Org: w.Org, Key: user.AccountToken, AccountToken: user.AccountToken}, owner.agent}
@@ -234,7 +248,7 @@ func TestWorkspaceProgramFollowsTheAgentAndLeavesNoCopy(t *testing.T) {
 	t.Parallel()
 	deployment := harness.Deploy(t, 1, workspaceScripts)
 	gateway, first := deployment.Gateway(), deployment.Runner()
-	w := workspaceNew(t, gateway.Client, "--program", "sh")
+	w := workspaceNew(t, gateway.Client, "--program", "sh", "--workspace", "shared")
 	w.put("in", "uploaded")
 	w.complete(w.Start(w.agent, "mkdir bin; echo 'cat in' >bin/run; chmod +x bin/run"))
 
