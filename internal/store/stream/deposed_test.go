@@ -21,7 +21,7 @@ func checkReads(t *testing.T, log *store.Log, f *logtest.Faults, denials int32) 
 			return err
 		},
 		"a range": func(w *logtest.Writer) error {
-			for _, err := range log.Agent(w.Log.Agent).Read(t.Context(), 0, w.Head) {
+			for _, err := range log.Agent(w.Log.Agent).In(w.Lane).Read(t.Context(), 0, w.Head) {
 				return err
 			}
 			return stream.ErrNotFound
