@@ -176,8 +176,8 @@ func TestUnreadableEventFailsOneMission(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer conn.Close()
-	garble := func(agent string, class events.Class, header nats.Header) {
-		subject := events.Agent{Org: server.PersonalOrg, ID: agent}.Subject(class)
+	garble := func(agent string, lane uint32, class events.Class, header nats.Header) {
+		subject := events.Agent{Org: server.PersonalOrg, ID: agent}.LaneSubject(lane, class)
 		if _, err := conn.RequestMsg(&nats.Msg{Subject: layout.WriteSubject(subject), Header: header, Data: []byte("{not json")}, harness.Patience); err != nil {
 			t.Fatal(err)
 		}
@@ -191,18 +191,20 @@ func TestUnreadableEventFailsOneMission(t *testing.T) {
 
 	running := server.Start(server.CreateAgent("hang", "--program", "hang"), "x")
 	server.Events(running, 0).Until(api.FrameText)
-	garble(running.AgentSlug, events.ClassProgress, nil)
+	garble(running.AgentSlug, 1, events.ClassProgress, nil)
 	requireDamaged(running)
 
 	echo := server.Echo()
 	command := api.Mission{AgentSlug: echo, ID: strings.Repeat("a", 32)}
-	garble(echo, events.ClassCommand, nats.Header{"Houston-Type": {"started"}, "Houston-Mission": {command.ID}})
+	garble(echo, 0, events.ClassCommand, nats.Header{"Houston-Type": {"started"}, "Houston-Mission": {command.ID}})
 	requireDamaged(command)
 
-	for _, class := range []events.Class{events.ClassCommand, events.ClassProgress, events.ClassEnded} {
-		garble(echo, class, nil)
-		if got := server.Finish(server.Start(echo, "still here")); got.Result != "still here" {
-			t.Errorf("after a stray %s: %+v", class, got)
+	for lane := range uint32(2) {
+		for _, class := range []events.Class{events.ClassCommand, events.ClassQueue, events.ClassProgress, events.ClassEnded} {
+			garble(echo, lane, class, nil)
+			if got := server.Finish(server.Start(echo, "still here")); got.Result != "still here" {
+				t.Errorf("after a stray %s in lane %d: %+v", class, lane, got)
+			}
 		}
 	}
 }

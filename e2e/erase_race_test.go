@@ -99,7 +99,7 @@ func TestBackupWithDeletedMissionsRestores_Long(t *testing.T) {
 	t.Parallel()
 	const key = "HOUSTON_SECRET_KEY=" + natstest.SecretKey
 	server, file := harness.Serve(t, workspaceScripts, key), filepath.Join(t.TempDir(), "backup.zip")
-	w, stored := workspaceNew(t, server.Client, "--program", "sh"), openStorage(t, server.NATSURL())
+	w, stored := workspaceNew(t, server.Client, "--program", "sh", "--workspace", "shared"), openStorage(t, server.NATSURL())
 	run := func(input string) api.Mission { return w.complete(w.Start(w.agent, input)) }
 	first, kept := run("echo PRIVATE >draft"), run("rm draft; printf intact >file")
 	for _, mission := range []api.Mission{first, run("echo PRIVATE >draft"), run("rm draft")} {

@@ -3,6 +3,7 @@ package e2e
 import (
 	"context"
 	"fmt"
+	"maps"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -241,11 +242,13 @@ func TestRemovalFreesEverything_Long(t *testing.T) {
 	stored.awaitErasers()
 	stored.awaitOnly("PRIVATE")
 	stored.awaitOnly("private.example")
-	// Each leaves its removal, and each agent the head of its log.
+	// Each leaves its removal, and each agent the head of its inbox and the seal of its one lane.
 	for id, removal := range map[string]string{removed.agent: "." + removed.agent, team.Org: "org." + team.Org, user.PersonalOrg: "user." + user.id} {
-		stored.awaitOnly(id, removal, ".erased")
-		if left := stored.holding(id); len(left) != 2 {
-			t.Errorf("%s left %v", id, left)
+		stored.awaitOnly(id, removal, ".erased", ".progress")
+		left, seals := stored.holding(id), stored.holding(`"sealed":{}`)
+		subjects := len(left)
+		if maps.DeleteFunc(left, func(subject string, count int) bool { return count == seals[subject] }); len(left) != 2 || subjects != 3 {
+			t.Errorf("%s is on %d subjects, and left %v besides seals", id, subjects, left)
 		}
 	}
 

@@ -17,14 +17,19 @@ import (
 
 // counter's missions each add one to a file, so its value shows a lost or repeated turn, or a lost file.
 type counter struct {
-	agent    string
-	missions int
+	agent, scope string
+	missions     int
 }
 
+// newCounters alternates between the two kinds of scope whose files outlast their missions.
 func newCounters(c *harness.Client, count int) []*counter {
 	counters := make([]*counter, count)
 	for i := range counters {
-		counters[i] = &counter{agent: c.CreateAgent("Counter", "--program", "sh")}
+		if i%2 == 0 {
+			counters[i] = &counter{agent: c.CreateAgent("Counter", "--program", "sh", "--workspace", "shared")}
+		} else {
+			counters[i] = &counter{agent: c.CreateAgent("Counter", "--program", "sh"), scope: "tally"}
+		}
 	}
 	return counters
 }
@@ -32,7 +37,7 @@ func newCounters(c *harness.Client, count int) []*counter {
 // add starts a mission once the last has ended. It reads none, since each may expire unread.
 func (n *counter) add(c *harness.Client, webhook string, padding int) {
 	input := "echo $(($(cat count || echo 0) + 1)) >count; tail -n 1 <<END\nPRIVATE" + strings.Repeat("x", padding) + "\nEND"
-	request := harness.JSON(api.StartRequest{Input: input, Webhook: &api.Webhook{URL: webhook}})
+	request := harness.JSON(api.StartRequest{Input: input, Scope: n.scope, Webhook: &api.Webhook{URL: webhook}})
 	var got harness.Response
 	harness.Eventually(c.T, "the agent is idle", func() bool {
 		got = c.Do(http.MethodPost, harness.Missions(n.agent), request)
@@ -46,7 +51,11 @@ func (n *counter) add(c *harness.Client, webhook string, padding int) {
 func (n *counter) verify(c *harness.Client) {
 	c.T.Helper()
 	harness.Eventually(c.T, "the agent is idle", func() bool { return len(missionList(c, n.agent, "?status=running").Missions) == 0 })
-	if got := (workspaceOf{c, n.agent}).file(http.MethodGet, "count", ""); got.Body != fmt.Sprintln(n.missions) {
+	path := "count"
+	if n.scope != "" {
+		path += "?scope=" + n.scope
+	}
+	if got := (workspaceOf{c, n.agent}).file(http.MethodGet, path, ""); got.Body != fmt.Sprintln(n.missions) {
 		c.T.Errorf("after %d missions the count is %d %q", n.missions, got.Status, got.Body)
 	}
 }

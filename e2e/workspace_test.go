@@ -205,7 +205,7 @@ func workspaceMissionFiles(t *testing.T, w workspaceOf) {
 }
 
 func workspaceRoles(t *testing.T, w workspaceOf) {
-	user := harness.Command[struct{ ID, AccountToken string }](w.Client, "user", "create", "--email", "reader@example.com")
+	user := harness.Command[struct{ ID, AccountToken string }](w.Client, "user", "create", "--email", w.agent+"@example.com")
 	w.Org = harness.Command[struct{ ID string }](w.Client, "org", "create", "--name", "Team").ID
 	harness.Command[struct{}](w.Client, "org", "add-member", "--user", user.ID, "--role", "user")
 	owner := workspaceNew(t, w.Client, "--program", "sh", "--workspace", "shared")
