@@ -164,7 +164,7 @@ func TestTurnOfALostRunnerIsTakenOver(t *testing.T) {
 // Such a turn shares its guard with the queue, so each entry costs its runner a conflict.
 func TestATurnOfFormat1GoesOnBesideQueuedEntries(t *testing.T) {
 	natstest.OneAndThree(t, func(t *testing.T, cluster *natstest.Cluster) {
-		stepped, queued := make(chan error), make(chan struct{})
+		log, stepped, queued := cluster.Log(), make(chan error), make(chan struct{})
 		launch(t, cluster.Connect(), func(_ context.Context, turn runtimes.Turn) (runtimes.Outcome, error) {
 			for _, id := range []string{"first", "second"} {
 				stepped <- turn.Record(step(id))
@@ -172,7 +172,7 @@ func TestATurnOfFormat1GoesOnBesideQueuedEntries(t *testing.T) {
 			}
 			return runtimes.Outcome{Result: "done"}, nil
 		})
-		m := newMission(t, cluster.Log(), ids.New(ids.Short))
+		m := newMission(t, log, ids.New(ids.Short))
 		m.follow(m.inbox.BeginInFormat1(firstTurn("test")))
 		for range 2 {
 			if err := <-stepped; err != nil {
