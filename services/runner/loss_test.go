@@ -7,9 +7,12 @@ import (
 	"net"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/houston/houston/internal/store"
+	"github.com/houston/houston/internal/testkit/logtest"
 	"github.com/houston/houston/internal/testkit/natstest"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/runtimes"
@@ -60,26 +63,47 @@ func (b beforeClaim) Write(data []byte) (int, error) {
 	return b.Conn.Write(data)
 }
 
-// NATS renews a job by its position alone, which a restore gives to another command.
+// NATS renews a job by its position alone, which a restore gives to another command. The claim's guard
+// does not show the loss, since it covers only the lane.
 func TestAClaimOfALostCommandHoldsUpNoOtherTurn(t *testing.T) {
 	t.Parallel()
-	cluster := natstest.Start(t, 1)
-	log, lost := cluster.Log(), make(chan struct{})
-	replace := sync.OnceFunc(func() {
-		defer close(lost)
-		old, err := log.Partition(0).Sight(t.Context())
-		err = errors.Join(err, log.JS.DeleteStream(t.Context(), old.Name))
-		if _, unmade := log.JS.CreateStream(t.Context(), old.Config); err != nil || unmade != nil {
-			t.Error(err, unmade)
+	for name, overtaken := range map[string]bool{"in the command's place": false, "after another command has its place": true} {
+		t.Run(name, func(t *testing.T) {
+			cluster := natstest.Start(t, 1)
+			log, lost, proceed := cluster.Log(), make(chan struct{}), make(chan struct{})
+			replace := sync.OnceFunc(func() {
+				old, err := log.Partition(0).Sight(t.Context())
+				err = errors.Join(err, log.JS.DeleteStream(t.Context(), old.Name))
+				if _, unmade := log.JS.CreateStream(t.Context(), old.Config); err != nil || unmade != nil {
+					t.Error(err, unmade)
+				}
+				close(lost)
+				<-proceed
+			})
+			outlivesItsHolder(t, log, cluster.Connect(nats.SetCustomDialer(beforeClaim{do: replace})), func() *mission {
+				first := begin(t, log, "test")
+				<-lost
+				if !overtaken {
+					close(proceed)
+					awaitClaim(t, log, first)
+					return begin(t, log, "test")
+				}
+				defer close(proceed)
+				second := begin(t, log, "test")
+				if second.command.Position != first.command.Position {
+					t.Fatalf("the commands are at %d and %d", first.command.Position, second.command.Position)
+				}
+				time.Sleep(testLease / 4) // No restore is quicker.
+				return second
+			})
+		})
+	}
+}
+
+func awaitClaim(t *testing.T, log *store.Log, m *mission) {
+	for deadline := time.Now().Add(time.Minute); len(logtest.Stored(t, log, m.agent)) == 0; time.Sleep(time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("no claim was stored")
 		}
-	})
-	outlivesItsHolder(t, log, cluster.Connect(nats.SetCustomDialer(beforeClaim{do: replace})), func() *mission {
-		first := begin(t, log, "test")
-		<-lost
-		second := begin(t, log, "test")
-		if second.command.Position != first.command.Position {
-			t.Fatalf("the commands are at %d and %d", first.command.Position, second.command.Position)
-		}
-		return second
-	})
+	}
 }

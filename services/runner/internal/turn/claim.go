@@ -87,7 +87,7 @@ func (r *Runner) Handle(job jobs.Job) jobs.Answer {
 	stored, err := t.state.Commit(r.Work, next)
 	if errors.Is(err, events.ErrEnded) || stored.Event.GetEnded() != nil {
 		return jobs.Done
-	} else if err != nil {
+	} else if err != nil || !t.commandStands(job, stored.Position) {
 		return jobs.Lapse
 	}
 	t.lease = events.Lease{Start: command.Position, Attempt: stored.Event.GetAttempt()}

@@ -32,6 +32,17 @@ func (t *turn) checkLosses() jobs.Answer {
 	return proceed
 }
 
+// commandStands reports whether the log still has the command of a turn that was claimed at a position.
+// The claim's guard covers only the lane, and so may hold in a log that a restore has replaced. A command
+// younger than any restore is spared the read.
+func (t *turn) commandStands(job jobs.Job, claim uint64) bool {
+	if claim > job.Position && time.Since(t.command.Event.GetTime().AsTime()) < t.runner.Lease/4 {
+		return true
+	}
+	message, err := t.log.Message(t.runner.Work, job.Position)
+	return err == nil && message.OperationID() == job.OperationID()
+}
+
 // endAtLoss ends the turn's life at the next loss. The guard cannot fence it then: the head that it
 // knows may be gone, or be another event's position.
 func (t *turn) endAtLoss() (release func()) {
