@@ -63,6 +63,8 @@ func TestEveryIndexedKindLeavesItsRows(t *testing.T) {
 	started, queued := blankAt(t, 1, "started", someMission, 1), blankAt(t, 2, "queued", someMission, 0)
 	steered := blankAt(t, 3, "steered", someMission, 1)
 	steered.Data = bytes.Replace(steered.Data, []byte("{}"), []byte(`{"entry":"2"}`), 1)
+	scopeSet := blankAt(t, 1, "scope_set", "", 0)
+	scopeSet.Data = bytes.Replace(scopeSet.Data, []byte("{}"), []byte(`{"scopeKey":"shared","workspace":{}}`), 1)
 	cases := map[string]struct {
 		log    []stream.Message
 		tables string
@@ -72,7 +74,7 @@ func TestEveryIndexedKindLeavesItsRows(t *testing.T) {
 		"queued":        {[]stream.Message{queued}, "backlogged entries heads lists missions"},
 		"steered":       {[]stream.Message{started, queued, steered}, "lists missions open"},
 		"queue_set":     {[]stream.Message{blankAt(t, 1, "queue_set", "", 0)}, "loose"},
-		"scope_set":     {[]stream.Message{blankAt(t, 1, "scope_set", "", 0)}, "loose"},
+		"scope_set":     {[]stream.Message{scopeSet}, "holders scopes"},
 		"workspace_set": {[]stream.Message{blankAt(t, 1, "workspace_set", "", 0)}, "loose"},
 		"erased":        {[]stream.Message{blankAt(t, 1, "erased", "", 0)}, "loose"},
 	}
