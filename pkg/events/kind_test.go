@@ -18,8 +18,12 @@ func TestEachBodyHasOneRowOfKinds(t *testing.T) {
 		if kind.Name != name || kind.Role == 0 || (kind.Class != ClassProgress && !kind.Class.Indexed()) {
 			t.Errorf("%s needs a row in kinds, with a class and a role: it has %+v", name, kind)
 		}
-		if kind.Role != RoleRule && (kind.Class != ClassProgress || kind.shorten == nil) {
-			t.Errorf("%s comes from a runtime, so it is progress, and may be of any size", name)
+		class := ClassProgress
+		if name == "steered" {
+			class = ClassQueue // An index must see its entry leave the queue.
+		}
+		if kind.Role != RoleRule && (kind.Class != class || kind.shorten == nil) {
+			t.Errorf("%s comes from a runtime, so it is of class %s, and may be of any size", name, class)
 		}
 	}
 }
@@ -44,7 +48,7 @@ func TestOnlyWhatRuntimesWriteIsTakenAsProgress(t *testing.T) {
 			taken = append(taken, kind.Name)
 		}
 	}
-	if want := "text thinking sync reply tool_started tool_ended file_changes briefing compacted"; strings.Join(taken, " ") != want {
+	if want := "steered text thinking sync reply tool_started tool_ended file_changes briefing compacted"; strings.Join(taken, " ") != want {
 		t.Errorf("got %v, want %s", taken, want)
 	}
 }

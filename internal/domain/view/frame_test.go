@@ -26,6 +26,11 @@ func TestEveryBodyGivesItsFrameOrNone(t *testing.T) {
 		"ended":         api.FrameError, // With no status, it has failed.
 		"workspace_set": noFrame,
 		"erased":        noFrame,
+		"queued":        noFrame, // Its turn, or the one that it steers, has the frame.
+		"queue_set":     noFrame,
+		"scope_set":     noFrame,
+		"sealed":        noFrame,
+		"steered":       api.FrameUser,
 		"text":          api.FrameText,
 		"thinking":      api.FrameThinking,
 		"sync":          api.FrameSync,
