@@ -63,7 +63,7 @@ func (e *Eraser) Scope(ctx context.Context, agent events.Agent, key string, acto
 }
 
 // delete stores an erasure for each mission that pick gives. With the key of a scope, they also clear that.
-func (e *Eraser) delete(ctx context.Context, agent events.Agent, actor *eventsv1.Actor, clear string, pick func(index.Snapshot) ([]index.Mission, error)) error {
+func (e *Eraser) delete(ctx context.Context, agent events.Agent, actor *eventsv1.Actor, named string, pick func(index.Snapshot) ([]index.Mission, error)) error {
 	return e.mark(ctx, agent, func(ctx context.Context, base *eventsv1.Erased) (inbox.Decision, error) {
 		var missions []index.Mission
 		var refused error
@@ -84,7 +84,7 @@ func (e *Eraser) delete(ctx context.Context, agent events.Agent, actor *eventsv1
 			} else if !slices.EqualFunc(now, missions, func(a, b index.Mission) bool { return a.ID == b.ID && a.Changed() == b.Changed() }) {
 				return inbox.ErrChanged
 			}
-			scopes, cleared, err := releaseScopes(r, missions, clear)
+			scopes, cleared, err := releaseScopes(r, missions, named)
 			if len(missions) == 0 && len(cleared) > 0 && err == nil {
 				erased := proto.CloneOf(base)
 				erased.Scopes, erased.Cleared = scopes, cleared
@@ -107,7 +107,7 @@ func (e *Eraser) delete(ctx context.Context, agent events.Agent, actor *eventsv1
 
 // releaseScopes lists the scopes in which missions that are to go may have files, and those that go with
 // them. It states again the files of any other whose manifest is in one of the missions' events.
-func releaseScopes(r *inbox.Round, missions []index.Mission, clear string) (scopes, cleared []string, err error) {
+func releaseScopes(r *inbox.Round, missions []index.Mission, named string) (scopes, cleared []string, err error) {
 	doomed, positions := map[string]bool{}, map[uint64]bool{}
 	for _, mission := range missions {
 		if doomed[mission.ID] = true; r.Index.Scope(mission.Conversation).Manifest != nil {
@@ -119,14 +119,14 @@ func releaseScopes(r *inbox.Round, missions []index.Mission, clear string) (scop
 			}
 		}
 	}
-	if r.Index.Scope(clear).Manifest != nil {
-		scopes = append(scopes, clear)
+	if r.Index.Scope(named).Manifest != nil {
+		scopes = append(scopes, named)
 	}
 	slices.Sort(scopes)
 	scopes = slices.Compact(scopes)
 	for _, key := range scopes {
 		switch scope := r.Index.Scope(key); {
-		case key == clear || !lasts(r.Index, key, func(mission index.Mission) bool { return doomed[mission.ID] }):
+		case key == named || !lasts(r.Index, key, func(mission index.Mission) bool { return doomed[mission.ID] }):
 			cleared = append(cleared, key)
 		case positions[scope.Holder]:
 			err = cmp.Or(err, r.SetScope(events.SetScope{Scope: key, Manifest: scope.Manifest}))

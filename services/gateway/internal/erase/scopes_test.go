@@ -18,20 +18,20 @@ import (
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/services/gateway/internal/erase"
 	"github.com/houston/houston/services/gateway/internal/missions"
-	. "github.com/houston/houston/services/gateway/internal/testkit/gatewaytest"
+	rig "github.com/houston/houston/services/gateway/internal/testkit/gatewaytest"
 )
 
 // scene is a gateway that frees what is erased, and one agent.
 type scene struct {
-	*Rig
+	*rig.Rig
 	t      *testing.T
-	agent  Agent
+	agent  rig.Agent
 	eraser *erase.Eraser
 }
 
 func newScene(t *testing.T, settings *eventsv1.Settings) scene {
 	t.Parallel()
-	r := New(t)
+	r := rig.New(t)
 	settings.Concurrency, settings.WhenBusy = 4, "queue"
 	s := scene{Rig: r, t: t, agent: r.NewAgentWith(settings), eraser: erase.New(r.Log, r.Index, r.Desk)}
 	var running sync.WaitGroup
@@ -40,7 +40,7 @@ func newScene(t *testing.T, settings *eventsv1.Settings) scene {
 	return s
 }
 
-func (s scene) write(request missions.Request, path, content string) *Turn {
+func (s scene) write(request missions.Request, path, content string) *rig.Turn {
 	turn := s.agent.Begin(request)
 	turn.Write(path, content)
 	turn.Complete(content)
@@ -48,30 +48,30 @@ func (s scene) write(request missions.Request, path, content string) *Turn {
 }
 
 func (s scene) upload(path, content string) {
-	Must(s.Files.Upload(s.t.Context(), s.Owner, s.agent.ID, path, -1, func() ([]byte, error) { return []byte(content), nil }))
+	rig.Must(s.Files.Upload(s.t.Context(), s.Owner, s.agent.ID, path, -1, func() ([]byte, error) { return []byte(content), nil }))
 }
 
-func (s scene) delete(turns ...*Turn) {
+func (s scene) delete(turns ...*rig.Turn) {
 	for _, turn := range turns {
-		Check(s.Missions.Delete(s.t.Context(), s.Owner, s.agent.ID, turn.ID))
+		rig.Check(s.Missions.Delete(s.t.Context(), s.Owner, s.agent.ID, turn.ID))
 	}
 }
 
 // expire erases all that has ended. An index has times in milliseconds.
 func (s scene) expire() {
-	Check(s.Index.Sync(s.t.Context(), s.agent.Agent))
-	Check(s.eraser.Expire(s.t.Context(), time.Now().Add(time.Millisecond)))
+	rig.Check(s.Index.Sync(s.t.Context(), s.agent.Agent))
+	rig.Check(s.eraser.Expire(s.t.Context(), time.Now().Add(time.Millisecond)))
 }
 
-func (s scene) work(r *Rig) events.Inbox {
-	Check(r.Index.Sync(s.t.Context(), s.agent.Agent))
-	return Must(r.Index.Inbox(s.agent.Agent))
+func (s scene) work(r *rig.Rig) events.Inbox {
+	rig.Check(r.Index.Sync(s.t.Context(), s.agent.Agent))
+	return rig.Must(r.Index.Inbox(s.agent.Agent))
 }
 
 func (s scene) stores(text string) bool {
 	for _, stream := range []*stream.Stream{s.Log.Partition(0), s.Log.Chunks} {
-		for message, err := range stream.Range(s.t.Context(), ">", 0, Must(stream.End(s.t.Context()))) {
-			if Check(err); bytes.Contains(message.Data, []byte(text)) {
+		for message, err := range stream.Range(s.t.Context(), ">", 0, rig.Must(stream.End(s.t.Context()))) {
+			if rig.Check(err); bytes.Contains(message.Data, []byte(text)) {
 				return true
 			}
 		}
@@ -92,8 +92,8 @@ func (s scene) awaitGone(texts ...string) {
 
 func contents(t *testing.T, ws *workspace.Workspace) string {
 	var all []string
-	for _, file := range Must(ws.List(t.Context())) {
-		all = append(all, string(Must(ws.Read(t.Context(), file.Path))))
+	for _, file := range rig.Must(ws.List(t.Context())) {
+		all = append(all, string(rig.Must(ws.Read(t.Context(), file.Path))))
 	}
 	return strings.Join(all, " ")
 }
@@ -101,7 +101,7 @@ func contents(t *testing.T, ws *workspace.Workspace) string {
 // sees checks the files of a new turn on this gateway, and on one that builds its index from what is left.
 func (s scene) sees(request missions.Request, want string) {
 	s.t.Helper()
-	for _, r := range []*Rig{s.Another(), s.Rig} {
+	for _, r := range []*rig.Rig{s.Another(), s.Rig} {
 		turn := s.agent.Via(r).Begin(request)
 		if got := contents(s.t, turn.Files()); got != want {
 			s.t.Errorf("a turn in %q sees %q, want %q", request.Scope, got, want)
@@ -111,34 +111,34 @@ func (s scene) sees(request missions.Request, want string) {
 }
 
 func TestANamedScopeOutlivesItsMissions(t *testing.T) {
-	for name, erase := range map[string]func(scene, ...*Turn){"delete": scene.delete, "retention": func(s scene, _ ...*Turn) { s.expire() }} {
+	for name, erase := range map[string]func(scene, ...*rig.Turn){"delete": scene.delete, "retention": func(s scene, _ ...*rig.Turn) { s.expire() }} {
 		t.Run(name, func(t *testing.T) {
 			s := newScene(t, &eventsv1.Settings{})
 			s.upload("0", "uploaded")
-			replaced, saved := s.write(In("ann", "go"), "a", "replaced-version"), s.agent.Begin(In("ann", "go"))
+			replaced, saved := s.write(rig.In("ann", "go"), "a", "replaced-version"), s.agent.Begin(rig.In("ann", "go"))
 			saved.Write("a", "lasting")
 			saved.Write(workspace.OutputPath(saved.ID, ids.New(ids.Long)), "saved-result")
 			saved.Complete("its-result")
-			alone := s.write(Input("go"), "a", "own-conversation")
+			alone := s.write(rig.Input("go"), "a", "own-conversation")
 			erase(s, replaced, saved, alone)
 			s.awaitGone("replaced-version", "saved-result", "its-result", "own-conversation")
 			// The event that now holds the manifest goes too.
 			s.agent.Run("later-mission")
 			s.expire()
 			s.awaitGone("later-mission")
-			s.sees(In("ann", "go"), "uploaded lasting")
-			s.sees(In("bob", "go"), "uploaded")
+			s.sees(rig.In("ann", "go"), "uploaded lasting")
+			s.sees(rig.In("bob", "go"), "uploaded")
 		})
 	}
 }
 
 func TestAConversationKeepsItsFilesUntilItsLastMissionGoes(t *testing.T) {
 	s := newScene(t, &eventsv1.Settings{})
-	first, sibling := s.write(Input("go"), "a", "first-file"), Input("go")
+	first, sibling := s.write(rig.Input("go"), "a", "first-file"), rig.Input("go")
 	sibling.ConversationID = first.Mission.ConversationID
 	second := s.write(sibling, "b", "second-file")
 	s.delete(second)
-	s.sees(Message(first.ID, "go"), "first-file second-file")
+	s.sees(rig.Message(first.ID, "go"), "first-file second-file")
 	s.delete(first)
 	s.awaitGone("first-file", "second-file")
 }
@@ -146,37 +146,37 @@ func TestAConversationKeepsItsFilesUntilItsLastMissionGoes(t *testing.T) {
 func TestErasingAScopeTakesItsFilesAndMissionsOnly(t *testing.T) {
 	s := newScene(t, &eventsv1.Settings{})
 	for range 40 {
-		s.write(In("ann", "anns-input"), "a", "anns-file")
+		s.write(rig.In("ann", "anns-input"), "a", "anns-file")
 	}
-	other, running := s.agent.Begin(In("bob", "go")), s.agent.Begin(In("ann", "go"))
+	other, running := s.agent.Begin(rig.In("bob", "go")), s.agent.Begin(rig.In("ann", "go"))
 	other.Write("b", "bobs-file")
-	queued := s.agent.Send(In("ann", "anns-queued"))
-	Refused(t, "a running scope", s.Missions.DeleteScope(t.Context(), s.Owner, s.agent.ID, "ann"), http.StatusConflict)
-	Check(s.Missions.Pause(t.Context(), s.Owner, s.agent.ID, true))
+	queued := s.agent.Send(rig.In("ann", "anns-queued"))
+	rig.Refused(t, "a running scope", s.Missions.DeleteScope(t.Context(), s.Owner, s.agent.ID, "ann"), http.StatusConflict)
+	rig.Check(s.Missions.Pause(t.Context(), s.Owner, s.agent.ID, true))
 	running.Complete("")
-	Check(s.Missions.DeleteScope(t.Context(), s.Owner, s.agent.ID, "ann"))
+	rig.Check(s.Missions.DeleteScope(t.Context(), s.Owner, s.agent.ID, "ann"))
 	if _, err := s.Missions.Get(t.Context(), s.Owner, s.agent.ID, queued.Mission.ID); !errors.Is(err, refusal.ErrMissionNotFound) {
 		t.Errorf("its queued mission gives %v", err)
 	}
-	Refused(t, "a scope that is gone", s.Missions.DeleteScope(t.Context(), s.Owner, s.agent.ID, "ann"), http.StatusNotFound)
+	rig.Refused(t, "a scope that is gone", s.Missions.DeleteScope(t.Context(), s.Owner, s.agent.ID, "ann"), http.StatusNotFound)
 	s.awaitGone("anns-", `"ann"`)
 	if work := s.work(s.Another()); !work.Paused || work.Waiting != 0 || len(work.Running) != 1 {
 		t.Errorf("a new index has %+v", work)
 	}
 	other.Complete("")
-	Check(s.Missions.Pause(t.Context(), s.Owner, s.agent.ID, false))
-	s.sees(In("ann", "go"), "")
-	s.sees(In("bob", "go"), "bobs-file")
+	rig.Check(s.Missions.Pause(t.Context(), s.Owner, s.agent.ID, false))
+	s.sees(rig.In("ann", "go"), "")
+	s.sees(rig.In("bob", "go"), "bobs-file")
 }
 
 func TestRunningTurnsKeepTheFilesThatTheyNeed(t *testing.T) {
 	s := newScene(t, &eventsv1.Settings{})
 	s.upload("0", "deleted-upload")
-	old := s.write(In("ann", "old-input"), "a", "old-version")
-	s.write(In("ann", "go"), "a", "new-version")
-	turn := s.agent.Begin(In("ann", "go"))
+	old := s.write(rig.In("ann", "old-input"), "a", "old-version")
+	s.write(rig.In("ann", "go"), "a", "new-version")
+	turn := s.agent.Begin(rig.In("ann", "go"))
 	turn.Write("b", "written")
-	Check(s.Files.Delete(t.Context(), s.Owner, s.agent.ID, "0"))
+	rig.Check(s.Files.Delete(t.Context(), s.Owner, s.agent.ID, "0"))
 	s.delete(old)
 	s.awaitGone("old-input", "old-version")
 	if got := contents(t, turn.Files()); got != "deleted-upload new-version written" {
@@ -184,30 +184,30 @@ func TestRunningTurnsKeepTheFilesThatTheyNeed(t *testing.T) {
 	}
 	turn.Complete("")
 	s.awaitGone("deleted-upload")
-	s.sees(In("ann", "go"), "new-version written")
+	s.sees(rig.In("ann", "go"), "new-version written")
 }
 
 func TestADeleteOnASharedAgentTakesWhatTurnsWrote(t *testing.T) {
 	s := newScene(t, &eventsv1.Settings{Workspace: api.WorkspaceShared})
-	s.delete(s.write(Input("go"), "a", "deleted-file"))
-	turn := s.agent.Begin(Input("go"))
+	s.delete(s.write(rig.Input("go"), "a", "deleted-file"))
+	turn := s.agent.Begin(rig.Input("go"))
 	turn.Write("b", "overridden")
 	turn.Write("c", "kept")
 	s.upload("b", "uploaded")
-	Check(s.Files.Delete(t.Context(), s.Owner, s.agent.ID, "a"))
+	rig.Check(s.Files.Delete(t.Context(), s.Owner, s.agent.ID, "a"))
 	turn.Complete("")
 	s.awaitGone("deleted-file")
-	s.sees(Input("go"), "uploaded kept")
+	s.sees(rig.Input("go"), "uploaded kept")
 	s.agent.Change(func(settings *eventsv1.Settings) { settings.Workspace = api.WorkspacePrivate })
-	s.sees(Input("go"), "uploaded")
+	s.sees(rig.Input("go"), "uploaded")
 }
 
 func TestARunnerThatSleptThroughAnErasureClaimsNothing(t *testing.T) {
-	for name, erase := range map[string]func(scene, ...*Turn){"delete": scene.delete, "retention": func(s scene, _ ...*Turn) { s.expire() }} {
+	for name, erase := range map[string]func(scene, ...*rig.Turn){"delete": scene.delete, "retention": func(s scene, _ ...*rig.Turn) { s.expire() }} {
 		t.Run(name, func(t *testing.T) {
 			s := newScene(t, &eventsv1.Settings{})
-			turn := s.agent.Begin(Input("erased-input"))
-			command := Must(s.Reader().At(t.Context(), s.agent.Agent, turn.Lease.Start))
+			turn := s.agent.Begin(rig.Input("erased-input"))
+			command := rig.Must(s.Reader().At(t.Context(), s.agent.Agent, turn.Lease.Start))
 			turn.Complete("erased-result")
 			erase(s, turn)
 			s.awaitGone("erased-")
@@ -224,17 +224,17 @@ func TestARunnerThatSleptThroughAnErasureClaimsNothing(t *testing.T) {
 
 func TestRetentionKeepsWhatIsQueuedAndTheTurnsBeforeIt(t *testing.T) {
 	s := newScene(t, &eventsv1.Settings{})
-	continued := s.write(Input("kept-input"), "a", "kept-file")
+	continued := s.write(rig.Input("kept-input"), "a", "kept-file")
 	s.agent.Run("expired-input")
-	Check(s.Missions.Pause(t.Context(), s.Owner, s.agent.ID, true))
-	message, fresh := s.agent.Send(Message(continued.ID, "queued")), s.agent.Send(Input("queued"))
+	rig.Check(s.Missions.Pause(t.Context(), s.Owner, s.agent.ID, true))
+	message, fresh := s.agent.Send(rig.Message(continued.ID, "queued")), s.agent.Send(rig.Input("queued"))
 	s.expire()
 	s.awaitGone("expired-input")
 	rebuilt := s.Another()
 	if work := s.work(rebuilt); !work.Paused || work.Waiting != 2 || !s.stores("kept-input") {
 		t.Errorf("a new index has %+v", work)
 	}
-	Check(rebuilt.Missions.Pause(t.Context(), s.Owner, s.agent.ID, false))
+	rig.Check(rebuilt.Missions.Pause(t.Context(), s.Owner, s.agent.ID, false))
 	s.agent.Claim(fresh)
 	if got := contents(t, s.agent.Via(rebuilt).Claim(message).Files()); got != "kept-file" {
 		t.Errorf("the queued turn sees %q", got)
@@ -243,10 +243,10 @@ func TestRetentionKeepsWhatIsQueuedAndTheTurnsBeforeIt(t *testing.T) {
 
 func TestRemovalEndsTheQueueAndErasesTheLanes(t *testing.T) {
 	s := newScene(t, &eventsv1.Settings{})
-	s.agent.Begin(In("ann", "removed-input")).Write("a", "removed-file")
-	s.agent.Begin(Input("go")).Say("removed-text")
-	Check(s.Missions.Pause(t.Context(), s.Owner, s.agent.ID, true))
-	s.agent.Send(Input("removed-entry"))
-	Must(s.Directory.RemoveAgent(t.Context(), s.Owner, s.agent.ID))
+	s.agent.Begin(rig.In("ann", "removed-input")).Write("a", "removed-file")
+	s.agent.Begin(rig.Input("go")).Say("removed-text")
+	rig.Check(s.Missions.Pause(t.Context(), s.Owner, s.agent.ID, true))
+	s.agent.Send(rig.Input("removed-entry"))
+	rig.Must(s.Directory.RemoveAgent(t.Context(), s.Owner, s.agent.ID))
 	s.awaitGone("removed-")
 }
