@@ -124,7 +124,7 @@ func a2aCheckQueuedMessage(t *testing.T, p *a2aPeer, model *a2aModel) {
 	subscribed.ends(p.completed, "You said last")
 }
 
-func a2aCheckSteer(t *testing.T, p *a2aPeer, model *a2aModel) {
+func a2aCheckSteer(_ *testing.T, p *a2aPeer, model *a2aModel) {
 	held, release := p.hold(model)
 	steer := p.open(p.stream, a2aMessage("left", "{}", a2aMember("taskId", held.task.ID))).first(p.working)
 	other := p.open(p.stream, a2aMessage("other", "{}")).first(p.submitted)

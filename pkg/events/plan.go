@@ -41,7 +41,7 @@ type Running struct {
 	Lane      uint32
 	MissionID string
 	// Scope is the scope's key.
-	Scope string
+	Scope, Conversation string
 }
 
 // RunningIn finds the turn that a scope runs.
@@ -69,9 +69,9 @@ type Plan struct {
 
 	queue       Queue
 	concurrency int
-	// lanes and scopes are those that run a turn, and entered the scopes that got an entry in this plan.
-	lanes           map[uint32]bool
-	scopes, entered map[string]bool
+	// lanes, scopes and conversations are those that run a turn, and entered the scopes that got an entry in this plan.
+	lanes                          map[uint32]bool
+	scopes, conversations, entered map[string]bool
 	// changed are the missions that have an event in this plan.
 	changed map[string]bool
 	// spare is the room that no entry is due for, or -1 if that must be counted again.
@@ -82,13 +82,17 @@ type Plan struct {
 func NewPlan(inbox Inbox, queue Queue, concurrency int) *Plan {
 	p := &Plan{
 		Inbox: inbox, queue: queue, concurrency: concurrency, spare: -1,
-		lanes: map[uint32]bool{}, scopes: map[string]bool{}, entered: map[string]bool{}, changed: map[string]bool{},
+		lanes: map[uint32]bool{}, scopes: map[string]bool{}, conversations: map[string]bool{}, entered: map[string]bool{}, changed: map[string]bool{},
 	}
 	p.Running = slices.Clip(p.Running)
 	for _, turn := range p.Running {
-		p.lanes[turn.Lane], p.scopes[turn.Scope] = true, true
+		p.occupy(turn)
 	}
 	return p
+}
+
+func (p *Plan) occupy(turn Running) {
+	p.lanes[turn.Lane], p.scopes[turn.Scope], p.conversations[turn.Conversation] = true, true, turn.Conversation != ""
 }
 
 // Changes reports whether the plan has an event of a mission, and so outdates what a reader knows of it.
@@ -118,18 +122,25 @@ func (p *Plan) Due() (due []Entry) {
 	return due
 }
 
-// Free reports whether a new turn of a scope can start at once, and would overtake nothing.
-func (p *Plan) Free(scope string) bool {
+// Free reports whether a mission's turn can start at once, and would overtake nothing.
+func (p *Plan) Free(mission *eventsv1.Mission) bool {
 	if p.spare < 0 {
 		p.spare = p.room() - len(p.Due())
 	}
-	return p.spare > 0 && !p.scopes[scope] && !p.entered[scope] && (p.Waiting == 0 || !p.queue.Waits(scope))
+	scope := mission.GetScopeKey()
+	return p.spare > 0 && !p.Blocks(mission) && !p.entered[scope] && (p.Waiting == 0 || !p.queue.Waits(scope))
 }
 
-// Start gives the lowest free lane to a turn whose entry is [Plan.Due], or whose scope is [Plan.Free].
+// Blocks reports whether a turn runs in a mission's scope or its conversation. One may run in the
+// conversation and in another scope, if the agent's workspace has just been changed.
+func (p *Plan) Blocks(mission *eventsv1.Mission) bool {
+	return p.scopes[mission.GetScopeKey()] || p.conversations[mission.GetConversationId()]
+}
+
+// Start gives the lowest free lane to a turn whose entry is [Plan.Due], or whose mission is [Plan.Free].
 func (p *Plan) Start(command Start) error {
-	scope, queued := command.Started.GetMission().GetScopeKey(), command.Started.GetEntry() != 0
-	if p.room() == 0 || p.scopes[scope] || (!queued && !p.Free(scope)) {
+	mission, queued := command.Started.GetMission(), command.Started.GetEntry() != 0
+	if p.room() == 0 || p.Blocks(mission) || (!queued && !p.Free(mission)) {
 		return ErrBusy
 	}
 	lane := uint32(1)
@@ -141,8 +152,9 @@ func (p *Plan) Start(command Start) error {
 		command.Started.LaneHead = p.LaneHeads[lane]
 	}
 	return p.add(command, func() {
-		p.lanes[lane], p.scopes[scope] = true, true
-		p.Running = append(p.Running, Running{Lane: lane, MissionID: command.MissionID, Scope: scope})
+		turn := Running{Lane: lane, MissionID: command.MissionID, Scope: mission.GetScopeKey(), Conversation: mission.GetConversationId()}
+		p.Running = append(p.Running, turn)
+		p.occupy(turn)
 		if queued {
 			p.Waiting--
 		} else {

@@ -22,7 +22,8 @@ type Entry struct {
 	MissionID string
 	// Scope is the scope's key.
 	Scope string
-	Front bool
+	// Yields says that it is at the front of its scope only.
+	Front, Yields bool
 	// Interrupts and Steers are the positions of the commands of the turn that it cancels or joins, or 0.
 	Interrupts, Steers uint64
 	Time               *timestamppb.Timestamp
@@ -35,7 +36,7 @@ func EntryOf(record Record) Entry {
 	queued := record.Event.GetQueued()
 	return Entry{
 		Position: record.Position, MissionID: record.Event.GetMissionId(), Scope: queued.GetMission().GetScopeKey(),
-		Front: queued.GetFront(), Interrupts: queued.GetInterrupts(), Steers: queued.GetSteers(), Time: record.Event.GetTime(),
+		Front: queued.GetFront(), Yields: queued.GetYields(), Interrupts: queued.GetInterrupts(), Steers: queued.GetSteers(), Time: record.Event.GetTime(),
 	}
 }
 

@@ -131,7 +131,7 @@ func Apply(s State, record Record) State {
 		s.Turn.Damage = record.Position
 	}
 	if !s.Turn.Owns(event) {
-		if s.Lane != 0 && max(event.GetAnchor(), event.GetEnded().GetStart()) > s.Turn.Start {
+		if other := event.GetAnchor(); s.Lane != 0 && s.Turn.Start < other && other < record.Position {
 			s.Turn = Turn{} // The lane has gone on, so this turn's ending was erased.
 		}
 		return s

@@ -800,8 +800,10 @@ type Queued struct {
 	// It goes before all entries that lack this.
 	Front bool `protobuf:"varint,6,opt,name=front,proto3" json:"front,omitempty"`
 	// The position of the command of the turn that it cancels, or of the one that may read it.
-	Interrupts    uint64 `protobuf:"varint,7,opt,name=interrupts,proto3" json:"interrupts,omitempty"`
-	Steers        uint64 `protobuf:"varint,8,opt,name=steers,proto3" json:"steers,omitempty"`
+	Interrupts uint64 `protobuf:"varint,7,opt,name=interrupts,proto3" json:"interrupts,omitempty"`
+	Steers     uint64 `protobuf:"varint,8,opt,name=steers,proto3" json:"steers,omitempty"`
+	// It is at the front of its scope only, and overtakes no other's entries.
+	Yields        bool `protobuf:"varint,9,opt,name=yields,proto3" json:"yields,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -890,6 +892,13 @@ func (x *Queued) GetSteers() uint64 {
 		return x.Steers
 	}
 	return 0
+}
+
+func (x *Queued) GetYields() bool {
+	if x != nil {
+		return x.Yields
+	}
+	return false
 }
 
 // QueueSet pauses or resumes the queue, or only brings the backlog up to date.
@@ -1897,7 +1906,7 @@ const file_houston_events_v1_events_proto_rawDesc = "" +
 	"\x04lane\x18\v \x01(\rR\x04lane\x12\x1b\n" +
 	"\tlane_head\x18\f \x01(\x04R\blaneHead\x12\x14\n" +
 	"\x05entry\x18\r \x01(\x04R\x05entry\x124\n" +
-	"\town_files\x18\x0e \x01(\v2\x17.houston.events.v1.BlobR\bownFiles\"\xb3\x02\n" +
+	"\town_files\x18\x0e \x01(\v2\x17.houston.events.v1.BlobR\bownFiles\"\xcb\x02\n" +
 	"\x06Queued\x124\n" +
 	"\amission\x18\x01 \x01(\v2\x1a.houston.events.v1.MissionR\amission\x12\x14\n" +
 	"\x05input\x18\x02 \x01(\tR\x05input\x12\x12\n" +
@@ -1908,7 +1917,8 @@ const file_houston_events_v1_events_proto_rawDesc = "" +
 	"\n" +
 	"interrupts\x18\a \x01(\x04R\n" +
 	"interrupts\x12\x16\n" +
-	"\x06steers\x18\b \x01(\x04R\x06steers\"\"\n" +
+	"\x06steers\x18\b \x01(\x04R\x06steers\x12\x16\n" +
+	"\x06yields\x18\t \x01(\bR\x06yields\"\"\n" +
 	"\bQueueSet\x12\x16\n" +
 	"\x06paused\x18\x01 \x01(\bR\x06paused\"^\n" +
 	"\bScopeSet\x12\x1b\n" +

@@ -3,6 +3,7 @@ package erase
 import (
 	"cmp"
 	"context"
+	"errors"
 	"math"
 	"net/http"
 	"slices"
@@ -17,8 +18,8 @@ import (
 	"github.com/houston/houston/services/gateway/internal/index"
 )
 
-// scopeBatch is how many of a scope's missions one round erases.
-const scopeBatch = 32
+// deleteBatch is how many missions one round erases.
+const deleteBatch = 32
 
 // Mission erases a mission that does not run. It decides no access: that is the caller's job.
 func (e *Eraser) Mission(ctx context.Context, agent events.Agent, missionID string, actor *eventsv1.Actor) error {
@@ -39,27 +40,41 @@ var (
 )
 
 // Scope erases the files and the missions of a named scope in which nothing runs. It takes the queued
-// missions first, so that none of them starts meanwhile. Cut short, it can be repeated.
-func (e *Eraser) Scope(ctx context.Context, agent events.Agent, key string, actor *eventsv1.Actor) error {
-	for more, first := true, true; more; first = false {
+// missions first, the next to start before the others. One that starts all the same is given to cancel.
+// Cut short, it can be repeated.
+func (e *Eraser) Scope(ctx context.Context, agent events.Agent, key string, actor *eventsv1.Actor, cancel func(missionID string) error) error {
+	for begun := false; ; begun = true {
+		var running, missions []index.Mission
 		err := e.delete(ctx, agent, actor, key, func(x index.Snapshot) ([]index.Mission, error) {
-			if len(x.List(index.Filter{Scope: key, Status: api.Running}, math.MaxUint64, 1)) > 0 {
+			if running = x.List(index.Filter{Scope: key, Status: api.Running}, math.MaxUint64, 1); len(running) > 0 {
 				return nil, errScopeRunning
 			}
-			missions := x.List(index.Filter{Scope: key, Status: api.Queued}, math.MaxUint64, scopeBatch)
-			if len(missions) == 0 {
-				missions = x.List(index.Filter{Scope: key}, math.MaxUint64, scopeBatch)
+			if missions = oldest(x, index.Filter{Scope: key, Status: api.Queued}); len(missions) == 0 {
+				missions = oldest(x, index.Filter{Scope: key})
 			}
-			if more = len(missions) > 0; first && !more && x.Scope(key).Manifest == nil {
+			if !begun && len(missions) == 0 && x.Scope(key).Manifest == nil {
 				return nil, errScopeNotFound
 			}
 			return missions, nil
 		})
+		if begun && errors.Is(err, errScopeRunning) {
+			err = cancel(running[0].ID)
+		} else if len(missions) == 0 {
+			return err
+		}
 		if err != nil {
 			return err
 		}
 	}
-	return nil
+}
+
+func oldest(x index.Snapshot, filter index.Filter) (missions []index.Mission) {
+	for mission := range x.Oldest(filter) {
+		if missions = append(missions, mission); len(missions) == deleteBatch {
+			break
+		}
+	}
+	return missions
 }
 
 // delete stores an erasure for each mission that pick gives. With the key of a scope, they also clear that.

@@ -36,20 +36,29 @@ func hasFiles(x index.Snapshot, inbox events.Inbox, scope string) bool {
 	return runs || x.Scope(scope).Manifest != nil || len(x.Versions(scope)) > 0
 }
 
-// sweep frees the chunks that neither present files nor any mission's versions need. For each scope that
-// it has looked after, it gives the running turns that kept it from freeing all.
+// sweep frees the chunks that neither present files nor any mission's versions need. It lists the scopes that
+// are still to be tidied, each with the running turns that kept it from freeing all.
 //
 // A later manifest can name only chunks of the present one, and chunks stored after this erasure:
 // whoever stored one earlier and has not yet named it is fenced, unless it is a running turn.
 func (e erasure) sweep(ctx context.Context) (map[string][]uint64, error) {
 	left := map[string][]uint64{}
 	for _, scope := range append([]string{ownFiles}, e.GetScopes()...) {
-		latest, err := e.isLatest(ctx, scope)
-		if latest && err == nil {
-			left[scope], err = e.sweepScope(ctx, scope)
+		if latest, err := e.isLatest(ctx, scope); err != nil {
+			return nil, err
+		} else if !latest {
+			continue
 		}
+		// This comes first, since a queued turn may tidy the scope just after the sweep has spared its files.
+		stale, err := e.isStale(ctx, scope)
+		if unlessDamaged(err) != nil {
+			return nil, err
+		}
+		running, err := e.sweepScope(ctx, scope)
 		if err != nil {
 			return nil, err
+		} else if stale || len(running) > 0 {
+			left[scope] = running
 		}
 	}
 	return left, nil

@@ -51,7 +51,7 @@ func (e *Eraser) expire(ctx context.Context, agent events.Agent, before time.Tim
 		} else if learned {
 			continue
 		} else if expiry.Floor == 0 {
-			return nil
+			return e.expireHeldBack(ctx, agent, before, settled)
 		}
 		err := e.mark(ctx, agent, func(ctx context.Context, erased *eventsv1.Erased) (inbox.Decision, error) {
 			if err := e.index.View(agent, look); err != nil || expiry.Floor == 0 {
@@ -65,6 +65,21 @@ func (e *Eraser) expire(ctx context.Context, agent events.Agent, before time.Tim
 			return func(r *inbox.Round) error { return raiseFloor(r, erased, expiry.Missions) }, e.vouch(ctx, agent, erased, append(positions, expiry.Floor-1))
 		})
 		if err != nil {
+			return err
+		}
+	}
+}
+
+// expireHeldBack deletes by name what a queue keeps the floor from. A queue that fills the storage would
+// otherwise wait for room for ever.
+func (e *Eraser) expireHeldBack(ctx context.Context, agent events.Agent, before time.Time, settled map[uint64]bool) error {
+	pick := func(x index.Snapshot) ([]index.Mission, error) { return x.HeldBack(before, settled, deleteBatch), nil }
+	for {
+		var held []index.Mission
+		if err := e.index.View(agent, func(x index.Snapshot) { held, _ = pick(x) }); err != nil || len(held) == 0 {
+			return err
+		}
+		if err := e.delete(ctx, agent, nil, "", pick); err != nil {
 			return err
 		}
 	}

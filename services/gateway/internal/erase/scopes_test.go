@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"net/http"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -249,4 +250,55 @@ func TestRemovalEndsTheQueueAndErasesTheLanes(t *testing.T) {
 	s.agent.Send(rig.Input("removed-entry"))
 	rig.Must(s.Directory.RemoveAgent(t.Context(), s.Owner, s.agent.ID))
 	s.awaitGone("removed-")
+}
+
+func TestRetentionErasesWhatEndedBehindAnOldQueue(t *testing.T) {
+	s := newScene(t, &eventsv1.Settings{})
+	blocking := s.agent.Begin(rig.In("ann", "go"))
+	queued := s.agent.Send(rig.In("ann", "queued"))
+	for range 40 {
+		s.agent.Run("held-back")
+	}
+	waiting := s.agent.Begin(rig.Input("go"))
+	waiting.Complete("", rig.Approval("call"))
+	s.expire()
+	s.awaitGone("held-back")
+	blocking.Complete("")
+	if s.agent.Claim(queued); s.agent.Get(waiting.ID).PendingInteraction == nil {
+		t.Error("a mission that waits for a person has changed")
+	}
+}
+
+func TestAScopeThatIsNeverIdleLosesADeletedMissionsResults(t *testing.T) {
+	s := newScene(t, &eventsv1.Settings{})
+	saved := s.agent.Begin(rig.In("ann", "go"))
+	saved.Write("a", "lasting")
+	saved.Write(workspace.OutputPath(saved.ID, ids.New(ids.Long)), "saved-result")
+	saved.Complete("")
+	running, queued := s.agent.Begin(rig.In("ann", "go")), s.agent.Send(rig.In("ann", "go"))
+	s.delete(saved)
+	running.Complete("")
+	next := s.agent.Claim(queued)
+	s.awaitGone("saved-result")
+	if got := contents(t, next.Files()); got != "lasting" {
+		t.Errorf("the next turn sees %q", got)
+	}
+}
+
+func TestAScopeIsErasedWholeThoughItsQueueMoves(t *testing.T) {
+	s := newScene(t, &eventsv1.Settings{})
+	s.write(rig.In("ann", "go"), "a", "anns-file")
+	s.agent.Change(func(settings *eventsv1.Settings) { settings.Concurrency = 1 })
+	other := s.agent.Begin(rig.Input("go"))
+	for range 200 {
+		s.agent.Send(rig.In("ann", "anns-input"))
+	}
+	erased := make(chan error, 1)
+	go func() { erased <- s.Missions.DeleteScope(t.Context(), s.Owner, s.agent.ID, "ann") }()
+	for s.work(s.Rig).Waiting == 200 {
+		runtime.Gosched()
+	}
+	other.Complete("")
+	rig.Check(<-erased)
+	s.awaitGone("anns-")
 }

@@ -19,15 +19,9 @@ const idlePoll = 25 * time.Millisecond
 
 // tidy takes out of each scope the saved tool results of erased missions, and what a person's delete has
 // replaced. That takes another erasure, whose sweep also sees to what running turns kept from this
-// one's. A running turn owns its scope's files, so it waits until those turns have ended and the scope is idle.
+// one's. A running turn owns its scope's files, so it waits until those turns have ended, and the scope is idle
+// or a queued turn has begun with [Eraser.Tidy].
 func (e erasure) tidy(ctx context.Context, left map[string][]uint64) error {
-	for scope, running := range left {
-		if stale, err := e.isStale(ctx, scope); unlessDamaged(err) != nil {
-			return err
-		} else if !stale && len(running) == 0 {
-			delete(left, scope)
-		}
-	}
 	for checked := time.Now(); len(left) > 0; {
 		work, err := e.index.Inbox(e.agent.Agent)
 		if err != nil || work.Removed {
@@ -36,7 +30,7 @@ func (e erasure) tidy(ctx context.Context, left map[string][]uint64) error {
 		check := time.Since(checked) > lease
 		for scope, running := range left {
 			done, waits := false, func(turn events.Running) bool { return slices.Contains(running, turn.Start) }
-			if _, runs := work.RunningIn(scope); !runs && !work.Busy() && !slices.ContainsFunc(work.Running, waits) {
+			if !work.Busy() && !slices.ContainsFunc(work.Running, waits) && !e.runsUntidy(scope) {
 				err = e.mark(ctx, e.agent.Agent, e.tidying(scope))
 				if done = !errors.Is(err, events.ErrBusy); unlessDamaged(err) != nil {
 					return err
@@ -56,6 +50,55 @@ func (e erasure) tidy(ctx context.Context, left map[string][]uint64) error {
 		}
 	}
 	return nil
+}
+
+func (e erasure) runsUntidy(scope string) (runs bool) {
+	_ = e.index.View(e.agent.Agent, func(x index.Snapshot) { // The tidying meets any failure again.
+		var turn events.Running
+		turn, runs = x.Inbox().RunningIn(scope)
+		runs = runs && (turn.Start < e.position || x.Scope(scope).Untidy || e.lazy)
+	})
+	return runs
+}
+
+// Tidied is a scope's files for a queued turn to begin with.
+type Tidied struct {
+	scope string
+	// from is nil if they are the scope's as they are.
+	from     *untidy
+	manifest *eventsv1.Blob
+}
+
+// Tidy does for a queued turn what a delete's job does for an idle scope, which a scope with a queue never is.
+func (e *Eraser) Tidy(ctx context.Context, agent events.Agent, scope string) (Tidied, error) {
+	tidied, needed := Tidied{scope: scope}, false
+	if err := e.index.View(agent, func(x index.Snapshot) { needed = x.Scope(scope).Untidy }); err != nil || !needed {
+		return tidied, err
+	}
+	job := erasure{Eraser: e, agent: e.log.Agent(agent)}
+	u, err := job.readUntidy(ctx, scope)
+	if tidied.from, tidied.manifest = &u, u.layers.Scope; err == nil {
+		var pruned *eventsv1.Blob
+		if pruned, _, err = workspace.Prune(ctx, job.agent.Files(scope), u.layers, u.isStale); err == nil {
+			tidied.manifest = pruned
+		}
+	}
+	return tidied, unlessDamaged(err)
+}
+
+// Manifest returns [inbox.ErrChanged] if the scope or the agent's missions have changed since.
+func (t Tidied) Manifest(x index.Snapshot) (*eventsv1.Blob, error) {
+	switch now := x.Scope(t.scope); {
+	case t.from == nil && !now.Untidy:
+		return now.Manifest, nil
+	case t.from == nil || !t.from.stands(x, t.scope):
+		return nil, inbox.ErrChanged
+	}
+	return t.manifest, nil
+}
+
+func (u untidy) stands(x index.Snapshot, scope string) bool {
+	return x.Scope(scope).Holder == u.holder && x.ErasedAt() == u.own.ErasedAt
 }
 
 // untidy is a scope's files as a tidying is made from them.
@@ -104,7 +147,7 @@ func (e erasure) isStale(ctx context.Context, scope string) (bool, error) {
 	}
 	// A shared turn that ran during a delete may have written the same file.
 	prunable, err := workspace.Prunable(ctx, e.agent.Files(scope), u.layers, nil)
-	return prunable || (u.own.Running && e.GetMissionId() == "" && e.GetFloor() == 0), err
+	return prunable || (u.own.Running && e.GetMissionId() == "" && e.GetFloor() == 0 && e.runsUntidy(scope)), err
 }
 
 func (e erasure) tidying(scope string) plan {
@@ -120,7 +163,7 @@ func (e erasure) tidying(scope string) plan {
 		return func(r *inbox.Round) error {
 			if _, runs := r.RunningIn(scope); runs && changed {
 				return events.ErrBusy
-			} else if changed && (r.Index.Scope(scope).Holder != u.holder || r.Index.ErasedAt() != u.own.ErasedAt) {
+			} else if changed && !u.stands(r.Index, scope) {
 				return inbox.ErrChanged
 			} else if changed {
 				if err := r.SetScope(events.SetScope{Scope: scope, Manifest: manifest}); err != nil {

@@ -172,7 +172,11 @@ func (r *round) startDue(round *Round, prepared map[uint64]Decision) {
 	size := 0
 	for _, entry := range round.Due() {
 		decide := prepared[entry.Position]
-		if decide == nil || size > batchBytes || decide(round) != nil {
+		if decide == nil || size > batchBytes {
+			return
+		} else if err := decide(round); errors.Is(err, events.ErrBusy) {
+			continue // It has moved to a scope that runs a turn.
+		} else if err != nil {
 			return
 		}
 		size += proto.Size(round.Events[len(round.Events)-1])

@@ -32,11 +32,8 @@ func frontOf(x index.Snapshot, turn events.Running) front {
 }
 
 func frontsOf(x index.Snapshot, running []events.Running) (fronts []front) {
-	for first := range x.Heads() {
-		if !first.Front {
-			return nil
-		}
-		break
+	if !x.AnyFront() {
+		return nil
 	}
 	for _, turn := range running {
 		if f := frontOf(x, turn); f.interrupt.Position != 0 || f.steers != nil {

@@ -465,3 +465,49 @@ func TestLargeEntriesStartWholeAndInOrder(t *testing.T) {
 		last = turn.Lease.Start
 	}
 }
+
+func TestWhatWasQueuedAsSharedRunsPrivateOnceTheAgentIs(t *testing.T) {
+	r := rig.New(t)
+	agent := r.NewAgentWith(&eventsv1.Settings{Concurrency: 4, WhenBusy: "queue", Workspace: api.WorkspaceShared})
+	running := agent.Begin(rig.Input("go"))
+	ann, again, bob := agent.Send(rig.In("ann", "go")), agent.Send(rig.In("ann", "go")), agent.Send(rig.In("bob", "go"))
+	agent.Change(func(s *eventsv1.Settings) { s.Workspace = api.WorkspacePrivate })
+	sibling := rig.Input("go")
+	sibling.ConversationID = running.Mission.ConversationID
+	inConversation := agent.Send(sibling)
+	stands(t, agent, "queued", inConversation)
+	running.Complete("")
+	agent.Claim(inConversation)
+	turn := agent.Claim(ann)
+	turn.Write("NOTES.md", "ann's")
+	stands(t, agent, "queued", again)
+	turn.Complete("")
+	for started, files := range map[*missions.Started]int{&again: 1, &bob: 0} {
+		if got := rig.Must(agent.Claim(*started).Files().List(t.Context())); len(got) != files {
+			t.Errorf("a turn of %s sees %v", started.Mission.Scope, got)
+		}
+	}
+}
+
+func TestABrowserCannotKeepOtherScopesWaiting(t *testing.T) {
+	for _, when := range []api.WhenBusy{api.Steer, api.Interrupt} {
+		t.Run(string(when), func(t *testing.T) {
+			r := rig.New(t)
+			agent, browser := queueing(r, 1), r.KeyHolder()
+			browser.Grant = directory.Grant{AgentID: agent.ID, Scope: "ann"}
+			turn, other := agent.Begin(rig.In("ann", "go")), agent.Send(rig.Input("other"))
+			overtake := func() missions.Started {
+				started := rig.Must(r.Missions.Start(t.Context(), browser, agent.ID, rig.When(when, rig.Message(turn.ID, "again"))))
+				if when == api.Steer {
+					turn.Complete("")
+				}
+				return started
+			}
+			turn = agent.Claim(overtake())
+			stands(t, agent, "queued", other)
+			yielding := overtake()
+			agent.Claim(other).Complete("")
+			agent.Claim(yielding)
+		})
+	}
+}

@@ -113,6 +113,7 @@ func (d *draft) applyStarted(mission *Mission, record events.Record) {
 	d.takeEntries(mission, event)
 	if turn.Lane != 0 && started.GetWorkspace() != nil {
 		d.setScope(turn.Scope, started.GetWorkspace(), record.Position)
+		d.changeScope(turn.Scope, func(scope *Scope) { scope.Untidy = scope.Untidy && started.GetEntry() == 0 })
 	}
 }
 

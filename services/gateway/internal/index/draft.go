@@ -74,7 +74,7 @@ func (d *draft) pointers(m Mission) (pointers []pointer) {
 	}
 	for _, turn := range m.Turns {
 		if turn.End == 0 {
-			pointers = append(pointers, pointer{d.tables.open, looseKey(d.agent, turn.Start), row{}.putNumber(uint64(turn.Lane)).putText(m.ID).putText(turn.Workspace())})
+			pointers = append(pointers, pointer{d.tables.open, looseKey(d.agent, turn.Start), row{}.putNumber(uint64(turn.Lane)).putText(m.ID).putText(turn.Workspace()).putText(m.Conversation)})
 		}
 	}
 	return pointers

@@ -47,10 +47,7 @@ func (d *draft) applyLoose(record events.Record) {
 		return
 	}
 	for _, key := range erased.GetScopes() {
-		if scope := d.tables.scope(d.agent, key); scope.Holder != 0 {
-			scope.DeletedAt = record.Position
-			d.put(d.tables.scopes, scopeKey(d.agent, key), scope.encode())
-		}
+		d.changeScope(key, func(scope *Scope) { scope.DeletedAt, scope.Untidy = record.Position, true })
 	}
 	if mission, found := d.tables.mission(d.agent, erased.GetMissionId()); found {
 		d.drop(mission)
@@ -66,7 +63,7 @@ func (d *draft) applyLoose(record events.Record) {
 func (d *draft) dropBelow(floor uint64, spared []uint64) {
 	t, agent := d.tables, d.agent
 	// Rows are collected first, since a cursor does not survive a change.
-	for _, mission := range slices.Collect(t.missionsBelow(agent, floor)) {
+	for _, mission := range slices.Collect(Snapshot{t, agent}.Below(floor)) {
 		if mission.Changed() < floor && !slices.Contains(spared, mission.Changed()) {
 			d.drop(mission)
 		}
@@ -114,18 +111,6 @@ func (d *draft) drop(mission Mission) {
 	}
 }
 
-// missionsBelow gives the missions that began below a position, oldest first.
-func (t tables) missionsBelow(agent events.Agent, position uint64) iter.Seq[Mission] {
-	return func(yield func(Mission) bool) {
-		cursor, limit := t.lists.Cursor(), listKey(agent, Filter{}, position)
-		for key, id := cursor.Seek(listPrefix(agent, Filter{})); key != nil && bytes.Compare(key, limit) < 0; key, id = cursor.Next() {
-			if mission, found := t.mission(agent, string(id)); found && !yield(mission) {
-				return
-			}
-		}
-	}
-}
-
 type looseEvent struct {
 	position, time uint64
 	keyHashes      []string
@@ -152,5 +137,11 @@ func (s Snapshot) Has(missionID string) bool { return s.tables.hasMission(s.agen
 
 // Below gives the missions that began below a position, oldest first.
 func (s Snapshot) Below(position uint64) iter.Seq[Mission] {
-	return s.tables.missionsBelow(s.agent, position)
+	return func(yield func(Mission) bool) {
+		for mission := range s.Oldest(Filter{}) {
+			if mission.First >= position || !yield(mission) {
+				return
+			}
+		}
+	}
 }

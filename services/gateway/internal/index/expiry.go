@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events/eventsv1"
 )
 
@@ -92,4 +93,23 @@ func (s Snapshot) Expiry(before time.Time, settled map[uint64]bool) (e Expiry) {
 	}
 	e.Spared = slices.DeleteFunc(e.Spared, func(end uint64) bool { return end >= e.Floor })
 	return e
+}
+
+// HeldBack lists up to so many of the missions that ended before a time, if the queue has an entry that is
+// as old. No floor can pass that entry, and so none can erase those that ended after it.
+func (s Snapshot) HeldBack(before time.Time, settled map[uint64]bool, limit int) (missions []Mission) {
+	if inbox := s.Inbox(); inbox.Waiting == 0 || !inbox.Oldest.AsTime().Before(before) {
+		return nil
+	}
+	for _, status := range []api.Status{api.Completed, api.Failed, api.Canceled} {
+		for mission := range s.Oldest(Filter{Status: status}) {
+			old := int64(mission.Last().endedAt) < before.UnixMilli()
+			if len(missions) == limit || (!old && len(mission.Turns) == 1) {
+				break
+			} else if old && (!mission.MayWait() || settled[mission.Last().End]) {
+				missions = append(missions, mission)
+			}
+		}
+	}
+	return missions
 }

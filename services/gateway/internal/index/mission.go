@@ -81,6 +81,11 @@ func (m Mission) Waiting() (waiting []Entry) {
 	return waiting
 }
 
+// Overtook reports whether the latest turn took an entry from the front.
+func (m Mission) Overtook() bool {
+	return slices.ContainsFunc(m.Entries, func(entry Entry) bool { return entry.front && entry.Turn != 0 && entry.Turn == m.Last().Number })
+}
+
 // ActiveScope is the key of the scope in which the mission runs or waits to, or "" if it does neither.
 func (m Mission) ActiveScope() string {
 	if waiting := m.Waiting(); len(waiting) > 0 {

@@ -17,7 +17,7 @@ type OpenTurn struct {
 }
 
 func decodeOpen(start []byte, r row) events.Running {
-	return events.Running{Start: binary.BigEndian.Uint64(start), Lane: uint32(r.number()), MissionID: r.text(), Scope: r.text()}
+	return events.Running{Start: binary.BigEndian.Uint64(start), Lane: uint32(r.number()), MissionID: r.text(), Scope: r.text(), Conversation: r.text()}
 }
 
 // OpenTurns lists a partition's open turns, at a cost that does not depend on its idle agents.

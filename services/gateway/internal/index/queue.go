@@ -1,7 +1,6 @@
 package index
 
 import (
-	"bytes"
 	"encoding/binary"
 	"iter"
 	"time"
@@ -19,48 +18,56 @@ func rank(front bool, position uint64) []byte {
 	return binary.BigEndian.AppendUint64(row{}.putFlag(!front), position)
 }
 
-func headKey(agent events.Agent, rank []byte) []byte { return append([]byte(agentKey(agent)), rank...) }
+func entryKey(agent events.Agent, scope string, front bool, position uint64) []byte {
+	return append(scopeKey(agent, scope), rank(front, position)...)
+}
+
+func headKey(agent events.Agent, e events.Entry) []byte {
+	return append([]byte(agentKey(agent)), rank(e.Front && !e.Yields, e.Position)...)
+}
 
 func encodeEntry(e events.Entry) row {
-	return row{}.putNumber(e.Position).putText(e.MissionID).putText(e.Scope).putFlag(e.Front).
+	return row{}.putNumber(e.Position).putText(e.MissionID).putText(e.Scope).putFlag(e.Front).putFlag(e.Yields).
 		putNumber(e.Interrupts).putNumber(e.Steers).putNumber(uint64(max(e.Time.AsTime().UnixMilli(), 0))).putNumber(e.Size)
 }
 
 func decodeEntry(r row) events.Entry {
 	return events.Entry{
-		Position: r.number(), MissionID: r.text(), Scope: r.text(), Front: r.flag(),
+		Position: r.number(), MissionID: r.text(), Scope: r.text(), Front: r.flag(), Yields: r.flag(),
 		Interrupts: r.number(), Steers: r.number(), Time: timestamppb.New(time.UnixMilli(int64(r.number()))), Size: r.number(),
 	}
 }
 
-// first gives the rank and the row of a scope's first entry, or nils.
-func (t tables) first(agent events.Agent, scope string) (rank []byte, entry row) {
-	for rank, entry := range t.entries.From(scopeKey(agent, scope)) {
-		return rank, entry
+// first gives a scope's first entry, which has no position if there is none.
+func (t tables) first(agent events.Agent, scope string) events.Entry {
+	for _, entry := range t.entries.From(scopeKey(agent, scope)) {
+		return decodeEntry(entry)
 	}
-	return nil, nil
+	return events.Entry{}
 }
 
-func (d *draft) enqueue(entry events.Entry) {
-	own, encoded := rank(entry.Front, entry.Position), encodeEntry(entry)
-	if first, _ := d.tables.first(d.agent, entry.Scope); first == nil || bytes.Compare(own, first) < 0 {
-		if first != nil {
-			d.delete(d.tables.heads, headKey(d.agent, first))
-		}
-		d.put(d.tables.heads, headKey(d.agent, own), encoded)
+// changeEntries keeps a scope's head true through a change of its entries, which are then so many more.
+func (d *draft) changeEntries(scope string, front bool, more int, change func()) {
+	before := d.tables.first(d.agent, scope)
+	change()
+	if d.row.waiting += more; front {
+		d.row.fronts += more
 	}
-	d.put(d.tables.entries, append(scopeKey(d.agent, entry.Scope), own...), encoded)
-	d.row.waiting++
+	after := d.tables.first(d.agent, scope)
+	if before.Position != after.Position && before.Position != 0 {
+		d.delete(d.tables.heads, headKey(d.agent, before))
+	}
+	if before.Position != after.Position && after.Position != 0 {
+		d.put(d.tables.heads, headKey(d.agent, after), encodeEntry(after))
+	}
 }
 
-func (d *draft) dequeue(entry Entry) {
-	own := rank(entry.front, entry.Position)
-	d.delete(d.tables.entries, append(scopeKey(d.agent, entry.Scope), own...))
-	d.delete(d.tables.heads, headKey(d.agent, own))
-	if first, next := d.tables.first(d.agent, entry.Scope); first != nil {
-		d.put(d.tables.heads, headKey(d.agent, first), next)
-	}
-	d.row.waiting--
+func (d *draft) enqueue(e events.Entry) {
+	d.changeEntries(e.Scope, e.Front, 1, func() { d.put(d.tables.entries, entryKey(d.agent, e.Scope, e.Front, e.Position), encodeEntry(e)) })
+}
+
+func (d *draft) dequeue(e Entry) {
+	d.changeEntries(e.Scope, e.front, -1, func() { d.delete(d.tables.entries, entryKey(d.agent, e.Scope, e.front, e.Position)) })
 }
 
 func (a *agentRow) backlogged() bool { return a.waiting > 0 || a.stated > 0 }
@@ -81,7 +88,7 @@ func (s Snapshot) Inbox() events.Inbox {
 		if inbox.Waiting == 0 {
 			break
 		}
-		for _, value := range s.tables.heads.From(headKey(s.agent, row{}.putFlag(!front))) {
+		for _, value := range s.tables.heads.From(row(agentKey(s.agent)).putFlag(!front)) {
 			if accepted := decodeEntry(value).Time; inbox.Oldest == nil || accepted.AsTime().Before(inbox.Oldest.AsTime()) {
 				inbox.Oldest = accepted
 			}
@@ -120,6 +127,9 @@ func (s Snapshot) Holds(scope string, entries int) bool {
 	}
 	return false
 }
+
+// AnyFront reports whether any scope has an entry at the front.
+func (s Snapshot) AnyFront() bool { return s.tables.agent(s.agent).fronts > 0 }
 
 // Front lists the entries of a scope that are at the front, in order.
 func (s Snapshot) Front(scope string) (entries []events.Entry) {

@@ -77,6 +77,14 @@ func (s Snapshot) Thread(conversation string) iter.Seq[Mission] {
 	}
 }
 
+// FirstOf is a conversation's first mission. It has no ID if there is none.
+func (s Snapshot) FirstOf(conversation string) Mission {
+	for mission := range s.Thread(conversation) {
+		return mission
+	}
+	return Mission{}
+}
+
 // Conversation is the last ended turn of a conversation, or nil.
 func (s Snapshot) Conversation(id string) *eventsv1.Span {
 	key, end := s.tables.conversations.Cursor().Below(turnKey(s.agent, id, math.MaxUint64))
@@ -126,6 +134,17 @@ func (s Snapshot) List(filter Filter, before uint64, limit int) []Mission {
 		missions = append(missions, mission)
 	}
 	return missions
+}
+
+// Oldest gives missions in the order in which they began.
+func (s Snapshot) Oldest(filter Filter) iter.Seq[Mission] {
+	return func(yield func(Mission) bool) {
+		for _, id := range s.tables.lists.From(listPrefix(s.agent, filter)) {
+			if mission, found := s.Mission(string(id)); found && !yield(mission) {
+				return
+			}
+		}
+	}
 }
 
 // Agents lists the agents that have a log, unless it says that they were removed.

@@ -16,15 +16,17 @@ type Scope struct {
 	Holder uint64
 	// DeletedAt is the position of the last delete that named the scope.
 	DeletedAt uint64
+	// Untidy says that no queued turn has started in it since.
+	Untidy bool
 }
 
 func (s Scope) encode() row {
-	return row{}.putBlob(s.Manifest).putNumber(s.Holder).putNumber(s.DeletedAt)
+	return row{}.putBlob(s.Manifest).putNumber(s.Holder).putNumber(s.DeletedAt).putFlag(s.Untidy)
 }
 
 func (t tables) scope(agent events.Agent, key string) Scope {
 	r := row(t.scopes.Get(scopeKey(agent, key)))
-	return Scope{Manifest: r.blob(), Holder: r.number(), DeletedAt: r.number()}
+	return Scope{Manifest: r.blob(), Holder: r.number(), DeletedAt: r.number(), Untidy: r.flag()}
 }
 
 // setScope forgets the scope if it has no manifest.
@@ -38,6 +40,14 @@ func (d *draft) setScope(key string, manifest *eventsv1.Blob, holder uint64) {
 	scope.Manifest, scope.Holder = manifest, holder
 	d.put(d.tables.scopes, scopeKey(d.agent, key), scope.encode())
 	d.put(d.tables.holders, looseKey(d.agent, holder), []byte(key))
+}
+
+// changeScope leaves a scope that has no files as it is.
+func (d *draft) changeScope(key string, change func(*Scope)) {
+	if scope := d.tables.scope(d.agent, key); scope.Holder != 0 {
+		change(&scope)
+		d.put(d.tables.scopes, scopeKey(d.agent, key), scope.encode())
+	}
 }
 
 func (t tables) heldBelow(agent events.Agent, position uint64) iter.Seq[string] {

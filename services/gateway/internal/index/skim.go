@@ -39,6 +39,7 @@ type skimmed struct {
 		Mission     skimmedMission `json:"mission"`
 		Idempotency *skimmedKey    `json:"idempotency"`
 		Front       bool           `json:"front"`
+		Yields      bool           `json:"yields"`
 		Interrupts  uint64         `json:"interrupts,string"`
 		Steers      uint64         `json:"steers,string"`
 	} `json:"queued"`
@@ -117,7 +118,7 @@ func skim(message stream.Message) events.Record {
 		}}
 	case queued != nil && started == nil && ended == nil:
 		event.Body = &eventsv1.Event_Queued{Queued: &eventsv1.Queued{
-			Mission: queued.Mission.mission(), Idempotency: queued.Idempotency.key(), Front: queued.Front, Interrupts: queued.Interrupts, Steers: queued.Steers,
+			Mission: queued.Mission.mission(), Idempotency: queued.Idempotency.key(), Front: queued.Front, Yields: queued.Yields, Interrupts: queued.Interrupts, Steers: queued.Steers,
 		}}
 	case ended != nil && started == nil && queued == nil:
 		event.Body = &eventsv1.Event_Ended{Ended: &eventsv1.Ended{

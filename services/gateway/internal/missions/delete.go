@@ -3,6 +3,7 @@ package missions
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net/http"
 
 	"github.com/houston/houston/internal/domain/directory"
@@ -41,5 +42,10 @@ func (s *Service) DeleteScope(ctx context.Context, caller directory.Caller, agen
 	} else if scope == "" {
 		return refusal.Invalid("missing 'scope'")
 	}
-	return erase.New(s.log, s.index, s.desk).Scope(ctx, agent, events.NamedScope(scope), caller.Actor())
+	return erase.New(s.log, s.index, s.desk).Scope(ctx, agent, events.NamedScope(scope), caller.Actor(), func(missionID string) error {
+		if _, err := s.Cancel(ctx, caller, agentID, missionID); !errors.Is(err, refusal.ErrMissionFinished) {
+			return err
+		}
+		return nil
+	})
 }

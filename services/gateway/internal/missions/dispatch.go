@@ -12,6 +12,7 @@ import (
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
+	"github.com/houston/houston/services/gateway/internal/erase"
 	"github.com/houston/houston/services/gateway/internal/inbox"
 	"github.com/houston/houston/services/gateway/internal/index"
 )
@@ -37,23 +38,42 @@ func (d dispatcher) Prepare(ctx context.Context, agent events.Agent, entry event
 	if err != nil {
 		return nil, err
 	}
+	scope, tidied := d.scopeOf(agent, entry, t), erase.Tidied{}
+	if failure == "" {
+		if tidied, err = erase.New(d.log, d.index, d.desk).Tidy(ctx, agent, scope); err != nil {
+			return nil, err
+		}
+	}
 	return func(r *inbox.Round) error {
 		row, err := t.row(r)
 		if err != nil {
 			return err
+		} else if row.Runs() || r.Blocks(&eventsv1.Mission{ScopeKey: scope, ConversationId: row.Conversation}) {
+			return events.ErrBusy
 		}
 		ended := &eventsv1.Ended{Status: eventsv1.Status_STATUS_FAILED, Error: failure, Entry: entry.Position}
 		if d.directory.Removed(agent) {
 			ended.Status, ended.Error = eventsv1.Status_STATUS_CANCELED, ""
-		} else if failure == "" {
-			refused := t.checkApprovals(t.stillPending(r.Index))
-			if refused == nil {
-				return r.Start(t.command(r.Index, row, entry.Scope, entry.Position))
-			}
+		} else if refused := t.checkApprovals(t.stillPending(r.Index)); failure == "" && refused != nil {
 			ended.Error = "not run: " + refused.Error()
+		} else if failure == "" {
+			command := t.command(r.Index, row, scope, entry.Position)
+			if command.Started.Workspace, err = tidied.Manifest(r.Index); err != nil {
+				return err
+			}
+			return r.Start(command)
 		}
 		return r.Withdraw(t.withdrawal(row, ended), 1)
 	}, nil
+}
+
+// scopeOf takes an entry out of the shared scope if the agent has since been made private. One that was
+// accepted as private stays so, since its sender may rely on that.
+func (d dispatcher) scopeOf(agent events.Agent, entry events.Entry, t *turn) string {
+	if entry.Scope == events.SharedScope && d.directory.Settings(agent).GetWorkspace() == api.WorkspacePrivate {
+		return t.privateScope()
+	}
+	return entry.Scope
 }
 
 // prepare fills in an entry's turn, and says why it must not run, if it must not.

@@ -80,8 +80,8 @@ func (s *Service) check(ctx context.Context, r *Request) error {
 		return refusal.Invalid("invalid 'whenBusy' (want reject|queue|interrupt|steer)")
 	case r.WhenBusy == api.Steer && r.MissionID == "":
 		return refusal.Invalid("'whenBusy' can be steer only on a message to a mission (want reject|queue|interrupt)")
-	case !utf8.ValidString(r.Input) || !utf8.ValidString(r.Title):
-		return refusal.Invalid("'input' and 'title' must be text in UTF-8") // It would fail others' requests in its batch.
+	case slices.ContainsFunc([]string{r.Input, r.Title, r.Model, r.Effort}, func(text string) bool { return !utf8.ValidString(text) }):
+		return refusal.Invalid("a request's text must be in UTF-8") // It would fail others' requests in its batch.
 	}
 	if err := directory.CheckScope(r.Scope); err != nil {
 		return err

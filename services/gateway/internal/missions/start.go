@@ -153,11 +153,7 @@ func (st *start) newMission(ctx context.Context) error {
 		return nil
 	}
 	var sibling index.Mission
-	err := st.read.Fresh(ctx, st.agent.Log, func(x index.Snapshot) {
-		for sibling = range x.Thread(r.ConversationID) {
-			break
-		}
-	})
+	err := st.read.Fresh(ctx, st.agent.Log, func(x index.Snapshot) { sibling = x.FirstOf(r.ConversationID) })
 	if err != nil {
 		return err
 	} else if sibling.ID == "" || !lookup.Sees(st.caller, sibling) {
@@ -187,7 +183,7 @@ func (st *start) decide(r *inbox.Round) (err error) {
 		return err
 	}
 	manner, waits := st.manner(r)
-	free := r.Free(scope)
+	free := r.Free(&eventsv1.Mission{ScopeKey: scope, ConversationId: t.carried.GetConversationId()})
 	switch {
 	case !waits && r.Paused:
 		return refusal.ErrAgentPaused
@@ -228,25 +224,17 @@ func (st *start) refuseRepeat(r *inbox.Round) error {
 	return errRepeated
 }
 
-// scopeIn gives the key of the turn's scope. A conversation that has a turn running or queued stays in that
-// turn's, so that a change of the agent's workspace never lets it run two at once.
+// scopeIn gives the key of the turn's scope. A mission that has a turn running or queued stays in that
+// turn's, so that its messages keep their order across a change of the agent's workspace.
 func (st *start) scopeIn(r *inbox.Round) (string, error) {
-	carried := st.turn.carried
-	scope := cmp.Or(events.NamedScope(carried.GetScope()), carried.GetConversationId(), st.turn.missionID)
+	scope := st.turn.privateScope()
 	if r.Settings.GetWorkspace() == api.WorkspaceShared {
 		scope = events.SharedScope
 	}
-	if st.request.MissionID != "" || st.request.ConversationID != "" {
-		found := st.request.MissionID != ""
-		scope = cmp.Or(st.row.ActiveScope(), scope)
-		for mission := range r.Index.Thread(carried.GetConversationId()) {
-			found, scope = true, cmp.Or(mission.ActiveScope(), scope)
-		}
-		if !found {
-			return "", ErrConversationNotFound
-		}
+	if st.request.MissionID == "" && st.request.ConversationID != "" && r.Index.FirstOf(st.request.ConversationID).ID == "" {
+		return "", ErrConversationNotFound
 	}
-	if scope == events.SharedScope && st.caller.Scoped() {
+	if scope = cmp.Or(st.row.ActiveScope(), scope); scope == events.SharedScope && st.caller.Scoped() {
 		return "", refusal.ErrAgentBusy
 	}
 	return scope, nil
@@ -282,12 +270,15 @@ func (st *start) enqueue(r *inbox.Round, scope string, manner events.Manner) err
 	if len(st.row.Waiting()) >= events.MaxWaitingMessages {
 		return refusal.QueueFull("the mission has %d messages queued: send this one once some have run", events.MaxWaitingMessages)
 	}
-	// A browser may neither fill the queue for all, nor overtake other scopes for free.
+	// A browser may neither fill the queue for all, nor keep other scopes waiting: it goes ahead of
+	// them only in place of a turn of its own that did not.
 	if st.caller.Scoped() && r.Index.Holds(scope, maxScopeWaiting) {
 		return refusal.QueueFull("the scope has %d starts and messages queued: send this one once some have run", maxScopeWaiting)
 	}
-	if _, runs := r.RunningIn(scope); !runs && st.caller.Scoped() {
-		manner = events.AtBack
+	if st.caller.Scoped() && manner != events.AtBack {
+		running, runs := r.RunningIn(scope)
+		mission, _ := r.Index.Mission(running.MissionID)
+		t.asked.Yields = !runs || mission.Overtook() || len(r.Index.Front(scope)) > 0 || !r.Reserve(scope)
 	}
 	if t.asked.Mission = t.in(scope); t.latest != 0 {
 		t.asked.Mission = &eventsv1.Mission{ConversationId: t.carried.GetConversationId(), Scope: t.carried.GetScope(), ScopeKey: scope}

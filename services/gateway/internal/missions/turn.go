@@ -1,6 +1,7 @@
 package missions
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -65,6 +66,11 @@ func (t *turn) stillPending(x index.Snapshot) []*eventsv1.Interaction {
 		return nil
 	}
 	return t.pending
+}
+
+// privateScope is the key of the turn's scope unless the agent's workspace is shared.
+func (t *turn) privateScope() string {
+	return cmp.Or(events.NamedScope(t.carried.GetScope()), t.carried.GetConversationId(), t.missionID)
 }
 
 // in is the mission as a turn of a scope carries it.
