@@ -8,9 +8,9 @@ import (
 	"slices"
 
 	"github.com/houston/houston/internal/domain/deliveries"
-	projection "github.com/houston/houston/internal/domain/view"
 	"github.com/houston/houston/internal/ops/pace"
 	"github.com/houston/houston/internal/store"
+	"github.com/houston/houston/internal/store/agentlog"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
 )
@@ -19,14 +19,15 @@ import (
 // finish while settling lasts; what is unfinished then is for the checks to report.
 func (c *client) audit(settling context.Context, log *store.Log) {
 	ctx, agent := c.t.Context(), events.Agent{Partition: c.agent.partition, Org: c.agent.org, ID: c.agent.id}
-	for len(c.list(ctx, "&status=running")) > 0 && settling.Err() == nil {
+	for len(c.list(ctx, "&status=queued"))+len(c.list(ctx, "&status=running")) > 0 && settling.Err() == nil {
 		pace.Pause(settling, retryWait)
 	}
-	turns := c.storedTurns(ctx, log, agent)
+	c.agent.log = c.storedLog(ctx, log, agent)
+	turns := read(c.agent.log).turnsByMission()
 	for _, listed := range slices.Backward(c.list(ctx, "")) {
 		m := &mission{Mission: listed, turns: turns[listed.ID]}
 		delete(turns, listed.ID)
-		if m.Status != api.Running {
+		if !m.Status.Active() {
 			c.stream(ctx, m.ID, 0, func(f frame) bool {
 				m.replay = append(m.replay, f)
 				return true
@@ -65,35 +66,24 @@ func (c *client) list(ctx context.Context, filter string) (missions []api.Missio
 	return missions
 }
 
-// storedTurns reads the agent's whole log from NATS, with none of the rules that a gateway applies.
-func (c *client) storedTurns(ctx context.Context, log *store.Log, agent events.Agent) map[string][]storedTurn {
-	turns := map[string][]storedTurn{}
-	last, err := log.Partition(agent.Partition).Last(ctx, agent.Guard())
+// storedLog reads the agent's inbox and all its lanes from NATS, with none of the rules that a gateway applies.
+func (c *client) storedLog(ctx context.Context, log *store.Log, agent events.Agent) (all []logged) {
+	partition, subjects := log.Partition(agent.Partition), events.Agent{Partition: agent.Partition, Org: "*", ID: agent.ID}.Guard()
+	last, err := partition.Last(ctx, subjects)
 	if err != nil {
 		c.t.Errorf("read the log of agent %s: %v", agent.ID, err)
 	}
-	for record, err := range log.Agent(agent).Read(ctx, 0, last.Position) {
+	for message, err := range partition.Range(ctx, subjects, 0, last.Position) {
+		var record events.Record
+		if err == nil {
+			record, err = agentlog.Decode(ctx, log.Agent(agent).Blobs, message)
+		}
 		if err != nil {
 			c.t.Errorf("read the log of agent %s: %v", agent.ID, err)
 			break
 		}
-		event := record.Event
-		id := turnID{event.GetMissionId(), int(event.GetTurn())}
-		if started := event.GetStarted(); started != nil {
-			turns[id.mission] = append(turns[id.mission], storedTurn{turnID: id, input: started.GetInput(), webhook: started.GetMission().GetWebhook() != nil})
-		}
-		i := slices.IndexFunc(turns[id.mission], func(t storedTurn) bool { return t.turnID == id })
-		if i < 0 {
-			c.t.Errorf("the event at position %d of partition %d belongs to no turn", record.Position, agent.Partition)
-			continue
-		}
-		switch turn := &turns[id.mission][i]; {
-		case event.GetClaimed() != nil:
-			turn.claims++
-		case event.GetEnded() != nil:
-			ended := projection.Mission(agent.ID, event)
-			turn.endings, turn.result, turn.cause = append(turn.endings, ended.Status), ended.Result, ended.Error
-		}
+		_, lane, _, _ := events.ParseLaneSubject(message.Subject)
+		all = append(all, loggedOf(record, lane, c.began))
 	}
-	return turns
+	return all
 }

@@ -48,8 +48,9 @@ func TestChaos(t *testing.T) {
 	done := tallyOf(&r.history, reads)
 	t.Logf("seed %d, %v:%v", r.seed, r.now().Round(time.Second), done)
 	for check, found := range map[string]findings{
-		"1. linearizable": order, "2. ended once": checkEndings(&r.history), "3. streams": checkStreams(&r.history),
-		"4. webhooks": checkWebhooks(&r.history), "5. unsafe effects": checkEffects(&r.history),
+		"1. linearizable": order, "1. answers": checkAnswers(&r.history), "2. ended once": checkEndings(&r.history), "3. streams": checkStreams(&r.history),
+		"4. webhooks": checkWebhooks(&r.history), "5. unsafe effects": checkEffects(&r.history), "6. room": checkRoom(&r.history),
+		"7. order": checkOrder(&r.history), "8. witnesses": checkWitnesses(&r.history), "9. privacy": checkPrivacy(&r.history),
 		"the run did enough": done.shortfalls(*missionsFlag, *faultsFlag),
 	} {
 		if len(found) > 0 {
@@ -83,7 +84,36 @@ type run struct {
 	history          history
 }
 
-const clientsPerAgent = 2
+const clientsPerAgent, clientsPerQueue = 2, 3
+
+// cast is the agents of one partition.
+func cast() []agentHistory {
+	return slices.Concat(
+		slices.Repeat([]agentHistory{{kind: echoAgent, concurrency: 1}, {kind: echoAgent, concurrency: 1, shared: true}}, 3),
+		slices.Repeat([]agentHistory{{kind: modelAgent, concurrency: 1}, {kind: modelAgent, concurrency: 1, shared: true}}, 2),
+		[]agentHistory{
+			{kind: unsafeAgent, concurrency: 1}, {kind: restartAgent, concurrency: 1},
+			{kind: echoAgent, concurrency: 2, queues: true}, {kind: modelAgent, concurrency: 4, queues: true},
+			{kind: notingAgent, concurrency: 3, queues: true}, {kind: notingAgent, concurrency: 2, queues: true, shared: true},
+		})
+}
+
+// flags name nothing that the agent leaves at its default.
+func (a *agentHistory) flags() []string {
+	flags := []string{"--program", string(a.kind)}
+	if a.kind == modelAgent && a.queues {
+		flags = []string{"--model", "mock/" + notingModel, "--mcp", "bank"}
+	} else if a.kind == modelAgent {
+		flags = []string{"--model", "mock/any", "--mcp", "bank"}
+	}
+	if a.queues {
+		flags = append(flags, "--concurrency", strconv.Itoa(a.concurrency), "--when-busy", "queue")
+	}
+	if a.shared {
+		flags = append(flags, "--workspace", "shared")
+	}
+	return flags
+}
 
 func newRun(t *testing.T, binary string) *run {
 	r := &run{t: t, seed: cmp.Or(*seedFlag, 1+rand.Uint64N(1<<32)), world: newWorld(t)}
@@ -101,13 +131,9 @@ func newRun(t *testing.T, binary string) *run {
 	gateway := r.roles["gateway"][0]
 	for partition := range partitions {
 		operator := r.cluster.client(gateway, r.cluster.createOrg(gateway, partition))
-		for i, kind := range append(slices.Repeat([]agentKind{echoAgent}, 8), modelAgent, modelAgent, modelAgent, modelAgent, unsafeAgent, restartAgent) {
-			flags := []string{"--program", string(kind)}
-			if kind == modelAgent {
-				flags = []string{"--model", "mock/any", "--mcp", "bank"}
-			}
-			id := operator.CreateAgent(string(kind)+strconv.Itoa(i), flags...)
-			r.history.agents = append(r.history.agents, &agentHistory{id: id, org: operator.Org, kind: kind, partition: partition})
+		for i, a := range cast() {
+			a.id, a.org, a.partition = operator.CreateAgent(string(a.kind)+strconv.Itoa(i), a.flags()...), operator.Org, partition
+			r.history.agents = append(r.history.agents, &a)
 		}
 	}
 	return r
@@ -121,6 +147,9 @@ func (r *run) note(change func(*history)) {
 	change(&r.history)
 }
 
+// habit is what a client does. It begins nothing once starting has ended.
+type habit func(c *client, ctx, starting context.Context)
+
 // record runs the clients for as long as meanwhile takes, gives what they began time to settle,
 // and completes the history.
 func (r *run) record(settle time.Duration, meanwhile func()) {
@@ -129,15 +158,17 @@ func (r *run) record(settle time.Duration, meanwhile func()) {
 	settling, giveUp := context.WithCancel(r.t.Context())
 	defer giveUp()
 	starting, stop := context.WithCancel(settling)
-	clients := func(each int, work func(*client)) *sync.WaitGroup {
-		var working sync.WaitGroup
-		for i := range len(r.history.agents) * each {
-			c := &client{run: r, agent: r.history.agents[i/each], random: rand.New(rand.NewPCG(r.seed, 1000+uint64(i)))}
-			working.Go(func() { work(c) })
+	var working sync.WaitGroup
+	for i, a := range r.history.agents {
+		habits := slices.Repeat([]habit{(*client).work}, clientsPerAgent)
+		if a.queues {
+			habits = append(slices.Repeat([]habit{(*client).queue}, clientsPerQueue), (*client).operate)
 		}
-		return &working
+		for j, play := range habits {
+			c := &client{run: r, agent: a, random: rand.New(rand.NewPCG(r.seed, uint64(1000+10*i+j)))}
+			working.Go(func() { play(c, settling, starting) })
+		}
 	}
-	working := clients(clientsPerAgent, func(c *client) { c.work(settling, starting) })
 	meanwhile()
 	stop()
 	defer time.AfterFunc(settle, giveUp).Stop()
@@ -156,7 +187,11 @@ func (r *run) record(settle time.Duration, meanwhile func()) {
 	if err != nil {
 		r.t.Fatal(err)
 	}
-	clients(1, func(c *client) { c.audit(settling, log) }).Wait()
+	for i, a := range r.history.agents {
+		c := &client{run: r, agent: a, random: rand.New(rand.NewPCG(r.seed, uint64(100+i)))}
+		working.Go(func() { c.audit(settling, log) })
+	}
+	working.Wait()
 
 	for _, role := range []string{"gateway", "runner", "webhooker", "nats"} {
 		for _, m := range r.roles[role] {
@@ -165,5 +200,5 @@ func (r *run) record(settle time.Duration, meanwhile func()) {
 	}
 	r.world.mu.Lock()
 	defer r.world.mu.Unlock()
-	r.history.posts, r.history.effects = maps.Clone(r.world.posts), r.world.effects(r.t)
+	r.history.posts, r.history.effects, r.history.sightings = maps.Clone(r.world.posts), r.world.effects(r.t), r.world.sightings(r.t)
 }

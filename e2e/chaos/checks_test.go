@@ -17,21 +17,29 @@ type findings []string
 
 func (f *findings) add(format string, args ...any) { *f = append(*f, fmt.Sprintf(format, args...)) }
 
-// checkEndings is the second check: every acknowledged turn is stored once and ended once, with
-// its own result or for a cause that the faults explain.
+// checkEndings is the second check: every acknowledged start or message is run, read or withdrawn
+// once, and each turn is ended once, with its own result or for a cause that the faults explain.
 func checkEndings(h *history) (found findings) {
 	for _, a := range h.agents {
-		stored := map[string]turnID{}
-		for _, turn := range a.turns() {
-			if earlier, twice := stored[turn.input]; twice {
-				found.add("%s began both %v and %v", turn.input, earlier, turn.turnID)
+		log, stored := read(a.log), map[string]turnID{}
+		found = append(found, log.flaws...)
+		for _, entry := range log.entries {
+			if entry.left == open {
+				found.add("%s never left the queue", entry.input)
 			}
-			stored[turn.input] = turn.turnID
+		}
+		for _, turn := range a.turns() {
+			for _, input := range append(turn.heard(), turn.withdrawn...) {
+				if earlier, twice := stored[input]; twice {
+					found.add("%s went to both %v and %v", input, earlier, turn.turnID)
+				}
+				stored[input] = turn.turnID
+			}
 			switch {
 			case len(turn.endings) != 1:
 				found.add("%v has the endings %v", turn.turnID, turn.endings)
-			case turn.status() == api.Completed && turn.result != turn.input:
-				found.add("%v answered %q to %q", turn.turnID, turn.result, turn.input)
+			case turn.status() == api.Completed && turn.result != turn.lastHeard():
+				found.add("%v answered %q to %q", turn.turnID, turn.result, turn.lastHeard())
 			case turn.status() == api.Failed && !explained(a.kind, turn):
 				found.add("%v failed: %s", turn.turnID, turn.cause)
 			}
@@ -56,12 +64,16 @@ func explained(kind agentKind, turn storedTurn) bool {
 }
 
 // checkStreams is the third check: what a client pieced together is, byte for byte, that part of
-// a fresh replay, no step is in it twice, and a completed turn's text adds up to its result.
+// a fresh replay, which has each message and ending of the log and no step twice, and a completed
+// turn's text adds up to its result.
 func checkStreams(h *history) (found findings) {
 	for _, a := range h.agents {
 		replays := map[string][]frame{}
 		for _, m := range a.missions {
 			replays[m.ID] = m.replay
+			if got, want := outlineOfFrames(m.replay), outlineOfTurns(m.turns); !slices.Equal(got, want) {
+				found.add("the frames of %s tell of %q, and the log of %q", m.ID, got, want)
+			}
 			text := ""
 			for i, f := range m.replay {
 				if i > 0 && f.Type == m.replay[i-1].Type && bytes.Equal(f.Data, m.replay[i-1].Data) && (f.Type == api.FrameToolStart || f.Type == api.FrameToolEnd) {
@@ -83,6 +95,26 @@ func checkStreams(h *history) (found findings) {
 		}
 	}
 	return found
+}
+
+// outlineOfFrames and outlineOfTurns list a mission's inputs and the statuses of its endings.
+func outlineOfFrames(frames []frame) (outline []string) {
+	for _, f := range frames {
+		var user api.UserData
+		if f.Mission != nil {
+			outline = append(outline, string(f.Mission.Status))
+		} else if f.Type == api.FrameUser && json.Unmarshal(f.Data, &user) == nil {
+			outline = append(outline, user.Content)
+		}
+	}
+	return outline
+}
+
+func outlineOfTurns(turns []storedTurn) (outline []string) {
+	for _, turn := range turns {
+		outline = append(append(outline, turn.heard()...), string(turn.status()))
+	}
+	return outline
 }
 
 func fold(text string, f frame) string {
@@ -111,8 +143,12 @@ func lines(frames []frame) string {
 func checkWebhooks(h *history) (found findings) {
 	expected := map[turnID]bool{}
 	for _, a := range h.agents {
+		asked := map[string]bool{}
+		for _, r := range a.requests {
+			asked[r.answer.mission] = asked[r.answer.mission] || r.webhook
+		}
 		for _, turn := range a.turns() {
-			if expected[turn.turnID] = turn.webhook && turn.status() != api.Running; !expected[turn.turnID] {
+			if expected[turn.turnID] = (turn.webhook || asked[turn.mission]) && turn.status() != api.Running; !expected[turn.turnID] {
 				continue
 			}
 			posts := h.posts[turn.turnID]
@@ -151,10 +187,10 @@ func checkEffects(h *history) (found findings) {
 			for _, f := range m.replay {
 				var start api.ToolStartData
 				var end api.ToolEndData
-				if f.Type == api.FrameToolStart && json.Unmarshal(f.Data, &start) == nil {
+				if f.Type == api.FrameToolStart && json.Unmarshal(f.Data, &start) == nil && start.Name == payTool {
 					payments[start.ID] = paymentOf(start.Args)
 					intents[payments[start.ID]] = false
-				} else if f.Type == api.FrameToolEnd && json.Unmarshal(f.Data, &end) == nil && !end.IsError {
+				} else if f.Type == api.FrameToolEnd && json.Unmarshal(f.Data, &end) == nil && !end.IsError && end.Name == payTool {
 					intents[payments[end.ID]] = true
 				}
 			}

@@ -43,7 +43,7 @@ func (c *client) work(ctx, starting context.Context) {
 		if c.oneIn(5) {
 			followUp = last.ID
 		}
-		turn, after, ok := c.start(ctx, starting, followUp)
+		turn, after, ok := c.start(ctx, starting, request{mission: followUp})
 		if !ok {
 			// Someone's turn is in the way. Waiting for it makes the clients race for the next.
 			var list api.MissionList
@@ -56,12 +56,16 @@ func (c *client) work(ctx, starting context.Context) {
 		last = turn
 		if c.oneIn(8) {
 			pace.Pause(ctx, time.Duration(c.random.IntN(150))*time.Millisecond)
-			c.ask(ctx, request{verb: cancelTurn, mission: turn.ID}, http.MethodPost, "/"+turn.ID+"/cancel", "")
+			c.cancel(ctx, turn.ID)
 		}
 		c.sometimesGet(ctx, turn.ID)
 		c.watch(ctx, viewOf(turn).turnID, after)
 		c.sometimesGet(ctx, turn.ID)
 	}
+}
+
+func (c *client) cancel(ctx context.Context, mission string) {
+	c.ask(ctx, request{verb: cancelTurn, mission: mission}, http.MethodPost, "/"+mission+"/cancel", "")
 }
 
 func (c *client) sometimesGet(ctx context.Context, mission string) {
@@ -71,12 +75,15 @@ func (c *client) sometimesGet(ctx context.Context, mission string) {
 }
 
 // start repeats a request with a key until it has an answer, and now and then once more.
-func (c *client) start(ctx, starting context.Context, followUp string) (turn api.Mission, after int, ok bool) {
-	r := request{verb: startTurn, mission: followUp, input: "input-" + strconv.FormatInt(c.inputs.Add(1), 10), keyed: c.oneIn(2)}
-	path, body := "", api.StartRequest{Input: r.input}
-	if followUp != "" {
-		path = "/" + followUp + "/messages"
-	} else if c.oneIn(3) {
+func (c *client) start(ctx, starting context.Context, r request) (turn api.Mission, after int, ok bool) {
+	r.verb, r.input, r.keyed = startTurn, "input-"+strconv.FormatInt(c.inputs.Add(1), 10), c.oneIn(2)
+	path, body := "", api.StartRequest{Input: r.input, Scope: r.scope, WhenBusy: r.whenBusy}
+	if r.whenBusy == api.Queue && c.oneIn(2) {
+		body.WhenBusy = "" // It is the agent's default.
+	}
+	if r.mission != "" {
+		path = "/" + r.mission + "/messages"
+	} else if r.webhook = r.webhook || c.oneIn(3); r.webhook {
 		body.Webhook = &api.Webhook{URL: c.world.receiver}
 	}
 	for {
@@ -85,7 +92,7 @@ func (c *client) start(ctx, starting context.Context, followUp string) (turn api
 		case r.keyed && (unsettled || (status == http.StatusAccepted && c.oneIn(8))) && pace.Pause(starting, retryWait):
 		case status != http.StatusAccepted:
 			return turn, 0, false
-		case followUp == "":
+		case r.mission == "":
 			c.missions.Add(1)
 			return turn, 0, true
 		default:
@@ -97,7 +104,7 @@ func (c *client) start(ctx, starting context.Context, followUp string) (turn api
 // ask makes a request about one mission, and records it.
 func (c *client) ask(ctx context.Context, r request, method, path, body string) (answer api.Mission, status int) {
 	c.exchange(ctx, &r, method, path, body, &answer)
-	r.answer = viewOf(answer)
+	r.answer, r.queuedMessages = viewOf(answer), answer.QueuedMessages
 	c.note(func(*history) { c.agent.requests = append(c.agent.requests, r) })
 	return answer, r.status
 }
@@ -125,16 +132,21 @@ func (c *client) exchange(ctx context.Context, r *request, method, path, body st
 	}
 }
 
+// send takes a path below the agent's missions.
 func (c *client) send(ctx context.Context, method, path, body string, header http.Header) (*http.Response, error) {
+	header.Set("Authorization", "Bearer "+c.cluster.operator.APIKey)
+	return c.sendTo(ctx, method, harness.Missions(c.agent.id)+path, body, header)
+}
+
+func (c *client) sendTo(ctx context.Context, method, path, body string, header http.Header) (*http.Response, error) {
 	gateways := c.roles["gateway"]
 	for {
 		if address := gateways[c.random.IntN(len(gateways))].address(forClients); address != "" {
-			r, err := http.NewRequestWithContext(ctx, method, "http://"+address+harness.Missions(c.agent.id)+path, strings.NewReader(body))
+			r, err := http.NewRequestWithContext(ctx, method, "http://"+address+path, strings.NewReader(body))
 			if err != nil {
 				return nil, err
 			}
 			r.Header = header
-			header.Set("Authorization", "Bearer "+c.cluster.operator.APIKey)
 			header.Set("X-Houston-Org", c.agent.org)
 			return web.Do(r)
 		}
@@ -144,7 +156,8 @@ func (c *client) send(ctx context.Context, method, path, body string, header htt
 	}
 }
 
-// watch follows a turn to its end. Beside what faults break, it hangs up by itself now and then.
+// watch follows a turn to its end, or with lastTurn a mission until there is no more.
+// Beside what faults break, it hangs up by itself now and then.
 func (c *client) watch(ctx context.Context, turn turnID, after int) {
 	w := watch{turn: turn, after: after}
 	for w.ended == 0 && ctx.Err() == nil {
@@ -158,10 +171,13 @@ func (c *client) watch(ctx context.Context, turn turnID, after int) {
 		})
 		if r.ret = c.now(); r.status == http.StatusNoContent {
 			c.note(func(*history) { c.agent.requests = append(c.agent.requests, r) })
+			if last := len(w.frames) - 1; turn.number == lastTurn && last >= 0 && w.frames[last].Mission != nil {
+				w.turn.number, w.ended = w.frames[last].Mission.Turn, c.now()
+			}
 		}
 		if len(w.frames) > before {
 			w.connections++
-		} else {
+		} else if w.ended == 0 {
 			pace.Pause(ctx, retryWait)
 		}
 	}

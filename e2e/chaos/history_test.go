@@ -17,6 +17,8 @@ type history struct {
 	posts map[turnID][]post
 	// effects counts the runs of each unsafe tool call and program, by its name.
 	effects map[string]int
+	// sightings are what the programs told, in order, and then what the model did.
+	sightings []sighting
 }
 
 type fault struct {
@@ -34,17 +36,25 @@ const (
 	modelAgent   agentKind = "model"
 	unsafeAgent  agentKind = "unsafe"
 	restartAgent agentKind = "restart"
+	// notingAgent is a program that reads and writes its workspace.
+	notingAgent agentKind = "noting"
 )
 
 type agentHistory struct {
 	id, org   string
 	kind      agentKind
 	partition int
+	// queues says that its clients use queues and scopes. The others' are refused while it is busy.
+	queues, shared bool
+	// concurrency is what it was made with.
+	concurrency int
 
 	requests []request
 	watches  []watch
 	// missions are what was there at the end, oldest first.
 	missions []*mission
+	// log is its inbox and all its lanes, by position.
+	log []logged
 }
 
 type verb string
@@ -55,6 +65,10 @@ const (
 	readMission verb = "get"
 	// resumeStream is recorded only with a 204, which says that the mission has ended.
 	resumeStream verb = "resume"
+
+	setConcurrency verb = "change of concurrency"
+	pauseAgent     verb = "pause"
+	resumeAgent    verb = "resumption"
 )
 
 // request is one HTTP exchange. With no answer, its status is 0.
@@ -64,16 +78,26 @@ type request struct {
 	// mission is the one in the path, if any.
 	mission string
 	// input is unique to a start, and shared only by its repeats under one Idempotency-Key.
-	input string
-	keyed bool
+	input          string
+	keyed, webhook bool
+	scope          string
+	whenBusy       api.WhenBusy
+	concurrency    int
 
-	status int
-	code   string
-	answer view
+	status         int
+	code           string
+	answer         view
+	queuedMessages int
 }
 
-// mayHaveApplied is true of a success, a 502 and a broken connection. It is false of a 503.
-func (r request) mayHaveApplied() bool { return r.status < 300 || r.status == 502 }
+// mayHaveApplied is true of a success, a broken connection, a 502 and the management API's word for that.
+// It is false of a 503.
+func (r request) mayHaveApplied() bool {
+	return r.status < 300 || r.status == 502 || r.code == "unknown"
+}
+
+// lastTurn stands for the number of the turn after which a mission has nothing queued.
+const lastTurn = 0
 
 type turnID struct {
 	mission string
@@ -119,6 +143,14 @@ type storedTurn struct {
 	endings       []api.Status
 	result, cause string
 	claims        int
+	// steers are the inputs that it read while it ran, and withdrawn those that its ending took from the queue.
+	steers, withdrawn []string
+	interrupted       bool
+
+	// start, end and entry are positions, and at is the time of its first event.
+	start, end, entry uint64
+	lane              uint32
+	at                time.Duration
 
 	delivered bool
 	lastError string
@@ -129,6 +161,26 @@ func (t storedTurn) status() api.Status {
 		return api.Running
 	}
 	return t.endings[0]
+}
+
+func (t storedTurn) ran() bool { return t.input != "" }
+
+func (t storedTurn) canceled() bool { return t.status() == api.Canceled && !t.interrupted }
+
+// heard is all that the turn was told, in order.
+func (t storedTurn) heard() []string {
+	if !t.ran() {
+		return nil
+	}
+	return append([]string{t.input}, t.steers...)
+}
+
+// lastHeard is what every kind of agent answers with.
+func (t storedTurn) lastHeard() string {
+	if len(t.steers) == 0 {
+		return t.input
+	}
+	return t.steers[len(t.steers)-1]
 }
 
 func (a *agentHistory) turns() (turns []storedTurn) {

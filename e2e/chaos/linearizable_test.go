@@ -194,10 +194,13 @@ func (l *timeline) read(r request, repeat bool) step {
 // readCounts says how many reads there were, how many were exempt, and for how many agents that mattered.
 type readCounts struct{ all, exempt, staleAgents int }
 
-// checkLinearizable is the first check.
+// checkLinearizable is the first check, for agents whose clients use no queue.
 func checkLinearizable(h *history) (violations []string, counts readCounts) {
 	const patience = 20 * time.Second
 	for _, a := range h.agents {
+		if a.queues {
+			continue
+		}
 		l := newTimeline(h, a)
 		counts.all, counts.exempt = counts.all+l.reads, counts.exempt+len(l.exempt)
 		violations = append(violations, l.violations...)

@@ -30,8 +30,16 @@ func tallyOf(h *history, reads readCounts) tally {
 		t["faults: "+f.role]++
 		t.count("faults: nats leaders", len(f.led) > 0)
 	}
+	for _, s := range h.schedules() {
+		if s.queues {
+			t.countQueue(h, s)
+		}
+	}
 	for _, a := range h.agents {
-		t["missions"] += len(a.missions)
+		// Queues have figures of their own, and do not make up for a lack of these.
+		if t["missions"] += len(a.missions); a.queues {
+			continue
+		}
 		for _, turn := range a.turns() {
 			t["turns"]++
 			t["turns "+string(turn.status())]++
@@ -55,6 +63,82 @@ func tallyOf(h *history, reads readCounts) tally {
 	return t
 }
 
+// queueWork is what must have happened in a run, on one agent with queues or another.
+var queueWork = []string{
+	"missions", "turns that waited", "turns that changed runner", "turns in a named scope", "turns in their conversation's scope", "turns in a shared scope",
+	"turns that took the last room", "turns that passed a busy scope", "turns that passed an older entry from the front", "turns interrupted",
+	"turns seen at work beside another", "programs that found an earlier note", "models that found an earlier note",
+	"steers read by a model", "steers that became a program's turn", "messages behind their own turn",
+	"missions canceled while queued", "messages withdrawn with their turn", "webhooks of turns that never ran",
+	"concurrency raised while turns ran", "concurrency lowered while turns ran", "entries taken while paused",
+	"requests refused as busy", "writes in doubt", "reads of a queued mission", "streams resumed",
+}
+
+func (t tally) countQueue(h *history, s schedule) {
+	count := func(name string, happened bool) { t.count("queues: "+name, happened) }
+	t["queues: missions"] += len(s.missions)
+	for _, turn := range s.agentHistory.turns() {
+		t["queues: steers read by a model"] += len(turn.steers)
+		count("turns "+string(turn.status()), true)
+		count("turns that changed runner", turn.claims > 1)
+		count("turns interrupted", turn.interrupted)
+		count("missions canceled while queued", !turn.ran() && turn.canceled())
+		count("messages withdrawn with their turn", turn.ran() && len(turn.withdrawn) > 0)
+		count("webhooks of turns that never ran", !turn.ran() && turn.delivered)
+	}
+	turns := s.witnessed(h)
+	for _, w := range turns {
+		count("turns that waited", w.entry != 0)
+		count("turns in a shared scope", s.shared)
+		count("turns in a named scope", !s.shared && s.asked[w.input].scope != "")
+		count("turns in their conversation's scope", !s.shared && w.number == 1 && s.asked[w.input].scope == "")
+		count("turns that took the last room", s.limit(w.storedTurn) > 1 && len(s.runningAt(w.start))+1 == s.limit(w.storedTurn))
+		count("turns seen at work beside another", len(w.beside(turns)) > 0)
+		noted := len(w.sightings) > 0 && w.number == 1 && len(w.sightings[0].notes) > 0
+		count("programs that found an earlier note", noted && s.kind == notingAgent)
+		count("models that found an earlier note", noted && s.kind == modelAgent)
+		if i := slices.IndexFunc(s.entries, func(e *storedEntry) bool { return e.position == w.entry }); i >= 0 {
+			own := s.entries[i]
+			passed := slices.ContainsFunc(s.entries[:i], func(e *storedEntry) bool { return e.left > w.start })
+			count("turns that passed a busy scope", passed && !own.front)
+			count("turns that passed an older entry from the front", passed && own.front)
+			count("steers that became a program's turn", own.steers != 0 && s.kind == notingAgent)
+			count("steers that became a model's turn", own.steers != 0 && s.kind == modelAgent)
+		}
+	}
+	paused := false
+	for _, e := range s.log {
+		if e.kind == queueSet {
+			paused = e.paused
+		} else if e.kind == queued {
+			count("entries taken while paused", paused)
+			count("messages behind their own turn", !e.front && slices.ContainsFunc(s.runningAt(e.position), func(turn *storedTurn) bool { return turn.mission == e.mission }))
+		}
+	}
+	concurrency := s.concurrency
+	for _, r := range s.requests {
+		if r.status == http.StatusNoContent || (r.verb == readMission && r.status == http.StatusOK) {
+			stale := h.mayBeStale(s.partition, r)
+			t["reads"]++
+			t.count("reads checked", !stale)
+			t.count("reads exempt", stale)
+		}
+		count("requests refused as busy", r.code == api.CodeAgentBusy)
+		count("writes in doubt", r.verb == startTurn && (r.status == 0 || r.status == http.StatusBadGateway))
+		count("reads of a queued mission", r.verb == readMission && r.answer.status == api.Queued)
+		if r.verb == setConcurrency && r.status == http.StatusOK {
+			next := slices.IndexFunc(s.log, func(e logged) bool { return e.at > r.ret })
+			ran := next >= 0 && len(s.runningAt(s.log[next].position)) > 0
+			count("concurrency raised while turns ran", ran && r.concurrency > concurrency)
+			count("concurrency lowered while turns ran", ran && r.concurrency < concurrency)
+			concurrency = r.concurrency
+		}
+	}
+	for _, w := range s.watches {
+		count("streams resumed", w.connections > 1)
+	}
+}
+
 // shortfalls keeps a run from passing because too little happened in it.
 func (t tally) shortfalls(missions, faults int) (found findings) {
 	for name, least := range map[string]int{
@@ -68,6 +152,11 @@ func (t tally) shortfalls(missions, faults int) (found findings) {
 	} {
 		if t[name] < least {
 			found.add("%s: %d, and at least %d are needed", name, t[name], least)
+		}
+	}
+	for _, name := range queueWork {
+		if t["queues: "+name] == 0 {
+			found.add("queues: %s: there were none", name)
 		}
 	}
 	return found

@@ -4,6 +4,7 @@ package chaos
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -21,8 +22,9 @@ func goodHistory() *history {
 	}
 	frames := func() []frame {
 		return []frame{
-			at(1, api.FrameToolStart, `{"id":"c","args":{"payment":"one/0"}}`, nil), at(2, api.FrameToolEnd, `{"id":"c"}`, nil),
-			at(3, api.FrameText, `"one"`, nil), at(4, api.FrameDone, "null", &endedA),
+			at(1, api.FrameUser, `{"content":"one"}`, nil),
+			at(2, api.FrameToolStart, `{"id":"c","name":"bank__pay","args":{"payment":"one/0"}}`, nil), at(3, api.FrameToolEnd, `{"id":"c","name":"bank__pay"}`, nil),
+			at(4, api.FrameText, `"one"`, nil), at(5, api.FrameDone, "null", &endedA),
 		}
 	}
 	return &history{
@@ -38,7 +40,7 @@ func goodHistory() *history {
 			watches: []watch{{turn: a, frames: frames(), ended: 6 * s}},
 			missions: []*mission{
 				{endedA, frames(), []storedTurn{{turnID: a, input: "one", endings: []api.Status{api.Completed}, result: "one", claims: 1, webhook: true, delivered: true}}},
-				{endedB, nil, []storedTurn{{turnID: b, input: "two", endings: []api.Status{api.Canceled}}}},
+				{endedB, []frame{at(1, api.FrameUser, `{"content":"two"}`, nil), at(2, api.FrameDone, "null", &endedB)}, []storedTurn{{turnID: b, input: "two", endings: []api.Status{api.Canceled}}}},
 			},
 		}},
 		posts:   map[turnID][]post{a: {{"d", api.Completed, false}, {"d", api.Completed, true}}},
@@ -86,20 +88,23 @@ func TestChecksJudgeHistories(t *testing.T) {
 		"a lost turn":      {checkEndings, func(s specimen) { s.missions = s.missions[:1] }, "is lost"},
 		"no ending":        {checkEndings, func(s specimen) { s.first.endings = nil }, "has the endings"},
 		"two endings":      {checkEndings, func(s specimen) { s.first.endings = append(s.first.endings, api.Failed) }, "has the endings"},
-		"a key used twice": {checkEndings, func(s specimen) { s.missions[1].turns[0].input = "one" }, "began both"},
+		"a key used twice": {checkEndings, func(s specimen) { s.missions[1].turns[0].input = "one" }, "went to both"},
 		"a wrong result":   {checkEndings, func(s specimen) { s.first.result = "two" }, "answered"},
 		"a failure":        {checkEndings, func(s specimen) { s.first.endings[0] = api.Failed }, "failed"},
 
-		"a gap":               {checkStreams, func(s specimen) { s.watches[0].frames = s.watches[0].frames[1:] }, "a replay gives"},
-		"a repeat":            {checkStreams, func(s specimen) { s.watches[0].after = 1 }, "a replay gives"},
-		"a stream hangs":      {checkStreams, func(s specimen) { s.watches[0].ended = 0 }, "never gave"},
-		"a step stored twice": {checkStreams, func(s specimen) { s.missions[0].replay[1], s.watches = s.missions[0].replay[0], nil }, "twice"},
-		"a gap in a replay":   {checkStreams, func(s specimen) { s.missions[0].replay, s.watches = s.missions[0].replay[3:], nil }, "add up to"},
+		"a gap":                   {checkStreams, func(s specimen) { s.watches[0].frames = s.watches[0].frames[1:] }, "a replay gives"},
+		"a repeat":                {checkStreams, func(s specimen) { s.watches[0].after = 1 }, "a replay gives"},
+		"a stream hangs":          {checkStreams, func(s specimen) { s.watches[0].ended = 0 }, "never gave"},
+		"a step stored twice":     {checkStreams, func(s specimen) { s.missions[0].replay[2], s.watches = s.missions[0].replay[1], nil }, "twice"},
+		"a gap in a replay":       {checkStreams, func(s specimen) { s.missions[0].replay, s.watches = slices.Delete(s.missions[0].replay, 3, 4), nil }, "add up to"},
+		"a steer with no frame":   {checkStreams, func(s specimen) { s.first.steers = []string{"more"} }, "tell of"},
+		"an ending with no frame": {checkStreams, func(s specimen) { s.missions[1].replay = s.missions[1].replay[:1] }, "tell of"},
 
 		"a webhook never sent": {checkWebhooks, func(s specimen) { clear(s.posts) }, "has delivered true"},
 		"given up early":       {checkWebhooks, func(s specimen) { s.first.delivered, s.first.lastError = false, "500" }, "has delivered false"},
 		"another ending sent":  {checkWebhooks, func(s specimen) { s.posts[s.first.turnID][0].status = api.Failed }, "its webhooks were"},
 		"a webhook unasked":    {checkWebhooks, func(s specimen) { s.first.webhook = false }, "no such ending"},
+		"a webhook forgotten":  {checkWebhooks, func(s specimen) { s.requests[3].webhook = true }, "has delivered false"},
 
 		"a call ran twice":   {checkEffects, func(s specimen) { s.effects["one/0"]++ }, "ran 2 times"},
 		"no intent":          {checkEffects, func(s specimen) { s.effects["two/0"]++ }, "stored: false"},

@@ -24,7 +24,10 @@ import (
 )
 
 const (
+	payTool   = "bank__pay"
 	toolSteps = 2
+	// notingModel also leaves a note in its workspace.
+	notingModel = "noting"
 	// webhookAttempts is one more than the retries in worldConfig.
 	webhookAttempts = 3
 )
@@ -38,6 +41,21 @@ mcpServers:
 programs:
   unsafe: {command: [sh, -c, 'input=$(cat); echo $input >> "$0"; printf %%s $input; sleep 0.1', %q]}
   restart: {command: [sh, -c, 'cat; sleep 0.1'], onCrash: restart}
+  noting:
+    command:
+      - sh
+      - -c
+      - |
+        read -r input
+        for file in *.txt; do [ -f $file ] && read -r note < $file && notes="$notes $note"; done
+        echo $input $notes >> "$0"
+        echo note-${input#input-} > $((${input#input-} %% 4)).txt
+        printf %%s $input
+        sleep 0.2
+        echo $input $notes >> "$0"
+      - %q
+    workspace: true
+    onCrash: restart
 webhooks: {allow: [127.0.0.1], retrySchedule: [200ms, 1s]}
 limits: {requestsPerSecond: 100000}
 `
@@ -47,14 +65,16 @@ limits: {requestsPerSecond: 100000}
 type world struct {
 	config, receiver string
 
-	tools  *mockmcp.Server
-	ledger string
-	mu     sync.Mutex
-	posts  map[turnID][]post
+	tools *mockmcp.Server
+	// ledger and diary are the files to which the unsafe and the noting programs append.
+	ledger, diary string
+	mu            sync.Mutex
+	posts         map[turnID][]post
+	prompts       []sighting
 }
 
 func newWorld(t testing.TB) *world {
-	w := &world{ledger: filepath.Join(t.TempDir(), "ledger"), posts: map[turnID][]post{}}
+	w := &world{ledger: filepath.Join(t.TempDir(), "ledger"), diary: filepath.Join(t.TempDir(), "diary"), posts: map[turnID][]post{}}
 	w.tools = mockmcp.Start(t, mockmcp.Tool{Name: "pay", Run: func(ctx context.Context, _ mockmcp.Call) (string, error) {
 		pace.Pause(ctx, 100*time.Millisecond) // Time for a fault to come between the call and its result.
 		return "paid", nil
@@ -62,24 +82,38 @@ func newWorld(t testing.TB) *world {
 	receiver := httptest.NewServer(http.HandlerFunc(w.receive))
 	t.Cleanup(receiver.Close)
 	w.receiver = receiver.URL
-	w.config = fmt.Sprintf(worldConfig, mockmodel.Start(t, payThenEcho).BaseURL(mockmodel.Anthropic), w.tools.URL, w.ledger)
+	w.config = fmt.Sprintf(worldConfig, mockmodel.Start(t, w.payThenEcho).BaseURL(mockmodel.Anthropic), w.tools.URL, w.ledger, w.diary)
 	return w
 }
 
-var inputPattern = regexp.MustCompile(`input-\d+`)
+var inputPattern, notePattern = regexp.MustCompile(`input-\d+`), regexp.MustCompile(`note-\d+`)
+
+// notesIn names the inputs whose notes are in a text.
+func notesIn(text string) (inputs []string) {
+	for _, note := range notePattern.FindAllString(text, -1) {
+		inputs = append(inputs, strings.Replace(note, "note", "input", 1))
+	}
+	return inputs
+}
 
 // payThenEcho makes each payment once, whatever its result, so a second run is houston's doing.
-func payThenEcho(r *mockmodel.Request, a *mockmodel.Answer) {
-	input, step := "", 0
+func (w *world) payThenEcho(r *mockmodel.Request, a *mockmodel.Answer) {
+	input, step, seen := "", 0, sighting{notes: notesIn(string(r.Body))}
 	for _, m := range r.Messages {
 		if found := inputPattern.FindAllString(m.Text, -1); m.Role == "user" && found != nil {
-			input, step = found[len(found)-1], 0
+			input, step, seen.heard = found[len(found)-1], 0, append(seen.heard, found...)
 		} else if len(m.ToolCalls) > 0 {
 			step++
 		}
 	}
+	w.mu.Lock()
+	w.prompts = append(w.prompts, seen)
+	w.mu.Unlock()
+	if step == 0 && r.Model == notingModel {
+		a.ToolCall(fmt.Sprintf("call_%d_note", r.Number), "add_note", fmt.Sprintf(`{"text":%q}`, strings.Replace(input, "input", "note", 1)))
+	}
 	if step < toolSteps {
-		a.ToolCall(fmt.Sprintf("call_%d", r.Number), "bank__pay", fmt.Sprintf(`{"payment":"%s/%d"}`, input, step))
+		a.ToolCall(fmt.Sprintf("call_%d", r.Number), payTool, fmt.Sprintf(`{"payment":"%s/%d"}`, input, step))
 		return
 	}
 	a.Text(input[:3])
@@ -117,6 +151,20 @@ func (w *world) effects(t testing.TB) map[string]int {
 		effects[paymentOf(call.Args)]++
 	}
 	return effects
+}
+
+func (w *world) sightings(t testing.TB) (all []sighting) {
+	diary, err := os.ReadFile(w.diary)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for line := range strings.Lines(string(diary)) {
+		// A program whose runner was killed may have got no input.
+		if heard := inputPattern.FindAllString(line, -1); heard != nil {
+			all = append(all, sighting{heard, notesIn(line)})
+		}
+	}
+	return append(all, w.prompts...)
 }
 
 func paymentOf(args json.RawMessage) string {
