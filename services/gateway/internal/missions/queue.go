@@ -17,9 +17,7 @@ func (s *Service) Pause(ctx context.Context, caller directory.Caller, agentID st
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
 	_, err = s.desk.Write(ctx, agent, inbox.Request{Alone: true, Decide: func(r *inbox.Round) error {
-		if r.Paused == paused {
-			return nil
-		}
+		// It is stored even if it seems to change nothing: a deposed leader may have told the index so.
 		return r.SetQueue(events.SetQueue{Actor: caller.Actor(), Paused: paused})
 	}})
 	return err
