@@ -42,7 +42,7 @@ func (c *client) queue(ctx, starting context.Context) {
 			if !ok {
 				continue
 			}
-			if missions = append(missions, mission.ID); c.oneIn(2) {
+			if missions = append(missions, mission.ID); !c.oneIn(3) {
 				if !c.oneIn(4) {
 					c.awaitTurn(ctx, mission.ID)
 				}
@@ -62,7 +62,7 @@ func (c *client) meddle(ctx, starting context.Context, mission string) {
 	for range 1 + c.random.IntN(2) {
 		c.start(ctx, starting, request{mission: mission, whenBusy: pick(c, api.Queue, api.Queue, api.Steer, api.Steer, api.Steer, api.Interrupt)})
 	}
-	if c.oneIn(3) {
+	if c.oneIn(2) {
 		c.cancel(ctx, mission)
 	}
 }

@@ -97,12 +97,12 @@ func checkRoom(h *history) (found findings) {
 				}
 			}
 		}
-		found = append(found, s.startsWhilePaused(h)...)
+		found = append(found, s.startsWhilePaused()...)
 	}
 	return found
 }
 
-func (s schedule) startsWhilePaused(h *history) (found findings) {
+func (s schedule) startsWhilePaused() (found findings) {
 	paused := false
 	for _, e := range s.log {
 		if e.kind == queueSet {
@@ -113,8 +113,7 @@ func (s schedule) startsWhilePaused(h *history) (found findings) {
 	}
 	since := never
 	for _, r := range s.requests {
-		// A pause that finds the agent paused already is a read.
-		if r.verb == pauseAgent && r.status == http.StatusOK && !h.mayBeStale(s.partition, r) {
+		if r.verb == pauseAgent && r.status == http.StatusOK {
 			since = r.ret
 		} else if r.verb == resumeAgent {
 			for _, turn := range s.ran() {

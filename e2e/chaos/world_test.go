@@ -51,7 +51,7 @@ programs:
         echo $input $notes >> "$0"
         echo note-${input#input-} > $((${input#input-} %% 4)).txt
         printf %%s $input
-        sleep 0.2
+        sleep 0.$((${input#input-} %% 3 * 4 + 1))
         echo $input $notes >> "$0"
       - %q
     workspace: true
@@ -110,6 +110,7 @@ func (w *world) payThenEcho(r *mockmodel.Request, a *mockmodel.Answer) {
 	w.prompts = append(w.prompts, seen)
 	w.mu.Unlock()
 	if step == 0 && r.Model == notingModel {
+		time.Sleep(time.Duration(r.Number%3) * 400 * time.Millisecond) // As the noting program does, so that messages meet the turn.
 		a.ToolCall(fmt.Sprintf("call_%d_note", r.Number), "add_note", fmt.Sprintf(`{"text":%q}`, strings.Replace(input, "input", "note", 1)))
 	}
 	if step < toolSteps {
