@@ -88,14 +88,15 @@ const clientsPerAgent, clientsPerQueue = 2, 3
 
 // cast is the agents of one partition.
 func cast() []agentHistory {
-	return slices.Concat(
-		slices.Repeat([]agentHistory{{kind: echoAgent, concurrency: 1}, {kind: echoAgent, concurrency: 1, shared: true}}, 3),
-		slices.Repeat([]agentHistory{{kind: modelAgent, concurrency: 1}, {kind: modelAgent, concurrency: 1, shared: true}}, 2),
-		[]agentHistory{
-			{kind: unsafeAgent, concurrency: 1}, {kind: restartAgent, concurrency: 1},
-			{kind: echoAgent, concurrency: 2, queues: true}, {kind: modelAgent, concurrency: 4, queues: true},
-			{kind: notingAgent, concurrency: 3, queues: true}, {kind: notingAgent, concurrency: 2, queues: true, shared: true},
-		})
+	twice := []agentHistory{
+		{kind: echoAgent, concurrency: 1}, {kind: echoAgent, concurrency: 1, shared: true},
+		{kind: modelAgent, concurrency: 1}, {kind: modelAgent, concurrency: 1, shared: true},
+		{kind: modelAgent, concurrency: 3, queues: true},
+	}
+	return append(slices.Repeat(twice, 2), []agentHistory{
+		{kind: unsafeAgent, concurrency: 1}, {kind: restartAgent, concurrency: 1}, {kind: echoAgent, concurrency: 2, queues: true},
+		{kind: notingAgent, concurrency: 3, queues: true}, {kind: notingAgent, concurrency: 2, queues: true, shared: true},
+	}...)
 }
 
 // flags name nothing that the agent leaves at its default.

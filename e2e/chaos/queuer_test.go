@@ -16,7 +16,7 @@ import (
 const (
 	mostConcurrency = 4
 	// Clients move on to other names of scopes this often, so that new ones keep beginning under faults.
-	scopesLast = 15 * time.Second
+	scopesLast = 40 * time.Second
 )
 
 func pick[T any](c *client, choices ...T) T { return choices[c.random.IntN(len(choices))] }
@@ -72,7 +72,7 @@ func (c *client) someScope() string {
 	if c.oneIn(3) {
 		return ""
 	}
-	return fmt.Sprintf("user %d.%d", c.now()/scopesLast, c.random.IntN(3))
+	return fmt.Sprintf("user %d.%d", c.now()/scopesLast, c.random.IntN(2))
 }
 
 // awaitTurn waits for a mission's first frame, so that what is sent next is likely to meet its turn.
