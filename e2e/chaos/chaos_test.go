@@ -33,7 +33,7 @@ var (
 func TestMain(m *testing.M) { harness.Main(m) }
 
 func TestChaos(t *testing.T) {
-	r := newRun(t, harness.Binary)
+	r := newRun(t, harness.Binary, cast())
 	r.record(time.Minute, func() {
 		// A cluster that has stopped working must end the run, and fail it for doing too little.
 		ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute+time.Duration(*faultsFlag)*5*time.Second+time.Duration(*missionsFlag)*time.Second/10)
@@ -61,11 +61,14 @@ func TestChaos(t *testing.T) {
 
 // With no guard, competing clients are enough to break the lock, so this needs no faults.
 func TestUnguardedAppendsAreCaught(t *testing.T) {
-	r := newRun(t, buildUnguarded(t))
+	r := newRun(t, buildUnguarded(t), slices.DeleteFunc(cast(), func(a agentHistory) bool { return a.queues }))
 	r.record(3*time.Second, func() { pace.Pause(t.Context(), 4*time.Second) })
 	found, _ := checkLinearizable(&r.history)
 	if !strings.Contains(strings.Join(found, "\n"), "not linearizable (Illegal)") {
 		t.Fatalf("porcupine accepted %d missions that were stored with no guard; the rest found %q", r.missions.Load(), found)
+	}
+	if len(checkRoom(&r.history)) == 0 {
+		t.Error("porcupine found turns that ran at once, and the check of the log did not")
 	}
 	t.Logf("caught, as it must be, with %d violations such as: %s", len(found), found[0])
 }
@@ -116,7 +119,7 @@ func (a *agentHistory) flags() []string {
 	return flags
 }
 
-func newRun(t *testing.T, binary string) *run {
+func newRun(t *testing.T, binary string, agents []agentHistory) *run {
 	r := &run{t: t, seed: cmp.Or(*seedFlag, 1+rand.Uint64N(1<<32)), world: newWorld(t)}
 	t.Logf("seed %d", r.seed)
 	r.cluster = newCluster(t, binary, r.world.config)
@@ -132,7 +135,7 @@ func newRun(t *testing.T, binary string) *run {
 	gateway := r.roles["gateway"][0]
 	for partition := range partitions {
 		operator := r.cluster.client(gateway, r.cluster.createOrg(gateway, partition))
-		for i, a := range cast() {
+		for i, a := range agents {
 			a.id, a.org, a.partition = operator.CreateAgent(string(a.kind)+strconv.Itoa(i), a.flags()...), operator.Org, partition
 			r.history.agents = append(r.history.agents, &a)
 		}
