@@ -98,7 +98,8 @@ func (c *client) operate(ctx, starting context.Context) {
 			c.cancel(ctx, mission.ID)
 		}
 		c.idle(starting, time.Second/2)
-		for c.manage(ctx, request{verb: resumeAgent}, "ResumeAgent", agent) != http.StatusOK && pace.Pause(ctx, retryWait) {
+		for c.manage(ctx, request{verb: resumeAgent}, "ResumeAgent", agent) != http.StatusOK && ctx.Err() == nil {
+			pace.Pause(ctx, retryWait)
 		}
 	}
 }

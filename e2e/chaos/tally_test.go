@@ -108,9 +108,10 @@ func (t tally) countQueue(h *history, s schedule) {
 	}
 	paused := false
 	for _, e := range s.log {
-		if e.kind == queueSet {
+		switch e.kind {
+		case queueSet:
 			paused = e.paused
-		} else if e.kind == queued {
+		case queued:
 			count("entries taken while paused", paused)
 			count("messages behind their own turn", !e.front && slices.ContainsFunc(s.runningAt(e.position), func(turn *storedTurn) bool { return turn.mission == e.mission }))
 		}
