@@ -60,8 +60,10 @@ func TestChaos(t *testing.T) {
 }
 
 // With no guard, competing clients are enough to break the lock, so this needs no faults.
+// Echoes end soonest, and so are raced for most often.
 func TestUnguardedAppendsAreCaught(t *testing.T) {
-	r := newRun(t, buildUnguarded(t), slices.DeleteFunc(cast(), func(a agentHistory) bool { return a.queues }))
+	r := newRun(t, buildUnguarded(t), slices.Repeat([]agentHistory{{kind: echoAgent, concurrency: 1}}, 10))
+	r.rivals = 4
 	r.record(3*time.Second, func() { pace.Pause(t.Context(), 4*time.Second) })
 	found, _ := checkLinearizable(&r.history)
 	if !strings.Contains(strings.Join(found, "\n"), "not linearizable (Illegal)") {
@@ -81,13 +83,15 @@ type run struct {
 	cluster *cluster
 	roles   map[string][]*member
 	began   time.Time
+	// rivals is how many clients compete for an agent that has no queue.
+	rivals int
 
 	inputs, missions atomic.Int64
 	mu               sync.Mutex
 	history          history
 }
 
-const clientsPerAgent, clientsPerQueue = 2, 3
+const clientsPerQueue = 3
 
 // cast is the agents of one partition.
 func cast() []agentHistory {
@@ -120,7 +124,7 @@ func (a *agentHistory) flags() []string {
 }
 
 func newRun(t *testing.T, binary string, agents []agentHistory) *run {
-	r := &run{t: t, seed: cmp.Or(*seedFlag, 1+rand.Uint64N(1<<32)), world: newWorld(t)}
+	r := &run{t: t, seed: cmp.Or(*seedFlag, 1+rand.Uint64N(1<<32)), world: newWorld(t), rivals: 2}
 	t.Logf("seed %d", r.seed)
 	r.cluster = newCluster(t, binary, r.world.config)
 	r.roles = map[string][]*member{"nats": r.cluster.nodes}
@@ -164,7 +168,7 @@ func (r *run) record(settle time.Duration, meanwhile func()) {
 	starting, stop := context.WithCancel(settling)
 	var working sync.WaitGroup
 	for i, a := range r.history.agents {
-		habits := slices.Repeat([]habit{(*client).work}, clientsPerAgent)
+		habits := slices.Repeat([]habit{(*client).work}, r.rivals)
 		if a.queues {
 			habits = append(slices.Repeat([]habit{(*client).queue}, clientsPerQueue), (*client).operate)
 		}

@@ -75,8 +75,10 @@ type world struct {
 
 func newWorld(t testing.TB) *world {
 	w := &world{ledger: filepath.Join(t.TempDir(), "ledger"), diary: filepath.Join(t.TempDir(), "diary"), posts: map[turnID][]post{}}
-	if err := os.WriteFile(w.diary, nil, 0o600); err != nil {
-		t.Fatal(err)
+	for _, file := range []string{w.ledger, w.diary} {
+		if err := os.WriteFile(file, nil, 0o600); err != nil {
+			t.Fatal(err)
+		}
 	}
 	w.tools = mockmcp.Start(t, mockmcp.Tool{Name: "pay", Run: func(ctx context.Context, _ mockmcp.Call) (string, error) {
 		pace.Pause(ctx, 100*time.Millisecond) // Time for a fault to come between the call and its result.
