@@ -59,10 +59,20 @@ var kinds = []Kind{
 
 var bodies = (*eventsv1.Event)(nil).ProtoReflect().Descriptor().Oneofs().ByName("body")
 
+// kindsByField spares each of an event's many readers a search by name.
+var kindsByField = func() []Kind {
+	byField := make([]Kind, bodies.Parent().(protoreflect.MessageDescriptor).Fields().Len())
+	for i := range bodies.Fields().Len() {
+		body := bodies.Fields().Get(i)
+		byField[body.Index()] = KindNamed(string(body.Name()))
+	}
+	return byField
+}()
+
 // KindOf gives the zero Kind for an event with no body, or with one from a newer houston.
 func KindOf(event *eventsv1.Event) Kind {
 	if body := event.ProtoReflect().WhichOneof(bodies); body != nil {
-		return KindNamed(string(body.Name()))
+		return kindsByField[body.Index()]
 	}
 	return Kind{}
 }

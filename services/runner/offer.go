@@ -102,7 +102,7 @@ func (r *runner) demandOf(job jobs.Job) (fair.Demand, bool) {
 	need, _ := proto.Marshal(&eventsv1.Started{Guest: command.Event.GetStarted().GetGuest(), Settings: &eventsv1.Settings{
 		Program: settings.GetProgram(), Provider: settings.GetProvider(), McpServers: settings.GetMcpServers(), Tools: settings.GetTools(),
 	}})
-	return fair.Demand{Org: agent.Org, Need: need}, true
+	return fair.Demand{Org: agent.Org, Need: need, Record: &command}, true
 }
 
 func (r *runner) serves(demand fair.Demand) bool {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/houston/houston/internal/store/layout"
 	"github.com/houston/houston/internal/store/stream"
+	"github.com/houston/houston/pkg/events"
 )
 
 // The names of the queues.
@@ -43,6 +44,8 @@ func Of(streamName string) []string {
 // instance, after the queue's lease.
 type Job struct {
 	stream.Message
+	// Record is the message decoded, if it is an event and whoever sorted the job had to read it.
+	Record *events.Record
 	// Deliveries counts this delivery and the earlier ones.
 	Deliveries uint64
 	// LetGo is set by [Worker.Work], and ends its renewals early, for a job that another has taken over.

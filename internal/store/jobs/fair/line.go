@@ -20,6 +20,7 @@ import (
 	"github.com/houston/houston/internal/store"
 	"github.com/houston/houston/internal/store/jobs"
 	"github.com/houston/houston/internal/store/stream"
+	"github.com/houston/houston/pkg/events"
 )
 
 const (
@@ -35,6 +36,8 @@ type Demand struct {
 	Groups []Group `json:"groups,omitempty"`
 	// Need is for [Options.Serves] to read.
 	Need []byte `json:"need,omitempty"`
+	// Record is for [jobs.Job.Record], if the job starts at once.
+	Record *events.Record `json:"-"`
 }
 
 // Options describe one instance's part in a line.
@@ -121,6 +124,7 @@ func (l *Line) take(job jobs.Job) {
 	if !wanted {
 		return
 	}
+	job.Record, demand.Record = demand.Record, nil
 	t := &ticket{Receipt: job.Receipt(), Demand: demand, keeper: l.id, job: job, loaded: true}
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -139,7 +143,7 @@ func (l *Line) take(job jobs.Job) {
 	l.add(t)
 	if l.dispatch(); l.tickets[t.id()] == t {
 		// A backlog of large messages must not fill the memory.
-		t.job.Message, t.loaded = stream.Message{}, false
+		t.job.Message, t.job.Record, t.loaded = stream.Message{}, nil, false
 		t.expires = time.Now().Add(l.Lease)
 		l.announce([]*ticket{t})
 	}

@@ -36,6 +36,8 @@ type clerk struct {
 
 	// wrote is the position of the last event that this clerk stored.
 	wrote uint64
+	// unread says that the index may not have that yet.
+	unread bool
 	// lost is the anchor with which the last round lost, if it did.
 	lost       *uint64
 	wasAlone   bool
@@ -54,6 +56,18 @@ func (c *clerk) work() {
 	}
 }
 
+// workOnce leaves any further round to a goroutine.
+func (c *clerk) workOnce() {
+	if r := c.nextRound(); r != nil {
+		r.run()
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if c.busy = false; len(c.errands) > 0 || c.woken {
+			c.employ(c)
+		}
+	}
+}
+
 // round is one batch on its way into the log.
 type round struct {
 	*clerk
@@ -65,7 +79,7 @@ type round struct {
 	anchor uint64
 }
 
-// nextRound returns nil, and retires the clerk, if there is nothing to do.
+// nextRound returns nil, and lets the clerk rest, if there is nothing to do.
 func (c *clerk) nextRound() *round {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -77,9 +91,7 @@ func (c *clerk) nextRound() *round {
 		c.errands, c.woken = nil, false
 	}
 	if len(c.errands) == 0 && !c.woken {
-		if c.busy = false; !c.backlogged {
-			delete(c.clerks, c.agent)
-		}
+		c.busy = false
 		return nil
 	}
 	r := &round{clerk: c}
@@ -103,6 +115,10 @@ func (c *clerk) nextRound() *round {
 func (r *round) run() {
 	ctx, cancel := context.WithTimeout(r.life, roundTimeout)
 	defer cancel()
+	if r.unread {
+		_ = r.index.Reach(ctx, r.agent.Partition, r.wrote) // If it lags, this round loses and the next syncs.
+		r.unread = false
+	}
 	decided, head, err := r.plan(ctx)
 	if err != nil {
 		r.settle(func(*errand) (bool, error) { return true, err })
@@ -126,9 +142,8 @@ func (r *round) run() {
 			pace.Pause(ctx, time.Millisecond)
 		}
 	case first != 0:
-		r.lost, r.wrote = nil, first+uint64(len(decided.Events)-1)
+		r.lost, r.wrote, r.unread = nil, first+uint64(len(decided.Events)-1), true
 		r.note(decided.Inbox)
-		_ = r.index.Reach(ctx, r.agent.Partition, r.wrote) // If it lags, the next round loses and syncs.
 	default:
 		r.lost = nil
 	}

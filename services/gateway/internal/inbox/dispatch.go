@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"maps"
 	"math/rand/v2"
 	"time"
 
@@ -47,12 +48,15 @@ func (d *Desk) Dispatch(ctx context.Context, turns Turns) {
 			d.mu.Unlock()
 			return
 		}
+		maps.DeleteFunc(d.clerks, func(_ events.Agent, c *clerk) bool { return !c.busy && !c.backlogged })
 		for _, agent := range backlogged {
-			d.clerk(agent)
+			d.clerk(agent).backlogged = true
 		}
 		for _, c := range d.clerks {
-			c.woken, c.swept = true, true
-			d.employ(c)
+			if c.backlogged {
+				c.woken, c.swept = true, true
+				d.employ(c)
+			}
 		}
 		d.mu.Unlock()
 		pace.Pause(ctx, max(sweepEvery, time.Duration(len(backlogged))*sweepEach))
@@ -64,7 +68,7 @@ func (d *Desk) Indexed(agent events.Agent, message stream.Message) {
 	_, class, _ := events.ParseSubject(message.Subject)
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if c := d.clerks[agent]; d.turns != nil && (class == events.ClassQueue || (c != nil && (c.backlogged || class == events.ClassEnded))) {
+	if c := d.clerks[agent]; d.turns != nil && (class == events.ClassQueue || (c != nil && (c.backlogged || (c.busy && class == events.ClassEnded)))) {
 		c = d.clerk(agent)
 		c.woken = true
 		d.employ(c)

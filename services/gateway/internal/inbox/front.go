@@ -48,13 +48,15 @@ type attended struct{ sync.Map }
 
 // attend interrupts at once. It nudges only in a sweep, since whoever accepted a steer did so first.
 func (r *round) attend(fronts []front) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	for _, f := range fronts {
 		if f.interrupt.Position == 0 {
 			if r.swept {
-				r.working.Go(func() { holder.Nudge(r.life, r.log.Conn, r.agent, f.turn.Start, f.steers) })
+				r.spawn(func() { holder.Nudge(r.life, r.log.Conn, r.agent, f.turn.Start, f.steers) })
 			}
 		} else if _, already := r.attended.LoadOrStore(f.turn.Start, nil); !already {
-			r.working.Go(func() {
+			r.spawn(func() {
 				defer r.attended.Delete(f.turn.Start)
 				if err := r.turns.Interrupt(r.life, r.agent, f.turn, f.interrupt); err != nil && r.life.Err() == nil {
 					slog.Warn("cannot interrupt a turn; will try again", "mission", f.turn.MissionID, "error", err)

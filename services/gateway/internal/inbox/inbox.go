@@ -23,7 +23,7 @@ import (
 // ErrChanged is for a decision to return when what was read for it is out of date. Its caller reads again.
 var ErrChanged = errors.New("the log has changed since this was prepared")
 
-// Desk has a clerk for each agent with requests under way or entries in its queue.
+// Desk has a clerk for each agent that was written to lately, or has entries in its queue.
 type Desk struct {
 	Quota *quota.Counter
 
@@ -100,12 +100,19 @@ func (e *errand) answer(err error) {
 
 // Write returns the last event that the decision added, if any, once it is on disk.
 func (d *Desk) Write(ctx context.Context, agent events.Agent, request Request) (events.Record, error) {
+	if ctx.Err() != nil {
+		return events.Record{}, fmt.Errorf("%w: %w", stream.ErrUnavailable, ctx.Err())
+	}
 	e := &errand{Request: request, done: make(chan struct{})}
 	d.mu.Lock()
 	c := d.clerk(agent)
 	c.errands = append(c.errands, e)
-	d.employ(c)
+	idle := !c.busy
+	c.busy = true
 	d.mu.Unlock()
+	if idle {
+		c.workOnce() // Most requests come alone, and are spared a goroutine.
+	}
 	select {
 	case <-e.done:
 	case <-ctx.Done():
@@ -130,7 +137,7 @@ func (d *Desk) Wait() {
 	d.working.Wait()
 }
 
-// clerk and employ need the lock.
+// clerk, employ and spawn need the lock.
 func (d *Desk) clerk(agent events.Agent) *clerk {
 	if d.clerks[agent] == nil {
 		d.clerks[agent] = &clerk{Desk: d, agent: agent}
@@ -139,8 +146,17 @@ func (d *Desk) clerk(agent events.Agent) *clerk {
 }
 
 func (d *Desk) employ(c *clerk) {
-	if !c.busy && !d.closed {
+	if !c.busy {
 		c.busy = true
-		d.working.Go(c.work)
+		d.spawn(c.work)
+	}
+}
+
+// spawn lets [Desk.Wait] wait for work, unless that has begun to.
+func (d *Desk) spawn(work func()) {
+	if d.closed {
+		go work()
+	} else {
+		d.working.Go(work)
 	}
 }

@@ -17,10 +17,6 @@ import (
 func (x *Index) apply(partition int, batch []stream.Message, decode func(stream.Message) events.Record) error {
 	return x.file.Load().update(func(tx *bbolt.Tx) error {
 		t := openTables(tx.Bucket(partitionKey(partition)))
-		// Ids begin with the time, so these tables and each list grow at one end, and pages can be filled.
-		for _, growing := range []table{t.missions, t.conversations, t.threads, t.lists, t.entries, t.heads} {
-			growing.bucket.FillPercent = 0.9
-		}
 		drafts := map[events.Agent]*draft{}
 		for _, message := range batch {
 			agent, lane, _, _ := events.ParseLaneSubject(message.Subject)

@@ -70,7 +70,7 @@ func (d *draft) pointers(m Mission) (pointers []pointer) {
 		}
 	}
 	if m.Conversation != "" {
-		pointers = append(pointers, pointer{d.tables.threads, []byte(m.Conversation + agentKey(d.agent) + m.ID), nil})
+		pointers = append(pointers, pointer{d.tables.missions, []byte(m.Conversation + agentKey(d.agent) + m.ID), nil})
 	}
 	for _, turn := range m.Turns {
 		if turn.End == 0 {

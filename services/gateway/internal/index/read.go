@@ -69,7 +69,7 @@ func (s Snapshot) Owner(missionID string) (string, bool) {
 // Thread gives a conversation's missions.
 func (s Snapshot) Thread(conversation string) iter.Seq[Mission] {
 	return func(yield func(Mission) bool) {
-		for id := range s.tables.threads.From([]byte(conversation + agentKey(s.agent))) {
+		for id := range s.tables.missions.From([]byte(conversation + agentKey(s.agent))) {
 			if mission, found := s.Mission(string(id)); found && !yield(mission) {
 				return
 			}

@@ -23,9 +23,29 @@ var (
 // table is a bucket whose rows end in a checksum, since bbolt checks none of its data. Like bbolt
 // it panics at damage, which [file.guard] turns into a rebuild.
 type table struct {
-	bucket *bbolt.Bucket
-	// salt keeps one table's page from passing for another's.
+	shelf *shelf
+	// salt is the table's number. It keeps one table's page from passing for another's.
 	salt uint32
+}
+
+// shelf opens each of a partition's buckets when a transaction first needs it, since most need few.
+type shelf struct {
+	parent *bbolt.Bucket
+	opened [len(tableNames)]*bbolt.Bucket
+}
+
+func (t table) bucket() *bbolt.Bucket {
+	p := t.shelf
+	if p.opened[t.salt] == nil {
+		if p.opened[t.salt] = p.parent.Bucket([]byte(tableNames[t.salt])); p.opened[t.salt] == nil {
+			panic(errNoTable)
+		}
+		// Ids begin with the time and positions rise, so most tables grow at one end, and pages can be filled.
+		if t.salt >= firstGrowing {
+			p.opened[t.salt].FillPercent = 0.9
+		}
+	}
+	return p.opened[t.salt]
 }
 
 func (t table) sum(key, value []byte) uint32 {
@@ -56,12 +76,12 @@ func (t table) Get(key []byte) []byte {
 
 func (t table) Put(key, value []byte) error {
 	stored := append(make([]byte, 0, len(value)+sumSize), value...)
-	return t.bucket.Put(key, binary.LittleEndian.AppendUint32(stored, t.sum(key, value)))
+	return t.bucket().Put(key, binary.LittleEndian.AppendUint32(stored, t.sum(key, value)))
 }
 
-func (t table) Delete(key []byte) error { return t.bucket.Delete(key) }
+func (t table) Delete(key []byte) error { return t.bucket().Delete(key) }
 
-func (t table) Cursor() cursor { return cursor{t, t.bucket.Cursor()} }
+func (t table) Cursor() cursor { return cursor{t, t.bucket().Cursor()} }
 
 // cursor checks each row that it comes to.
 type cursor struct {

@@ -1,7 +1,6 @@
 package index
 
 import (
-	"bytes"
 	"encoding/binary"
 	"strconv"
 
@@ -19,7 +18,8 @@ type tables struct {
 	root table
 	// agents: agent → agentRow
 	agents table
-	// missions: mission id, agent → Mission
+	// missions: mission id, agent → Mission; and conversation id, agent, mission id → nothing. The two
+	// ids begin with the same time, so a start writes one page for both.
 	missions table
 	// lists: agent, named scope or none, status or none, first position → mission id
 	lists table
@@ -31,8 +31,6 @@ type tables struct {
 	loose table
 	// open: agent, position of the command of a turn that has not ended → its lane, mission and scope
 	open table
-	// threads: conversation id, agent, mission id → nothing
-	threads table
 	// entries: agent, scope, rank → an entry of the queue
 	entries table
 	// heads: agent, rank → each scope's first entry
@@ -50,8 +48,14 @@ type tables struct {
 var (
 	stampKey   = []byte("stamp")
 	lossesKey  = []byte("losses")
-	tableNames = bytes.Fields([]byte("agents missions lists conversations requests loose open root threads entries heads backlogged scopes holders versions"))
+	tableNames = [...]string{
+		"agents", "requests", "loose", "open", "root", "backlogged", "scopes", "holders", "versions",
+		"missions", "lists", "conversations", "entries", "heads",
+	}
 )
+
+// firstGrowing is the number of the first table that grows at one end.
+const firstGrowing = 9
 
 func partitionKey(partition int) []byte { return []byte(strconv.Itoa(partition)) }
 
@@ -92,7 +96,7 @@ func createTables(tx *bbolt.Tx, partition int) (tables, error) {
 	parent, err := tx.CreateBucket(partitionKey(partition))
 	for _, name := range tableNames {
 		if err == nil {
-			_, err = parent.CreateBucket(name)
+			_, err = parent.CreateBucket([]byte(name))
 		}
 	}
 	if err != nil {
@@ -102,16 +106,11 @@ func createTables(tx *bbolt.Tx, partition int) (tables, error) {
 }
 
 func openTables(parent *bbolt.Bucket) tables {
-	at := func(i uint32) table {
-		bucket := parent.Bucket(tableNames[i])
-		if bucket == nil {
-			panic(errNoTable)
-		}
-		return table{bucket: bucket, salt: i}
-	}
+	p := &shelf{parent: parent}
+	at := func(i uint32) table { return table{shelf: p, salt: i} }
 	return tables{
-		agents: at(0), missions: at(1), lists: at(2), conversations: at(3), requests: at(4), loose: at(5), open: at(6), root: at(7),
-		threads: at(8), entries: at(9), heads: at(10), backlogged: at(11), scopes: at(12), holders: at(13), versions: at(14),
+		agents: at(0), requests: at(1), loose: at(2), open: at(3), root: at(4), backlogged: at(5), scopes: at(6), holders: at(7), versions: at(8),
+		missions: at(9), lists: at(10), conversations: at(11), entries: at(12), heads: at(13),
 	}
 }
 

@@ -45,10 +45,15 @@ func (r *Runner) Disturb() { r.disturbed.Store(new(time.Now())) }
 func (r *Runner) Handle(job jobs.Job) jobs.Answer {
 	agent, _, _ := events.ParseSubject(job.Subject)
 	log := r.Log.Agent(agent)
-	command, err := agentlog.Decode(r.Work, log.Blobs, job.Message)
-	if err != nil {
-		return jobs.Lapse
-	} else if command.Event.GetStarted() == nil {
+	if job.Record == nil {
+		decoded, err := agentlog.Decode(r.Work, log.Blobs, job.Message)
+		if err != nil {
+			return jobs.Lapse
+		}
+		job.Record = &decoded
+	}
+	command := *job.Record
+	if command.Event.GetStarted() == nil {
 		return jobs.Done
 	}
 	t := &turn{runner: r, log: log, command: command, state: log.FromCommand(command)}
