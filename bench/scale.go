@@ -44,7 +44,7 @@ func (c *scaleCommand) scaled(count int) int { return max(count/c.Shrink, 2) }
 
 func (c *scaleCommand) houston(args ...string) *exec.Cmd {
 	cmd := exec.Command(c.Binary, args...)
-	cmd.Env = []string{"HOUSTON_SECRET_KEY=" + secretKey, "HOUSTON_DRAIN_TIMEOUT=1ms"}
+	cmd.Env = []string{"HOUSTON_SECRET_KEY=" + secretKey, "HOUSTON_DRAIN_TIMEOUT=1ms", "HOUSTON_MAX_TURNS=2048"} // One organization cannot have all the slots.
 	return cmd
 }
 
