@@ -1,7 +1,6 @@
 package events_test
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"iter"
@@ -13,10 +12,12 @@ import (
 	"github.com/houston/houston/pkg/events/eventsv1"
 )
 
-// stream is one agent's stream, with the slowest and plainest index over it.
+// stream is one agent's stream, with the plainest index over it.
 type stream struct {
 	t   *testing.T
 	log []events.Record
+	// views has what is known after each event.
+	views []*known
 }
 
 // known is what a reader knows who has the stream up to some position.
@@ -35,10 +36,11 @@ func (k *known) apply(record events.Record) {
 	k.entries = slices.DeleteFunc(k.entries, func(e events.Entry) bool { return e.MissionID == event.GetMissionId() && (all || e.Position == entry) })
 	switch started := event.GetStarted(); {
 	case event.GetQueued() != nil:
-		k.entries = append(k.entries, events.EntryOf(record))
-		slices.SortStableFunc(k.entries, func(a, b events.Entry) int {
-			return cmp.Compare(fmt.Sprint(!a.Front), fmt.Sprint(!b.Front))
-		})
+		at := len(k.entries)
+		for event.GetQueued().GetFront() && at > 0 && !k.entries[at-1].Front {
+			at--
+		}
+		k.entries = slices.Insert(k.entries, at, events.EntryOf(record))
 	case started != nil:
 		k.Running = append(k.Running, events.Running{Start: record.Position, Lane: started.GetLane(), MissionID: event.GetMissionId(), Scope: started.GetMission().GetScopeKey()})
 	case event.GetEnded() != nil:
@@ -64,15 +66,18 @@ func (k *known) Heads() iter.Seq[events.Entry] {
 }
 
 func (w *stream) upTo(length int) *known {
-	k := &known{}
-	for _, record := range w.log[:length] {
-		k.apply(record)
+	if length == 0 {
+		return &known{}
 	}
-	return k
+	k := *w.views[length-1]
+	k.entries, k.Running = slices.Clone(k.entries), slices.Clone(k.Running)
+	return &k
 }
 
 func (w *stream) store(event *eventsv1.Event) {
-	w.log = append(w.log, events.Record{Position: uint64(len(w.log) + 1), Event: event})
+	record, k := events.Record{Position: uint64(len(w.log) + 1), Event: event}, w.upTo(len(w.log))
+	k.apply(record)
+	w.log, w.views = append(w.log, record), append(w.views, k)
 }
 
 func startIn(missionID, scope string, entry uint64) events.Start {

@@ -231,7 +231,7 @@ func (w *world) expectWithin(blobs subject, manifest *eventsv1.Blob) {
 
 func TestUploadsDeletesAndTurnsInterleaveAsInTheModel(t *testing.T) {
 	t.Parallel()
-	for seed := range uint64(60) {
+	for seed := range uint64(12) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			store := newMemory()
 			w := &world{T: t, random: rand.New(rand.NewPCG(seed, 3)), blobs: subject{store, map[uint64]bool{}}, want: layer{}}

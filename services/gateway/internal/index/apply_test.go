@@ -129,7 +129,7 @@ func rowsOf(t rapid.TB, db *bbolt.DB, log []stream.Message, decode func(stream.M
 	rows := map[string]string{}
 	must(db.Update(func(tx *bbolt.Tx) error {
 		for _, name := range tableNames {
-			must(tx.Bucket(partitionKey(0)).Bucket(name).ForEach(func(key, value []byte) error {
+			must(tx.Bucket(partitionKey(0)).Bucket([]byte(name)).ForEach(func(key, value []byte) error {
 				rows[fmt.Sprintf("%s %q", name, key)] = fmt.Sprintf("%q", value)
 				return nil
 			}))
