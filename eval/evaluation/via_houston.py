@@ -58,6 +58,7 @@ class Houston:
         settings = {"provider": "relay", "instructions": INSTRUCTIONS, "approvals": ["web_fetch"]}
         if task.shop is not None:
             settings["mcpServers"] = ["shop"]
+        settings["workspace"] = "shared"  # A task is judged by the one set of files that its missions leave.
         created = self.api.post("/houston.manage.v1.AgentService/CreateAgent", json={"agent": {"name": task.name, "settings": settings}})
         return f"/v1/agents/{created.json()['agent']['id']}"
 

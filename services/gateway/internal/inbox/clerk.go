@@ -108,7 +108,7 @@ func (c *clerk) nextRound() *round {
 		}
 		return taken
 	})
-	r.turns, r.swept, c.woken, c.swept, c.wasAlone = c.Desk.turns, c.swept, false, false, false
+	r.turns, r.swept, c.woken, c.swept, c.wasAlone = c.turns, c.swept, false, false, false
 	return r
 }
 

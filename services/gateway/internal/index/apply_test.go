@@ -195,7 +195,7 @@ func TestErasuresFreeTheRowsOfTheirMissions(t *testing.T) {
 		commit(&inbox, events.Erase{Erased: c.erased})
 		want := map[string]int{}
 		for _, id := range c.left {
-			want["missions "+id], want["lists "+id], want["conversations "+id], want["threads "+id] = 1, 2, 2, 1
+			want["missions "+id], want["lists "+id], want["conversations "+id] = 2, 2, 2 // Its conversation lists it too.
 		}
 		for _, size := range []int{1, len(log)} {
 			got := map[string]int{}
