@@ -292,10 +292,11 @@ func TestChecksJudgeQueues(t *testing.T) {
 		}, "beside 2 others"},
 		"a lower concurrency is ignored": {checkRoom, func(t *tale, spoiled bool) {
 			t.start("a", "", 1)
-			if t.lower(http.StatusOK); spoiled {
-				t.idle()
+			if spoiled {
+				t.lower(http.StatusOK)
 			}
 			t.start("b", "", 2)
+			t.lower(http.StatusOK)
 		}, "concurrency of 1"},
 		"a change in doubt": {checkRoom, func(t *tale, spoiled bool) {
 			t.start("a", "", 1)
@@ -308,7 +309,7 @@ func TestChecksJudgeQueues(t *testing.T) {
 			t.lower(http.StatusOK)
 			t.idle()
 			t.start("b", "", 2)
-			t.faults = []fault{{role: either(spoiled, "runner", "gateway"), kind: pause, to: t.now()}}
+			t.faults = []fault{{role: either(spoiled, "gateway", "nats"), kind: pause, to: t.now()}}
 		}, "concurrency of 1"},
 		"two turns in a scope": {checkRoom, func(t *tale, spoiled bool) {
 			t.start("a", "ann", 1)

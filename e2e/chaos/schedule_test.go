@@ -59,11 +59,12 @@ func (s schedule) runningAt(position uint64) (running []*storedTurn) {
 const decidedWithin = 2 * time.Second
 
 // limit is the highest concurrency that may have been the agent's when a turn's start was decided.
-// A change may hold from its request until a later one is acknowledged.
+// A change may hold from its request until a later one is acknowledged, or for as long as a deposed
+// NATS leader may have vouched for it.
 func (s schedule) limit(turn *storedTurn) int {
-	from := turn.at - decidedWithin
+	from := turn.at
 	for _, f := range s.faults {
-		if (f.role == "gateway" || f.role == "nats") && (f.kind == pause || f.kind == cut) && f.from <= turn.at && turn.at-decidedWithin <= f.to {
+		if f.role == "nats" && (f.kind == pause || f.kind == cut) && f.from <= turn.at && turn.at-decidedWithin <= f.to {
 			from = min(from, f.from-decidedWithin)
 		}
 	}

@@ -901,7 +901,7 @@ func (x *Queued) GetYields() bool {
 	return false
 }
 
-// QueueSet pauses or resumes the queue, or only brings the backlog up to date.
+// QueueSet pauses or resumes the queue, follows a change of the agent, or only brings the backlog up to date.
 type QueueSet struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Paused        bool                   `protobuf:"varint,1,opt,name=paused,proto3" json:"paused,omitempty"`

@@ -120,7 +120,11 @@ func (r *round) run() {
 		r.unread = false
 	}
 	decided, head, err := r.plan(ctx)
-	if err != nil {
+	if errors.Is(err, errOutdated) {
+		r.wake()
+		r.settle(func(*errand) (bool, error) { return false, nil })
+		return
+	} else if err != nil {
 		r.settle(func(*errand) (bool, error) { return true, err })
 		return
 	} else if decided == nil {
@@ -223,7 +227,8 @@ func (r *round) plan(ctx context.Context) (_ *decided, head uint64, err error) {
 		return nil, 0, nil
 	}
 	// Another gateway may have just lowered the concurrency, or taken a user's access away.
-	if !r.alone && seen.Waiting+len(seen.Running)+len(r.errands) > 1 || len(seen.due) > 0 {
+	confirmed := r.needsSettings(seen.Inbox) || len(seen.due) > 0
+	if confirmed {
 		if err := r.directory.Confirm(ctx); err != nil {
 			return nil, 0, err
 		}
@@ -240,8 +245,12 @@ func (r *round) plan(ctx context.Context) (_ *decided, head uint64, err error) {
 			return nil, 0, err
 		}
 	}
+	outdated := false
 	err = r.index.View(r.agent, func(x index.Snapshot) {
 		inbox := x.Inbox()
+		if outdated = r.needsSettings(inbox) && (!confirmed || x.FencedAt() != seen.fencedAt); outdated {
+			return
+		}
 		if r.anchor = inbox.Anchor; inbox.Head == seen.Head {
 			inbox.Head, inbox.Number = past.Head, past.Number
 		}
@@ -253,6 +262,9 @@ func (r *round) plan(ctx context.Context) (_ *decided, head uint64, err error) {
 			_ = d.SetQueue(events.SetQueue{Paused: inbox.Paused}) // A removed agent's stays as it is.
 		}
 	})
+	if outdated {
+		err = errOutdated
+	}
 	if err != nil {
 		d.Tally.Close()
 		return nil, 0, err

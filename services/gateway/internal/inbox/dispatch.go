@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	// sweepEvery bounds how late a queue notices what no event tells it, such as a higher concurrency.
+	// sweepEvery bounds how late a queue notices what no event tells it, such as room in a store that was full.
 	sweepEvery = 250 * time.Millisecond
 	// sweepEach spaces the sweeps further once a thousand agents have queues.
 	sweepEach = sweepEvery / 1000
@@ -91,11 +91,12 @@ type sight struct {
 	due       []events.Entry
 	fronts    []front
 	misstated bool
+	fencedAt  uint64
 }
 
 func (r *round) look() (seen sight, err error) {
 	err = r.index.View(r.agent, func(x index.Snapshot) {
-		if seen.Inbox = x.Inbox(); r.turns == nil || (seen.Waiting == 0 && !r.swept) {
+		if seen.Inbox, seen.fencedAt = x.Inbox(), x.FencedAt(); r.turns == nil || (seen.Waiting == 0 && !r.swept) {
 			return
 		}
 		seen.fronts, seen.misstated = frontsOf(x, seen.Running), r.swept && x.Misstated() && !seen.Removed

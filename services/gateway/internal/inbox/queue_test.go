@@ -93,7 +93,7 @@ func TestABlockedScopeHoldsUpNoOther(t *testing.T) {
 		agent.Claim(a2)
 		stands(t, agent, "queued", d)
 
-		// A lower concurrency stops no turn, and a higher one needs no event to take effect.
+		// A lower concurrency stops no turn, and a higher one starts those that wait.
 		agent.Change(func(s *eventsv1.Settings) { s.Concurrency = 1 })
 		third.Complete("")
 		late := agent.Send(rig.Input("6"))

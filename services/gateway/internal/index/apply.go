@@ -51,6 +51,9 @@ func (d *draft) apply(lane uint32, record events.Record, size int) {
 	if backlog := event.GetBacklog(); backlog != nil {
 		d.row.paused, d.row.stated = backlog.GetPaused(), int(backlog.GetWaiting())
 	}
+	if event.GetQueueSet() != nil {
+		d.row.fencedAt = record.Position
+	}
 	if isLoose(event) {
 		d.applyLoose(record)
 		return

@@ -104,6 +104,9 @@ func (s Snapshot) Misstated() bool {
 	return agent.stated != agent.waiting
 }
 
+// FencedAt is the position of the last event that may stand for a change of the agent's settings.
+func (s Snapshot) FencedAt() uint64 { return s.tables.agent(s.agent).fencedAt }
+
 // Heads implements [events.Queue].
 func (s Snapshot) Heads() iter.Seq[events.Entry] {
 	return func(yield func(events.Entry) bool) {

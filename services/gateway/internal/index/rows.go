@@ -56,8 +56,8 @@ type agentRow struct {
 	paused bool
 	// waiting counts the entries, fronts those at the front, and stated is the count in the inbox's last event.
 	waiting, fronts, stated int
-	// erasedAt is the position of the last erasure.
-	erasedAt uint64
+	// erasedAt is the position of the last erasure, and fencedAt that of the last queue_set.
+	erasedAt, fencedAt uint64
 	// lanes are by their numbers.
 	lanes []lane
 }
@@ -75,7 +75,7 @@ func (a *agentRow) lane(number uint32) *lane {
 func (a *agentRow) encode() row {
 	r := row{}.putFlag(a.Removed).putNumber(a.Turn.Start).putNumber(a.Head).putNumber(a.Number).putNumber(a.Anchor).
 		putNumber(uint64(a.Turn.Number)).putText(a.Turn.MissionID).putBlob(a.Workspace).
-		putFlag(a.paused).putNumber(uint64(a.waiting)).putNumber(uint64(a.fronts)).putNumber(uint64(a.stated)).putNumber(a.erasedAt)
+		putFlag(a.paused).putNumber(uint64(a.waiting)).putNumber(uint64(a.fronts)).putNumber(uint64(a.stated)).putNumber(a.erasedAt).putNumber(a.fencedAt)
 	for _, lane := range a.lanes {
 		r = r.putNumber(lane.start).putNumber(lane.end)
 	}
@@ -86,6 +86,7 @@ func decodeAgent(r row) (a agentRow) {
 	a.Removed, a.Turn.Start, a.Head, a.Number, a.Anchor = r.flag(), r.number(), r.number(), r.number(), r.number()
 	a.Turn.Number, a.Turn.MissionID, a.Workspace = uint32(r.number()), r.text(), r.blob()
 	a.paused, a.waiting, a.fronts, a.stated, a.erasedAt = r.flag(), int(r.number()), int(r.number()), int(r.number()), r.number()
+	a.fencedAt = r.number()
 	for len(r) > 0 {
 		a.lanes = append(a.lanes, lane{start: r.number(), end: r.number()})
 	}

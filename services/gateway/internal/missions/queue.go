@@ -23,6 +23,18 @@ func (s *Service) Pause(ctx context.Context, caller directory.Caller, agentID st
 	return err
 }
 
+// ChangeAgent is [directory.Directory.ChangeAgent], and returns once no turn can start beyond the new concurrency.
+func (s *Service) ChangeAgent(ctx context.Context, caller directory.Caller, agentID string, edit func(*directory.Definition), dryRun bool) (directory.Agent, error) {
+	agent, err := s.directory.ChangeAgent(ctx, caller, agentID, edit, dryRun)
+	if err != nil || dryRun {
+		return agent, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
+	// Even if nothing changed: this may repeat a request that failed here.
+	return agent, s.desk.Fence(ctx, agent.Log)
+}
+
 // Inboxes tells how the work stands of some agents of one organization, which the caller has found.
 func (s *Service) Inboxes(ctx context.Context, agents ...directory.Agent) ([]events.Inbox, error) {
 	if len(agents) == 0 {

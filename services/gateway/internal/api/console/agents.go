@@ -154,7 +154,7 @@ func (c *console) changeAgent(v *visit) (answer, error) {
 		return answer{}, err
 	}
 	var stale bool
-	agent, err := c.Directory.ChangeAgent(v.ctx, v.caller, v.agentID(), func(old *directory.Definition) {
+	agent, err := c.Missions.ChangeAgent(v.ctx, v.caller, v.agentID(), func(old *directory.Definition) {
 		if stale = v.form.Has("version") && v.form.Get("version") != versionOf(*old); stale {
 			return
 		}

@@ -80,7 +80,7 @@ func (s *service) updateAgent(ctx context.Context, caller directory.Caller, r *p
 	if !valid {
 		return nil, refusal.Invalid("invalid 'updateMask' (want some of name, role, description, settings, and fields such as settings.model)")
 	}
-	agent, err := s.dir.ChangeAgent(ctx, caller, r.GetAgent().GetId(), func(definition *directory.Definition) {
+	agent, err := s.missions.ChangeAgent(ctx, caller, r.GetAgent().GetId(), func(definition *directory.Definition) {
 		changed := &pb.Agent{Name: definition.Name, Role: definition.Role, Description: definition.Description, Settings: definition.Settings}
 		given := proto.CloneOf(r.GetAgent())
 		for _, path := range paths {

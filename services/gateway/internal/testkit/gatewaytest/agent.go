@@ -31,7 +31,7 @@ func (a Agent) Via(r *Rig) Agent { return Agent{Agent: a.Agent, rig: r} }
 
 // Change edits the agent's settings.
 func (a Agent) Change(edit func(*eventsv1.Settings)) {
-	Must(a.rig.Directory.ChangeAgent(a.rig.t.Context(), a.rig.Owner, a.ID, func(d *directory.Definition) { edit(d.Settings) }, false))
+	Must(a.rig.Missions.ChangeAgent(a.rig.t.Context(), a.rig.Owner, a.ID, func(d *directory.Definition) { edit(d.Settings) }, false))
 }
 
 // Get is a mission as it now is.

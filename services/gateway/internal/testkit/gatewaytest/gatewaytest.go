@@ -3,6 +3,7 @@
 package gatewaytest
 
 import (
+	"context"
 	"path/filepath"
 	"sync"
 	"testing"
@@ -28,6 +29,9 @@ type Rig struct {
 	Desk      *inbox.Desk
 	Missions  *missions.Service
 	Files     *files.Service
+
+	// StopDispatch returns once this gateway starts no more queued entries.
+	StopDispatch func()
 
 	Credentials directory.Credentials
 	// Owner is the operator, with an account token.
@@ -60,7 +64,10 @@ func (r Rig) Another() *Rig {
 	var running sync.WaitGroup
 	running.Go(func() { r.Index.Run(ctx, r.Desk.Indexed, r.Streams.Indexed) })
 	running.Go(r.Desk.Wait)
-	running.Go(func() { r.Missions.Dispatch(ctx) })
+	dispatching, stop := context.WithCancel(ctx)
+	stopped := make(chan struct{})
+	running.Go(func() { r.Missions.Dispatch(dispatching); close(stopped) })
+	r.StopDispatch = func() { stop(); <-stopped }
 	running.Go(func() { r.Missions.Reap(ctx) })
 	r.t.Cleanup(func() {
 		running.Wait()
