@@ -1,6 +1,8 @@
 package events
 
 import (
+	"reflect"
+
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
@@ -59,23 +61,17 @@ var kinds = []Kind{
 
 var bodies = (*eventsv1.Event)(nil).ProtoReflect().Descriptor().Oneofs().ByName("body")
 
-// kindsByField spares each of an event's many readers a search by name.
-var kindsByField = func() []Kind {
-	byField := make([]Kind, bodies.Parent().(protoreflect.MessageDescriptor).Fields().Len())
-	for i := range bodies.Fields().Len() {
-		body := bodies.Fields().Get(i)
-		byField[body.Index()] = KindNamed(string(body.Name()))
+// kindsByBody spares each of an event's many readers a search by name.
+var kindsByBody = func() map[reflect.Type]Kind {
+	byBody := map[reflect.Type]Kind{}
+	for _, kind := range kinds {
+		byBody[reflect.TypeOf(kind.Blank().GetBody())] = kind
 	}
-	return byField
+	return byBody
 }()
 
 // KindOf gives the zero Kind for an event with no body, or with one from a newer houston.
-func KindOf(event *eventsv1.Event) Kind {
-	if body := event.ProtoReflect().WhichOneof(bodies); body != nil {
-		return kindsByField[body.Index()]
-	}
-	return Kind{}
-}
+func KindOf(event *eventsv1.Event) Kind { return kindsByBody[reflect.TypeOf(event.GetBody())] }
 
 // KindNamed gives the zero Kind for a name that it does not know.
 func KindNamed(name string) Kind {

@@ -110,6 +110,8 @@ func (t *turn) withdrawal(row index.Mission, ended *eventsv1.Ended) events.Withd
 func (t *turn) row(r *inbox.Round) (index.Mission, error) {
 	if r.Changes(t.missionID) {
 		return index.Mission{}, events.ErrNextPlan
+	} else if t.latest == 0 {
+		return index.Mission{}, nil
 	}
 	row, _ := r.Index.Mission(t.missionID)
 	if row.Latest() != t.latest {
