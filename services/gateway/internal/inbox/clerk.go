@@ -120,14 +120,15 @@ func (r *round) run() {
 		r.unread = false
 	}
 	decided, head, err := r.plan(ctx)
-	if errors.Is(err, errOutdated) {
+	switch {
+	case errors.Is(err, errOutdated):
 		r.wake()
 		r.settle(func(*errand) (bool, error) { return false, nil })
 		return
-	} else if err != nil {
+	case err != nil:
 		r.settle(func(*errand) (bool, error) { return true, err })
 		return
-	} else if decided == nil {
+	case decided == nil:
 		return
 	}
 	var first uint64
