@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+	"time"
 )
 
 // Group commit. A single server syncs each message before it reads the next, so under load the
@@ -18,6 +19,8 @@ const (
 	// A stock server takes batches of up to 1,000 messages.
 	groupWrites = 500
 	groupBytes  = 4 << 20
+	// maxLinger bounds the wait between two batches, which is a quarter of what the first took.
+	maxLinger = 5 * time.Millisecond
 )
 
 // groupCommit, set to "always" by the linker's -X, makes tests take this path for every write.
@@ -71,10 +74,15 @@ func (s *Stream) publish(ctx context.Context, writes []Write) (uint64, error) {
 	}
 }
 
-// flush sends one batch at a time, while the next gathers.
+// flush sends one batch at a time, while the next gathers. Much of a batch's cost is fixed, and most
+// of its writers have a next write, so it lingers for those unless the next batch is full.
 func (s *Stream) flush() {
 	for batch := s.group.take(); batch != nil; batch = s.group.take() {
+		began := time.Now()
 		s.commit(batch)
+		if len(batch) > 1 && s.group.underWay.Load() < groupWrites {
+			time.Sleep(min(time.Since(began)/4, maxLinger))
+		}
 	}
 }
 
