@@ -44,16 +44,10 @@ func (x *Index) SyncLane(ctx context.Context, agent events.Agent, lane uint32) e
 
 // Reach returns once the index has the event at a position, which must be of a class that it reads.
 func (x *Index) Reach(ctx context.Context, partition int, position uint64) error {
-	reached := func() bool {
-		p := x.partitions[partition]
-		return p.verified && p.position >= max(position, p.floor)
-	}
-	x.mu.Lock()
-	already := reached()
-	if x.mu.Unlock(); already {
-		return nil
-	}
 	ctx, cancel := context.WithTimeout(ctx, lagTimeout)
 	defer cancel()
-	return x.await(ctx, reached)
+	return x.await(ctx, func() bool {
+		p := x.partitions[partition]
+		return p.verified && p.position >= max(position, p.floor)
+	})
 }

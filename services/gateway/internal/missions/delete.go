@@ -9,7 +9,6 @@ import (
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/domain/refusal"
 	"github.com/houston/houston/pkg/events"
-	"github.com/houston/houston/services/gateway/internal/erase"
 )
 
 // managed finds an agent that the caller may change. What says what they asked to do.
@@ -31,7 +30,7 @@ func (s *Service) Delete(ctx context.Context, caller directory.Caller, agentID, 
 	if err != nil {
 		return err
 	}
-	return erase.New(s.log, s.index, s.desk).Mission(ctx, agent, missionID, caller.Actor())
+	return s.eraser.Mission(ctx, agent, missionID, caller.Actor())
 }
 
 // DeleteScope erases a named scope's files and all its missions, unless one of those runs.
@@ -42,7 +41,7 @@ func (s *Service) DeleteScope(ctx context.Context, caller directory.Caller, agen
 	} else if scope == "" {
 		return refusal.Invalid("missing 'scope'")
 	}
-	return erase.New(s.log, s.index, s.desk).Scope(ctx, agent, events.NamedScope(scope), caller.Actor(), func(missionID string) error {
+	return s.eraser.Scope(ctx, agent, events.NamedScope(scope), caller.Actor(), func(missionID string) error {
 		if _, err := s.Cancel(ctx, caller, agentID, missionID); !errors.Is(err, refusal.ErrMissionFinished) {
 			return err
 		}

@@ -40,7 +40,7 @@ func (d dispatcher) Prepare(ctx context.Context, agent events.Agent, entry event
 	}
 	scope, tidied := d.scopeOf(agent, entry, t), erase.Tidied{}
 	if failure == "" {
-		if tidied, err = erase.New(d.log, d.index, d.desk).Tidy(ctx, agent, scope); err != nil {
+		if tidied, err = d.eraser.Tidy(ctx, agent, scope); err != nil {
 			return nil, err
 		}
 	}

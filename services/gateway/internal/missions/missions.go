@@ -16,6 +16,7 @@ import (
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
+	"github.com/houston/houston/services/gateway/internal/erase"
 	"github.com/houston/houston/services/gateway/internal/follow"
 	"github.com/houston/houston/services/gateway/internal/inbox"
 	"github.com/houston/houston/services/gateway/internal/index"
@@ -30,13 +31,17 @@ type Service struct {
 	read      *lookup.Reader
 	streams   *follow.Service
 	desk      *inbox.Desk
+	eraser    *erase.Eraser
 	keys      *keyring.Keys
 	webhooks  *egress.Guard
 }
 
 // New makes a service, which works while the index runs.
 func New(log *store.Log, x *index.Index, dir *directory.Directory, streams *follow.Service, desk *inbox.Desk, keys *keyring.Keys, webhooks *egress.Guard) *Service {
-	return &Service{log: log, index: x, directory: dir, read: lookup.New(log, x, dir), streams: streams, desk: desk, keys: keys, webhooks: webhooks}
+	return &Service{
+		log: log, index: x, directory: dir, read: lookup.New(log, x, dir), streams: streams,
+		desk: desk, eraser: erase.New(log, x, desk), keys: keys, webhooks: webhooks,
+	}
 }
 
 // Get returns a mission as it now is.

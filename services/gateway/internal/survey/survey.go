@@ -36,9 +36,7 @@ func New(log *store.Log, x *index.Index, dir *directory.Directory) *Service {
 // Activity is an agent, and how its work stands.
 type Activity struct {
 	directory.Agent
-	// Running is the oldest of the missions that it runs, if any.
-	Running string
-	Inbox   events.Inbox
+	Inbox events.Inbox
 }
 
 // Activities lists the agents that the caller may see, oldest first.
@@ -54,11 +52,7 @@ func (s *Service) Activities(ctx context.Context, caller directory.Caller) ([]Ac
 	activities := make([]Activity, len(agents))
 	for i, agent := range agents {
 		activities[i].Agent = agent
-		err = cmp.Or(err, s.index.View(agent.Log, func(x index.Snapshot) {
-			if activities[i].Inbox = x.Inbox(); len(activities[i].Inbox.Running) > 0 {
-				activities[i].Running = activities[i].Inbox.Running[0].MissionID
-			}
-		}))
+		err = cmp.Or(err, s.index.View(agent.Log, func(x index.Snapshot) { activities[i].Inbox = x.Inbox() }))
 	}
 	return activities, err
 }

@@ -30,7 +30,7 @@ func TestActivitiesAreTheCallersAgentsAndWhatTheyRun(t *testing.T) {
 	idle, member := r.Team()
 	idle.Run("ended")
 	running, service := r.NewAgent().Begin(rig.Input("go")), survey.New(r.Log, r.Index, r.Directory)
-	if got := rig.Must(service.Activities(t.Context(), r.Owner)); len(got) != 2 || got[0].Running != "" || got[1].Running != running.ID {
+	if got := rig.Must(service.Activities(t.Context(), r.Owner)); len(got) != 2 || len(got[0].Inbox.Running) != 0 || got[1].Inbox.Running[0].MissionID != running.ID {
 		t.Errorf("the owner got %+v", got)
 	}
 	if got := rig.Must(service.Activities(t.Context(), member)); len(got) != 1 || got[0].Log != idle.Agent {

@@ -200,7 +200,7 @@ func activityOf(agents []survey.Activity, id string) (survey.Activity, bool) {
 // runningLink leads to the mission that an agent runs, or to the list of them.
 func runningLink(agent survey.Activity) string {
 	if len(agent.Inbox.Running) == 1 {
-		return missionPath(agent.Agent, agent.Running)
+		return missionPath(agent.Agent, agent.Inbox.Running[0].MissionID)
 	}
 	return agentPath(agent.Agent) + "?status=running"
 }

@@ -539,7 +539,7 @@ func roster(org string, agents []survey.Activity, shown string) templ.Component 
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				var templ_7745c5c3_Var27 = []any{"dot", templ.KV("running", agent.Running != "")}
+				var templ_7745c5c3_Var27 = []any{"dot", templ.KV("running", len(agent.Inbox.Running) > 0)}
 				templ_7745c5c3_Err = templ.RenderCSSItems(ctx, templ_7745c5c3_ElementWriter, templ_7745c5c3_Var27...)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
@@ -589,7 +589,7 @@ func roster(org string, agents []survey.Activity, shown string) templ.Component 
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-			} else if agent.Running != "" {
+			} else if len(agent.Inbox.Running) > 0 {
 				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 46, "<small>Busy</small>")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
