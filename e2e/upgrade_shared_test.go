@@ -37,8 +37,7 @@ func TestAReleasesAgentsOpenSharedAndQueueBehindItsRunningTurn(t *testing.T) {
 	w.change("--concurrency", "2")
 	w.want(c.Do(http.MethodPost, harness.Missions(w.agent), `{"input":"now"}`), http.StatusConflict, api.CodeAgentBusy)
 	w.want(w.file(http.MethodPut, "during.txt", "x"), http.StatusConflict, api.CodeAgentBusy)
-	request := api.StartRequest{Input: workspaceCallMark + `read_file {"path":"report.txt"}`, WhenBusy: api.Queue}
-	queued := harness.Decode[api.Mission](c.Do(http.MethodPost, harness.Missions(w.agent), harness.JSON(request)), http.StatusAccepted)
+	queued := send(c, w.agent, api.StartRequest{Input: workspaceCallMark + `read_file {"path":"report.txt"}`, WhenBusy: api.Queue})
 	if running := c.Get(r.HalfRun); queued.Status != api.Queued || running.Status != api.Running {
 		t.Fatalf("got %+v behind %+v", queued, running)
 	}
