@@ -56,6 +56,19 @@ func TestTwoHundredTicketsToOneAgentOutlastAKill(t *testing.T) {
 	ops.await("houston_queue_age_seconds", 0)
 }
 
+func TestABusyAgentSaysWhenToRetry(t *testing.T) {
+	t.Parallel()
+	c := harness.Serve(t, workspaceScripts).Client
+	running := c.Start(c.CreateAgent("Busy", "--program", "sh"), "exec sleep 600")
+	for _, path := range []string{harness.Missions(running.AgentSlug), harness.Path(running) + "/messages"} {
+		got := c.Do(http.MethodPost, path, `{"input":"more"}`)
+		if harness.Decode[api.Error](got, http.StatusConflict).Code != api.CodeAgentBusy || got.Header.Get("Retry-After") != "1" {
+			t.Errorf("%s gave %s, with %v", path, got.Body, got.Header)
+		}
+	}
+	c.Cancel(running)
+}
+
 func TestANoteStaysInItsScope(t *testing.T) {
 	t.Parallel()
 	const account = "DE89370400440532013000"
