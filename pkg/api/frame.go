@@ -15,6 +15,7 @@ const (
 	FrameToolEnd     FrameType = "tool_end"     // ToolEndData
 	FrameUsage       FrameType = "usage"        // Usage
 	FrameFileChanges FrameType = "file_changes" // FileChanges
+	FrameWaiting     FrameType = "waiting"      // Wait
 	FrameDone        FrameType = "done"         // null
 	FrameError       FrameType = "error"        // ErrorData
 )

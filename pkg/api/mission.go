@@ -43,6 +43,16 @@ type Mission struct {
 	QueuedMessages int `json:"queuedMessages,omitempty"`
 	// Interrupted says that the turn was canceled to make way for another, which may be this mission's next.
 	Interrupted bool `json:"interrupted,omitempty"`
+	// Waiting is set while the running turn is suspended.
+	Waiting *Wait `json:"waiting,omitempty"`
+	// StartAt is set while the mission is queued for a time.
+	StartAt Time `json:"startAt,omitzero"`
+	// Parent delegated this mission, and Children are those that it delegated, oldest first.
+	Parent   *Relative  `json:"parent,omitempty"`
+	Children []Relative `json:"children,omitempty"`
+	// ScheduleID is the schedule that started the mission, and ScheduledFor the tick.
+	ScheduleID   string `json:"scheduleId,omitempty"`
+	ScheduledFor Time   `json:"scheduledFor,omitzero"`
 	// Webhook is set when one mission is read, if it has a webhook.
 	Webhook *WebhookState `json:"webhook,omitempty"`
 	// After is set in the reply to a message: the SSE cursor at which that turn begins. For a message
@@ -52,7 +62,31 @@ type Mission struct {
 	OrgSlug string `json:"orgSlug,omitempty"`
 }
 
-// Usage counts tokens. On a mission, it is the sum over its ended turns.
+// The kinds of [Wait].
+const (
+	WaitSleep    = "sleep"
+	WaitSignal   = "signal"
+	WaitChildren = "children"
+)
+
+// Wait is what a suspended turn waits for.
+type Wait struct {
+	Kind string `json:"kind"`
+	// Until is when a sleep ends, or the wait for a signal is given up.
+	Until Time `json:"until,omitzero"`
+	// Name is the signal's.
+	Name string `json:"name,omitempty"`
+}
+
+// Relative is a mission's parent or child.
+type Relative struct {
+	AgentSlug string `json:"agentSlug"`
+	ID        string `json:"id"`
+	// Remote says that these are the name of a remote agent, and the id of its task.
+	Remote bool `json:"remote,omitempty"`
+}
+
+// Usage counts tokens. On a mission, it is the sum over its ended turns, with their descendants.
 type Usage struct {
 	ContextTokens uint64 `json:"context_tokens"`
 	OutputTokens  uint64 `json:"output_tokens"`
@@ -64,6 +98,8 @@ type Usage struct {
 // PendingInteraction is what a mission waits for a person to answer.
 type PendingInteraction struct {
 	Steps []Interaction `json:"steps"`
+	// ExpiresAt is when the approvals among them are declined, if the agent has an approvalTimeout.
+	ExpiresAt Time `json:"expiresAt,omitzero"`
 }
 
 // The kinds of [Interaction].

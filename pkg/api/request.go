@@ -16,6 +16,8 @@ type StartRequest struct {
 	Scope string `json:"scope,omitempty"`
 	// WhenBusy is the agent's if empty.
 	WhenBusy WhenBusy `json:"whenBusy,omitempty"`
+	// StartAt leaves the mission queued until then.
+	StartAt Time `json:"startAt,omitzero"`
 }
 
 // MaxScope is the size in bytes of a scope's longest name.
@@ -51,6 +53,8 @@ type MessageRequest struct {
 	Mode      string     `json:"mode,omitempty"`
 	Approvals []Approval `json:"approvals,omitempty"`
 	WhenBusy  WhenBusy   `json:"whenBusy,omitempty"`
+	// StartAt leaves the message queued until then.
+	StartAt Time `json:"startAt,omitzero"`
 }
 
 // Approval answers a tool call that waits for one.

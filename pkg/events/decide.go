@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/houston/houston/pkg/events/eventsv1"
 )
@@ -181,7 +182,7 @@ func (c Release) decide(s State) (*eventsv1.Event, error) {
 	return event, nil
 }
 
-// End finishes a turn. The first ending wins.
+// End finishes a turn, or suspends it. The first ending wins.
 type End struct {
 	// Lease is the holder's. With Attempt 0 the turn is ended whoever holds it, as by a cancel.
 	Lease Lease
@@ -191,6 +192,10 @@ type End struct {
 	Result  string
 	Error   string
 	Pending []*eventsv1.Interaction
+	// AnswerBy is when the pending approvals are declined, if ever.
+	AnswerBy *timestamppb.Timestamp
+	// Wait goes with the status of a suspension.
+	Wait *eventsv1.Wait
 	// CancelID is the request that a cancel carries out.
 	CancelID string
 	// Interrupted says that the cancel makes way for another turn.
@@ -203,10 +208,12 @@ func (c End) decide(s State) (*eventsv1.Event, error) {
 	if err := s.Holds(c.Lease); errors.Is(err, ErrEnded) || (err != nil && c.Lease.Attempt != 0) {
 		return nil, err
 	}
-	if s.Turn.Damage != 0 && c.Status == eventsv1.Status_STATUS_COMPLETED {
+	if s.Turn.Damage != 0 && (c.Status == eventsv1.Status_STATUS_COMPLETED || c.Status == eventsv1.Status_STATUS_SUSPENDED) {
 		return s.damaged(), nil
 	}
-	event := s.ending(&eventsv1.Ended{Status: c.Status, Result: c.Result, Error: c.Error, Pending: c.Pending, CancelId: c.CancelID, Interrupted: c.Interrupted})
+	event := s.ending(&eventsv1.Ended{
+		Status: c.Status, Result: c.Result, Error: c.Error, Pending: c.Pending, AnswerBy: c.AnswerBy, Wait: c.Wait, CancelId: c.CancelID, Interrupted: c.Interrupted,
+	})
 	event.Attempt, event.Traceparent = c.Lease.Attempt, cmp.Or(c.Traceparent, event.GetTraceparent())
 	if c.Actor != nil {
 		event.Actor = c.Actor
@@ -241,6 +248,9 @@ func (s State) next() *eventsv1.Event {
 
 func (s State) ending(ended *eventsv1.Ended) *eventsv1.Event {
 	ended.Mission, ended.Start, ended.Workspace = s.Turn.Mission, s.Turn.Start, s.Workspace
+	if ended.GetStatus() != eventsv1.Status_STATUS_SUSPENDED {
+		ended.Abandoned = s.Turn.Tasks
+	}
 	event := s.next()
 	event.Body, event.Traceparent = &eventsv1.Event_Ended{Ended: ended}, s.Turn.Traceparent
 	return event

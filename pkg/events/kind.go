@@ -42,6 +42,10 @@ var kinds = []Kind{
 	{Name: "queued", Class: ClassQueue, Role: RoleRule, shorten: shortenQueued},
 	{Name: "queue_set", Class: ClassQueue, Role: RoleRule, Urgent: true},
 	{Name: "scope_set", Class: ClassQueue, Role: RoleRule, Urgent: true},
+	{Name: "signaled", Class: ClassQueue, Role: RoleRule, shorten: shortenSignaled},
+	{Name: "reported", Class: ClassQueue, Role: RoleRule, shorten: shortenReported},
+	{Name: "handled", Class: ClassQueue, Role: RoleRule, Urgent: true},
+	{Name: "skipped", Class: ClassQueue, Role: RoleRule},
 	{Name: "steered", Class: ClassQueue, Role: RoleStep, shorten: shortenSteered},
 	{Name: "sealed", Class: ClassProgress, Role: RoleRule, Urgent: true},
 	{Name: "claimed", Class: ClassProgress, Role: RoleRule},
@@ -55,6 +59,7 @@ var kinds = []Kind{
 	{Name: "tool_started", Class: ClassProgress, Role: RoleStep, shorten: dropBody},
 	{Name: "tool_ended", Class: ClassProgress, Role: RoleStep, shorten: dropBody},
 	{Name: "file_changes", Class: ClassProgress, Role: RoleStep, shorten: dropBody},
+	{Name: "delegated", Class: ClassProgress, Role: RoleStep, Urgent: true, shorten: dropBody},
 	{Name: "briefing", Class: ClassProgress, Role: RoleStep, shorten: dropBody},
 	{Name: "compacted", Class: ClassProgress, Role: RoleStep, shorten: dropBody},
 }
@@ -108,7 +113,7 @@ func dropBody(event *eventsv1.Event) { event.Body = nil }
 
 func shortenStarted(event *eventsv1.Event) {
 	started := event.GetStarted()
-	started.Mission, started.Input, started.Settings, started.Approvals = brief(started.GetMission()), "", nil, nil
+	started.Mission, started.Input, started.Settings, started.Approvals, started.Delegates = brief(started.GetMission()), "", nil, nil, nil
 }
 
 func shortenQueued(event *eventsv1.Event) {
@@ -118,14 +123,26 @@ func shortenQueued(event *eventsv1.Event) {
 
 func shortenSteered(event *eventsv1.Event) { event.GetSteered().Input = "" }
 
+func shortenSignaled(event *eventsv1.Event) { event.GetSignaled().Payload = "" }
+
+func shortenReported(event *eventsv1.Event) { event.GetReported().Content = "" }
+
+// shortenEnded keeps one blank interaction for any number, to tell that there are some.
 func shortenEnded(event *eventsv1.Event) {
 	ended := event.GetEnded()
-	ended.Mission, ended.Result, ended.Error, ended.Pending = brief(ended.GetMission()), "", "", nil
+	ended.Mission, ended.Result, ended.Error = brief(ended.GetMission()), "", ""
+	if len(ended.GetPending()) > 0 {
+		ended.Pending = []*eventsv1.Interaction{{}}
+	}
+	for _, child := range ended.GetWait().GetChildren() {
+		child.Input = ""
+	}
 }
 
 func brief(mission *eventsv1.Mission) *eventsv1.Mission {
 	return &eventsv1.Mission{
 		ConversationId: mission.GetConversationId(), CreatedAt: mission.GetCreatedAt(), Webhook: mission.GetWebhook(), Usage: mission.GetUsage(),
-		Scope: mission.GetScope(), ScopeKey: mission.GetScopeKey(),
+		Scope: mission.GetScope(), ScopeKey: mission.GetScopeKey(), Parent: mission.GetParent(),
+		ScheduleId: mission.GetScheduleId(), ScheduledFor: mission.GetScheduledFor(),
 	}
 }

@@ -49,7 +49,7 @@ type State struct {
 
 // Turn is the state of a running turn.
 type Turn struct {
-	// Start is the position of the turn's command, which identifies it.
+	// Start is the position of the command of the turn's present leg, which identifies that.
 	Start     uint64
 	MissionID string
 	Number    uint32
@@ -66,6 +66,8 @@ type Turn struct {
 	Takeovers int
 	// Damage is the position of the turn's first unreadable event, or 0.
 	Damage uint64
+	// Tasks are the remote tasks of this leg whose calls have no result.
+	Tasks []*eventsv1.Child
 }
 
 // Busy reports whether a turn is running.
@@ -152,6 +154,9 @@ func Apply(s State, record Record) State {
 		s = withChanges(s, body.FileChanges)
 	case *eventsv1.Event_ToolEnded:
 		s = withChanges(s, body.ToolEnded.GetChanges())
+		s.Turn.Tasks = withoutCall(s.Turn.Tasks, body.ToolEnded.GetId())
+	case *eventsv1.Event_Delegated:
+		s.Turn.Mission, s.Turn.Tasks = WithChild(s.Turn.Mission, body.Delegated, nil), append(slices.Clip(s.Turn.Tasks), body.Delegated)
 	case *eventsv1.Event_Ended:
 		if workspace := body.Ended.GetWorkspace(); workspace != nil {
 			s.Workspace = workspace

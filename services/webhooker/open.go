@@ -36,7 +36,7 @@ func sortEnding(job jobs.Job) (fair.Demand, bool) {
 	if bytes.Contains(job.Data, []byte(`"webhook"`)) {
 		outline = agentlog.Outline(job.Message).Event
 	}
-	if view.Carried(outline).GetWebhook() == nil {
+	if view.Carried(outline).GetWebhook() == nil || events.Suspends(outline) {
 		job.Answer(jobs.Done)
 		return fair.Demand{}, false
 	}

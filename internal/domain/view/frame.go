@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/houston/houston/pkg/api"
+	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
 )
 
@@ -16,7 +17,9 @@ func Frame(agentID string, event *eventsv1.Event) (api.Frame, bool) {
 	frame := api.Frame{Seq: int(event.GetSeq()), TurnID: event.GetMissionId() + "-" + strconv.Itoa(int(event.GetTurn()))}
 	switch body := event.GetBody().(type) {
 	case *eventsv1.Event_Started:
-		frame.Type, frame.Data = api.FrameUser, raw(api.UserData{Content: body.Started.GetInput()})
+		if body.Started.GetWoken() == nil {
+			frame.Type, frame.Data = api.FrameUser, raw(api.UserData{Content: body.Started.GetInput()})
+		}
 	case *eventsv1.Event_Steered:
 		frame.Type, frame.Data = api.FrameUser, raw(api.UserData{Content: body.Steered.GetInput()})
 	case *eventsv1.Event_Text:
@@ -39,6 +42,10 @@ func Frame(agentID string, event *eventsv1.Event) (api.Frame, bool) {
 	case *eventsv1.Event_FileChanges:
 		frame.Type, frame.Data = api.FrameFileChanges, raw(fileChanges(body.FileChanges))
 	case *eventsv1.Event_Ended:
+		if events.Suspends(event) {
+			frame.Type, frame.Data = api.FrameWaiting, raw(wait(body.Ended.GetWait()))
+			break
+		}
 		frame.Type, frame.Data, frame.Mission = api.FrameDone, json.RawMessage("null"), new(Mission(agentID, event))
 		if frame.Mission.Status == api.Failed {
 			frame.Type, frame.Data = api.FrameError, raw(api.ErrorData{Message: frame.Mission.Error})

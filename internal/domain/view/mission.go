@@ -5,8 +5,11 @@ import (
 	"cmp"
 	"encoding/json"
 
+	"google.golang.org/protobuf/types/known/timestamppb"
+
 	"github.com/houston/houston/internal/text/jsonline"
 	"github.com/houston/houston/pkg/api"
+	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
 )
 
@@ -23,6 +26,15 @@ func Mission(agentID string, event *eventsv1.Event) api.Mission {
 		Turn:           max(int(event.GetTurn()), 1),
 		Scope:          carried.GetScope(),
 		Usage:          usage(carried.GetUsage()),
+		StartAt:        Time(event.GetQueued().GetStartAt()),
+		ScheduleID:     carried.GetScheduleId(),
+		ScheduledFor:   Time(carried.GetScheduledFor()),
+	}
+	if parent := carried.GetParent(); parent != nil {
+		mission.Parent = &api.Relative{AgentSlug: parent.GetAgent(), ID: parent.GetId()}
+	}
+	for _, child := range carried.GetChildren() {
+		mission.Children = append(mission.Children, api.Relative{AgentSlug: child.GetAgent(), ID: child.GetId(), Remote: child.GetRemote()})
 	}
 	if files := carried.GetFiles(); files != nil {
 		mission.Files = new(fileChanges(files))
@@ -30,11 +42,14 @@ func Mission(agentID string, event *eventsv1.Event) api.Mission {
 	ended := event.GetEnded()
 	if ended == nil {
 		return mission
+	} else if events.Suspends(event) {
+		mission.Waiting = new(wait(ended.GetWait()))
+		return mission
 	}
 	mission.CompletedAt = api.Time{Time: event.GetTime().AsTime()}
 	mission.Result, mission.Error, mission.Interrupted = ended.GetResult(), ended.GetError(), ended.GetInterrupted()
 	if len(ended.GetPending()) > 0 {
-		mission.PendingInteraction = &api.PendingInteraction{}
+		mission.PendingInteraction = &api.PendingInteraction{ExpiresAt: Time(ended.GetAnswerBy())}
 	}
 	for _, step := range ended.GetPending() {
 		shown := api.Interaction{Kind: step.GetKind(), ID: step.GetId(), Text: step.GetText(), Tool: step.GetTool()}
@@ -59,7 +74,7 @@ func Status(event *eventsv1.Event) api.Status {
 	switch ended := event.GetEnded(); {
 	case event.GetQueued() != nil:
 		return api.Queued
-	case ended == nil:
+	case ended == nil, events.Suspends(event):
 		return api.Running
 	case ended.GetStatus() == eventsv1.Status_STATUS_COMPLETED:
 		return api.Completed
@@ -68,6 +83,18 @@ func Status(event *eventsv1.Event) api.Status {
 	default:
 		return api.Failed
 	}
+}
+
+// Time is the zero time for none.
+func Time(stamp *timestamppb.Timestamp) api.Time {
+	if stamp == nil {
+		return api.Time{}
+	}
+	return api.Time{Time: stamp.AsTime()}
+}
+
+func wait(awaited *eventsv1.Wait) api.Wait {
+	return api.Wait{Kind: awaited.GetKind(), Until: Time(awaited.GetUntil()), Name: awaited.GetSignal()}
 }
 
 func usage(counted *eventsv1.Usage) api.Usage {

@@ -71,13 +71,13 @@ func (l Log) append(ctx context.Context, head uint64, batch []*eventsv1.Event, w
 
 // isUrgent is also true of the ending of a turn that failed or was canceled.
 func isUrgent(event *eventsv1.Event) bool {
-	return events.KindOf(event).Urgent || (event.GetEnded() != nil && event.GetEnded().GetStatus() != eventsv1.Status_STATUS_COMPLETED)
+	return events.KindOf(event).Urgent || (event.GetEnded() != nil && event.GetEnded().GetStatus() != eventsv1.Status_STATUS_COMPLETED && !events.Suspends(event))
 }
 
 // reportEnding counts and logs an event that was stored, if it is an ending. Of all who try to end
 // a turn only one stores its ending, so each turn counts once, whichever service that is.
 func (l Log) reportEnding(ctx context.Context, event *eventsv1.Event) {
-	if event.GetEnded() == nil {
+	if event.GetEnded() == nil || events.Suspends(event) {
 		return
 	}
 	outcome, level := metrics.Outcome(event.GetEnded().GetStatus()), slog.LevelDebug

@@ -139,7 +139,8 @@ func recoverPlaces(event *eventsv1.Event, header nats.Header) {
 		body.Steered.Entry = entry
 	case *eventsv1.Event_Ended:
 		body.Ended.Entry = entry
-	case *eventsv1.Event_Queued:
+	}
+	if event.GetQueued() != nil || events.IsNote(event) {
 		event.Turn, event.Seq = 0, 0
 	}
 }
@@ -149,6 +150,7 @@ func unreadable(record events.Record) events.Record {
 	record.Unreadable = true
 	if ended := record.Event.GetEnded(); ended != nil {
 		ended.Status, ended.Error = eventsv1.Status_STATUS_FAILED, events.UnreadableAt(record.Position)
+		ended.Pending, ended.AnswerBy, ended.Wait = nil, nil, nil
 	}
 	return record
 }

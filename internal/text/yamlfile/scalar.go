@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/houston/houston/internal/text/duration"
 )
 
 // decodeScalar goes by the text as written and not by YAML's guess at its type,
@@ -37,18 +39,11 @@ func (p *Place) decodeScalar(target reflect.Value, tag reflect.StructTag) {
 }
 
 func (p *Place) duration(text string) time.Duration {
-	plain := strings.ToLower(strings.ReplaceAll(text, " ", ""))
-	duration, err := time.ParseDuration(plain)
-	if number, inDays := strings.CutSuffix(plain, "d"); inDays {
-		// More days than this would overflow.
-		if days, invalid := strconv.ParseUint(number, 10, 16); invalid == nil {
-			duration, err = time.Duration(days)*24*time.Hour, nil
-		}
+	length, err := duration.Parse(text)
+	if err != nil {
+		p.Refuse("%v", err)
 	}
-	if err != nil || duration <= 0 {
-		p.Refuse("%q is not a length of time above zero; write a number and a unit (ms, s, m, h or d), such as 90s", text)
-	}
-	return duration
+	return length
 }
 
 func (p *Place) number(text string, tag reflect.StructTag) int {

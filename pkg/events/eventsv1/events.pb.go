@@ -32,6 +32,7 @@ const (
 	Status_STATUS_COMPLETED   Status = 1
 	Status_STATUS_FAILED      Status = 2
 	Status_STATUS_CANCELED    Status = 3
+	Status_STATUS_SUSPENDED   Status = 4
 )
 
 // Enum value maps for Status.
@@ -41,12 +42,14 @@ var (
 		1: "STATUS_COMPLETED",
 		2: "STATUS_FAILED",
 		3: "STATUS_CANCELED",
+		4: "STATUS_SUSPENDED",
 	}
 	Status_value = map[string]int32{
 		"STATUS_UNSPECIFIED": 0,
 		"STATUS_COMPLETED":   1,
 		"STATUS_FAILED":      2,
 		"STATUS_CANCELED":    3,
+		"STATUS_SUSPENDED":   4,
 	}
 )
 
@@ -128,6 +131,11 @@ type Event struct {
 	//	*Event_Briefing
 	//	*Event_Compacted
 	//	*Event_Steered
+	//	*Event_Delegated
+	//	*Event_Signaled
+	//	*Event_Reported
+	//	*Event_Handled
+	//	*Event_Skipped
 	Body          isEvent_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -448,6 +456,51 @@ func (x *Event) GetSteered() *Steered {
 	return nil
 }
 
+func (x *Event) GetDelegated() *Child {
+	if x != nil {
+		if x, ok := x.Body.(*Event_Delegated); ok {
+			return x.Delegated
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetSignaled() *Signaled {
+	if x != nil {
+		if x, ok := x.Body.(*Event_Signaled); ok {
+			return x.Signaled
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetReported() *Reported {
+	if x != nil {
+		if x, ok := x.Body.(*Event_Reported); ok {
+			return x.Reported
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetHandled() *Handled {
+	if x != nil {
+		if x, ok := x.Body.(*Event_Handled); ok {
+			return x.Handled
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetSkipped() *Tick {
+	if x != nil {
+		if x, ok := x.Body.(*Event_Skipped); ok {
+			return x.Skipped
+		}
+	}
+	return nil
+}
+
 type isEvent_Body interface {
 	isEvent_Body()
 }
@@ -536,6 +589,28 @@ type Event_Steered struct {
 	Steered *Steered `protobuf:"bytes,39,opt,name=steered,proto3,oneof"`
 }
 
+type Event_Delegated struct {
+	// A task that a remote agent has accepted.
+	Delegated *Child `protobuf:"bytes,40,opt,name=delegated,proto3,oneof"`
+}
+
+type Event_Signaled struct {
+	Signaled *Signaled `protobuf:"bytes,41,opt,name=signaled,proto3,oneof"`
+}
+
+type Event_Reported struct {
+	Reported *Reported `protobuf:"bytes,42,opt,name=reported,proto3,oneof"`
+}
+
+type Event_Handled struct {
+	Handled *Handled `protobuf:"bytes,43,opt,name=handled,proto3,oneof"`
+}
+
+type Event_Skipped struct {
+	// A schedule's tick that started no mission.
+	Skipped *Tick `protobuf:"bytes,44,opt,name=skipped,proto3,oneof"`
+}
+
 func (*Event_Started) isEvent_Body() {}
 
 func (*Event_Claimed) isEvent_Body() {}
@@ -575,6 +650,16 @@ func (*Event_Briefing) isEvent_Body() {}
 func (*Event_Compacted) isEvent_Body() {}
 
 func (*Event_Steered) isEvent_Body() {}
+
+func (*Event_Delegated) isEvent_Body() {}
+
+func (*Event_Signaled) isEvent_Body() {}
+
+func (*Event_Reported) isEvent_Body() {}
+
+func (*Event_Handled) isEvent_Body() {}
+
+func (*Event_Skipped) isEvent_Body() {}
 
 // Actor is the user and credential that caused an event.
 type Actor struct {
@@ -629,7 +714,7 @@ func (x *Actor) GetCredentialId() string {
 	return ""
 }
 
-// Started is the command that begins a turn. It holds all that a runner needs.
+// Started is the command that begins a turn, or its next leg after a suspension. It holds all that a runner needs.
 type Started struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Mission *Mission               `protobuf:"bytes,1,opt,name=mission,proto3" json:"mission,omitempty"`
@@ -655,7 +740,11 @@ type Started struct {
 	// The position of the entry that becomes this turn, if it waited in the queue.
 	Entry uint64 `protobuf:"varint,13,opt,name=entry,proto3" json:"entry,omitempty"`
 	// The manifest of the agent's own files, which lie under the scope's.
-	OwnFiles      *Blob `protobuf:"bytes,14,opt,name=own_files,json=ownFiles,proto3" json:"own_files,omitempty"`
+	OwnFiles *Blob `protobuf:"bytes,14,opt,name=own_files,json=ownFiles,proto3" json:"own_files,omitempty"`
+	// Set if the turn goes on. Its input, mode and approvals are then in its first command.
+	Woken *Woken `protobuf:"bytes,15,opt,name=woken,proto3" json:"woken,omitempty"`
+	// Those whom the settings name as delegates.
+	Delegates     []*Delegate `protobuf:"bytes,16,rep,name=delegates,proto3" json:"delegates,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -788,6 +877,165 @@ func (x *Started) GetOwnFiles() *Blob {
 	return nil
 }
 
+func (x *Started) GetWoken() *Woken {
+	if x != nil {
+		return x.Woken
+	}
+	return nil
+}
+
+func (x *Started) GetDelegates() []*Delegate {
+	if x != nil {
+		return x.Delegates
+	}
+	return nil
+}
+
+// Woken says why a suspended turn goes on.
+type Woken struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The leg that ended in the suspension.
+	Leg *Span `protobuf:"bytes,1,opt,name=leg,proto3" json:"leg,omitempty"`
+	// The position of the turn's first command.
+	First uint64 `protobuf:"varint,2,opt,name=first,proto3" json:"first,omitempty"`
+	// time, signal, steer or children.
+	Cause string `protobuf:"bytes,3,opt,name=cause,proto3" json:"cause,omitempty"`
+	// By a call's id, the position of the signal, the child's ending or the report that answers it.
+	// A child that was erased has none.
+	Answers map[string]uint64 `protobuf:"bytes,4,rep,name=answers,proto3" json:"answers,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// The positions of the entries that wait for the turn to read them.
+	Steers        []uint64 `protobuf:"varint,5,rep,packed,name=steers,proto3" json:"steers,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Woken) Reset() {
+	*x = Woken{}
+	mi := &file_houston_events_v1_events_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Woken) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Woken) ProtoMessage() {}
+
+func (x *Woken) ProtoReflect() protoreflect.Message {
+	mi := &file_houston_events_v1_events_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Woken.ProtoReflect.Descriptor instead.
+func (*Woken) Descriptor() ([]byte, []int) {
+	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Woken) GetLeg() *Span {
+	if x != nil {
+		return x.Leg
+	}
+	return nil
+}
+
+func (x *Woken) GetFirst() uint64 {
+	if x != nil {
+		return x.First
+	}
+	return 0
+}
+
+func (x *Woken) GetCause() string {
+	if x != nil {
+		return x.Cause
+	}
+	return ""
+}
+
+func (x *Woken) GetAnswers() map[string]uint64 {
+	if x != nil {
+		return x.Answers
+	}
+	return nil
+}
+
+func (x *Woken) GetSteers() []uint64 {
+	if x != nil {
+		return x.Steers
+	}
+	return nil
+}
+
+// Signaled is a signal that a client sent to a mission.
+type Signaled struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// JSON.
+	Payload       string       `protobuf:"bytes,2,opt,name=payload,proto3" json:"payload,omitempty"`
+	Idempotency   *Idempotency `protobuf:"bytes,3,opt,name=idempotency,proto3" json:"idempotency,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Signaled) Reset() {
+	*x = Signaled{}
+	mi := &file_houston_events_v1_events_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Signaled) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Signaled) ProtoMessage() {}
+
+func (x *Signaled) ProtoReflect() protoreflect.Message {
+	mi := &file_houston_events_v1_events_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Signaled.ProtoReflect.Descriptor instead.
+func (*Signaled) Descriptor() ([]byte, []int) {
+	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Signaled) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Signaled) GetPayload() string {
+	if x != nil {
+		return x.Payload
+	}
+	return ""
+}
+
+func (x *Signaled) GetIdempotency() *Idempotency {
+	if x != nil {
+		return x.Idempotency
+	}
+	return nil
+}
+
 // Queued is an entry of the queue: a start or a message that was accepted and has no turn yet.
 type Queued struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -799,18 +1047,26 @@ type Queued struct {
 	Idempotency *Idempotency `protobuf:"bytes,5,opt,name=idempotency,proto3" json:"idempotency,omitempty"`
 	// It goes before all entries that lack this.
 	Front bool `protobuf:"varint,6,opt,name=front,proto3" json:"front,omitempty"`
-	// The position of the command of the turn that it cancels, or of the one that may read it.
+	// The position of the first command of the turn that it cancels, or of the one that may read it.
 	Interrupts uint64 `protobuf:"varint,7,opt,name=interrupts,proto3" json:"interrupts,omitempty"`
 	Steers     uint64 `protobuf:"varint,8,opt,name=steers,proto3" json:"steers,omitempty"`
 	// It is at the front of its scope only, and overtakes no other's entries.
-	Yields        bool `protobuf:"varint,9,opt,name=yields,proto3" json:"yields,omitempty"`
+	Yields bool `protobuf:"varint,9,opt,name=yields,proto3" json:"yields,omitempty"`
+	// It stays out of line until then.
+	StartAt *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=start_at,json=startAt,proto3" json:"start_at,omitempty"`
+	// Set if it is no request, but the next leg of the mission's suspended turn.
+	Woken *Woken `protobuf:"bytes,11,opt,name=woken,proto3" json:"woken,omitempty"`
+	// How the mission's schedule stands with it.
+	Tick *Tick `protobuf:"bytes,12,opt,name=tick,proto3" json:"tick,omitempty"`
+	// It stays out of line while this mission of the same agent runs or is queued.
+	Follows       string `protobuf:"bytes,13,opt,name=follows,proto3" json:"follows,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Queued) Reset() {
 	*x = Queued{}
-	mi := &file_houston_events_v1_events_proto_msgTypes[3]
+	mi := &file_houston_events_v1_events_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -822,7 +1078,7 @@ func (x *Queued) String() string {
 func (*Queued) ProtoMessage() {}
 
 func (x *Queued) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_events_proto_msgTypes[3]
+	mi := &file_houston_events_v1_events_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -835,7 +1091,7 @@ func (x *Queued) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Queued.ProtoReflect.Descriptor instead.
 func (*Queued) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{3}
+	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Queued) GetMission() *Mission {
@@ -901,6 +1157,34 @@ func (x *Queued) GetYields() bool {
 	return false
 }
 
+func (x *Queued) GetStartAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.StartAt
+	}
+	return nil
+}
+
+func (x *Queued) GetWoken() *Woken {
+	if x != nil {
+		return x.Woken
+	}
+	return nil
+}
+
+func (x *Queued) GetTick() *Tick {
+	if x != nil {
+		return x.Tick
+	}
+	return nil
+}
+
+func (x *Queued) GetFollows() string {
+	if x != nil {
+		return x.Follows
+	}
+	return ""
+}
+
 // QueueSet pauses or resumes the queue, follows a change of the agent, or only brings the backlog up to date.
 type QueueSet struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -911,7 +1195,7 @@ type QueueSet struct {
 
 func (x *QueueSet) Reset() {
 	*x = QueueSet{}
-	mi := &file_houston_events_v1_events_proto_msgTypes[4]
+	mi := &file_houston_events_v1_events_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -923,7 +1207,7 @@ func (x *QueueSet) String() string {
 func (*QueueSet) ProtoMessage() {}
 
 func (x *QueueSet) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_events_proto_msgTypes[4]
+	mi := &file_houston_events_v1_events_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -936,7 +1220,7 @@ func (x *QueueSet) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueueSet.ProtoReflect.Descriptor instead.
 func (*QueueSet) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{4}
+	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *QueueSet) GetPaused() bool {
@@ -957,7 +1241,7 @@ type ScopeSet struct {
 
 func (x *ScopeSet) Reset() {
 	*x = ScopeSet{}
-	mi := &file_houston_events_v1_events_proto_msgTypes[5]
+	mi := &file_houston_events_v1_events_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -969,7 +1253,7 @@ func (x *ScopeSet) String() string {
 func (*ScopeSet) ProtoMessage() {}
 
 func (x *ScopeSet) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_events_proto_msgTypes[5]
+	mi := &file_houston_events_v1_events_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -982,7 +1266,7 @@ func (x *ScopeSet) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ScopeSet.ProtoReflect.Descriptor instead.
 func (*ScopeSet) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{5}
+	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ScopeSet) GetScopeKey() string {
@@ -1009,7 +1293,7 @@ type Sealed struct {
 
 func (x *Sealed) Reset() {
 	*x = Sealed{}
-	mi := &file_houston_events_v1_events_proto_msgTypes[6]
+	mi := &file_houston_events_v1_events_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1021,7 +1305,7 @@ func (x *Sealed) String() string {
 func (*Sealed) ProtoMessage() {}
 
 func (x *Sealed) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_events_proto_msgTypes[6]
+	mi := &file_houston_events_v1_events_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1034,7 +1318,7 @@ func (x *Sealed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sealed.ProtoReflect.Descriptor instead.
 func (*Sealed) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{6}
+	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{8}
 }
 
 // Backlog lets a reader that has no index tell from the end of an inbox what waits and what runs.
@@ -1056,7 +1340,7 @@ type Backlog struct {
 
 func (x *Backlog) Reset() {
 	*x = Backlog{}
-	mi := &file_houston_events_v1_events_proto_msgTypes[7]
+	mi := &file_houston_events_v1_events_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1068,7 +1352,7 @@ func (x *Backlog) String() string {
 func (*Backlog) ProtoMessage() {}
 
 func (x *Backlog) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_events_proto_msgTypes[7]
+	mi := &file_houston_events_v1_events_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1081,7 +1365,7 @@ func (x *Backlog) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Backlog.ProtoReflect.Descriptor instead.
 func (*Backlog) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{7}
+	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Backlog) GetWaiting() uint32 {
@@ -1139,7 +1423,7 @@ type Gap struct {
 
 func (x *Gap) Reset() {
 	*x = Gap{}
-	mi := &file_houston_events_v1_events_proto_msgTypes[8]
+	mi := &file_houston_events_v1_events_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1151,7 +1435,7 @@ func (x *Gap) String() string {
 func (*Gap) ProtoMessage() {}
 
 func (x *Gap) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_events_proto_msgTypes[8]
+	mi := &file_houston_events_v1_events_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1164,7 +1448,7 @@ func (x *Gap) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Gap.ProtoReflect.Descriptor instead.
 func (*Gap) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{8}
+	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Gap) GetAfter() *Span {
@@ -1191,7 +1475,7 @@ type Claimed struct {
 
 func (x *Claimed) Reset() {
 	*x = Claimed{}
-	mi := &file_houston_events_v1_events_proto_msgTypes[9]
+	mi := &file_houston_events_v1_events_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1203,7 +1487,7 @@ func (x *Claimed) String() string {
 func (*Claimed) ProtoMessage() {}
 
 func (x *Claimed) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_events_proto_msgTypes[9]
+	mi := &file_houston_events_v1_events_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1216,7 +1500,7 @@ func (x *Claimed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Claimed.ProtoReflect.Descriptor instead.
 func (*Claimed) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{9}
+	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Claimed) GetRunnerId() string {
@@ -1235,7 +1519,7 @@ type Released struct {
 
 func (x *Released) Reset() {
 	*x = Released{}
-	mi := &file_houston_events_v1_events_proto_msgTypes[10]
+	mi := &file_houston_events_v1_events_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1247,7 +1531,7 @@ func (x *Released) String() string {
 func (*Released) ProtoMessage() {}
 
 func (x *Released) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_events_proto_msgTypes[10]
+	mi := &file_houston_events_v1_events_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1260,11 +1544,12 @@ func (x *Released) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Released.ProtoReflect.Descriptor instead.
 func (*Released) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{10}
+	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{12}
 }
 
 // Ended finishes a turn, frees its lane and its scope, and triggers the webhook. One in the inbox
-// with no start ends a turn that never ran. A cancel also withdraws the mission's earlier entries.
+// with no start ends a turn that never ran, or is suspended. A cancel also withdraws the mission's earlier
+// entries. A suspension frees the lane and the scope too, but ends only a leg of the turn, and triggers nothing.
 type Ended struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Status  Status                 `protobuf:"varint,1,opt,name=status,proto3,enum=houston.events.v1.Status" json:"status,omitempty"`
@@ -1284,14 +1569,20 @@ type Ended struct {
 	// The cancel made way for another turn, and withdraws nothing.
 	Interrupted bool `protobuf:"varint,9,opt,name=interrupted,proto3" json:"interrupted,omitempty"`
 	// The position of the entry that could not become a turn.
-	Entry         uint64 `protobuf:"varint,10,opt,name=entry,proto3" json:"entry,omitempty"`
+	Entry uint64 `protobuf:"varint,10,opt,name=entry,proto3" json:"entry,omitempty"`
+	// What a suspension waits for.
+	Wait *Wait `protobuf:"bytes,11,opt,name=wait,proto3" json:"wait,omitempty"`
+	// When the pending approvals are declined, unless a person has answered.
+	AnswerBy *timestamppb.Timestamp `protobuf:"bytes,12,opt,name=answer_by,json=answerBy,proto3" json:"answer_by,omitempty"`
+	// The remote tasks that nothing waits for any more, and which are to be canceled.
+	Abandoned     []*Child `protobuf:"bytes,13,rep,name=abandoned,proto3" json:"abandoned,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Ended) Reset() {
 	*x = Ended{}
-	mi := &file_houston_events_v1_events_proto_msgTypes[11]
+	mi := &file_houston_events_v1_events_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1303,7 +1594,7 @@ func (x *Ended) String() string {
 func (*Ended) ProtoMessage() {}
 
 func (x *Ended) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_events_proto_msgTypes[11]
+	mi := &file_houston_events_v1_events_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1316,7 +1607,7 @@ func (x *Ended) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ended.ProtoReflect.Descriptor instead.
 func (*Ended) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{11}
+	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Ended) GetStatus() Status {
@@ -1389,6 +1680,27 @@ func (x *Ended) GetEntry() uint64 {
 	return 0
 }
 
+func (x *Ended) GetWait() *Wait {
+	if x != nil {
+		return x.Wait
+	}
+	return nil
+}
+
+func (x *Ended) GetAnswerBy() *timestamppb.Timestamp {
+	if x != nil {
+		return x.AnswerBy
+	}
+	return nil
+}
+
+func (x *Ended) GetAbandoned() []*Child {
+	if x != nil {
+		return x.Abandoned
+	}
+	return nil
+}
+
 // Erased makes missions vanish, and is the job of freeing what they stored. It may be stored in
 // the middle of another mission's turn. It is itself freed only below a later one's floor, so a
 // reader that missed it still learns all that it said.
@@ -1412,19 +1724,21 @@ type Erased struct {
 	LastDelivery uint64 `protobuf:"varint,9,opt,name=last_delivery,json=lastDelivery,proto3" json:"last_delivery,omitempty"`
 	// Events that are about to go. An index that stopped at one can tell that from a restore.
 	OperationIds []string `protobuf:"bytes,10,rep,name=operation_ids,json=operationIds,proto3" json:"operation_ids,omitempty"`
-	// The last endings of the missions that the floor does not erase, since they wait for a person.
+	// The last events of the missions that the floor does not erase, since they wait.
 	Spared []uint64 `protobuf:"varint,11,rep,packed,name=spared,proto3" json:"spared,omitempty"`
 	// The keys of the scopes that may now store files which nothing needs.
 	Scopes []string `protobuf:"bytes,12,rep,name=scopes,proto3" json:"scopes,omitempty"`
 	// The keys of the scopes whose files are all erased.
-	Cleared       []string `protobuf:"bytes,13,rep,name=cleared,proto3" json:"cleared,omitempty"`
+	Cleared []string `protobuf:"bytes,13,rep,name=cleared,proto3" json:"cleared,omitempty"`
+	// How the schedules stand whose last ticks may go. A floor forgets all others.
+	Ticks         []*Tick `protobuf:"bytes,14,rep,name=ticks,proto3" json:"ticks,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Erased) Reset() {
 	*x = Erased{}
-	mi := &file_houston_events_v1_events_proto_msgTypes[12]
+	mi := &file_houston_events_v1_events_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1436,7 +1750,7 @@ func (x *Erased) String() string {
 func (*Erased) ProtoMessage() {}
 
 func (x *Erased) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_events_proto_msgTypes[12]
+	mi := &file_houston_events_v1_events_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1449,7 +1763,7 @@ func (x *Erased) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Erased.ProtoReflect.Descriptor instead.
 func (*Erased) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{12}
+	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Erased) GetMissionId() string {
@@ -1543,13 +1857,20 @@ func (x *Erased) GetCleared() []string {
 	return nil
 }
 
+func (x *Erased) GetTicks() []*Tick {
+	if x != nil {
+		return x.Ticks
+	}
+	return nil
+}
+
 // Mission is what carries over from each turn of a mission to the next.
 type Mission struct {
 	state          protoimpl.MessageState `protogen:"open.v1"`
 	ConversationId string                 `protobuf:"bytes,1,opt,name=conversation_id,json=conversationId,proto3" json:"conversation_id,omitempty"`
 	Title          string                 `protobuf:"bytes,2,opt,name=title,proto3" json:"title,omitempty"`
 	CreatedAt      *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
-	// Summed over the mission's model calls so far.
+	// Summed over the mission's model calls so far, and over those of the children that it has heard from.
 	Usage   *Usage   `protobuf:"bytes,4,opt,name=usage,proto3" json:"usage,omitempty"`
 	Webhook *Webhook `protobuf:"bytes,5,opt,name=webhook,proto3" json:"webhook,omitempty"`
 	// What the request that created the mission asked for, if anything. Later turns keep it.
@@ -1560,14 +1881,20 @@ type Mission struct {
 	// The scope that the conversation's first request named, if any.
 	Scope string `protobuf:"bytes,9,opt,name=scope,proto3" json:"scope,omitempty"`
 	// Whose files the latest turn has, and with which turns it never overlaps.
-	ScopeKey      string `protobuf:"bytes,10,opt,name=scope_key,json=scopeKey,proto3" json:"scope_key,omitempty"`
+	ScopeKey string  `protobuf:"bytes,10,opt,name=scope_key,json=scopeKey,proto3" json:"scope_key,omitempty"`
+	Parent   *Parent `protobuf:"bytes,11,opt,name=parent,proto3" json:"parent,omitempty"`
+	// Without their inputs, oldest first. A local child is added when the wait for it ends.
+	Children []*Child `protobuf:"bytes,12,rep,name=children,proto3" json:"children,omitempty"`
+	// The schedule that started the mission, and the tick.
+	ScheduleId    string                 `protobuf:"bytes,13,opt,name=schedule_id,json=scheduleId,proto3" json:"schedule_id,omitempty"`
+	ScheduledFor  *timestamppb.Timestamp `protobuf:"bytes,14,opt,name=scheduled_for,json=scheduledFor,proto3" json:"scheduled_for,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Mission) Reset() {
 	*x = Mission{}
-	mi := &file_houston_events_v1_events_proto_msgTypes[13]
+	mi := &file_houston_events_v1_events_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1579,7 +1906,7 @@ func (x *Mission) String() string {
 func (*Mission) ProtoMessage() {}
 
 func (x *Mission) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_events_proto_msgTypes[13]
+	mi := &file_houston_events_v1_events_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1592,7 +1919,7 @@ func (x *Mission) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Mission.ProtoReflect.Descriptor instead.
 func (*Mission) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{13}
+	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Mission) GetConversationId() string {
@@ -1665,6 +1992,34 @@ func (x *Mission) GetScopeKey() string {
 	return ""
 }
 
+func (x *Mission) GetParent() *Parent {
+	if x != nil {
+		return x.Parent
+	}
+	return nil
+}
+
+func (x *Mission) GetChildren() []*Child {
+	if x != nil {
+		return x.Children
+	}
+	return nil
+}
+
+func (x *Mission) GetScheduleId() string {
+	if x != nil {
+		return x.ScheduleId
+	}
+	return ""
+}
+
+func (x *Mission) GetScheduledFor() *timestamppb.Timestamp {
+	if x != nil {
+		return x.ScheduledFor
+	}
+	return nil
+}
+
 // Webhook is where a mission's endings go.
 type Webhook struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1679,7 +2034,7 @@ type Webhook struct {
 
 func (x *Webhook) Reset() {
 	*x = Webhook{}
-	mi := &file_houston_events_v1_events_proto_msgTypes[14]
+	mi := &file_houston_events_v1_events_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1691,7 +2046,7 @@ func (x *Webhook) String() string {
 func (*Webhook) ProtoMessage() {}
 
 func (x *Webhook) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_events_proto_msgTypes[14]
+	mi := &file_houston_events_v1_events_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1704,7 +2059,7 @@ func (x *Webhook) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Webhook.ProtoReflect.Descriptor instead.
 func (*Webhook) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{14}
+	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Webhook) GetUrl() string {
@@ -1741,7 +2096,7 @@ type Span struct {
 
 func (x *Span) Reset() {
 	*x = Span{}
-	mi := &file_houston_events_v1_events_proto_msgTypes[15]
+	mi := &file_houston_events_v1_events_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1753,7 +2108,7 @@ func (x *Span) String() string {
 func (*Span) ProtoMessage() {}
 
 func (x *Span) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_events_proto_msgTypes[15]
+	mi := &file_houston_events_v1_events_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1766,7 +2121,7 @@ func (x *Span) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Span.ProtoReflect.Descriptor instead.
 func (*Span) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{15}
+	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Span) GetStart() uint64 {
@@ -1802,7 +2157,7 @@ type Idempotency struct {
 
 func (x *Idempotency) Reset() {
 	*x = Idempotency{}
-	mi := &file_houston_events_v1_events_proto_msgTypes[16]
+	mi := &file_houston_events_v1_events_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1814,7 +2169,7 @@ func (x *Idempotency) String() string {
 func (*Idempotency) ProtoMessage() {}
 
 func (x *Idempotency) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_events_proto_msgTypes[16]
+	mi := &file_houston_events_v1_events_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1827,7 +2182,7 @@ func (x *Idempotency) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Idempotency.ProtoReflect.Descriptor instead.
 func (*Idempotency) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{16}
+	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Idempotency) GetKeyHash() []byte {
@@ -1848,7 +2203,7 @@ var File_houston_events_v1_events_proto protoreflect.FileDescriptor
 
 const file_houston_events_v1_events_proto_rawDesc = "" +
 	"\n" +
-	"\x1ehouston/events/v1/events.proto\x12\x11houston.events.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a houston/events/v1/settings.proto\x1a\x1dhouston/events/v1/steps.proto\"\xa2\f\n" +
+	"\x1ehouston/events/v1/events.proto\x12\x11houston.events.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a houston/events/v1/settings.proto\x1a\x1dhouston/events/v1/steps.proto\x1a\x1dhouston/events/v1/waits.proto\"\xbf\x0e\n" +
 	"\x05Event\x12!\n" +
 	"\foperation_id\x18\x01 \x01(\tR\voperationId\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\x04R\x06number\x12.\n" +
@@ -1886,11 +2241,16 @@ const file_houston_events_v1_events_proto_rawDesc = "" +
 	"\ffile_changes\x18$ \x01(\v2\x1e.houston.events.v1.FileChangesH\x00R\vfileChanges\x129\n" +
 	"\bbriefing\x18% \x01(\v2\x1b.houston.events.v1.BriefingH\x00R\bbriefing\x12<\n" +
 	"\tcompacted\x18& \x01(\v2\x1c.houston.events.v1.CompactedH\x00R\tcompacted\x126\n" +
-	"\asteered\x18' \x01(\v2\x1a.houston.events.v1.SteeredH\x00R\asteeredB\x06\n" +
+	"\asteered\x18' \x01(\v2\x1a.houston.events.v1.SteeredH\x00R\asteered\x128\n" +
+	"\tdelegated\x18( \x01(\v2\x18.houston.events.v1.ChildH\x00R\tdelegated\x129\n" +
+	"\bsignaled\x18) \x01(\v2\x1b.houston.events.v1.SignaledH\x00R\bsignaled\x129\n" +
+	"\breported\x18* \x01(\v2\x1b.houston.events.v1.ReportedH\x00R\breported\x126\n" +
+	"\ahandled\x18+ \x01(\v2\x1a.houston.events.v1.HandledH\x00R\ahandled\x123\n" +
+	"\askipped\x18, \x01(\v2\x17.houston.events.v1.TickH\x00R\askippedB\x06\n" +
 	"\x04body\"E\n" +
 	"\x05Actor\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12#\n" +
-	"\rcredential_id\x18\x02 \x01(\tR\fcredentialId\"\xca\x04\n" +
+	"\rcredential_id\x18\x02 \x01(\tR\fcredentialId\"\xb5\x05\n" +
 	"\aStarted\x124\n" +
 	"\amission\x18\x01 \x01(\v2\x1a.houston.events.v1.MissionR\amission\x12\x14\n" +
 	"\x05input\x18\x02 \x01(\tR\x05input\x12\x12\n" +
@@ -1906,7 +2266,22 @@ const file_houston_events_v1_events_proto_rawDesc = "" +
 	"\x04lane\x18\v \x01(\rR\x04lane\x12\x1b\n" +
 	"\tlane_head\x18\f \x01(\x04R\blaneHead\x12\x14\n" +
 	"\x05entry\x18\r \x01(\x04R\x05entry\x124\n" +
-	"\town_files\x18\x0e \x01(\v2\x17.houston.events.v1.BlobR\bownFiles\"\xcb\x02\n" +
+	"\town_files\x18\x0e \x01(\v2\x17.houston.events.v1.BlobR\bownFiles\x12.\n" +
+	"\x05woken\x18\x0f \x01(\v2\x18.houston.events.v1.WokenR\x05woken\x129\n" +
+	"\tdelegates\x18\x10 \x03(\v2\x1b.houston.events.v1.DelegateR\tdelegates\"\xf3\x01\n" +
+	"\x05Woken\x12)\n" +
+	"\x03leg\x18\x01 \x01(\v2\x17.houston.events.v1.SpanR\x03leg\x12\x14\n" +
+	"\x05first\x18\x02 \x01(\x04R\x05first\x12\x14\n" +
+	"\x05cause\x18\x03 \x01(\tR\x05cause\x12?\n" +
+	"\aanswers\x18\x04 \x03(\v2%.houston.events.v1.Woken.AnswersEntryR\aanswers\x12\x16\n" +
+	"\x06steers\x18\x05 \x03(\x04R\x06steers\x1a:\n" +
+	"\fAnswersEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01\"z\n" +
+	"\bSignaled\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
+	"\apayload\x18\x02 \x01(\tR\apayload\x12@\n" +
+	"\vidempotency\x18\x03 \x01(\v2\x1e.houston.events.v1.IdempotencyR\vidempotency\"\xf9\x03\n" +
 	"\x06Queued\x124\n" +
 	"\amission\x18\x01 \x01(\v2\x1a.houston.events.v1.MissionR\amission\x12\x14\n" +
 	"\x05input\x18\x02 \x01(\tR\x05input\x12\x12\n" +
@@ -1918,7 +2293,12 @@ const file_houston_events_v1_events_proto_rawDesc = "" +
 	"interrupts\x18\a \x01(\x04R\n" +
 	"interrupts\x12\x16\n" +
 	"\x06steers\x18\b \x01(\x04R\x06steers\x12\x16\n" +
-	"\x06yields\x18\t \x01(\bR\x06yields\"\"\n" +
+	"\x06yields\x18\t \x01(\bR\x06yields\x125\n" +
+	"\bstart_at\x18\n" +
+	" \x01(\v2\x1a.google.protobuf.TimestampR\astartAt\x12.\n" +
+	"\x05woken\x18\v \x01(\v2\x18.houston.events.v1.WokenR\x05woken\x12+\n" +
+	"\x04tick\x18\f \x01(\v2\x17.houston.events.v1.TickR\x04tick\x12\x18\n" +
+	"\afollows\x18\r \x01(\tR\afollows\"\"\n" +
 	"\bQueueSet\x12\x16\n" +
 	"\x06paused\x18\x01 \x01(\bR\x06paused\"^\n" +
 	"\bScopeSet\x12\x1b\n" +
@@ -1938,7 +2318,7 @@ const file_houston_events_v1_events_proto_rawDesc = "" +
 	"\aClaimed\x12\x1b\n" +
 	"\trunner_id\x18\x01 \x01(\tR\brunnerId\"\n" +
 	"\n" +
-	"\bReleased\"\xfa\x02\n" +
+	"\bReleased\"\x98\x04\n" +
 	"\x05Ended\x121\n" +
 	"\x06status\x18\x01 \x01(\x0e2\x19.houston.events.v1.StatusR\x06status\x124\n" +
 	"\amission\x18\x02 \x01(\v2\x1a.houston.events.v1.MissionR\amission\x12\x16\n" +
@@ -1950,7 +2330,10 @@ const file_houston_events_v1_events_proto_rawDesc = "" +
 	"\tcancel_id\x18\b \x01(\tR\bcancelId\x12 \n" +
 	"\vinterrupted\x18\t \x01(\bR\vinterrupted\x12\x14\n" +
 	"\x05entry\x18\n" +
-	" \x01(\x04R\x05entry\"\xa7\x03\n" +
+	" \x01(\x04R\x05entry\x12+\n" +
+	"\x04wait\x18\v \x01(\v2\x17.houston.events.v1.WaitR\x04wait\x127\n" +
+	"\tanswer_by\x18\f \x01(\v2\x1a.google.protobuf.TimestampR\banswerBy\x126\n" +
+	"\tabandoned\x18\r \x03(\v2\x18.houston.events.v1.ChildR\tabandoned\"\xd6\x03\n" +
 	"\x06Erased\x12\x1d\n" +
 	"\n" +
 	"mission_id\x18\x01 \x01(\tR\tmissionId\x12-\n" +
@@ -1967,7 +2350,8 @@ const file_houston_events_v1_events_proto_rawDesc = "" +
 	" \x03(\tR\foperationIds\x12\x16\n" +
 	"\x06spared\x18\v \x03(\x04R\x06spared\x12\x16\n" +
 	"\x06scopes\x18\f \x03(\tR\x06scopes\x12\x18\n" +
-	"\acleared\x18\r \x03(\tR\acleared\"\x80\x03\n" +
+	"\acleared\x18\r \x03(\tR\acleared\x12-\n" +
+	"\x05ticks\x18\x0e \x03(\v2\x17.houston.events.v1.TickR\x05ticks\"\xcb\x04\n" +
 	"\aMission\x12'\n" +
 	"\x0fconversation_id\x18\x01 \x01(\tR\x0econversationId\x12\x14\n" +
 	"\x05title\x18\x02 \x01(\tR\x05title\x129\n" +
@@ -1980,7 +2364,12 @@ const file_houston_events_v1_events_proto_rawDesc = "" +
 	"\x05files\x18\b \x01(\v2\x1e.houston.events.v1.FileChangesR\x05files\x12\x14\n" +
 	"\x05scope\x18\t \x01(\tR\x05scope\x12\x1b\n" +
 	"\tscope_key\x18\n" +
-	" \x01(\tR\bscopeKey\"_\n" +
+	" \x01(\tR\bscopeKey\x121\n" +
+	"\x06parent\x18\v \x01(\v2\x19.houston.events.v1.ParentR\x06parent\x124\n" +
+	"\bchildren\x18\f \x03(\v2\x18.houston.events.v1.ChildR\bchildren\x12\x1f\n" +
+	"\vschedule_id\x18\r \x01(\tR\n" +
+	"scheduleId\x12?\n" +
+	"\rscheduled_for\x18\x0e \x01(\v2\x1a.google.protobuf.TimestampR\fscheduledFor\"_\n" +
 	"\aWebhook\x12\x10\n" +
 	"\x03url\x18\x01 \x01(\tR\x03url\x12#\n" +
 	"\rsealed_secret\x18\x02 \x01(\fR\fsealedSecret\x12\x1d\n" +
@@ -1992,12 +2381,13 @@ const file_houston_events_v1_events_proto_rawDesc = "" +
 	"\x04lane\x18\x03 \x01(\rR\x04lane\"K\n" +
 	"\vIdempotency\x12\x19\n" +
 	"\bkey_hash\x18\x01 \x01(\fR\akeyHash\x12!\n" +
-	"\frequest_hash\x18\x02 \x01(\fR\vrequestHash*^\n" +
+	"\frequest_hash\x18\x02 \x01(\fR\vrequestHash*t\n" +
 	"\x06Status\x12\x16\n" +
 	"\x12STATUS_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10STATUS_COMPLETED\x10\x01\x12\x11\n" +
 	"\rSTATUS_FAILED\x10\x02\x12\x13\n" +
-	"\x0fSTATUS_CANCELED\x10\x03B6Z4github.com/houston/houston/pkg/events/eventsv1b\x06proto3"
+	"\x0fSTATUS_CANCELED\x10\x03\x12\x14\n" +
+	"\x10STATUS_SUSPENDED\x10\x04B6Z4github.com/houston/houston/pkg/events/eventsv1b\x06proto3"
 
 var (
 	file_houston_events_v1_events_proto_rawDescOnce sync.Once
@@ -2012,91 +2402,121 @@ func file_houston_events_v1_events_proto_rawDescGZIP() []byte {
 }
 
 var file_houston_events_v1_events_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_houston_events_v1_events_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
+var file_houston_events_v1_events_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_houston_events_v1_events_proto_goTypes = []any{
 	(Status)(0),                   // 0: houston.events.v1.Status
 	(*Event)(nil),                 // 1: houston.events.v1.Event
 	(*Actor)(nil),                 // 2: houston.events.v1.Actor
 	(*Started)(nil),               // 3: houston.events.v1.Started
-	(*Queued)(nil),                // 4: houston.events.v1.Queued
-	(*QueueSet)(nil),              // 5: houston.events.v1.QueueSet
-	(*ScopeSet)(nil),              // 6: houston.events.v1.ScopeSet
-	(*Sealed)(nil),                // 7: houston.events.v1.Sealed
-	(*Backlog)(nil),               // 8: houston.events.v1.Backlog
-	(*Gap)(nil),                   // 9: houston.events.v1.Gap
-	(*Claimed)(nil),               // 10: houston.events.v1.Claimed
-	(*Released)(nil),              // 11: houston.events.v1.Released
-	(*Ended)(nil),                 // 12: houston.events.v1.Ended
-	(*Erased)(nil),                // 13: houston.events.v1.Erased
-	(*Mission)(nil),               // 14: houston.events.v1.Mission
-	(*Webhook)(nil),               // 15: houston.events.v1.Webhook
-	(*Span)(nil),                  // 16: houston.events.v1.Span
-	(*Idempotency)(nil),           // 17: houston.events.v1.Idempotency
-	(*timestamppb.Timestamp)(nil), // 18: google.protobuf.Timestamp
-	(*Blob)(nil),                  // 19: houston.events.v1.Blob
-	(*Reply)(nil),                 // 20: houston.events.v1.Reply
-	(*ToolStarted)(nil),           // 21: houston.events.v1.ToolStarted
-	(*ToolEnded)(nil),             // 22: houston.events.v1.ToolEnded
-	(*FileChanges)(nil),           // 23: houston.events.v1.FileChanges
-	(*Briefing)(nil),              // 24: houston.events.v1.Briefing
-	(*Compacted)(nil),             // 25: houston.events.v1.Compacted
-	(*Steered)(nil),               // 26: houston.events.v1.Steered
-	(*Settings)(nil),              // 27: houston.events.v1.Settings
-	(*Approval)(nil),              // 28: houston.events.v1.Approval
-	(*Interaction)(nil),           // 29: houston.events.v1.Interaction
-	(*Usage)(nil),                 // 30: houston.events.v1.Usage
+	(*Woken)(nil),                 // 4: houston.events.v1.Woken
+	(*Signaled)(nil),              // 5: houston.events.v1.Signaled
+	(*Queued)(nil),                // 6: houston.events.v1.Queued
+	(*QueueSet)(nil),              // 7: houston.events.v1.QueueSet
+	(*ScopeSet)(nil),              // 8: houston.events.v1.ScopeSet
+	(*Sealed)(nil),                // 9: houston.events.v1.Sealed
+	(*Backlog)(nil),               // 10: houston.events.v1.Backlog
+	(*Gap)(nil),                   // 11: houston.events.v1.Gap
+	(*Claimed)(nil),               // 12: houston.events.v1.Claimed
+	(*Released)(nil),              // 13: houston.events.v1.Released
+	(*Ended)(nil),                 // 14: houston.events.v1.Ended
+	(*Erased)(nil),                // 15: houston.events.v1.Erased
+	(*Mission)(nil),               // 16: houston.events.v1.Mission
+	(*Webhook)(nil),               // 17: houston.events.v1.Webhook
+	(*Span)(nil),                  // 18: houston.events.v1.Span
+	(*Idempotency)(nil),           // 19: houston.events.v1.Idempotency
+	nil,                           // 20: houston.events.v1.Woken.AnswersEntry
+	(*timestamppb.Timestamp)(nil), // 21: google.protobuf.Timestamp
+	(*Blob)(nil),                  // 22: houston.events.v1.Blob
+	(*Reply)(nil),                 // 23: houston.events.v1.Reply
+	(*ToolStarted)(nil),           // 24: houston.events.v1.ToolStarted
+	(*ToolEnded)(nil),             // 25: houston.events.v1.ToolEnded
+	(*FileChanges)(nil),           // 26: houston.events.v1.FileChanges
+	(*Briefing)(nil),              // 27: houston.events.v1.Briefing
+	(*Compacted)(nil),             // 28: houston.events.v1.Compacted
+	(*Steered)(nil),               // 29: houston.events.v1.Steered
+	(*Child)(nil),                 // 30: houston.events.v1.Child
+	(*Reported)(nil),              // 31: houston.events.v1.Reported
+	(*Handled)(nil),               // 32: houston.events.v1.Handled
+	(*Tick)(nil),                  // 33: houston.events.v1.Tick
+	(*Settings)(nil),              // 34: houston.events.v1.Settings
+	(*Approval)(nil),              // 35: houston.events.v1.Approval
+	(*Delegate)(nil),              // 36: houston.events.v1.Delegate
+	(*Interaction)(nil),           // 37: houston.events.v1.Interaction
+	(*Wait)(nil),                  // 38: houston.events.v1.Wait
+	(*Usage)(nil),                 // 39: houston.events.v1.Usage
+	(*Parent)(nil),                // 40: houston.events.v1.Parent
 }
 var file_houston_events_v1_events_proto_depIdxs = []int32{
-	18, // 0: houston.events.v1.Event.time:type_name -> google.protobuf.Timestamp
+	21, // 0: houston.events.v1.Event.time:type_name -> google.protobuf.Timestamp
 	2,  // 1: houston.events.v1.Event.actor:type_name -> houston.events.v1.Actor
-	19, // 2: houston.events.v1.Event.spilled:type_name -> houston.events.v1.Blob
-	8,  // 3: houston.events.v1.Event.backlog:type_name -> houston.events.v1.Backlog
+	22, // 2: houston.events.v1.Event.spilled:type_name -> houston.events.v1.Blob
+	10, // 3: houston.events.v1.Event.backlog:type_name -> houston.events.v1.Backlog
 	3,  // 4: houston.events.v1.Event.started:type_name -> houston.events.v1.Started
-	10, // 5: houston.events.v1.Event.claimed:type_name -> houston.events.v1.Claimed
-	11, // 6: houston.events.v1.Event.released:type_name -> houston.events.v1.Released
-	12, // 7: houston.events.v1.Event.ended:type_name -> houston.events.v1.Ended
-	19, // 8: houston.events.v1.Event.workspace_set:type_name -> houston.events.v1.Blob
-	13, // 9: houston.events.v1.Event.erased:type_name -> houston.events.v1.Erased
-	4,  // 10: houston.events.v1.Event.queued:type_name -> houston.events.v1.Queued
-	5,  // 11: houston.events.v1.Event.queue_set:type_name -> houston.events.v1.QueueSet
-	6,  // 12: houston.events.v1.Event.scope_set:type_name -> houston.events.v1.ScopeSet
-	7,  // 13: houston.events.v1.Event.sealed:type_name -> houston.events.v1.Sealed
-	20, // 14: houston.events.v1.Event.reply:type_name -> houston.events.v1.Reply
-	21, // 15: houston.events.v1.Event.tool_started:type_name -> houston.events.v1.ToolStarted
-	22, // 16: houston.events.v1.Event.tool_ended:type_name -> houston.events.v1.ToolEnded
-	23, // 17: houston.events.v1.Event.file_changes:type_name -> houston.events.v1.FileChanges
-	24, // 18: houston.events.v1.Event.briefing:type_name -> houston.events.v1.Briefing
-	25, // 19: houston.events.v1.Event.compacted:type_name -> houston.events.v1.Compacted
-	26, // 20: houston.events.v1.Event.steered:type_name -> houston.events.v1.Steered
-	14, // 21: houston.events.v1.Started.mission:type_name -> houston.events.v1.Mission
-	27, // 22: houston.events.v1.Started.settings:type_name -> houston.events.v1.Settings
-	16, // 23: houston.events.v1.Started.previous:type_name -> houston.events.v1.Span
-	17, // 24: houston.events.v1.Started.idempotency:type_name -> houston.events.v1.Idempotency
-	19, // 25: houston.events.v1.Started.workspace:type_name -> houston.events.v1.Blob
-	28, // 26: houston.events.v1.Started.approvals:type_name -> houston.events.v1.Approval
-	9,  // 27: houston.events.v1.Started.gaps:type_name -> houston.events.v1.Gap
-	19, // 28: houston.events.v1.Started.own_files:type_name -> houston.events.v1.Blob
-	14, // 29: houston.events.v1.Queued.mission:type_name -> houston.events.v1.Mission
-	28, // 30: houston.events.v1.Queued.approvals:type_name -> houston.events.v1.Approval
-	17, // 31: houston.events.v1.Queued.idempotency:type_name -> houston.events.v1.Idempotency
-	19, // 32: houston.events.v1.ScopeSet.workspace:type_name -> houston.events.v1.Blob
-	18, // 33: houston.events.v1.Backlog.oldest:type_name -> google.protobuf.Timestamp
-	16, // 34: houston.events.v1.Gap.after:type_name -> houston.events.v1.Span
-	0,  // 35: houston.events.v1.Ended.status:type_name -> houston.events.v1.Status
-	14, // 36: houston.events.v1.Ended.mission:type_name -> houston.events.v1.Mission
-	19, // 37: houston.events.v1.Ended.workspace:type_name -> houston.events.v1.Blob
-	29, // 38: houston.events.v1.Ended.pending:type_name -> houston.events.v1.Interaction
-	16, // 39: houston.events.v1.Erased.spans:type_name -> houston.events.v1.Span
-	19, // 40: houston.events.v1.Erased.workspace:type_name -> houston.events.v1.Blob
-	18, // 41: houston.events.v1.Mission.created_at:type_name -> google.protobuf.Timestamp
-	30, // 42: houston.events.v1.Mission.usage:type_name -> houston.events.v1.Usage
-	15, // 43: houston.events.v1.Mission.webhook:type_name -> houston.events.v1.Webhook
-	23, // 44: houston.events.v1.Mission.files:type_name -> houston.events.v1.FileChanges
-	45, // [45:45] is the sub-list for method output_type
-	45, // [45:45] is the sub-list for method input_type
-	45, // [45:45] is the sub-list for extension type_name
-	45, // [45:45] is the sub-list for extension extendee
-	0,  // [0:45] is the sub-list for field type_name
+	12, // 5: houston.events.v1.Event.claimed:type_name -> houston.events.v1.Claimed
+	13, // 6: houston.events.v1.Event.released:type_name -> houston.events.v1.Released
+	14, // 7: houston.events.v1.Event.ended:type_name -> houston.events.v1.Ended
+	22, // 8: houston.events.v1.Event.workspace_set:type_name -> houston.events.v1.Blob
+	15, // 9: houston.events.v1.Event.erased:type_name -> houston.events.v1.Erased
+	6,  // 10: houston.events.v1.Event.queued:type_name -> houston.events.v1.Queued
+	7,  // 11: houston.events.v1.Event.queue_set:type_name -> houston.events.v1.QueueSet
+	8,  // 12: houston.events.v1.Event.scope_set:type_name -> houston.events.v1.ScopeSet
+	9,  // 13: houston.events.v1.Event.sealed:type_name -> houston.events.v1.Sealed
+	23, // 14: houston.events.v1.Event.reply:type_name -> houston.events.v1.Reply
+	24, // 15: houston.events.v1.Event.tool_started:type_name -> houston.events.v1.ToolStarted
+	25, // 16: houston.events.v1.Event.tool_ended:type_name -> houston.events.v1.ToolEnded
+	26, // 17: houston.events.v1.Event.file_changes:type_name -> houston.events.v1.FileChanges
+	27, // 18: houston.events.v1.Event.briefing:type_name -> houston.events.v1.Briefing
+	28, // 19: houston.events.v1.Event.compacted:type_name -> houston.events.v1.Compacted
+	29, // 20: houston.events.v1.Event.steered:type_name -> houston.events.v1.Steered
+	30, // 21: houston.events.v1.Event.delegated:type_name -> houston.events.v1.Child
+	5,  // 22: houston.events.v1.Event.signaled:type_name -> houston.events.v1.Signaled
+	31, // 23: houston.events.v1.Event.reported:type_name -> houston.events.v1.Reported
+	32, // 24: houston.events.v1.Event.handled:type_name -> houston.events.v1.Handled
+	33, // 25: houston.events.v1.Event.skipped:type_name -> houston.events.v1.Tick
+	16, // 26: houston.events.v1.Started.mission:type_name -> houston.events.v1.Mission
+	34, // 27: houston.events.v1.Started.settings:type_name -> houston.events.v1.Settings
+	18, // 28: houston.events.v1.Started.previous:type_name -> houston.events.v1.Span
+	19, // 29: houston.events.v1.Started.idempotency:type_name -> houston.events.v1.Idempotency
+	22, // 30: houston.events.v1.Started.workspace:type_name -> houston.events.v1.Blob
+	35, // 31: houston.events.v1.Started.approvals:type_name -> houston.events.v1.Approval
+	11, // 32: houston.events.v1.Started.gaps:type_name -> houston.events.v1.Gap
+	22, // 33: houston.events.v1.Started.own_files:type_name -> houston.events.v1.Blob
+	4,  // 34: houston.events.v1.Started.woken:type_name -> houston.events.v1.Woken
+	36, // 35: houston.events.v1.Started.delegates:type_name -> houston.events.v1.Delegate
+	18, // 36: houston.events.v1.Woken.leg:type_name -> houston.events.v1.Span
+	20, // 37: houston.events.v1.Woken.answers:type_name -> houston.events.v1.Woken.AnswersEntry
+	19, // 38: houston.events.v1.Signaled.idempotency:type_name -> houston.events.v1.Idempotency
+	16, // 39: houston.events.v1.Queued.mission:type_name -> houston.events.v1.Mission
+	35, // 40: houston.events.v1.Queued.approvals:type_name -> houston.events.v1.Approval
+	19, // 41: houston.events.v1.Queued.idempotency:type_name -> houston.events.v1.Idempotency
+	21, // 42: houston.events.v1.Queued.start_at:type_name -> google.protobuf.Timestamp
+	4,  // 43: houston.events.v1.Queued.woken:type_name -> houston.events.v1.Woken
+	33, // 44: houston.events.v1.Queued.tick:type_name -> houston.events.v1.Tick
+	22, // 45: houston.events.v1.ScopeSet.workspace:type_name -> houston.events.v1.Blob
+	21, // 46: houston.events.v1.Backlog.oldest:type_name -> google.protobuf.Timestamp
+	18, // 47: houston.events.v1.Gap.after:type_name -> houston.events.v1.Span
+	0,  // 48: houston.events.v1.Ended.status:type_name -> houston.events.v1.Status
+	16, // 49: houston.events.v1.Ended.mission:type_name -> houston.events.v1.Mission
+	22, // 50: houston.events.v1.Ended.workspace:type_name -> houston.events.v1.Blob
+	37, // 51: houston.events.v1.Ended.pending:type_name -> houston.events.v1.Interaction
+	38, // 52: houston.events.v1.Ended.wait:type_name -> houston.events.v1.Wait
+	21, // 53: houston.events.v1.Ended.answer_by:type_name -> google.protobuf.Timestamp
+	30, // 54: houston.events.v1.Ended.abandoned:type_name -> houston.events.v1.Child
+	18, // 55: houston.events.v1.Erased.spans:type_name -> houston.events.v1.Span
+	22, // 56: houston.events.v1.Erased.workspace:type_name -> houston.events.v1.Blob
+	33, // 57: houston.events.v1.Erased.ticks:type_name -> houston.events.v1.Tick
+	21, // 58: houston.events.v1.Mission.created_at:type_name -> google.protobuf.Timestamp
+	39, // 59: houston.events.v1.Mission.usage:type_name -> houston.events.v1.Usage
+	17, // 60: houston.events.v1.Mission.webhook:type_name -> houston.events.v1.Webhook
+	26, // 61: houston.events.v1.Mission.files:type_name -> houston.events.v1.FileChanges
+	40, // 62: houston.events.v1.Mission.parent:type_name -> houston.events.v1.Parent
+	30, // 63: houston.events.v1.Mission.children:type_name -> houston.events.v1.Child
+	21, // 64: houston.events.v1.Mission.scheduled_for:type_name -> google.protobuf.Timestamp
+	65, // [65:65] is the sub-list for method output_type
+	65, // [65:65] is the sub-list for method input_type
+	65, // [65:65] is the sub-list for extension type_name
+	65, // [65:65] is the sub-list for extension extendee
+	0,  // [0:65] is the sub-list for field type_name
 }
 
 func init() { file_houston_events_v1_events_proto_init() }
@@ -2106,6 +2526,7 @@ func file_houston_events_v1_events_proto_init() {
 	}
 	file_houston_events_v1_settings_proto_init()
 	file_houston_events_v1_steps_proto_init()
+	file_houston_events_v1_waits_proto_init()
 	file_houston_events_v1_events_proto_msgTypes[0].OneofWrappers = []any{
 		(*Event_Started)(nil),
 		(*Event_Claimed)(nil),
@@ -2127,6 +2548,11 @@ func file_houston_events_v1_events_proto_init() {
 		(*Event_Briefing)(nil),
 		(*Event_Compacted)(nil),
 		(*Event_Steered)(nil),
+		(*Event_Delegated)(nil),
+		(*Event_Signaled)(nil),
+		(*Event_Reported)(nil),
+		(*Event_Handled)(nil),
+		(*Event_Skipped)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -2134,7 +2560,7 @@ func file_houston_events_v1_events_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_houston_events_v1_events_proto_rawDesc), len(file_houston_events_v1_events_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   17,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -45,9 +45,13 @@ type Settings struct {
 	// What a request gets while the agent is busy, unless it says: reject, queue, interrupt or steer.
 	WhenBusy string `protobuf:"bytes,11,opt,name=when_busy,json=whenBusy,proto3" json:"when_busy,omitempty"`
 	// private, or shared if all missions are one scope. Format 1 stored none, which means shared.
-	Workspace     string `protobuf:"bytes,12,opt,name=workspace,proto3" json:"workspace,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Workspace string `protobuf:"bytes,12,opt,name=workspace,proto3" json:"workspace,omitempty"`
+	// The ids of the agents, and the names of the operator's remote agents, that it may hand work to.
+	Delegates []string `protobuf:"bytes,13,rep,name=delegates,proto3" json:"delegates,omitempty"`
+	// How long an approval waits before it is declined, such as 90m or 2d. Empty means for ever.
+	ApprovalTimeout string `protobuf:"bytes,14,opt,name=approval_timeout,json=approvalTimeout,proto3" json:"approval_timeout,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Settings) Reset() {
@@ -164,6 +168,20 @@ func (x *Settings) GetWorkspace() string {
 	return ""
 }
 
+func (x *Settings) GetDelegates() []string {
+	if x != nil {
+		return x.Delegates
+	}
+	return nil
+}
+
+func (x *Settings) GetApprovalTimeout() string {
+	if x != nil {
+		return x.ApprovalTimeout
+	}
+	return ""
+}
+
 // Limits bound one turn. Zero means the default.
 type Limits struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -229,7 +247,7 @@ var File_houston_events_v1_settings_proto protoreflect.FileDescriptor
 
 const file_houston_events_v1_settings_proto_rawDesc = "" +
 	"\n" +
-	" houston/events/v1/settings.proto\x12\x11houston.events.v1\"\xf7\x02\n" +
+	" houston/events/v1/settings.proto\x12\x11houston.events.v1\"\xc0\x03\n" +
 	"\bSettings\x12\x18\n" +
 	"\aprogram\x18\x01 \x01(\tR\aprogram\x12\x1a\n" +
 	"\bprovider\x18\x02 \x01(\tR\bprovider\x12\x14\n" +
@@ -244,7 +262,9 @@ const file_houston_events_v1_settings_proto_rawDesc = "" +
 	"\vconcurrency\x18\n" +
 	" \x01(\rR\vconcurrency\x12\x1b\n" +
 	"\twhen_busy\x18\v \x01(\tR\bwhenBusy\x12\x1c\n" +
-	"\tworkspace\x18\f \x01(\tR\tworkspace\"P\n" +
+	"\tworkspace\x18\f \x01(\tR\tworkspace\x12\x1c\n" +
+	"\tdelegates\x18\r \x03(\tR\tdelegates\x12)\n" +
+	"\x10approval_timeout\x18\x0e \x01(\tR\x0fapprovalTimeout\"P\n" +
 	"\x06Limits\x12\x14\n" +
 	"\x05steps\x18\x01 \x01(\rR\x05steps\x12\x18\n" +
 	"\aseconds\x18\x02 \x01(\rR\aseconds\x12\x16\n" +

@@ -737,9 +737,11 @@ func (x *Interaction) GetArgs() string {
 
 // Approval is a person's answer to an approval.
 type Approval struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	Approved      bool                   `protobuf:"varint,2,opt,name=approved,proto3" json:"approved,omitempty"`
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Id       string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Approved bool                   `protobuf:"varint,2,opt,name=approved,proto3" json:"approved,omitempty"`
+	// Nobody answered in time.
+	Expired       bool `protobuf:"varint,3,opt,name=expired,proto3" json:"expired,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -784,6 +786,13 @@ func (x *Approval) GetId() string {
 func (x *Approval) GetApproved() bool {
 	if x != nil {
 		return x.Approved
+	}
+	return false
+}
+
+func (x *Approval) GetExpired() bool {
+	if x != nil {
+		return x.Expired
 	}
 	return false
 }
@@ -950,10 +959,11 @@ const file_houston_events_v1_steps_proto_rawDesc = "" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x12\n" +
 	"\x04text\x18\x03 \x01(\tR\x04text\x12\x12\n" +
 	"\x04tool\x18\x04 \x01(\tR\x04tool\x12\x12\n" +
-	"\x04args\x18\x05 \x01(\tR\x04args\"6\n" +
+	"\x04args\x18\x05 \x01(\tR\x04args\"P\n" +
 	"\bApproval\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1a\n" +
-	"\bapproved\x18\x02 \x01(\bR\bapproved\"L\n" +
+	"\bapproved\x18\x02 \x01(\bR\bapproved\x12\x18\n" +
+	"\aexpired\x18\x03 \x01(\bR\aexpired\"L\n" +
 	"\x04Blob\x120\n" +
 	"\x06chunks\x18\x01 \x03(\v2\x18.houston.events.v1.ChunkR\x06chunks\x12\x12\n" +
 	"\x04size\x18\x02 \x01(\x04R\x04size\";\n" +
