@@ -30,6 +30,7 @@ import (
 	"github.com/houston/houston/services/gateway/internal/index"
 	"github.com/houston/houston/services/gateway/internal/missions"
 	"github.com/houston/houston/services/gateway/internal/rescue"
+	"github.com/houston/houston/services/gateway/internal/schedules"
 )
 
 // Options configure a gateway. The first four are required.
@@ -124,6 +125,7 @@ func Run(ctx context.Context, options Options) (err error) {
 	background.Go(func() { rescue.Run(erasing, log, x) })
 	background.Go(func() { log.Damage.Audit(erasing) })
 	p := parts{log: log, index: x, directory: dir, missions: service, streams: streams, desk: desk, config: file, publicURL: options.PublicURL, dataDir: options.DataDir}
+	p.schedules = schedules.New(log, dir, desk, service, keys)
 	front.open(routes(p))
 	leave, err := ops.Announce(ctx, ops.Service{Name: ops.Gateway, Log: log, Check: p.check, Measure: p.measure})
 	if err != nil {

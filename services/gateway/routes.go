@@ -20,6 +20,7 @@ import (
 	"github.com/houston/houston/services/gateway/internal/index"
 	"github.com/houston/houston/services/gateway/internal/missions"
 	"github.com/houston/houston/services/gateway/internal/redeliver"
+	"github.com/houston/houston/services/gateway/internal/schedules"
 	"github.com/houston/houston/services/gateway/internal/survey"
 	"github.com/houston/houston/services/gateway/internal/throttle"
 )
@@ -30,6 +31,7 @@ type parts struct {
 	index     *index.Index
 	directory *directory.Directory
 	missions  *missions.Service
+	schedules *schedules.Service
 	streams   *follow.Service
 	desk      *inbox.Desk
 	config    *config.File
