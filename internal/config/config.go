@@ -10,11 +10,13 @@ type File struct {
 	Providers  map[string]Provider  `yaml:"providers" example:"claude: {kind: anthropic}"`
 	Programs   map[string]Program   `yaml:"programs" example:"shout: {command: [tr, a-z, A-Z]}"`
 	MCPServers map[string]MCPServer `yaml:"mcpServers" example:"crm: {url: http://127.0.0.1:9100/mcp}"`
-	Fetch      Fetch                `yaml:"fetch"`
-	Shell      Shell                `yaml:"shell"`
-	Webhooks   Webhooks             `yaml:"webhooks"`
-	Limits     Limits               `yaml:"limits"`
-	CORS       CORS                 `yaml:"cors"`
+	// RemoteAgents are the A2A agents that can be delegates.
+	RemoteAgents map[string]RemoteAgent `yaml:"remoteAgents" example:"legal: {url: https://agents.example.com/legal}"`
+	Fetch        Fetch                  `yaml:"fetch"`
+	Shell        Shell                  `yaml:"shell"`
+	Webhooks     Webhooks               `yaml:"webhooks"`
+	Limits       Limits                 `yaml:"limits"`
+	CORS         CORS                   `yaml:"cors"`
 	// Retention is how long a mission is kept after its last turn ended. Zero is for ever.
 	Retention time.Duration `yaml:"retention" example:"30d"`
 }
@@ -96,6 +98,20 @@ type MCPServer struct {
 	Timeout time.Duration `yaml:"timeout" default:"30m"`
 	Orgs    Orgs          `yaml:"orgs"`
 }
+
+// RemoteAgent is an agent that is reached over A2A.
+type RemoteAgent struct {
+	// URL is that of its card, or of the folder or the endpoint that the card is under.
+	URL string `yaml:"url" required:"true" example:"https://agents.example.com/legal"`
+	// APIKeyEnv names the runner's variable that holds the key.
+	APIKeyEnv string `yaml:"apiKeyEnv"`
+	// Description tells a model what the agent is for, in place of its card.
+	Description string `yaml:"description"`
+	Orgs        Orgs   `yaml:"orgs"`
+}
+
+// MaxDescription is how many characters describe a remote agent.
+const MaxDescription = 2000
 
 // Fetch governs the tool that reads web pages.
 type Fetch struct {

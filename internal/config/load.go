@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/houston/houston/internal/domain/ids"
 	"github.com/houston/houston/internal/text/yamlfile"
@@ -24,6 +25,12 @@ func Load(path string) (*File, error) {
 	checkNamed(top.Key("providers"), file.Providers, (*Provider).check)
 	checkNamed(top.Key("programs"), file.Programs, func(p *Program, at *yamlfile.Place) { p.check(at, folder) })
 	checkNamed(top.Key("mcpServers"), file.MCPServers, func(s *MCPServer, at *yamlfile.Place) { s.check(at, folder) })
+	checkNamed(top.Key("remoteAgents"), file.RemoteAgents, (*RemoteAgent).check)
+	for name := range file.RemoteAgents {
+		if ids.Valid(strings.ToLower(name), ids.Short) {
+			top.Key("remoteAgents").Key(name).Refuse("reads as the id of a local agent; choose a name, such as legal")
+		}
+	}
 	checkEach(top.Key("fetch").Key("allow"), file.Fetch.Allow, checkHostOrCIDR)
 	checkEach(top.Key("webhooks").Key("allow"), file.Webhooks.Allow, checkHostOrCIDR)
 	checkEach(top.Key("cors").Key("origins"), file.CORS.Origins, checkOrigin)
@@ -116,6 +123,19 @@ func (s *MCPServer) checkHeaders(at *yamlfile.Place) {
 		default:
 			checkVariable(at, variable)
 		}
+	}
+}
+
+func (a *RemoteAgent) check(at *yamlfile.Place) {
+	checkURL(at.Key("url"), a.URL)
+	if address, ok := parseWebURL(a.URL); ok && address.User != nil {
+		at.Key("url").Refuse("has a user or a password in it; remove that, and name the key's variable in apiKeyEnv")
+	}
+	if a.APIKeyEnv != "" {
+		checkVariable(at.Key("apiKeyEnv"), a.APIKeyEnv)
+	}
+	if utf8.RuneCountInString(a.Description) > MaxDescription {
+		at.Key("description").Refuse("over %d characters; shorten it", MaxDescription)
 	}
 }
 

@@ -37,7 +37,7 @@ func (d *Directory) CreateAgent(ctx context.Context, caller Caller, id string, d
 			OrgId: caller.OrgID, Id: id, Partition: s.orgs[caller.OrgID].GetPartition(),
 			CreatedAt: timestamppb.Now(), Assignees: []string{caller.UserID},
 		}
-		if err := s.define(record, definition, known); err != nil {
+		if err := s.define(caller, record, definition, known); err != nil {
 			return nil, err
 		}
 		if agent = s.view(caller, record); dryRun {
@@ -68,7 +68,7 @@ func (d *Directory) ChangeAgent(ctx context.Context, caller Caller, id string, e
 			definition := Definition{record.GetName(), record.GetRole(), record.GetDescription(), &eventsv1.Settings{}}
 			proto.Merge(definition.Settings, record.GetSettings())
 			edit(&definition)
-			return s.define(record, definition, known)
+			return s.define(caller, record, definition, known)
 		})
 		return err
 	})
@@ -147,16 +147,19 @@ func (s *state) managed(caller Caller, id string) (*controlv1.Agent, error) {
 
 // define writes a definition into a record. What the agent already names need not be open any
 // more, or an agent whose program was withdrawn could not even be renamed.
-func (s *state) define(record *controlv1.Agent, given Definition, known listings) error {
+func (s *state) define(caller Caller, record *controlv1.Agent, given Definition, known listings) error {
 	var f form
 	clean, before := f.definition(given), record.GetSettings()
 	if f.scheduling(clean.Settings, given.Settings, before); f.err != nil {
 		return f.err
 	}
 	if clean.Settings.GetProgram() != "" {
-		if err := checkProgram(clean.Settings, before); err != nil {
+		if err := s.checkProgram(clean.Settings, before); err != nil {
 			return err
 		}
+	}
+	if err := s.bindDelegates(caller, record, clean.Settings); err != nil {
+		return err
 	}
 	added := &eventsv1.Settings{McpServers: slices.DeleteFunc(slices.Clone(clean.Settings.GetMcpServers()), func(name string) bool {
 		return slices.Contains(before.GetMcpServers(), name)

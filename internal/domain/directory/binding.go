@@ -19,8 +19,8 @@ import (
 // maxNamesShown bounds the valid names in a refusal.
 const maxNamesShown = 60
 
-// checkProgram refuses what only the model loop heeds.
-func checkProgram(settings, before *eventsv1.Settings) error {
+// checkProgram refuses what only the model loop heeds, or that and Go runtimes.
+func (s *state) checkProgram(settings, before *eventsv1.Settings) error {
 	if before.GetProgram() == "" {
 		before = nil // These bound it then.
 	}
@@ -37,6 +37,11 @@ func checkProgram(settings, before *eventsv1.Settings) error {
 	check("approvals", len(settings.GetApprovals()) > 0, within(settings.GetApprovals(), before.GetApprovals()))
 	check("limits.steps", limits.GetSteps() != 0, limits.GetSteps() == earlier.GetSteps())
 	check("limits.tokens", limits.GetTokens() != 0, limits.GetTokens() == earlier.GetTokens())
+	if !slices.Contains(s.offer.GetRuntimes(), settings.GetProgram()) {
+		same := settings.GetProgram() == before.GetProgram()
+		check("delegates", len(settings.GetDelegates()) > 0, same && within(settings.GetDelegates(), before.GetDelegates()))
+		check("approvalTimeout", settings.GetApprovalTimeout() != "", same && settings.GetApprovalTimeout() == before.GetApprovalTimeout())
+	}
 	if len(idle) > 0 {
 		return refusal.Invalid("%s cannot bind a program, which takes only 'instructions' and 'limits.seconds': "+
 			"leave out or clear each, or run the agent on a model", strings.Join(idle, ", "))
@@ -88,9 +93,9 @@ func (d *Directory) withListings(ctx context.Context, change func(listings) erro
 
 // checkApprovals refuses an entry that names none of a model agent's tools.
 func (s *state) checkApprovals(org string, settings, before *eventsv1.Settings, known listings) error {
-	groups, servers := GroupsOf(settings), settings.GetMcpServers()
+	groups, servers := approvable(settings), settings.GetMcpServers()
 	entries := slices.Clone(settings.GetApprovals())
-	if before.GetProgram() == "" && within(GroupsOf(before), groups) && within(before.GetMcpServers(), servers) {
+	if before.GetProgram() == "" && within(approvable(before), groups) && within(before.GetMcpServers(), servers) {
 		entries = slices.DeleteFunc(entries, func(entry string) bool { return slices.Contains(before.GetApprovals(), entry) })
 	}
 	if i := slices.IndexFunc(entries, approvals.Malformed); i >= 0 {
@@ -153,6 +158,14 @@ func GroupsOf(settings *eventsv1.Settings) []string {
 		return DefaultTools
 	}
 	return slices.DeleteFunc(slices.Clone(settings.GetTools()), func(group string) bool { return group == noTools })
+}
+
+// approvable adds the group that an agent gets by having delegates.
+func approvable(settings *eventsv1.Settings) []string {
+	if len(settings.GetDelegates()) == 0 {
+		return GroupsOf(settings)
+	}
+	return slices.Concat(GroupsOf(settings), []string{delegateGroup})
 }
 
 func validNames(groups []string, tools []approvals.Tool) string {

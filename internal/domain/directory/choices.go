@@ -18,15 +18,16 @@ const echoProgram = "echo"
 
 // Choices are the names that one organization's agents may use.
 type Choices struct {
-	Providers, Programs, MCPServers, ToolGroups []string
-	DefaultProvider                             string
+	Providers, Programs, MCPServers, RemoteAgents, ToolGroups []string
+	DefaultProvider                                           string
 }
 
 // Choices lists what is open to the caller's organization.
 func (d *Directory) Choices(ctx context.Context, caller Caller) (choices Choices, err error) {
 	err = d.inspect(ctx, caller, func(s *state) error {
 		providers, programs, mcpServers := s.shelves(caller.OrgID)
-		choices = Choices{Providers: providers.names(), Programs: programs.names(), MCPServers: mcpServers.names()}
+		remotes, _ := s.remoteAgents(caller.OrgID)
+		choices = Choices{Providers: providers.names(), Programs: programs.names(), MCPServers: mcpServers.names(), RemoteAgents: remotes.names()}
 		choices.ToolGroups = slices.DeleteFunc(slices.Clone(toolGroups), func(group string) bool {
 			return s.closedTo(caller.OrgID, &eventsv1.Settings{Tools: []string{group}}) != ""
 		})
@@ -61,6 +62,18 @@ func (s *state) shelves(org string) (providers, programs, mcpServers shelf) {
 	return shelf{"provider", "providers", s.offer.GetProviders(), "", org, owns},
 		shelf{"program", "programs", s.offer.GetPrograms(), echoProgram, org, owns},
 		shelf{"MCP server", "mcpServers", s.offer.GetMcpServers(), "", org, owns}
+}
+
+// remoteAgents also describes those that are open, each as it is offered to this organization:
+// another runner may give the same name to another's agent.
+func (s *state) remoteAgents(org string) (remotes shelf, descriptions map[string]string) {
+	remotes, descriptions = shelf{"remote agent", "remoteAgents", audiences(nil), "", org, s.operatorOwns(org)}, map[string]string{}
+	for _, remote := range s.offer.GetRemoteAgents() {
+		if remotes.within(remote.GetAudience()) {
+			remotes.offered[remote.GetName()], descriptions[remote.GetName()] = remote.GetAudience(), remote.GetDescription()
+		}
+	}
+	return remotes, descriptions
 }
 
 func (s shelf) open(name string) bool {

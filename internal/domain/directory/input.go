@@ -4,11 +4,14 @@ import (
 	"net/mail"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/houston/houston/internal/domain/ids"
 	"github.com/houston/houston/internal/domain/refusal"
+	"github.com/houston/houston/internal/text/duration"
+	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
 )
 
@@ -25,13 +28,13 @@ const (
 	maxMembers      = 1000
 )
 
-const shellGroup, noTools = "shell", "none"
+const timeGroup, delegateGroup, shellGroup, noTools = "time", "delegate", "shell", "none"
 
 // DefaultTools are the groups of an agent that names none.
 var DefaultTools = []string{"files", "notes", "skills", "fetch"}
 
 // toolGroups are the groups of the runner's built-in tools.
-var toolGroups = slices.Concat(DefaultTools, []string{shellGroup})
+var toolGroups = slices.Concat(DefaultTools, []string{timeGroup, shellGroup})
 
 // Definition is what a manager decides about an agent.
 type Definition struct {
@@ -104,6 +107,19 @@ func (f *form) tools(values []string) (groups []string) {
 	return groups
 }
 
+// timeout keeps the owner's own unit, since 2d reads better than 48h0m0s.
+func (f *form) timeout(field, value string) string {
+	if value = fold(strings.Join(strings.Fields(f.text(field, value, maxListItem)), "")); value == "" {
+		return ""
+	}
+	if length, err := duration.Parse(value); err != nil {
+		f.refuse("invalid '%s': %v", field, err)
+	} else if length < time.Second || length > events.MaxWait {
+		f.refuse("invalid '%s' (want 1s to %dd)", field, events.MaxWait/(24*time.Hour))
+	}
+	return value
+}
+
 // newID takes the id that a client already uses, or makes one.
 func (f *form) newID(value string) string {
 	if value = fold(value); value == "" {
@@ -152,6 +168,9 @@ func (f *form) settings(given *eventsv1.Settings) *eventsv1.Settings {
 		McpServers:   f.list("mcpServers", given.GetMcpServers()),
 		Tools:        f.tools(given.GetTools()),
 		Approvals:    f.list("approvals", given.GetApprovals()),
+		Delegates:    f.list("delegates", given.GetDelegates()),
+
+		ApprovalTimeout: f.timeout("approvalTimeout", given.GetApprovalTimeout()),
 	}
 	if limits := given.GetLimits(); limits.GetSteps() != 0 || limits.GetSeconds() != 0 || limits.GetTokens() != 0 {
 		settings.Limits = &eventsv1.Limits{Steps: limits.GetSteps(), Seconds: limits.GetSeconds(), Tokens: limits.GetTokens()}

@@ -92,7 +92,7 @@ func TestToolGroupsAndTheShell(t *testing.T) {
 	}
 	w.ok(change(other, plain, "None"))
 	w.refused(change(other, plain, "none", "files"), `400 invalid "none" in 'tools'`)
-	w.refused(errOf(create(other, "file")), `400 invalid "file" in 'tools' (want some of files, notes, skills, fetch, shell; or none alone)`)
+	w.refused(errOf(create(other, "file")), `400 invalid "file" in 'tools' (want some of files, notes, skills, fetch, time, shell; or none alone)`)
 	w.refused(errOf(create(w.operator, "shell")), "400 the shell is not open to this organization; the operator can set `shell: {enabled: true}`")
 
 	offer := directory.Offer{Providers: map[string]config.Orgs{"local": {All: true}}, DefaultProvider: "local", Shell: &config.Orgs{}}
@@ -101,7 +101,7 @@ func TestToolGroupsAndTheShell(t *testing.T) {
 	w.refused(errOf(create(listed, "shell")), "list "+listed.OrgID+" in its `orgs:`")
 	offer.Shell.IDs = []string{listed.OrgID}
 	w.ok(directory.PublishOffer(w.ctx, w.log, offer, allLapsed))
-	for who, want := range map[person]string{listed: "files notes skills fetch shell", other: "files notes skills fetch"} {
+	for who, want := range map[person]string{listed: "files notes skills fetch time shell", other: "files notes skills fetch time"} {
 		if got := strings.Join(must(w.a.Choices(w.ctx, who.Caller)).ToolGroups, " "); got != want {
 			t.Errorf("the groups to choose from are %q, want %q", got, want)
 		}

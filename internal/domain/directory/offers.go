@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"maps"
 	"slices"
 
 	"google.golang.org/protobuf/proto"
@@ -20,6 +21,10 @@ import (
 // Offer is what one runner can run, by name, and for whom.
 type Offer struct {
 	Providers, Programs, MCPServers map[string]config.Orgs
+	// Of the RemoteAgents only the names, descriptions and organizations are recorded.
+	RemoteAgents map[string]config.RemoteAgent
+	// Runtimes are the programs that are written in Go.
+	Runtimes []string
 	// DefaultProvider serves an agent that names none.
 	DefaultProvider string
 	// Shell is who may use the shell tool. It is nil while that is off.
@@ -31,7 +36,11 @@ type Offer struct {
 func (o Offer) record() *controlv1.Offer {
 	record := &controlv1.Offer{
 		Providers: audiences(o.Providers), Programs: audiences(o.Programs), McpServers: audiences(o.MCPServers),
-		DefaultProvider: o.DefaultProvider, Origin: o.Origin,
+		DefaultProvider: o.DefaultProvider, Origin: o.Origin, Runtimes: slices.Sorted(slices.Values(o.Runtimes)),
+	}
+	for _, name := range slices.Sorted(maps.Keys(o.RemoteAgents)) {
+		remote := o.RemoteAgents[name]
+		record.RemoteAgents = append(record.RemoteAgents, &controlv1.RemoteAgent{Name: name, Description: remote.Description, Audience: audience(remote.Orgs)})
 	}
 	if o.Shell != nil {
 		record.Shell = audience(*o.Shell)
@@ -108,6 +117,8 @@ func sumOf(offers []*controlv1.Offer) *controlv1.Offer {
 		add(sum.GetProviders(), offer.GetProviders())
 		add(sum.GetPrograms(), offer.GetPrograms())
 		add(sum.GetMcpServers(), offer.GetMcpServers())
+		sum.RemoteAgents = append(sum.RemoteAgents, offer.GetRemoteAgents()...)
+		sum.Runtimes = append(sum.Runtimes, offer.GetRuntimes()...)
 		if sum.DefaultProvider = cmp.Or(sum.GetDefaultProvider(), offer.GetDefaultProvider()); offer.GetShell() != nil {
 			sum.Shell = widen(sum.GetShell(), offer.GetShell())
 		}

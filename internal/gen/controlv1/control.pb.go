@@ -719,7 +719,10 @@ type Offer struct {
 	// Id is a hash of the rest. Those runners answer on houston.offer.<id>.
 	Id string `protobuf:"bytes,6,opt,name=id,proto3" json:"id,omitempty"`
 	// Origin is a hash of their host's name and their configuration file's path.
-	Origin        string `protobuf:"bytes,7,opt,name=origin,proto3" json:"origin,omitempty"`
+	Origin       string         `protobuf:"bytes,7,opt,name=origin,proto3" json:"origin,omitempty"`
+	RemoteAgents []*RemoteAgent `protobuf:"bytes,8,rep,name=remote_agents,json=remoteAgents,proto3" json:"remote_agents,omitempty"`
+	// The programs that are Go runtimes, which can delegate and ask for approval.
+	Runtimes      []string `protobuf:"bytes,9,rep,name=runtimes,proto3" json:"runtimes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -803,6 +806,81 @@ func (x *Offer) GetOrigin() string {
 	return ""
 }
 
+func (x *Offer) GetRemoteAgents() []*RemoteAgent {
+	if x != nil {
+		return x.RemoteAgents
+	}
+	return nil
+}
+
+func (x *Offer) GetRuntimes() []string {
+	if x != nil {
+		return x.Runtimes
+	}
+	return nil
+}
+
+// RemoteAgent is an A2A agent that can be a delegate.
+type RemoteAgent struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Description   string                 `protobuf:"bytes,2,opt,name=description,proto3" json:"description,omitempty"`
+	Audience      *Audience              `protobuf:"bytes,3,opt,name=audience,proto3" json:"audience,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RemoteAgent) Reset() {
+	*x = RemoteAgent{}
+	mi := &file_houston_control_v1_control_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RemoteAgent) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RemoteAgent) ProtoMessage() {}
+
+func (x *RemoteAgent) ProtoReflect() protoreflect.Message {
+	mi := &file_houston_control_v1_control_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RemoteAgent.ProtoReflect.Descriptor instead.
+func (*RemoteAgent) Descriptor() ([]byte, []int) {
+	return file_houston_control_v1_control_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *RemoteAgent) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *RemoteAgent) GetDescription() string {
+	if x != nil {
+		return x.Description
+	}
+	return ""
+}
+
+func (x *RemoteAgent) GetAudience() *Audience {
+	if x != nil {
+		return x.Audience
+	}
+	return nil
+}
+
 // Audience is who may use something, beside the organizations that the operator owns.
 type Audience struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -814,7 +892,7 @@ type Audience struct {
 
 func (x *Audience) Reset() {
 	*x = Audience{}
-	mi := &file_houston_control_v1_control_proto_msgTypes[9]
+	mi := &file_houston_control_v1_control_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -826,7 +904,7 @@ func (x *Audience) String() string {
 func (*Audience) ProtoMessage() {}
 
 func (x *Audience) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_control_v1_control_proto_msgTypes[9]
+	mi := &file_houston_control_v1_control_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -839,7 +917,7 @@ func (x *Audience) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Audience.ProtoReflect.Descriptor instead.
 func (*Audience) Descriptor() ([]byte, []int) {
-	return file_houston_control_v1_control_proto_rawDescGZIP(), []int{9}
+	return file_houston_control_v1_control_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Audience) GetAll() bool {
@@ -923,7 +1001,7 @@ const file_houston_control_v1_control_proto_rawDesc = "" +
 	"\x04role\x18\x06 \x01(\tR\x04role\x12 \n" +
 	"\vdescription\x18\a \x01(\tR\vdescription\x127\n" +
 	"\bsettings\x18\b \x01(\v2\x1b.houston.events.v1.SettingsR\bsettings\x12\x1c\n" +
-	"\tassignees\x18\t \x03(\tR\tassignees\"\xfb\x04\n" +
+	"\tassignees\x18\t \x03(\tR\tassignees\"\xdd\x05\n" +
 	"\x05Offer\x12F\n" +
 	"\tproviders\x18\x01 \x03(\v2(.houston.control.v1.Offer.ProvidersEntryR\tproviders\x12C\n" +
 	"\bprograms\x18\x02 \x03(\v2'.houston.control.v1.Offer.ProgramsEntryR\bprograms\x12J\n" +
@@ -932,7 +1010,9 @@ const file_houston_control_v1_control_proto_rawDesc = "" +
 	"\x10default_provider\x18\x04 \x01(\tR\x0fdefaultProvider\x122\n" +
 	"\x05shell\x18\x05 \x01(\v2\x1c.houston.control.v1.AudienceR\x05shell\x12\x0e\n" +
 	"\x02id\x18\x06 \x01(\tR\x02id\x12\x16\n" +
-	"\x06origin\x18\a \x01(\tR\x06origin\x1aZ\n" +
+	"\x06origin\x18\a \x01(\tR\x06origin\x12D\n" +
+	"\rremote_agents\x18\b \x03(\v2\x1f.houston.control.v1.RemoteAgentR\fremoteAgents\x12\x1a\n" +
+	"\bruntimes\x18\t \x03(\tR\bruntimes\x1aZ\n" +
 	"\x0eProvidersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x122\n" +
 	"\x05value\x18\x02 \x01(\v2\x1c.houston.control.v1.AudienceR\x05value:\x028\x01\x1aY\n" +
@@ -941,7 +1021,11 @@ const file_houston_control_v1_control_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\v2\x1c.houston.control.v1.AudienceR\x05value:\x028\x01\x1a[\n" +
 	"\x0fMcpServersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x122\n" +
-	"\x05value\x18\x02 \x01(\v2\x1c.houston.control.v1.AudienceR\x05value:\x028\x01\"5\n" +
+	"\x05value\x18\x02 \x01(\v2\x1c.houston.control.v1.AudienceR\x05value:\x028\x01\"}\n" +
+	"\vRemoteAgent\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
+	"\vdescription\x18\x02 \x01(\tR\vdescription\x128\n" +
+	"\baudience\x18\x03 \x01(\v2\x1c.houston.control.v1.AudienceR\baudience\"5\n" +
 	"\bAudience\x12\x10\n" +
 	"\x03all\x18\x01 \x01(\bR\x03all\x12\x17\n" +
 	"\aorg_ids\x18\x02 \x03(\tR\x06orgIdsB9Z7github.com/houston/houston/internal/gen/controlv1b\x06proto3"
@@ -958,7 +1042,7 @@ func file_houston_control_v1_control_proto_rawDescGZIP() []byte {
 	return file_houston_control_v1_control_proto_rawDescData
 }
 
-var file_houston_control_v1_control_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_houston_control_v1_control_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
 var file_houston_control_v1_control_proto_goTypes = []any{
 	(*Event)(nil),                 // 0: houston.control.v1.Event
 	(*Removal)(nil),               // 1: houston.control.v1.Removal
@@ -969,47 +1053,50 @@ var file_houston_control_v1_control_proto_goTypes = []any{
 	(*MessageLimit)(nil),          // 6: houston.control.v1.MessageLimit
 	(*Agent)(nil),                 // 7: houston.control.v1.Agent
 	(*Offer)(nil),                 // 8: houston.control.v1.Offer
-	(*Audience)(nil),              // 9: houston.control.v1.Audience
-	nil,                           // 10: houston.control.v1.Org.MembersEntry
-	nil,                           // 11: houston.control.v1.Offer.ProvidersEntry
-	nil,                           // 12: houston.control.v1.Offer.ProgramsEntry
-	nil,                           // 13: houston.control.v1.Offer.McpServersEntry
-	(*timestamppb.Timestamp)(nil), // 14: google.protobuf.Timestamp
-	(*eventsv1.Actor)(nil),        // 15: houston.events.v1.Actor
-	(*eventsv1.Settings)(nil),     // 16: houston.events.v1.Settings
+	(*RemoteAgent)(nil),           // 9: houston.control.v1.RemoteAgent
+	(*Audience)(nil),              // 10: houston.control.v1.Audience
+	nil,                           // 11: houston.control.v1.Org.MembersEntry
+	nil,                           // 12: houston.control.v1.Offer.ProvidersEntry
+	nil,                           // 13: houston.control.v1.Offer.ProgramsEntry
+	nil,                           // 14: houston.control.v1.Offer.McpServersEntry
+	(*timestamppb.Timestamp)(nil), // 15: google.protobuf.Timestamp
+	(*eventsv1.Actor)(nil),        // 16: houston.events.v1.Actor
+	(*eventsv1.Settings)(nil),     // 17: houston.events.v1.Settings
 }
 var file_houston_control_v1_control_proto_depIdxs = []int32{
-	14, // 0: houston.control.v1.Event.time:type_name -> google.protobuf.Timestamp
-	15, // 1: houston.control.v1.Event.actor:type_name -> houston.events.v1.Actor
+	15, // 0: houston.control.v1.Event.time:type_name -> google.protobuf.Timestamp
+	16, // 1: houston.control.v1.Event.actor:type_name -> houston.events.v1.Actor
 	1,  // 2: houston.control.v1.Event.removal:type_name -> houston.control.v1.Removal
 	2,  // 3: houston.control.v1.Event.user:type_name -> houston.control.v1.User
 	5,  // 4: houston.control.v1.Event.org:type_name -> houston.control.v1.Org
 	7,  // 5: houston.control.v1.Event.agents:type_name -> houston.control.v1.Agent
 	8,  // 6: houston.control.v1.Event.offer:type_name -> houston.control.v1.Offer
 	8,  // 7: houston.control.v1.Event.offers:type_name -> houston.control.v1.Offer
-	14, // 8: houston.control.v1.User.created_at:type_name -> google.protobuf.Timestamp
+	15, // 8: houston.control.v1.User.created_at:type_name -> google.protobuf.Timestamp
 	3,  // 9: houston.control.v1.User.credentials:type_name -> houston.control.v1.Credential
-	14, // 10: houston.control.v1.Credential.created_at:type_name -> google.protobuf.Timestamp
+	15, // 10: houston.control.v1.Credential.created_at:type_name -> google.protobuf.Timestamp
 	4,  // 11: houston.control.v1.Credential.links:type_name -> houston.control.v1.Pass
 	4,  // 12: houston.control.v1.Credential.sessions:type_name -> houston.control.v1.Pass
-	14, // 13: houston.control.v1.Pass.expires_at:type_name -> google.protobuf.Timestamp
-	14, // 14: houston.control.v1.Org.created_at:type_name -> google.protobuf.Timestamp
-	10, // 15: houston.control.v1.Org.members:type_name -> houston.control.v1.Org.MembersEntry
+	15, // 13: houston.control.v1.Pass.expires_at:type_name -> google.protobuf.Timestamp
+	15, // 14: houston.control.v1.Org.created_at:type_name -> google.protobuf.Timestamp
+	11, // 15: houston.control.v1.Org.members:type_name -> houston.control.v1.Org.MembersEntry
 	6,  // 16: houston.control.v1.Org.limit:type_name -> houston.control.v1.MessageLimit
-	14, // 17: houston.control.v1.Agent.created_at:type_name -> google.protobuf.Timestamp
-	16, // 18: houston.control.v1.Agent.settings:type_name -> houston.events.v1.Settings
-	11, // 19: houston.control.v1.Offer.providers:type_name -> houston.control.v1.Offer.ProvidersEntry
-	12, // 20: houston.control.v1.Offer.programs:type_name -> houston.control.v1.Offer.ProgramsEntry
-	13, // 21: houston.control.v1.Offer.mcp_servers:type_name -> houston.control.v1.Offer.McpServersEntry
-	9,  // 22: houston.control.v1.Offer.shell:type_name -> houston.control.v1.Audience
-	9,  // 23: houston.control.v1.Offer.ProvidersEntry.value:type_name -> houston.control.v1.Audience
-	9,  // 24: houston.control.v1.Offer.ProgramsEntry.value:type_name -> houston.control.v1.Audience
-	9,  // 25: houston.control.v1.Offer.McpServersEntry.value:type_name -> houston.control.v1.Audience
-	26, // [26:26] is the sub-list for method output_type
-	26, // [26:26] is the sub-list for method input_type
-	26, // [26:26] is the sub-list for extension type_name
-	26, // [26:26] is the sub-list for extension extendee
-	0,  // [0:26] is the sub-list for field type_name
+	15, // 17: houston.control.v1.Agent.created_at:type_name -> google.protobuf.Timestamp
+	17, // 18: houston.control.v1.Agent.settings:type_name -> houston.events.v1.Settings
+	12, // 19: houston.control.v1.Offer.providers:type_name -> houston.control.v1.Offer.ProvidersEntry
+	13, // 20: houston.control.v1.Offer.programs:type_name -> houston.control.v1.Offer.ProgramsEntry
+	14, // 21: houston.control.v1.Offer.mcp_servers:type_name -> houston.control.v1.Offer.McpServersEntry
+	10, // 22: houston.control.v1.Offer.shell:type_name -> houston.control.v1.Audience
+	9,  // 23: houston.control.v1.Offer.remote_agents:type_name -> houston.control.v1.RemoteAgent
+	10, // 24: houston.control.v1.RemoteAgent.audience:type_name -> houston.control.v1.Audience
+	10, // 25: houston.control.v1.Offer.ProvidersEntry.value:type_name -> houston.control.v1.Audience
+	10, // 26: houston.control.v1.Offer.ProgramsEntry.value:type_name -> houston.control.v1.Audience
+	10, // 27: houston.control.v1.Offer.McpServersEntry.value:type_name -> houston.control.v1.Audience
+	28, // [28:28] is the sub-list for method output_type
+	28, // [28:28] is the sub-list for method input_type
+	28, // [28:28] is the sub-list for extension type_name
+	28, // [28:28] is the sub-list for extension extendee
+	0,  // [0:28] is the sub-list for field type_name
 }
 
 func init() { file_houston_control_v1_control_proto_init() }
@@ -1023,7 +1110,7 @@ func file_houston_control_v1_control_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_houston_control_v1_control_proto_rawDesc), len(file_houston_control_v1_control_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   14,
+			NumMessages:   15,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
