@@ -3,7 +3,10 @@
 // To add a key, add a field with the tags of package yamlfile and a row in docs/reference/configuration.md.
 package config
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // File is the configuration, with defaults filled in. Each service reads the parts that it needs.
 type File struct {
@@ -133,6 +136,9 @@ type Orgs struct {
 	All bool
 	IDs []string
 }
+
+// Admit reports whether an organization is among them. Guest is its id, or "" if the operator owns it.
+func (o Orgs) Admit(guest string) bool { return guest == "" || o.All || slices.Contains(o.IDs, guest) }
 
 // Webhooks governs deliveries.
 type Webhooks struct {

@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"time"
@@ -16,6 +17,7 @@ import (
 	"github.com/houston/houston/pkg/runtimes"
 	"github.com/houston/houston/services/runner/internal/model"
 	"github.com/houston/houston/services/runner/internal/program"
+	"github.com/houston/houston/services/runner/internal/remote"
 	"github.com/houston/houston/services/runner/internal/tools/toolbox"
 )
 
@@ -23,6 +25,7 @@ import (
 type catalog struct {
 	model    runtimes.Runtime
 	tools    *toolbox.Box
+	remote   *remote.Agents
 	programs map[string]runtimes.Runtime
 	offer    directory.Offer
 }
@@ -30,6 +33,10 @@ type catalog struct {
 func newCatalog(file *config.File, options Options) (*catalog, error) {
 	registered := options.Runtimes
 	fence, err := newFence(file, options)
+	if err != nil {
+		return nil, err
+	}
+	remotes, err := remote.New(file.RemoteAgents, os.Getenv)
 	if err != nil {
 		return nil, err
 	}
@@ -42,14 +49,17 @@ func newCatalog(file *config.File, options Options) (*catalog, error) {
 		return nil, err
 	}
 	c := &catalog{
-		model: models,
-		tools: tools,
+		model:  models,
+		tools:  tools,
+		remote: remotes,
 		// Echo spends none of the operator's money or rights, so it is open to all.
 		programs: map[string]runtimes.Runtime{"echo": program.Echo()},
 		offer: directory.Offer{
 			Providers:       map[string]config.Orgs{},
 			Programs:        map[string]config.Orgs{"echo": {All: true}},
 			MCPServers:      map[string]config.Orgs{},
+			RemoteAgents:    file.RemoteAgents,
+			Runtimes:        slices.Collect(maps.Keys(registered)),
 			DefaultProvider: models.Default(),
 			Origin:          originOf(options.ConfigFile),
 		},
@@ -78,10 +88,14 @@ func newCatalog(file *config.File, options Options) (*catalog, error) {
 // runtimeFor fails with what this runner lacks, or keeps from the turn's organization.
 func (c *catalog) runtimeFor(started *eventsv1.Started) (runtimes.Runtime, error) {
 	settings, guest := started.GetSettings(), started.GetGuest()
-	open := func(orgs config.Orgs) bool { return guest == "" || orgs.All || slices.Contains(orgs.IDs, guest) }
 	has := func(offered map[string]config.Orgs, name string) bool {
 		orgs, found := offered[name]
-		return found && open(orgs)
+		return found && orgs.Admit(guest)
+	}
+	for _, delegate := range started.GetDelegates() {
+		if delegate.GetRemote() && !c.remote.Has(delegate.GetAgent(), guest) {
+			return nil, fmt.Errorf("no runner has the remote agent %q for this organization: give it to a runner that can run this agent", delegate.GetAgent())
+		}
 	}
 	if name := settings.GetProgram(); name != "" {
 		if has(c.offer.Programs, name) {
@@ -97,7 +111,7 @@ func (c *catalog) runtimeFor(started *eventsv1.Started) (runtimes.Runtime, error
 			return nil, fmt.Errorf("no runner has the MCP server %q for this organization: give it to a runner that has the provider %q", name, settings.GetProvider())
 		}
 	}
-	if slices.Contains(settings.GetTools(), "shell") && (c.offer.Shell == nil || !open(*c.offer.Shell)) {
+	if slices.Contains(settings.GetTools(), "shell") && (c.offer.Shell == nil || !c.offer.Shell.Admit(guest)) {
 		return nil, fmt.Errorf("no runner has the shell for this organization: enable it on a runner that has the provider %q", settings.GetProvider())
 	}
 	return c.model, nil
@@ -106,15 +120,15 @@ func (c *catalog) runtimeFor(started *eventsv1.Started) (runtimes.Runtime, error
 // close ends what turns left running.
 func (c *catalog) close() { c.tools.Close() }
 
-// listTools tells gateways, until ctx ends, what tools the MCP servers have, so that they can check approvals.
-func (c *catalog) listTools(ctx context.Context, conn *nats.Conn) error {
+// answer tells gateways, until ctx ends, what tools the MCP servers have and how remote tasks stand.
+func (c *catalog) answer(ctx context.Context, conn *nats.Conn) error {
 	for server, open := range c.offer.MCPServers {
 		err := approvals.Answer(ctx, conn, server, open, func(ctx context.Context) ([]approvals.Tool, error) { return c.tools.List(ctx, server) })
 		if err != nil {
 			return err
 		}
 	}
-	return nil
+	return c.remote.Answer(ctx, conn)
 }
 
 // timed binds a registered runtime by the agent's limits.seconds, as a program is bound.

@@ -112,7 +112,7 @@ func Run(ctx context.Context, options Options) (err error) {
 		return err
 	}
 	defer leave()
-	if err := catalog.listTools(ctx, log.Conn); err != nil {
+	if err := catalog.answer(ctx, log.Conn); err != nil {
 		return err
 	}
 	line, err := fair.Join(ctx, fair.Options{

@@ -58,7 +58,7 @@ type listings map[string]*[]approvals.Tool
 
 // unlistedError stops a change that cannot be judged until these servers have been asked.
 type unlistedError struct {
-	org     string
+	guest   string
 	servers []string
 }
 
@@ -79,7 +79,7 @@ func (d *Directory) withListings(ctx context.Context, change func(listings) erro
 		var asking sync.WaitGroup
 		for i, server := range unlisted.servers {
 			asking.Go(func() {
-				if tools, ok := approvals.Ask(ctx, d.log.Conn, server, unlisted.org); ok {
+				if tools, ok := approvals.Ask(ctx, d.log.Conn, server, unlisted.guest); ok {
 					answers[i] = &tools
 				}
 			})
@@ -118,9 +118,9 @@ func (s *state) checkApprovals(org string, settings, before *eventsv1.Settings, 
 	}
 
 	_, _, offered := s.shelves(org)
-	unlisted := unlistedError{org: org}
-	if offered.operatorOwns {
-		unlisted.org = approvals.Operator
+	var unlisted unlistedError
+	if !offered.operatorOwns {
+		unlisted.guest = org
 	}
 	var silent []string
 	for _, server := range servers {

@@ -50,8 +50,9 @@ type sendParams struct {
 		ContextID string     `json:"contextId"`
 		Parts     []sentPart `json:"parts"`
 		Metadata  struct {
-			Approvals []api.Approval `json:"approvals"`
-			Scope     string         `json:"scope"`
+			Approvals   []api.Approval `json:"approvals"`
+			Scope       string         `json:"scope"`
+			QueueIfBusy bool           `json:"queueIfBusy"`
 		} `json:"metadata"`
 	} `json:"message"`
 	Configuration struct {
@@ -85,6 +86,9 @@ func decodeSend(raw json.RawMessage, v version) (sendArguments, error) {
 	}
 	if send.request.Input, send.ignoredParts, err = readParts(message.Parts, v); err != nil {
 		return sendArguments{}, err
+	}
+	if message.Metadata.QueueIfBusy {
+		send.request.WhenBusy = api.Queue
 	}
 	if message.TaskID == "" {
 		send.request.ConversationID, send.request.Scope = message.ContextID, message.Metadata.Scope
