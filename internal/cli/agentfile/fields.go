@@ -34,6 +34,8 @@ func Fields(agent *managev1.Agent) []Field {
 		{"mcpServers", strings.Join(settings.GetMcpServers(), ", ")},
 		{"tools", strings.Join(settings.GetTools(), ", ")},
 		{"approvals", strings.Join(settings.GetApprovals(), ", ")},
+		{"approvalTimeout", settings.GetApprovalTimeout()},
+		{"delegates", strings.Join(settings.GetDelegates(), ", ")},
 		{"limits.steps", number(settings.GetLimits().GetSteps())},
 		{"limits.seconds", number(settings.GetLimits().GetSeconds())},
 		{"limits.tokens", number(settings.GetLimits().GetTokens())},

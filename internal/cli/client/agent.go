@@ -24,7 +24,7 @@ type agentCommands struct {
 	Token    agentToken    `cmd:"" help:"Print a token for one scope's missions, which a browser may hold."`
 	Assign   agentAssign   `cmd:"" help:"Let a member use an agent."`
 	Unassign agentUnassign `cmd:"" help:"Withdraw an assignment."`
-	Choices  agentChoices  `cmd:"" help:"List the providers, programs, MCP servers and tool groups that are open to you."`
+	Choices  agentChoices  `cmd:"" help:"List the providers, programs, MCP servers, remote agents and tool groups that are open to you."`
 }
 
 // managedAgent names an agent to manage.
@@ -41,7 +41,7 @@ type agentCreate struct {
 }
 
 func (c *agentCreate) Run(ctx context.Context) error {
-	agent, _, err := c.definition()
+	agent, _, err := c.definition(ctx, c.api)
 	if err != nil {
 		return err
 	}
@@ -91,7 +91,7 @@ type agentChange struct {
 }
 
 func (c *agentChange) Run(ctx context.Context) error {
-	agent, mask, err := c.definition()
+	agent, mask, err := c.definition(ctx, c.api)
 	if err != nil {
 		return err
 	}
@@ -161,6 +161,7 @@ func (c *agentChoices) Run(ctx context.Context) error {
 			{"default provider", list(r.GetDefaultProvider())},
 			{"programs", list(r.GetPrograms()...)},
 			{"MCP servers", list(r.GetMcpServers()...)},
+			{"remote agents", list(r.GetRemoteAgents()...)},
 			{"tool groups", list(r.GetToolGroups()...)},
 		})
 	})

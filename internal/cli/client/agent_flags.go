@@ -1,12 +1,14 @@
 package client
 
 import (
+	"context"
 	"fmt"
 	"strings"
 
 	"google.golang.org/protobuf/types/known/fieldmaskpb"
 
 	"github.com/houston/houston/internal/cli/agentfile"
+	"github.com/houston/houston/internal/cli/manageclient"
 	"github.com/houston/houston/internal/domain/directory"
 	pb "github.com/houston/houston/internal/gen/managev1"
 	"github.com/houston/houston/pkg/events/eventsv1"
@@ -14,25 +16,27 @@ import (
 
 // definitionFlags say what an agent is. A flag that was not given is nil.
 type definitionFlags struct {
-	Program      *string  `xor:"runtime" placeholder:"NAME" help:"Run on one of the operator's programs, which takes no effort, tools, approvals or limits but --max-seconds."`
-	Model        *string  `xor:"runtime" placeholder:"PROVIDER/MODEL" help:"Run on a model. The word default takes the server's."`
-	Role         *string  `placeholder:"TITLE" help:"Job title."`
-	Description  *string  `placeholder:"TEXT" help:"What the agent is for."`
-	Instructions *string  `placeholder:"TEXT" help:"Standing instructions."`
-	Effort       *string  `placeholder:"LEVEL" help:"minimal, low, medium, high or xhigh."`
-	MCP          []string `sep:"none" name:"mcp" placeholder:"NAME" help:"MCP servers whose tools it may call."`
-	Tools        []string `sep:"none" placeholder:"GROUP" help:"Groups of built-in tools: some of files, notes, skills, fetch and shell, or none."`
-	Approvals    []string `sep:"none" placeholder:"TOOL" help:"Tools, groups or MCP servers whose calls a person must approve."`
-	MaxSteps     *uint32  `placeholder:"N" help:"Steps in one turn (0: the default)."`
-	MaxSeconds   *uint32  `placeholder:"N" help:"Seconds in one turn (0: the default)."`
-	MaxTokens    *uint32  `placeholder:"N" help:"Tokens in one turn (0: the default)."`
-	Concurrency  *int     `placeholder:"N" help:"Turns that it runs at once, from 1 to 1000 (default: 1)."`
-	WhenBusy     *string  `placeholder:"POLICY" help:"What a request gets while it is busy, unless the request says: reject (the default), queue, interrupt or steer."`
-	Workspace    *string  `placeholder:"KIND" help:"private (the default) gives each scope its own files and notes; shared gives all missions the same."`
+	Program         *string  `xor:"runtime" placeholder:"NAME" help:"Run on one of the operator's programs, which takes no effort, tools, approvals or limits but --max-seconds."`
+	Model           *string  `xor:"runtime" placeholder:"PROVIDER/MODEL" help:"Run on a model. The word default takes the server's."`
+	Role            *string  `placeholder:"TITLE" help:"Job title."`
+	Description     *string  `placeholder:"TEXT" help:"What the agent is for."`
+	Instructions    *string  `placeholder:"TEXT" help:"Standing instructions."`
+	Effort          *string  `placeholder:"LEVEL" help:"minimal, low, medium, high or xhigh."`
+	MCP             []string `sep:"none" name:"mcp" placeholder:"NAME" help:"MCP servers whose tools it may call."`
+	Tools           []string `sep:"none" placeholder:"GROUP" help:"Groups of built-in tools: some of files, notes, skills, fetch, time and shell, or none."`
+	Approvals       []string `sep:"none" placeholder:"TOOL" help:"Tools, groups or MCP servers whose calls a person must approve."`
+	ApprovalTimeout *string  `placeholder:"LENGTH" help:"Decline an approval that nobody answers in this time, such as 90m or 2d."`
+	Delegate        []string `sep:"none" placeholder:"AGENT" help:"An agent that it may hand work to: its id or name, or a remote agent's name. Repeat it for more."`
+	MaxSteps        *uint32  `placeholder:"N" help:"Steps in one turn (0: the default)."`
+	MaxSeconds      *uint32  `placeholder:"N" help:"Seconds in one turn (0: the default)."`
+	MaxTokens       *uint32  `placeholder:"N" help:"Tokens in one turn (0: the default)."`
+	Concurrency     *int     `placeholder:"N" help:"Turns that it runs at once, from 1 to 1000 (default: 1)."`
+	WhenBusy        *string  `placeholder:"POLICY" help:"What a request gets while it is busy, unless the request says: reject (the default), queue, interrupt or steer."`
+	Workspace       *string  `placeholder:"KIND" help:"private (the default) gives each scope its own files and notes; shared gives all missions the same."`
 }
 
 // definition gives the values of the flags, and the mask of those that were given.
-func (f definitionFlags) definition() (*pb.Agent, *fieldmaskpb.FieldMask, error) {
+func (f definitionFlags) definition(ctx context.Context, api *manageclient.Client) (*pb.Agent, *fieldmaskpb.FieldMask, error) {
 	limits := &eventsv1.Limits{}
 	settings := &eventsv1.Settings{Limits: limits}
 	agent, mask := &pb.Agent{Settings: settings}, &fieldmaskpb.FieldMask{}
@@ -65,10 +69,12 @@ func (f definitionFlags) definition() (*pb.Agent, *fieldmaskpb.FieldMask, error)
 	take(mask, "settings.mcp_servers", &settings.McpServers, names(f.MCP))
 	take(mask, "settings.tools", &settings.Tools, names(f.Tools))
 	take(mask, "settings.approvals", &settings.Approvals, names(f.Approvals))
+	take(mask, "settings.approval_timeout", &settings.ApprovalTimeout, f.ApprovalTimeout)
+	take(mask, "settings.delegates", &settings.Delegates, names(f.Delegate))
 	take(mask, "settings.limits.steps", &limits.Steps, f.MaxSteps)
 	take(mask, "settings.limits.seconds", &limits.Seconds, f.MaxSeconds)
 	take(mask, "settings.limits.tokens", &limits.Tokens, f.MaxTokens)
-	return agent, mask, nil
+	return agent, mask, agentfile.NameDelegates(ctx, api, settings.GetDelegates())
 }
 
 func take[T any](mask *fieldmaskpb.FieldMask, path string, field, flag *T) {

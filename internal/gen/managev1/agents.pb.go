@@ -1083,7 +1083,9 @@ type ListChoicesResponse struct {
 	// DefaultProvider serves an agent that names none. It is empty unless it is open.
 	DefaultProvider string `protobuf:"bytes,4,opt,name=default_provider,json=defaultProvider,proto3" json:"default_provider,omitempty"`
 	// The groups of built-in tools, which have shell only where it is open.
-	ToolGroups    []string `protobuf:"bytes,5,rep,name=tool_groups,json=toolGroups,proto3" json:"tool_groups,omitempty"`
+	ToolGroups []string `protobuf:"bytes,5,rep,name=tool_groups,json=toolGroups,proto3" json:"tool_groups,omitempty"`
+	// The operator's A2A agents, which may be delegates.
+	RemoteAgents  []string `protobuf:"bytes,6,rep,name=remote_agents,json=remoteAgents,proto3" json:"remote_agents,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1153,6 +1155,13 @@ func (x *ListChoicesResponse) GetToolGroups() []string {
 	return nil
 }
 
+func (x *ListChoicesResponse) GetRemoteAgents() []string {
+	if x != nil {
+		return x.RemoteAgents
+	}
+	return nil
+}
+
 var File_houston_manage_v1_agents_proto protoreflect.FileDescriptor
 
 const file_houston_manage_v1_agents_proto_rawDesc = "" +
@@ -1216,7 +1225,7 @@ const file_houston_manage_v1_agents_proto_rawDesc = "" +
 	"\auser_id\x18\x02 \x01(\tR\x06userId\"G\n" +
 	"\x15UnassignAgentResponse\x12.\n" +
 	"\x05agent\x18\x01 \x01(\v2\x18.houston.manage.v1.AgentR\x05agent\"\x14\n" +
-	"\x12ListChoicesRequest\"\xbc\x01\n" +
+	"\x12ListChoicesRequest\"\xe1\x01\n" +
 	"\x13ListChoicesResponse\x12\x1c\n" +
 	"\tproviders\x18\x01 \x03(\tR\tproviders\x12\x1a\n" +
 	"\bprograms\x18\x02 \x03(\tR\bprograms\x12\x1f\n" +
@@ -1224,7 +1233,8 @@ const file_houston_manage_v1_agents_proto_rawDesc = "" +
 	"mcpServers\x12)\n" +
 	"\x10default_provider\x18\x04 \x01(\tR\x0fdefaultProvider\x12\x1f\n" +
 	"\vtool_groups\x18\x05 \x03(\tR\n" +
-	"toolGroups2\xb1\a\n" +
+	"toolGroups\x12#\n" +
+	"\rremote_agents\x18\x06 \x03(\tR\fremoteAgents2\xb1\a\n" +
 	"\fAgentService\x12\\\n" +
 	"\vCreateAgent\x12%.houston.manage.v1.CreateAgentRequest\x1a&.houston.manage.v1.CreateAgentResponse\x12S\n" +
 	"\bGetAgent\x12\".houston.manage.v1.GetAgentRequest\x1a#.houston.manage.v1.GetAgentResponse\x12Y\n" +

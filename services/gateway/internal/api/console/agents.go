@@ -23,7 +23,7 @@ import (
 
 var toolPurposes = map[string]string{
 	"files": "Read and write its workspace", "notes": "Remember between missions", "skills": "Load skills from its workspace",
-	"fetch": "Read pages on the web", "shell": "Run commands in a sandbox",
+	"fetch": "Read pages on the web", "time": "Sleep, and wait for signals", "shell": "Run commands in a sandbox",
 }
 
 // choiceLabels are for the values of whenBusy and of workspace.
@@ -39,10 +39,14 @@ var errStaleForm = refusal.New(http.StatusConflict, "", "this agent was changed 
 type agentForm struct {
 	directory.Agent
 	choices directory.Choices
+	// delegates are those whom it may be given.
+	delegates []delegateChoice
 }
 
+type delegateChoice struct{ value, name, about string }
+
 // newAgentForm also offers what the agent names and the operator has withdrawn, or saving would drop it.
-func newAgentForm(agent directory.Agent, choices directory.Choices) agentForm {
+func newAgentForm(agent directory.Agent, choices directory.Choices, others []survey.Activity) agentForm {
 	with := func(open []string, named ...string) []string {
 		for _, name := range named {
 			if name != "" && name != "none" && !slices.Contains(open, name) {
@@ -55,7 +59,18 @@ func newAgentForm(agent directory.Agent, choices directory.Choices) agentForm {
 	choices.Programs = with(choices.Programs, agent.Settings.GetProgram())
 	choices.MCPServers = with(choices.MCPServers, agent.Settings.GetMcpServers()...)
 	choices.ToolGroups = with(choices.ToolGroups, agent.Settings.GetTools()...)
-	return agentForm{agent, choices}
+	f := agentForm{Agent: agent, choices: choices}
+	for _, other := range others {
+		f.delegates = append(f.delegates, delegateChoice{other.Log.ID, other.Name, other.Role})
+	}
+	for _, name := range with(slices.Clone(choices.RemoteAgents), agent.Settings.GetDelegates()...) {
+		if slices.Contains(choices.RemoteAgents, name) {
+			f.delegates = append(f.delegates, delegateChoice{name, name, "A remote agent"})
+		} else if _, seen := activityOf(others, name); !seen {
+			f.delegates = append(f.delegates, delegateChoice{name, name, "Gone, or not yours to see"})
+		}
+	}
+	return f
 }
 
 // offersDefault says that there is a default provider, or that the agent relies on there being one.
@@ -119,6 +134,7 @@ func definitionOf(form url.Values) (_ directory.Definition, err error) {
 			err = refusal.Invalid("the turns at once must be a whole number from 1 to %d", directory.MaxConcurrency)
 		}
 	}
+	settings.Delegates, settings.ApprovalTimeout = form["delegates"], form.Get("approvalTimeout")
 	settings.WhenBusy, settings.Workspace = form.Get("whenBusy"), form.Get("workspace")
 	return directory.Definition{Name: form.Get("name"), Role: form.Get("role"), Description: form.Get("description"), Settings: settings}, err
 }
@@ -130,13 +146,13 @@ func (c *console) agentsPage(s *shell) (templ.Component, error) {
 
 func (c *console) newAgentPage(s *shell) (templ.Component, error) {
 	choices, err := c.Directory.Choices(s.ctx, s.caller)
-	return newAgentPage(s, newAgentForm(directory.Agent{}, choices)), err
+	return newAgentPage(s, newAgentForm(directory.Agent{}, choices, s.agents)), err
 }
 
 func (c *console) agentSettingsPage(s *shell) (templ.Component, error) {
 	choices, choicesErr := c.Directory.Choices(s.ctx, s.caller)
 	members, membersErr := c.Directory.Members(s.ctx, s.caller, "")
-	return agentSettingsPage(s, newAgentForm(s.agent, choices), members), cmp.Or(choicesErr, membersErr)
+	return agentSettingsPage(s, newAgentForm(s.agent, choices, s.agents), members), cmp.Or(choicesErr, membersErr)
 }
 
 func (c *console) createAgent(v *visit) (answer, error) {

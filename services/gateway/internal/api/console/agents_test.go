@@ -8,7 +8,9 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/houston/houston/internal/domain/directory"
+	"github.com/houston/houston/pkg/events"
 	pb "github.com/houston/houston/pkg/events/eventsv1"
+	"github.com/houston/houston/services/gateway/internal/survey"
 )
 
 func TestProgramGetsNoneOfTheFieldsThatItsFormHides(t *testing.T) {
@@ -26,7 +28,7 @@ func TestTheFormCarriesSchedulingBothWays(t *testing.T) {
 		t.Errorf("got %v, %v", got.Settings, err)
 	}
 	var page strings.Builder
-	err = definitionForm(newAgentForm(directory.Agent{Settings: got.Settings}, directory.Choices{}), "", "Save", true).Render(t.Context(), &page)
+	err = definitionForm(newAgentForm(directory.Agent{Settings: got.Settings}, directory.Choices{}, nil), "", "Save", true).Render(t.Context(), &page)
 	for _, want := range []string{`name="concurrency" value="1000"`, `value="queue" selected>Queue it`, `value="shared" selected>Shared`} {
 		if err != nil || !strings.Contains(page.String(), want) {
 			t.Errorf("the form lacks %s (%v)", want, err)
@@ -35,6 +37,22 @@ func TestTheFormCarriesSchedulingBothWays(t *testing.T) {
 	for _, typed := range []string{"0", "-1", "1001", "2.5", "many"} {
 		if _, err := definitionOf(url.Values{"concurrency": {typed}}); err == nil || !strings.Contains(err.Error(), "from 1 to 1000") {
 			t.Errorf("a concurrency of %s: got %v", typed, err)
+		}
+	}
+}
+
+func TestTheFormKeepsEveryDelegate(t *testing.T) {
+	form, _ := url.ParseQuery("runs=model:&tools=time&delegates=seen&delegates=far&delegates=hidden&approvalTimeout=2d")
+	got, err := definitionOf(form)
+	if want := (&pb.Settings{Tools: []string{"time"}, Limits: &pb.Limits{}, Delegates: form["delegates"], ApprovalTimeout: "2d"}); err != nil || !proto.Equal(got.Settings, want) {
+		t.Errorf("got %v, %v", got.Settings, err)
+	}
+	others := []survey.Activity{{Agent: directory.Agent{Log: events.Agent{ID: "seen"}, Name: "Writer"}}}
+	choices := directory.Choices{RemoteAgents: []string{"far", "spare"}}
+	page := htmlOf(definitionForm(newAgentForm(directory.Agent{Settings: got.Settings}, choices, others), "", "Save", true))
+	for _, want := range []string{`value="seen" checked> <span>Writer`, `value="far" checked`, `value="hidden" checked`, `value="spare">`, `name="approvalTimeout" value="2d"`} {
+		if strings.Count(page, want) != 1 {
+			t.Errorf("the form has %s %d times", want, strings.Count(page, want))
 		}
 	}
 }

@@ -126,7 +126,7 @@ func (s *service) listChoices(ctx context.Context, caller directory.Caller, _ *p
 	choices, err := s.dir.Choices(ctx, caller)
 	return &pb.ListChoicesResponse{
 		Providers: choices.Providers, Programs: choices.Programs, McpServers: choices.MCPServers, DefaultProvider: choices.DefaultProvider,
-		ToolGroups: choices.ToolGroups,
+		ToolGroups: choices.ToolGroups, RemoteAgents: choices.RemoteAgents,
 	}, err
 }
 
