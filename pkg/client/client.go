@@ -45,12 +45,18 @@ func (c *Client) Agents(ctx context.Context) ([]api.Agent, error) {
 
 // Start begins a mission, or queues it. If idempotencyKey is empty, the call makes its own.
 func (c *Client) Start(ctx context.Context, agent string, start api.StartRequest, idempotencyKey string) (api.Mission, error) {
-	return startTurn(ctx, c, missionsPath(agent), start, idempotencyKey)
+	return sendJSON[api.Mission](ctx, c, keyedPost(missionsPath(agent), idempotencyKey), start)
 }
 
 // Reply adds a turn to a mission, or queues it. If idempotencyKey is empty, the call makes its own.
 func (c *Client) Reply(ctx context.Context, agent, mission string, message api.MessageRequest, idempotencyKey string) (api.Mission, error) {
-	return startTurn(ctx, c, missionPath(agent, mission)+"/messages", message, idempotencyKey)
+	return sendJSON[api.Mission](ctx, c, keyedPost(missionPath(agent, mission)+"/messages", idempotencyKey), message)
+}
+
+// Signal gives a mission a payload, which is kept until the mission waits for that name. A nil payload is null.
+// If idempotencyKey is empty, the call makes its own.
+func (c *Client) Signal(ctx context.Context, agent, mission, name string, payload json.RawMessage, idempotencyKey string) (api.Mission, error) {
+	return sendJSON[api.Mission](ctx, c, keyedPost(missionPath(agent, mission)+"/signals/"+url.PathEscape(name), idempotencyKey), payload)
 }
 
 // Get reads a mission.
@@ -107,15 +113,20 @@ type request struct {
 	once bool
 }
 
-func startTurn[T any](ctx context.Context, c *Client, path string, body T, idempotencyKey string) (api.Mission, error) {
+func keyedPost(path, idempotencyKey string) request {
+	return request{method: http.MethodPost, path: path, header: http.Header{"Idempotency-Key": {cmp.Or(idempotencyKey, rand.Text())}}}
+}
+
+func sendJSON[Reply, Body any](ctx context.Context, c *Client, r request, body Body) (reply Reply, err error) {
 	var encoded bytes.Buffer
 	encoder := json.NewEncoder(&encoded)
 	encoder.SetEscapeHTML(false) // Escapes would push an input that fits over the limit.
 	if err := encoder.Encode(body); err != nil {
-		return api.Mission{}, err
+		return reply, err
 	}
-	header := http.Header{"Content-Type": {"application/json"}, "Idempotency-Key": {cmp.Or(idempotencyKey, rand.Text())}}
-	return call[api.Mission](ctx, c, request{method: http.MethodPost, path: path, header: header, body: encoded.Bytes()})
+	r.body = encoded.Bytes()
+	r.header.Set("Content-Type", "application/json")
+	return call[Reply](ctx, c, r)
 }
 
 func call[T any](ctx context.Context, c *Client, r request) (T, error) {

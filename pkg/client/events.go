@@ -20,7 +20,8 @@ import (
 const silence = 45 * time.Second
 
 // Events yields a mission's frames after a cursor, 0 for all, until it has nothing running or queued.
-// It resumes a broken stream by itself, with no gap and no repeat. An error is the last value.
+// A turn that waits still runs. It resumes a broken stream by itself, with no gap and no repeat.
+// An error is the last value.
 func (c *Client) Events(ctx context.Context, agent, mission string, after int) iter.Seq2[api.Frame, error] {
 	return func(yield func(api.Frame, error) bool) {
 		for {

@@ -44,7 +44,7 @@ func routes(p parts) *web.Router {
 	router.Throttle = throttle.New(p.config.Limits)
 	router.Handle("GET /readyz", web.Open, web.JSON(http.StatusOK, p.ready))
 	workspaces, deliveries := files.New(p.log, p.index, p.directory, p.desk), redeliver.NewDesk(p.directory, p.log)
-	rest.Mount(router, p.directory, p.missions, p.streams, workspaces)
+	rest.Mount(router, p.directory, p.missions, p.streams, workspaces, p.schedules)
 	a2a.Mount(router, p.directory, p.missions, p.streams, p.publicURL)
 	mcp.Mount(router, p.directory, p.missions, p.publicURL)
 	manage.Mount(router, p.directory, deliveries, p.missions)
@@ -69,7 +69,7 @@ func allowOrigins(origins []string, handler http.Handler) http.Handler {
 	}
 	return cors.New(cors.Options{
 		AllowedOrigins: origins,
-		AllowedMethods: []string{http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut, http.MethodDelete},
+		AllowedMethods: []string{http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete},
 		// Each protocol's clients add headers of their own, and the origin is trusted already.
 		AllowedHeaders: []string{"*"},
 		ExposedHeaders: []string{"Retry-After", "Content-Disposition", "WWW-Authenticate"},

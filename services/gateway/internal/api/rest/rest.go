@@ -1,4 +1,4 @@
-// Package rest is the REST surface: agents, missions, their event streams, and files.
+// Package rest is the REST surface: agents, missions, their event streams, schedules and files.
 package rest
 
 import (
@@ -11,6 +11,7 @@ import (
 
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/domain/refusal"
+	"github.com/houston/houston/internal/text/instant"
 	"github.com/houston/houston/internal/text/jsonline"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/services/gateway/internal/api/web"
@@ -18,6 +19,7 @@ import (
 	"github.com/houston/houston/services/gateway/internal/files"
 	"github.com/houston/houston/services/gateway/internal/follow"
 	"github.com/houston/houston/services/gateway/internal/missions"
+	"github.com/houston/houston/services/gateway/internal/schedules"
 )
 
 type surface struct {
@@ -25,11 +27,12 @@ type surface struct {
 	missions  *missions.Service
 	streams   *follow.Service
 	files     *files.Service
+	schedules *schedules.Service
 }
 
 // Mount adds the routes.
-func Mount(router *web.Router, dir *directory.Directory, service *missions.Service, streams *follow.Service, workspaces *files.Service) {
-	s := surface{directory: dir, missions: service, streams: streams, files: workspaces}
+func Mount(router *web.Router, dir *directory.Directory, service *missions.Service, streams *follow.Service, workspaces *files.Service, clock *schedules.Service) {
+	s := surface{directory: dir, missions: service, streams: streams, files: workspaces, schedules: clock}
 	router.Handle("GET /openapi.json", web.Open, web.JSON(http.StatusOK, describe))
 	router.Handle("GET /agents", web.Public, web.JSON(http.StatusOK, s.agents))
 	router.Handle("POST /v1/agents/{agent}/tokens", web.Public, web.JSON(http.StatusCreated, s.mintToken))
@@ -40,6 +43,11 @@ func Mount(router *web.Router, dir *directory.Directory, service *missions.Servi
 	router.Handle("GET /v1/agents/{agent}/missions/{mission}/events", web.ScopedStream, s.events)
 	router.Handle("POST /v1/agents/{agent}/missions/{mission}/cancel", web.Scoped, web.JSON(http.StatusOK, s.cancel))
 	router.Handle("POST /v1/agents/{agent}/missions/{mission}/messages", web.Scoped, web.JSON(http.StatusAccepted, s.startTurn))
+	router.Handle("POST /v1/agents/{agent}/schedules", web.Public, web.JSON(http.StatusCreated, s.createSchedule))
+	router.Handle("GET /v1/agents/{agent}/schedules", web.Public, web.JSON(http.StatusOK, s.listSchedules))
+	router.Handle("GET /v1/agents/{agent}/schedules/{schedule}", web.Public, web.JSON(http.StatusOK, s.getSchedule))
+	router.Handle("PATCH /v1/agents/{agent}/schedules/{schedule}", web.Public, web.JSON(http.StatusOK, s.changeSchedule))
+	router.Handle("DELETE /v1/agents/{agent}/schedules/{schedule}", web.Public, s.deleteSchedule)
 	router.Handle("DELETE /v1/agents/{agent}/scopes", web.Account, s.deleteScope)
 	router.Handle("GET /v1/agents/{agent}/files", web.Account, web.JSON(http.StatusOK, s.listFiles))
 	router.Handle("GET /v1/agents/{agent}/files/{path...}", web.Account, s.download)
@@ -75,6 +83,19 @@ type turnBody struct {
 	Approvals []api.Approval  `json:"approvals"`
 	Scope     string          `json:"scope"`
 	WhenBusy  api.WhenBusy    `json:"whenBusy"`
+	StartAt   string          `json:"startAt"`
+}
+
+// timeOf is the zero time for a field that is empty.
+func timeOf(field, text string) (time.Time, error) {
+	if strings.TrimSpace(text) == "" {
+		return time.Time{}, nil
+	}
+	at, err := instant.Parse(text)
+	if err != nil {
+		return at, refusal.Invalid("invalid '%s': %v", field, err)
+	}
+	return at, nil
 }
 
 // startTurn serves both: the path has a mission only for a message.
@@ -86,6 +107,9 @@ func (s surface) startTurn(w http.ResponseWriter, r *http.Request, caller direct
 	request := missions.Request{MissionID: r.PathValue("mission"), IdempotencyKey: r.Header.Get("Idempotency-Key")}
 	if request.Input, request.WhenBusy = body.Input, body.WhenBusy; body.Mode != nil && json.Unmarshal(body.Mode, &request.Mode) != nil {
 		return api.Mission{}, refusal.ErrInvalidMode
+	}
+	if request.StartAt.Time, err = timeOf("startAt", body.StartAt); err != nil {
+		return api.Mission{}, err
 	}
 	if request.MissionID == "" {
 		request.Model, request.Title, request.Webhook, request.Scope = body.Model, body.Title, body.Webhook, body.Scope
