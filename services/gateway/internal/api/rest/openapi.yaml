@@ -51,7 +51,7 @@ paths:
         "409": &conflict {$ref: "#/components/responses/Conflict"}
         "413": &tooLarge {$ref: "#/components/responses/TooLarge"}
         "415": &encoded {$ref: "#/components/responses/Encoded"}
-        "422": {$ref: "#/components/responses/KeyReused"}
+        "422": &reused {$ref: "#/components/responses/KeyReused"}
         "502": &unknown {$ref: "#/components/responses/OutcomeUnknown"}
     get:
       operationId: listMissions
@@ -106,7 +106,7 @@ paths:
       operationId: followMission
       tags: [missions]
       summary: Replay a mission's frames, and follow it until it ends
-      description: The stream stays open while the mission is queued, and until its queued messages have run.
+      description: The stream stays open while the mission is queued or its turn waits, and until its queued messages have run.
       security: [{apiKey: []}, {accountToken: []}, {scopedToken: []}, {queryToken: []}]
       parameters:
         - {name: Last-Event-ID, in: header, description: Resume after this id. It wins over `after`., schema: {type: integer, minimum: 0}}
@@ -149,6 +149,20 @@ paths:
         content: {application/json: {schema: {$ref: "#/components/schemas/MessageRequest"}}}
       responses: *turn
 
+  /v1/agents/{agent}/missions/{mission}/signals/{name}:
+    parameters: [*org, *agent, *mission, {name: name, in: path, required: true, description: Up to 128 bytes. Letter case means nothing., schema: {type: string}}]
+    post:
+      operationId: signalMission
+      tags: [missions]
+      summary: Send a mission a signal
+      description: A signal that comes early is kept until the mission waits for its name. A mission that is over, and waits for nobody, gets 409.
+      parameters: [*once]
+      requestBody:
+        content: {application/json: {schema: {description: Any JSON value. An empty body is null.}}}
+      responses:
+        <<: *turn
+        "202": {description: The signal is stored., content: *aMission}
+
   /v1/agents/{agent}/missions/{mission}/files/{path}:
     parameters: [*org, *agent, *mission, &path {$ref: "#/components/parameters/Path"}]
     get:
@@ -161,6 +175,65 @@ paths:
         "200": {description: "The file, as an attachment.", content: &bytes {application/octet-stream: {schema: {type: string, format: binary}}}}
         "400": *invalid
         "404": *notFound
+
+  /v1/agents/{agent}/schedules:
+    parameters: [*org, *agent]
+    post:
+      operationId: createSchedule
+      tags: [schedules]
+      summary: Have an agent start missions by the clock
+      parameters: [*once]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/ScheduleRequest"}}}
+      responses:
+        <<: &edit {<<: *gate, "400": *invalid, "404": *notFound, "408": *tooSlow, "409": *conflict, "413": *tooLarge, "415": *encoded, "502": *unknown}
+        "201":
+          description: The schedule.
+          content: &aSchedule {application/json: {schema: {$ref: "#/components/schemas/Schedule"}}}
+        "422": *reused
+    get:
+      operationId: listSchedules
+      tags: [schedules]
+      summary: List an agent's schedules, oldest first
+      responses:
+        <<: *gate
+        "200":
+          description: All of them.
+          content: {application/json: {schema: {$ref: "#/components/schemas/ScheduleList"}}}
+        "404": *notFound
+
+  /v1/agents/{agent}/schedules/{schedule}:
+    parameters: [*org, *agent, {name: schedule, in: path, required: true, schema: {type: string}}]
+    get:
+      operationId: getSchedule
+      tags: [schedules]
+      summary: Read a schedule
+      parameters: [{name: after, in: query, description: "Makes next the times that follow this one, and not now.", schema: {type: string, format: date-time}}]
+      responses:
+        <<: *gate
+        "200": {description: The schedule., content: *aSchedule}
+        "400": *invalid
+        "404": *notFound
+    patch:
+      operationId: changeSchedule
+      tags: [schedules]
+      summary: Change, pause or resume a schedule
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/ScheduleChange"}}}
+      responses:
+        <<: *edit
+        "200": {description: The changed schedule., content: *aSchedule}
+    delete:
+      operationId: deleteSchedule
+      tags: [schedules]
+      summary: Remove a schedule, and keep its missions
+      responses:
+        <<: *gate
+        "204": {description: It starts no more missions.}
+        "404": *notFound
+        "502": *unknown
 
   /v1/agents/{agent}/scopes:
     parameters: [*org, *agent]
@@ -347,7 +420,7 @@ components:
     NotFound: {description: "It does not exist, or you may not see it.", content: *anError}
     TooSlow: {description: The body arrived too slowly., content: *anError}
     Conflict:
-      description: The code is agent_busy, mission_finished, mission_running, no_provider or approval_void.
+      description: The code is agent_busy, mission_finished, mission_running, no_provider or approval_void. With none, the message says what stands in the way.
       headers: {Retry-After: {description: "With agent_busy, seconds to wait.", schema: {type: integer, minimum: 1}}}
       content: *anError
     TooLarge: {description: "The body is over 1 MiB, or the file over 32 MiB.", content: *anError}
@@ -400,9 +473,9 @@ components:
       properties:
         input: {type: string, minLength: 1}
         mode: &mode {$ref: "#/components/schemas/Mode"}
-        model: {type: string, description: "A model of the agent's provider, or provider/model. The default is the agent's."}
-        effort: {type: string, description: "minimal, low, medium, high, or xhigh (also max). Anything else is ignored."}
-        title: {type: string, maxLength: 1000, description: The default is made from the input.}
+        model: &model {type: string, description: "A model of the agent's provider, or provider/model. The default is the agent's."}
+        effort: &effort {type: string, description: "minimal, low, medium, high, or xhigh (also max). Anything else is ignored."}
+        title: &title {type: string, maxLength: 1000, description: The default is made from the input.}
         scope:
           <<: *scope
           description: "Conversations with the same scope share files and notes, and run one turn at a time. Without one, the conversation is a scope of its own."
@@ -412,7 +485,11 @@ components:
           description: >-
             What happens if the agent has no room or is paused, or the scope has a turn running. The default is the agent's.
             reject answers 409 agent_busy, queue waits in order, and interrupt cancels the scope's running turn and runs next.
-        webhook:
+        startAt: &startAt
+          type: string
+          format: date-time
+          description: "The request stays queued until then, whatever the agent's whenBusy. A past time means now. It cannot go with interrupt, steer or approvals."
+        webhook: &webhook
           type: object
           description: Where to POST the mission when a turn ends.
           required: [url]
@@ -431,6 +508,7 @@ components:
           description: >-
             As on a start. With steer, the mission's running turn reads the message at its next step.
             If that turn ends first, or cannot be steered, the message becomes the next turn.
+        startAt: *startAt
         approvals:
           type: array
           description: "Answers to the approvals in pendingInteraction. A message that has them is queued if the agent is busy, whatever whenBusy says."
@@ -453,13 +531,21 @@ components:
         scope: *scope
         interrupted: {type: boolean, description: "True if the turn was canceled to make way for another. Absent otherwise."}
         queuedMessages: {type: integer, minimum: 1, description: "How many messages wait behind the turn that the status is about. Absent if none do."}
+        waiting: &wait {$ref: "#/components/schemas/Wait"}
+        startAt: {<<: *time, description: Present while the mission is queued for a time.}
+        parent: &relative {$ref: "#/components/schemas/Relative"}
+        children: {type: array, description: "The missions and remote tasks that it delegated, oldest first.", items: *relative}
+        scheduleId: {type: string, description: The schedule that started it.}
+        scheduledFor: *time
         usage: &usage {$ref: "#/components/schemas/Usage"}
         files: &changes {$ref: "#/components/schemas/FileChanges"}
         pendingInteraction:
           type: object
           description: What the mission waits for a person to answer.
           required: [steps]
-          properties: {steps: {type: array, items: {$ref: "#/components/schemas/Interaction"}}}
+          properties:
+            steps: {type: array, items: {$ref: "#/components/schemas/Interaction"}}
+            expiresAt: {<<: *time, description: "When its approvals are declined, if the agent has an approvalTimeout."}
         webhook:
           type: object
           description: The delivery of the latest turn. Only a read of one mission has it.
@@ -476,6 +562,69 @@ components:
       properties:
         missions: {type: array, items: &missionSchema {$ref: "#/components/schemas/Mission"}}
         nextCursor: *text
+
+    Wait:
+      type: object
+      description: What a suspended turn waits for. Its mission is running meanwhile.
+      required: [kind]
+      properties:
+        kind: {type: string, enum: [sleep, signal, children]}
+        until: {<<: *time, description: "When a sleep ends, or the wait for a signal is given up."}
+        name: {type: string, description: The signal's.}
+
+    Relative:
+      type: object
+      description: A mission's parent or child.
+      required: [agentSlug, id]
+      properties:
+        agentSlug: *text
+        id: *text
+        remote: {type: boolean, description: "True if these are the name of a remote agent, and the id of its task."}
+
+    ScheduleRequest:
+      type: object
+      description: It has either cron or every.
+      required: [input]
+      properties: &schedule
+        name: {type: string, description: "Unique among the agent's schedules, whatever its letter case."}
+        cron: {type: string, description: "Five fields, such as 0 9 * * MON-FRI, or a word such as @daily."}
+        timeZone: {type: string, description: "Where the times of cron are, such as Europe/Paris. The default is UTC."}
+        every: {type: string, description: "A length of time of at least 1s, such as 90m."}
+        catchUp: {type: string, enum: [latest, all, none], description: Which missed ticks run after downtime. The default is latest.}
+        overlap: {type: string, enum: [skip, queue], description: What becomes of a tick while the last run is unfinished. The default is skip.}
+        paused: {type: boolean}
+        input: {type: string, minLength: 1}
+        mode: {type: string, enum: [execute, plan, auto]}
+        model: *model
+        effort: *effort
+        title: *title
+        scope: *scope
+        webhook: *webhook
+    ScheduleChange:
+      type: object
+      description: A field that is absent or null stays as it is, and an empty one goes back to its default. Giving every clears cron, and the reverse.
+      properties:
+        <<: *schedule
+        scope: *text
+        webhook: {type: object, description: Replaces both the URL and the secret. An empty one removes the webhook., properties: {url: *text, secret: *text}}
+    Schedule:
+      type: object
+      required: [id, agentSlug, input, paused, createdAt, createdBy, next, skipped]
+      properties:
+        <<: *schedule
+        id: *text
+        agentSlug: *shortId
+        pausedReason: {type: string, description: "Why houston paused it, if no person did."}
+        createdAt: *time
+        createdBy: {type: string, description: The id of the user with whose access it runs.}
+        next: {type: array, description: "The coming five times, even while it is paused.", items: *time}
+        lastRun: {type: object, required: [missionId, scheduledFor], properties: {missionId: *longId, scheduledFor: *time}}
+        skipped: {type: integer, minimum: 0, description: How many ticks were due and started no mission.}
+        lastSkip: {type: object, required: [scheduledFor, reason], properties: {scheduledFor: *time, reason: *text}}
+    ScheduleList:
+      type: object
+      required: [schedules]
+      properties: {schedules: {type: array, items: {$ref: "#/components/schemas/Schedule"}}}
 
     Interaction:
       type: object
@@ -556,6 +705,10 @@ components:
           title: FileChangesFrame
           description: Files of the workspace were written.
           properties: {<<: *place, type: {type: string, enum: [file_changes]}, data: *changes}
+        - <<: *frame
+          title: WaitingFrame
+          description: The turn is suspended. The stream stays open, and the same turn goes on with the next frame.
+          properties: {<<: *place, type: {type: string, enum: [waiting]}, data: *wait}
         - &ending
           title: DoneFrame
           description: "The turn was completed or canceled. One that was canceled while queued has only this frame."
