@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 	"unicode/utf8"
 
+	"github.com/houston/houston/internal/text/instant"
 	"github.com/houston/houston/internal/text/plaintext"
 	"github.com/houston/houston/pkg/api"
 )
@@ -67,6 +69,10 @@ func (f *file) fault(line int, err error) {
 
 func (f *file) add(line int, fields Fields) {
 	row := Row{Fields: fields.tidy(), Line: line}
+	if _, _, err := instant.ParseFrom(time.Now(), row.StartAt); err != nil && row.StartAt != "" {
+		f.fault(line, fmt.Errorf("invalid startAt: %w", err))
+		return
+	}
 	if err := check(row.Request(f.defaults)); err != nil {
 		f.fault(line, err)
 		return

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/text/encoding/unicode"
 
@@ -75,6 +76,7 @@ func TestABadFileNamesTheLineAndTheCause(t *testing.T) {
 		"input\na\n\"open\nb\n":                       `line 3: extraneous or missing "`,
 		"input\na\ninput\nb":                          "line 3: this is the header again",
 		"input,mode\n\"a\nb\",\nc,dream":              `line 4: invalid mode "dream"`,
+		"input,startAt\na,2027-07-12 09:30":           `line 2: invalid startAt: "2027-07-12 09:30" is not a time with its offset`,
 		"input,effort\na,hard":                        `line 2: invalid effort "hard"`,
 		"input,scope\n,a\nb,\n ,c":                    "line 2: the input is empty\nline 4: the input is empty",
 		"id,input\n1,a\n1,b":                          `line 3: the id "1" already names another row, on line 2`,
@@ -130,5 +132,23 @@ func TestDefaultsFillWhatARowLeavesEmpty(t *testing.T) {
 	got := parse(t, "input,scope,model\na,,own")[0].Request(api.StartRequest{Scope: "all", Model: "usual", WhenBusy: api.Queue})
 	if want := (api.StartRequest{Input: "a", Scope: "all", Model: "own", WhenBusy: api.Queue}); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
+	}
+}
+
+func TestARowHasAStartTime(t *testing.T) {
+	const clean = "input,startAt\na,2027-07-12T09:30:00Z\na,90m\na,"
+	rows, flag := parse(t, clean), api.StartRequest{StartAt: api.Time{Time: time.Unix(1, 0)}}
+	if got := rows[0].Request(flag).StartAt; !got.Equal(time.Date(2027, 7, 12, 9, 30, 0, 0, time.UTC)) {
+		t.Errorf("a time gave %v", got)
+	}
+	if got := time.Until(rows[1].Request(flag).StartAt.Time); got.Round(time.Minute) != 90*time.Minute {
+		t.Errorf("90m is in %v", got)
+	}
+	if got := rows[2].Request(flag).StartAt; got != flag.StartAt {
+		t.Errorf("an empty cell gave %v", got)
+	}
+	got := keys(t, "input;Start At\na;2027-07-12 11:30+02:00\na;1H 30m\na;")
+	if !slices.Equal(got, keys(t, clean)) || got[0] == got[1] || got[2] != keys(t, "input\na")[0] {
+		t.Errorf("the keys are %q, and for the clean file %q", got, keys(t, clean))
 	}
 }

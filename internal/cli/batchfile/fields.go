@@ -8,22 +8,26 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/houston/houston/internal/domain/directory"
+	"github.com/houston/houston/internal/text/duration"
+	"github.com/houston/houston/internal/text/instant"
 	"github.com/houston/houston/pkg/api"
 )
 
 const (
-	fieldNames = "input, title, scope, mode, model, effort or id"
+	fieldNames = "input, title, scope, mode, model, effort, startAt or id"
 	// These are the API's limits, in characters and in bytes.
 	maxTitle, maxModel = 1000, 256
 )
 
 // Fields are what a row says. ID names the row, and is not sent.
-type Fields struct{ ID, Input, Title, Scope, Mode, Model, Effort string }
+type Fields struct{ ID, Input, Title, Scope, Mode, Model, Effort, StartAt string }
 
 // field finds a field by its name in a file, or returns nil.
 func (f *Fields) field(name string) *string {
@@ -42,6 +46,8 @@ func (f *Fields) field(name string) *string {
 		return &f.Model
 	case "effort":
 		return &f.Effort
+	case "startat", "start_at", "start-at", "start at":
+		return &f.StartAt
 	}
 	return nil
 }
@@ -75,14 +81,23 @@ func fold(word string) string { return strings.ToLower(strings.TrimSpace(word)) 
 func (f Fields) tidy() Fields {
 	f.ID, f.Title, f.Model = strings.TrimSpace(f.ID), strings.TrimSpace(f.Title), strings.TrimSpace(f.Model)
 	f.Mode, f.Effort = fold(f.Mode), fold(f.Effort)
+	if at, err := instant.Parse(f.StartAt); err == nil {
+		f.StartAt = at.Format(time.RFC3339Nano)
+	} else if length, err := duration.Parse(f.StartAt); err == nil {
+		f.StartAt = length.String()
+	}
+	f.StartAt = strings.TrimSpace(f.StartAt)
 	return f
 }
 
-// Request is the row's start, with the defaults for what the row leaves empty.
+// Request is the row's start, with the defaults for what the row leaves empty. A length of time counts from now.
 func (f Fields) Request(defaults api.StartRequest) api.StartRequest {
 	r := defaults
 	r.Input, r.Title, r.Scope = f.Input, cmp.Or(f.Title, r.Title), cmp.Or(f.Scope, r.Scope)
 	r.Mode, r.Model, r.Effort = cmp.Or(f.Mode, r.Mode), cmp.Or(f.Model, r.Model), cmp.Or(f.Effort, r.Effort)
+	if f.StartAt != "" {
+		r.StartAt.Time, _, _ = instant.ParseFrom(time.Now(), f.StartAt) // Parse has checked it.
+	}
 	return r
 }
 
@@ -98,6 +113,7 @@ func (r Row) Key(batch string) string {
 	for _, part := range []string{strings.TrimSpace(batch), identity.ID, identity.Input, identity.Title, identity.Scope, identity.Mode, identity.Model, identity.Effort} {
 		_, _ = fmt.Fprintf(hash, "%d:%s", len(part), part)
 	}
+	_, _ = io.WriteString(hash, identity.StartAt) // A row with none keeps the key that it always had.
 	return fmt.Sprintf("batch-%s-%d", hex.EncodeToString(hash.Sum(nil)[:16]), r.occurrence)
 }
 
@@ -116,6 +132,8 @@ func check(r api.StartRequest) error {
 		return fmt.Errorf("invalid mode %.40q (want execute|plan|auto)", r.Mode)
 	case !KnownEffort(r.Effort):
 		return fmt.Errorf("invalid effort %.40q (want %s)", r.Effort, strings.Join(directory.Efforts, "|"))
+	case !r.StartAt.IsZero() && r.WhenBusy == api.Interrupt:
+		return errors.New("a row with a start time is queued, so it cannot interrupt")
 	case len(r.Scope) > api.MaxScope:
 		return fmt.Errorf("the scope is over %d bytes", api.MaxScope)
 	case utf8.RuneCountInString(r.Title) > maxTitle:

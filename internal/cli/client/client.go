@@ -18,9 +18,10 @@ import (
 
 // Commands are in the order of the help.
 type Commands struct {
-	Mission missionCommands `cmd:"" group:"Missions" help:"Start, read, follow and cancel missions."`
-	File    fileCommands    `cmd:"" group:"Missions" help:"Upload, list, download and delete an agent's files."`
-	Scope   scopeCommands   `cmd:"" group:"Missions" help:"Erase a scope, with its missions and files."`
+	Mission  missionCommands  `cmd:"" group:"Missions" help:"Start, read, follow and cancel missions."`
+	Schedule scheduleCommands `cmd:"" group:"Missions" help:"Start missions by the clock."`
+	File     fileCommands     `cmd:"" group:"Missions" help:"Upload, list, download and delete an agent's files."`
+	Scope    scopeCommands    `cmd:"" group:"Missions" help:"Erase a scope, with its missions and files."`
 
 	Agent   agentCommands  `cmd:"" group:"Management" help:"Create, change, pause, assign and remove agents."`
 	Apply   applyCommand   `cmd:"" group:"Management" help:"Bring an organization's agents into line with a file."`

@@ -29,6 +29,7 @@ type manageFlags struct {
 func (f *manageFlags) AfterApply() error { return f.actIn(f.Org) }
 
 func (f *manageFlags) actIn(org string) (err error) {
+	f.Org = org
 	if f.rest, err = f.client(accountToken); err == nil {
 		f.api = manageclient.New(f.rest.URL, f.rest.Token, org)
 	}

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"github.com/houston/houston/internal/cli/batchfile"
 	"github.com/houston/houston/internal/cli/output"
 	"github.com/houston/houston/internal/domain/directory"
+	"github.com/houston/houston/internal/text/duration"
 	"github.com/houston/houston/internal/text/plaintext"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/client"
@@ -24,6 +26,7 @@ type missionCommands struct {
 	List   missionList   `cmd:"" help:"List an agent's missions, newest first."`
 	Watch  missionWatch  `cmd:"" help:"Stream a mission until it ends."`
 	Reply  missionReply  `cmd:"" help:"Add a turn to a mission."`
+	Signal missionSignal `cmd:"" help:"Send a mission a signal, which is kept until the mission waits for it."`
 	Cancel missionCancel `cmd:"" help:"Cancel a mission that runs, is queued or waits for approval."`
 	Delete missionDelete `cmd:"" help:"Erase a mission that is queued or has ended, for good."`
 }
@@ -62,6 +65,7 @@ func (r missionRef) find(ctx context.Context, needs credential) (c *client.Clien
 type turnFlags struct {
 	Mode           string `placeholder:"MODE" help:"execute, plan or auto (the default)."`
 	IdempotencyKey string `placeholder:"KEY" help:"Makes a repeat of this command start nothing. A batch needs none: a new one sends its rows again."`
+	StartAt        string `placeholder:"TIME" help:"Stay queued until a time, such as 2027-07-12T09:30Z, or for a length of time, such as 90m."`
 	Watch          bool   `help:"Stream the answer, and exit non-zero unless the turn completes."`
 }
 
@@ -81,6 +85,19 @@ func adviseQueue(err error) error {
 		return fmt.Errorf("%w; to wait in its queue, use --when-busy queue", err)
 	}
 	return err
+}
+
+// advise also explains why a repeat of the same command can be another request.
+func (f turnFlags) advise(err error) error {
+	if refused, ok := errors.AsType[*api.Error](err); ok && refused.Code == api.CodeIdempotencyConflict && isLength(f.StartAt) {
+		return fmt.Errorf("%w; nothing was sent twice, but a length in --start-at is another time at each run", err)
+	}
+	return adviseQueue(err)
+}
+
+func isLength(text string) bool {
+	_, err := duration.Parse(text)
+	return err == nil
 }
 
 type missionStart struct {
@@ -114,17 +131,13 @@ func (m *missionStart) Validate() error {
 }
 
 func (m *missionStart) Run(ctx context.Context) error {
-	// The API must ignore an effort that it does not know.
-	if !batchfile.KnownEffort(m.Effort) {
-		return fmt.Errorf("invalid --effort (want %s)", strings.Join(directory.Efforts, "|"))
-	}
-	whenBusy, err := parseWhenBusy(m.WhenBusy, api.Reject, api.Queue, api.Interrupt)
-	if err != nil {
+	whenBusy, busyErr := parseWhenBusy(m.WhenBusy, api.Reject, api.Queue, api.Interrupt)
+	startAt, timeErr := parseTime("--start-at", m.StartAt)
+	if err := cmp.Or(checkEffort(m.Effort), busyErr, timeErr); err != nil {
 		return err
 	}
-	request := api.StartRequest{Mode: m.Mode, Model: m.Model, Effort: m.Effort, Title: m.Title, Scope: string(m.Scope), WhenBusy: whenBusy}
-	if m.Webhook != "" {
-		request.Webhook = &api.Webhook{URL: m.Webhook, Secret: os.Getenv("HOUSTON_WEBHOOK_SECRET")}
+	request := api.StartRequest{
+		Mode: m.Mode, Model: m.Model, Effort: m.Effort, Title: m.Title, Scope: string(m.Scope), WhenBusy: whenBusy, StartAt: startAt, Webhook: webhookAt(m.Webhook),
 	}
 	if m.Batch != "" {
 		return m.startBatch(ctx, request)
@@ -140,7 +153,23 @@ func (m *missionStart) Run(ctx context.Context) error {
 	if err == nil && m.Watch {
 		return watch(ctx, c, mission, 0, m.JSON)
 	}
-	return printMission(mission, m.JSON, adviseQueue(err))
+	return printMission(mission, m.JSON, m.advise(err))
+}
+
+// checkEffort is here since the API must ignore an effort that it does not know.
+func checkEffort(effort string) error {
+	if !batchfile.KnownEffort(effort) {
+		return fmt.Errorf("invalid --effort (want %s)", strings.Join(directory.Efforts, "|"))
+	}
+	return nil
+}
+
+// webhookAt is nil for no URL.
+func webhookAt(url string) *api.Webhook {
+	if url == "" {
+		return nil
+	}
+	return &api.Webhook{URL: url, Secret: os.Getenv("HOUSTON_WEBHOOK_SECRET")}
 }
 
 func parseWhenBusy(given string, allowed ...api.WhenBusy) (api.WhenBusy, error) {
@@ -161,15 +190,16 @@ type missionReply struct {
 }
 
 func (m *missionReply) Run(ctx context.Context) error {
-	whenBusy, err := parseWhenBusy(m.WhenBusy, api.Reject, api.Queue, api.Interrupt, api.Steer)
-	if err != nil {
+	whenBusy, busyErr := parseWhenBusy(m.WhenBusy, api.Reject, api.Queue, api.Interrupt, api.Steer)
+	startAt, timeErr := parseTime("--start-at", m.StartAt)
+	if err := cmp.Or(busyErr, timeErr); err != nil {
 		return err
 	}
 	c, mission, err := m.find(ctx, apiKey)
 	if err != nil {
 		return err
 	}
-	request := api.MessageRequest{Mode: m.Mode, WhenBusy: whenBusy}
+	request := api.MessageRequest{Mode: m.Mode, WhenBusy: whenBusy, StartAt: startAt}
 	if request.Input, err = readInput(m.Input); err != nil {
 		return err
 	}
@@ -180,7 +210,7 @@ func (m *missionReply) Run(ctx context.Context) error {
 	if err == nil && m.Watch && mission.After != nil {
 		return watch(ctx, c, mission, *mission.After, m.JSON)
 	}
-	return printMission(mission, m.JSON, adviseQueue(err))
+	return printMission(mission, m.JSON, m.advise(err))
 }
 
 type missionGet struct{ missionRef }
@@ -217,17 +247,10 @@ type missionDelete struct{ missionRef }
 
 func (m *missionDelete) Run(ctx context.Context) error {
 	c, mission, err := m.find(ctx, accountToken)
-	if err != nil {
-		return err
+	if err == nil {
+		err = c.Delete(ctx, mission.AgentSlug, mission.ID)
 	}
-	if err := c.Delete(ctx, mission.AgentSlug, mission.ID); err != nil {
-		return err
-	}
-	if m.JSON {
-		return output.JSON(map[string]string{"id": mission.ID})
-	}
-	fmt.Println("Deleted", mission.ID)
-	return nil
+	return printDeleted(mission.ID, m.JSON, err)
 }
 
 type missionList struct {

@@ -44,7 +44,7 @@ func (m *missionStart) startBatch(ctx context.Context, defaults api.StartRequest
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConnsPerHost = m.Parallel
 	c.HTTP = &http.Client{Transport: transport, Timeout: time.Minute}
-	b := &batch{client: c, agent: agent, name: m.IdempotencyKey, defaults: defaults, report: newBatchReport(len(rows), m.JSON)}
+	b := &batch{client: c, agent: agent, name: m.IdempotencyKey, defaults: defaults, startAt: m.StartAt, report: newBatchReport(len(rows), m.JSON)}
 	if err := b.findNewest(ctx); err != nil {
 		b.report.progress.Hide()
 		return err
@@ -75,7 +75,9 @@ type batch struct {
 	agent    string
 	name     string
 	defaults api.StartRequest
-	report   *batchReport
+	// startAt is the flag as it was given.
+	startAt string
+	report  *batchReport
 	// newest is when the agent's last mission before this run was made. The API answers a repeat as it does
 	// a start, so this tells them apart, by the server's clock alone.
 	newest time.Time
@@ -124,8 +126,9 @@ func (b *batch) sendAll(ctx context.Context, rows []batchfile.Row, senders int) 
 // send reports a row's outcome, or returns the reason to send no more.
 func (b *batch) send(ctx context.Context, row batchfile.Row) error {
 	var mission api.Mission
+	request := row.Request(b.defaults) // Once, so that each try has the same time.
 	err := b.insist(ctx, awayPatience, func() (err error) {
-		mission, err = b.client.Start(ctx, b.agent, row.Request(b.defaults), row.Key(b.name))
+		mission, err = b.client.Start(ctx, b.agent, request, row.Key(b.name))
 		return err
 	})
 	result := rowResult{Line: row.Line, Row: row.ID, ID: mission.ID, Status: mission.Status}
@@ -139,6 +142,8 @@ func (b *batch) send(ctx context.Context, row batchfile.Row) error {
 		return err
 	case refused.Message == refusal.ErrMissionNotFound.Message:
 		result.Outcome = rowErased
+	case refused.Code == api.CodeIdempotencyConflict && isLength(cmp.Or(row.StartAt, b.startAt)):
+		result.Outcome = rowExisted // Each run counts from its own now, and so makes another request.
 	case refused.Code == api.CodeIdempotencyConflict:
 		result.Outcome, result.Code = rowFailed, refused.Code
 		result.Error = "this row was sent before, with other fields or flags; a new --idempotency-key sends all the rows again"

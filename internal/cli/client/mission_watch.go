@@ -20,7 +20,9 @@ func watch(ctx context.Context, c *client.Client, mission api.Mission, after int
 	screen := transcript{behind: mission.After != nil && mission.QueuedMessages > 0}
 	if !asJSON {
 		screen.note("mission %s", mission.ID)
-		if mission.Status == api.Queued {
+		if !mission.StartAt.IsZero() {
+			screen.note("%s", showStatus(mission))
+		} else if mission.Status == api.Queued {
 			screen.note("queued: waiting for its turn")
 		} else if mission.QueuedMessages > 0 {
 			screen.note("%s queued behind the running turn", count(mission.QueuedMessages, "message"))
@@ -96,6 +98,10 @@ func (t *transcript) show(frame api.Frame) (err error) {
 		var call api.ToolStartData
 		err = json.Unmarshal(frame.Data, &call)
 		t.note("tool %s", call.Name)
+	case api.FrameWaiting:
+		var wait api.Wait
+		err = json.Unmarshal(frame.Data, &wait)
+		t.note("%s", showWait(wait))
 	case api.FrameDone, api.FrameError:
 		// A question or a request for approval is in the result, but was never streamed.
 		if frame.Mission != nil && !strings.HasSuffix(t.text.String(), frame.Mission.Result) {
