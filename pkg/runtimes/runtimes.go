@@ -23,12 +23,31 @@ type Runtime interface {
 // ErrHandOver is what Run returns, once [Turn.Draining] is closed, to leave the turn to another runner.
 var ErrHandOver = errors.New("the turn was handed over")
 
-// Outcome is what a completed turn leaves.
+// Outcome is what a completed turn leaves, or what a suspended one waits for.
 type Outcome struct {
 	// Result is the last assistant message.
 	Result string
 	// Pending is what the turn waits for a person to answer, if anything.
 	Pending []*eventsv1.Interaction
+	// Wait, in place of both, suspends the turn. When the wait is over, Run is called again for the
+	// turn's next leg, on any runner. A wait that is not one of these fails the turn:
+	//
+	//   - sleep, with a call id and a time at most events.MaxWait ahead
+	//   - signal, with a call id, the signal's name, and perhaps such a time
+	//   - children, each with a call id, an agent among the command's delegates, and an input.
+	//     The runner chooses a mission id that is left empty.
+	Wait *eventsv1.Wait
+}
+
+// Awaited is what became of a call for which the turn was suspended.
+type Awaited struct {
+	// Wait is the one that the call was part of.
+	Wait *eventsv1.Wait
+	// Cause is time, signal, steer or children. After steer, [Turn.Steer] has the message.
+	Cause string
+	// Content is the signal's JSON or the child's result. With IsError, it says why there is none.
+	Content string
+	IsError bool
 }
 
 // MaxOutput bounds, in bytes, the text and thinking of one attempt at a turn, and its result.
@@ -39,8 +58,11 @@ const MaxOutput = 16 << 20
 // After an error from one that writes, the turn cannot go on: return that error.
 type Turn interface {
 	Info() Info
-	// Recorded returns what earlier attempts at this turn stored with Record and Steer.
+	// Recorded returns what earlier legs of this turn, and attempts at this leg, stored with Record and Steer.
 	Recorded() []*eventsv1.Event
+	// Awaited reads what became of a call of the [Outcome.Wait] that this leg follows. For any other
+	// call it returns nil. The next leg is not told again, so Record what it must know.
+	Awaited(ctx context.Context, callID string) (*Awaited, error)
 	// History reads the conversation's earlier turns, oldest first. It fails if they are over 256 MiB.
 	History(ctx context.Context) ([]Past, error)
 
@@ -78,11 +100,15 @@ type Info struct {
 	OrgID     string
 	AgentID   string
 	MissionID string
-	// Turn counts the mission's turns, and Attempt the runners that claimed this one, from 1.
+	// Turn counts the mission's turns, and Attempt the runners that claimed this leg of it, from 1.
 	Turn    int
 	Attempt int
 	// Command has the input, the mode, the agent's settings and the conversation's id.
+	// After a wait it says why the turn was woken, and has the settings and files as they are then.
 	Command *eventsv1.Started
+	// Doubted is how many steps of [Turn.Recorded] came before a wait during which stored events were
+	// lost. What those steps left to do may have been done.
+	Doubted int
 }
 
 // Past is an earlier turn of the conversation.

@@ -99,7 +99,13 @@ func (r *runner) demandOf(job jobs.Job) (fair.Demand, bool) {
 	}
 	// Any runner can fail a command that has no settings to read, and so it needs nothing.
 	settings := command.Event.GetStarted().GetSettings()
-	need, _ := proto.Marshal(&eventsv1.Started{Guest: command.Event.GetStarted().GetGuest(), Settings: &eventsv1.Settings{
+	var remote []*eventsv1.Delegate
+	for _, delegate := range command.Event.GetStarted().GetDelegates() {
+		if delegate.GetRemote() {
+			remote = append(remote, &eventsv1.Delegate{Agent: delegate.GetAgent(), Remote: true})
+		}
+	}
+	need, _ := proto.Marshal(&eventsv1.Started{Guest: command.Event.GetStarted().GetGuest(), Delegates: remote, Settings: &eventsv1.Settings{
 		Program: settings.GetProgram(), Provider: settings.GetProvider(), McpServers: settings.GetMcpServers(), Tools: settings.GetTools(),
 	}})
 	return fair.Demand{Org: agent.Org, Need: need, Record: &command}, true

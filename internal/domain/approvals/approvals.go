@@ -23,6 +23,9 @@ var BuiltIn = map[string][]string{
 	"skills": {"load_skill"},
 	"fetch":  {"web_fetch"},
 	"shell":  {"shell"},
+	"time":   {"sleep", "wait_for_signal"},
+	// An agent has this group if it has delegates.
+	"delegate": {"delegate"},
 }
 
 // flat takes away the slash, which path.Match would treat as a separator.

@@ -80,6 +80,8 @@ func Outcome(status eventsv1.Status) string {
 		return "completed"
 	case eventsv1.Status_STATUS_CANCELED:
 		return "canceled"
+	case eventsv1.Status_STATUS_SUSPENDED:
+		return "suspended"
 	default:
 		return "failed"
 	}

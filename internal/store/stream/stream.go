@@ -46,11 +46,11 @@ type Link struct {
 }
 
 // UnlessNotFound is for a read of which "none" is an answer: the message is then empty.
-func UnlessNotFound(message Message, err error) (Message, error) {
+func UnlessNotFound[T any](found T, err error) (none T, _ error) {
 	if errors.Is(err, ErrNotFound) {
-		return Message{}, nil
+		return none, nil
 	}
-	return message, err
+	return found, err
 }
 
 // Stream is one JetStream stream.

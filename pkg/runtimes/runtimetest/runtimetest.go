@@ -1,5 +1,5 @@
 // Package runtimetest is an in-memory [runtimes.Turn], for testing a runtime with no server. A test
-// plays a crash with [Turn.Break], and the next runner with [Turn.TakeOver].
+// plays a crash with [Turn.Break], the next runner with [Turn.TakeOver], and the end of a wait with [Turn.Wake].
 package runtimetest
 
 import (
@@ -36,6 +36,7 @@ type Turn struct {
 	inherited int // How many of steps came from earlier attempts.
 	unread    []*eventsv1.Steered
 	sent      uint64 // How many messages were sent to steer the turn.
+	awaited   map[string]runtimes.Awaited
 	blobs     [][]byte
 	broken    error
 }
@@ -63,7 +64,29 @@ func (t *Turn) TakeOver() *Turn {
 	next.About.Attempt++
 	next.text.WriteString(t.text.String())
 	next.steps, next.inherited, next.blobs = slices.Clone(t.steps), len(t.steps), slices.Clone(t.blobs)
-	next.unread, next.sent = slices.Clone(t.unread), t.sent
+	next.unread, next.sent, next.awaited = slices.Clone(t.unread), t.sent, t.awaited
+	return next
+}
+
+// Wake returns the turn's next leg, given what this one waits for and why that is over. The answers,
+// of which only Content and IsError count, are the signal, or those of the children in their order.
+func (t *Turn) Wake(wait *eventsv1.Wait, cause string, answers ...runtimes.Awaited) *Turn {
+	next := t.TakeOver()
+	command := &eventsv1.Started{}
+	proto.Merge(command, t.About.Command)
+	command.Woken = &eventsv1.Woken{Cause: cause}
+	next.About.Attempt, next.About.Command, next.awaited = 1, command, map[string]runtimes.Awaited{}
+	calls := wait.GetChildren()
+	if len(calls) == 0 {
+		calls = []*eventsv1.Child{{CallId: wait.GetCallId()}}
+	}
+	for i, call := range calls {
+		answer := runtimes.Awaited{Wait: wait, Cause: cause}
+		if i < len(answers) {
+			answer.Content, answer.IsError = answers[i].Content, answers[i].IsError
+		}
+		next.awaited[call.GetCallId()] = answer
+	}
 	return next
 }
 
@@ -140,6 +163,14 @@ func (t *Turn) Info() runtimes.Info { return t.About }
 
 // Recorded implements [runtimes.Turn].
 func (t *Turn) Recorded() []*eventsv1.Event { return t.Steps()[:t.inherited] }
+
+// Awaited implements [runtimes.Turn].
+func (t *Turn) Awaited(ctx context.Context, callID string) (*runtimes.Awaited, error) {
+	if answer, found := t.awaited[callID]; found {
+		return &answer, ctx.Err()
+	}
+	return nil, ctx.Err()
+}
 
 // History implements [runtimes.Turn].
 func (t *Turn) History(ctx context.Context) ([]runtimes.Past, error) { return t.Earlier, ctx.Err() }

@@ -8,9 +8,12 @@ import (
 	"github.com/houston/houston/services/runner/internal/tools/tool"
 )
 
-// settle gives the open calls their results, in order. At the first that needs a person it stops,
-// and returns all that need one.
-func (l *loop) settle(ctx context.Context) (pending []*eventsv1.Interaction, err error) {
+// settle gives the open calls their results, in order. At the first that must wait it stops, and returns
+// what for. At the first that needs a person it stops too, and returns all that need one.
+func (l *loop) settle(ctx context.Context) (pending []*eventsv1.Interaction, wait *eventsv1.Wait, err error) {
+	if err := l.recordAwaited(ctx); err != nil {
+		return nil, nil, err
+	}
 	var jobs []job
 	for _, c := range l.transcript.open() {
 		t, refusal := l.admit(c)
@@ -24,18 +27,27 @@ func (l *loop) settle(ctx context.Context) (pending []*eventsv1.Interaction, err
 			jobs = append(jobs, job{call: c, tool: t, refusal: refusal, room: l.room()})
 		}
 	}
-	for len(jobs) > 0 {
-		together := slices.IndexFunc(jobs, job.writes)
-		if together < 0 {
-			together = len(jobs)
+	var delegations []job
+	for len(jobs) > 0 && wait == nil && err == nil {
+		taken := 1
+		switch next := jobs[0]; {
+		case next.delegates():
+			// They start together where the last one stands, so that none overtakes a call before it.
+			if delegations = append(delegations, next); !slices.ContainsFunc(jobs[1:], job.delegates) {
+				wait, err = l.delegate(ctx, delegations)
+			}
+		case next.waits():
+			wait, err = l.beginWait(ctx, next)
+		default:
+			if taken = slices.IndexFunc(jobs, job.runsAlone); taken < 0 {
+				taken = len(jobs)
+			}
+			taken = min(max(taken, 1), maxTogether)
+			err = l.perform(ctx, jobs[:taken])
 		}
-		together = min(max(together, 1), maxTogether)
-		if err := l.perform(ctx, jobs[:together]); err != nil {
-			return nil, err
-		}
-		jobs = jobs[together:]
+		jobs = jobs[taken:]
 	}
-	return pending, nil
+	return pending, wait, err
 }
 
 // admit returns the tool for a call, or the result that it gets in place of running.
@@ -45,7 +57,7 @@ func (l *loop) admit(c *call) (t tool.Tool, refusal *tool.Result) {
 		t = l.kit.Tools[i]
 	}
 	switch {
-	case (c.started || c.doubted) && !t.ReadOnly && !t.Idempotent:
+	case (c.doubted || (c.started && !t.Waits)) && !t.ReadOnly && !t.Idempotent:
 		return t, &resultUnknown
 	case c.started:
 		return t, nil

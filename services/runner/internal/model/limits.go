@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/houston/houston/pkg/events/eventsv1"
+	"github.com/houston/houston/services/runner/internal/tools/delegate"
 )
 
 // The default limits of a turn stop a runaway loop, and leave room for a long piece of work.
@@ -21,6 +22,8 @@ const (
 type tally struct {
 	steps  uint64
 	tokens uint64
+	// children counts the delegations that were begun.
+	children int
 	// worked leaves out the time that the turn spent with no runner, so that an outage cannot fail it.
 	worked time.Duration
 	// overlap is the longest of the calls that ran together, which is all that they took.
@@ -36,6 +39,9 @@ func (t *tally) apply(step *eventsv1.Event) {
 	reply := step.GetReply()
 	if step.GetToolStarted() != nil {
 		t.overlap = 0
+	}
+	if step.GetToolStarted().GetName() == delegate.Name {
+		t.children++
 	}
 	longer := max(step.GetToolEnded().GetDuration().AsDuration()-t.overlap, 0)
 	t.overlap += longer

@@ -36,7 +36,7 @@ func (r *Runtime) Run(ctx context.Context, turn runtimes.Turn) (runtimes.Outcome
 	return l.run(ctx)
 }
 
-// loop is one attempt at a turn.
+// loop is one attempt at a leg of a turn.
 type loop struct {
 	turn       runtimes.Turn
 	settings   *eventsv1.Settings
@@ -94,7 +94,12 @@ func (r *Runtime) begin(ctx context.Context, turn runtimes.Turn) (*loop, error) 
 		doubt(l.transcript.open(), past)
 		l.transcript.end(past)
 	}
-	l.transcript.begin(info.MissionID, info.Command, turn.Recorded())
+	recorded := turn.Recorded()
+	l.transcript.begin(info.MissionID, info.Command, recorded[:info.Doubted])
+	doubt(l.transcript.open(), runtimes.Past{Doubted: info.Doubted > 0})
+	for _, step := range recorded[info.Doubted:] {
+		l.transcript.apply(step)
+	}
 	return l, nil
 }
 
@@ -108,11 +113,14 @@ func (l *loop) run(ctx context.Context) (runtimes.Outcome, error) {
 	}
 	for l.tally.answer == nil {
 		l.told = l.connection.window(ctx, l.request.Model)
-		pending, err := l.settle(ctx)
-		if err == nil && len(pending) > 0 {
+		pending, wait, err := l.settle(ctx)
+		switch {
+		case err != nil:
+		case wait != nil:
+			return runtimes.Outcome{Wait: wait}, nil
+		case len(pending) > 0:
 			return l.await(pending)
-		}
-		if err == nil {
+		default:
 			err = l.step(ctx)
 		}
 		if err != nil {

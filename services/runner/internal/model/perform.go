@@ -12,6 +12,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/houston/houston/pkg/events/eventsv1"
+	"github.com/houston/houston/services/runner/internal/tools/delegate"
 	"github.com/houston/houston/services/runner/internal/tools/tool"
 )
 
@@ -27,13 +28,22 @@ type job struct {
 	room    int
 }
 
-// writes reports whether the job must run alone, so that calls before and after it see its effect in order.
-func (j job) writes() bool { return j.refusal == nil && !j.tool.ReadOnly }
+// runsAlone is true of a job whose effect, or wait, the calls before and after it must see in order.
+func (j job) runsAlone() bool { return j.waits() || (j.refusal == nil && !j.tool.ReadOnly) }
+
+func (j job) waits() bool { return j.refusal == nil && j.tool.Waits }
+
+func (j job) delegates() bool { return j.waits() && j.tool.Name == delegate.Name }
+
+func (j job) toolCall() tool.Call {
+	return tool.Call{ID: j.call.GetLedgerId(), Args: json.RawMessage(j.call.sent.GetArgs()), Room: j.room, Began: j.call.began}
+}
 
 // done is what came of running a job.
 type done struct {
 	result tool.Result
-	took   time.Duration
+	// took counts towards the turn's time limit, and so is 0 for a wait.
+	took time.Duration
 	// panicked is what the tool panicked with, which the turn's own goroutine must raise.
 	panicked any
 }
@@ -85,14 +95,18 @@ func (j job) run(ctx context.Context) (d done) {
 			slog.Error("a tool panicked", "stack", string(debug.Stack()))
 		}
 	}()
-	result, err := runTool(ctx, j.tool, tool.Call{ID: j.call.GetLedgerId(), Args: json.RawMessage(j.call.sent.GetArgs()), Room: j.room})
+	result, err := runTool(ctx, j.tool, j.toolCall())
 	switch {
 	case err != nil && j.tool.ReadOnly:
 		result = tool.Errorf("The call failed: %v", err)
 	case err != nil:
-		result = tool.Errorf("%s The cause: %v", resultUnknown.Content, err)
+		result = unknownFor(err)
 	}
 	return done{result: result}
+}
+
+func unknownFor(cause error) tool.Result {
+	return tool.Errorf("%s The cause: %v", resultUnknown.Content, cause)
 }
 
 func (l *loop) complete(ctx context.Context, j job, d done) (err error) {
@@ -107,6 +121,8 @@ func (l *loop) complete(ctx context.Context, j job, d done) (err error) {
 	if ended.Changes, err = l.kit.Workspace.Commit(ctx); err != nil {
 		return err
 	}
-	ended.Duration = durationpb.New(d.took)
+	if d.took > 0 {
+		ended.Duration = durationpb.New(d.took)
+	}
 	return l.recordResult(ended)
 }

@@ -7,11 +7,14 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/pkg/runtimes"
+	"github.com/houston/houston/services/runner/internal/tools/clock"
+	"github.com/houston/houston/services/runner/internal/tools/delegate"
 	"github.com/houston/houston/services/runner/internal/tools/tool"
 )
 
@@ -23,6 +26,9 @@ var (
 	resultNotStarted = tool.Errorf("Not started: the turn ended before this call ran. It had no effect.")
 	resultOvertaken  = tool.Errorf("Not started: it came after a call that was denied, or after a question. It had no effect.")
 	resultDenied     = tool.Errorf("Denied: the user did not approve this call. It had no effect.")
+	resultExpired    = tool.Errorf("Declined: nobody answered the request for approval in time. The call had no effect.")
+	resultWaitCut    = tool.Errorf("Cut short: the turn ended before this wait was over.")
+	resultChildCut   = tool.Errorf("Cut short: the turn ended before the agent answered. It may have done some or all of the work.")
 	resultAnswered   = tool.Result{Content: "The question was sent."}
 	resultUnanswered = tool.Result{Content: "The user did not answer."}
 )
@@ -36,7 +42,10 @@ type call struct {
 	// repeat says that it is another call of the reply once more.
 	repeat  bool
 	started bool
-	result  *eventsv1.ToolEnded
+	began   time.Time
+	// task is what a remote agent has accepted for it.
+	task   *eventsv1.Child
+	result *eventsv1.ToolEnded
 
 	// waitsFor is the kind of interaction on which its turn ended, if any.
 	waitsFor string
@@ -62,14 +71,19 @@ func doubt(open []*call, past runtimes.Past) {
 func carry(calls []*call, message *eventsv1.Started) {
 	asPlanned := true
 	for _, c := range calls {
-		approved := slices.ContainsFunc(message.GetApprovals(), func(a *eventsv1.Approval) bool {
-			return a.GetId() == c.GetLedgerId() && a.GetApproved()
-		})
+		var approved, expired bool
+		for _, answer := range message.GetApprovals() {
+			if answer.GetId() == c.GetLedgerId() {
+				approved, expired = approved || answer.GetApproved(), expired || answer.GetExpired()
+			}
+		}
 		switch c.carried = true; {
 		case c.waitsFor == api.InteractionQuestion && blank(message.GetInput()):
 			c.verdict, asPlanned = &resultUnanswered, false
 		case c.waitsFor == api.InteractionQuestion:
 			c.verdict, asPlanned = &resultAnswered, false
+		case c.waitsFor == api.InteractionApproval && expired:
+			c.verdict, asPlanned = &resultExpired, false
 		case c.waitsFor == api.InteractionApproval && !approved:
 			c.verdict, asPlanned = &resultDenied, false
 		case c.waitsFor == "" && !asPlanned:
@@ -99,10 +113,16 @@ func markRepeats(calls []*call) {
 
 // leftOpen is the result of a call whose turn ended before it got one.
 func (c *call) leftOpen() tool.Result {
-	if c.started {
-		return resultUnknown
+	if !c.started {
+		return *cmp.Or(c.verdict, &resultNotStarted)
 	}
-	return *cmp.Or(c.verdict, &resultNotStarted)
+	switch c.GetName() {
+	case clock.Sleep.Name, clock.WaitForSignal.Name:
+		return resultWaitCut
+	case delegate.Name:
+		return resultChildCut
+	}
+	return resultUnknown
 }
 
 func (c *call) ended(result tool.Result) *eventsv1.ToolEnded {

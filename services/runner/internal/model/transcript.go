@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/pkg/runtimes"
@@ -139,7 +140,13 @@ func (t *transcript) apply(step *eventsv1.Event) {
 		}
 	case *eventsv1.Event_ToolStarted:
 		if c := t.find(body.ToolStarted.GetId()); c != nil {
-			c.started = true
+			if c.started, c.began = true, time.Now(); step.GetTime() != nil {
+				c.began = step.GetTime().AsTime()
+			}
+		}
+	case *eventsv1.Event_Delegated:
+		if c := t.find(body.Delegated.GetCallId()); c != nil {
+			c.task = body.Delegated
 		}
 	case *eventsv1.Event_ToolEnded:
 		if c := t.find(body.ToolEnded.GetId()); c != nil {

@@ -40,8 +40,9 @@ func (p *program) Run(ctx context.Context, turn runtimes.Turn) (runtimes.Outcome
 
 // run's errors read on from the program's name.
 func (p *program) run(ctx context.Context, turn runtimes.Turn) (string, error) {
-	if turn.Info().Attempt > 1 {
-		if p.spec.OnCrash != config.OnCrashRestart {
+	// A program never waits, but its agent may have been a model's when the turn began.
+	if info := turn.Info(); info.Attempt > 1 || info.Command.GetWoken() != nil {
+		if info.Attempt > 1 && p.spec.OnCrash != config.OnCrashRestart {
 			return "", errors.New("was interrupted when its runner stopped, so its outcome is unknown; " +
 				"if it is safe to run twice, set its onCrash to restart")
 		}

@@ -3,6 +3,7 @@
 package turn
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync/atomic"
@@ -56,9 +57,13 @@ func (r *Runner) Handle(job jobs.Job) jobs.Answer {
 	if command.Event.GetStarted() == nil {
 		return jobs.Done
 	}
-	t := &turn{runner: r, log: log, command: command, state: log.FromCommand(command)}
+	t := &turn{runner: r, log: log, command: command, started: command.Event.GetStarted(), state: log.FromCommand(command)}
 	t.files = log.Files(command.Event.GetStarted().GetMission().GetScopeKey())
 	defer t.endAtLoss()()
+	unfit := t.readEarlierLegs(r.Work)
+	if _, broken := errors.AsType[brokenTurnError](unfit); unfit != nil && !broken {
+		return jobs.Lapse
+	}
 	// On a first delivery the claim's guard alone shows that nothing followed the command.
 	if job.Deliveries > 1 {
 		if answer := t.checkHolder(); answer != proceed {
@@ -76,8 +81,9 @@ func (r *Runner) Handle(job jobs.Job) jobs.Answer {
 		return jobs.Later(0)
 	default:
 	}
-	if lacking != nil && !command.Unreadable { // The line has waited in vain for a runner that has it.
-		next = events.End{Lease: events.Lease{Start: command.Position}, Status: eventsv1.Status_STATUS_FAILED, Error: lacking.Error()}
+	// The line has waited in vain for a runner that has what this one lacks.
+	if unfit = cmp.Or(unfit, lacking); unfit != nil && !command.Unreadable {
+		next = events.End{Lease: events.Lease{Start: command.Position}, Status: eventsv1.Status_STATUS_FAILED, Error: unfit.Error()}
 	}
 
 	// Listen first, so that nobody finds the claim in the log and no one to answer for it.

@@ -19,7 +19,7 @@ import (
 // History walks back along the commands' pointers, and across the turns that were erased.
 func (t *turn) History(ctx context.Context) ([]runtimes.Past, error) {
 	var history []runtimes.Past
-	size, command := 0, t.command.Event.GetStarted()
+	size, command := 0, t.started
 	for span := command.GetPrevious(); ; {
 		if span = acrossGap(command.GetGaps(), span); span == nil {
 			slices.Reverse(history)
@@ -55,28 +55,53 @@ func acrossGap(gaps []*eventsv1.Gap, span *eventsv1.Span) *eventsv1.Span {
 
 // turnBefore searches the agent's commands for the conversation's last turn before a position. It
 // is for a gap that the command does not name, since the erasure came later.
-func (t *turn) turnBefore(ctx context.Context, position uint64) (found *eventsv1.Span, err error) {
-	conversation := t.command.Event.GetStarted().GetMission().GetConversationId()
-	for width := uint64(1024); found == nil && position > 1; width *= 4 {
-		after := position - min(width, position)
-		for message, err := range t.log.RangeOf(ctx, events.ClassCommand, after, position-1) {
+func (t *turn) turnBefore(ctx context.Context, position uint64) (*eventsv1.Span, error) {
+	conversation := t.started.GetMission().GetConversationId()
+	for width, before := uint64(1024), position; before > 1; width *= 4 {
+		after := before - min(width, before)
+		var legs []leg
+		for message, err := range t.log.RangeOf(ctx, events.ClassCommand, after, before-1) {
 			if err != nil {
 				return nil, err
 			}
-			started := agentlog.Outline(message).Event.GetStarted()
-			if started == nil || started.GetMission().GetConversationId() != conversation {
-				continue
-			}
-			ending, err := stream.UnlessNotFound(t.log.Stream.Next(ctx, t.log.In(started.GetLane()).Subject(events.ClassEnded), message.Position))
-			if err != nil {
-				return nil, err
-			} else if ending.Position != 0 && agentlog.Outline(ending).Event.GetEnded().GetStart() == message.Position {
-				found = &eventsv1.Span{Start: message.Position, End: ending.Position}
+			command := agentlog.Outline(message)
+			if started := command.Event.GetStarted(); started != nil && started.GetMission().GetConversationId() == conversation {
+				legs = append(legs, legOf(command, 0))
 			}
 		}
-		position = after + 1
+		for _, l := range slices.Backward(legs) {
+			if end, err := t.endOfTurn(ctx, l, position-1); err != nil {
+				return nil, err
+			} else if end != 0 {
+				return &eventsv1.Span{Start: l.turn.Start, End: end}, nil
+			}
+		}
+		before = after + 1
 	}
-	return found, nil
+	return nil, nil
+}
+
+// endOfTurn finds the ending of the turn whose last leg this is, or gives 0. That of a suspended
+// turn is in the inbox, up to a position.
+func (t *turn) endOfTurn(ctx context.Context, last leg, upTo uint64) (uint64, error) {
+	message, err := stream.UnlessNotFound(t.log.Stream.Next(ctx, t.log.In(last.lane).Subject(events.ClassEnded), last.turn.Start))
+	if err != nil || message.Position == 0 {
+		return 0, err
+	}
+	ending := agentlog.Outline(message).Event
+	if ending.GetEnded().GetStart() != last.turn.Start {
+		return 0, nil
+	} else if !events.Suspends(ending) {
+		return message.Position, nil
+	}
+	for message, err := range t.log.RangeOf(ctx, events.ClassEnded, message.Position, upTo) {
+		if err != nil {
+			return 0, err
+		} else if final := agentlog.Outline(message).Event; last.turn.Owns(final) && final.GetSeq() == ending.GetSeq()+1 {
+			return message.Position, nil
+		}
+	}
+	return 0, nil
 }
 
 func sizeOf(past runtimes.Past) int {
@@ -93,43 +118,50 @@ func (t *turn) readPast(ctx context.Context, span *eventsv1.Span) (runtimes.Past
 	if err != nil {
 		return runtimes.Past{}, err
 	}
-	command, err := t.log.At(ctx, span.GetStart())
-	if errors.Is(err, stream.ErrNotFound) || command.Unreadable {
+	legs, command, err := t.legsUpTo(ctx, span)
+	if errors.Is(err, errLegGone) {
 		return runtimes.Past{}, nil
 	} else if err != nil {
 		return runtimes.Past{}, err
 	}
-	began := events.Begin(command)
-	past := runtimes.Past{MissionID: began.Turn.MissionID, Turn: int(began.Turn.Number), Command: command.Event.GetStarted(), Doubted: doubted}
+	first := legs[0].turn
+	past := runtimes.Past{MissionID: first.MissionID, Turn: int(first.Number), Command: command, Doubted: doubted}
 	var streamed strings.Builder
-	seq, skipped := began.Turn.Seq, false
-	for record, err := range t.log.In(began.Lane).Read(ctx, span.GetStart(), span.GetEnd()) {
-		event := record.Event
+	var ending events.Record
+	whole := true
+	for _, l := range legs {
+		var intact bool
+		ending, intact, err = t.readLeg(ctx, l, func(event *eventsv1.Event) {
+			switch body := event.GetBody().(type) {
+			case *eventsv1.Event_Text:
+				streamed.WriteString(body.Text)
+			case *eventsv1.Event_Sync:
+				streamed.Reset()
+				streamed.WriteString(body.Sync)
+			}
+			if events.KindOf(event).Role == events.RoleStep {
+				past.Steps = append(past.Steps, event)
+			}
+		})
 		if err != nil {
 			return past, err
-		} else if !began.Turn.Owns(event) {
-			continue
 		}
-		switch body := event.GetBody().(type) {
-		case *eventsv1.Event_Ended:
-			past.Ended = body.Ended
-		case *eventsv1.Event_Text:
-			streamed.WriteString(body.Text)
-		case *eventsv1.Event_Sync:
-			streamed.Reset()
-			streamed.WriteString(body.Sync)
+		whole = whole && intact
+	}
+	if ending.Position != 0 && ending.Position != span.GetEnd() { // It was ended while it was suspended.
+		if ending, err = stream.UnlessNotFound(t.log.At(ctx, span.GetEnd())); err != nil {
+			return past, err
 		}
-		if events.KindOf(event).Role == events.RoleStep {
-			past.Steps = append(past.Steps, event)
-		}
-		skipped, seq = skipped || event.GetSeq() != seq+1, event.GetSeq()
+	}
+	if first.Owns(ending.Event) && !events.Suspends(ending.Event) {
+		past.Ended = ending.Event.GetEnded()
 	}
 	if past.Ended.GetInterrupted() {
 		past.Streamed = streamed.String()
 	}
-	if skipped {
-		// An erasure that overtook this reader began with the command.
-		if _, err := t.log.At(ctx, span.GetStart()); errors.Is(err, stream.ErrNotFound) {
+	if !whole {
+		// An erasure that overtook this reader began with the first command.
+		if _, err := t.log.At(ctx, first.Start); errors.Is(err, stream.ErrNotFound) {
 			return runtimes.Past{}, nil
 		} else if err != nil {
 			return past, err

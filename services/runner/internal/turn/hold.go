@@ -133,7 +133,7 @@ func (t *turn) run(runtime runtimes.Runtime) (outcome runtimes.Outcome, err erro
 	return runtime.Run(t.ctx, t)
 }
 
-// finish stores how the work ended. It returns nil if it ended the turn, ErrHandOver if it
+// finish stores how the work ended. It returns nil if it ended or suspended the turn, ErrHandOver if it
 // released it, and otherwise why it could do neither.
 func (t *turn) finish(outcome runtimes.Outcome, failure error) error {
 	t.writing.Lock()
@@ -154,11 +154,17 @@ func (t *turn) finish(outcome runtimes.Outcome, failure error) error {
 	if failure == nil && len(outcome.Result) > runtimes.MaxOutput {
 		failure = errTooMuchOutput
 	}
+	if failure == nil && outcome.Wait != nil {
+		outcome.Wait, failure = t.checkedWait(outcome)
+	}
 
 	end := events.End{Lease: t.lease, Status: eventsv1.Status_STATUS_FAILED, Traceparent: tracing.Parent(t.ctx)}
 	switch canceled, isCanceled := errors.AsType[canceledError](failure); {
+	case failure == nil && outcome.Wait != nil:
+		end.Status, end.Wait = eventsv1.Status_STATUS_SUSPENDED, outcome.Wait
 	case failure == nil:
 		end.Status, end.Result, end.Pending = eventsv1.Status_STATUS_COMPLETED, validText(outcome.Result), outcome.Pending
+		end.AnswerBy = answerBy(t.started.GetSettings(), outcome.Pending)
 	case isCanceled:
 		end.Status, end.CancelID, end.Interrupted = eventsv1.Status_STATUS_CANCELED, canceled.CancelID, canceled.Interrupt
 		if canceled.UserID != "" {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/houston/houston/internal/ops/metrics"
 	"github.com/houston/houston/internal/ops/tracing"
+	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
 )
 
@@ -35,6 +36,9 @@ func (t *turn) observe(ctx context.Context) (_ context.Context, done func()) {
 	span.About(command.GetMissionId(), command.GetTurn())
 	span.Set("houston.agent", t.log.ID)
 	span.Count("houston.attempt", int(t.lease.Attempt))
+	if woken := t.started.GetWoken(); woken != nil {
+		span.Set("houston.woken_by", woken.GetCause())
+	}
 	metrics.TurnsRunning.Inc()
 	return ctx, func() {
 		metrics.TurnsRunning.Dec()
@@ -59,6 +63,9 @@ func (t *turn) reportFinish(last *eventsv1.Event, err error) {
 		outcome = "lost"
 	} else if ended := last.GetEnded(); ended != nil {
 		outcome = metrics.Outcome(ended.GetStatus())
+	}
+	if events.Suspends(last) {
+		slog.Debug("suspended a turn", "mission", last.GetMissionId(), "turn", last.GetTurn(), "kind", last.GetEnded().GetWait().GetKind())
 	}
 	span := tracing.Current(t.ctx)
 	span.Set("houston.outcome", outcome)

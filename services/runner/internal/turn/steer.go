@@ -1,6 +1,7 @@
 package turn
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -55,7 +56,7 @@ func (t *turn) Steer(ctx context.Context) (steps []*eventsv1.Event, err error) {
 		}
 		t.steers.read(position)
 		queued := entry.Event.GetQueued()
-		if entry.Unreadable || queued.GetSteers() != t.command.Position {
+		if entry.Unreadable || queued.GetSteers() != cmp.Or(t.started.GetWoken().GetFirst(), t.command.Position) {
 			continue
 		}
 		step := &eventsv1.Event{Body: &eventsv1.Event_Steered{Steered: &eventsv1.Steered{Entry: position, Input: queued.GetInput()}}}

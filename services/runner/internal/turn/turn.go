@@ -20,11 +20,14 @@ import (
 type turn struct {
 	runner *Runner
 	// log is the agent's inbox. The turn's lane is reached through state.
-	log      agentlog.Log
-	files    blob.Workspace
+	log   agentlog.Log
+	files blob.Workspace
+	// command began the present leg, and started is what all the legs' commands amount to.
 	command  events.Record
+	started  *eventsv1.Started
 	lease    events.Lease
 	recorded []*eventsv1.Event
+	earlier  earlierLegs
 
 	// skips says that an earlier attempt stored an event that could not be recalled.
 	skips    bool
@@ -53,17 +56,21 @@ func (t *turn) recall(record events.Record) {
 		t.recalled++
 		t.skips = t.skips || event.GetSeq() > t.command.Event.GetSeq()+t.recalled
 	}
-	t.shown.apply(record.Event)
-	t.steers.read(record.Event.GetSteered().GetEntry())
-	if events.KindOf(record.Event).Role == events.RoleStep {
-		t.recorded = append(t.recorded, record.Event)
+	t.inherit(record.Event)
+}
+
+func (t *turn) inherit(event *eventsv1.Event) {
+	t.shown.apply(event)
+	t.steers.read(event.GetSteered().GetEntry())
+	if events.KindOf(event).Role == events.RoleStep {
+		t.recorded = append(t.recorded, event)
 	}
 }
 
 func (t *turn) Info() runtimes.Info {
 	return runtimes.Info{
 		OrgID: t.log.Org, AgentID: t.log.ID, MissionID: t.command.Event.GetMissionId(),
-		Turn: int(t.command.Event.GetTurn()), Attempt: int(t.lease.Attempt), Command: t.command.Event.GetStarted(),
+		Turn: int(t.command.Event.GetTurn()), Attempt: int(t.lease.Attempt), Command: t.started, Doubted: t.earlier.doubted,
 	}
 }
 
@@ -75,19 +82,25 @@ func (t *turn) Record(step *eventsv1.Event) error {
 	if step.GetSteered() != nil {
 		return errors.New("only Steer records a steered step")
 	}
+	task := step.GetDelegated()
+	if task != nil {
+		if err := t.checkTask(task); err != nil {
+			return err
+		}
+	}
 	t.writing.Lock()
 	defer t.writing.Unlock()
 	err := t.flush(true)
 	reply := step.GetReply()
-	if reply.GetUsage() == nil {
+	if reply.GetUsage() == nil && task == nil {
 		return cmp.Or(err, t.append(step))
 	}
-	if t.ctx.Err() != nil {
+	if reply != nil && t.ctx.Err() != nil {
 		step = &eventsv1.Event{Body: &eventsv1.Event_Reply{Reply: &eventsv1.Reply{
 			Kind: reply.GetKind(), Provider: reply.GetProvider(), Model: reply.GetModel(), Usage: reply.GetUsage(), Duration: reply.GetDuration(),
 		}}}
 	}
-	// Tokens were spent whatever has stopped the turn, so that does not cut this write short.
+	// Tokens were spent, or a task runs, whatever has stopped the turn. So that does not cut this write short.
 	return cmp.Or(t.appendWithin(t.life, step), context.Cause(t.ctx))
 }
 

@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"time"
 
 	"github.com/houston/houston/internal/domain/approvals"
 	"github.com/houston/houston/pkg/events/eventsv1"
@@ -29,6 +30,8 @@ type Tool struct {
 	// Idempotent tools may run again when a crash hid the outcome of a call.
 	// ReadOnly implies it.
 	Idempotent bool
+	// Waits says that Run has no effect, and only tells in [Result.Wait] what the turn is to be suspended for.
+	Waits bool
 	// Run stops when ctx ends. An error means that the call may or may not have
 	// taken effect; a failure whose outcome is known is a Result with IsError.
 	// The model reads both, so neither may hold a secret.
@@ -52,12 +55,16 @@ type Call struct {
 	// Room is how many bytes of the result the model will read, which depends on its window.
 	// A tool that can give its result in parts keeps each within it. 0 sets no bound.
 	Room int
+	// Began is when the call's intent was stored, perhaps by an earlier attempt.
+	Began time.Time
 }
 
 // A Result is what the model is told about a call.
 type Result struct {
 	Content string
 	IsError bool
+	// Wait stands in place of both, if the tool [Tool.Waits].
+	Wait *eventsv1.Wait
 }
 
 // Errorf returns the result of a call that is known to have failed.
@@ -77,7 +84,15 @@ type Kit struct {
 	Workspace Workspace
 	// Briefing returns the agent's notes and its index of skills, or "".
 	Briefing func(ctx context.Context) (string, error)
-	Close    func()
+	// Send gives work to a remote agent. An error means that it may or may not have arrived.
+	Send  func(ctx context.Context, agent, messageID, input string) (Sent, error)
+	Close func()
+}
+
+// Sent is the id of a remote agent's task or, if there is nothing to wait for, its result.
+type Sent struct {
+	TaskID string
+	Result *Result
 }
 
 // Workspace is what the model loop needs of the files that tools work on.

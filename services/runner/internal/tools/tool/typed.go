@@ -56,6 +56,12 @@ func resolve[Args any](t *Tool) (*jsonschema.Resolved, error) {
 	if err != nil {
 		return nil, err
 	}
+	// A pointer tells 0 from none, and would give a list of types, which some servers refuse.
+	for _, property := range derived.Properties {
+		if slices.Equal(property.Types, []string{"null", "number"}) {
+			property.Type, property.Types = "number", nil
+		}
+	}
 	// Every request would pay for saying that no other argument is allowed. A call with one is still refused.
 	shown := *derived
 	shown.AdditionalProperties = nil

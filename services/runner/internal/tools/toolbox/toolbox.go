@@ -12,6 +12,8 @@ import (
 	"github.com/houston/houston/internal/domain/workspace"
 	"github.com/houston/houston/pkg/runtimes"
 	"github.com/houston/houston/services/runner/internal/supervise"
+	"github.com/houston/houston/services/runner/internal/tools/clock"
+	"github.com/houston/houston/services/runner/internal/tools/delegate"
 	"github.com/houston/houston/services/runner/internal/tools/fetch"
 	"github.com/houston/houston/services/runner/internal/tools/files"
 	"github.com/houston/houston/services/runner/internal/tools/mcptools"
@@ -50,6 +52,9 @@ func (b *Box) Open(ctx context.Context, turn runtimes.Turn) (*tool.Kit, error) {
 	builtIn, err := b.builtIn(groups, ws)
 	if err != nil {
 		return nil, err
+	}
+	if len(info.Command.GetDelegates()) > 0 {
+		builtIn = append(builtIn, delegate.New(info.Command))
 	}
 	remote, release, err := b.mcp.Tools(ctx, info, settings.GetMcpServers())
 	if err != nil {
@@ -105,12 +110,14 @@ func (b *Box) builtIn(groups []string, ws *workspace.Workspace) ([]tool.Tool, er
 			tools = append(tools, files.SkillTools(ws)...)
 		case "fetch":
 			tools = append(tools, b.fetch)
+		case "time":
+			tools = append(tools, clock.Sleep, clock.WaitForSignal)
 		case "shell":
 			if b.shell.Enabled {
 				tools = append(tools, shell.New(b.shell, b.fence, ws))
 			}
 		default:
-			return nil, fmt.Errorf("the agent's tools name %.80q: choose among files, notes, skills, fetch and shell, or none alone", group)
+			return nil, fmt.Errorf("the agent's tools name %.80q: choose among files, notes, skills, fetch, shell and time, or none alone", group)
 		}
 		for i := first; i < len(tools); i++ {
 			tools[i].Group = group
