@@ -40,7 +40,7 @@ func newCatalog(file *config.File, options Options) (*catalog, error) {
 	if err != nil {
 		return nil, err
 	}
-	tools, err := toolbox.New(file, os.Getenv, fence)
+	tools, err := toolbox.New(file, os.Getenv, fence, remotes)
 	if err != nil {
 		return nil, err
 	}

@@ -45,7 +45,7 @@ type Link struct {
 	Acknowledged func(stream string, stamp Stamp)
 }
 
-// UnlessNotFound is for a read of which "none" is an answer: the message is then empty.
+// UnlessNotFound is for a read of which "none" is an answer: what it found is then empty.
 func UnlessNotFound[T any](found T, err error) (none T, _ error) {
 	if errors.Is(err, ErrNotFound) {
 		return none, nil

@@ -77,22 +77,21 @@ func (l *loop) intendChild(ctx context.Context, j job) (*eventsv1.Child, error) 
 // sendTask runs beside the loop, and stores a task's id as soon as it is known.
 func (l *loop) sendTask(ctx context.Context, j job, child *eventsv1.Child) sending {
 	began := time.Now()
-	sent, err := l.kit.Send(ctx, child.GetAgent(), child.GetCallId(), child.GetInput())
+	task, err := l.kit.Send(ctx, child.GetAgent(), child.GetCallId(), child.GetInput())
 	if err != nil {
-		sent.Result = new(unknownFor(err))
-	}
-	if sent.Result != nil {
-		return sending{job: j, done: done{result: childResult(*sent.Result), took: time.Since(began)}}
+		return sending{job: j, done: done{result: unknownFor(err), took: time.Since(began)}}
+	} else if task.Done {
+		return sending{job: j, done: done{result: childResult(task.Content, task.IsError), took: time.Since(began)}}
 	}
 	step := &eventsv1.Event{Body: &eventsv1.Event_Delegated{Delegated: &eventsv1.Child{
-		CallId: child.GetCallId(), Agent: child.GetAgent(), Id: sent.TaskID, Remote: true,
+		CallId: child.GetCallId(), Agent: child.GetAgent(), Id: task.ID, Remote: true,
 	}}}
 	return sending{job: j, delegated: step, err: l.turn.Record(step)}
 }
 
-func childResult(result tool.Result) tool.Result {
-	if blank(result.Content) {
-		result.Content = "[The agent ended with no text.]"
+func childResult(content string, isError bool) tool.Result {
+	if blank(content) {
+		content = "[The agent ended with no text.]"
 	}
-	return result
+	return tool.Result{Content: content, IsError: isError}
 }

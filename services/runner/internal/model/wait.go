@@ -6,7 +6,6 @@ import (
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/services/runner/internal/tools/clock"
-	"github.com/houston/houston/services/runner/internal/tools/tool"
 )
 
 // beginWait returns what a call waits for, unless it has its result at once.
@@ -33,7 +32,7 @@ func (l *loop) recordAwaited(ctx context.Context) error {
 		}
 		result := clock.Woken(awaited)
 		if awaited.Wait.GetKind() == api.WaitChildren {
-			result = childResult(tool.Result{Content: awaited.Content, IsError: awaited.IsError})
+			result = childResult(awaited.Content, awaited.IsError)
 		}
 		if err := l.complete(ctx, job{call: c, room: l.room()}, done{result: result}); err != nil {
 			return err

@@ -11,6 +11,7 @@ import (
 	"github.com/houston/houston/internal/domain/approvals"
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/pkg/runtimes"
+	"github.com/houston/houston/services/runner/internal/remote"
 )
 
 // A Tool is something that a model can call. A call runs after its intent is stored:
@@ -85,14 +86,8 @@ type Kit struct {
 	// Briefing returns the agent's notes and its index of skills, or "".
 	Briefing func(ctx context.Context) (string, error)
 	// Send gives work to a remote agent. An error means that it may or may not have arrived.
-	Send  func(ctx context.Context, agent, messageID, input string) (Sent, error)
+	Send  func(ctx context.Context, agent, messageID, input string) (remote.Task, error)
 	Close func()
-}
-
-// Sent is the id of a remote agent's task or, if there is nothing to wait for, its result.
-type Sent struct {
-	TaskID string
-	Result *Result
 }
 
 // Workspace is what the model loop needs of the files that tools work on.

@@ -11,6 +11,7 @@ import (
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/domain/workspace"
 	"github.com/houston/houston/pkg/runtimes"
+	"github.com/houston/houston/services/runner/internal/remote"
 	"github.com/houston/houston/services/runner/internal/supervise"
 	"github.com/houston/houston/services/runner/internal/tools/clock"
 	"github.com/houston/houston/services/runner/internal/tools/delegate"
@@ -23,21 +24,22 @@ import (
 
 // Box holds what a runner's turns share.
 type Box struct {
-	fetch tool.Tool
-	shell config.Shell
-	fence *supervise.Fence
-	mcp   *mcptools.Pool
+	fetch  tool.Tool
+	shell  config.Shell
+	fence  *supervise.Fence
+	mcp    *mcptools.Pool
+	agents *remote.Agents
 }
 
 var _ tool.Box = (*Box)(nil)
 
 // New returns a box, which the caller closes. getenv reads the secrets of MCP servers.
-func New(file *config.File, getenv func(string) string, fence *supervise.Fence) (*Box, error) {
+func New(file *config.File, getenv func(string) string, fence *supervise.Fence, agents *remote.Agents) (*Box, error) {
 	fetchTool, err := fetch.New(file.Fetch)
 	if err != nil {
 		return nil, err
 	}
-	return &Box{fetch: fetchTool, shell: file.Shell, fence: fence, mcp: mcptools.New(file.MCPServers, getenv, fence)}, nil
+	return &Box{fetch: fetchTool, shell: file.Shell, fence: fence, mcp: mcptools.New(file.MCPServers, getenv, fence), agents: agents}, nil
 }
 
 // Close ends the sessions and processes of MCP servers.
@@ -56,17 +58,20 @@ func (b *Box) Open(ctx context.Context, turn runtimes.Turn) (*tool.Kit, error) {
 	if len(info.Command.GetDelegates()) > 0 {
 		builtIn = append(builtIn, delegate.New(info.Command))
 	}
-	remote, release, err := b.mcp.Tools(ctx, info, settings.GetMcpServers())
+	served, release, err := b.mcp.Tools(ctx, info, settings.GetMcpServers())
 	if err != nil {
 		return nil, err
 	}
-	if err := checkApprovals(settings, remote); err != nil {
+	if err := checkApprovals(settings, served); err != nil {
 		release()
 		return nil, err
 	}
 	return &tool.Kit{
-		Tools: append(builtIn, remote...), Workspace: ws, Close: release,
+		Tools: append(builtIn, served...), Workspace: ws, Close: release,
 		Briefing: func(ctx context.Context) (string, error) { return briefing(ctx, groups, ws) },
+		Send: func(ctx context.Context, agent, messageID, input string) (remote.Task, error) {
+			return b.agents.Send(ctx, agent, info.Command.GetGuest(), messageID, input)
+		},
 	}, nil
 }
 

@@ -10,7 +10,7 @@ import (
 func TestDefaultToolsStaySmall(t *testing.T) {
 	t.Parallel()
 	const maxBytes = 2000
-	box, err := New(&config.File{}, func(string) string { return "" }, nil)
+	box, err := New(&config.File{}, func(string) string { return "" }, nil, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
