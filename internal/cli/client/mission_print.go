@@ -86,7 +86,7 @@ func printMissions(missions []api.Mission) error {
 }
 
 func awaited(mission api.Mission) []api.Interaction {
-	if mission.PendingInteraction == nil || mission.Status.Active() {
+	if mission.PendingInteraction == nil {
 		return nil
 	}
 	return mission.PendingInteraction.Steps

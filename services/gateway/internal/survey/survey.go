@@ -122,7 +122,7 @@ func (s *Service) Missions(ctx context.Context, agents []Activity, query *Query)
 func summarize(row surveyed, mission api.Mission) Summary {
 	summary := Summary{Position: row.First, Mission: api.Mission{
 		ID: mission.ID, AgentSlug: mission.AgentSlug, Status: mission.Status, Turn: mission.Turn, Scope: mission.Scope, Usage: mission.Usage,
-		CreatedAt: mission.CreatedAt, CompletedAt: mission.CompletedAt,
+		CreatedAt: mission.CreatedAt, CompletedAt: mission.CompletedAt, Waiting: mission.Waiting, StartAt: mission.StartAt,
 		// By way of runes, a copy that does not keep a large text alive.
 		Title: string([]rune(view.Clip(mission.Title, titleLength))),
 	}}

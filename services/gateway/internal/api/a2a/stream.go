@@ -97,7 +97,7 @@ func outline(pending *api.PendingInteraction) *api.PendingInteraction {
 	for _, step := range pending.Steps {
 		steps = append(steps, api.Interaction{Kind: step.Kind, ID: step.ID, Tool: step.Tool})
 	}
-	return &api.PendingInteraction{Steps: steps}
+	return &api.PendingInteraction{Steps: steps, ExpiresAt: pending.ExpiresAt}
 }
 
 var errTurnEnded = errors.New("the turn has ended")

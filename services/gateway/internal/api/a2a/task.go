@@ -40,6 +40,9 @@ type (
 		Scope string `json:"scope,omitempty"`
 		// PendingInteraction has the ids that approvals answer.
 		PendingInteraction *api.PendingInteraction `json:"pendingInteraction,omitempty"`
+		// Waiting is set while a working task is suspended, and StartAt while a submitted one waits for a time.
+		Waiting *api.Wait `json:"waiting,omitempty"`
+		StartAt api.Time  `json:"startAt,omitzero"`
 		// IgnoredParts tells a sender which parts of its message the agent did not get, counted from 0.
 		IgnoredParts []int `json:"ignoredParts,omitempty"`
 		// Shortened marks an update that leaves out some of what the task has.
@@ -95,7 +98,7 @@ type (
 func (v version) task(m api.Mission, changed time.Time) task {
 	t := task{
 		ID: m.ID, ContextID: m.ConversationID, Kind: pick(v, "task", ""), History: pick(v, []message{}, nil),
-		Status: v.status(m, changed), Metadata: metadata{Scope: m.Scope, PendingInteraction: m.PendingInteraction},
+		Status: v.status(m, changed), Metadata: metadata{Scope: m.Scope, PendingInteraction: m.PendingInteraction, Waiting: m.Waiting, StartAt: m.StartAt},
 	}
 	if m.Status == api.Completed {
 		t.Artifacts = []artifact{v.artifact(m, m.Result)}

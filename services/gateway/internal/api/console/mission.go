@@ -31,7 +31,7 @@ func (c *console) missionPage(s *shell) (templ.Component, error) {
 	if s.live = path + "/live"; s.r.URL.Query().Has("all") {
 		s.live += "?all"
 	}
-	return missionPage(s, path, &story{mission: mission}), err
+	return missionPage(s, path, &story{mission: mission, agents: s.agents}), err
 }
 
 // missionView draws a story, and keeps the drawings of what has not changed.
@@ -76,7 +76,7 @@ func (c *console) followMission(v *visit) error {
 func (c *console) refreshMission(v *visit, m *missionView) (sidebar fragment, err error) {
 	agents, err := c.Survey.Activities(v.ctx, v.caller)
 	agent, _ := activityOf(agents, v.agentID())
-	if m.paused = agent.Inbox.Paused; err == nil && m.sealedWebhook != nil {
+	if m.agents, m.paused = agents, agent.Inbox.Paused; err == nil && m.sealedWebhook != nil {
 		m.webhook, err = c.Missions.WebhookURL(v.ctx, m.sealedWebhook, v.missionID())
 	}
 	if err == nil && m.webhook != "" {

@@ -14,8 +14,9 @@ const shownQueued, queuedLength = 20, 4000
 
 // queuedMessage is a mission's start or message that waits in the queue.
 type queuedMessage struct {
-	position    uint64
-	text, label string
+	position uint64
+	text     string
+	state    state
 }
 
 func textOf(queued *eventsv1.Queued, characters int) string {
@@ -25,14 +26,14 @@ func textOf(queued *eventsv1.Queued, characters int) string {
 	return clip(queued.GetInput(), characters)
 }
 
-func labelOf(queued *eventsv1.Queued) string {
+func stateIn(queued *eventsv1.Queued) state {
 	switch {
 	case queued.GetSteers() != 0:
-		return "Queued, to steer the turn"
+		return state{words: "Queued, to steer the turn"}
 	case queued.GetInterrupts() != 0:
-		return "Queued, to interrupt the turn"
+		return state{words: "Queued, to interrupt the turn"}
 	}
-	return "Queued"
+	return state{"Queued", view.Time(queued.GetStartAt()).Time}
 }
 
 // setQueue makes the entries at some positions the story's queue, and reads those that are new to it.
@@ -50,7 +51,7 @@ func (s *story) setQueue(status api.Status, positions []uint64, read func(uint64
 		} else if s.mission.ID == "" {
 			s.mission, s.sealedWebhook = view.Mission(s.agentID, event), view.Carried(event).GetWebhook()
 		}
-		s.queue = append(s.queue, queuedMessage{position, textOf(event.GetQueued(), queuedLength), labelOf(event.GetQueued())})
+		s.queue = append(s.queue, queuedMessage{position, textOf(event.GetQueued(), queuedLength), stateIn(event.GetQueued())})
 	}
 	if len(s.queue) > 0 {
 		s.mission.Status, s.mission.CompletedAt, s.mission.PendingInteraction = status, api.Time{}, nil

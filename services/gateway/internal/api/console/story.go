@@ -9,7 +9,9 @@ import (
 
 	"github.com/houston/houston/internal/domain/view"
 	"github.com/houston/houston/pkg/api"
+	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
+	"github.com/houston/houston/services/gateway/internal/survey"
 )
 
 // In characters, how much a page shows of a message, and of a tool's arguments or result.
@@ -63,6 +65,9 @@ type story struct {
 	queue      []queuedMessage
 	queuedMore int
 	paused     bool
+	// awaited are the children that the turn waits for, and agents those whose missions the reader may open.
+	awaited []api.Relative
+	agents  []survey.Activity
 
 	// These are about the latest turn: its text in pieces, its tools by id, the entry that is
 	// being streamed, and the approvals that the turn before left pending.
@@ -99,7 +104,11 @@ func (s *story) apply(event *eventsv1.Event) {
 	case *eventsv1.Event_ToolEnded:
 		s.endTool(event, body.ToolEnded)
 	case *eventsv1.Event_Ended:
-		s.end(event, body.Ended)
+		if events.Suspends(event) {
+			s.suspend(event)
+		} else {
+			s.end(event, body.Ended)
+		}
 	}
 	s.timeline.apply(event)
 }
@@ -114,11 +123,13 @@ func (s *story) add(event *eventsv1.Event, kind kind, text string) *entry {
 func (s *story) begin(event *eventsv1.Event, started *eventsv1.Started) {
 	s.mission, s.sealedWebhook = view.Mission(s.agentID, event), started.GetMission().GetWebhook()
 	for _, approval := range started.GetApprovals() {
-		verdict := "Declined "
+		verdict := "Declined %s"
 		if approval.GetApproved() {
-			verdict = "Approved "
+			verdict = "Approved %s"
+		} else if approval.GetExpired() {
+			verdict = "Declined %s: nobody answered"
 		}
-		s.add(event, kindNote, verdict+s.asked[approval.GetId()])
+		s.add(event, kindNote, fmt.Sprintf(verdict, s.asked[approval.GetId()]))
 	}
 	if strings.TrimSpace(started.GetInput()) != "" {
 		s.add(event, kindInput, clip(started.GetInput(), messageLength))
@@ -196,6 +207,14 @@ func (e *entry) settle(outcome string) {
 	e.step.class, e.step.took, e.step.html = "tool "+outcome, e.took, ""
 }
 
+// suspend keeps the turn's text and its open calls, since the turn goes on.
+func (s *story) suspend(event *eventsv1.Event) {
+	s.mission, s.writing = view.Mission(s.agentID, event), nil
+	for _, e := range s.tools {
+		e.step.total = true // A bar for days would flatten all others.
+	}
+}
+
 func (s *story) end(event *eventsv1.Event, ended *eventsv1.Ended) {
 	s.mission, s.sealedWebhook = view.Mission(s.agentID, event), cmp.Or(s.sealedWebhook, ended.GetMission().GetWebhook())
 	for _, e := range s.tools {
@@ -261,17 +280,4 @@ func (s *story) pending(kind string) (steps []api.Interaction) {
 // cancelable reports whether there is a turn, a queued message or an approval to withdraw.
 func (s *story) cancelable() bool {
 	return s.mission.Status.Active() || len(s.pending(api.InteractionApproval)) > 0
-}
-
-// activity says what a queued or running mission is doing.
-func (s *story) activity() string {
-	switch queued := s.mission.Status == api.Queued || (len(s.queue) > 0 && !s.open); {
-	case queued && s.paused:
-		return "Queued until the agent is resumed"
-	case queued:
-		return "Queued until its turn comes"
-	case len(s.steps) > 0 && !s.held:
-		return "Waiting for a runner"
-	}
-	return "Working"
 }

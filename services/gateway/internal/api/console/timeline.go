@@ -19,7 +19,7 @@ type step struct {
 	// at is set where the row shows a time, and took where it shows a duration.
 	at   time.Time
 	took time.Duration
-	// total says that took is a sum of other rows, and so has no bar.
+	// total says that took is a sum of other rows or spans a wait, and so has no bar.
 	total   bool
 	entryID string
 
@@ -33,7 +33,7 @@ type timeline struct {
 	began, last time.Time
 	// held says that a runner has the turn, and claimed that one ever had.
 	held, claimed bool
-	// open says that a turn runs, and withdrawing that the next ending takes entries out of the queue.
+	// open says that a turn runs or is suspended, and withdrawing that the next ending takes entries out of the queue.
 	open, withdrawing bool
 
 	// delivery is the latest turn's that has one, and delivered the position of the last record read.
@@ -52,8 +52,13 @@ func (t *timeline) apply(event *eventsv1.Event) {
 	at := event.GetTime().AsTime()
 	switch body := event.GetBody().(type) {
 	case *eventsv1.Event_Started:
-		t.began, t.open, t.held, t.claimed = at, true, false, false
-		t.addStep(event, step{class: "turn", label: fmt.Sprintf("Turn %d", event.GetTurn()), at: at})
+		t.open, t.held, t.claimed = true, false, false
+		if woken := body.Started.GetWoken(); woken != nil {
+			t.addStep(event, step{class: "wake", label: cmp.Or(wakeLabels[woken.GetCause()], "Woken"), at: at})
+		} else {
+			t.began = at
+			t.addStep(event, step{class: "turn", label: fmt.Sprintf("Turn %d", event.GetTurn()), at: at})
+		}
 	case *eventsv1.Event_Claimed:
 		claim := step{class: "queue", label: "Waited for a runner", took: at.Sub(t.last)}
 		if t.held {
@@ -78,6 +83,11 @@ func (t *timeline) apply(event *eventsv1.Event) {
 	case *eventsv1.Event_Compacted:
 		t.addStep(event, step{class: "model", label: "Summarized the conversation"})
 	case *eventsv1.Event_Ended:
+		if wait := view.Mission("", event).Waiting; wait != nil {
+			t.held = false
+			t.addStep(event, step{class: "wait", label: "Suspended", detail: stateOf(*wait).words, at: at})
+			break
+		}
 		t.addStep(event, t.endStep(event))
 		t.open, t.withdrawing = false, false
 	}

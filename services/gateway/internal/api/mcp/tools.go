@@ -51,7 +51,9 @@ func (s *surface) newServer() *sdk.Server {
 	addTool(server, missionSchema, s.byID(s.missions.Get), &sdk.Tool{
 		Name: "get_mission", Title: "Get a mission", Annotations: &sdk.ToolAnnotations{ReadOnlyHint: true},
 		Description: "Read a mission. While its status is queued or running, wait a few seconds and poll again. Then it is completed, with a result; " +
-			"failed, with an error; or canceled. If it waits for a person, it has pendingInteraction, and howToAnswer says where.",
+			"failed, with an error; or canceled. If it waits for a person, it has pendingInteraction, and howToAnswer says where. " +
+			"A running mission that has waiting is suspended for a time, a signal or its children, and a queued one may have startAt. " +
+			"Either can last days, so tell the user and stop polling if the time is far off.",
 	})
 	addTool(server, missionSchema, s.byID(s.missions.Cancel), &sdk.Tool{
 		Name: "cancel_mission", Title: "Cancel a mission", Annotations: &sdk.ToolAnnotations{IdempotentHint: true},

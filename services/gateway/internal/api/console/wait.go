@@ -1,0 +1,52 @@
+package console
+
+import (
+	"time"
+
+	"github.com/houston/houston/pkg/api"
+	"github.com/houston/houston/pkg/events"
+)
+
+// shownChildren is how many of its latest children a mission names.
+const shownChildren = 100
+
+// state is what a mission is doing, in words, and until when if that is known.
+type state struct {
+	words string
+	until time.Time
+}
+
+func stateOf(wait api.Wait) state {
+	switch wait.Kind {
+	case api.WaitSleep:
+		return state{"Sleeping", wait.Until.Time}
+	case api.WaitSignal:
+		return state{"Waiting for the signal “" + revealed(wait.Name) + "”", wait.Until.Time}
+	}
+	return state{words: "Waiting for its children"}
+}
+
+// wakeLabels are by the cause for which a turn was woken.
+var wakeLabels = map[string]string{
+	events.WokenByTime: "Woken by the clock", events.WokenBySignal: "Woken by a signal",
+	events.WokenBySteer: "Woken by a message", events.WokenByChildren: "Its children ended",
+}
+
+// activity says what a queued or running mission is doing.
+func (s *story) activity() state {
+	switch queued := s.mission.Status == api.Queued || (len(s.queue) > 0 && !s.open); {
+	case s.mission.Waiting != nil && s.paused:
+		return state{words: stateOf(*s.mission.Waiting).words + ", and cannot go on until the agent is resumed"}
+	case s.mission.Waiting != nil:
+		return stateOf(*s.mission.Waiting)
+	case queued && s.paused:
+		return state{words: "Queued until the agent is resumed"}
+	case queued && !s.mission.StartAt.IsZero():
+		return state{"Queued", s.mission.StartAt.Time}
+	case queued:
+		return state{words: "Queued until its turn comes"}
+	case len(s.steps) > 0 && !s.held:
+		return state{words: "Waiting for a runner"}
+	}
+	return state{words: "Working"}
+}
