@@ -40,6 +40,8 @@ cors:
   origins: [https://app.example.com]
 fetch: {allow: [Wiki.Internal]}
 shell: {enabled: true}
+remoteAgents:
+  legal: {url: "https://legal.example/a2a", apiKeyEnv: LEGAL_KEY, description: Contracts}
 `
 
 func sampleFile(folder string) *config.File {
@@ -56,12 +58,13 @@ func sampleFile(folder string) *config.File {
 				Orgs: config.Orgs{IDs: []string{"0000000000000012", "12345678901234e5"}},
 			},
 		},
-		MCPServers: map[string]config.MCPServer{"crm": {URL: "http://127.0.0.1:9100/mcp", Timeout: 30 * time.Minute}},
-		Fetch:      config.Fetch{Allow: []string{"wiki.internal"}},
-		Shell:      config.Shell{Enabled: true, Timeout: 10 * time.Minute},
-		Webhooks:   config.Webhooks{Allow: []string{"hooks.internal", "10.0.0.0/8", "::1"}, RetrySchedule: []time.Duration{}},
-		Limits:     config.Limits{RequestsPerSecond: 1000, OpenStreams: 5, ScopeRequestsPerSecond: 100, ScopeOpenStreams: 20},
-		CORS:       config.CORS{Origins: []string{"https://app.example.com"}},
+		MCPServers:   map[string]config.MCPServer{"crm": {URL: "http://127.0.0.1:9100/mcp", Timeout: 30 * time.Minute}},
+		RemoteAgents: map[string]config.RemoteAgent{"legal": {URL: "https://legal.example/a2a", APIKeyEnv: "LEGAL_KEY", Description: "Contracts"}},
+		Fetch:        config.Fetch{Allow: []string{"wiki.internal"}},
+		Shell:        config.Shell{Enabled: true, Timeout: 10 * time.Minute},
+		Webhooks:     config.Webhooks{Allow: []string{"hooks.internal", "10.0.0.0/8", "::1"}, RetrySchedule: []time.Duration{}},
+		Limits:       config.Limits{RequestsPerSecond: 1000, OpenStreams: 5, ScopeRequestsPerSecond: 100, ScopeOpenStreams: 20},
+		CORS:         config.CORS{Origins: []string{"https://app.example.com"}},
 	}
 }
 
@@ -120,7 +123,12 @@ func TestFileAsPeopleSaveIt(t *testing.T) {
 func TestMistakesNameTheLineAndTheFix(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct{ old, new, want string }{
-		{"cors:", "core:", ":24: core: unknown key; the keys here are providers, programs, mcpServers, fetch, shell, webhooks, limits, cors"},
+		{"cors:", "core:", ":24: core: unknown key; the keys here are providers, programs, mcpServers, remoteAgents, fetch, shell, webhooks, limits, cors"},
+		{"legal:", "0123456789ABCDEF:", ":29: remoteAgents.0123456789ABCDEF: reads as the id of a local agent"},
+		{"https://legal", "https://me:SECRET@legal", ":29: remoteAgents.legal.url: has a user or a password in it"},
+		{"https://legal", "legal", ":29: remoteAgents.legal.url: not a web address"},
+		{"LEGAL_KEY", "sk-SECRET", ":29: remoteAgents.legal.apiKeyEnv: not a variable's name"},
+		{"Contracts", strings.Repeat("é", 2001), ":29: remoteAgents.legal.description: over 2000 characters"},
 		{"baseUrl", "base_url", ":4: providers.local.base_url: unknown key; write it as baseUrl;"},
 		{"    command: [./", "    comand: [./", ":10: programs.research.comand: unknown key; the keys here are command, onCrash,"},
 		{"openai-chat", "ollama", `:3: providers.local.kind: "ollama" is not known; write one of anthropic, openai, openai-chat`},
