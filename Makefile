@@ -48,7 +48,7 @@ having = $$(grep -rl --include='*_test.go' --exclude-dir=e2e $(1) . | sed 's|/[^
 test-long: ## Run the tests whose names end in _Long; needs git; takes RACE=1
 	$(call in,$(tested),$(go_test) -count=1 -run $(long) $(call having,_Long))
 
-test-interop: $(tools)/nats ## Test against other people's servers and clients; needs jq, promtool, and Node.js 22 or later
+test-interop: $(tools)/nats ## Test against other people's servers and clients; needs jq, promtool, Python 3.11, and Node.js 22 or later
 	$(call in,$(dir $(wildcard e2e/interop/package.json e2e/interop/*/package.json)),npm ci --no-audit --no-fund)
 	$(call in,$(tested),HOUSTON_TEST_TOOLS=$(tools) $(go_test) -count=1 -tags interop -run ^TestInterop $(call having,^func.TestInterop))
 
