@@ -11,9 +11,13 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/houston/houston/internal/config"
+	"github.com/houston/houston/pkg/events/eventsv1"
 )
 
 const (
@@ -72,20 +76,36 @@ type apiKeyScheme struct {
 	Name     string `json:"name"`
 }
 
-// Describe says what a remote agent's card calls it, or "" if that cannot be had at once.
-func (a *Agents) Describe(ctx context.Context, name string) string {
-	agent, exists := a.named[name]
-	if !exists {
-		return ""
+// Described is a command whose remote delegates, if the operator said nothing of them, are described by their cards.
+func (a *Agents) Described(ctx context.Context, command *eventsv1.Started) *eventsv1.Started {
+	if !slices.ContainsFunc(command.GetDelegates(), undescribed) {
+		return command
 	}
+	command = proto.CloneOf(command)
+	var reading sync.WaitGroup
+	for _, delegate := range command.GetDelegates() {
+		if undescribed(delegate) && a.Has(delegate.GetAgent(), command.GetGuest()) {
+			reading.Go(func() { delegate.Description = a.named[delegate.GetAgent()].describe(ctx) })
+		}
+	}
+	reading.Wait()
+	return command
+}
+
+func undescribed(delegate *eventsv1.Delegate) bool {
+	return delegate.GetRemote() && delegate.GetDescription() == ""
+}
+
+// describe is "" if the card cannot be had at once.
+func (a *agent) describe(ctx context.Context) string {
 	ctx, cancel := context.WithTimeout(ctx, describeTimeout)
 	defer cancel()
-	if agent.found.Load() != nil {
+	if a.found.Load() != nil {
 		cancel() // What is known will do, and the search for something newer goes on.
 	}
-	_, _ = agent.locate(ctx) // A send would report the cause.
-	if last := agent.found.Load(); last != nil {
-		return last.description
+	_, _ = a.locate(ctx) // A send would report the cause.
+	if last := a.found.Load(); last != nil {
+		return a.secrets.Replace(last.description)
 	}
 	return ""
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/houston/houston/internal/config"
 	"github.com/houston/houston/internal/domain/remotetask"
 	"github.com/houston/houston/internal/testkit/natstest"
+	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/services/runner/internal/remote"
 )
 
@@ -240,10 +241,14 @@ func TestDescribeOutlastsTheAgent(t *testing.T) {
 	t.Parallel()
 	p := serve03(t, says(working))
 	agents := link(t, p.URL, key)
-	up := agents.Describe(t.Context(), "legal")
+	command := &eventsv1.Started{Delegates: []*eventsv1.Delegate{{Agent: "legal", Remote: true}}}
+	describe := func(agents *remote.Agents) string {
+		return agents.Described(t.Context(), command).GetDelegates()[0].GetDescription()
+	}
+	up := describe(agents)
 	p.Close()
 	send(t, agents)
-	down, never := agents.Describe(t.Context(), "legal"), link(t, p.URL, key).Describe(t.Context(), "legal")
+	down, never := describe(agents), describe(link(t, p.URL, key))
 	if up != "Legal: Reads contracts." || down != up || never != "" {
 		t.Errorf("got %q while it was up, %q once it was down, and %q if it never was up", up, down, never)
 	}

@@ -56,7 +56,7 @@ func (b *Box) Open(ctx context.Context, turn runtimes.Turn) (*tool.Kit, error) {
 		return nil, err
 	}
 	if len(info.Command.GetDelegates()) > 0 {
-		builtIn = append(builtIn, delegate.New(info.Command))
+		builtIn = append(builtIn, delegate.New(b.agents.Described(ctx, info.Command)))
 	}
 	served, release, err := b.mcp.Tools(ctx, info, settings.GetMcpServers())
 	if err != nil {
