@@ -267,6 +267,10 @@ func UnreadableAt(position uint64) string {
 	return fmt.Sprintf("the event at position %d of the log is unreadable", position)
 }
 
+// LostEvents is how many ids the ending of a turn skips, if the log may lack a part of it. A client may have
+// seen those events, and resumes after them.
+const LostEvents = 1_000_000
+
 // CauseLoss is the error of a turn that was open when stored events were lost. Readers know such a
 // turn by these words, so they cannot change.
 const CauseLoss = "outcome unknown: stored events were lost while this turn was open, so it is not run again; its tools or program may have acted"

@@ -2,6 +2,7 @@ package events_test
 
 import (
 	"errors"
+	"reflect"
 	"testing"
 
 	"github.com/houston/houston/pkg/events"
@@ -36,7 +37,7 @@ func TestEraseLeavesARunningTurnAlone(t *testing.T) {
 	before := s.Turn
 	step(t, &s, events.Erase{Erased: &eventsv1.Erased{MissionId: "earlier"}})
 	step(t, &s, events.Erase{Erased: &eventsv1.Erased{Floor: start}})
-	if err := s.Holds(lease); err != nil || s.Turn != before {
+	if err := s.Holds(lease); err != nil || !reflect.DeepEqual(s.Turn, before) {
 		t.Errorf("the turn was %+v, and is %+v: %v", before, s.Turn, err)
 	}
 }

@@ -1,6 +1,7 @@
 package events
 
 import (
+	"cmp"
 	"errors"
 	"iter"
 	"slices"
@@ -25,24 +26,35 @@ var (
 type Inbox struct {
 	State
 	Paused bool
-	// Waiting counts the entries, and Oldest is when the first of them was accepted.
-	Waiting int
-	Oldest  *timestamppb.Timestamp
+	// Waiting counts the entries. Held are those of them that are out of line, since their time has not
+	// come or they wait for another mission. Oldest is when the first of the others was accepted.
+	Waiting, Held int
+	Oldest        *timestamppb.Timestamp
+	// Suspended counts the turns that are.
+	Suspended int
 	// Running is oldest first.
 	Running []Running
 	// LaneHeads has the position of each lane's last ending, by its number.
 	LaneHeads []uint64
 }
 
+// InLine counts the entries that wait only for room.
+func (in Inbox) InLine() int { return in.Waiting - in.Held }
+
 // Running is a turn that has a lane and no ending.
 type Running struct {
 	// Start is the position of its command, or 0 while that is only planned.
-	Start     uint64
+	Start uint64
+	// Resumes is the position of its first command, if this is a later leg.
+	Resumes   uint64
 	Lane      uint32
 	MissionID string
 	// Scope is the scope's key.
 	Scope, Conversation string
 }
+
+// First is the position of the turn's first command, by which entries name it.
+func (r Running) First() uint64 { return cmp.Or(r.Resumes, r.Start) }
 
 // RunningIn finds the turn that a scope runs.
 func (in Inbox) RunningIn(scope string) (Running, bool) {
@@ -52,12 +64,14 @@ func (in Inbox) RunningIn(scope string) (Running, bool) {
 	return Running{}, false
 }
 
-// Queue is the entries that wait.
+// Queue is the entries that are in line, and the turns that keep others out of it.
 type Queue interface {
 	// Heads gives each scope's first entry, in the queue's order.
 	Heads() iter.Seq[Entry]
 	// Waits reports whether a scope has an entry.
 	Waits(scope string) bool
+	// SuspendedIn finds the turn that a conversation waits for. Its Start is that of its first command.
+	SuspendedIn(conversation string) (Running, bool)
 }
 
 // Plan is the inbox's next atomic batch. It alone decides the order of turns, how many run, and
@@ -128,7 +142,16 @@ func (p *Plan) Free(mission *eventsv1.Mission) bool {
 		p.spare = p.room() - len(p.Due())
 	}
 	scope := mission.GetScopeKey()
-	return p.spare > 0 && !p.Blocks(mission) && !p.entered[scope] && (p.Waiting == 0 || !p.queue.Waits(scope))
+	_, suspended := p.suspendedIn(mission)
+	return p.spare > 0 && !suspended && !p.Blocks(mission) && !p.entered[scope] && (p.Waiting == 0 || !p.queue.Waits(scope))
+}
+
+// suspendedIn is how a suspended turn keeps its conversation, whose transcript has a call open.
+func (p *Plan) suspendedIn(mission *eventsv1.Mission) (Running, bool) {
+	if p.Suspended == 0 {
+		return Running{}, false
+	}
+	return p.queue.SuspendedIn(mission.GetConversationId())
 }
 
 // Blocks reports whether a turn runs in a mission's scope or its conversation. One may run in the
@@ -170,35 +193,43 @@ type Manner int
 const (
 	// AtBack waits its turn.
 	AtBack Manner = iota
-	// Interrupting goes to the front, and cancels the scope's running turn.
+	// Interrupting goes to the front, and cancels the conversation's suspended turn, or else the scope's running one.
 	Interrupting
 	// Steering is read by its mission's running turn, or else comes next. With no such turn, it goes to the back.
 	Steering
 )
 
-// Enqueue adds an entry, which is accepted at a time.
+// Enqueue adds an entry, which is accepted at a time. One that wakes a turn goes to the front, even of a full queue.
 func (p *Plan) Enqueue(command Enqueue, manner Manner, now *timestamppb.Timestamp) error {
-	scope := command.Queued.GetMission().GetScopeKey()
-	running, runs := p.RunningIn(scope)
 	command.Queued = proto.CloneOf(command.Queued)
-	switch queued := command.Queued; {
+	queued, scope := command.Queued, command.Queued.GetMission().GetScopeKey()
+	target, suspended := p.suspendedIn(queued.GetMission())
+	found := suspended
+	if !suspended {
+		target, found = p.RunningIn(scope)
+	}
+	switch {
+	case queued.GetWoken() != nil:
+		queued.Front, suspended = true, false
 	case p.Waiting >= MaxWaiting:
 		return ErrQueueFull
 	case manner == AtBack:
-	case runs && running.Start == 0:
+	case found && target.Start == 0, suspended && p.changed[target.MissionID]:
 		return ErrNextPlan
 	case manner == Interrupting:
-		queued.Front, queued.Interrupts = true, running.Start
-	case runs && running.MissionID == command.MissionID:
-		queued.Front, queued.Steers = true, running.Start
+		queued.Front, queued.Interrupts = true, target.First()
+	case found && target.MissionID == command.MissionID:
+		queued.Front, queued.Steers = true, target.First()
 	}
 	return p.add(command, func() {
-		if p.entered[scope] = true; p.Waiting == 0 {
-			p.Oldest = now
+		if p.Waiting++; !suspended && queued.GetStartAt() == nil && queued.GetFollows() == "" {
+			p.entered[scope], p.Oldest = true, cmp.Or(p.Oldest, now)
 		}
-		p.Waiting++
 	})
 }
+
+// Note adds a signal, a report, a timer that was handled or a tick that was skipped.
+func (p *Plan) Note(command Note) error { return p.add(command, func() {}) }
 
 // Withdraw adds the ending of a mission that runs no turn. So many entries leave the queue with it.
 func (p *Plan) Withdraw(command Withdraw, entries int) error {
@@ -248,6 +279,8 @@ func (p *Plan) add(command Command, change func()) error {
 	change()
 	if event.Backlog.Paused, event.Backlog.Waiting = p.Paused, uint32(max(p.Waiting, 0)); p.Waiting > 0 {
 		event.Backlog.Oldest = p.Oldest
+	} else {
+		p.Oldest = nil
 	}
 	p.State, p.Events = Apply(p.State, Record{Position: p.Head, Event: event}), append(p.Events, event)
 	p.changed[event.GetMissionId()] = true

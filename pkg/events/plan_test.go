@@ -53,6 +53,8 @@ func (k *known) Waits(scope string) bool {
 	return slices.ContainsFunc(k.entries, func(e events.Entry) bool { return e.Scope == scope })
 }
 
+func (k *known) SuspendedIn(string) (events.Running, bool) { return events.Running{}, false }
+
 func (k *known) Heads() iter.Seq[events.Entry] {
 	return func(yield func(events.Entry) bool) {
 		seen := map[string]bool{}

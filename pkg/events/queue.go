@@ -24,7 +24,7 @@ type Entry struct {
 	Scope string
 	// Yields says that it is at the front of its scope only.
 	Front, Yields bool
-	// Interrupts and Steers are the positions of the commands of the turn that it cancels or joins, or 0.
+	// Interrupts and Steers are the positions of the first commands of the turn that it cancels or joins, or 0.
 	Interrupts, Steers uint64
 	Time               *timestamppb.Timestamp
 	// Size is that of its event as stored, if an index gave it.
@@ -66,7 +66,7 @@ func (c Enqueue) decide(State) (*eventsv1.Event, error) {
 // the mission with all that it waits for, or ends the one entry that its ending names.
 type Withdraw struct {
 	MissionID string
-	// Turn and AfterSeq are as in [Start].
+	// Turn and AfterSeq are as in [Start]. With the number of a suspended turn, it ends that.
 	Turn, AfterSeq uint32
 	Actor          *eventsv1.Actor
 	Ended          *eventsv1.Ended

@@ -3,6 +3,7 @@ package events_test
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"testing"
 
@@ -217,7 +218,7 @@ func TestReplayGivesTheSameState(t *testing.T) {
 func same(a, b events.State) bool {
 	messages := proto.Equal(a.Workspace, b.Workspace) && proto.Equal(a.Turn.Mission, b.Turn.Mission)
 	a.Workspace, b.Workspace, a.Turn.Mission, b.Turn.Mission = nil, nil, nil, nil
-	return messages && a == b
+	return messages && reflect.DeepEqual(a, b)
 }
 
 // story is a log with one writer at a time.

@@ -31,6 +31,7 @@ import (
 	"github.com/houston/houston/services/gateway/internal/missions"
 	"github.com/houston/houston/services/gateway/internal/rescue"
 	"github.com/houston/houston/services/gateway/internal/schedules"
+	"github.com/houston/houston/services/gateway/internal/wake"
 )
 
 // Options configure a gateway. The first four are required.
@@ -122,6 +123,7 @@ func Run(ctx context.Context, options Options) (err error) {
 	defer stopErasing()
 	background.Go(func() { service.Dispatch(erasing) })
 	background.Go(func() { erase.New(log, x, desk).Run(erasing, dir, file.Retention) })
+	background.Go(func() { wake.Run(erasing, x, service) })
 	background.Go(func() { rescue.Run(erasing, log, x) })
 	background.Go(func() { log.Damage.Audit(erasing) })
 	p := parts{log: log, index: x, directory: dir, missions: service, streams: streams, desk: desk, config: file, publicURL: options.PublicURL, dataDir: options.DataDir}

@@ -28,7 +28,7 @@ func (p parts) measure(ctx context.Context) {
 	}
 	status.Measure(ctx, p.log)
 
-	for _, gauge := range []*prometheus.GaugeVec{metrics.IndexLag, metrics.QueueDepth, metrics.QueueAge, metrics.QueuesPaused} {
+	for _, gauge := range []*prometheus.GaugeVec{metrics.IndexLag, metrics.QueueDepth, metrics.QueueAge, metrics.QueuesPaused, metrics.TurnsSuspended, metrics.TimersOverdue} {
 		gauge.Reset()
 	}
 	if ctx.Err() != nil {
@@ -42,6 +42,8 @@ func (p parts) measure(ctx context.Context) {
 	}
 	metrics.IndexLag.WithLabelValues().Set(time.Since(began).Seconds())
 	p.measureQueues()
+	metrics.TurnsSuspended.WithLabelValues().Set(float64(p.index.Suspended()))
+	metrics.TimersOverdue.WithLabelValues().Set(p.index.Overdue(time.Now()).Seconds())
 }
 
 // measureQueues sums over the agents, since a label never comes from a user.
@@ -49,8 +51,8 @@ func (p parts) measureQueues() {
 	var waiting, paused int
 	var age time.Duration
 	for _, agent := range p.index.Backlogged() {
-		if work, err := p.index.Inbox(agent); err == nil && work.Waiting > 0 {
-			if waiting, age = waiting+work.Waiting, max(age, time.Since(work.Oldest.AsTime())); work.Paused {
+		if work, err := p.index.Inbox(agent); err == nil && work.InLine() > 0 {
+			if waiting, age = waiting+work.InLine(), max(age, time.Since(work.Oldest.AsTime())); work.Paused {
 				paused++
 			}
 		}

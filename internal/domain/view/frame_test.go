@@ -40,6 +40,11 @@ func TestEveryBodyGivesItsFrameOrNone(t *testing.T) {
 		"file_changes":  api.FrameFileChanges,
 		"briefing":      noFrame,
 		"compacted":     noFrame,
+		"delegated":     noFrame,
+		"signaled":      noFrame,
+		"reported":      noFrame,
+		"handled":       noFrame,
+		"skipped":       noFrame,
 	}
 	bodies := (*eventsv1.Event)(nil).ProtoReflect().Descriptor().Oneofs().ByName("body").Fields()
 	for i := range bodies.Len() {

@@ -9,10 +9,6 @@ import (
 	"github.com/houston/houston/pkg/events/eventsv1"
 )
 
-// lostEvents is how many ids the ending of an abandoned turn skips. A client may have seen events
-// that the log lacks, and resumes after those.
-const lostEvents = 1_000_000
-
 // Abandon fails a turn of which the log may lack a part, unless it has ended. Start is the position
 // of its command. Its lane may have gone on to other turns, if the ending is what was lost.
 func (l Log) Abandon(ctx context.Context, start uint64, cause string) error {
@@ -41,7 +37,7 @@ func (l Log) Abandon(ctx context.Context, start uint64, cause string) error {
 			state.Number = max(state.Number, record.Event.GetNumber())
 		}
 		ending := state
-		ending.Head, ending.Turn.Seq, read = head.Position, state.Turn.Seq+lostEvents, max(read, head.Position)
+		ending.Head, ending.Turn.Seq, read = head.Position, state.Turn.Seq+events.LostEvents, max(read, head.Position)
 		_, err = l.From(ending).try(ctx, events.End{Lease: events.Lease{Start: start}, Status: eventsv1.Status_STATUS_FAILED, Error: cause}, true)
 		if !errors.Is(err, stream.ErrConflict) {
 			return err

@@ -1324,7 +1324,7 @@ func (*Sealed) Descriptor() ([]byte, []int) {
 // Backlog lets a reader that has no index tell from the end of an inbox what waits and what runs.
 type Backlog struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// How many entries wait, and since when the oldest has.
+	// How many entries wait, and since when the oldest of those in line has.
 	Waiting uint32                 `protobuf:"varint,1,opt,name=waiting,proto3" json:"waiting,omitempty"`
 	Oldest  *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=oldest,proto3" json:"oldest,omitempty"`
 	Paused  bool                   `protobuf:"varint,3,opt,name=paused,proto3" json:"paused,omitempty"`

@@ -105,11 +105,13 @@ func (e *Eraser) delete(ctx context.Context, agent events.Agent, actor *eventsv1
 				erased.Scopes, erased.Cleared = scopes, cleared
 				return r.Erase(events.Erase{Actor: actor, Erased: erased}, 0)
 			}
+			ticks := r.Index.Ticks()
 			for i, mission := range missions {
 				erased := proto.CloneOf(erasures[i])
 				if proto.Merge(erased, base); i == 0 {
 					erased.Cleared = cleared // First, since the batch may be torn, and a scope must not outlive its manifest's event.
 				}
+				erased.Ticks = slices.DeleteFunc(slices.Clone(ticks), func(tick *eventsv1.Tick) bool { return tick.GetMissionId() != mission.ID })
 				if i == len(missions)-1 {
 					erased.Scopes = scopes // Last, so that its job finds all the missions gone.
 				}
@@ -186,6 +188,9 @@ func erasureOf(mission index.Mission) *eventsv1.Erased {
 func spansOf(mission index.Mission) (spans []*eventsv1.Span) {
 	for _, entry := range mission.Entries {
 		spans = append(spans, &eventsv1.Span{Start: entry.Position, End: entry.Position})
+	}
+	for _, note := range mission.Notes {
+		spans = append(spans, &eventsv1.Span{Start: note.Position, End: note.Position})
 	}
 	for _, turn := range mission.Turns {
 		if turn.Lane != 0 {

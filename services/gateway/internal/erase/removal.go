@@ -48,10 +48,10 @@ func (e *Eraser) closeRemoved(ctx context.Context, dir *directory.Directory) {
 	}
 }
 
-// isOver waits for a removed agent's entries to be canceled one by one, unless there is no room for
+// isOver waits for a removed agent's entries and suspended turns to be canceled one by one, unless there is no room for
 // that: the removal may be what is to make room.
 func (e *Eraser) isOver(work events.Inbox) bool {
-	return len(work.Running) == 0 && (work.Waiting == 0 || e.log.Admit(0) != nil)
+	return len(work.Running) == 0 && (work.Waiting+work.Suspended == 0 || e.log.Admit(0) != nil)
 }
 
 func (e *Eraser) close(ctx context.Context, agent events.Agent) error {

@@ -24,8 +24,8 @@ func (e *Eraser) retain(ctx context.Context, retention time.Duration) {
 	pace.Repeat(ctx, every, func() error { return e.Expire(ctx, time.Now().Add(-retention)) }, "cannot erase all that has expired; will try again")
 }
 
-// Expire erases the missions whose last turn ended before a time, but for those that wait for a
-// person. One agent's failure does not stop it, and is returned at the end.
+// Expire erases the missions whose last turn ended before a time, but for those that wait.
+// One agent's failure does not stop it, and is returned at the end.
 func (e *Eraser) Expire(ctx context.Context, before time.Time) (failure error) {
 	for _, agent := range e.index.Agents() {
 		if err := e.expire(ctx, agent, before); ctx.Err() != nil {
@@ -51,7 +51,9 @@ func (e *Eraser) expire(ctx context.Context, agent events.Agent, before time.Tim
 		} else if learned {
 			continue
 		} else if expiry.Floor == 0 {
-			return e.expireHeldBack(ctx, agent, before, settled)
+			return e.expireHeldBack(ctx, agent, func(x index.Snapshot) ([]index.Mission, error) {
+				return x.HeldBack(before, settled, expiry.Crowded, deleteBatch), nil
+			})
 		}
 		err := e.mark(ctx, agent, func(ctx context.Context, erased *eventsv1.Erased) (inbox.Decision, error) {
 			if err := e.index.View(agent, look); err != nil || expiry.Floor == 0 {
@@ -72,8 +74,7 @@ func (e *Eraser) expire(ctx context.Context, agent events.Agent, before time.Tim
 
 // expireHeldBack deletes by name what a queue keeps the floor from. A queue that fills the storage would
 // otherwise wait for room for ever.
-func (e *Eraser) expireHeldBack(ctx context.Context, agent events.Agent, before time.Time, settled map[uint64]bool) error {
-	pick := func(x index.Snapshot) ([]index.Mission, error) { return x.HeldBack(before, settled, deleteBatch), nil }
+func (e *Eraser) expireHeldBack(ctx context.Context, agent events.Agent, pick func(index.Snapshot) ([]index.Mission, error)) error {
 	for {
 		var held []index.Mission
 		if err := e.index.View(agent, func(x index.Snapshot) { held, _ = pick(x) }); err != nil || len(held) == 0 {
@@ -124,6 +125,7 @@ func raiseFloor(r *inbox.Round, planned *eventsv1.Erased, expired []index.Missio
 			}
 		}
 	}
+	erased.Ticks = r.Index.Ticks()
 	return r.Erase(events.Erase{Erased: erased}, 0)
 }
 

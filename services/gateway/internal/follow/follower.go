@@ -87,7 +87,7 @@ func (f *Follower) awaitMore(ctx context.Context, turns int) (err error) {
 	news, stop := f.service.listen(f.agent, f.mission.ID)
 	defer stop()
 	for {
-		if f.mission, err = f.service.read.Row(f.agent, f.mission.ID); err != nil || len(f.mission.Turns) != turns || len(f.mission.Waiting()) == 0 {
+		if f.mission, err = f.service.read.Row(f.agent, f.mission.ID); err != nil || len(f.mission.Turns) != turns || (len(f.mission.Waiting()) == 0 && !f.mission.Suspended()) {
 			return err
 		}
 		select {

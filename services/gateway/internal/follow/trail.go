@@ -141,7 +141,7 @@ func (t *Trail) takeEntries(ctx context.Context, row index.Mission, event *event
 		return nil
 	}
 	for _, entry := range row.Entries {
-		if t.left[entry.Position] || entry.Position > t.position || (!all && entry.Position != named) {
+		if t.left[entry.Position] || entry.Wakes || entry.Position > t.position || (!all && entry.Position != named) {
 			continue
 		}
 		t.left[entry.Position] = true
@@ -158,7 +158,7 @@ func (t *Trail) takeEntries(ctx context.Context, row index.Mission, event *event
 
 // Waiting gives the positions of a row's entries that are still in the queue. The trail may be ahead of the row.
 func (t *Trail) Waiting(row index.Mission) (positions []uint64) {
-	for _, entry := range row.Waiting() {
+	for _, entry := range row.Asked() {
 		if !t.left[entry.Position] {
 			positions = append(positions, entry.Position)
 		}

@@ -96,7 +96,7 @@ type sight struct {
 
 func (r *round) look() (seen sight, err error) {
 	err = r.index.View(r.agent, func(x index.Snapshot) {
-		if seen.Inbox, seen.fencedAt = x.Inbox(), x.FencedAt(); r.turns == nil || (seen.Waiting == 0 && !r.swept) {
+		if seen.Inbox, seen.fencedAt = x.Inbox(), x.FencedAt(); r.turns == nil || (seen.InLine() == 0 && !r.swept) {
 			return
 		}
 		seen.fronts, seen.misstated = frontsOf(x, seen.Running), r.swept && x.Misstated() && !seen.Removed
@@ -109,11 +109,11 @@ func (r *round) look() (seen sight, err error) {
 	return seen, err
 }
 
-// note keeps the clerk on while entries wait, so that it hears of each event.
+// note keeps the clerk on while entries are in line, so that it hears of each event.
 func (c *clerk) note(inbox events.Inbox) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.backlogged = inbox.Waiting > 0
+	c.backlogged = inbox.InLine() > 0
 }
 
 // deferral is when a clerk first saw work to do after another gateway's event.

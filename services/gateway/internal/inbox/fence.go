@@ -3,6 +3,7 @@ package inbox
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/houston/houston/pkg/events"
 )
@@ -24,5 +25,5 @@ func (d *Desk) Fence(ctx context.Context, agent events.Agent) error {
 
 // needsSettings is false for a round that starts nothing, or only a turn that any concurrency allows.
 func (r *round) needsSettings(inbox events.Inbox) bool {
-	return !r.alone && inbox.Waiting+len(inbox.Running)+len(r.errands) > 1
+	return !r.alone && (inbox.InLine()+len(inbox.Running)+len(r.errands) > 1 || slices.ContainsFunc(r.errands, func(e *errand) bool { return e.Confirmed }))
 }

@@ -22,9 +22,9 @@ type front struct {
 func frontOf(x index.Snapshot, turn events.Running) front {
 	f := front{turn: turn}
 	for _, entry := range x.Front(turn.Scope) {
-		if entry.Interrupts == turn.Start && f.interrupt.Position == 0 {
+		if entry.Interrupts == turn.First() && f.interrupt.Position == 0 {
 			f.interrupt = entry
-		} else if entry.Steers == turn.Start {
+		} else if entry.Steers == turn.First() {
 			f.steers = append(f.steers, entry.Position)
 		}
 	}
@@ -73,8 +73,12 @@ func (d *Desk) Nudge(ctx context.Context, agent events.Agent, steer events.Entry
 		return
 	}
 	var f front
-	_ = d.index.View(agent, func(x index.Snapshot) { f = frontOf(x, events.Running{Start: steer.Steers, Scope: steer.Scope}) })
+	_ = d.index.View(agent, func(x index.Snapshot) {
+		if turn, runs := x.Inbox().RunningIn(steer.Scope); runs {
+			f = frontOf(x, turn)
+		}
+	})
 	if f.steers != nil {
-		holder.Nudge(ctx, d.log.Conn, agent, steer.Steers, f.steers)
+		holder.Nudge(ctx, d.log.Conn, agent, f.turn.Start, f.steers)
 	}
 }

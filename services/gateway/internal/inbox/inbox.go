@@ -79,6 +79,8 @@ type Request struct {
 	Alone bool
 	// Counted says that it may spend from [Round.Tally].
 	Counted bool
+	// Confirmed has it decided on a directory that has every change which was followed by [Desk.Fence].
+	Confirmed bool
 }
 
 // errand is a request that a clerk has.

@@ -14,28 +14,29 @@ import (
 )
 
 // apply stores a batch and its stamp in one transaction.
-func (x *Index) apply(partition int, batch []stream.Message, decode func(stream.Message) events.Record) error {
-	return x.file.Load().update(func(tx *bbolt.Tx) error {
-		t := openTables(tx.Bucket(partitionKey(partition)))
-		drafts := map[events.Agent]*draft{}
-		for _, message := range batch {
+func (x *Index) apply(partition int, messages []stream.Message, decode func(stream.Message) events.Record) error {
+	alarming := false
+	err := x.file.Load().update(func(tx *bbolt.Tx) error {
+		b := &batch{tables: openTables(tx.Bucket(partitionKey(partition))), drafts: map[events.Agent]*draft{}}
+		for _, message := range messages {
 			agent, lane, _, _ := events.ParseLaneSubject(message.Subject)
-			if !ids.Valid(agent.Org, ids.Short) || !ids.Valid(agent.ID, ids.Short) || lane > maxLane {
-				continue
+			if ids.Valid(agent.Org, ids.Short) && ids.Valid(agent.ID, ids.Short) && lane <= maxLane {
+				b.draft(agent).apply(lane, decode(message), len(message.Data))
 			}
-			if drafts[agent] == nil {
-				drafts[agent] = newDraft(t, agent)
-			}
-			drafts[agent].apply(lane, decode(message), len(message.Data))
 		}
-		for _, d := range drafts {
+		for _, d := range b.drafts {
 			if err := d.store(); err != nil {
 				return err
 			}
+			alarming = alarming || d.alarming
 		}
-		stamp := batch[len(batch)-1].Stamp()
-		return t.root.Put(stampKey, row{}.putNumber(stamp.Position).putText(stamp.OperationID))
+		stamp := messages[len(messages)-1].Stamp()
+		return b.tables.root.Put(stampKey, row{}.putNumber(stamp.Position).putText(stamp.OperationID))
 	})
+	if alarming {
+		x.alarm()
+	}
+	return err
 }
 
 // maxLane is far above any agent's concurrency, and keeps a stray message from making a huge row.
@@ -60,7 +61,9 @@ func (d *draft) apply(lane uint32, record events.Record, size int) {
 	} else if !ids.Valid(event.GetMissionId(), ids.Long) || event.GetStarted().GetLane() > maxLane {
 		return
 	}
-	switch mission := d.mission(event.GetMissionId()); event.GetBody().(type) {
+	mission := d.mission(event.GetMissionId())
+	wasSuspended := mission.Suspended()
+	switch event.GetBody().(type) {
 	case *eventsv1.Event_Queued:
 		d.applyQueued(mission, record, uint64(size)+event.GetSpilled().GetSize())
 	case *eventsv1.Event_Started:
@@ -69,7 +72,10 @@ func (d *draft) apply(lane uint32, record events.Record, size int) {
 		d.takeEntries(mission, event)
 	case *eventsv1.Event_Ended:
 		d.applyEnded(mission, record)
+	case *eventsv1.Event_Signaled, *eventsv1.Event_Reported, *eventsv1.Event_Handled:
+		d.applyNote(mission, record)
 	}
+	d.review(mission, wasSuspended)
 }
 
 // accept notes what a request's event says of its mission, and returns the hash of its key.
@@ -90,13 +96,24 @@ func (m *Mission) learn(event *eventsv1.Event) {
 }
 
 func (d *draft) applyQueued(mission *Mission, record events.Record, size uint64) {
-	entry := events.EntryOf(record)
+	entry, queued := events.EntryOf(record), record.Event.GetQueued()
 	entry.Size = size
-	keyHash := d.accept(mission, record, record.Event.GetQueued().GetIdempotency())
+	keyHash := d.accept(mission, record, queued.GetIdempotency())
 	// One that is unreadable waits with the mission's others, and so never ends beside a running turn.
 	entry.Scope = cmp.Or(entry.Scope, mission.ActiveScope(), mission.ID)
-	mission.Entries = append(mission.Entries, Entry{Position: entry.Position, Scope: entry.Scope, KeyHash: keyHash, front: entry.Front})
-	d.enqueue(entry)
+	if parent := queued.GetMission().GetParent(); parent != nil {
+		d.adopt(mission, parent)
+	}
+	d.setTick(queued.GetTick())
+	d.follow(mission, queued.GetFollows())
+	mission.readSignals(queued.GetWoken())
+	added := Entry{
+		Position: entry.Position, Scope: entry.Scope, KeyHash: keyHash, Wakes: queued.GetWoken() != nil, StartAt: view.Time(queued.GetStartAt()).Time,
+		front: entry.Front, interrupts: entry.Interrupts, steers: entry.Steers,
+	}
+	added.held = mission.holds(added, false)
+	mission.Entries = append(mission.Entries, added)
+	d.enqueue(entry, added.held)
 }
 
 func (d *draft) applyStarted(mission *Mission, record events.Record) {
@@ -108,6 +125,7 @@ func (d *draft) applyStarted(mission *Mission, record events.Record) {
 	if turn.Lane != 0 { // The scope of an unreadable command is not known.
 		turn.Scope = cmp.Or(turn.Scope, mission.ActiveScope(), mission.ID)
 	}
+	d.endWait(mission)
 	mission.Turns, d.row.lane(turn.Lane).start = append(mission.Turns, turn), turn.Start
 	d.takeEntries(mission, event)
 	if turn.Lane != 0 && started.GetWorkspace() != nil {
@@ -120,7 +138,7 @@ func (d *draft) applyEnded(mission *Mission, record events.Record) {
 	event, ended := record.Event, record.Event.GetEnded()
 	at := slices.IndexFunc(mission.Turns, func(turn Turn) bool { return turn.End == 0 && turn.Number == event.GetTurn() })
 	if at < 0 {
-		if mission.First == 0 || mission.Runs() || event.GetTurn() <= mission.Last().Number {
+		if mission.First == 0 || mission.Runs() || event.GetTurn() < mission.NextTurn() {
 			return // Its command was freed or lost.
 		}
 		at = len(mission.Turns)
@@ -132,7 +150,15 @@ func (d *draft) applyEnded(mission *Mission, record events.Record) {
 	if !turn.Ran() && record.Unreadable && ended.GetEntry() == 0 {
 		event = &eventsv1.Event{Turn: turn.Number, Body: &eventsv1.Event_Ended{Ended: &eventsv1.Ended{Status: eventsv1.Status_STATUS_CANCELED}}}
 	}
-	if d.takeEntries(mission, event); !turn.Ran() {
+	if d.takeEntries(mission, event); at == len(mission.Turns)-1 {
+		d.endWait(mission)
+		mission.beginWait(record)
+		d.answerParent(mission, record)
+	}
+	if !turn.Ran() {
+		if mission.Current().Ran() {
+			d.continueThread(*mission, at-1, at)
+		}
 		return
 	}
 	if turn.Files = ended.GetMission().GetFiles() != nil || event.GetSpilled() != nil; turn.Files {
@@ -143,16 +169,21 @@ func (d *draft) applyEnded(mission *Mission, record events.Record) {
 		d.setScope(turn.Scope, ended.GetWorkspace(), record.Position)
 	}
 	// Other missions' events lie before such an ending, and are no part of its conversation.
-	if ended.GetMission().GetConversationId() != "" && d.row.lane(turn.Lane).start == turn.Start {
-		d.put(d.tables.conversations, turnKey(d.agent, mission.Conversation, turn.Start), row{}.putNumber(turn.End).putNumber(turn.previous))
+	if ended.GetMission().GetConversationId() != "" && d.row.lane(turn.Lane).start == turn.Start && !turn.Suspended() {
+		d.continueThread(*mission, at, at)
 	}
+}
+
+// continueThread adds a turn to its conversation, given its last leg that ran and the one with its ending.
+func (d *draft) continueThread(m Mission, ran, ended int) {
+	d.put(d.tables.conversations, turnKey(d.agent, m.Conversation, m.Turns[ran].Start), row{}.putNumber(m.Turns[ended].End).putNumber(m.whole(ended).previous))
 }
 
 // takeEntries gives an event's turn the entries that it takes out of the queue.
 func (d *draft) takeEntries(mission *Mission, event *eventsv1.Event) {
 	position, all := events.Leaving(event)
 	for i := range mission.Entries {
-		if entry := &mission.Entries[i]; entry.Turn == 0 && (all || entry.Position == position) {
+		if entry := &mission.Entries[i]; entry.Turn == 0 && (all || entry.Position == position || (entry.Wakes && event.GetEnded() != nil)) {
 			entry.Turn = event.GetTurn()
 			d.dequeue(*entry)
 		}

@@ -12,12 +12,13 @@ import (
 // draft holds back an agent's row and its missions' rows, so that a batch writes each once.
 // It keeps the first failure of a write, after which the transaction is given up.
 type draft struct {
+	batch  *batch
 	tables tables
 	agent  events.Agent
 	row    agentRow
 	err    error
-	// wasBacklogged is of the row as the batch found it.
-	wasBacklogged bool
+	// These two are of the row as the batch found it. Alarming says that a timer or a remote task has come or gone.
+	wasBacklogged, wasPaused, alarming bool
 
 	held map[string]*held
 	// order is that in which they were first changed, which fills pages best.
@@ -36,15 +37,29 @@ type pointer struct {
 	key, value []byte
 }
 
-func newDraft(t tables, agent events.Agent) *draft {
-	d := &draft{tables: t, agent: agent, row: t.agent(agent), held: map[string]*held{}}
-	d.wasBacklogged = d.row.backlogged()
-	return d
+// batch is the drafts of one transaction.
+type batch struct {
+	tables tables
+	drafts map[events.Agent]*draft
 }
 
-func (d *draft) put(t table, key, value []byte) { d.err = cmp.Or(d.err, t.Put(key, value)) }
+func (b *batch) draft(agent events.Agent) *draft {
+	if b.drafts[agent] == nil {
+		row := b.tables.agent(agent)
+		b.drafts[agent] = &draft{batch: b, tables: b.tables, agent: agent, row: row, held: map[string]*held{}, wasBacklogged: row.backlogged(), wasPaused: row.paused}
+	}
+	return b.drafts[agent]
+}
 
-func (d *draft) delete(t table, key []byte) { d.err = cmp.Or(d.err, t.Delete(key)) }
+func (d *draft) put(t table, key, value []byte) {
+	d.err, d.alarming = cmp.Or(d.err, t.Put(key, value)), d.alarming || d.tables.alarming(t)
+}
+
+func (d *draft) delete(t table, key []byte) {
+	d.err, d.alarming = cmp.Or(d.err, t.Delete(key)), d.alarming || d.tables.alarming(t)
+}
+
+func (t tables) alarming(changed table) bool { return changed == t.timers || changed == t.remote }
 
 // mission gives one to change. It has no First if it is new, and is then stored only if it gets one.
 func (d *draft) mission(id string) *Mission {
@@ -72,10 +87,20 @@ func (d *draft) pointers(m Mission) (pointers []pointer) {
 	if m.Conversation != "" {
 		pointers = append(pointers, pointer{d.tables.missions, []byte(m.Conversation + agentKey(d.agent) + m.ID), nil})
 	}
-	for _, turn := range m.Turns {
+	for i, turn := range m.Turns {
 		if turn.End == 0 {
-			pointers = append(pointers, pointer{d.tables.open, looseKey(d.agent, turn.Start), row{}.putNumber(uint64(turn.Lane)).putText(m.ID).putText(turn.Workspace()).putText(m.Conversation)})
+			value := row{}.putNumber(uint64(turn.Lane)).putText(m.ID).putText(turn.Workspace()).putText(m.Conversation)
+			if first := m.whole(i).Start; first != turn.Start {
+				value = value.putNumber(first)
+			}
+			pointers = append(pointers, pointer{d.tables.open, looseKey(d.agent, turn.Start), value})
 		}
+	}
+	if chore := m.Chore(); chore.Kind != 0 {
+		pointers = append(pointers, pointer{d.tables.timers, timerKey(d.agent, chore, m.ID), nil})
+	}
+	if m.asksRemote() {
+		pointers = append(pointers, pointer{d.tables.remote, []byte(agentKey(d.agent) + m.ID), nil})
 	}
 	return pointers
 }
@@ -110,6 +135,12 @@ func (d *draft) storeMissions() {
 // store writes all that was held back.
 func (d *draft) store() error {
 	d.storeMissions()
+	if d.alarming = d.alarming || d.row.paused != d.wasPaused; d.alarming {
+		d.setAlarm()
+	}
+	if d.row.Head == 0 && len(d.row.lanes) == 0 {
+		return d.err // Only a relative has named it.
+	}
 	key := []byte(agentKey(d.agent))
 	if is := d.row.backlogged(); is && !d.wasBacklogged {
 		d.put(d.tables.backlogged, key, nil)

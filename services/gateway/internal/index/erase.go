@@ -34,8 +34,10 @@ func (d *draft) applyLoose(record events.Record) {
 		d.setScope(set.GetScopeKey(), set.GetWorkspace(), record.Position)
 		return
 	}
+	d.setTick(record.Event.GetSkipped())
 	erased := record.Event.GetErased()
 	if erased != nil {
+		d.restateTicks(erased)
 		d.storeMissions()
 		d.row.erasedAt = record.Position
 	}
@@ -49,9 +51,7 @@ func (d *draft) applyLoose(record events.Record) {
 	for _, key := range erased.GetScopes() {
 		d.changeScope(key, func(scope *Scope) { scope.DeletedAt, scope.Untidy = record.Position, true })
 	}
-	if mission, found := d.tables.mission(d.agent, erased.GetMissionId()); found {
-		d.drop(mission)
-	}
+	d.drop(erased.GetMissionId())
 	value := row{}.putNumber(timeOf(record.Event))
 	for _, hash := range erased.GetKeyHashes() {
 		value = value.putText(string(hash))
@@ -65,7 +65,7 @@ func (d *draft) dropBelow(floor uint64, spared []uint64) {
 	// Rows are collected first, since a cursor does not survive a change.
 	for _, mission := range slices.Collect(Snapshot{t, agent}.Below(floor)) {
 		if mission.Changed() < floor && !slices.Contains(spared, mission.Changed()) {
-			d.drop(mission)
+			d.drop(mission.ID)
 		}
 	}
 	for _, key := range slices.Collect(t.heldBelow(agent, floor)) {
@@ -90,8 +90,14 @@ func (t tables) requestMission(key []byte) string {
 	return r.text()
 }
 
-func (d *draft) drop(mission Mission) {
+func (d *draft) drop(missionID string) {
 	t, agent := d.tables, d.agent
+	d.storeMissions() // The last drop may have changed this one.
+	mission, found := t.mission(agent, missionID)
+	if !found {
+		return
+	}
+	defer d.untie(mission)
 	d.delete(t.missions, missionKey(agent, mission.ID))
 	for _, p := range d.pointers(mission) {
 		d.delete(p.table, p.key)
@@ -108,6 +114,21 @@ func (d *draft) drop(mission Mission) {
 		if key := requestKey(agent, hash); t.requestMission(key) == mission.ID {
 			d.delete(t.requests, key)
 		}
+	}
+}
+
+// untie lets go all that waits for a mission which was dropped.
+func (d *draft) untie(mission Mission) {
+	d.leaveParent(mission)
+	d.orphanChildren(mission)
+	if mission.follower != "" {
+		d.passOn(&mission)
+	}
+	if mission.Suspended() {
+		d.setSuspended(mission, false)
+	}
+	if turn, suspended := d.suspendedIn(mission.thread()); suspended || mission.Suspended() {
+		d.reviewThread(mission.thread(), turn)
 	}
 }
 

@@ -39,8 +39,11 @@ type Expiry struct {
 	Floor uint64
 	// Missions are those that the floor erases, in the order in which they ended.
 	Missions []Mission
-	// Spared are the last endings of the missions below the floor that wait for a person.
+	// Spared are the last events of the missions below the floor that wait: for a person, a time, a signal or
+	// another mission, or for their parent to read them.
 	Spared []uint64
+	// Crowded says that more wait than a floor can spare, and hold it back.
+	Crowded bool
 	// Unsure are endings that are treated as waiting, since only their blobs can tell.
 	Unsure []uint64
 }
@@ -62,16 +65,19 @@ func (s Snapshot) Expiry(before time.Time, settled map[uint64]bool) (e Expiry) {
 			break
 		}
 		last := mission.Last()
-		waiting := last.waiting != waitsNot && !settled[last.End]
-		if queued := mission.Waiting(); len(queued) > 0 {
-			limit = min(limit, queued[0].Position)
+		unsettled := last.waiting != waitsNot && !settled[last.End]
+		waiting := unsettled || mission.Status.Active() || s.isNeeded(mission)
+		if i := slices.IndexFunc(mission.Entries, func(entry Entry) bool { return entry.Turn == 0 && !entry.held }); i >= 0 {
+			limit = min(limit, mission.Entries[i].Position)
 		}
 		switch {
-		case len(mission.Turns) > 0 && (!old(last) || (waiting && len(e.Spared) == maxSpared)):
+		case len(mission.Turns) > 0 && !old(last):
 			limit = min(limit, last.Start)
-		case mission.Status.Active():
+		case mission.Changed() >= limit:
+		case waiting && len(e.Spared) == maxSpared:
+			limit, e.Crowded = min(limit, max(last.Start, mission.First)), true
 		case waiting:
-			if e.Spared = append(e.Spared, last.End); last.waiting == mayWait {
+			if e.Spared = append(e.Spared, mission.Changed()); unsettled && last.waiting == mayWait {
 				e.Unsure = append(e.Unsure, last.End)
 			}
 		default:
@@ -95,10 +101,13 @@ func (s Snapshot) Expiry(before time.Time, settled map[uint64]bool) (e Expiry) {
 	return e
 }
 
-// HeldBack lists up to so many of the missions that ended before a time, if the queue has an entry that is
-// as old. No floor can pass that entry, and so none can erase those that ended after it.
-func (s Snapshot) HeldBack(before time.Time, settled map[uint64]bool, limit int) (missions []Mission) {
-	if inbox := s.Inbox(); inbox.Waiting == 0 || !inbox.Oldest.AsTime().Before(before) {
+// isNeeded reports whether a mission that has ended has a part left to play.
+func (s Snapshot) isNeeded(m Mission) bool { return len(m.Abandoning) > 0 || s.isAwaited(m) }
+
+// HeldBack lists up to so many of the missions that ended before a time, if an entry in line is as old, or the
+// floor is crowded. No floor can pass what waits then, and so none can erase those that ended after it.
+func (s Snapshot) HeldBack(before time.Time, settled map[uint64]bool, crowded bool, limit int) (missions []Mission) {
+	if inbox := s.Inbox(); !crowded && (inbox.InLine() == 0 || !inbox.Oldest.AsTime().Before(before)) {
 		return nil
 	}
 	for _, status := range []api.Status{api.Completed, api.Failed, api.Canceled} {
@@ -106,7 +115,7 @@ func (s Snapshot) HeldBack(before time.Time, settled map[uint64]bool, limit int)
 			old := int64(mission.Last().endedAt) < before.UnixMilli()
 			if len(missions) == limit || (!old && len(mission.Turns) == 1) {
 				break
-			} else if old && (!mission.MayWait() || settled[mission.Last().End]) {
+			} else if old && (!mission.MayWait() || settled[mission.Last().End]) && !s.isNeeded(mission) {
 				missions = append(missions, mission)
 			}
 		}

@@ -34,6 +34,8 @@ type Index struct {
 	partitions map[int]progress
 	// advanced is closed and replaced whenever any partition moves.
 	advanced chan struct{}
+	// alarmed is closed and replaced whenever timers change.
+	alarmed chan struct{}
 }
 
 type progress struct {
@@ -54,7 +56,7 @@ func Open(path string, log *store.Log) (*Index, error) {
 	if err != nil {
 		return nil, err
 	}
-	x := &Index{path: path, log: log, partitions: map[int]progress{}, advanced: make(chan struct{})}
+	x := &Index{path: path, log: log, partitions: map[int]progress{}, advanced: make(chan struct{}), alarmed: make(chan struct{})}
 	x.file.Store(newFile(db))
 	return x, nil
 }

@@ -65,6 +65,20 @@ func TestEveryIndexedKindLeavesItsRows(t *testing.T) {
 	steered.Data = bytes.Replace(steered.Data, []byte("{}"), []byte(`{"entry":"2"}`), 1)
 	scopeSet := blankAt(t, 1, "scope_set", "", 0)
 	scopeSet.Data = bytes.Replace(scopeSet.Data, []byte("{}"), []byte(`{"scopeKey":"shared","workspace":{}}`), 1)
+	skipped := blankAt(t, 1, "skipped", "", 0)
+	skipped.Data = bytes.Replace(skipped.Data, []byte("{}"), []byte(`{"scheduleId":"daily"}`), 1)
+	suspended := func(wait string) stream.Message {
+		ended := blankAt(t, 2, "ended", someMission, 1)
+		ended.Data = bytes.Replace(ended.Data, []byte("{}"), []byte(`{"status":"STATUS_SUSPENDED","wait":`+wait+`}`), 1)
+		return ended
+	}
+	note := func(body, fields string) stream.Message {
+		message := blankAt(t, 3, body, someMission, 0)
+		message.Data = bytes.Replace(message.Data, []byte("{}"), []byte(fields), 1)
+		return message
+	}
+	delayed := queued
+	delayed.Data = bytes.Replace(queued.Data, []byte("{}"), []byte(`{"startAt":"2100-01-01T00:00:00Z"}`), 1)
 	cases := map[string]struct {
 		log    []stream.Message
 		tables string
@@ -73,6 +87,10 @@ func TestEveryIndexedKindLeavesItsRows(t *testing.T) {
 		"ended":         {[]stream.Message{started, blankAt(t, 2, "ended", someMission, 1)}, "lists missions"},
 		"queued":        {[]stream.Message{queued}, "backlogged entries heads lists missions"},
 		"steered":       {[]stream.Message{started, queued, steered}, "lists missions open"},
+		"signaled":      {[]stream.Message{started, suspended(`{"signal":"paid"}`), note("signaled", `{"name":"Paid"}`)}, "alarms lists missions suspended timers"},
+		"reported":      {[]stream.Message{started, suspended(`{"children":[{"callId":"c","remote":true}]}`), note("reported", `{"callId":"c"}`)}, "alarms lists missions suspended timers"},
+		"handled":       {[]stream.Message{delayed, note("handled", `{"position":"2"}`)}, "backlogged entries heads lists missions"},
+		"skipped":       {[]stream.Message{skipped}, "loose ticks"},
 		"queue_set":     {[]stream.Message{blankAt(t, 1, "queue_set", "", 0)}, "loose"},
 		"scope_set":     {[]stream.Message{scopeSet}, "holders scopes"},
 		"workspace_set": {[]stream.Message{blankAt(t, 1, "workspace_set", "", 0)}, "loose"},

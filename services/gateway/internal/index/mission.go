@@ -3,6 +3,7 @@ package index
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
@@ -17,13 +18,15 @@ type Mission struct {
 	Conversation string
 	// Named is the key of the scope that its conversation names, or empty.
 	Named string
+	// Turns has a row for each leg.
 	Turns []Turn
 	// Entries are all that it has had in the queue, oldest first.
 	Entries []Entry
+	Ties
 }
 
 // Turn is the positions of a turn's command and ending, and their seqs. End is 0 while it runs.
-// A turn that ended without having run has only its ending, which is its Start too.
+// A turn that ended without having run, or while it was suspended, has only its ending, which is its Start too.
 type Turn struct {
 	Number, Lane      uint32
 	Start, End        uint64
@@ -46,6 +49,9 @@ type Turn struct {
 // Ran reports whether the turn has a command.
 func (t Turn) Ran() bool { return t.Start != t.End }
 
+// Suspended reports whether this is a leg after which the turn went on, or is to.
+func (t Turn) Suspended() bool { return t.outcome == api.Running }
+
 // Large reports whether the turn's ending went to the blob stream.
 func (t Turn) Large() bool { return t.waiting == mayWait }
 
@@ -56,9 +62,19 @@ type Entry struct {
 	Turn uint32
 	// Scope is the scope's key, and KeyHash that of its Idempotency-Key, or empty.
 	Scope, KeyHash string
+	// Wakes says that it is no request, but the next leg of the suspended turn.
+	Wakes bool
+	// StartAt is zero unless it was delayed.
+	StartAt time.Time
 
-	front bool
+	// held says that it is out of line, and released that its time has come.
+	front, held, released bool
+	// interrupts and steers are as in [events.Entry].
+	interrupts, steers uint64
 }
+
+// Delayed reports whether the entry's time is still to come.
+func (e Entry) Delayed() bool { return !e.StartAt.IsZero() && !e.released }
 
 // Last is the mission's latest turn, if it has one.
 func (m Mission) Last() Turn {
@@ -68,8 +84,45 @@ func (m Mission) Last() Turn {
 	return m.Turns[len(m.Turns)-1]
 }
 
-// Runs reports whether the mission's latest turn has not ended.
+// Runs reports whether the mission's latest turn has a lane.
 func (m Mission) Runs() bool { return len(m.Turns) > 0 && m.Last().End == 0 }
+
+// Suspended reports whether the mission's latest turn is between two legs.
+func (m Mission) Suspended() bool { return m.Last().Suspended() }
+
+// Open reports whether the mission's latest turn has not ended.
+func (m Mission) Open() bool { return m.Runs() || m.Suspended() }
+
+// Rests reports whether the mission has nothing to do before the time of a delayed entry.
+func (m Mission) Rests() bool {
+	return !m.Open() && !slices.ContainsFunc(m.Entries, func(entry Entry) bool { return entry.Turn == 0 && !entry.Delayed() })
+}
+
+// NextTurn is the number of the turn that the mission's next command or withdrawal belongs to.
+func (m Mission) NextTurn() uint32 {
+	if m.Suspended() {
+		return m.Last().Number
+	}
+	return m.Last().Number + 1
+}
+
+// Current is the latest turn, with all its legs as one.
+func (m Mission) Current() Turn { return m.whole(len(m.Turns) - 1) }
+
+// whole joins the legs up to one, which is the last of its turn so far.
+func (m Mission) whole(last int) Turn {
+	if last < 0 {
+		return Turn{}
+	}
+	first, turn := last, m.Turns[last]
+	for first > 0 && m.Turns[first-1].Number == turn.Number {
+		first--
+	}
+	if turn.Start, turn.FirstSeq, turn.previous = m.Turns[first].Start, m.Turns[first].FirstSeq, m.Turns[first].previous; turn.Suspended() {
+		turn.End = 0
+	}
+	return turn
+}
 
 // Waiting are the entries that are still in the queue.
 func (m Mission) Waiting() (waiting []Entry) {
@@ -81,16 +134,23 @@ func (m Mission) Waiting() (waiting []Entry) {
 	return waiting
 }
 
+// Asked are the starts and messages among [Mission.Waiting].
+func (m Mission) Asked() []Entry {
+	return slices.DeleteFunc(m.Waiting(), func(entry Entry) bool { return entry.Wakes })
+}
+
 // Overtook reports whether the latest turn took an entry from the front.
 func (m Mission) Overtook() bool {
-	return slices.ContainsFunc(m.Entries, func(entry Entry) bool { return entry.front && entry.Turn != 0 && entry.Turn == m.Last().Number })
+	return slices.ContainsFunc(m.Entries, func(entry Entry) bool {
+		return entry.front && !entry.Wakes && entry.Turn != 0 && entry.Turn == m.Last().Number
+	})
 }
 
 // ActiveScope is the key of the scope in which the mission runs or waits to, or "" if it does neither.
 func (m Mission) ActiveScope() string {
 	if waiting := m.Waiting(); len(waiting) > 0 {
 		return waiting[0].Scope
-	} else if m.Runs() {
+	} else if m.Open() {
 		return m.Last().Workspace()
 	}
 	return ""
@@ -102,23 +162,33 @@ func (t Turn) Workspace() string { return cmp.Or(t.Scope, events.SharedScope) }
 // Latest is the position of the event from which the mission is shown.
 func (m Mission) Latest() uint64 { return max(m.First, m.Last().Start, m.Last().End) }
 
-// Changed is the position of the mission's last command, entry or ending.
-func (m Mission) Changed() uint64 {
+// Moved is the position of the mission's last command, entry or ending.
+func (m Mission) Moved() uint64 {
 	if len(m.Entries) == 0 {
 		return m.Latest()
 	}
 	return max(m.Latest(), m.Entries[len(m.Entries)-1].Position)
 }
 
-// TurnOf finds the turn that a command began, or that took an entry.
+// Changed is the position of the mission's last event that an index reads.
+func (m Mission) Changed() uint64 {
+	if len(m.Notes) == 0 {
+		return m.Moved()
+	}
+	return max(m.Moved(), m.Notes[len(m.Notes)-1].Position)
+}
+
+// TurnOf finds the turn that a command began, or that took an entry, with all its legs as one.
 func (m Mission) TurnOf(position uint64) (Turn, bool) {
 	var number uint32
 	if i := slices.IndexFunc(m.Entries, func(entry Entry) bool { return entry.Position == position }); i >= 0 {
 		number = m.Entries[i].Turn
+	} else if i := slices.IndexFunc(m.Turns, func(turn Turn) bool { return turn.Start == position }); i >= 0 {
+		number = m.Turns[i].Number
 	}
-	for _, turn := range slices.Backward(m.Turns) {
-		if turn.Start == position || turn.Number == number {
-			return turn, true
+	for i, turn := range slices.Backward(m.Turns) {
+		if turn.Number == number {
+			return m.whole(i), true
 		}
 	}
 	return Turn{}, false
@@ -132,16 +202,20 @@ func (m Mission) KeyHashes() (hashes []string) {
 	for _, entry := range m.Entries {
 		hashes = append(hashes, entry.KeyHash)
 	}
+	for _, note := range m.Notes {
+		hashes = append(hashes, note.KeyHash)
+	}
 	return slices.DeleteFunc(hashes, func(hash string) bool { return hash == "" })
 }
 
 // MayWait reports whether the mission waits for a person, or has an ending too large to tell.
-func (m Mission) MayWait() bool { return !m.Status.Active() && m.Last().waiting != waitsNot }
+func (m Mission) MayWait() bool { return m.Last().waiting != waitsNot && m.Rests() }
 
 // status keeps a mission running from one turn to a message that was sent during it.
 func (m Mission) status() api.Status {
+	sentDuring := func(entry Entry) bool { return entry.Position < m.Last().End && entry.StartAt.IsZero() }
 	switch waiting := m.Waiting(); {
-	case m.Runs(), len(waiting) > 0 && waiting[0].Position < m.Last().End && m.Last().Ran():
+	case m.Open(), slices.ContainsFunc(waiting, sentDuring) && m.Current().Ran():
 		return api.Running
 	case len(waiting) > 0:
 		return api.Queued
@@ -155,48 +229,4 @@ type Request struct {
 	// Position is that of its command or its entry.
 	Position uint64
 	Hash     []byte
-}
-
-func (m Mission) encode() row {
-	r := row{}.putText(string(m.Status)).putNumber(m.First).putText(m.Conversation).putText(m.Named).putNumber(uint64(len(m.Entries)))
-	for _, entry := range m.Entries {
-		r = r.putNumber(entry.Position).putNumber(uint64(entry.Turn)).putText(m.shorten(entry.Scope)).putText(entry.KeyHash).putFlag(entry.front)
-	}
-	for _, turn := range m.Turns {
-		r = r.putNumber(uint64(turn.Number)).putNumber(uint64(turn.Lane)).putNumber(turn.Start).putNumber(turn.End).
-			putNumber(uint64(turn.FirstSeq)).putNumber(uint64(turn.LastSeq)).putText(m.shorten(turn.Scope)).putFlag(turn.Files).putText(turn.KeyHash).
-			putText(string(turn.outcome)).putNumber(turn.endedAt).putNumber(turn.previous).putNumber(uint64(turn.waiting))
-	}
-	return r
-}
-
-// ownScope stands in a row for the key that most of a mission's turns have.
-const ownScope = "="
-
-func (m Mission) shorten(scope string) string {
-	if scope != "" && scope == cmp.Or(m.Named, m.Conversation) {
-		return ownScope
-	}
-	return scope
-}
-
-func decodeMission(id string, r row) Mission {
-	m := Mission{ID: id, Status: api.Status(r.text()), First: r.number(), Conversation: r.text(), Named: r.text()}
-	scope := func() string {
-		if stored := r.text(); stored != ownScope {
-			return stored
-		}
-		return cmp.Or(m.Named, m.Conversation)
-	}
-	for count := r.number(); count > 0 && len(r) > 0; count-- {
-		m.Entries = append(m.Entries, Entry{Position: r.number(), Turn: uint32(r.number()), Scope: scope(), KeyHash: r.text(), front: r.flag()})
-	}
-	for len(r) > 0 {
-		m.Turns = append(m.Turns, Turn{
-			Number: uint32(r.number()), Lane: uint32(r.number()), Start: r.number(), End: r.number(),
-			FirstSeq: uint32(r.number()), LastSeq: uint32(r.number()), Scope: scope(), Files: r.flag(), KeyHash: r.text(),
-			outcome: api.Status(r.text()), endedAt: r.number(), previous: r.number(), waiting: waiting(r.number()),
-		})
-	}
-	return m
 }

@@ -2,7 +2,7 @@ package index
 
 import (
 	"encoding/binary"
-	"slices"
+	"math"
 
 	"github.com/houston/houston/internal/domain/ids"
 	"github.com/houston/houston/pkg/events"
@@ -17,7 +17,7 @@ type OpenTurn struct {
 }
 
 func decodeOpen(start []byte, r row) events.Running {
-	return events.Running{Start: binary.BigEndian.Uint64(start), Lane: uint32(r.number()), MissionID: r.text(), Scope: r.text(), Conversation: r.text()}
+	return events.Running{Start: binary.BigEndian.Uint64(start), Lane: uint32(r.number()), MissionID: r.text(), Scope: r.text(), Conversation: r.text(), Resumes: r.number()}
 }
 
 // OpenTurns lists a partition's open turns, at a cost that does not depend on its idle agents.
@@ -35,15 +35,15 @@ func (x *Index) OpenTurns(partition int) (turns []OpenTurn, err error) {
 	return turns, err
 }
 
-// Busy lists the agents that have a running turn.
-func (x *Index) Busy() (agents []events.Agent) {
-	for partition := range x.log.Partitions() {
-		turns, _ := x.OpenTurns(partition) // A partition that is not indexed yet has none.
-		for _, turn := range turns {
-			if !turn.Overtaken {
-				agents = append(agents, turn.Agent)
+// Unfinished lists the agents that have a running or a suspended turn, or an entry out of line.
+func (x *Index) Unfinished() (agents []events.Agent) {
+	x.eachPartition(func(s Snapshot) {
+		for _, t := range []table{s.tables.open, s.tables.suspended, s.tables.held} {
+			cursor := t.Cursor()
+			for key, _ := cursor.First(); key != nil; key, _ = cursor.Seek(append(key[:2*ids.Short:2*ids.Short], math.MaxUint8)) {
+				agents = append(agents, agentOf(s.agent.Partition, key))
 			}
 		}
-	}
-	return slices.Compact(agents)
+	})
+	return agents
 }

@@ -47,13 +47,17 @@ func (t tables) first(agent events.Agent, scope string) events.Entry {
 }
 
 // changeEntries keeps a scope's head true through a change of its entries, which are then so many more.
-func (d *draft) changeEntries(scope string, front bool, more int, change func()) {
-	before := d.tables.first(d.agent, scope)
-	change()
-	if d.row.waiting += more; front {
+func (d *draft) changeEntries(e Entry, more int, change func()) {
+	if d.row.waiting += more; e.held {
+		d.row.held += more
+		change()
+		return
+	}
+	before := d.tables.first(d.agent, e.Scope)
+	if change(); e.front {
 		d.row.fronts += more
 	}
-	after := d.tables.first(d.agent, scope)
+	after := d.tables.first(d.agent, e.Scope)
 	if before.Position != after.Position && before.Position != 0 {
 		d.delete(d.tables.heads, headKey(d.agent, before))
 	}
@@ -62,20 +66,30 @@ func (d *draft) changeEntries(scope string, front bool, more int, change func())
 	}
 }
 
-func (d *draft) enqueue(e events.Entry) {
-	d.changeEntries(e.Scope, e.Front, 1, func() { d.put(d.tables.entries, entryKey(d.agent, e.Scope, e.Front, e.Position), encodeEntry(e)) })
+func (d *draft) enqueue(e events.Entry, held bool) {
+	stored := Entry{Position: e.Position, Scope: e.Scope, front: e.Front, held: held}
+	t, key := d.rowOf(stored)
+	d.changeEntries(stored, 1, func() { d.put(t, key, encodeEntry(e)) })
 }
 
 func (d *draft) dequeue(e Entry) {
-	d.changeEntries(e.Scope, e.front, -1, func() { d.delete(d.tables.entries, entryKey(d.agent, e.Scope, e.front, e.Position)) })
+	t, key := d.rowOf(e)
+	d.changeEntries(e, -1, func() { d.delete(t, key) })
 }
 
-func (a *agentRow) backlogged() bool { return a.waiting > 0 || a.stated > 0 }
+func (d *draft) rowOf(e Entry) (_ table, key []byte) {
+	if key = entryKey(d.agent, e.Scope, e.front, e.Position); e.held {
+		return d.tables.held, key
+	}
+	return d.tables.entries, key
+}
+
+func (a *agentRow) backlogged() bool { return a.waiting > a.held || a.stated != a.waiting }
 
 // Inbox is how the agent's work stands.
 func (s Snapshot) Inbox() events.Inbox {
 	agent := s.tables.agent(s.agent)
-	inbox := events.Inbox{State: agent.State, Paused: agent.paused, Waiting: agent.waiting, LaneHeads: make([]uint64, len(agent.lanes))}
+	inbox := events.Inbox{State: agent.State, Paused: agent.paused, Waiting: agent.waiting, Held: agent.held, Suspended: agent.suspended, LaneHeads: make([]uint64, len(agent.lanes))}
 	for i, lane := range agent.lanes {
 		inbox.LaneHeads[i] = lane.end
 	}
@@ -85,7 +99,7 @@ func (s Snapshot) Inbox() events.Inbox {
 		}
 	}
 	for _, front := range []bool{true, false} {
-		if inbox.Waiting == 0 {
+		if inbox.InLine() == 0 {
 			break
 		}
 		for _, value := range s.tables.heads.From(row(agentKey(s.agent)).putFlag(!front)) {
@@ -97,6 +111,9 @@ func (s Snapshot) Inbox() events.Inbox {
 	}
 	return inbox
 }
+
+// Paused reports whether the agent is.
+func (s Snapshot) Paused() bool { return s.tables.agent(s.agent).paused }
 
 // Misstated reports whether the inbox's last event counts entries that turns have since taken.
 func (s Snapshot) Misstated() bool {
@@ -119,13 +136,15 @@ func (s Snapshot) Heads() iter.Seq[events.Entry] {
 }
 
 // Waits implements [events.Queue].
-func (s Snapshot) Waits(scope string) bool { return s.Holds(scope, 1) }
+func (s Snapshot) Waits(scope string) bool { return s.tables.first(s.agent, scope).Position != 0 }
 
-// Holds reports whether a scope has at least so many entries.
+// Holds reports whether a scope has at least so many entries, in line or out of it.
 func (s Snapshot) Holds(scope string, entries int) bool {
-	for range s.tables.entries.From(scopeKey(s.agent, scope)) {
-		if entries--; entries <= 0 {
-			return true
+	for _, t := range []table{s.tables.entries, s.tables.held} {
+		for range t.From(scopeKey(s.agent, scope)) {
+			if entries--; entries <= 0 {
+				return true
+			}
 		}
 	}
 	return false
@@ -142,15 +161,12 @@ func (s Snapshot) Front(scope string) (entries []events.Entry) {
 	return entries
 }
 
-// Backlogged lists the agents for which entries wait, or are said to.
+// Backlogged lists the agents for which entries are in line, or whose inbox misstates how many wait.
 func (x *Index) Backlogged() (agents []events.Agent) {
-	for partition := range x.log.Partitions() {
-		// A partition that is not indexed yet has none.
-		_ = x.View(events.Agent{Partition: partition}, func(s Snapshot) {
-			for key := range s.tables.backlogged.From(nil) {
-				agents = append(agents, agentOf(partition, key))
-			}
-		})
-	}
+	x.eachPartition(func(s Snapshot) {
+		for key := range s.tables.backlogged.From(nil) {
+			agents = append(agents, agentOf(s.agent.Partition, key))
+		}
+	})
 	return agents
 }

@@ -148,17 +148,20 @@ func (s Snapshot) Oldest(filter Filter) iter.Seq[Mission] {
 }
 
 // Agents lists the agents that have a log, unless it says that they were removed.
-func (x *Index) Agents() []events.Agent {
-	var agents []events.Agent
-	for partition := range x.log.Partitions() {
-		// A partition that is not indexed yet has none.
-		_ = x.View(events.Agent{Partition: partition}, func(s Snapshot) {
-			for key, agent := range s.tables.agents.From(nil) {
-				if removed := agent.flag(); !removed {
-					agents = append(agents, agentOf(partition, key))
-				}
+func (x *Index) Agents() (agents []events.Agent) {
+	x.eachPartition(func(s Snapshot) {
+		for key, agent := range s.tables.agents.From(nil) {
+			if removed := agent.flag(); !removed {
+				agents = append(agents, agentOf(s.agent.Partition, key))
 			}
-		})
-	}
+		}
+	})
 	return agents
+}
+
+// eachPartition leaves out those that are not indexed yet.
+func (x *Index) eachPartition(read func(Snapshot)) {
+	for partition := range x.log.Partitions() {
+		_ = x.View(events.Agent{Partition: partition}, read)
+	}
 }

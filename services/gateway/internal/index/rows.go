@@ -2,6 +2,7 @@ package index
 
 import (
 	"encoding/binary"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -41,6 +42,23 @@ func (r row) putBlob(blob *eventsv1.Blob) row {
 	return r.putText(string(encoded))
 }
 
+// putTime rounds up to the millisecond, so that no timer fires early. Any time is after the zero one.
+func (r row) putTime(at time.Time) row { return r.putNumber(millisOf(at)) }
+
+func millisOf(at time.Time) uint64 {
+	if at.IsZero() {
+		return 0
+	}
+	return uint64(max(at.Add(time.Millisecond-1).UnixMilli(), 1))
+}
+
+func (r *row) time() time.Time {
+	if millis := r.number(); millis != 0 {
+		return time.UnixMilli(int64(millis))
+	}
+	return time.Time{}
+}
+
 func (r *row) flag() bool { return r.number() != 0 }
 
 func (r *row) blob() *eventsv1.Blob {
@@ -56,6 +74,10 @@ type agentRow struct {
 	paused bool
 	// waiting counts the entries, fronts those at the front, and stated is the count in the inbox's last event.
 	waiting, fronts, stated int
+	// held counts the entries that are out of line, and suspended the turns that are.
+	held, suspended int
+	// alarm is the key of the agent's row among the alarms, or empty.
+	alarm string
 	// erasedAt is the position of the last erasure, and fencedAt that of the last queue_set.
 	erasedAt, fencedAt uint64
 	// lanes are by their numbers.
@@ -75,7 +97,8 @@ func (a *agentRow) lane(number uint32) *lane {
 func (a *agentRow) encode() row {
 	r := row{}.putFlag(a.Removed).putNumber(a.Turn.Start).putNumber(a.Head).putNumber(a.Number).putNumber(a.Anchor).
 		putNumber(uint64(a.Turn.Number)).putText(a.Turn.MissionID).putBlob(a.Workspace).
-		putFlag(a.paused).putNumber(uint64(a.waiting)).putNumber(uint64(a.fronts)).putNumber(uint64(a.stated)).putNumber(a.erasedAt).putNumber(a.fencedAt)
+		putFlag(a.paused).putNumber(uint64(a.waiting)).putNumber(uint64(a.fronts)).putNumber(uint64(a.stated)).putNumber(a.erasedAt).putNumber(a.fencedAt).
+		putNumber(uint64(a.held)).putNumber(uint64(a.suspended)).putText(a.alarm)
 	for _, lane := range a.lanes {
 		r = r.putNumber(lane.start).putNumber(lane.end)
 	}
@@ -86,7 +109,7 @@ func decodeAgent(r row) (a agentRow) {
 	a.Removed, a.Turn.Start, a.Head, a.Number, a.Anchor = r.flag(), r.number(), r.number(), r.number(), r.number()
 	a.Turn.Number, a.Turn.MissionID, a.Workspace = uint32(r.number()), r.text(), r.blob()
 	a.paused, a.waiting, a.fronts, a.stated, a.erasedAt = r.flag(), int(r.number()), int(r.number()), int(r.number()), r.number()
-	a.fencedAt = r.number()
+	a.fencedAt, a.held, a.suspended, a.alarm = r.number(), int(r.number()), int(r.number()), r.text()
 	for len(r) > 0 {
 		a.lanes = append(a.lanes, lane{start: r.number(), end: r.number()})
 	}

@@ -42,6 +42,9 @@ type skimmed struct {
 		Yields      bool           `json:"yields"`
 		Interrupts  uint64         `json:"interrupts,string"`
 		Steers      uint64         `json:"steers,string"`
+		StartAt     present        `json:"startAt"`
+		Woken       present        `json:"woken"`
+		Tick        present        `json:"tick"`
 	} `json:"queued"`
 	Ended *struct {
 		Status      string         `json:"status"`
@@ -50,7 +53,18 @@ type skimmed struct {
 		Workspace   *skimmedBlob   `json:"workspace"`
 		Interrupted bool           `json:"interrupted"`
 		Entry       uint64         `json:"entry,string"`
+		Wait        present        `json:"wait"`
+		AnswerBy    present        `json:"answerBy"`
+		Abandoned   present        `json:"abandoned"`
 	} `json:"ended"`
+}
+
+// present is a field that few events have. They are decoded whole.
+type present bool
+
+func (p *present) UnmarshalJSON([]byte) error {
+	*p = true
+	return nil
 }
 
 type skimmedMission struct {
@@ -58,6 +72,7 @@ type skimmedMission struct {
 	Scope          string    `json:"scope"`
 	ScopeKey       string    `json:"scopeKey"`
 	Files          *struct{} `json:"files"`
+	Parent         present   `json:"parent"`
 }
 
 func (s skimmedMission) mission() *eventsv1.Mission {
@@ -116,11 +131,11 @@ func skim(message stream.Message) events.Record {
 			Mission: started.Mission.mission(), Idempotency: started.Idempotency.key(), Previous: &eventsv1.Span{End: started.Previous.End},
 			Workspace: started.Workspace.blob(), OwnFiles: started.OwnFiles.blob(), Lane: started.Lane, Entry: started.Entry,
 		}}
-	case queued != nil && started == nil && ended == nil:
+	case queued != nil && started == nil && ended == nil && !bool(queued.StartAt || queued.Woken || queued.Tick || queued.Mission.Parent):
 		event.Body = &eventsv1.Event_Queued{Queued: &eventsv1.Queued{
 			Mission: queued.Mission.mission(), Idempotency: queued.Idempotency.key(), Front: queued.Front, Yields: queued.Yields, Interrupts: queued.Interrupts, Steers: queued.Steers,
 		}}
-	case ended != nil && started == nil && queued == nil:
+	case ended != nil && started == nil && queued == nil && !bool(ended.Wait || ended.AnswerBy || ended.Abandoned):
 		event.Body = &eventsv1.Event_Ended{Ended: &eventsv1.Ended{
 			Status: eventsv1.Status(eventsv1.Status_value[ended.Status]), Mission: ended.Mission.mission(), Workspace: ended.Workspace.blob(),
 			Pending: make([]*eventsv1.Interaction, len(ended.Pending)), Interrupted: ended.Interrupted, Entry: ended.Entry,

@@ -29,13 +29,13 @@ type tables struct {
 	requests table
 	// loose: agent, position of an event outside any mission → its time, and the keys that it keeps used
 	loose table
-	// open: agent, position of the command of a turn that has not ended → its lane, mission and scope
+	// open: agent, position of the command of a turn that has not ended → its lane, mission, scope and first command
 	open table
 	// entries: agent, scope, rank → an entry of the queue
 	entries table
 	// heads: agent, rank → each scope's first entry
 	heads table
-	// backlogged: agent whose queue has entries, or is said to by its inbox → nothing
+	// backlogged: agent that has entries in line, or whose inbox misstates its entries → nothing
 	backlogged table
 	// scopes: agent, scope that has files → Scope
 	scopes table
@@ -43,19 +43,31 @@ type tables struct {
 	holders table
 	// versions: agent, scope, position of the command of a turn that may have written files → that of its ending
 	versions table
+	// held: agent, scope, rank → an entry that is out of line
+	held table
+	// suspended: agent, conversation → the mission and the first command of its suspended turn
+	suspended table
+	// timers: agent, time of a mission's next chore, mission id → nothing
+	timers table
+	// alarms: time of an agent's first timer that may fire, agent → nothing
+	alarms table
+	// remote: agent, id of a mission that has remote tasks to ask about or to cancel → nothing
+	remote table
+	// ticks: agent, schedule id → Tick
+	ticks table
 }
 
 var (
 	stampKey   = []byte("stamp")
 	lossesKey  = []byte("losses")
 	tableNames = [...]string{
-		"agents", "requests", "loose", "open", "root", "backlogged", "scopes", "holders", "versions",
-		"missions", "lists", "conversations", "entries", "heads",
+		"agents", "requests", "loose", "open", "root", "backlogged", "scopes", "holders", "versions", "suspended", "alarms", "remote", "ticks",
+		"missions", "lists", "conversations", "entries", "heads", "held", "timers",
 	}
 )
 
 // firstGrowing is the number of the first table that grows at one end.
-const firstGrowing = 9
+const firstGrowing = 13
 
 func partitionKey(partition int) []byte { return []byte(strconv.Itoa(partition)) }
 
@@ -106,11 +118,15 @@ func createTables(tx *bbolt.Tx, partition int) (tables, error) {
 }
 
 func openTables(parent *bbolt.Bucket) tables {
-	p := &shelf{parent: parent}
-	at := func(i uint32) table { return table{shelf: p, salt: i} }
+	p, opened := &shelf{parent: parent}, uint32(0)
+	next := func() table { // In the order of tableNames.
+		opened++
+		return table{shelf: p, salt: opened - 1}
+	}
 	return tables{
-		agents: at(0), requests: at(1), loose: at(2), open: at(3), root: at(4), backlogged: at(5), scopes: at(6), holders: at(7), versions: at(8),
-		missions: at(9), lists: at(10), conversations: at(11), entries: at(12), heads: at(13),
+		agents: next(), requests: next(), loose: next(), open: next(), root: next(), backlogged: next(), scopes: next(), holders: next(), versions: next(),
+		suspended: next(), alarms: next(), remote: next(), ticks: next(),
+		missions: next(), lists: next(), conversations: next(), entries: next(), heads: next(), held: next(), timers: next(),
 	}
 }
 

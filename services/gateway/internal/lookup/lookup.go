@@ -5,6 +5,7 @@ package lookup
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/domain/ids"
@@ -110,9 +111,26 @@ func Show(agentID string, row index.Mission, latest *eventsv1.Event) api.Mission
 	if !row.Status.Active() {
 		return mission
 	}
-	mission.CompletedAt, mission.Result, mission.Error, mission.PendingInteraction, mission.Interrupted = api.Time{}, "", "", nil, false
-	if mission.Status, mission.QueuedMessages = row.Status, len(row.Waiting()); row.Status == api.Queued {
-		mission.Turn, mission.QueuedMessages = int(row.Last().Number)+1, mission.QueuedMessages-1
+	mission.Status, mission.CompletedAt, mission.Result, mission.Error, mission.Interrupted = row.Status, api.Time{}, "", "", false
+	if !row.MayWait() {
+		mission.PendingInteraction = nil
+	}
+	// Whoever sees it wait for children can list them, and find them.
+	if row.Waking() != 0 || !row.Wait.Launched {
+		mission.Waiting = nil
+	}
+	for _, child := range row.Wait.Children {
+		if child.Exists {
+			mission.Children = append(mission.Children, api.Relative{AgentSlug: child.AgentID, ID: child.MissionID})
+		}
+	}
+	asked := row.Asked()
+	if mission.QueuedMessages, mission.StartAt = len(asked), (api.Time{}); row.Status == api.Queued {
+		mission.Turn, mission.QueuedMessages = int(row.NextTurn()), len(asked)-1
+		if len(row.Turns) > 0 { // Otherwise none goes before the first.
+			slices.SortFunc(asked, func(a, b index.Entry) int { return a.StartAt.Compare(b.StartAt) })
+		}
+		mission.StartAt.Time = asked[0].StartAt
 	}
 	return mission
 }

@@ -3,6 +3,7 @@ package missions
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"golang.org/x/sync/semaphore"
 	"google.golang.org/protobuf/proto"
@@ -20,6 +21,8 @@ import (
 // The causes with which an entry ends in place of becoming a turn.
 const (
 	causeNoAccess = "not run: whoever sent this no longer has access to the agent, or the key that they sent it with was revoked"
+	causeNoLonger = "not resumed: whoever sent this no longer has access to the agent"
+	causeChanged  = "not resumed: the agent was given another program, or none, while this turn waited"
 	causeLoss     = "outcome unknown: stored events were lost while this was queued, so it is not run; it may have run already"
 )
 
@@ -52,7 +55,7 @@ func (d dispatcher) Prepare(ctx context.Context, agent events.Agent, entry event
 			return events.ErrBusy
 		}
 		ended := &eventsv1.Ended{Status: eventsv1.Status_STATUS_FAILED, Error: failure, Entry: entry.Position}
-		if d.directory.Removed(agent) {
+		if d.directory.Removed(agent) || row.Orphaned() {
 			ended.Status, ended.Error = eventsv1.Status_STATUS_CANCELED, ""
 		} else if refused := t.checkApprovals(t.stillPending(r.Index)); failure == "" && refused != nil {
 			ended.Error = "not run: " + refused.Error()
@@ -96,11 +99,50 @@ func (d dispatcher) prepare(ctx context.Context, agent events.Agent, entry event
 	} else if err != nil {
 		return "", err
 	}
+	if t.asked.GetWoken() != nil {
+		return d.prepareLeg(ctx, agent, row, t)
+	}
 	if lost, err := d.log.Damage.LostAfter(ctx, agent.Partition, entry.Position); lost || err != nil {
 		return causeLoss, err
 	}
-	sender := directory.Caller{UserID: t.actor.GetUserId(), CredentialID: t.actor.GetCredentialId(), OrgID: agent.Org}
-	current, err := d.directory.Agent(ctx, sender, agent.ID)
+	return d.admit(ctx, agent, t)
+}
+
+// prepareLeg is prepare for an entry that wakes a turn.
+func (d dispatcher) prepareLeg(ctx context.Context, agent events.Agent, row index.Mission, t *turn) (failure string, err error) {
+	if err := d.closeWait(ctx, agent, row, t); err != nil {
+		return "", err
+	}
+	if failure, err = d.doubtSuspension(ctx, agent, row, t); failure != "" || err != nil {
+		return failure, err
+	}
+	woken := t.asked.GetWoken()
+	if woken.Steers = row.Steers(); len(row.Wait.Children) > 0 {
+		woken.Answers = answersOf(row.Wait.Children)
+	}
+	if failure, err = d.admit(ctx, agent, t); failure == causeNoAccess {
+		return causeNoLonger, nil
+	} else if failure != "" || err != nil {
+		return failure, err
+	}
+	leg, err := d.read.At(ctx, agent, row.Last().Start)
+	if leg.Unreadable || errors.Is(err, refusal.ErrMissionNotFound) {
+		return events.UnreadableAt(row.Last().Start), nil
+	} else if err == nil && leg.Event.GetStarted().GetSettings().GetProgram() != t.settings.GetProgram() {
+		return causeChanged, nil
+	}
+	return "", err
+}
+
+// admit gives the turn its settings, if its sender still has access. What a client sent needs the key that it was
+// sent with. What follows from work that has begun needs only the user, so that a key can be rotated.
+func (d dispatcher) admit(ctx context.Context, agent events.Agent, t *turn) (failure string, err error) {
+	var current directory.Agent
+	if asked := t.asked; asked.GetWoken() != nil || asked.GetMission().GetParent() != nil || slices.ContainsFunc(asked.GetApprovals(), (*eventsv1.Approval).GetExpired) {
+		current, err = d.directory.AgentFor(ctx, t.actor.GetUserId(), agent)
+	} else {
+		current, err = d.directory.Agent(ctx, directory.Caller{UserID: t.actor.GetUserId(), CredentialID: t.actor.GetCredentialId(), OrgID: agent.Org}, agent.ID)
+	}
 	if _, refused := errors.AsType[*api.Error](err); refused {
 		return causeNoAccess, nil
 	} else if err != nil {

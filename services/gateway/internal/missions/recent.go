@@ -60,7 +60,7 @@ func (s *Service) Recent(ctx context.Context, caller directory.Caller, agentID s
 		return RecentPage{}, err
 	}
 	page := RecentPage{Total: len(rows)}
-	rows = slices.DeleteFunc(rows, func(row index.Mission) bool { return row.Changed() >= before })
+	rows = slices.DeleteFunc(rows, func(row index.Mission) bool { return row.Moved() >= before })
 	taken, err := s.read.Reserve(ctx, agent.Log, rows[:min(query.Limit, len(rows))])
 	if err != nil {
 		return RecentPage{}, err
@@ -76,7 +76,7 @@ func (s *Service) Recent(ctx context.Context, caller directory.Caller, agentID s
 		page.Missions = append(page.Missions, mission)
 	}
 	if taken < len(rows) {
-		page.NextCursor = s.cursor(agent.Log, rows[taken-1].Changed())
+		page.NextCursor = s.cursor(agent.Log, rows[taken-1].Moved())
 	}
 	return page, nil
 }
@@ -85,7 +85,7 @@ func (s *Service) recentRows(ctx context.Context, agent events.Agent, filter ind
 	if err := s.read.Fresh(ctx, agent, func(x index.Snapshot) { rows = x.List(filter, math.MaxUint64, recentWindow) }); err != nil {
 		return nil, err
 	}
-	slices.SortFunc(rows, func(a, b index.Mission) int { return cmp.Compare(b.Changed(), a.Changed()) })
+	slices.SortFunc(rows, func(a, b index.Mission) int { return cmp.Compare(b.Moved(), a.Moved()) })
 	if query.ConversationID == "" && query.ChangedSince.IsZero() && query.Waiting == nil {
 		return rows, nil
 	}
@@ -111,7 +111,7 @@ func (s *Service) Current(ctx context.Context, caller directory.Caller, mission 
 		position = row.Turns[i].Start
 	}
 	// Between two of its turns, a mission that still runs is about the next.
-	if waiting := row.Waiting(); len(waiting) > 0 && mission.Status.Active() && !row.Runs() {
+	if waiting := row.Waiting(); len(waiting) > 0 && mission.Status.Active() && !row.Open() {
 		position = waiting[0].Position
 	} else if position == 0 {
 		return Started{}, at, refusal.ErrMissionNotFound

@@ -30,7 +30,7 @@ const (
 // Request asks for a turn.
 type Request struct {
 	api.StartRequest
-	// MissionID continues that mission, and then only Input, Mode and WhenBusy count of the fields above.
+	// MissionID continues that mission, and then only Input, Mode, WhenBusy and StartAt count of the fields above.
 	MissionID string `json:"missionId,omitempty"`
 	// ConversationID, without MissionID, starts a new mission in one of the agent's conversations.
 	ConversationID string         `json:"conversationId,omitempty"`
@@ -66,6 +66,17 @@ func confine(caller directory.Caller, r *Request) error {
 	return nil
 }
 
+// CheckStart tidies the fields of a start that is to be made later, and refuses them as a start would be now.
+func (s *Service) CheckStart(ctx context.Context, _ directory.Caller, agent directory.Agent, start *api.StartRequest) error {
+	request := Request{StartRequest: *start}
+	if err := s.check(ctx, &request); err != nil {
+		return err
+	}
+	*start = request.StartRequest
+	_, err := s.directory.Resolve(ctx, agent, start.Model, start.Effort)
+	return err
+}
+
 // check tidies a request, and refuses what is wrong with it whatever the agent is doing.
 func (s *Service) check(ctx context.Context, r *Request) error {
 	if strings.TrimSpace(r.Input) == "" && (r.MissionID == "" || len(r.Approvals) == 0) {
@@ -80,6 +91,10 @@ func (s *Service) check(ctx context.Context, r *Request) error {
 		return refusal.Invalid("invalid 'whenBusy' (want reject|queue|interrupt|steer)")
 	case r.WhenBusy == api.Steer && r.MissionID == "":
 		return refusal.Invalid("'whenBusy' can be steer only on a message to a mission (want reject|queue|interrupt)")
+	case !r.StartAt.IsZero() && (r.WhenBusy == api.Interrupt || r.WhenBusy == api.Steer || len(r.Approvals) > 0):
+		return refusal.Invalid("'startAt' queues a request, and so cannot go with 'approvals', nor with a 'whenBusy' of interrupt or steer")
+	case r.StartAt.UTC().Year() > 9999:
+		return refusal.Invalid("'startAt' is after the year 9999")
 	case slices.ContainsFunc([]string{r.Input, r.Title, r.Model, r.Effort}, func(text string) bool { return !utf8.ValidString(text) }):
 		return refusal.Invalid("a request's text must be in UTF-8") // It would fail others' requests in its batch.
 	}
@@ -119,9 +134,13 @@ func (s *Service) idempotency(caller directory.Caller, r Request) *eventsv1.Idem
 	if caller.Scoped() { // Each scope has keys of its own. No header can hold this byte.
 		key = "\x00" + events.NamedScope(caller.Grant.Scope) + key
 	}
-	keyHash := sha256.Sum256([]byte(caller.UserID + key))
+	return once(s, caller.UserID+key, r)
+}
+
+func once[R Request | signalRequest](s *Service, key string, request R) *eventsv1.Idempotency {
+	keyHash := sha256.Sum256([]byte(key))
 	requestHash := hmac.New(sha256.New, s.keys.Ring().HashKey("idempotency"))
-	_ = json.NewEncoder(requestHash).Encode(r) // It has only strings and booleans.
+	_ = json.NewEncoder(requestHash).Encode(request) // It has only strings, times and booleans.
 	return &eventsv1.Idempotency{KeyHash: keyHash[:], RequestHash: requestHash.Sum(nil)}
 }
 

@@ -103,6 +103,9 @@ func (st *start) prepare(ctx context.Context) (err error) {
 		missionID: r.MissionID, actor: st.caller.Actor(), traceparent: tracing.Parent(ctx),
 		asked: &eventsv1.Queued{Input: r.Input, Mode: r.Mode, Idempotency: st.idempotency(st.caller, r)},
 	}
+	if r.StartAt.After(time.Now()) {
+		t.asked.StartAt = timestamppb.New(r.StartAt.Time)
+	}
 	for _, given := range r.Approvals {
 		t.asked.Approvals = append(t.asked.Approvals, &eventsv1.Approval{Id: given.ID, Approved: given.Approved})
 	}
@@ -138,17 +141,8 @@ func (st *start) continueMission(ctx context.Context) error {
 func (st *start) newMission(ctx context.Context) error {
 	r, now := st.request, time.Now()
 	id := ids.Ordered(now)
-	mission := &eventsv1.Mission{
-		ConversationId: cmp.Or(r.ConversationID, ids.Ordered(now)),
-		Title:          cmp.Or(r.Title, titleOf(r.Input)),
-		CreatedAt:      timestamppb.New(now),
-		Model:          r.Model,
-		Effort:         r.Effort,
-		Scope:          r.Scope,
-	}
-	if r.Webhook != nil {
-		mission.Webhook = st.keys.Ring().Webhook(r.Webhook.URL, r.Webhook.Secret, id)
-	}
+	mission := st.missionFor(id, r.StartRequest, now)
+	mission.ConversationId = cmp.Or(r.ConversationID, mission.GetConversationId())
 	if st.turn.missionID, st.turn.carried = id, mission; r.ConversationID == "" {
 		return nil
 	}
@@ -166,15 +160,31 @@ func (st *start) newMission(ctx context.Context) error {
 	return err
 }
 
+// missionFor is a new mission in a new conversation.
+func (s *Service) missionFor(id string, r api.StartRequest, now time.Time) *eventsv1.Mission {
+	mission := &eventsv1.Mission{
+		ConversationId: ids.Ordered(now),
+		Title:          cmp.Or(r.Title, titleOf(r.Input)),
+		CreatedAt:      timestamppb.New(now),
+		Model:          r.Model,
+		Effort:         r.Effort,
+		Scope:          r.Scope,
+	}
+	if r.Webhook != nil {
+		mission.Webhook = s.keys.Ring().Webhook(r.Webhook.URL, r.Webhook.Secret, id)
+	}
+	return mission
+}
+
 func (st *start) decide(r *inbox.Round) (err error) {
-	if err := st.refuseRepeat(r); err != nil {
+	t := &st.turn
+	if st.row, st.earlier, err = refuseRepeat(r, t.asked.GetIdempotency()); err != nil {
 		return err
 	} else if st.missing != nil {
 		return st.missing
 	} else if r.Settings == nil {
 		return refusal.ErrAgentNotFound
 	}
-	t := &st.turn
 	if st.row, err = t.row(r); err != nil {
 		return err
 	}
@@ -183,13 +193,15 @@ func (st *start) decide(r *inbox.Round) (err error) {
 		return err
 	}
 	manner, waits := st.manner(r)
-	free := r.Free(&eventsv1.Mission{ScopeKey: scope, ConversationId: t.carried.GetConversationId()})
+	// A mission's first entry may be held out of line, and nothing goes before it.
+	held := t.asked.GetStartAt() != nil || (st.request.MissionID != "" && len(st.row.Turns) == 0)
+	free := !held && r.Free(&eventsv1.Mission{ScopeKey: scope, ConversationId: t.carried.GetConversationId()})
 	switch {
 	case !waits && r.Paused:
 		return refusal.ErrAgentPaused
 	case !free && !waits:
 		return refusal.ErrAgentBusy
-	case !free && !r.Synced && (r.Waiting == 0 || st.request.MissionID != ""):
+	case !free && !r.Synced && ((r.InLine() == 0 && !held) || st.request.MissionID != ""):
 		return errUnsynced
 	}
 	if err := cmp.Or(st.log.Admit(len(st.request.Input)), st.checkAnswer(r), st.unresolved); err != nil {
@@ -203,34 +215,31 @@ func (st *start) decide(r *inbox.Round) (err error) {
 	})
 }
 
-func (st *start) refuseRepeat(r *inbox.Round) error {
-	once := st.turn.asked.GetIdempotency()
+// refuseRepeat returns [errRepeated] with the mission and the position of a request that was accepted before.
+func refuseRepeat(r *inbox.Round, once *eventsv1.Idempotency) (row index.Mission, position uint64, err error) {
 	if once == nil {
-		return nil
+		return row, 0, nil
 	} else if !r.Reserve(string(once.GetKeyHash())) {
-		return events.ErrNextPlan
+		return row, 0, events.ErrNextPlan
 	}
 	earlier, repeated := r.Index.Request(once.GetKeyHash())
-	row, found := r.Index.Mission(earlier.MissionID)
-	switch {
-	case !repeated:
-		return nil
-	case !found:
-		return refusal.ErrMissionNotFound // It was deleted, but a late retry must not run it again.
-	case !bytes.Equal(earlier.Hash, once.GetRequestHash()):
-		return refusal.ErrIdempotencyConflict
+	if !repeated {
+		return row, 0, nil
 	}
-	st.row, st.earlier = row, earlier.Position
-	return errRepeated
+	switch row, found := r.Index.Mission(earlier.MissionID); {
+	case !found:
+		return row, 0, refusal.ErrMissionNotFound // It was deleted, but a late retry must not run it again.
+	case !bytes.Equal(earlier.Hash, once.GetRequestHash()):
+		return row, 0, refusal.ErrIdempotencyConflict
+	default:
+		return row, earlier.Position, errRepeated
+	}
 }
 
 // scopeIn gives the key of the turn's scope. A mission that has a turn running or queued stays in that
 // turn's, so that its messages keep their order across a change of the agent's workspace.
 func (st *start) scopeIn(r *inbox.Round) (string, error) {
-	scope := st.turn.privateScope()
-	if r.Settings.GetWorkspace() == api.WorkspaceShared {
-		scope = events.SharedScope
-	}
+	scope := st.turn.scopeUnder(r.Settings)
 	if st.request.MissionID == "" && st.request.ConversationID != "" && r.Index.FirstOf(st.request.ConversationID).ID == "" {
 		return "", ErrConversationNotFound
 	}
@@ -243,7 +252,7 @@ func (st *start) scopeIn(r *inbox.Round) (string, error) {
 // manner says whether the request waits if it cannot start at once, and how.
 func (st *start) manner(r *inbox.Round) (_ events.Manner, waits bool) {
 	switch when := cmp.Or(st.request.WhenBusy, api.WhenBusy(r.Settings.GetWhenBusy())); {
-	case len(st.request.Approvals) > 0:
+	case len(st.request.Approvals) > 0, !st.request.StartAt.IsZero():
 	case when == api.Reject:
 		return 0, false
 	case st.request.MissionID != "" && len(st.row.Turns) == 0: // Nothing goes before a mission's first entry.
@@ -257,7 +266,7 @@ func (st *start) manner(r *inbox.Round) (_ events.Manner, waits bool) {
 
 // checkAnswer refuses to answer what the mission does not wait for, or has an answer queued for.
 func (st *start) checkAnswer(r *inbox.Round) error {
-	if st.row.Status.Active() {
+	if !st.row.Rests() {
 		return st.turn.checkApprovals(nil)
 	} else if st.request.OnlyIfWaiting && st.request.MissionID != "" && len(st.turn.pending) == 0 {
 		return refusal.ErrMissionFinished
@@ -280,14 +289,7 @@ func (st *start) enqueue(r *inbox.Round, scope string, manner events.Manner) err
 		mission, _ := r.Index.Mission(running.MissionID)
 		t.asked.Yields = !runs || mission.Overtook() || len(r.Index.Front(scope)) > 0 || !r.Reserve(scope)
 	}
-	if t.asked.Mission = t.in(scope); t.latest != 0 {
-		t.asked.Mission = &eventsv1.Mission{ConversationId: t.carried.GetConversationId(), Scope: t.carried.GetScope(), ScopeKey: scope}
-	}
-	err := r.Enqueue(events.Enqueue{MissionID: t.missionID, Actor: t.actor, Queued: t.asked, Traceparent: t.traceparent}, manner, timestamppb.Now())
-	if errors.Is(err, events.ErrQueueFull) {
-		return refusal.QueueFull("the agent has %d starts and messages queued: send this one once some have run", events.MaxWaiting)
-	}
-	return err
+	return t.enqueue(r, scope, manner)
 }
 
 // accepted is the mission as the request's own event left it.
@@ -295,7 +297,7 @@ func (st *start) accepted(ctx context.Context, record events.Record) Started {
 	started := Started{Mission: view.Mission(st.agent.Log.ID, record.Event), After: cursorOf(st.row, record.Position), position: record.Position}
 	if entry := events.EntryOf(record); record.Event.GetQueued() != nil && st.shown != nil {
 		row := st.row
-		if row.Entries = append(row.Entries, index.Entry{Position: entry.Position}); !row.Status.Active() {
+		if row.Entries = append(row.Entries, index.Entry{Position: entry.Position, StartAt: view.Time(record.Event.GetQueued().GetStartAt()).Time}); !row.Status.Active() {
 			row.Status = api.Queued
 		}
 		if started.Mission = lookup.Show(st.agent.Log.ID, row, st.shown); entry.Steers != 0 {

@@ -3,12 +3,16 @@ package missions
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/houston/houston/internal/domain/directory"
+	"github.com/houston/houston/internal/domain/refusal"
 	"github.com/houston/houston/internal/domain/view"
+	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/services/gateway/internal/inbox"
@@ -31,8 +35,13 @@ type turn struct {
 	// doubted says that events were lost after the pending approvals were asked for.
 	doubted bool
 
-	guest    string
-	settings *eventsv1.Settings
+	guest     string
+	settings  *eventsv1.Settings
+	delegates []*eventsv1.Delegate
+
+	// wait is what the mission's suspended turn waits for, and abandoned its remote tasks that have not ended.
+	wait      *eventsv1.Wait
+	abandoned []*eventsv1.Child
 }
 
 // recall reads how a mission's last turn left it, and returns that event.
@@ -42,6 +51,7 @@ func (s *Service) recall(ctx context.Context, agent events.Agent, row index.Miss
 		return nil, err
 	}
 	t.latest, t.carried, t.pending = row.Latest(), &eventsv1.Mission{ConversationId: row.Conversation}, latest.Event.GetEnded().GetPending()
+	t.wait = latest.Event.GetEnded().GetWait()
 	proto.Merge(t.carried, view.Carried(latest.Event))
 	t.carried.Webhook = s.keys.Ring().Carried(t.carried.GetWebhook(), row.ID)
 	if len(t.pending) > 0 && slices.ContainsFunc(t.asked.GetApprovals(), (*eventsv1.Approval).GetApproved) {
@@ -55,6 +65,7 @@ func (s *Service) resolve(ctx context.Context, agent directory.Agent, t *turn) (
 	if s.directory.IsGuest(agent.Log.Org) {
 		t.guest = agent.Log.Org
 	}
+	t.delegates = s.directory.Delegates(agent)
 	t.settings, err = s.directory.Resolve(ctx, agent, t.carried.GetModel(), t.carried.GetEffort())
 	return err
 }
@@ -73,6 +84,26 @@ func (t *turn) privateScope() string {
 	return cmp.Or(events.NamedScope(t.carried.GetScope()), t.carried.GetConversationId(), t.missionID)
 }
 
+// scopeUnder is the key of the turn's scope under an agent's settings.
+func (t *turn) scopeUnder(settings *eventsv1.Settings) string {
+	if settings.GetWorkspace() == api.WorkspaceShared {
+		return events.SharedScope
+	}
+	return t.privateScope()
+}
+
+// enqueue adds the turn's entry. Only a mission's first has all of it.
+func (t *turn) enqueue(r *inbox.Round, scope string, manner events.Manner) error {
+	if t.asked.Mission = t.in(scope); t.latest != 0 {
+		t.asked.Mission = &eventsv1.Mission{ConversationId: t.carried.GetConversationId(), Scope: t.carried.GetScope(), ScopeKey: scope}
+	}
+	err := r.Enqueue(events.Enqueue{MissionID: t.missionID, Actor: t.actor, Queued: t.asked, Traceparent: t.traceparent}, manner, timestamppb.Now())
+	if errors.Is(err, events.ErrQueueFull) {
+		return refusal.QueueFull("the agent has %d starts and messages queued: send this one once some have run", events.MaxWaiting)
+	}
+	return err
+}
+
 // in is the mission as a turn of a scope carries it.
 func (t *turn) in(scope string) *eventsv1.Mission {
 	mission := proto.CloneOf(t.carried)
@@ -85,6 +116,7 @@ func (t *turn) command(x index.Snapshot, row index.Mission, scope string, entry 
 	started := &eventsv1.Started{
 		Mission: t.in(scope), Input: t.asked.GetInput(), Mode: t.asked.GetMode(), Approvals: t.asked.GetApprovals(),
 		Settings: t.settings, Guest: t.guest, Workspace: x.Scope(scope).Manifest, Entry: entry,
+		Delegates: t.delegates, Woken: t.asked.GetWoken(),
 	}
 	if entry == 0 {
 		started.Idempotency = t.asked.GetIdempotency()
@@ -94,15 +126,18 @@ func (t *turn) command(x index.Snapshot, row index.Mission, scope string, entry 
 		started.Gaps = x.Gaps(conversation)
 	}
 	return events.Start{
-		MissionID: t.missionID, Turn: row.Last().Number + 1, AfterSeq: row.Last().LastSeq, Actor: t.actor, Started: started, Traceparent: t.traceparent,
+		MissionID: t.missionID, Turn: row.NextTurn(), AfterSeq: row.Last().LastSeq, Actor: t.actor, Started: started, Traceparent: t.traceparent,
 	}
 }
 
-// withdrawal ends the mission's next turn before it has run.
+// withdrawal ends the mission's suspended turn, or else its next before that has run.
 func (t *turn) withdrawal(row index.Mission, ended *eventsv1.Ended) events.Withdraw {
-	ended.Mission = t.carried
+	after := row.Last().LastSeq
+	if ended.Mission, ended.Abandoned = t.carried, t.abandoned; ended.GetError() == events.CauseLoss {
+		after += events.LostEvents
+	}
 	return events.Withdraw{
-		MissionID: row.ID, Turn: row.Last().Number + 1, AfterSeq: row.Last().LastSeq, Actor: t.actor, Ended: ended, Traceparent: t.traceparent,
+		MissionID: row.ID, Turn: row.NextTurn(), AfterSeq: after, Actor: t.actor, Ended: ended, Traceparent: t.traceparent,
 	}
 }
 

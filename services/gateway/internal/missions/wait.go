@@ -50,7 +50,7 @@ func restAfter(position uint64) func(index.Mission) uint64 {
 			behind := func(entry index.Entry) bool {
 				return entry.Position < turn.End && (entry.Turn == 0 || entry.Turn > turn.Number)
 			}
-			if turn.End >= position && !slices.ContainsFunc(row.Entries, behind) {
+			if turn.End >= position && !turn.Suspended() && !slices.ContainsFunc(row.Entries, behind) {
 				return turn.End
 			}
 		}
@@ -75,7 +75,7 @@ func (s *Service) Poll(ctx context.Context, caller directory.Caller, agentID, mi
 	} else {
 		waiting, cancel := context.WithTimeout(ctx, patience)
 		defer cancel()
-		record, err = s.streams.Await(waiting, caller, agent, row, restAfter(row.Changed()))
+		record, err = s.streams.Await(waiting, caller, agent, row, restAfter(row.Moved()))
 		if _, refused := errors.AsType[*api.Error](err); err != nil && !refused {
 			// The time is up, the gateway is stopping, or the caller has lost access, which this finds again.
 			return s.Poll(ctx, caller, agentID, missionID, 0)

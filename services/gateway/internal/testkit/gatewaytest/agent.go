@@ -1,12 +1,16 @@
 package gatewaytest
 
 import (
+	"slices"
+
 	"github.com/houston/houston/internal/domain/directory"
+	"github.com/houston/houston/internal/domain/view"
 	"github.com/houston/houston/internal/domain/workspace"
 	"github.com/houston/houston/internal/store/agentlog"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
+	"github.com/houston/houston/services/gateway/internal/index"
 	"github.com/houston/houston/services/gateway/internal/lookup"
 	"github.com/houston/houston/services/gateway/internal/missions"
 )
@@ -89,11 +93,28 @@ func (a Agent) Claim(started missions.Started) *Turn {
 	r, ctx := a.rig, a.rig.t.Context()
 	number, _, err := r.Missions.Begun(ctx, r.Owner, started)
 	Check(err)
-	turn := &Turn{agent: a, Started: started, ID: started.Mission.ID}
-	turn.Lease = events.Lease{Start: Must(r.Reader().Row(a.Agent, turn.ID)).Turns[number-1].Start, Attempt: 1}
-	command := Must(r.Reader().At(ctx, a.Agent, turn.Lease.Start))
+	row := Must(r.Reader().Row(a.Agent, started.Mission.ID))
+	return a.claimAt(started, row.Turns[slices.IndexFunc(row.Turns, func(turn index.Turn) bool { return int(turn.Number) == number })].Start)
+}
+
+// Resume waits until a mission has a turn or a leg that no runner has claimed, and claims that.
+func (a Agent) Resume(missionID string) *Turn {
+	r, ctx := a.rig, a.rig.t.Context()
+	command := Must(r.Streams.Await(ctx, r.Owner, a.Agent, Must(r.Reader().FreshRow(ctx, a.Agent, missionID)), func(row index.Mission) uint64 {
+		if !row.Runs() {
+			return 0
+		}
+		return row.Last().Start
+	}))
+	return a.claimAt(missions.Started{Mission: view.Mission(a.ID, command.Event)}, command.Position)
+}
+
+func (a Agent) claimAt(started missions.Started, start uint64) *Turn {
+	r := a.rig
+	turn := &Turn{agent: a, Started: started, ID: started.Mission.ID, Lease: events.Lease{Start: start, Attempt: 1}}
+	command := Must(r.Reader().At(r.t.Context(), a.Agent, start))
 	turn.Command, turn.state = command.Event.GetStarted(), r.Log.Agent(a.Agent).FromCommand(command)
-	turn.commit(events.Claim{Start: turn.Lease.Start, Seq: command.Event.GetSeq(), RunnerID: "test"})
+	turn.commit(events.Claim{Start: start, Seq: command.Event.GetSeq(), RunnerID: "test"})
 	return turn
 }
 
@@ -138,6 +159,11 @@ func (t *Turn) Write(path, content string) {
 // Complete ends the turn with a result, and with what it leaves for a person to answer.
 func (t *Turn) Complete(result string, pending ...*eventsv1.Interaction) {
 	t.End(events.End{Status: eventsv1.Status_STATUS_COMPLETED, Result: result, Pending: pending})
+}
+
+// Suspend ends the turn's leg on a wait.
+func (t *Turn) Suspend(wait *eventsv1.Wait) {
+	t.End(events.End{Status: eventsv1.Status_STATUS_SUSPENDED, Wait: wait})
 }
 
 // End stores an ending under the turn's lease.

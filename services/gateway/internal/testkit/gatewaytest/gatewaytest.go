@@ -17,6 +17,7 @@ import (
 	"github.com/houston/houston/services/gateway/internal/inbox"
 	"github.com/houston/houston/services/gateway/internal/index"
 	"github.com/houston/houston/services/gateway/internal/missions"
+	"github.com/houston/houston/services/gateway/internal/wake"
 )
 
 // Rig is one gateway's services, and the operator's credentials.
@@ -30,8 +31,8 @@ type Rig struct {
 	Missions  *missions.Service
 	Files     *files.Service
 
-	// StopDispatch returns once this gateway starts no more queued entries.
-	StopDispatch func()
+	// StopDispatch returns once this gateway starts no more queued entries, and StopTimers once it does no more chores.
+	StopDispatch, StopTimers func()
 
 	Credentials directory.Credentials
 	// Owner is the operator, with an account token.
@@ -68,6 +69,10 @@ func (r Rig) Another() *Rig {
 	stopped := make(chan struct{})
 	running.Go(func() { r.Missions.Dispatch(dispatching); close(stopped) })
 	r.StopDispatch = func() { stop(); <-stopped }
+	waking, stopWaking := context.WithCancel(ctx)
+	asleep := make(chan struct{})
+	running.Go(func() { wake.Run(waking, r.Index, r.Missions); close(asleep) })
+	r.StopTimers = func() { stopWaking(); <-asleep }
 	running.Go(func() { r.Missions.Reap(ctx) })
 	r.t.Cleanup(func() {
 		running.Wait()

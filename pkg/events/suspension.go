@@ -1,0 +1,73 @@
+package events
+
+import (
+	"slices"
+	"time"
+
+	"github.com/houston/houston/pkg/events/eventsv1"
+)
+
+// Suspension is how the wait of a suspended turn stands.
+type Suspension struct {
+	// CallID is the call that sleeps or waits for a signal, and Until is zero if that has no end.
+	CallID   string
+	Until    time.Time
+	Children []Awaited
+	// Launched says that no child is left to start. One that no log has by then was erased.
+	Launched bool
+}
+
+// Awaited is a child of a suspended turn.
+type Awaited struct {
+	CallID string
+	// AgentID and MissionID are empty for a remote one.
+	AgentID, MissionID string
+	// Exists says that the log has the child's mission.
+	Exists bool
+	// Answer is the position of the child's ending or of a report, or 0.
+	Answer uint64
+}
+
+// Remote reports whether the child is a task of a remote agent.
+func (a Awaited) Remote() bool { return a.MissionID == "" }
+
+// SuspensionOf is how a wait stands as it begins.
+func SuspensionOf(wait *eventsv1.Wait) Suspension {
+	s := Suspension{CallID: wait.GetCallId(), Launched: true}
+	if wait.GetUntil() != nil {
+		s.Until = wait.GetUntil().AsTime()
+	}
+	for _, child := range wait.GetChildren() {
+		awaited := Awaited{CallID: child.GetCallId()}
+		if !child.GetRemote() {
+			awaited.AgentID, awaited.MissionID, s.Launched = child.GetAgent(), child.GetId(), false
+		}
+		s.Children = append(s.Children, awaited)
+	}
+	return s
+}
+
+// Wakes says why the turn is to be woken, if anything will wake it as things stand, and from when.
+// A steer leaves children to finish, since their calls could get no other result.
+func (s Suspension) Wakes(signaled, steered bool) (cause string, from time.Time) {
+	unanswered := func(child Awaited) bool { return child.Answer == 0 && (child.Exists || child.Remote()) }
+	switch {
+	case !s.Launched || slices.ContainsFunc(s.Children, unanswered):
+		return "", time.Time{}
+	case len(s.Children) > 0:
+		return WokenByChildren, time.Time{}
+	case signaled:
+		return WokenBySignal, time.Time{}
+	case steered:
+		return WokenBySteer, time.Time{}
+	case !s.Until.IsZero():
+		return WokenByTime, s.Until
+	}
+	return "", time.Time{}
+}
+
+// Settles reports whether a child's ending is its result. It is not while the child waits for a
+// person, nor if it made way for a message of its own.
+func Settles(ending *eventsv1.Event, hasMessages bool) bool {
+	return !Suspends(ending) && len(ending.GetEnded().GetPending()) == 0 && (!ending.GetEnded().GetInterrupted() || !hasMessages)
+}

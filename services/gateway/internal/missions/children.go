@@ -1,0 +1,157 @@
+package missions
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/houston/houston/internal/domain/refusal"
+	"github.com/houston/houston/internal/ops/metrics"
+	"github.com/houston/houston/pkg/api"
+	"github.com/houston/houston/pkg/events"
+	"github.com/houston/houston/pkg/events/eventsv1"
+	"github.com/houston/houston/services/gateway/internal/inbox"
+	"github.com/houston/houston/services/gateway/internal/index"
+)
+
+// launch starts the children that a suspension names, and then says so in the parent's inbox. Until then each
+// child's key keeps it from being started twice, and from then on one that is missing was erased.
+func (c chore) launch(ctx context.Context) (events.Record, error) {
+	t := &turn{}
+	suspension, err := c.recall(ctx, c.agent, c.row, t)
+	if err != nil {
+		return events.Record{}, err
+	}
+	if failure, err := c.doubtSuspension(ctx, c.agent, c.row, t); err != nil {
+		return events.Record{}, err
+	} else if failure != "" {
+		return c.end(ctx, suspension.GetActor(), &eventsv1.Ended{Status: eventsv1.Status_STATUS_FAILED, Error: failure})
+	}
+	f := family{chore: c, traceparent: suspension.GetTraceparent(), depth: t.carried.GetParent().GetDepth() + 1}
+	if err := f.findUsers(ctx); err != nil {
+		return events.Record{}, err
+	}
+	for _, child := range t.wait.GetChildren() {
+		if awaited := c.row.Awaits(child.GetId()); awaited != nil && !awaited.Exists && awaited.Answer == 0 {
+			if err := f.startOrRefuse(ctx, child); err != nil {
+				return events.Record{}, err
+			}
+		}
+	}
+	return c.write(ctx, c.handled)
+}
+
+// doubtSuspension says why a suspended turn cannot go on, if it cannot. Its next leg may be among events that were lost.
+func (s *Service) doubtSuspension(ctx context.Context, agent events.Agent, row index.Mission, t *turn) (failure string, err error) {
+	if t.wait == nil {
+		return events.UnreadableAt(row.Last().End), nil
+	}
+	if lost, err := s.log.Damage.LostAfter(ctx, agent.Partition, row.Last().End); !lost || err != nil {
+		return "", err
+	}
+	return events.CauseLoss, nil
+}
+
+// family is what the children of one suspension share.
+type family struct {
+	chore
+	// starter started the root mission, and the children act as them. Sender may be another, who wrote to the parent.
+	starter, sender *eventsv1.Actor
+	traceparent     string
+	depth           uint32
+}
+
+// findUsers takes the starter from the parent's first event, which for a child is in that same name.
+func (f *family) findUsers(ctx context.Context) error {
+	first, err := f.read.Outline(ctx, f.agent, f.row.First)
+	if f.starter, f.sender = first.GetActor(), first.GetActor(); err != nil {
+		return err
+	}
+	if f.row.Current().Number > 1 {
+		// One who only answers an approval asks for nothing of their own.
+		command, err := f.read.At(ctx, f.agent, f.row.Current().Start)
+		if err != nil {
+			return err
+		} else if command.Event.GetStarted().GetInput() != "" {
+			f.sender = command.Event.GetActor()
+		}
+	}
+	return f.directory.Confirm(ctx)
+}
+
+func (f family) startOrRefuse(ctx context.Context, child *eventsv1.Child) error {
+	err := f.start(ctx, child)
+	refused, isRefusal := errors.AsType[*api.Error](err)
+	switch {
+	case errors.Is(err, errRepeated), errors.Is(err, refusal.ErrMissionNotFound):
+		return nil
+	case err == nil:
+		metrics.Children.WithLabelValues("started").Inc()
+		return nil
+	case errors.Is(err, refusal.ErrAgentNotFound), errors.Is(err, events.ErrRemoved):
+		err = fmt.Errorf("the agent %s is gone, or whoever asked for this work has no access to it", child.GetAgent())
+	case isRefusal:
+		err = refused
+	default:
+		return err
+	}
+	report := &eventsv1.Reported{CallId: child.GetCallId(), Content: err.Error(), IsError: true}
+	if err = f.Report(ctx, f.agent, f.row.ID, f.Position, report); err == nil {
+		metrics.Children.WithLabelValues("refused").Inc()
+	}
+	return err
+}
+
+func (f family) start(ctx context.Context, child *eventsv1.Child) error {
+	agent := f.agent
+	agent.ID = child.GetAgent()
+	// The sender's access counts too, or writing to another's mission would be a way to borrow theirs.
+	for _, user := range []*eventsv1.Actor{f.starter, f.sender} {
+		if _, err := f.directory.AgentFor(ctx, user.GetUserId(), agent); err != nil {
+			return err
+		}
+	}
+	key := sha256.Sum256([]byte("\x00child " + child.GetId()))
+	t := &turn{
+		missionID: child.GetId(), actor: f.starter, traceparent: f.traceparent,
+		asked:   &eventsv1.Queued{Input: child.GetInput(), Mode: "auto", Idempotency: &eventsv1.Idempotency{KeyHash: key[:]}},
+		carried: f.missionFor(child.GetId(), api.StartRequest{Input: child.GetInput()}, time.Now()),
+	}
+	t.carried.Parent = &eventsv1.Parent{Agent: f.agent.ID, Id: f.row.ID, Depth: f.depth}
+	_, err := f.desk.Write(ctx, agent, inbox.Request{Counted: true, Decide: func(r *inbox.Round) error {
+		if _, _, err := refuseRepeat(r, t.asked.GetIdempotency()); err != nil {
+			return err
+		}
+		parent := r.Index.Of(f.agent.ID)
+		switch row, _ := parent.Mission(f.row.ID); {
+		case !row.Chore().Is(f.Chore) || parent.Paused():
+			return inbox.ErrChanged
+		case r.Index.Has(child.GetId()):
+			return refusal.Invalid("the child's id is that of another mission")
+		case r.Settings == nil:
+			return refusal.ErrAgentNotFound
+		}
+		return f.enter(r, t)
+	}})
+	return err
+}
+
+// enter queues a new mission that no client waits for, whatever its agent's whenBusy.
+func (s *Service) enter(r *inbox.Round, t *turn) error {
+	if err := s.log.Admit(len(t.asked.GetInput())); err != nil {
+		return err
+	}
+	return r.Tally.Spend(func() error { return t.enqueue(r, t.scopeUnder(r.Settings), events.AtBack) })
+}
+
+func answersOf(children []events.Awaited) map[string]uint64 {
+	answers := map[string]uint64{}
+	for _, child := range children {
+		if child.Answer != 0 {
+			answers[child.CallID] = child.Answer
+		}
+	}
+	return answers
+}

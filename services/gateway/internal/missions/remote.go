@@ -1,0 +1,77 @@
+package missions
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/houston/houston/internal/domain/refusal"
+	"github.com/houston/houston/pkg/events"
+	"github.com/houston/houston/pkg/events/eventsv1"
+	"github.com/houston/houston/services/gateway/internal/inbox"
+	"github.com/houston/houston/services/gateway/internal/index"
+)
+
+// RemoteTasks are those of one ending of a mission.
+type RemoteTasks struct {
+	// Ending is its position, and Since its time.
+	Ending uint64
+	Since  time.Time
+	Tasks  []*eventsv1.Child
+	// Abandoned says that they are to be canceled. Otherwise the turn waits for a report on each.
+	Abandoned bool
+}
+
+// RemoteTasks is what there is to do for a mission that [index.Index.RemoteWork] lists. It has no Ending if that is done.
+func (s *Service) RemoteTasks(ctx context.Context, agent events.Agent, missionID string) (work RemoteTasks, err error) {
+	row, err := s.read.Row(agent, missionID)
+	switch {
+	case errors.Is(err, refusal.ErrMissionNotFound):
+		return work, nil
+	case len(row.Abandoning) > 0:
+		work.Ending, work.Abandoned = row.Abandoning[0], true
+	case row.Suspended():
+		work.Ending = row.Last().End
+	default:
+		return work, err
+	}
+	ending, err := s.read.Outline(ctx, agent, work.Ending)
+	if work.Since, work.Tasks = ending.GetTime().AsTime(), ending.GetEnded().GetAbandoned(); !work.Abandoned {
+		work.Tasks = unreported(row, ending.GetEnded().GetWait())
+	}
+	return work, err
+}
+
+// Report answers a call of the suspension at a position, unless the call has an answer or the turn has gone on.
+func (s *Service) Report(ctx context.Context, agent events.Agent, missionID string, suspension uint64, report *eventsv1.Reported) error {
+	note := events.Note{MissionID: missionID, Note: &eventsv1.Event{Body: &eventsv1.Event_Reported{Reported: report}}}
+	return s.noteIf(ctx, agent, note, func(row index.Mission) bool {
+		return row.Last().End == suspension && slices.ContainsFunc(row.Wait.Children, func(child events.Awaited) bool {
+			return child.CallID == report.GetCallId() && child.Answer == 0 && !child.Exists
+		})
+	})
+}
+
+// Canceled records that the tasks which the ending at a position abandoned need no more canceling.
+func (s *Service) Canceled(ctx context.Context, agent events.Agent, missionID string, ending uint64) error {
+	return s.noteIf(ctx, agent, handled(missionID, ending), func(row index.Mission) bool { return slices.Contains(row.Abandoning, ending) })
+}
+
+// noteIf stores a note if the mission's row still needs it, and returns once the index has it.
+func (s *Service) noteIf(ctx context.Context, agent events.Agent, note events.Note, needed func(index.Mission) bool) error {
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
+	stored, err := s.desk.Write(ctx, agent, inbox.Request{Decide: func(r *inbox.Round) error {
+		if r.Changes(note.MissionID) {
+			return events.ErrNextPlan
+		} else if row, _ := r.Index.Mission(note.MissionID); !needed(row) {
+			return nil
+		}
+		return r.Note(note)
+	}})
+	if err != nil {
+		return err
+	}
+	return s.index.Reach(ctx, agent.Partition, stored.Position)
+}
