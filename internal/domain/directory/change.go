@@ -56,13 +56,23 @@ func (d *Directory) inspect(ctx context.Context, caller Caller, look func(*state
 
 // addsWork leaves out what takes access away, and the signing in and new keys that this may need.
 func addsWork(action string) bool {
-	return slices.Contains([]string{"user.create", "org.create", "agent.create", "agent.change"}, action)
+	return slices.Contains([]string{"user.create", "org.create", "agent.create", "agent.change", "schedule.create", "schedule.change"}, action)
 }
 
-// change commits in a caller's name. A credential that is revoked meanwhile changes nothing.
+// change is [Directory.commitAs] for management.
 func (d *Directory) change(ctx context.Context, caller Caller, action string, decide func(*state) (*controlv1.Event, error)) error {
+	return d.commitAs(ctx, caller, action, func(s *state) (*controlv1.Event, error) {
+		if !caller.Account {
+			return nil, refusal.ErrAPIKeyScope
+		}
+		return decide(s)
+	})
+}
+
+// commitAs commits in a caller's name. A credential that is revoked meanwhile changes nothing.
+func (d *Directory) commitAs(ctx context.Context, caller Caller, action string, decide func(*state) (*controlv1.Event, error)) error {
 	return d.commit(ctx, func(s *state) (*controlv1.Event, error) {
-		if err := s.admitAccount(caller); err != nil {
+		if err := s.admit(caller); err != nil {
 			return nil, err
 		}
 		event, err := decide(s)

@@ -1,4 +1,4 @@
-// Package directory holds users, organizations, credentials and agents, and is the one place that
+// Package directory holds users, organizations, credentials, agents and schedules, and is the one place that
 // decides who may do what with them.
 //
 // The truth is the control stream, and each process keeps a copy in memory. A yes comes from the
@@ -48,6 +48,7 @@ type Directory struct {
 
 	watchMu sync.Mutex
 	watches map[*watch]struct{}
+	changed chan struct{}
 }
 
 // round is one question to the leader, shared by all who arrived before it was sent.
@@ -64,6 +65,7 @@ func Open(ctx context.Context, log *store.Log) (*Directory, error) {
 		wake:    make(chan struct{}, 1),
 		writing: make(chan struct{}, 1),
 		watches: map[*watch]struct{}{},
+		changed: make(chan struct{}),
 	}
 	d.next.Store(&round{done: make(chan struct{})})
 	for err := d.refresh(ctx); err != nil || d.Ready() != nil; err = d.refresh(ctx) {

@@ -17,14 +17,18 @@ const (
 // state is what the control stream adds up to. Its methods do no I/O and read no clock.
 // A record is replaced and never changed, so it may be read after the lock is released.
 type state struct {
-	users    map[string]*controlv1.User
-	orgs     map[string]*controlv1.Org
-	agents   map[string]map[string]rankedAgent // By organization, then id.
-	offer    *controlv1.Offer
-	operator string
+	users  map[string]*controlv1.User
+	orgs   map[string]*controlv1.Org
+	agents map[string]map[string]rankedAgent // By organization, then id.
+	offer  *controlv1.Offer
+	// schedules are by organization, then agent, oldest first. A change replaces the agent's whole list.
+	schedules map[string]map[string][]*controlv1.Schedule
+	operator  string
 
 	holders map[string]string // The user who holds each hash.
 	removed map[agentKey]bool // An empty id stands for the whole organization.
+	// spent has the ids of deleted schedules that a repeated request would otherwise create again.
+	spent   map[string]bool
 	created int
 }
 
@@ -43,6 +47,9 @@ func newState() *state {
 		agents:  map[string]map[string]rankedAgent{},
 		holders: map[string]string{},
 		removed: map[agentKey]bool{},
+
+		schedules: map[string]map[string][]*controlv1.Schedule{},
+		spent:     map[string]bool{},
 	}
 }
 
@@ -62,10 +69,16 @@ func subjectOf(event *controlv1.Event) string {
 		return subjectPrefix + "org." + event.GetOrg().GetId()
 	case len(event.GetAgents()) > 0:
 		return subjectPrefix + "agent." + event.GetAgents()[0].GetOrgId() + "." + event.GetAgents()[0].GetId()
+	case event.GetSchedule() != nil:
+		return scheduleSubject(event.GetSchedule().GetOrgId(), event.GetSchedule().GetAgentId(), event.GetSchedule().GetId())
 	case len(offersIn(event)) > 0:
 		return offerSubject
 	}
 	return ""
+}
+
+func scheduleSubject(org, agent, id string) string {
+	return subjectPrefix + "schedule." + org + "." + agent + "." + id
 }
 
 func (s *state) apply(event *controlv1.Event) {
@@ -80,6 +93,9 @@ func (s *state) apply(event *controlv1.Event) {
 	}
 	for _, agent := range event.GetAgents() {
 		s.putAgent(agent)
+	}
+	if schedule := event.GetSchedule(); schedule != nil {
+		s.putSchedule(schedule)
 	}
 	if offers := offersIn(event); len(offers) > 0 {
 		s.offer = sumOf(offers)
@@ -105,6 +121,12 @@ func (s *state) applyUnreadable(subject string) {
 	case kind == "agent":
 		org, agent, _ := strings.Cut(id, ".")
 		delete(s.agents[org], agent)
+	case kind == "schedule":
+		org, rest, _ := strings.Cut(id, ".")
+		agent, id, _ := strings.Cut(rest, ".")
+		if schedule := s.schedule(org, agent, id); schedule != nil {
+			s.putSchedule(pausedFor(schedule, pausedForDamage))
+		}
 	case kind == "offer":
 		s.offer = nil
 	}
@@ -154,15 +176,37 @@ func (s *state) putAgent(agent *controlv1.Agent) {
 	s.agents[agent.GetOrgId()][agent.GetId()] = ranked
 }
 
+func (s *state) putSchedule(schedule *controlv1.Schedule) {
+	org, agent := schedule.GetOrgId(), schedule.GetAgentId()
+	list := slices.Clone(s.schedules[org][agent])
+	switch at := slices.Index(list, s.schedule(org, agent, schedule.GetId())); {
+	case schedule.GetDeleted() && at >= 0:
+		list = slices.Delete(list, at, at+1)
+	case at >= 0:
+		list[at] = schedule
+	case !schedule.GetDeleted():
+		list = append(list, schedule)
+	}
+	if schedule.GetDeleted() && len(schedule.GetRequestHash()) > 0 {
+		s.spent[schedule.GetId()] = true
+	}
+	if s.schedules[org] == nil {
+		s.schedules[org] = map[string][]*controlv1.Schedule{}
+	}
+	s.schedules[org][agent] = list
+}
+
 func (s *state) remove(removal *controlv1.Removal) {
 	orgID, userID := removal.GetOrgId(), removal.GetUserId()
 	s.removed[agentKey{orgID, removal.GetAgentId()}] = true
 	if removal.GetAgentId() != "" {
 		delete(s.agents[orgID], removal.GetAgentId())
+		delete(s.schedules[orgID], removal.GetAgentId())
 		return
 	}
 	delete(s.orgs, orgID)
 	delete(s.agents, orgID)
+	delete(s.schedules, orgID)
 	if userID == "" {
 		return
 	}

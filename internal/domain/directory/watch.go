@@ -36,9 +36,18 @@ func (d *Directory) Watch(ctx context.Context, caller Caller, agentID string) (c
 	}
 }
 
+// Changed is closed once the copy has next changed.
+func (d *Directory) Changed() <-chan struct{} {
+	d.watchMu.Lock()
+	defer d.watchMu.Unlock()
+	return d.changed
+}
+
 func (d *Directory) reviewWatches() {
 	d.watchMu.Lock()
 	defer d.watchMu.Unlock()
+	close(d.changed)
+	d.changed = make(chan struct{})
 	for w := range d.watches {
 		d.review(w)
 	}

@@ -41,7 +41,8 @@ type Event struct {
 	// Only format 1 stored this, for all runners.
 	Offer *Offer `protobuf:"bytes,8,opt,name=offer,proto3" json:"offer,omitempty"`
 	// Offers are all that stand, the longest-standing first.
-	Offers        []*Offer `protobuf:"bytes,9,rep,name=offers,proto3" json:"offers,omitempty"`
+	Offers        []*Offer  `protobuf:"bytes,9,rep,name=offers,proto3" json:"offers,omitempty"`
+	Schedule      *Schedule `protobuf:"bytes,10,opt,name=schedule,proto3" json:"schedule,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -135,6 +136,13 @@ func (x *Event) GetOffer() *Offer {
 func (x *Event) GetOffers() []*Offer {
 	if x != nil {
 		return x.Offers
+	}
+	return nil
+}
+
+func (x *Event) GetSchedule() *Schedule {
+	if x != nil {
+		return x.Schedule
 	}
 	return nil
 }
@@ -707,6 +715,244 @@ func (x *Agent) GetAssignees() []string {
 	return nil
 }
 
+// Schedule starts an agent's missions by the clock. Its last tick is in the agent's inbox.
+type Schedule struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	OrgId   string                 `protobuf:"bytes,1,opt,name=org_id,json=orgId,proto3" json:"org_id,omitempty"`
+	AgentId string                 `protobuf:"bytes,2,opt,name=agent_id,json=agentId,proto3" json:"agent_id,omitempty"`
+	Id      string                 `protobuf:"bytes,3,opt,name=id,proto3" json:"id,omitempty"`
+	// Deleted leaves only the ids and the request's hash.
+	Deleted bool `protobuf:"varint,4,opt,name=deleted,proto3" json:"deleted,omitempty"`
+	// RequestHash is set if it was created with an idempotency key, of which its id is then a hash.
+	RequestHash []byte                 `protobuf:"bytes,5,opt,name=request_hash,json=requestHash,proto3" json:"request_hash,omitempty"`
+	CreatedAt   *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
+	// Creator is whose access it runs with.
+	Creator *eventsv1.Actor `protobuf:"bytes,7,opt,name=creator,proto3" json:"creator,omitempty"`
+	Name    string          `protobuf:"bytes,8,opt,name=name,proto3" json:"name,omitempty"`
+	// It has either cron or every.
+	Cron     string `protobuf:"bytes,9,opt,name=cron,proto3" json:"cron,omitempty"`
+	TimeZone string `protobuf:"bytes,10,opt,name=time_zone,json=timeZone,proto3" json:"time_zone,omitempty"`
+	Every    string `protobuf:"bytes,11,opt,name=every,proto3" json:"every,omitempty"`
+	// Origin is what every counts from.
+	Origin *timestamppb.Timestamp `protobuf:"bytes,12,opt,name=origin,proto3" json:"origin,omitempty"`
+	// Since is when it was last created, resumed or given other times. No tick up to then runs.
+	Since *timestamppb.Timestamp `protobuf:"bytes,13,opt,name=since,proto3" json:"since,omitempty"`
+	// CatchUp is latest, all or none, and overlap skip or queue.
+	CatchUp string `protobuf:"bytes,14,opt,name=catch_up,json=catchUp,proto3" json:"catch_up,omitempty"`
+	Overlap string `protobuf:"bytes,15,opt,name=overlap,proto3" json:"overlap,omitempty"`
+	Paused  bool   `protobuf:"varint,16,opt,name=paused,proto3" json:"paused,omitempty"`
+	// PausedFor is empty if a person paused it. Otherwise it is key, membership, assignment, restore or damage.
+	PausedFor string `protobuf:"bytes,17,opt,name=paused_for,json=pausedFor,proto3" json:"paused_for,omitempty"`
+	Input     string `protobuf:"bytes,18,opt,name=input,proto3" json:"input,omitempty"`
+	Mode      string `protobuf:"bytes,19,opt,name=mode,proto3" json:"mode,omitempty"`
+	Model     string `protobuf:"bytes,20,opt,name=model,proto3" json:"model,omitempty"`
+	Effort    string `protobuf:"bytes,21,opt,name=effort,proto3" json:"effort,omitempty"`
+	Title     string `protobuf:"bytes,22,opt,name=title,proto3" json:"title,omitempty"`
+	Scope     string `protobuf:"bytes,23,opt,name=scope,proto3" json:"scope,omitempty"`
+	// Webhook is sealed for the schedule's id.
+	Webhook       *eventsv1.Webhook `protobuf:"bytes,24,opt,name=webhook,proto3" json:"webhook,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Schedule) Reset() {
+	*x = Schedule{}
+	mi := &file_houston_control_v1_control_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Schedule) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Schedule) ProtoMessage() {}
+
+func (x *Schedule) ProtoReflect() protoreflect.Message {
+	mi := &file_houston_control_v1_control_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Schedule.ProtoReflect.Descriptor instead.
+func (*Schedule) Descriptor() ([]byte, []int) {
+	return file_houston_control_v1_control_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Schedule) GetOrgId() string {
+	if x != nil {
+		return x.OrgId
+	}
+	return ""
+}
+
+func (x *Schedule) GetAgentId() string {
+	if x != nil {
+		return x.AgentId
+	}
+	return ""
+}
+
+func (x *Schedule) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *Schedule) GetDeleted() bool {
+	if x != nil {
+		return x.Deleted
+	}
+	return false
+}
+
+func (x *Schedule) GetRequestHash() []byte {
+	if x != nil {
+		return x.RequestHash
+	}
+	return nil
+}
+
+func (x *Schedule) GetCreatedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.CreatedAt
+	}
+	return nil
+}
+
+func (x *Schedule) GetCreator() *eventsv1.Actor {
+	if x != nil {
+		return x.Creator
+	}
+	return nil
+}
+
+func (x *Schedule) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Schedule) GetCron() string {
+	if x != nil {
+		return x.Cron
+	}
+	return ""
+}
+
+func (x *Schedule) GetTimeZone() string {
+	if x != nil {
+		return x.TimeZone
+	}
+	return ""
+}
+
+func (x *Schedule) GetEvery() string {
+	if x != nil {
+		return x.Every
+	}
+	return ""
+}
+
+func (x *Schedule) GetOrigin() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Origin
+	}
+	return nil
+}
+
+func (x *Schedule) GetSince() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Since
+	}
+	return nil
+}
+
+func (x *Schedule) GetCatchUp() string {
+	if x != nil {
+		return x.CatchUp
+	}
+	return ""
+}
+
+func (x *Schedule) GetOverlap() string {
+	if x != nil {
+		return x.Overlap
+	}
+	return ""
+}
+
+func (x *Schedule) GetPaused() bool {
+	if x != nil {
+		return x.Paused
+	}
+	return false
+}
+
+func (x *Schedule) GetPausedFor() string {
+	if x != nil {
+		return x.PausedFor
+	}
+	return ""
+}
+
+func (x *Schedule) GetInput() string {
+	if x != nil {
+		return x.Input
+	}
+	return ""
+}
+
+func (x *Schedule) GetMode() string {
+	if x != nil {
+		return x.Mode
+	}
+	return ""
+}
+
+func (x *Schedule) GetModel() string {
+	if x != nil {
+		return x.Model
+	}
+	return ""
+}
+
+func (x *Schedule) GetEffort() string {
+	if x != nil {
+		return x.Effort
+	}
+	return ""
+}
+
+func (x *Schedule) GetTitle() string {
+	if x != nil {
+		return x.Title
+	}
+	return ""
+}
+
+func (x *Schedule) GetScope() string {
+	if x != nil {
+		return x.Scope
+	}
+	return ""
+}
+
+func (x *Schedule) GetWebhook() *eventsv1.Webhook {
+	if x != nil {
+		return x.Webhook
+	}
+	return nil
+}
+
 // Offer is what some runners can run, by name.
 type Offer struct {
 	state           protoimpl.MessageState `protogen:"open.v1"`
@@ -729,7 +975,7 @@ type Offer struct {
 
 func (x *Offer) Reset() {
 	*x = Offer{}
-	mi := &file_houston_control_v1_control_proto_msgTypes[8]
+	mi := &file_houston_control_v1_control_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -741,7 +987,7 @@ func (x *Offer) String() string {
 func (*Offer) ProtoMessage() {}
 
 func (x *Offer) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_control_v1_control_proto_msgTypes[8]
+	mi := &file_houston_control_v1_control_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -754,7 +1000,7 @@ func (x *Offer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Offer.ProtoReflect.Descriptor instead.
 func (*Offer) Descriptor() ([]byte, []int) {
-	return file_houston_control_v1_control_proto_rawDescGZIP(), []int{8}
+	return file_houston_control_v1_control_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Offer) GetProviders() map[string]*Audience {
@@ -832,7 +1078,7 @@ type RemoteAgent struct {
 
 func (x *RemoteAgent) Reset() {
 	*x = RemoteAgent{}
-	mi := &file_houston_control_v1_control_proto_msgTypes[9]
+	mi := &file_houston_control_v1_control_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -844,7 +1090,7 @@ func (x *RemoteAgent) String() string {
 func (*RemoteAgent) ProtoMessage() {}
 
 func (x *RemoteAgent) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_control_v1_control_proto_msgTypes[9]
+	mi := &file_houston_control_v1_control_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -857,7 +1103,7 @@ func (x *RemoteAgent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoteAgent.ProtoReflect.Descriptor instead.
 func (*RemoteAgent) Descriptor() ([]byte, []int) {
-	return file_houston_control_v1_control_proto_rawDescGZIP(), []int{9}
+	return file_houston_control_v1_control_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *RemoteAgent) GetName() string {
@@ -892,7 +1138,7 @@ type Audience struct {
 
 func (x *Audience) Reset() {
 	*x = Audience{}
-	mi := &file_houston_control_v1_control_proto_msgTypes[10]
+	mi := &file_houston_control_v1_control_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -904,7 +1150,7 @@ func (x *Audience) String() string {
 func (*Audience) ProtoMessage() {}
 
 func (x *Audience) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_control_v1_control_proto_msgTypes[10]
+	mi := &file_houston_control_v1_control_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -917,7 +1163,7 @@ func (x *Audience) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Audience.ProtoReflect.Descriptor instead.
 func (*Audience) Descriptor() ([]byte, []int) {
-	return file_houston_control_v1_control_proto_rawDescGZIP(), []int{10}
+	return file_houston_control_v1_control_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Audience) GetAll() bool {
@@ -938,7 +1184,7 @@ var File_houston_control_v1_control_proto protoreflect.FileDescriptor
 
 const file_houston_control_v1_control_proto_rawDesc = "" +
 	"\n" +
-	" houston/control/v1/control.proto\x12\x12houston.control.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1ehouston/events/v1/events.proto\x1a houston/events/v1/settings.proto\"\xa6\x03\n" +
+	" houston/control/v1/control.proto\x12\x12houston.control.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1ehouston/events/v1/events.proto\x1a houston/events/v1/settings.proto\"\xe0\x03\n" +
 	"\x05Event\x12.\n" +
 	"\x04time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12.\n" +
 	"\x05actor\x18\x02 \x01(\v2\x18.houston.events.v1.ActorR\x05actor\x12\x16\n" +
@@ -948,7 +1194,9 @@ const file_houston_control_v1_control_proto_rawDesc = "" +
 	"\x03org\x18\x06 \x01(\v2\x17.houston.control.v1.OrgR\x03org\x121\n" +
 	"\x06agents\x18\a \x03(\v2\x19.houston.control.v1.AgentR\x06agents\x12/\n" +
 	"\x05offer\x18\b \x01(\v2\x19.houston.control.v1.OfferR\x05offer\x121\n" +
-	"\x06offers\x18\t \x03(\v2\x19.houston.control.v1.OfferR\x06offers\"T\n" +
+	"\x06offers\x18\t \x03(\v2\x19.houston.control.v1.OfferR\x06offers\x128\n" +
+	"\bschedule\x18\n" +
+	" \x01(\v2\x1c.houston.control.v1.ScheduleR\bschedule\"T\n" +
 	"\aRemoval\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12\x15\n" +
 	"\x06org_id\x18\x02 \x01(\tR\x05orgId\x12\x19\n" +
@@ -1001,7 +1249,35 @@ const file_houston_control_v1_control_proto_rawDesc = "" +
 	"\x04role\x18\x06 \x01(\tR\x04role\x12 \n" +
 	"\vdescription\x18\a \x01(\tR\vdescription\x127\n" +
 	"\bsettings\x18\b \x01(\v2\x1b.houston.events.v1.SettingsR\bsettings\x12\x1c\n" +
-	"\tassignees\x18\t \x03(\tR\tassignees\"\xdd\x05\n" +
+	"\tassignees\x18\t \x03(\tR\tassignees\"\xdf\x05\n" +
+	"\bSchedule\x12\x15\n" +
+	"\x06org_id\x18\x01 \x01(\tR\x05orgId\x12\x19\n" +
+	"\bagent_id\x18\x02 \x01(\tR\aagentId\x12\x0e\n" +
+	"\x02id\x18\x03 \x01(\tR\x02id\x12\x18\n" +
+	"\adeleted\x18\x04 \x01(\bR\adeleted\x12!\n" +
+	"\frequest_hash\x18\x05 \x01(\fR\vrequestHash\x129\n" +
+	"\n" +
+	"created_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\x122\n" +
+	"\acreator\x18\a \x01(\v2\x18.houston.events.v1.ActorR\acreator\x12\x12\n" +
+	"\x04name\x18\b \x01(\tR\x04name\x12\x12\n" +
+	"\x04cron\x18\t \x01(\tR\x04cron\x12\x1b\n" +
+	"\ttime_zone\x18\n" +
+	" \x01(\tR\btimeZone\x12\x14\n" +
+	"\x05every\x18\v \x01(\tR\x05every\x122\n" +
+	"\x06origin\x18\f \x01(\v2\x1a.google.protobuf.TimestampR\x06origin\x120\n" +
+	"\x05since\x18\r \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x12\x19\n" +
+	"\bcatch_up\x18\x0e \x01(\tR\acatchUp\x12\x18\n" +
+	"\aoverlap\x18\x0f \x01(\tR\aoverlap\x12\x16\n" +
+	"\x06paused\x18\x10 \x01(\bR\x06paused\x12\x1d\n" +
+	"\n" +
+	"paused_for\x18\x11 \x01(\tR\tpausedFor\x12\x14\n" +
+	"\x05input\x18\x12 \x01(\tR\x05input\x12\x12\n" +
+	"\x04mode\x18\x13 \x01(\tR\x04mode\x12\x14\n" +
+	"\x05model\x18\x14 \x01(\tR\x05model\x12\x16\n" +
+	"\x06effort\x18\x15 \x01(\tR\x06effort\x12\x14\n" +
+	"\x05title\x18\x16 \x01(\tR\x05title\x12\x14\n" +
+	"\x05scope\x18\x17 \x01(\tR\x05scope\x124\n" +
+	"\awebhook\x18\x18 \x01(\v2\x1a.houston.events.v1.WebhookR\awebhook\"\xdd\x05\n" +
 	"\x05Offer\x12F\n" +
 	"\tproviders\x18\x01 \x03(\v2(.houston.control.v1.Offer.ProvidersEntryR\tproviders\x12C\n" +
 	"\bprograms\x18\x02 \x03(\v2'.houston.control.v1.Offer.ProgramsEntryR\bprograms\x12J\n" +
@@ -1042,7 +1318,7 @@ func file_houston_control_v1_control_proto_rawDescGZIP() []byte {
 	return file_houston_control_v1_control_proto_rawDescData
 }
 
-var file_houston_control_v1_control_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_houston_control_v1_control_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_houston_control_v1_control_proto_goTypes = []any{
 	(*Event)(nil),                 // 0: houston.control.v1.Event
 	(*Removal)(nil),               // 1: houston.control.v1.Removal
@@ -1052,51 +1328,59 @@ var file_houston_control_v1_control_proto_goTypes = []any{
 	(*Org)(nil),                   // 5: houston.control.v1.Org
 	(*MessageLimit)(nil),          // 6: houston.control.v1.MessageLimit
 	(*Agent)(nil),                 // 7: houston.control.v1.Agent
-	(*Offer)(nil),                 // 8: houston.control.v1.Offer
-	(*RemoteAgent)(nil),           // 9: houston.control.v1.RemoteAgent
-	(*Audience)(nil),              // 10: houston.control.v1.Audience
-	nil,                           // 11: houston.control.v1.Org.MembersEntry
-	nil,                           // 12: houston.control.v1.Offer.ProvidersEntry
-	nil,                           // 13: houston.control.v1.Offer.ProgramsEntry
-	nil,                           // 14: houston.control.v1.Offer.McpServersEntry
-	(*timestamppb.Timestamp)(nil), // 15: google.protobuf.Timestamp
-	(*eventsv1.Actor)(nil),        // 16: houston.events.v1.Actor
-	(*eventsv1.Settings)(nil),     // 17: houston.events.v1.Settings
+	(*Schedule)(nil),              // 8: houston.control.v1.Schedule
+	(*Offer)(nil),                 // 9: houston.control.v1.Offer
+	(*RemoteAgent)(nil),           // 10: houston.control.v1.RemoteAgent
+	(*Audience)(nil),              // 11: houston.control.v1.Audience
+	nil,                           // 12: houston.control.v1.Org.MembersEntry
+	nil,                           // 13: houston.control.v1.Offer.ProvidersEntry
+	nil,                           // 14: houston.control.v1.Offer.ProgramsEntry
+	nil,                           // 15: houston.control.v1.Offer.McpServersEntry
+	(*timestamppb.Timestamp)(nil), // 16: google.protobuf.Timestamp
+	(*eventsv1.Actor)(nil),        // 17: houston.events.v1.Actor
+	(*eventsv1.Settings)(nil),     // 18: houston.events.v1.Settings
+	(*eventsv1.Webhook)(nil),      // 19: houston.events.v1.Webhook
 }
 var file_houston_control_v1_control_proto_depIdxs = []int32{
-	15, // 0: houston.control.v1.Event.time:type_name -> google.protobuf.Timestamp
-	16, // 1: houston.control.v1.Event.actor:type_name -> houston.events.v1.Actor
+	16, // 0: houston.control.v1.Event.time:type_name -> google.protobuf.Timestamp
+	17, // 1: houston.control.v1.Event.actor:type_name -> houston.events.v1.Actor
 	1,  // 2: houston.control.v1.Event.removal:type_name -> houston.control.v1.Removal
 	2,  // 3: houston.control.v1.Event.user:type_name -> houston.control.v1.User
 	5,  // 4: houston.control.v1.Event.org:type_name -> houston.control.v1.Org
 	7,  // 5: houston.control.v1.Event.agents:type_name -> houston.control.v1.Agent
-	8,  // 6: houston.control.v1.Event.offer:type_name -> houston.control.v1.Offer
-	8,  // 7: houston.control.v1.Event.offers:type_name -> houston.control.v1.Offer
-	15, // 8: houston.control.v1.User.created_at:type_name -> google.protobuf.Timestamp
-	3,  // 9: houston.control.v1.User.credentials:type_name -> houston.control.v1.Credential
-	15, // 10: houston.control.v1.Credential.created_at:type_name -> google.protobuf.Timestamp
-	4,  // 11: houston.control.v1.Credential.links:type_name -> houston.control.v1.Pass
-	4,  // 12: houston.control.v1.Credential.sessions:type_name -> houston.control.v1.Pass
-	15, // 13: houston.control.v1.Pass.expires_at:type_name -> google.protobuf.Timestamp
-	15, // 14: houston.control.v1.Org.created_at:type_name -> google.protobuf.Timestamp
-	11, // 15: houston.control.v1.Org.members:type_name -> houston.control.v1.Org.MembersEntry
-	6,  // 16: houston.control.v1.Org.limit:type_name -> houston.control.v1.MessageLimit
-	15, // 17: houston.control.v1.Agent.created_at:type_name -> google.protobuf.Timestamp
-	17, // 18: houston.control.v1.Agent.settings:type_name -> houston.events.v1.Settings
-	12, // 19: houston.control.v1.Offer.providers:type_name -> houston.control.v1.Offer.ProvidersEntry
-	13, // 20: houston.control.v1.Offer.programs:type_name -> houston.control.v1.Offer.ProgramsEntry
-	14, // 21: houston.control.v1.Offer.mcp_servers:type_name -> houston.control.v1.Offer.McpServersEntry
-	10, // 22: houston.control.v1.Offer.shell:type_name -> houston.control.v1.Audience
-	9,  // 23: houston.control.v1.Offer.remote_agents:type_name -> houston.control.v1.RemoteAgent
-	10, // 24: houston.control.v1.RemoteAgent.audience:type_name -> houston.control.v1.Audience
-	10, // 25: houston.control.v1.Offer.ProvidersEntry.value:type_name -> houston.control.v1.Audience
-	10, // 26: houston.control.v1.Offer.ProgramsEntry.value:type_name -> houston.control.v1.Audience
-	10, // 27: houston.control.v1.Offer.McpServersEntry.value:type_name -> houston.control.v1.Audience
-	28, // [28:28] is the sub-list for method output_type
-	28, // [28:28] is the sub-list for method input_type
-	28, // [28:28] is the sub-list for extension type_name
-	28, // [28:28] is the sub-list for extension extendee
-	0,  // [0:28] is the sub-list for field type_name
+	9,  // 6: houston.control.v1.Event.offer:type_name -> houston.control.v1.Offer
+	9,  // 7: houston.control.v1.Event.offers:type_name -> houston.control.v1.Offer
+	8,  // 8: houston.control.v1.Event.schedule:type_name -> houston.control.v1.Schedule
+	16, // 9: houston.control.v1.User.created_at:type_name -> google.protobuf.Timestamp
+	3,  // 10: houston.control.v1.User.credentials:type_name -> houston.control.v1.Credential
+	16, // 11: houston.control.v1.Credential.created_at:type_name -> google.protobuf.Timestamp
+	4,  // 12: houston.control.v1.Credential.links:type_name -> houston.control.v1.Pass
+	4,  // 13: houston.control.v1.Credential.sessions:type_name -> houston.control.v1.Pass
+	16, // 14: houston.control.v1.Pass.expires_at:type_name -> google.protobuf.Timestamp
+	16, // 15: houston.control.v1.Org.created_at:type_name -> google.protobuf.Timestamp
+	12, // 16: houston.control.v1.Org.members:type_name -> houston.control.v1.Org.MembersEntry
+	6,  // 17: houston.control.v1.Org.limit:type_name -> houston.control.v1.MessageLimit
+	16, // 18: houston.control.v1.Agent.created_at:type_name -> google.protobuf.Timestamp
+	18, // 19: houston.control.v1.Agent.settings:type_name -> houston.events.v1.Settings
+	16, // 20: houston.control.v1.Schedule.created_at:type_name -> google.protobuf.Timestamp
+	17, // 21: houston.control.v1.Schedule.creator:type_name -> houston.events.v1.Actor
+	16, // 22: houston.control.v1.Schedule.origin:type_name -> google.protobuf.Timestamp
+	16, // 23: houston.control.v1.Schedule.since:type_name -> google.protobuf.Timestamp
+	19, // 24: houston.control.v1.Schedule.webhook:type_name -> houston.events.v1.Webhook
+	13, // 25: houston.control.v1.Offer.providers:type_name -> houston.control.v1.Offer.ProvidersEntry
+	14, // 26: houston.control.v1.Offer.programs:type_name -> houston.control.v1.Offer.ProgramsEntry
+	15, // 27: houston.control.v1.Offer.mcp_servers:type_name -> houston.control.v1.Offer.McpServersEntry
+	11, // 28: houston.control.v1.Offer.shell:type_name -> houston.control.v1.Audience
+	10, // 29: houston.control.v1.Offer.remote_agents:type_name -> houston.control.v1.RemoteAgent
+	11, // 30: houston.control.v1.RemoteAgent.audience:type_name -> houston.control.v1.Audience
+	11, // 31: houston.control.v1.Offer.ProvidersEntry.value:type_name -> houston.control.v1.Audience
+	11, // 32: houston.control.v1.Offer.ProgramsEntry.value:type_name -> houston.control.v1.Audience
+	11, // 33: houston.control.v1.Offer.McpServersEntry.value:type_name -> houston.control.v1.Audience
+	34, // [34:34] is the sub-list for method output_type
+	34, // [34:34] is the sub-list for method input_type
+	34, // [34:34] is the sub-list for extension type_name
+	34, // [34:34] is the sub-list for extension extendee
+	0,  // [0:34] is the sub-list for field type_name
 }
 
 func init() { file_houston_control_v1_control_proto_init() }
@@ -1110,7 +1394,7 @@ func file_houston_control_v1_control_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_houston_control_v1_control_proto_rawDesc), len(file_houston_control_v1_control_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   15,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

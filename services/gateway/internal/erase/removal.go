@@ -81,7 +81,7 @@ func (e *Eraser) forget(ctx context.Context, message stream.Message, rest func()
 		return nil
 	}
 	rest()
-	if err := removal.Forget(ctx, e.log); err != nil {
+	if err := removal.Forget(ctx, e.log); err != nil || removal.OnlySchedule {
 		return err
 	}
 	if removal.Agent.ID == "*" {
