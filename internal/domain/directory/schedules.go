@@ -48,6 +48,15 @@ func (d *Directory) Schedule(ctx context.Context, caller Caller, agentID, id str
 	return agent, schedule, err
 }
 
+// OwnSchedule is [Directory.Schedule] for those who may change it: its creator, and the agent's managers.
+func (d *Directory) OwnSchedule(ctx context.Context, caller Caller, agentID, id string) (Agent, *controlv1.Schedule, error) {
+	agent, schedule, err := d.Schedule(ctx, caller, agentID, id)
+	if err == nil && !mayChange(caller, agent, schedule) {
+		return Agent{}, nil, errNotCreator
+	}
+	return agent, schedule, err
+}
+
 // CreateSchedule stores a schedule that runs as the caller. If its id is taken, the request is a repeat
 // under one idempotency key, and gets the schedule as it now is.
 func (d *Directory) CreateSchedule(ctx context.Context, caller Caller, given *controlv1.Schedule) (stored *controlv1.Schedule, err error) {
@@ -152,10 +161,14 @@ func (s *state) visibleSchedule(caller Caller, agentID, id string) (Agent, *cont
 
 func (s *state) ownSchedule(caller Caller, agentID, id string) (*controlv1.Schedule, error) {
 	agent, schedule, err := s.visibleSchedule(caller, agentID, id)
-	if err == nil && !agent.Manager && schedule.GetCreator().GetUserId() != caller.UserID {
+	if err == nil && !mayChange(caller, agent, schedule) {
 		return nil, errNotCreator
 	}
 	return schedule, err
+}
+
+func mayChange(caller Caller, agent Agent, schedule *controlv1.Schedule) bool {
+	return agent.Manager || schedule.GetCreator().GetUserId() == caller.UserID
 }
 
 // checkSchedule tidies a record's name, and keeps the record within what a control event can hold.

@@ -1,6 +1,7 @@
 package directory
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -105,7 +106,9 @@ func (d *Directory) ResumeRestored(ctx context.Context) ([]*controlv1.Schedule, 
 func (d *Directory) editEach(ctx context.Context, action string, edit func(*controlv1.Schedule) *controlv1.Schedule) (all []*controlv1.Schedule, err error) {
 	var found []*controlv1.Schedule
 	err = d.readFresh(ctx, func(s *state) error {
-		found = slices.Collect(s.allSchedules)
+		found = slices.SortedFunc(s.allSchedules, func(a, b *controlv1.Schedule) int {
+			return cmp.Or(cmp.Compare(a.GetOrgId(), b.GetOrgId()), cmp.Compare(a.GetAgentId(), b.GetAgentId()), cmp.Compare(a.GetId(), b.GetId()))
+		})
 		return nil
 	})
 	for _, schedule := range found {
