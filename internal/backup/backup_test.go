@@ -85,7 +85,7 @@ func restore(t testing.TB, path string, cluster *natstest.Cluster) deployment {
 	file := must(Open(path))
 	defer file.Close()
 	check(file.Verify())
-	_, _, err := file.Restore(t.Context(), must(Begin(t.Context(), cluster.Connect(), file.Layout(0))), natstest.Key(t))
+	_, err := file.Restore(t.Context(), must(Begin(t.Context(), cluster.Connect(), file.Layout(0))), natstest.Key(t))
 	check(err)
 	return deploy(t, cluster)
 }

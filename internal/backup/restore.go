@@ -23,51 +23,53 @@ func (m Manifest) Layout(replicas int) layout.Layout {
 	return layout.Layout{Replicas: replicas, Partitions: m.Partitions, KeyCheck: m.KeyCheck, Format: m.StreamFormat, Step: m.Step}
 }
 
-// Restore loads a verified backup, and leaves nothing that would run by itself. It returns the turns
-// that it failed, which are those that had not ended, and the queues that it paused. Any of those
-// may have run after the backup, even a turn that no runner had claimed.
-func (f *File) Restore(ctx context.Context, target *Target, key *seal.Key) (failed []agentlog.Running, paused []status.Queue, err error) {
+// Stopped is what a restore kept from running by itself. Any of it may have run after the backup,
+// even a turn that no runner had claimed.
+type Stopped struct {
+	// Failed are the turns that ran, or waited for a runner.
+	Failed []agentlog.Running
+	Paused
+}
+
+// Restore loads a verified backup, and leaves nothing that would run by itself.
+func (f *File) Restore(ctx context.Context, target *Target, key *seal.Key) (stopped Stopped, err error) {
+	waiting := waits{}
 	for _, s := range f.Streams {
 		slog.Info("restoring", "stream", s.Name, "messages", s.Messages)
-		if err := target.create(ctx, s.Contents, f.messages(s)); err != nil {
-			return nil, nil, err
+		if err := target.create(ctx, s.Contents, waiting.among(f.messages(s))); err != nil {
+			return Stopped{}, err
 		}
 	}
 	if err := target.settle(ctx); err != nil {
-		return nil, nil, err
+		return Stopped{}, err
 	}
 	if target.Layout, err = upgrade.Migrate(ctx, target.Log, target.Layout, key); err != nil {
-		return nil, nil, err
+		return Stopped{}, err
 	}
-	if failed, paused, err = status.Work(ctx, target.Log); err != nil {
-		return nil, nil, err
+	var queues []status.Queue
+	if stopped.Failed, queues, err = status.Work(ctx, target.Log); err != nil {
+		return Stopped{}, err
 	}
-	for _, turn := range failed {
+	for _, turn := range stopped.Failed {
 		if err := f.fail(ctx, target.Log, turn); err != nil {
-			return nil, nil, fmt.Errorf("end mission %s: %w", turn.MissionID, err)
+			return Stopped{}, fmt.Errorf("end mission %s: %w", turn.MissionID, err)
 		}
 	}
-	for i, queue := range paused {
-		paused[i].Paused = true
-		if err := pause(ctx, target.Log, queue); err != nil {
-			return nil, nil, fmt.Errorf("pause agent %s: %w", queue.Agent.ID, err)
-		}
+	if stopped.Paused, err = pause(ctx, target.Log, queues, waiting); err != nil {
+		return Stopped{}, err
 	}
-	return failed, paused, target.drop(ctx, layout.RestoreStream) // This lets services in.
-}
-
-func pause(ctx context.Context, log *store.Log, queue status.Queue) error {
-	ctx, cancel := context.WithTimeout(ctx, endTimeout)
-	defer cancel()
-	_, err := stream.DespiteOutage(ctx, func() (struct{}, error) { return struct{}{}, log.Agent(queue.Agent).Pause(ctx, queue.Backlog) })
-	return err
+	return stopped, target.drop(ctx, layout.RestoreStream) // This lets services in.
 }
 
 func (f *File) fail(ctx context.Context, log *store.Log, turn agentlog.Running) error {
-	ctx, cancel := context.WithTimeout(ctx, endTimeout)
-	defer cancel()
 	cause := "outcome unknown: houston was restored from a backup of " + f.Time.Format(time.RFC3339) +
 		", when this turn had not ended; its tools or program may have acted since"
-	_, err := stream.DespiteOutage(ctx, func() (struct{}, error) { return struct{}{}, log.Agent(turn.Agent).Abandon(ctx, turn.Start, cause) })
+	return insist(ctx, func(ctx context.Context) error { return log.Agent(turn.Agent).Abandon(ctx, turn.Start, cause) })
+}
+
+func insist(ctx context.Context, write func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, endTimeout)
+	defer cancel()
+	_, err := stream.DespiteOutage(ctx, func() (struct{}, error) { return struct{}{}, write(ctx) })
 	return err
 }

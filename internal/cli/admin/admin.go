@@ -23,6 +23,7 @@ type Commands struct {
 	Status  statusCommand  `cmd:"" help:"Show the streams, the backlog, the services and the running turns."`
 	Backup  backupCommand  `cmd:"" help:"Copy all that is stored to a file, while the services run."`
 	Restore restoreCommand `cmd:"" help:"Fill an empty data folder or NATS from a backup."`
+	Resume  resumeCommand  `cmd:"" help:"Resume every agent and schedule that a restore paused."`
 	Secret  secretCommands `cmd:"" help:"Replace the secret key."`
 }
 

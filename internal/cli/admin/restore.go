@@ -40,7 +40,7 @@ func (c *restoreCommand) Run(ctx context.Context) error {
 	if err := file.Verify(); err != nil {
 		return err
 	}
-	report := restoreReport{Time: file.Time, Messages: file.Messages(), Partitions: file.Partitions, Failed: []turnStatus{}, Paused: []queueStatus{}}
+	report := restoreReport{Time: file.Time, Messages: file.Messages(), Partitions: file.Partitions, Failed: []turnStatus{}, Paused: []pausedAgent{}, Schedules: []scheduleStatus{}}
 	if !c.Check {
 		if err := c.restore(ctx, file, key, &report); err != nil {
 			return err
@@ -80,11 +80,14 @@ func (c *restoreCommand) restore(ctx context.Context, file *backup.File, key *se
 		if err != nil {
 			return err
 		}
-		failed, paused, err := file.Restore(ctx, target, key)
+		stopped, err := file.Restore(ctx, target, key)
 		if err != nil {
 			return fmt.Errorf("%w; no service will start until `houston restore` has been run again", err)
 		}
-		report.Replicas, report.Failed, report.Paused = target.Layout.Replicas, turnStatuses(failed), queueStatuses(paused)
+		report.Replicas, report.Failed, report.Schedules = target.Layout.Replicas, turnStatuses(stopped.Failed), scheduleStatuses(stopped.Schedules)
+		for _, agent := range stopped.Agents {
+			report.Paused = append(report.Paused, pausedAgent{queueStatus: queueStatusOf(agent.Queue), Waiting: agent.Missions})
+		}
 		return c.Dir().PutKeyFirst(ctx, target.Log)
 	})
 }
@@ -145,12 +148,19 @@ func excludeOtherRestores(conn *nats.Conn) error {
 }
 
 type restoreReport struct {
-	Time       time.Time     `json:"time"`
-	Messages   uint64        `json:"messages"`
-	Partitions int           `json:"partitions"`
-	Replicas   int           `json:"replicas,omitempty"`
-	Failed     []turnStatus  `json:"failedTurns"`
-	Paused     []queueStatus `json:"pausedQueues"`
+	Time       time.Time        `json:"time"`
+	Messages   uint64           `json:"messages"`
+	Partitions int              `json:"partitions"`
+	Replicas   int              `json:"replicas,omitempty"`
+	Failed     []turnStatus     `json:"failedTurns"`
+	Paused     []pausedAgent    `json:"pausedQueues"`
+	Schedules  []scheduleStatus `json:"pausedSchedules"`
+}
+
+type pausedAgent struct {
+	queueStatus
+	// Waiting counts its missions that have a suspended turn, or an approval that expires.
+	Waiting int `json:"waitingMissions"`
 }
 
 func (c *restoreCommand) print(report restoreReport) error {
@@ -165,15 +175,8 @@ func (c *restoreCommand) print(report restoreReport) error {
 	if !c.outside() && os.Getenv("HOUSTON_SECRET_KEY") != "" {
 		fmt.Println("Give `houston serve` the same HOUSTON_SECRET_KEY: it was not saved in the data folder.")
 	}
-	if len(report.Paused) > 0 {
-		fmt.Print("\nThese agents are paused, since what they have queued may have run after the backup. Cancel what should not run again, then `houston agent resume` each:\n\n")
-		rows := [][]string{{"ORG", "AGENT", "QUEUED"}}
-		for _, queue := range report.Paused {
-			rows = append(rows, []string{queue.Org, queue.Agent, fmt.Sprint(queue.Queued)})
-		}
-		if err := output.Table(rows); err != nil {
-			return err
-		}
+	if err := report.printPaused(); err != nil {
+		return err
 	}
 	if len(report.Failed) == 0 {
 		return nil
@@ -184,4 +187,28 @@ func (c *restoreCommand) print(report restoreReport) error {
 		rows = append(rows, []string{turn.Org, turn.Agent, turn.Mission, fmt.Sprint(turn.Turn)})
 	}
 	return output.Table(rows)
+}
+
+func (r restoreReport) printPaused() error {
+	if len(r.Paused) > 0 {
+		fmt.Print("\nThese agents are paused, since what they have queued, and missions that wait, may have gone on after the backup. " +
+			"Cancel what should not run again:\n\n")
+		rows := [][]string{{"ORG", "AGENT", "QUEUED", "WAITING"}}
+		for _, agent := range r.Paused {
+			rows = append(rows, []string{agent.Org, agent.Agent, fmt.Sprint(agent.Queued), fmt.Sprint(agent.Waiting)})
+		}
+		if err := output.Table(rows); err != nil {
+			return err
+		}
+	}
+	if len(r.Schedules) > 0 {
+		fmt.Print("\nThese schedules are paused. The ticks that fall before they are resumed never run:\n\n")
+		if err := printSchedules(r.Schedules); err != nil {
+			return err
+		}
+	}
+	if len(r.Paused)+len(r.Schedules) > 0 {
+		fmt.Print("\n`houston resume` resumes all that the restore paused. `houston agent resume` and `houston schedule resume` resume one.\n")
+	}
+	return nil
 }

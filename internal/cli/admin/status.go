@@ -66,10 +66,15 @@ type queueStatus struct {
 func queueStatuses(queues []status.Queue) []queueStatus {
 	shown := make([]queueStatus, len(queues))
 	for i, queue := range queues {
-		shown[i] = queueStatus{Org: queue.Agent.Org, Agent: queue.Agent.ID, Queued: queue.GetWaiting(), Paused: queue.GetPaused()}
-		if oldest := queue.GetOldest(); oldest != nil {
-			shown[i].Oldest = oldest.AsTime()
-		}
+		shown[i] = queueStatusOf(queue)
+	}
+	return shown
+}
+
+func queueStatusOf(queue status.Queue) queueStatus {
+	shown := queueStatus{Org: queue.Agent.Org, Agent: queue.Agent.ID, Queued: queue.GetWaiting(), Paused: queue.GetPaused()}
+	if oldest := queue.GetOldest(); oldest != nil {
+		shown.Oldest = oldest.AsTime()
 	}
 	return shown
 }
@@ -150,7 +155,7 @@ func (s statusReport) print() error {
 	agents := [][]string{{"AGENT", "ORG", "QUEUED", "OLDEST", "STATE"}}
 	for _, queue := range s.Agents {
 		oldest, state := "-", "active"
-		if queue.Queued > 0 {
+		if !queue.Oldest.IsZero() { // A delayed start is queued, and not late.
 			oldest = age(queue.Oldest)
 		}
 		if queue.Paused {
@@ -171,6 +176,7 @@ func (s statusReport) print() error {
 			return err
 		}
 	}
+	fmt.Println("\nSuspended turns hold no runner, and are not listed: the gateways' metric houston_turns_suspended counts them.")
 	fmt.Printf("\n%s\n", s.erasures())
 	return s.printStorage()
 }

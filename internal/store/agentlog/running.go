@@ -120,17 +120,3 @@ func (l Log) turnNow(ctx context.Context, command events.Record) (events.Turn, e
 	}
 	return state.Turn, nil
 }
-
-// Pause is for a restore, beside which nothing writes and after which no turn runs.
-func (l Log) Pause(ctx context.Context, backlog *eventsv1.Backlog) error {
-	head, err := l.Head(ctx)
-	if err != nil {
-		return err
-	}
-	state := events.State{Head: head.Position, Number: Outline(head).Event.GetNumber()}
-	plan := events.NewPlan(events.Inbox{State: state, Waiting: int(backlog.GetWaiting()), Oldest: backlog.GetOldest()}, nil, 0)
-	if err = plan.SetQueue(events.SetQueue{Paused: true}); err == nil {
-		_, err = l.append(ctx, head.Position, plan.Events, nil, true)
-	}
-	return err
-}
