@@ -43,6 +43,7 @@ func Mount(router *web.Router, dir *directory.Directory, service *missions.Servi
 	router.Handle("GET /v1/agents/{agent}/missions/{mission}/events", web.ScopedStream, s.events)
 	router.Handle("POST /v1/agents/{agent}/missions/{mission}/cancel", web.Scoped, web.JSON(http.StatusOK, s.cancel))
 	router.Handle("POST /v1/agents/{agent}/missions/{mission}/messages", web.Scoped, web.JSON(http.StatusAccepted, s.startTurn))
+	router.Handle("POST /v1/agents/{agent}/missions/{mission}/signals/{name}", web.Public, web.JSON(http.StatusAccepted, s.signal))
 	router.Handle("POST /v1/agents/{agent}/schedules", web.Public, web.JSON(http.StatusCreated, s.createSchedule))
 	router.Handle("GET /v1/agents/{agent}/schedules", web.Public, web.JSON(http.StatusOK, s.listSchedules))
 	router.Handle("GET /v1/agents/{agent}/schedules/{schedule}", web.Public, web.JSON(http.StatusOK, s.getSchedule))
