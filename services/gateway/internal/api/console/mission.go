@@ -58,6 +58,7 @@ func (c *console) followMission(v *visit) error {
 			return memory.grow(v.ctx, m.story, proto.Size(event))
 		})
 		if err == nil {
+			m.notice(row)
 			err = m.setQueue(row.Status, trail.Waiting(row), func(position uint64) (*eventsv1.Event, error) {
 				defer budget.Release(v.ctx) // The page may stay open for hours.
 				event, err := trail.Entry(v.ctx, position)

@@ -53,8 +53,13 @@ func (s *story) setQueue(status api.Status, positions []uint64, read func(uint64
 		}
 		s.queue = append(s.queue, queuedMessage{position, textOf(event.GetQueued(), queuedLength), stateIn(event.GetQueued())})
 	}
-	if len(s.queue) > 0 {
-		s.mission.Status, s.mission.CompletedAt, s.mission.PendingInteraction = status, api.Time{}, nil
+	if len(s.queue) == 0 {
+		return nil
+	}
+	if s.mission.Status, s.mission.CompletedAt, s.mission.StartAt = status, (api.Time{}), (api.Time{}); s.delayed {
+		s.mission.StartAt.Time = slices.MinFunc(s.queue, func(a, b queuedMessage) int { return a.state.until.Compare(b.state.until) }).state.until
+	} else {
+		s.mission.PendingInteraction = nil
 	}
 	return nil
 }

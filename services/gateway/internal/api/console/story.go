@@ -60,11 +60,15 @@ type story struct {
 	sealedWebhook *eventsv1.Webhook
 	webhook       string
 	entries       []*entry
+	// seq is that of the last event told.
+	seq uint32
 	timeline
 	// queue is what the mission has queued, but for queuedMore, and paused says that its agent starts none of it.
 	queue      []queuedMessage
 	queuedMore int
 	paused     bool
+	// delayed says that all of the queue waits for a time, so that a person may still answer first.
+	delayed bool
 	// awaited are the children that the turn waits for, and agents those whose missions the reader may open.
 	awaited []api.Relative
 	agents  []survey.Activity
@@ -111,6 +115,7 @@ func (s *story) apply(event *eventsv1.Event) {
 		}
 	}
 	s.timeline.apply(event)
+	s.seq = event.GetSeq()
 }
 
 func (s *story) add(event *eventsv1.Event, kind kind, text string) *entry {

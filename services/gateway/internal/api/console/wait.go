@@ -1,10 +1,12 @@
 package console
 
 import (
+	"slices"
 	"time"
 
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
+	"github.com/houston/houston/services/gateway/internal/index"
 )
 
 // shownChildren is how many of its latest children a mission names.
@@ -30,6 +32,20 @@ func stateOf(wait api.Wait) state {
 var wakeLabels = map[string]string{
 	events.WokenByTime: "Woken by the clock", events.WokenBySignal: "Woken by a signal",
 	events.WokenBySteer: "Woken by a message", events.WokenByChildren: "Its children ended",
+}
+
+// notice takes from the mission's row what its own events do not tell.
+func (s *story) notice(row index.Mission) {
+	s.delayed, s.awaited = row.Rests(), nil
+	if row.Waking() != 0 && row.Last().LastSeq == s.seq {
+		s.mission.Waiting = nil
+	}
+	for _, child := range row.Wait.Children {
+		// The story may be ahead of the row.
+		if relative := (api.Relative{AgentSlug: child.AgentID, ID: child.MissionID}); child.Exists && !slices.Contains(s.mission.Children, relative) {
+			s.awaited = append(s.awaited, relative)
+		}
+	}
 }
 
 // activity says what a queued or running mission is doing.
