@@ -119,7 +119,7 @@ func (p *replayer) connect(address string, set map[string]string) *Runtime {
 	limit, _ := strconv.Atoi(set["maxOutputTokens"])
 	runtime := connect(p.t, map[string]config.Provider{"p": {Kind: set["kind"], BaseURL: address, MaxOutputTokens: limit}}, nil)
 	r := &rig{runs: map[string][]tool.Call{}}
-	runtime.toolbox = box{func(*workspace.Workspace) []tool.Tool {
+	runtime.toolbox = box{tools: func(*workspace.Workspace) []tool.Tool {
 		return []tool.Tool{
 			r.counting(tool.Tool{Name: "look", ReadOnly: true, Description: "Look out of the window."}),
 			r.counting(tool.Tool{Name: "send", Description: set["description"]}),

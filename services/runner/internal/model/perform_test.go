@@ -39,7 +39,7 @@ func TestReadOnlyCallsRunTogether(t *testing.T) {
 			}
 			return tool.Result{Content: name}, nil
 		}
-		r.toolbox = box{func(*workspace.Workspace) []tool.Tool {
+		r.toolbox = box{tools: func(*workspace.Workspace) []tool.Tool {
 			return []tool.Tool{{Name: "look", ReadOnly: true, Schema: []byte("{}"), Run: run}, {Name: "send", Schema: []byte("{}"), Run: run}}
 		}}
 		turn := runtimetest.New(command(format, "go"))

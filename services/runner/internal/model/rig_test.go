@@ -15,6 +15,8 @@ import (
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/pkg/runtimes"
 	"github.com/houston/houston/pkg/runtimes/runtimetest"
+	"github.com/houston/houston/services/runner/internal/remote"
+	"github.com/houston/houston/services/runner/internal/tools/delegate"
 	"github.com/houston/houston/services/runner/internal/tools/files"
 	"github.com/houston/houston/services/runner/internal/tools/tool"
 )
@@ -22,17 +24,21 @@ import (
 // box gives a turn the real workspace, and whichever tools a test wants.
 type box struct {
 	tools func(*workspace.Workspace) []tool.Tool
+	send  func(ctx context.Context, agent, messageID, input string) (remote.Task, error)
 }
 
 func (b box) Open(_ context.Context, turn runtimes.Turn) (*tool.Kit, error) {
 	ws := workspace.Resume(turn, turn.Info().Command, turn.Recorded())
-	kit := &tool.Kit{Workspace: ws, Close: func() {}, Briefing: func(ctx context.Context) (string, error) {
+	kit := &tool.Kit{Workspace: ws, Send: b.send, Close: func() {}, Briefing: func(ctx context.Context) (string, error) {
 		notes, notesErr := files.Notes(ctx, ws)
 		skills, skillsErr := files.SkillIndex(ctx, ws)
 		return notes + skills, errors.Join(notesErr, skillsErr)
 	}}
 	if b.tools != nil {
 		kit.Tools = b.tools(ws)
+	}
+	if command := turn.Info().Command; len(command.GetDelegates()) > 0 {
+		kit.Tools = append(kit.Tools, delegate.New(command))
 	}
 	return kit, nil
 }
@@ -61,7 +67,7 @@ func newRig(t *testing.T, handler mockmodel.Handler, options ...func(*config.Pro
 		r.mu.Unlock()
 		handler(request, a)
 	}, options...)
-	r.toolbox = box{func(ws *workspace.Workspace) []tool.Tool {
+	r.toolbox = box{tools: func(ws *workspace.Workspace) []tool.Tool {
 		tools := slices.Concat(files.Tools(ws), files.NoteTools(ws), []tool.Tool{
 			tool.Ask, r.counting(tool.Tool{Name: "send"}), r.counting(tool.Tool{Name: "set", Idempotent: true}), r.counting(tool.Tool{Name: "look", ReadOnly: true}),
 		})
