@@ -21,7 +21,7 @@ import (
 	"github.com/houston/houston/pkg/events/eventsv1"
 )
 
-// history draws the entries, commands, endings and erasures of two agents, in three lanes.
+// history draws the entries, commands, endings, notes and erasures of two agents, in three lanes.
 func history(t *rapid.T) (log []stream.Message) {
 	maybe := func(name string) bool { return rapid.Bool().Draw(t, name) }
 	blob := func() *eventsv1.Blob {
@@ -38,8 +38,11 @@ func history(t *rapid.T) (log []stream.Message) {
 		waiting []events.Record
 	}
 	var writers []*writer
+	org := ids.New(ids.Short)
+	// unborn are the children that suspensions have named, with their parents.
+	unborn := map[string]*eventsv1.Parent{}
 	for range 2 {
-		writers = append(writers, &writer{agent: events.Agent{Org: ids.New(ids.Short), ID: ids.New(ids.Short)}})
+		writers = append(writers, &writer{agent: events.Agent{Org: org, ID: ids.New(ids.Short)}})
 	}
 	for position := range rapid.Uint64Range(1, 60).Draw(t, "events") {
 		w := writers[rapid.IntRange(0, 1).Draw(t, "agent")]
@@ -61,20 +64,46 @@ func history(t *rapid.T) (log []stream.Message) {
 			key = &eventsv1.Idempotency{KeyHash: []byte{0xff, byte(position)}, RequestHash: []byte{0xfe}}
 		}
 		command, storedIn := w.running[lane].Event, uint32(0)
-		switch kind := rapid.IntRange(0, 9).Draw(t, "kind"); {
-		case kind == 0:
+		switch kind := rapid.IntRange(0, 12).Draw(t, "kind"); {
+		case kind == 0, kind == 10:
 			event.MissionId, w.waiting = id, append(w.waiting, record)
-			event.Body = &eventsv1.Event_Queued{Queued: &eventsv1.Queued{Mission: carried(id), Input: "\u2028\"", Idempotency: key, Front: maybe("front")}}
+			queued := &eventsv1.Queued{Mission: carried(id), Input: "\u2028\"", Idempotency: key, Front: maybe("front")}
+			switch event.Body = (&eventsv1.Event_Queued{Queued: queued}); rapid.IntRange(0, 5).Draw(t, "entry") {
+			case 0:
+				queued.StartAt = event.GetTime()
+			case 1:
+				queued.Woken = &eventsv1.Woken{Cause: events.WokenByTime}
+			case 2:
+				queued.Tick, queued.Follows = &eventsv1.Tick{ScheduleId: "daily", MissionId: id}, w.missions[0]
+			default:
+				queued.Mission.Parent = unborn[id]
+				delete(unborn, id)
+			}
+		case kind == 11:
+			event.MissionId, event.Body = id, &eventsv1.Event_Signaled{Signaled: &eventsv1.Signaled{Name: "paid", Idempotency: key}}
+		case kind == 12:
+			event.MissionId, event.Body = id, &eventsv1.Event_Handled{Handled: &eventsv1.Handled{Position: position + 1 - rapid.Uint64Range(0, min(position, 3)).Draw(t, "back")}}
 		case command != nil:
 			mission := carried(command.GetMissionId())
 			if maybe("files") {
 				mission.Files = &eventsv1.FileChanges{Created: []string{"a"}}
 			}
-			status := eventsv1.Status(rapid.IntRange(0, 3).Draw(t, "status"))
+			status := eventsv1.Status(min(rapid.IntRange(0, 6).Draw(t, "status"), 4))
 			event.MissionId, event.Turn, storedIn, w.running[lane] = command.GetMissionId(), command.GetTurn(), lane, events.Record{}
 			event.Body = &eventsv1.Event_Ended{Ended: &eventsv1.Ended{Status: status, Mission: mission, Workspace: blob(), Interrupted: maybe("interrupted")}}
-			if maybe("waits") {
-				event.GetEnded().Pending = []*eventsv1.Interaction{{Id: "call"}}
+			switch ended := event.GetEnded(); {
+			case events.Suspends(event) && maybe("children"):
+				other, child := writers[rapid.IntRange(0, 1).Draw(t, "delegate")], ids.New(ids.Long)
+				other.missions, unborn[child] = append(other.missions, child), &eventsv1.Parent{Agent: w.agent.ID, Id: command.GetMissionId()}
+				ended.Wait = &eventsv1.Wait{Children: []*eventsv1.Child{{CallId: "a", Agent: other.agent.ID, Id: child}, {CallId: "b", Remote: true}}}
+			case events.Suspends(event):
+				ended.Wait = &eventsv1.Wait{Signal: "paid", Until: event.GetTime()}
+			case maybe("waits"):
+				if ended.Pending = []*eventsv1.Interaction{{Id: "call"}}; maybe("deadline") {
+					ended.AnswerBy = event.GetTime()
+				}
+			case maybe("abandons"):
+				ended.Abandoned = []*eventsv1.Child{{Remote: true}}
 			}
 		case kind == 1:
 			event.Body = &eventsv1.Event_Erased{Erased: &eventsv1.Erased{MissionId: id}}
@@ -121,7 +150,7 @@ func rowsOf(t rapid.TB, db *bbolt.DB, log []stream.Message, decode func(stream.M
 		}
 	}
 	must(db.Update(func(tx *bbolt.Tx) error { _, err := createTables(tx, 0); return err }))
-	x := &Index{}
+	x := &Index{alarmed: make(chan struct{})}
 	x.file.Store(newFile(db))
 	for batch := range slices.Chunk(log, size) {
 		must(x.apply(0, batch, decode))

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/houston/houston/internal/domain/directory"
-	"github.com/houston/houston/internal/domain/view"
 	"github.com/houston/houston/internal/domain/workspace"
 	"github.com/houston/houston/internal/store/agentlog"
 	"github.com/houston/houston/pkg/api"
@@ -99,14 +98,25 @@ func (a Agent) Claim(started missions.Started) *Turn {
 
 // Resume waits until a mission has a turn or a leg that no runner has claimed, and claims that.
 func (a Agent) Resume(missionID string) *Turn {
+	start := a.Until(missionID, index.Mission.Runs).Last().Start
+	return a.claimAt(missions.Started{Mission: a.Get(missionID)}, start)
+}
+
+// AwaitChildren returns once the children on which a leg was suspended are started or refused.
+func (a Agent) AwaitChildren(leg *Turn) {
+	a.Until(leg.ID, func(row index.Mission) bool { return row.Wait.Launched || row.Last().Start > leg.Lease.Start })
+}
+
+// Until returns a mission's row once it is as wanted.
+func (a Agent) Until(missionID string, holds func(index.Mission) bool) (found index.Mission) {
 	r, ctx := a.rig, a.rig.t.Context()
-	command := Must(r.Streams.Await(ctx, r.Owner, a.Agent, Must(r.Reader().FreshRow(ctx, a.Agent, missionID)), func(row index.Mission) uint64 {
-		if !row.Runs() {
-			return 0
+	Must(r.Streams.Await(ctx, r.Owner, a.Agent, Must(r.Reader().FreshRow(ctx, a.Agent, missionID)), func(row index.Mission) uint64 {
+		if found = row; holds(row) {
+			return row.Latest()
 		}
-		return row.Last().Start
+		return 0
 	}))
-	return a.claimAt(missions.Started{Mission: view.Mission(a.ID, command.Event)}, command.Position)
+	return found
 }
 
 func (a Agent) claimAt(started missions.Started, start uint64) *Turn {
@@ -133,6 +143,12 @@ func (t *Turn) Say(texts ...string) {
 	for _, text := range texts {
 		t.commit(events.Progress{Lease: t.Lease, Step: &eventsv1.Event{Body: &eventsv1.Event_Text{Text: text}}})
 	}
+}
+
+// Spend stores a reply that cost so many tokens of output.
+func (t *Turn) Spend(tokens uint64) {
+	reply := &eventsv1.Reply{Usage: &eventsv1.Usage{OutputTokens: tokens}}
+	t.commit(events.Progress{Lease: t.Lease, Step: &eventsv1.Event{Body: &eventsv1.Event_Reply{Reply: reply}}})
 }
 
 // Steer reads a message that was sent to steer the turn.
