@@ -113,8 +113,9 @@ func Run(ctx context.Context, options Options) (err error) {
 	streams := follow.New(log, x, dir)
 	desk := inbox.New(life, log, x, dir)
 	service := missions.New(log, x, dir, streams, desk, keys, webhooks)
+	timed := schedules.New(log, dir, desk, service, keys)
 	background.Go(desk.Wait)
-	background.Go(func() { x.Run(life, desk.Indexed, streams.Indexed) })
+	background.Go(func() { x.Run(life, desk.Indexed, streams.Indexed, timed.Indexed) })
 	background.Go(func() { service.Reap(life) })
 	if x.Loaded(ctx) != nil {
 		return ctx.Err()
@@ -124,10 +125,10 @@ func Run(ctx context.Context, options Options) (err error) {
 	background.Go(func() { service.Dispatch(erasing) })
 	background.Go(func() { erase.New(log, x, desk).Run(erasing, dir, file.Retention) })
 	background.Go(func() { wake.Run(erasing, x, service) })
+	background.Go(func() { timed.Run(erasing) })
 	background.Go(func() { rescue.Run(erasing, log, x) })
 	background.Go(func() { log.Damage.Audit(erasing) })
-	p := parts{log: log, index: x, directory: dir, missions: service, streams: streams, desk: desk, config: file, publicURL: options.PublicURL, dataDir: options.DataDir}
-	p.schedules = schedules.New(log, dir, desk, service, keys)
+	p := parts{log: log, index: x, directory: dir, missions: service, schedules: timed, streams: streams, desk: desk, config: file, publicURL: options.PublicURL, dataDir: options.DataDir}
 	front.open(routes(p))
 	leave, err := ops.Announce(ctx, ops.Service{Name: ops.Gateway, Log: log, Check: p.check, Measure: p.measure})
 	if err != nil {

@@ -17,6 +17,7 @@ import (
 	"github.com/houston/houston/services/gateway/internal/inbox"
 	"github.com/houston/houston/services/gateway/internal/index"
 	"github.com/houston/houston/services/gateway/internal/missions"
+	"github.com/houston/houston/services/gateway/internal/schedules"
 	"github.com/houston/houston/services/gateway/internal/wake"
 )
 
@@ -30,6 +31,8 @@ type Rig struct {
 	Desk      *inbox.Desk
 	Missions  *missions.Service
 	Files     *files.Service
+	// Schedules fires nothing until a test runs it.
+	Schedules *schedules.Service
 
 	// StopDispatch returns once this gateway starts no more queued entries, and StopTimers once it does no more chores.
 	StopDispatch, StopTimers func()
@@ -62,8 +65,9 @@ func (r Rig) Another() *Rig {
 	r.Desk = inbox.New(ctx, r.Log, r.Index, r.Directory)
 	r.Streams, r.Files = follow.New(r.Log, r.Index, r.Directory), files.New(r.Log, r.Index, r.Directory, r.Desk)
 	r.Missions = missions.New(r.Log, r.Index, r.Directory, r.Streams, r.Desk, Must(r.Log.Keys(ctx, natstest.Key(r.t))), Must(egress.New(nil)))
+	r.Schedules = schedules.New(r.Log, r.Directory, r.Desk, r.Missions, Must(r.Log.Keys(ctx, natstest.Key(r.t))))
 	var running sync.WaitGroup
-	running.Go(func() { r.Index.Run(ctx, r.Desk.Indexed, r.Streams.Indexed) })
+	running.Go(func() { r.Index.Run(ctx, r.Desk.Indexed, r.Streams.Indexed, r.Schedules.Indexed) })
 	running.Go(r.Desk.Wait)
 	dispatching, stop := context.WithCancel(ctx)
 	stopped := make(chan struct{})
