@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"connectrpc.com/connect"
@@ -29,9 +30,8 @@ type manageFlags struct {
 func (f *manageFlags) AfterApply() error { return f.actIn(f.Org) }
 
 func (f *manageFlags) actIn(org string) (err error) {
-	f.Org = org
 	if f.rest, err = f.client(accountToken); err == nil {
-		f.api = manageclient.New(f.rest.URL, f.rest.Token, org)
+		f.api, f.rest.Org = manageclient.New(f.rest.URL, f.rest.Token, org), strings.TrimSpace(org)
 	}
 	return err
 }
