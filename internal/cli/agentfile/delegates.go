@@ -31,22 +31,24 @@ func (r roster) resolve(delegates []string) error {
 			delegates[i] = id
 			continue
 		}
-		var alike, exact []string
-		for _, agent := range r {
-			if agent.GetName() == given {
-				exact = append(exact, agent.GetId())
-			}
-			if strings.EqualFold(agent.GetName(), given) {
-				alike = append(alike, agent.GetId())
-			}
+		if found := r.find(given); len(found) > 1 {
+			return fmt.Errorf("%d agents, yours or remote, match %q; give the id of the one that you mean, or rename one", len(found), given)
+		} else if len(found) == 1 {
+			delegates[i] = found[0].GetId()
 		}
-		if len(exact) == 1 {
-			alike = exact
-		}
-		if len(alike) > 1 {
-			return fmt.Errorf("%d agents, yours or remote, are named %q; give the id of the one that you mean, or rename one", len(alike), given)
-		} else if len(alike) == 1 {
-			delegates[i] = alike[0]
+	}
+	return nil
+}
+
+// find looks for a name as it is spelled, then in any letter case, and then as a first word.
+func (r roster) find(given string) roster {
+	for _, fits := range []func(name string) bool{
+		func(name string) bool { return name == given },
+		func(name string) bool { return strings.EqualFold(name, given) },
+		func(name string) bool { return strings.HasPrefix(strings.ToLower(name), strings.ToLower(given)+" ") },
+	} {
+		if found := slices.DeleteFunc(slices.Clone(r), func(agent *managev1.Agent) bool { return !fits(agent.GetName()) }); len(found) > 0 {
+			return found
 		}
 	}
 	return nil
@@ -66,4 +68,47 @@ func NameDelegates(ctx context.Context, client *manageclient.Client, delegates [
 		return err
 	}
 	return known.resolve(delegates)
+}
+
+// bindDelegates gives each step's delegates their ids. A name in the file hides the same one outside it.
+func (f *File) bindDelegates(ctx context.Context, server Server, steps []*Step, unlisted []*managev1.Agent, prune bool) error {
+	agents := slices.DeleteFunc(slices.Clone(unlisted), func(agent *managev1.Agent) bool {
+		return slices.ContainsFunc(steps, func(step *Step) bool { return strings.EqualFold(step.Name, agent.GetName()) })
+	})
+	for _, step := range steps {
+		agents = append(agents, step.want)
+	}
+	known, err := newRoster(ctx, server.Manage, agents)
+	if err != nil {
+		return err
+	}
+	for i, step := range steps {
+		at, delegates := f.at.Item(i).Key("delegates"), step.want.GetSettings().GetDelegates()
+		if err := known.resolve(delegates); err != nil {
+			at.Refuse("%v", err)
+			step.want.Settings.Delegates = nil // The server would only refuse them again.
+		}
+		for _, other := range steps {
+			if other != step && !other.exists && slices.Contains(delegates, other.want.GetId()) {
+				step.unborn = append(step.unborn, other)
+			}
+		}
+		for _, agent := range unlisted {
+			if prune && slices.Contains(delegates, agent.GetId()) {
+				at.Refuse("--prune would remove %q; add it to the file, or take it off this list", agent.GetName())
+			}
+		}
+	}
+	return nil
+}
+
+// delegatesInWords has the names of those that are yet to be created, whose ids may never be used.
+func (s *Step) delegatesInWords(steps []*Step) []string {
+	words := slices.Clone(s.want.GetSettings().GetDelegates())
+	for i, id := range words {
+		if at := slices.IndexFunc(steps, func(step *Step) bool { return step.want.GetId() == id && !step.exists }); at >= 0 {
+			words[i] = steps[at].Name
+		}
+	}
+	return words
 }

@@ -4,6 +4,7 @@ package agentfile
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/houston/houston/internal/domain/ids"
@@ -41,6 +42,11 @@ type Entry struct {
 	Concurrency  int      `yaml:"concurrency" min:"1"`
 	WhenBusy     string   `yaml:"whenBusy"`
 	Workspace    string   `yaml:"workspace"`
+
+	ApprovalTimeout string `yaml:"approvalTimeout"`
+	// Delegates are ids, or the names of agents or remote agents.
+	Delegates []string   `yaml:"delegates" example:"[Researcher, Writer]"`
+	Schedules []Schedule `yaml:"schedules" example:"[{name: Daily, cron: '@daily', input: Write the report}]"`
 }
 
 // Limits bound one turn. Zero means the default.
@@ -68,6 +74,7 @@ func Load(path string) (*File, error) {
 		} else if entry.Model != "" && err != nil {
 			at.Key("model").Refuse("%v", err)
 		}
+		checkSchedules(at.Key("schedules"), entry.Schedules)
 		identity := "id " + entry.ID
 		if entry.ID == "" {
 			identity = fmt.Sprintf("name %q", strings.ToLower(entry.Name))
@@ -96,7 +103,7 @@ func (e Entry) agent() *managev1.Agent {
 		Id: e.ID, Name: e.Name, Role: e.Role, Description: e.Description,
 		Settings: &eventsv1.Settings{
 			Program: e.Program, Provider: provider, Model: model, Effort: e.Effort, Instructions: e.Instructions,
-			McpServers: e.MCPServers, Tools: e.Tools, Approvals: e.Approvals,
+			McpServers: e.MCPServers, Tools: e.Tools, Approvals: e.Approvals, ApprovalTimeout: e.ApprovalTimeout, Delegates: slices.Clone(e.Delegates),
 			Concurrency: uint32(e.Concurrency), WhenBusy: e.WhenBusy, Workspace: e.Workspace,
 			Limits: &eventsv1.Limits{Steps: uint32(e.Limits.Steps), Seconds: uint32(e.Limits.Seconds), Tokens: uint32(e.Limits.Tokens)},
 		},

@@ -1,73 +1,51 @@
 package agentfile
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"slices"
 	"strings"
 
 	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/types/known/fieldmaskpb"
 
 	"github.com/houston/houston/internal/cli/manageclient"
+	"github.com/houston/houston/internal/domain/ids"
 	"github.com/houston/houston/internal/gen/managev1"
 	"github.com/houston/houston/pkg/api"
 )
 
-// What a step does to its agent.
-const (
-	Create    = "create"
-	Change    = "change"
-	Remove    = "remove"
-	Unchanged = "unchanged"
-	// Unlisted is an agent that the file lacks, and that is kept.
-	Unlisted = "unlisted"
-)
-
-// Step is what applying a file does to one agent.
-type Step struct {
-	Action string `json:"action"`
-	// ID is empty for an agent that the server has yet to give one.
-	ID          string       `json:"id,omitempty"`
-	Name        string       `json:"name"`
-	Differences []Difference `json:"differences,omitempty"`
-
-	want *managev1.Agent
-}
-
-// Difference is a key whose value a step changes.
-type Difference struct {
-	Key  string `json:"key"`
-	From string `json:"from"`
-	To   string `json:"to"`
-}
-
 // Plan compares the file with the server, and changes nothing. The server judges every entry in a
 // dry run, so a file with one mistake changes no agent, and what the server tidies is no difference.
-func (f *File) Plan(ctx context.Context, client *manageclient.Client, prune bool) ([]Step, error) {
-	listed, err := manageclient.Call(ctx, client.Agents.ListAgents, &managev1.ListAgentsRequest{})
+func (f *File) Plan(ctx context.Context, server Server, prune bool) ([]*Step, error) {
+	listed, err := manageclient.Call(ctx, server.Manage.Agents.ListAgents, &managev1.ListAgentsRequest{})
 	if err != nil {
 		return nil, err
 	}
 	matches, unlisted := f.match(listed.GetAgents())
-	var steps []Step
+	var steps []*Step
 	for i, entry := range f.Agents {
-		step, err := plan(ctx, client, entry.agent(), matches[i])
+		step := &Step{Outcome: Outcome{Action: Create, ID: cmp.Or(matches[i].GetId(), entry.ID), Name: entry.Name}, want: entry.agent(), exists: matches[i] != nil}
+		step.want.Id = cmp.Or(step.ID, ids.New(ids.Short)) // Made here, so that others can name it.
+		steps = append(steps, step)
+	}
+	if err := f.bindDelegates(ctx, server, steps, unlisted, prune); err != nil {
+		return nil, err
+	}
+	for i, step := range steps {
+		err := step.compare(ctx, server, matches[i], steps)
 		if refused, ok := errors.AsType[*api.Error](err); ok && slices.Contains(mistakes, refused.Status) {
-			f.at.Item(i).Refuse("%q: %v", entry.Name, refused)
+			f.at.Item(i).Refuse("%q: %v", step.Name, refused)
 		} else if err != nil {
 			return nil, err
 		}
-		steps = append(steps, step)
+		if err := step.compareSchedules(ctx, server, f.Agents[i].Schedules, prune); err != nil {
+			return nil, err
+		}
 	}
 	for _, agent := range unlisted {
-		step := Step{Action: Unlisted, ID: agent.GetId(), Name: agent.GetName()}
-		if prune {
-			step.Action = Remove
-		}
-		steps = append(steps, step)
+		steps = append(steps, &Step{Outcome: leftOver(agent.GetId(), agent.GetName(), prune)})
 	}
 	if err := f.at.Err(); err != nil {
 		return nil, err
@@ -104,47 +82,36 @@ func (f *File) match(agents []*managev1.Agent) (matches, rest []*managev1.Agent)
 	return matches, rest
 }
 
-func plan(ctx context.Context, client *manageclient.Client, want, have *managev1.Agent) (Step, error) {
-	step := Step{Action: Create, Name: want.GetName(), want: want}
-	if have != nil {
-		step.Action, want.Id = Change, have.GetId()
+func (s *Step) compare(ctx context.Context, server Server, have *managev1.Agent, steps []*Step) error {
+	result, err := s.send(ctx, server, true)
+	if err != nil {
+		return err
 	}
-	step.ID = want.GetId()
-	result, err := step.send(ctx, client, true)
+	if len(s.unborn) > 0 || !s.exists {
+		result.Settings.Delegates = s.delegatesInWords(steps)
+	}
 	before := Fields(have)
 	for i, after := range Fields(result) {
-		if after != before[i] && (have != nil || !slices.Contains(filledIn, after)) {
-			step.Differences = append(step.Differences, Difference{Key: after.Key, From: before[i].Value, To: after.Value})
+		if after != before[i] && (s.exists || !slices.Contains(filledIn, after)) {
+			s.Differences = append(s.Differences, Difference{Key: after.Key, From: before[i].Value, To: after.Value})
 		}
 	}
-	if have != nil && len(step.Differences) == 0 && proto.Equal(have.GetSettings(), result.GetSettings()) {
-		step.Action = Unchanged
-	}
-	return step, err
-}
-
-// Take carries out a step, and fills in the id of an agent that it creates.
-func (s *Step) Take(ctx context.Context, client *manageclient.Client) (err error) {
-	switch s.Action {
-	case Create, Change:
-		var agent *managev1.Agent
-		agent, err = s.send(ctx, client, false)
-		s.ID = agent.GetId()
-	case Remove:
-		_, err = manageclient.Call(ctx, client.Agents.RemoveAgent, &managev1.RemoveAgentRequest{Id: s.ID})
-	}
-	if err != nil {
-		return fmt.Errorf("%s %q: %w; the steps before it stand, so apply the file again to go on", s.Action, s.Name, err)
+	if s.current = s.exists && len(s.Differences)+len(s.unborn) == 0 && proto.Equal(have.GetSettings(), result.GetSettings()); s.current {
+		s.Action = Unchanged
+	} else if s.exists {
+		s.Action = Change
 	}
 	return nil
 }
 
-func (s *Step) send(ctx context.Context, client *manageclient.Client, dryRun bool) (*managev1.Agent, error) {
-	if s.Action == Create {
-		reply, err := manageclient.Call(ctx, client.Agents.CreateAgent, &managev1.CreateAgentRequest{Agent: s.want, DryRun: dryRun})
-		return reply.GetAgent(), err
+func (s *Step) compareSchedules(ctx context.Context, server Server, wanted []Schedule, prune bool) (err error) {
+	var have []api.Schedule
+	if s.exists {
+		have, err = manageclient.Outwait(ctx, func() ([]api.Schedule, error) { return server.REST.Schedules(ctx, s.ID) })
 	}
-	whole := &fieldmaskpb.FieldMask{Paths: []string{"name", "role", "description", "settings"}}
-	reply, err := manageclient.Call(ctx, client.Agents.UpdateAgent, &managev1.UpdateAgentRequest{Agent: s.want, UpdateMask: whole, DryRun: dryRun})
-	return reply.GetAgent(), err
+	s.Schedules = planSchedules(have, wanted, prune)
+	if s.Action == Unchanged && slices.ContainsFunc(s.Schedules, func(step ScheduleStep) bool { return step.Action != Unchanged && step.Action != Unlisted }) {
+		s.Action = Change
+	}
+	return err
 }

@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -14,7 +15,7 @@ type applyCommand struct {
 	manageFlags
 	File   string `short:"f" required:"" placeholder:"FILE" help:"The file of agents."`
 	DryRun bool   `help:"Show what would change, and change nothing."`
-	Prune  bool   `help:"Remove, for good, the agents that the file lacks."`
+	Prune  bool   `help:"Remove, for good, the agents and the named schedules that the file lacks."`
 }
 
 func (c *applyCommand) Run(ctx context.Context) error {
@@ -30,23 +31,24 @@ func (c *applyCommand) Run(ctx context.Context) error {
 			return err
 		}
 	}
-	steps, err := file.Plan(ctx, c.api, c.Prune)
+	server := agentfile.Server{Manage: c.api, REST: c.rest}
+	steps, err := file.Plan(ctx, server, c.Prune)
 	if err != nil {
 		return err
 	}
 	counts := map[string]int{}
-	for i := range steps {
+	for _, step := range steps {
 		if !c.DryRun {
-			if err := steps[i].Take(ctx, c.api); err != nil {
+			if err := step.Take(ctx, server); err != nil {
 				return err
 			}
 		}
-		if counts[steps[i].Action]++; !c.JSON {
-			printStep(steps[i])
+		if counts[step.Action]++; !c.JSON {
+			printStep(step)
 		}
 	}
 	if c.JSON {
-		return output.JSON(map[string][]agentfile.Step{"steps": steps})
+		return output.JSON(map[string][]*agentfile.Step{"steps": steps})
 	}
 	format := "%d created, %d changed, %d removed, %d unchanged.\n"
 	if c.DryRun {
@@ -56,21 +58,28 @@ func (c *applyCommand) Run(ctx context.Context) error {
 	return nil
 }
 
-func printStep(step agentfile.Step) {
-	heading := strings.TrimSpace(fmt.Sprintf("%s %q %s", step.Action, step.Name, step.ID))
-	switch step.Action {
-	case agentfile.Unchanged:
-		return
-	case agentfile.Unlisted:
+func printStep(step *agentfile.Step) {
+	schedules := slices.DeleteFunc(slices.Clone(step.Schedules), func(s agentfile.ScheduleStep) bool { return s.Action == agentfile.Unchanged })
+	if step.Action != agentfile.Unchanged || len(schedules) > 0 {
+		printOutcome("", step.Action, step.Outcome)
+	}
+	for _, schedule := range schedules {
+		printOutcome("  ", schedule.Action+" schedule", schedule.Outcome)
+	}
+}
+
+func printOutcome(indent, verb string, step agentfile.Outcome) {
+	heading := indent + strings.TrimSpace(fmt.Sprintf("%s %q %s", verb, step.Name, step.ID))
+	if step.Action == agentfile.Unlisted {
 		heading += " (kept; --prune removes it)"
 	}
 	fmt.Println(heading)
 	for _, difference := range step.Differences {
 		from, to := excerpts(difference.From, difference.To)
 		if step.Action == agentfile.Create {
-			fmt.Printf("  %s: %s\n", difference.Key, to)
+			fmt.Printf("%s  %s: %s\n", indent, difference.Key, to)
 		} else {
-			fmt.Printf("  %s: %s -> %s\n", difference.Key, from, to)
+			fmt.Printf("%s  %s: %s -> %s\n", indent, difference.Key, from, to)
 		}
 	}
 }

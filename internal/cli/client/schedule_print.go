@@ -6,9 +6,9 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	_ "time/tzdata" // A schedule's zone may be one that this machine lacks.
 
 	"github.com/houston/houston/internal/cli/output"
+	"github.com/houston/houston/internal/domain/timetable"
 	"github.com/houston/houston/pkg/api"
 )
 
@@ -65,7 +65,7 @@ func showPause(s api.Schedule) string {
 
 // showTick writes a time in the zone of the expression that gave it, or else in the reader's.
 func showTick(s api.Schedule, at api.Time) string {
-	zone, err := time.LoadLocation(s.TimeZone)
+	zone, err := timetable.Zone(s.TimeZone)
 	if err != nil || s.Cron == "" {
 		zone = time.Local
 	}

@@ -52,17 +52,21 @@ func Call[Request, Reply any](ctx context.Context, procedure func(context.Contex
 	return response.Msg, nil
 }
 
-// outwaitRateLimit repeats a call that the rate limit refused, which stored nothing.
 func outwaitRateLimit(call connect.UnaryFunc) connect.UnaryFunc {
+	return func(ctx context.Context, request connect.AnyRequest) (connect.AnyResponse, error) {
+		return Outwait(ctx, func() (connect.AnyResponse, error) { return call(ctx, request) })
+	}
+}
+
+// Outwait repeats a call that the rate limit refused, which stored nothing.
+func Outwait[Reply any](ctx context.Context, call func() (Reply, error)) (Reply, error) {
 	// This outlasts a burst of the user's other clients, but not a lasting flood.
 	const maxRetries = 10
-	return func(ctx context.Context, request connect.AnyRequest) (connect.AnyResponse, error) {
-		for retries := 0; ; retries++ {
-			response, err := call(ctx, request)
-			refused, _ := errors.AsType[*api.Error](err)
-			if refused == nil || refused.Code != api.CodeRateLimited || retries == maxRetries || !pace.Pause(ctx, time.Second) {
-				return response, err
-			}
+	for retries := 0; ; retries++ {
+		reply, err := call()
+		refused, _ := errors.AsType[*api.Error](err)
+		if refused == nil || refused.Code != api.CodeRateLimited || retries == maxRetries || !pace.Pause(ctx, time.Second) {
+			return reply, err
 		}
 	}
 }
