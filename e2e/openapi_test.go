@@ -121,6 +121,8 @@ func TestResponsesMatchTheOpenAPIDocument(t *testing.T) {
 	const get, post, put, del = http.MethodGet, http.MethodPost, http.MethodPut, http.MethodDelete
 	script := mockmodel.Script(
 		[]mockmodel.ToolCall{{Name: "write_file", Args: `{"path": "out.txt", "content": "written"}`}},
+		[]mockmodel.ToolCall{{Name: "wait_for_signal", Args: `{"name": "paid", "timeoutSeconds": 600}`}},
+		[]mockmodel.ToolCall{{Name: "delegate", Args: `{"agent": "Parrot", "input": "Hello"}`}},
 		[]mockmodel.ToolCall{{Name: "ask_user", Args: `{"question": "More?"}`}},
 	)
 	var broken atomic.Bool
@@ -145,7 +147,8 @@ func TestResponsesMatchTheOpenAPIDocument(t *testing.T) {
 	o.do(key, 200, get, "/openapi.json", "")
 	o.do(key, 200, get, "/agents", "")
 
-	writer, receiver := key.CreateAgent("Writer", "--model", "mock/model", "--approvals", "write_file"), newWebhookReceiver(t)
+	parrot := key.CreateAgent("Parrot", "--program", "echo")
+	writer, receiver := key.CreateAgent("Writer", "--model", "mock/model", "--approvals", "write_file", "--approval-timeout", "1h", "--tools", "files,time", "--delegate", parrot), newWebhookReceiver(t)
 	mission := start(writer, harness.JSON(api.StartRequest{
 		Input: "go", Mode: "execute", Model: "model", Title: "Title", Webhook: &api.Webhook{URL: receiver.url, Secret: webhookSecret},
 	}))
@@ -154,12 +157,28 @@ func TestResponsesMatchTheOpenAPIDocument(t *testing.T) {
 	o.do(key, 200, get, path, "")
 	receiver.answer(http.StatusOK)
 	o.do(key, 202, post, path+"/messages", harness.JSON(api.MessageRequest{Approvals: []api.Approval{{ID: approval, Approved: true}}}))
+	harness.Eventually(t, "it waits", func() bool { return strings.Contains(o.do(key, 200, get, path, "").Body, `"waiting"`) })
+	o.do(key, 400, post, path+"/signals/paid", "{")
+	o.do(key, 202, post, path+"/signals/paid", "[120]")
 	o.do(key, 200, get, path+"/events", "")
+	o.do(key, 200, get, harness.Missions(parrot), "")
 	receiver.answer(http.StatusOK)
 	harness.Eventually(t, "the delivery is recorded", func() bool { return !strings.Contains(o.do(key, 200, get, path, "").Body, `"deliveredAt":null`) })
 	o.do(key, 204, get, path+"/events?after=1000", "")
 	o.do(key, 400, get, path+"/events?after=x", "")
 	o.do(key, 200, get, harness.Path(start(key.CreateAgent("Failer", "--program", "fail"), `{"input": "go"}`))+"/events", "")
+
+	schedules := "/v1/agents/" + key.Echo() + "/schedules"
+	start(key.Echo(), `{"input": "go", "startAt": "2090-01-01T09:00:00+01:00"}`)
+	schedule := schedules + "/" + harness.Decode[api.Schedule](o.do(key, 201, post, schedules, `{"name": "Often", "every": "1s", "input": "go"}`), 201).ID
+	harness.Eventually(t, "it has run", func() bool { return strings.Contains(o.do(key, 200, get, schedule, "").Body, `"lastRun"`) })
+	o.do(key, 200, http.MethodPatch, schedule, `{"cron": "@daily", "paused": true}`)
+	o.do(key, 200, get, harness.Missions(key.Echo()), "")
+	o.do(key, 200, get, schedules, "")
+	o.do(key, 400, post, schedules, `{"cron": "never", "input": "go"}`)
+	o.do(key, 409, post, schedules, `{"name": "often", "cron": "@daily", "input": "go"}`)
+	o.do(key, 204, del, schedule, "")
+	o.do(key, 404, get, schedule, "")
 
 	files := "/v1/agents/" + writer + "/files"
 	o.do(key, 200, get, path+"/files/out.txt", "")

@@ -36,6 +36,14 @@ async function stage() {
   await cli("agent", "pause", "--agent", desk.id);
   const queued = await desk.start({ input: "My parcel has not come", scope: "customer-1042" });
   await api("POST", `${queued.path}/messages`, { input: "It was order 77" });
+  const herald = await newAgent("Herald", "--program", "echo");
+  const planner = await newAgent("Planner", "--model", "local/model-1", "--tools", "time", "--delegate", herald.id);
+  scripts.set("Brief the team, and check back", ({ say, call, results }) => {
+    if (!results.length) return call("delegate", { agent: "Herald", input: "The launch is on Monday" });
+    say("The team knows. I will check back in three days.");
+    call("sleep", { until: new Date(Date.now() + 3 * 86_400_000).toISOString() });
+  });
+  const sleeping = await planner.start({ input: "Brief the team, and check back" });
   const team = (await cli("org", "create", "--name", "Growth")).id;
   await cli("org", "add-member", "--org", team, "--user", (await cli("user", "create", "--email", "analytics@example.com")).id, "--role", "admin");
   await cli("org", "set-limit", "--org", team, "--messages", "1000", "--per", "month");
@@ -50,6 +58,7 @@ async function stage() {
     ["agent-settings", `${analyst.page}/settings`, "#assignments"],
     ["mission", waiting.page, ".prose table"],
     ["failed", failed.page, "#timeline .webhook"],
+    ["sleeping", sleeping.page, ".working time"],
     ["queued", queued.page, "#queue .said"],
     ["paused", desk.page, "#work .paused"],
     ["empty", `${url}/console/orgs/${team}`, ".empty"],

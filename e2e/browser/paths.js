@@ -22,7 +22,7 @@ async function send(page, input) {
 }
 
 /** An agent's settings, as `agent show` prints those that are not set. */
-const unset = { program: "", model: "", effort: "", tools: [], mcpServers: [], concurrency: 1, whenBusy: "reject", workspace: "private" };
+const unset = { program: "", model: "", effort: "", tools: [], mcpServers: [], concurrency: 1, whenBusy: "reject", workspace: "private", delegates: [], approvalTimeout: "" };
 
 test("a new user signs in, creates an agent, watches, approves, cancels, and makes a key", async (t) => {
   const page = await visit(t, { token: "" });
@@ -117,7 +117,7 @@ test("a new user signs in, creates an agent, watches, approves, cancels, and mak
 });
 
 test("saving an agent's form as it is changes nothing", async (t) => {
-  const agent = await newAgent("Exact", "--model", "local/other", "--effort", "high", "--tools", "files,fetch", "--approvals", "web_*,[r ]ead_file", "--instructions", "\nOne.\n\nTwo. ");
+  const agent = await newAgent("Exact", "--model", "local/other", "--effort", "high", "--delegate", "Echo", "--approval-timeout", "2d", "--tools", "files,fetch,time", "--approvals", "web_*,[r ]ead_file", "--instructions", "\nOne.\n\nTwo. ");
   const before = await cli("agent", "show", "--agent", agent.id);
   const page = await visit(t);
   await page.goto(`${agent.page}/settings`);
@@ -154,6 +154,30 @@ test("an agent's form does not undo what was changed while it was open", async (
   assert.deepEqual(await cli("agent", "show", "--agent", agent.id), changed);
   await see(page, ".error", "changed since");
   assert.equal(await page.getByLabel("Job title").inputValue(), "Clerk");
+});
+
+test("a turn that waits stays one turn, and leads to its child and back", async (t) => {
+  const clerk = await newAgent("Clerk", "--program", "echo");
+  const lead = await newAgent("Lead", "--model", "local/model-1", "--tools", "time", "--delegate", clerk.id);
+  scripts.set("Collect the fee", ({ say, call, results }) => {
+    if (results.length > 1) return say("It is paid.");
+    return results.length ? call("delegate", { agent: "Clerk", input: "Thank them" }) : call("wait_for_signal", { name: "paid" });
+  });
+  const mission = await lead.start({ input: "Collect the fee" });
+  const page = await visit(t);
+  await page.goto(lead.page);
+  await see(page, "tr", "Waiting for the signal “paid”");
+  await open(page, "Collect the fee");
+  await see(page, ".working", "Waiting for the signal “paid”");
+  await see(page, "#state", "Cancel");
+  await api("POST", `${mission.path}/signals/paid`, { amount: 120 });
+  await see(page, ".prose", "It is paid.");
+  await see(page, "#timeline", "Woken by a signal");
+  assert.deepEqual([await page.locator(".said").count(), await page.locator("#timeline .turn").count()], [1, 1]);
+  await page.locator("#facts a", { hasText: "Clerk" }).click();
+  await see(page, ".prose", "Thank them");
+  await page.locator("#facts a", { hasText: "Lead" }).click();
+  await page.waitForURL(mission.page);
 });
 
 test("what is typed while a reply is on its way stays", async (t) => {

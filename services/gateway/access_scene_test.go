@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"strings"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -53,7 +54,7 @@ type scene struct {
 	// manager is the owner, acting in the team.
 	manager directory.Caller
 	// The spare user is an assigned member who makes no request. The spare key is the owner's.
-	agent, mission, spareUser, spareKey string
+	agent, mission, schedule, spareUser, spareKey string
 	// built is the directory's position when the scene was complete.
 	built uint64
 }
@@ -153,6 +154,6 @@ func (s *scene) fill(text string, caller who) string {
 	}
 	return strings.NewReplacer(
 		"{agent}", s.agent, "{mission}", s.mission, "{org}", org, "{team}", team, "{owner}", s.manager.UserID,
-		"{user}", s.spareUser, "{id}", s.spareKey, "{path...}", "a.txt", "{new}", ids.New(ids.Short), "{$}", "",
+		"{schedule}", cmp.Or(s.schedule, "none"), "{name}", "paid", "{user}", s.spareUser, "{id}", s.spareKey, "{path...}", "a.txt", "{new}", ids.New(ids.Short), "{$}", "",
 	).Replace(text)
 }

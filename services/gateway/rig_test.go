@@ -25,6 +25,7 @@ const patience = time.Minute
 type rig struct {
 	parts
 	t        *testing.T
+	core     *gatewaytest.Rig
 	cluster  *natstest.Cluster
 	files    *files.Service
 	router   *web.Router
@@ -36,8 +37,8 @@ type rig struct {
 // newRig lets each of adjust change the HTTP server before it starts.
 func newRig(t *testing.T, adjust ...func(*http.Server)) *rig {
 	core := gatewaytest.New(t)
-	g := &rig{t: t, cluster: core.Cluster, files: core.Files, operator: core.Credentials, parts: parts{
-		log: core.Log, index: core.Index, directory: core.Directory, missions: core.Missions, streams: core.Streams, desk: core.Desk, config: must(config.Load("")),
+	g := &rig{t: t, core: core, cluster: core.Cluster, files: core.Files, operator: core.Credentials, parts: parts{
+		log: core.Log, index: core.Index, directory: core.Directory, missions: core.Missions, schedules: core.Schedules, streams: core.Streams, desk: core.Desk, config: must(config.Load("")),
 	}}
 	g.router, g.patterns = routes(g.parts), http.NewServeMux()
 	for _, route := range g.router.Routes() {
