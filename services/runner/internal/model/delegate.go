@@ -12,6 +12,10 @@ import (
 	"github.com/houston/houston/services/runner/internal/tools/tool"
 )
 
+// sendGrace is how long a send outlasts a cancel, since only a task whose id is stored can be canceled too.
+// It is under the 2 s that a gateway waits for the holder.
+const sendGrace = time.Second
+
 // sending is what came of sending a job to a remote agent: a step that is stored, a result, or a write that failed.
 type sending struct {
 	job       job
@@ -76,8 +80,11 @@ func (l *loop) intendChild(ctx context.Context, j job) (*eventsv1.Child, error) 
 
 // sendTask runs beside the loop, and stores a task's id as soon as it is known.
 func (l *loop) sendTask(ctx context.Context, j job, child *eventsv1.Child) sending {
+	graced, stop := context.WithCancel(context.WithoutCancel(ctx))
+	defer stop()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(sendGrace, stop) })()
 	began := time.Now()
-	task, err := l.kit.Send(ctx, child.GetAgent(), child.GetCallId(), child.GetInput())
+	task, err := l.kit.Send(graced, child.GetAgent(), child.GetCallId(), child.GetInput())
 	if err != nil {
 		return sending{job: j, done: done{result: unknownFor(err), took: time.Since(began)}}
 	} else if task.Done {

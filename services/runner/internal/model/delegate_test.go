@@ -132,6 +132,22 @@ func TestHandoverLetsASendFinish(t *testing.T) {
 	}
 }
 
+func TestCancelGivesASendAMomentToLearnItsTask(t *testing.T) {
+	t.Parallel()
+	r, turn := waitingRig(t, calls(handTo("far", "stuck"), handTo("far", "prompt"))), leadTurn()
+	work, cancel := context.WithCancel(t.Context())
+	r.sending(func(ctx context.Context, input string) (remote.Task, error) {
+		if input == "stuck" {
+			<-ctx.Done()
+		}
+		cancel()
+		return remote.Task{ID: "task"}, ctx.Err()
+	})
+	if _, err := r.Run(work, turn); !errors.Is(err, context.Canceled) || count(turn, (*eventsv1.Event).GetDelegated) != 1 {
+		t.Errorf("got %v after %v", err, turn.Steps())
+	}
+}
+
 type drainsAtIntent struct{ *runtimetest.Turn }
 
 func (d drainsAtIntent) Record(step *eventsv1.Event) error {
