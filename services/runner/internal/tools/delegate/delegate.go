@@ -27,16 +27,8 @@ func New(command *eventsv1.Started) tool.Tool {
 	delegates := slices.SortedFunc(slices.Values(command.GetDelegates()), func(a, b *eventsv1.Delegate) int {
 		return strings.Compare(a.GetAgent(), b.GetAgent())
 	})
-	description := "Give a task to another agent, and get its result. It sees nothing of this conversation or of your files, " +
-		"so put all that it needs in input. Calls in one message run at the same time. agent is the id or the name of one of these:"
-	for _, d := range delegates {
-		description += "\n- " + label(d)
-		if about := oneLine(d.GetDescription()); about != "" {
-			description += ": " + about
-		}
-	}
 	depth := command.GetMission().GetParent().GetDepth()
-	return tool.Typed(tool.Tool{Name: Name, Group: Name, Description: description, Waits: true},
+	return tool.Typed(tool.Tool{Name: Name, Group: Name, Description: describe(delegates), Waits: true},
 		func(_ context.Context, call tool.Call, args delegateArgs) (tool.Result, error) {
 			named := find(delegates, args.Agent)
 			switch {
@@ -54,6 +46,19 @@ func New(command *eventsv1.Started) tool.Tool {
 			child := &eventsv1.Child{CallId: call.ID, Agent: named[0].GetAgent(), Remote: named[0].GetRemote(), Input: args.Input}
 			return tool.Result{Wait: &eventsv1.Wait{Kind: api.WaitChildren, Children: []*eventsv1.Child{child}}}, nil
 		})
+}
+
+func describe(delegates []*eventsv1.Delegate) string {
+	var text strings.Builder
+	text.WriteString("Give a task to another agent, and get its result. It sees nothing of this conversation or of your files, " +
+		"so put all that it needs in input. Calls in one message run at the same time. agent is the id or the name of one of these:")
+	for _, d := range delegates {
+		text.WriteString("\n- " + label(d))
+		if about := oneLine(d.GetDescription()); about != "" {
+			text.WriteString(": " + about)
+		}
+	}
+	return text.String()
 }
 
 // find returns those whom a text names. An id goes before a name, which need not be unique.
