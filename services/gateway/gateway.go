@@ -29,6 +29,7 @@ import (
 	"github.com/houston/houston/services/gateway/internal/inbox"
 	"github.com/houston/houston/services/gateway/internal/index"
 	"github.com/houston/houston/services/gateway/internal/missions"
+	"github.com/houston/houston/services/gateway/internal/remote"
 	"github.com/houston/houston/services/gateway/internal/rescue"
 	"github.com/houston/houston/services/gateway/internal/schedules"
 	"github.com/houston/houston/services/gateway/internal/wake"
@@ -126,6 +127,7 @@ func Run(ctx context.Context, options Options) (err error) {
 	background.Go(func() { erase.New(log, x, desk).Run(erasing, dir, file.Retention) })
 	background.Go(func() { wake.Run(erasing, x, service) })
 	background.Go(func() { timed.Run(erasing) })
+	background.Go(func() { remote.New(log.Conn, x, dir, service).Run(erasing) })
 	background.Go(func() { rescue.Run(erasing, log, x) })
 	background.Go(func() { log.Damage.Audit(erasing) })
 	p := parts{log: log, index: x, directory: dir, missions: service, schedules: timed, streams: streams, desk: desk, config: file, publicURL: options.PublicURL, dataDir: options.DataDir}

@@ -115,6 +115,7 @@ func (d *draft) storeMissions() {
 			continue
 		}
 		h.Status = h.status()
+		d.alarming = d.alarming || h.asksRemote() // It may stay listed, and have other work.
 		now := d.pointers(h.Mission)
 		for _, p := range h.stored {
 			if !among(now, p) {
