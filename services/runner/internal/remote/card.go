@@ -146,13 +146,11 @@ func (a *agent) search(ctx context.Context) (endpoint, error) {
 		return endpoint{}, fmt.Errorf("the operator must set %s in the runner's environment", a.APIKeyEnv)
 	}
 	folder := strings.TrimRight(a.address.Path, "/")
-	paths := []string{folder + cardPath, a.address.Path, cardPath}
+	paths := []string{folder + cardPath, cardPath, a.address.Path}
 	if strings.HasSuffix(folder, ".json") {
 		paths = []string{folder}
-	} else if folder == "" {
-		paths = paths[:2]
 	}
-	for _, path := range paths {
+	for i, path := range slices.Compact(paths) {
 		from := url.URL{Scheme: a.address.Scheme, Host: a.address.Host, Path: path, RawQuery: a.address.RawQuery}
 		status, body, err := a.exchange(ctx, pooled, http.MethodGet, from, http.Header{}, nil)
 		if err != nil {
@@ -164,7 +162,7 @@ func (a *agent) search(ctx context.Context) (endpoint, error) {
 		}
 		at, err := c.endpoint(from)
 		// The host's own card may be that of another of its agents.
-		if path == paths[0] || path != cardPath || (err == nil && strings.TrimRight(at.url.Path, "/") == folder) {
+		if i == 0 || path != cardPath || (err == nil && strings.HasPrefix(at.url.Path+"/", folder+"/")) {
 			return at, err
 		}
 	}
