@@ -40,12 +40,12 @@ func TestDelegatesAreThoseThatTheCallerCouldUse(t *testing.T) {
 	}
 	described := func(want string) {
 		t.Helper()
-		var got string
+		var got strings.Builder
 		for _, delegate := range w.a.Delegates(lead) {
-			got += fmt.Sprintf("%s:%s:%s:%t ", delegate.GetAgent(), delegate.GetName(), delegate.GetDescription(), delegate.GetRemote())
+			fmt.Fprintf(&got, "%s:%s:%s:%t ", delegate.GetAgent(), delegate.GetName(), delegate.GetDescription(), delegate.GetRemote())
 		}
-		if got != want {
-			t.Errorf("the delegates are %q, want %q", got, want)
+		if got.String() != want {
+			t.Errorf("the delegates are %q, want %q", got.String(), want)
 		}
 	}
 	for _, unseen := range []string{w.agent(owner.in(team)).Log.ID, w.agent(owner.Caller).Log.ID, "0123456789abcdef"} {
