@@ -14,9 +14,11 @@ import (
 )
 
 const (
-	// MaxSchedules is per agent, and MaxScheduleInput is in bytes. Each gateway holds all schedules in memory.
-	MaxSchedules, MaxScheduleInput = 100, 100 << 10
-	maxOrgSchedules                = 10_000
+	// MaxSchedules is per agent. Each gateway holds all schedules in memory.
+	MaxSchedules    = 100
+	maxOrgSchedules = 10_000
+	// MaxScheduleInput is in bytes, and keeps a record under the stock max_payload however it is escaped.
+	MaxScheduleInput = 100 << 10
 )
 
 var (

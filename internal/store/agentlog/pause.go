@@ -43,7 +43,8 @@ func (l Log) Resume(ctx context.Context) (bool, error) {
 	})
 }
 
-// setPaused needs no index. It reads the head first, so the guard covers all that it and allowed then read.
+// setPaused needs no index, since no turn runs from a restore until its pause ends. It reads the head
+// first, so the guard covers all that it and allowed then read.
 func (l Log) setPaused(ctx context.Context, paused bool, allowed func() (bool, error)) (changed bool, err error) {
 	for {
 		head, err := l.Head(ctx)
@@ -60,9 +61,6 @@ func (l Log) setPaused(ctx context.Context, paused bool, allowed func() (bool, e
 		inbox := events.Inbox{
 			State:   events.State{Head: head.Position, Number: Outline(head).Event.GetNumber()},
 			Waiting: int(work.Backlog.GetWaiting()), Oldest: work.Backlog.GetOldest(),
-		}
-		for _, turn := range work.Running {
-			inbox.Running = append(inbox.Running, events.Running{Start: turn.Start})
 		}
 		plan := events.NewPlan(inbox, nil, 0)
 		if err = plan.SetQueue(events.SetQueue{Actor: &eventsv1.Actor{CredentialId: restoreCredential}, Paused: paused}); err == nil {

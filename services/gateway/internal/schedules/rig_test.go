@@ -15,26 +15,26 @@ import (
 	"github.com/houston/houston/internal/ops/pace"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/services/gateway/internal/missions"
-	. "github.com/houston/houston/services/gateway/internal/testkit/gatewaytest"
+	rig "github.com/houston/houston/services/gateway/internal/testkit/gatewaytest"
 )
 
 // scene is a team's agent, which its owner manages and a member uses. No runner ends its missions.
 type scene struct {
-	*Rig
+	*rig.Rig
 	t      *testing.T
-	agent  Agent
+	agent  rig.Agent
 	member directory.Caller
 }
 
 func newScene(t *testing.T) *scene {
 	t.Parallel()
-	s := &scene{Rig: New(t), t: t}
+	s := &scene{Rig: rig.New(t), t: t}
 	s.agent, s.member = s.Team()
 	return s
 }
 
 // run has a gateway fire schedules until the test ends, or stop is called.
-func (s *scene) run(gateway *Rig) (stop func()) {
+func (s *scene) run(gateway *rig.Rig) (stop func()) {
 	ctx, cancel := context.WithCancel(s.t.Context())
 	var running sync.WaitGroup
 	running.Go(func() { gateway.Schedules.Run(ctx) })
@@ -44,22 +44,22 @@ func (s *scene) run(gateway *Rig) (stop func()) {
 }
 
 func (s *scene) create(caller directory.Caller, request api.ScheduleRequest) api.Schedule {
-	return Must(s.Schedules.Create(s.t.Context(), caller, s.agent.ID, request, ""))
+	return rig.Must(s.Schedules.Create(s.t.Context(), caller, s.agent.ID, request, ""))
 }
 
 func (s *scene) change(caller directory.Caller, id string, change api.ScheduleChange) api.Schedule {
-	return Must(s.Schedules.Change(s.t.Context(), caller, s.agent.ID, id, change))
+	return rig.Must(s.Schedules.Change(s.t.Context(), caller, s.agent.ID, id, change))
 }
 
 func (s *scene) get(id string) api.Schedule {
-	return Must(s.Schedules.Get(s.t.Context(), s.Owner, s.agent.ID, id, time.Time{}))
+	return rig.Must(s.Schedules.Get(s.t.Context(), s.Owner, s.agent.ID, id, time.Time{}))
 }
 
 // overdue stores an hourly schedule that has missed so many ticks, the last of them half an hour ago.
 func (s *scene) overdue(ticks int, catchUp api.CatchUp, paused bool) (id string, last time.Time) {
 	last = time.Now().Add(-30 * time.Minute).Truncate(time.Millisecond)
 	origin := timestamppb.New(last.Add(-time.Duration(ticks) * time.Hour))
-	return Must(s.Directory.CreateSchedule(s.t.Context(), s.Owner, &controlv1.Schedule{
+	return rig.Must(s.Directory.CreateSchedule(s.t.Context(), s.Owner, &controlv1.Schedule{
 		AgentId: s.agent.ID, Id: ids.New(ids.Long), CreatedAt: origin, Origin: origin, Since: origin, Every: "1h", TimeZone: "UTC",
 		CatchUp: string(catchUp), Overlap: string(api.OverlapSkip), Input: "late", Mode: "auto", Paused: paused,
 	})).GetId(), last
@@ -67,9 +67,9 @@ func (s *scene) overdue(ticks int, catchUp api.CatchUp, paused bool) (id string,
 
 // runs lists a schedule's missions, in the order that they were stored.
 func (s *scene) runs(id string) (runs []api.Mission) {
-	page := Must(s.Missions.List(s.t.Context(), s.Owner, s.agent.ID, missions.Query{Limit: 100}))
+	page := rig.Must(s.Missions.List(s.t.Context(), s.Owner, s.agent.ID, missions.Query{Limit: 100}))
 	for mission, err := range page.Missions {
-		if Must(mission, err).ScheduleID == id {
+		if rig.Must(mission, err).ScheduleID == id {
 			runs = append(runs, mission)
 		}
 	}
@@ -87,9 +87,9 @@ func (s *scene) awaitRuns(id string, count int) []api.Mission {
 func (s *scene) awaitTick() {
 	s.t.Helper()
 	clock := s.NewAgent()
-	id := Must(s.Schedules.Create(s.t.Context(), s.Owner, clock.ID, everySecond, "")).ID
+	id := rig.Must(s.Schedules.Create(s.t.Context(), s.Owner, clock.ID, everySecond, "")).ID
 	s.await("a tick", func() bool {
-		return Must(s.Schedules.Get(s.t.Context(), s.Owner, clock.ID, id, time.Time{})).LastRun != nil
+		return rig.Must(s.Schedules.Get(s.t.Context(), s.Owner, clock.ID, id, time.Time{})).LastRun != nil
 	})
 }
 

@@ -1,14 +1,19 @@
 package schedules_test
 
 import (
+	"encoding/json"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/houston/houston/internal/domain/directory"
+	"github.com/houston/houston/internal/domain/ids"
+	"github.com/houston/houston/internal/store/damage"
+	"github.com/houston/houston/internal/store/layout"
+	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/internal/testkit/natstest"
 	"github.com/houston/houston/pkg/api"
-	. "github.com/houston/houston/services/gateway/internal/testkit/gatewaytest"
+	rig "github.com/houston/houston/services/gateway/internal/testkit/gatewaytest"
 )
 
 // ticksFrom fails unless the missions are for one tick each, a step apart.
@@ -26,7 +31,7 @@ func TestEachTickStartsOneMissionWithSeveralGateways(t *testing.T) {
 	for name, nodes := range map[string]int{"one server": 1, "three servers": 3} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := &scene{Rig: On(t, natstest.Start(t, nodes)), t: t}
+			s := &scene{Rig: rig.On(t, natstest.Start(t, nodes)), t: t}
 			s.agent = s.NewAgent()
 			stop := s.run(s.Rig)
 			s.run(s.Another())
@@ -52,7 +57,7 @@ func TestATickIsSkippedWhileTheLastRunIsUnfinished(t *testing.T) {
 		!got.LastSkip.ScheduledFor.After(got.LastRun.ScheduledFor.Time) || got.LastSkip.Reason == "" {
 		t.Fatalf("got %+v and %+v", got, runs)
 	}
-	Must(s.Missions.Cancel(t.Context(), s.Owner, s.agent.ID, runs[0].ID))
+	rig.Must(s.Missions.Cancel(t.Context(), s.Owner, s.agent.ID, runs[0].ID))
 	s.awaitRuns(created.ID, 2)
 }
 
@@ -81,9 +86,22 @@ func TestCatchingUpAfterDowntime(t *testing.T) {
 	ticksFrom(t, s.runs(all), lastOfAll.Add(-3*time.Hour), time.Hour)
 }
 
+func TestTicksFromBeforeALossAreNotCaughtUp(t *testing.T) {
+	s := newScene(t)
+	ctx, ledger := t.Context(), layout.CountSubject(0, "lost")
+	id, last := s.overdue(4, api.CatchUpAll, false)
+	loss := damage.Loss{Stream: layout.PartitionStream(s.agent.Partition), Found: last.Add(-90 * time.Minute), Messages: 1}
+	rig.Must(s.Log.Partition(0).Append(ctx, stream.Write{
+		Subject: ledger, Guard: ledger, OperationID: ids.New(ids.Long), Data: rig.Must(json.Marshal(map[string][]damage.Loss{"losses": {loss}})),
+	}))
+	rig.Check(s.Log.Damage.Check(ctx, ""))
+	s.run(s.Rig)
+	ticksFrom(t, s.awaitRuns(id, 2), last.Add(-time.Hour), time.Hour)
+}
+
 func TestAPausedAgentMissesItsTicks(t *testing.T) {
 	s := newScene(t)
-	Check(s.Missions.Pause(t.Context(), s.Owner, s.agent.ID, true))
+	rig.Check(s.Missions.Pause(t.Context(), s.Owner, s.agent.ID, true))
 	s.run(s.Rig)
 	latest, last := s.overdue(3, api.CatchUpLatest, false)
 	none := s.create(s.Owner, api.ScheduleRequest{Every: "1s", CatchUp: api.CatchUpNone, Input: "go"}).ID
@@ -92,7 +110,7 @@ func TestAPausedAgentMissesItsTicks(t *testing.T) {
 		t.Fatalf("while it was paused: %+v", got)
 	}
 	resumed := time.Now()
-	Check(s.Another().Missions.Pause(t.Context(), s.Owner, s.agent.ID, false))
+	rig.Check(s.Another().Missions.Pause(t.Context(), s.Owner, s.agent.ID, false))
 	ticksFrom(t, s.awaitRuns(latest, 1), last, time.Hour)
 	if got := s.awaitRuns(none, 1)[0].ScheduledFor; got.Before(resumed) {
 		t.Errorf("the tick of %v ran, though the agent was paused until %v", got, resumed)
@@ -107,11 +125,11 @@ func TestNoTickFollowsAPauseOrADelete(t *testing.T) {
 	deleted, _ := s.overdue(5000, api.CatchUpAll, false)
 	s.await("both to run", func() bool { return s.get(paused).LastRun != nil && s.get(deleted).LastRun != nil })
 	s.change(s.Owner, paused, api.ScheduleChange{Paused: new(true)})
-	Check(s.Schedules.Delete(t.Context(), s.Owner, s.agent.ID, deleted))
-	head := Must(s.Log.Agent(s.agent.Agent).Head(t.Context())).Position
+	rig.Check(s.Schedules.Delete(t.Context(), s.Owner, s.agent.ID, deleted))
+	head := rig.Must(s.Log.Agent(s.agent.Agent).Head(t.Context())).Position
 	s.awaitTick()
-	for record, err := range s.Log.Agent(s.agent.Agent).Read(t.Context(), head, Must(s.Log.Agent(s.agent.Agent).Head(t.Context())).Position) {
-		if event := Must(record, err).Event; event.GetQueued() != nil {
+	for record, err := range s.Log.Agent(s.agent.Agent).Read(t.Context(), head, rig.Must(s.Log.Agent(s.agent.Agent).Head(t.Context())).Position) {
+		if event := rig.Must(record, err).Event; event.GetQueued() != nil {
 			t.Errorf("stored afterwards: %v", event)
 		}
 	}
@@ -121,20 +139,20 @@ func TestAScheduleWhoseCreatorLostAccessPausesAndSaysWhy(t *testing.T) {
 	t.Parallel()
 	for why, takeAway := range map[string]func(*scene, directory.Caller){
 		"revoked": func(s *scene, creator directory.Caller) {
-			Check(s.Directory.RevokeCredential(s.t.Context(), s.member, directory.Keyring{}, creator.CredentialID))
+			rig.Check(s.Directory.RevokeCredential(s.t.Context(), s.member, directory.Keyring{}, creator.CredentialID))
 		},
 		"no longer assigned": func(s *scene, creator directory.Caller) {
-			Must(s.Directory.Unassign(s.t.Context(), s.Owner, s.agent.ID, creator.UserID))
+			rig.Must(s.Directory.Unassign(s.t.Context(), s.Owner, s.agent.ID, creator.UserID))
 		},
 		"no longer a member": func(s *scene, creator directory.Caller) {
-			Check(s.Directory.RemoveMember(s.t.Context(), s.Owner, "", creator.UserID))
+			rig.Check(s.Directory.RemoveMember(s.t.Context(), s.Owner, "", creator.UserID))
 		},
 	} {
 		t.Run(why, func(t *testing.T) {
 			s := newScene(t)
 			s.run(s.Rig)
 			_, key, err := s.Directory.CreateCredential(t.Context(), s.member, directory.Keyring{}, "key")
-			creator := Must(s.Directory.Authenticate(t.Context(), Must(key, err), s.member.OrgID))
+			creator := rig.Must(s.Directory.Authenticate(t.Context(), rig.Must(key, err), s.member.OrgID))
 			id := s.create(creator, api.ScheduleRequest{Every: "300d", Input: "go"}).ID
 			takeAway(s, creator)
 			s.await("the pause", func() bool { return s.get(id).Paused })

@@ -17,7 +17,7 @@ import (
 	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/services/gateway/internal/erase"
-	. "github.com/houston/houston/services/gateway/internal/testkit/gatewaytest"
+	rig "github.com/houston/houston/services/gateway/internal/testkit/gatewaytest"
 )
 
 // hook's address is only checked: these tests run no webhooker.
@@ -26,8 +26,8 @@ var hook = api.Webhook{URL: "https://hooks.invalid/private-path", Secret: "signi
 // stored reports whether the control stream holds a text.
 func (s *scene) stored(text string) bool {
 	ctx := s.t.Context()
-	for message, err := range s.Log.Control.Range(ctx, layout.ControlSubjects, 0, Must(s.Log.Control.Last(ctx, layout.ControlSubjects)).Position) {
-		if bytes.Contains(Must(message, err).Data, []byte(text)) {
+	for message, err := range s.Log.Control.Range(ctx, layout.ControlSubjects, 0, rig.Must(s.Log.Control.Last(ctx, layout.ControlSubjects)).Position) {
+		if bytes.Contains(rig.Must(message, err).Data, []byte(text)) {
 			return true
 		}
 	}
@@ -50,10 +50,10 @@ func TestAScheduleShowsItsDefaultsAndNeverItsSecret(t *testing.T) {
 		t.Error("the webhook is stored in the clear")
 	}
 	second := s.create(s.Owner, daily)
-	if got := Must(s.Another().Schedules.List(t.Context(), s.member, s.agent.ID)).Schedules; !reflect.DeepEqual(got, []api.Schedule{created, second}) {
+	if got := rig.Must(s.Another().Schedules.List(t.Context(), s.member, s.agent.ID)).Schedules; !reflect.DeepEqual(got, []api.Schedule{created, second}) {
 		t.Errorf("another gateway lists %+v", got)
 	}
-	preview := Must(s.Schedules.Get(t.Context(), s.member, s.agent.ID, strings.ToUpper(created.ID), time.Date(2027, 3, 14, 0, 0, 0, 0, time.UTC)))
+	preview := rig.Must(s.Schedules.Get(t.Context(), s.member, s.agent.ID, strings.ToUpper(created.ID), time.Date(2027, 3, 14, 0, 0, 0, 0, time.UTC)))
 	if got := preview.Next[0].Format(time.RFC3339); got != "2027-03-14T07:00:00Z" {
 		t.Errorf("in the gap, it ticks at %s", got)
 	}
@@ -70,15 +70,15 @@ func TestBadSchedulesAreRefusedByName(t *testing.T) {
 		"'mode'": {Mode: new("fast")}, "webhook.url": {Webhook: &api.Webhook{Secret: "alone"}},
 	} {
 		_, err := s.Schedules.Change(t.Context(), s.Owner, s.agent.ID, kept.ID, change)
-		if Refused(t, want, err, http.StatusBadRequest); !strings.Contains(fmt.Sprint(err), want) {
+		if rig.Refused(t, want, err, http.StatusBadRequest); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("got %v, want it to name %s", err, want)
 		}
 	}
 	for _, request := range []api.ScheduleRequest{{}, {Input: "go"}, {Cron: "@daily"}} {
 		_, err := s.Schedules.Create(t.Context(), s.Owner, s.agent.ID, request, "")
-		Refused(t, fmt.Sprintf("%+v", request), err, http.StatusBadRequest)
+		rig.Refused(t, fmt.Sprintf("%+v", request), err, http.StatusBadRequest)
 	}
-	if got := Must(s.Schedules.List(t.Context(), s.Owner, s.agent.ID)).Schedules; !reflect.DeepEqual(got, []api.Schedule{kept}) {
+	if got := rig.Must(s.Schedules.List(t.Context(), s.Owner, s.agent.ID)).Schedules; !reflect.DeepEqual(got, []api.Schedule{kept}) {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -87,38 +87,40 @@ func TestLimitsAndNames(t *testing.T) {
 	s := newScene(t)
 	// Each of these bytes takes six in JSON.
 	largest := api.ScheduleRequest{Name: "Digest", Cron: "@daily", Input: "x" + strings.Repeat("\x01", directory.MaxScheduleInput-1)}
-	if id := s.create(s.Owner, largest).ID; Must(s.Another().Schedules.Get(t.Context(), s.Owner, s.agent.ID, id, time.Time{})).Input != largest.Input {
+	if id := s.create(s.Owner, largest).ID; rig.Must(s.Another().Schedules.Get(t.Context(), s.Owner, s.agent.ID, id, time.Time{})).Input != largest.Input {
 		t.Error("the largest input is not read back")
 	}
 	_, err := s.Schedules.Create(t.Context(), s.Owner, s.agent.ID, api.ScheduleRequest{Name: "digest", Cron: "@daily", Input: "go"}, "")
-	Refused(t, "a name that is taken", err, http.StatusConflict)
+	rig.Refused(t, "a name that is taken", err, http.StatusConflict)
 	for range directory.MaxSchedules - 1 {
 		s.create(s.Owner, daily)
 	}
 	_, err = s.Schedules.Create(t.Context(), s.Owner, s.agent.ID, daily, "")
-	Refused(t, "one too many", err, http.StatusConflict)
+	rig.Refused(t, "one too many", err, http.StatusConflict)
 }
 
 func TestAnIdempotencyKeyCreatesOneSchedule(t *testing.T) {
 	s := newScene(t)
-	ctx, gateways, created := t.Context(), []*Rig{s.Rig, s.Another()}, make([]string, 4)
+	ctx, gateways, created := t.Context(), []*rig.Rig{s.Rig, s.Another()}, make([]string, 4)
 	var racing sync.WaitGroup
 	for i := range created {
-		racing.Go(func() { created[i] = Must(gateways[i%2].Schedules.Create(ctx, s.Owner, s.agent.ID, daily, "key")).ID })
+		racing.Go(func() {
+			created[i] = rig.Must(gateways[i%2].Schedules.Create(ctx, s.Owner, s.agent.ID, daily, "key")).ID
+		})
 	}
 	racing.Wait()
-	listed := Must(s.Schedules.List(ctx, s.Owner, s.agent.ID)).Schedules
+	listed := rig.Must(s.Schedules.List(ctx, s.Owner, s.agent.ID)).Schedules
 	if len(listed) != 1 || strings.Join(created, "") != strings.Repeat(listed[0].ID, len(created)) {
 		t.Fatalf("got %v and %+v", created, listed)
 	}
-	if Must(s.Schedules.Create(ctx, s.member, s.agent.ID, daily, "key")).ID == created[0] {
+	if rig.Must(s.Schedules.Create(ctx, s.member, s.agent.ID, daily, "key")).ID == created[0] {
 		t.Error("two users share a key")
 	}
 	_, err := s.Schedules.Create(ctx, s.Owner, s.agent.ID, everySecond, "key")
-	Refused(t, "another request", err, http.StatusUnprocessableEntity)
-	Check(s.Schedules.Delete(ctx, s.Owner, s.agent.ID, created[0]))
+	rig.Refused(t, "another request", err, http.StatusUnprocessableEntity)
+	rig.Check(s.Schedules.Delete(ctx, s.Owner, s.agent.ID, created[0]))
 	_, err = s.Schedules.Create(ctx, s.Owner, s.agent.ID, daily, "key")
-	Refused(t, "a retry after the delete", err, http.StatusNotFound)
+	rig.Refused(t, "a retry after the delete", err, http.StatusNotFound)
 }
 
 func TestAChangeTouchesOnlyWhatItNames(t *testing.T) {
@@ -141,7 +143,7 @@ func TestAChangeTouchesOnlyWhatItNames(t *testing.T) {
 	var racing sync.WaitGroup
 	racing.Go(func() { s.change(s.Owner, created.ID, api.ScheduleChange{Name: new("one")}) })
 	racing.Go(func() {
-		Must(other.Schedules.Change(t.Context(), s.Owner, s.agent.ID, created.ID, api.ScheduleChange{Input: new("two")}))
+		rig.Must(other.Schedules.Change(t.Context(), s.Owner, s.agent.ID, created.ID, api.ScheduleChange{Input: new("two")}))
 	})
 	racing.Wait()
 	if got := s.get(created.ID); got.Name != "one" || got.Input != "two" {
@@ -156,15 +158,15 @@ func TestWhoMayDoWhat(t *testing.T) {
 	scoped.Grant = directory.Grant{AgentID: s.agent.ID, Scope: "ann"}
 	for status, caller := range map[int]directory.Caller{http.StatusForbidden: scoped, http.StatusNotFound: outsider} {
 		_, err := s.Schedules.Create(ctx, caller, s.agent.ID, daily, "")
-		Refused(t, "create", err, status)
+		rig.Refused(t, "create", err, status)
 		_, err = s.Schedules.List(ctx, caller, s.agent.ID)
-		Refused(t, "list", err, status)
-		Refused(t, "delete", s.Schedules.Delete(ctx, caller, s.agent.ID, owners.ID), status)
+		rig.Refused(t, "list", err, status)
+		rig.Refused(t, "delete", s.Schedules.Delete(ctx, caller, s.agent.ID, owners.ID), status)
 	}
 	_, err := s.Schedules.Change(ctx, s.member, s.agent.ID, owners.ID, api.ScheduleChange{Input: new("mine")})
-	Refused(t, "changing another's", err, http.StatusForbidden)
-	Refused(t, "deleting another's", s.Schedules.Delete(ctx, s.member, s.agent.ID, owners.ID), http.StatusForbidden)
-	Refused(t, "by another agent", s.Schedules.Delete(ctx, s.Owner, s.NewAgent().ID, owners.ID), http.StatusNotFound)
+	rig.Refused(t, "changing another's", err, http.StatusForbidden)
+	rig.Refused(t, "deleting another's", s.Schedules.Delete(ctx, s.member, s.agent.ID, owners.ID), http.StatusForbidden)
+	rig.Refused(t, "by another agent", s.Schedules.Delete(ctx, s.Owner, s.NewAgent().ID, owners.ID), http.StatusNotFound)
 
 	s.change(s.Owner, members.ID, api.ScheduleChange{Paused: new(true), Name: new("theirs"), Cron: new("@weekly")})
 	if got := s.change(s.Owner, members.ID, api.ScheduleChange{Paused: new(false)}); got.CreatedBy != s.member.UserID {
@@ -180,8 +182,8 @@ func TestWhoMayDoWhat(t *testing.T) {
 func TestAnUnreadableRecordPausesItsSchedule(t *testing.T) {
 	s := newScene(t)
 	ctx, id := t.Context(), s.create(s.member, daily).ID
-	last := Must(s.Log.Control.Last(ctx, layout.ControlSubjects))
-	Must(s.Log.Control.Append(ctx, stream.Write{
+	last := rig.Must(s.Log.Control.Last(ctx, layout.ControlSubjects))
+	rig.Must(s.Log.Control.Append(ctx, stream.Write{
 		Subject: last.Subject, Guard: layout.ControlSubjects, Head: last.Position, OperationID: ids.New(ids.Long), Data: []byte("{"),
 	}))
 	if got := s.get(id); !got.Paused || !strings.Contains(got.PausedReason, "unreadable") || len(s.Directory.Ticking()) != 0 {
@@ -199,20 +201,20 @@ func TestASchedulesTextIsErasedWithItOrItsAgentOrItsOrganization(t *testing.T) {
 	defer erasing.Wait()
 	defer cancel()
 	erasing.Go(func() { erase.New(s.Log, s.Index, s.Desk).Run(ctx, s.Directory, 0) })
-	add := func(agent Agent, text string) string {
-		return Must(s.Schedules.Create(ctx, s.Owner, agent.ID, api.ScheduleRequest{Name: text, Cron: "@daily", Input: text}, "")).ID
+	add := func(agent rig.Agent, text string) string {
+		return rig.Must(s.Schedules.Create(ctx, s.Owner, agent.ID, api.ScheduleRequest{Name: text, Cron: "@daily", Input: text}, "")).ID
 	}
 	kept, deleted, removed, team := add(s.agent, "kept"), add(s.agent, "gone-first"), s.NewAgent(), s.Owner
 	add(removed, "gone-with-agent")
 	s.change(s.Owner, deleted, api.ScheduleChange{Input: new("gone-later")})
-	Check(s.Schedules.Delete(ctx, s.Owner, s.agent.ID, deleted))
-	Must(s.Directory.RemoveAgent(ctx, s.Owner, removed.ID))
+	rig.Check(s.Schedules.Delete(ctx, s.Owner, s.agent.ID, deleted))
+	rig.Must(s.Directory.RemoveAgent(ctx, s.Owner, removed.ID))
 	doomed, _ := s.Team()
 	add(doomed, "gone-with-org")
-	Must(s.Directory.RemoveOrg(ctx, s.Owner, s.Owner.OrgID))
+	rig.Must(s.Directory.RemoveOrg(ctx, s.Owner, s.Owner.OrgID))
 
 	s.await("the erasures", func() bool { return !s.stored("gone-") })
-	if got := Must(s.Another().Schedules.List(ctx, team, s.agent.ID)).Schedules; len(got) != 1 || got[0].ID != kept || got[0].Input != "kept" {
+	if got := rig.Must(s.Another().Schedules.List(ctx, team, s.agent.ID)).Schedules; len(got) != 1 || got[0].ID != kept || got[0].Input != "kept" {
 		t.Errorf("a new gateway lists %+v", got)
 	}
 }
