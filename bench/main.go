@@ -16,7 +16,7 @@ import (
 // The hidden commands are the servers, each of which the benchmark runs as a process of its own.
 var commands struct {
 	Compare compareCommand `cmd:"" help:"Run the five-step workload on houston, its peers and bare JetStream."`
-	Scale   scaleCommand   `cmd:"" help:"Measure streaming, memory, queues, and a store of a million missions."`
+	Scale   scaleCommand   `cmd:"" help:"Measure streaming, memory, queues, waits, and a store of a million missions."`
 
 	Houston        houstonServer  `cmd:"" hidden:""`
 	NATS           natsServer     `cmd:"" hidden:"" name:"nats"`

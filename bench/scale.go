@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"regexp"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -15,7 +16,7 @@ import (
 // is about one of them.
 type scaleCommand struct {
 	Binary string   `required:"" type:"existingfile" help:"The houston binary."`
-	Only   []string `default:"idle,tokens,streams,waiting,history,drain,handoff,lanes" enum:"idle,tokens,streams,waiting,history,drain,handoff,lanes"`
+	Only   []string `default:"idle,tokens,streams,waiting,history,drain,handoff,lanes,sleepers,children" enum:"idle,tokens,streams,waiting,history,drain,handoff,lanes,sleepers,children"`
 	Shrink int      `default:"1" help:"Divide every count by this, to check that the benchmark runs."`
 	Pprof  string   `help:"Serve the profiles of the houston that runs the lanes here."`
 }
@@ -23,7 +24,7 @@ type scaleCommand struct {
 func (c *scaleCommand) Run(ctx context.Context) error {
 	figures := map[string]func(context.Context, *lab) error{
 		"idle": c.idle, "tokens": c.tokens, "streams": c.streams, "waiting": c.waiting, "history": c.history,
-		"drain": c.drain, "handoff": c.handoff, "lanes": c.lanes,
+		"drain": c.drain, "handoff": c.handoff, "lanes": c.lanes, "sleepers": c.sleepers, "children": c.children,
 	}
 	for _, name := range c.Only {
 		l, err := newLab()
@@ -114,4 +115,16 @@ func (p *process) memory(line string) (int, error) {
 	}
 	kilobytes, err := strconv.Atoi(string(match[1]))
 	return kilobytes << 10, err
+}
+
+// processorTime is all that the process has used so far.
+func (p *process) processorTime() (time.Duration, error) {
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", p.cmd.Process.Pid))
+	if err != nil {
+		return 0, err
+	}
+	const userField, tick = 13, 10 * time.Millisecond
+	var user, system time.Duration
+	_, err = fmt.Sscan(strings.Join(strings.Fields(string(stat))[userField:], " "), &user, &system)
+	return (user + system) * tick, err
 }

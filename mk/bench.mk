@@ -13,7 +13,7 @@ bin/bench:
 bench: bin/bench bench/peers/node_modules ## Compare with Restate and DBOS; needs npm and PostgreSQL
 	@bin/bench compare --restate "$(restate)" $(ARGS)
 
-bench-scale: bin/bench build ## Measure streaming, memory, queues and a million stored missions
+bench-scale: bin/bench build ## Measure streaming, memory, queues, waits and a million stored missions
 	@bin/bench scale --binary bin/houston $(ARGS)
 
 bench-check: ## Check, in seconds, that both benchmarks still run
