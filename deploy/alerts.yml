@@ -85,6 +85,13 @@ groups:
         annotations:
           summary: A request has been queued for over an hour. houston status names the agent; resume it, or raise its concurrency.
 
+      - alert: HoustonTimersLate
+        expr: max(houston_timers_overdue_seconds) > 60
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A timer is over a minute overdue. The gateways' logs say why.
+
       - alert: HoustonQueuePaused
         expr: max(houston_queues_paused) > 0
         for: 30m

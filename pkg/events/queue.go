@@ -1,6 +1,8 @@
 package events
 
 import (
+	"cmp"
+
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/houston/houston/pkg/events/eventsv1"
@@ -26,7 +28,8 @@ type Entry struct {
 	Front, Yields bool
 	// Interrupts and Steers are the positions of the first commands of the turn that it cancels or joins, or 0.
 	Interrupts, Steers uint64
-	Time               *timestamppb.Timestamp
+	// Time is when it was accepted, or when it is to start.
+	Time *timestamppb.Timestamp
 	// Size is that of its event as stored, if an index gave it.
 	Size uint64
 }
@@ -36,7 +39,8 @@ func EntryOf(record Record) Entry {
 	queued := record.Event.GetQueued()
 	return Entry{
 		Position: record.Position, MissionID: record.Event.GetMissionId(), Scope: queued.GetMission().GetScopeKey(),
-		Front: queued.GetFront(), Yields: queued.GetYields(), Interrupts: queued.GetInterrupts(), Steers: queued.GetSteers(), Time: record.Event.GetTime(),
+		Front: queued.GetFront(), Yields: queued.GetYields(), Interrupts: queued.GetInterrupts(), Steers: queued.GetSteers(),
+		Time: cmp.Or(queued.GetStartAt(), record.Event.GetTime()),
 	}
 }
 
