@@ -16,7 +16,7 @@ const teamFile = `agents:
     approvalTimeout: 90 M
     delegates: [writer, Lead, Echo]
     schedules:
-      - name: Morning
+      - name: Morning café
         cron: '0  9 1 JAN MON-FRI'
         timeZone: europe/paris
         effort: MAX
@@ -42,12 +42,12 @@ func TestApplyDelegatesAndSchedules(t *testing.T) {
 	}
 
 	before := agents()
-	prints(c, `delegates: "Writer, Lead, `+c.Echo()+`" create schedule "Morning"`, apply(teamFile, "--dry-run")...)
+	prints(c, `delegates: "Writer, Lead, `+c.Echo()+`" create schedule "Morning café"`, apply(teamFile, "--dry-run")...)
 	for want, text := range map[string]string{
 		`:9: agents.schedules.cron: "0  9 31 FEB *" never fires`:   edit("1 JAN MON-FRI", "31 FEB *"),
 		`:10: agents.schedules.timeZone: "europe/pariss"`:          edit("paris", "pariss"),
 		":14: agents.schedules: give either cron or every":         edit("every: 48h, ", ""),
-		":14: agents.schedules: an earlier schedule":               edit("Often", "MORNING"),
+		":14: agents.schedules: an earlier schedule":               edit("Often", "MORNING CAFÉ"),
 		`:14: agents.schedules.webhook: the variable "UNSET" is n`: edit("HOUSTON_API_KEY", "UNSET"),
 		`:2: agents: "Lead": invalid "wrier" in 'delegates'`:       edit("[writer", "[wrier"),
 	} {
@@ -70,17 +70,17 @@ func TestApplyDelegatesAndSchedules(t *testing.T) {
 	prints(c, "paused", "schedule", "pause", "--agent", "Lead", "Often")
 	prints(c, "Unnamed", "schedule", "create", "--agent", "Lead", "--every", "9d", "Unnamed")
 	applied := harness.JSON(schedules())
-	for _, text := range []string{teamFile, "\ufeff" + edit("\n", "\r\n", "48h", "2d", "JAN", "jan")} {
+	for _, text := range []string{teamFile, "\ufeff" + edit("\n", "\r\n", "48h", "2d", "JAN", "jan", " café", "\u00a0cafe\u0301")} {
 		prints(c, "0 created, 0 changed, 0 removed, 2 unchanged.", apply(text)...)
 	}
 	if again := harness.JSON(schedules()); again != applied {
 		t.Errorf("applied %s, and then %s", applied, again)
 	}
 
-	edited := edit("overlap: queue", "paused: False", "Morning", "Dawn", "[Lead]\n", "[Editor]\n  - {name: Editor, program: echo}\n", ", Echo]", "]")
+	edited := edit("overlap: queue", "paused: False", "Morning café", "Dawn", "[Lead]\n", "[Editor]\n  - {name: Editor, program: echo}\n", ", Echo]", "]")
 	prints(c, `overlap: "queue" -> "" paused: "true" -> "false" change "Writer" `+writer.ID+` delegates: "`+lead.ID+`" -> "Editor"`, apply(edited)...)
-	prints(c, `unchanged "Lead" `+lead.ID+` unlisted schedule "Morning"`, apply(edited)...)
-	prints(c, `remove schedule "Morning"`, apply(edited, "--prune")...)
+	prints(c, `unchanged "Lead" `+lead.ID+` unlisted schedule "Morning café"`, apply(edited)...)
+	prints(c, `remove schedule "Morning café"`, apply(edited, "--prune")...)
 	if left := schedules(); len(left) != 3 || left[0].Name != "Often" || left[0].Paused || left[1].Input != "Unnamed" || left[2].Name != "Dawn" {
 		t.Errorf("left %s", harness.JSON(left))
 	}

@@ -44,8 +44,8 @@ func (r roster) resolve(delegates []string) error {
 func (r roster) find(given string) roster {
 	for _, fits := range []func(name string) bool{
 		func(name string) bool { return name == given },
-		func(name string) bool { return strings.EqualFold(name, given) },
-		func(name string) bool { return strings.HasPrefix(strings.ToLower(name), strings.ToLower(given)+" ") },
+		func(name string) bool { return nameKey(name) == nameKey(given) },
+		func(name string) bool { return strings.HasPrefix(nameKey(name), nameKey(given)+" ") },
 	} {
 		if found := slices.DeleteFunc(slices.Clone(r), func(agent *managev1.Agent) bool { return !fits(agent.GetName()) }); len(found) > 0 {
 			return found

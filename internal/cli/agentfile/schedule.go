@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/domain/timetable"
 	"github.com/houston/houston/internal/text/yamlfile"
@@ -47,10 +49,10 @@ func checkSchedules(list *yamlfile.Place, schedules []Schedule) {
 				at.Key(key).Refuse("%v", err)
 			}
 		}
-		if seen[strings.ToLower(s.Name)] {
+		if seen[nameKey(s.Name)] {
 			at.Refuse("an earlier schedule of this agent is named %q too; give each a name of its own", s.Name)
 		}
-		seen[strings.ToLower(s.Name)] = true
+		seen[nameKey(s.Name)] = true
 		switch {
 		case (s.Cron == "") == (s.Every == ""):
 			at.Refuse("give either cron or every, such as cron: '0 9 * * MON-FRI' or every: 90m")
@@ -97,7 +99,7 @@ func compareSchedules(have, want api.ScheduleRequest) (differences []Difference,
 		return func(text string) string { return cmp.Or(text, usual) }
 	}
 	change = api.ScheduleChange{
-		Name:     compare("name", have.Name, want.Name, exactly),
+		Name:     compare("name", have.Name, want.Name, plainName),
 		Cron:     compare("cron", have.Cron, want.Cron, func(text string) string { return strings.ToLower(timetable.Tidy(text)) }),
 		TimeZone: compare("timeZone", have.TimeZone, want.TimeZone, zoneOf),
 		Every:    compare("every", have.Every, want.Every, lengthOf),
@@ -120,6 +122,11 @@ func compareSchedules(have, want api.ScheduleRequest) (differences []Difference,
 	}
 	return differences, change
 }
+
+// plainName drops the differences that an editor makes and nobody sees, by which a schedule would be created twice.
+func plainName(name string) string { return norm.NFC.String(strings.Join(strings.Fields(name), " ")) }
+
+func nameKey(name string) string { return strings.ToLower(plainName(name)) }
 
 func zoneOf(name string) string {
 	if zone, err := timetable.Zone(name); err == nil {

@@ -3,7 +3,6 @@ package agentfile
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/houston/houston/internal/cli/manageclient"
 	"github.com/houston/houston/pkg/api"
@@ -22,13 +21,13 @@ type ScheduleStep struct {
 // first, since they make room.
 func planSchedules(have []api.Schedule, wanted []Schedule, prune bool) (steps []ScheduleStep) {
 	for _, schedule := range have {
-		if schedule.Name != "" && !slices.ContainsFunc(wanted, func(s Schedule) bool { return strings.EqualFold(s.Name, schedule.Name) }) {
+		if schedule.Name != "" && !slices.ContainsFunc(wanted, func(s Schedule) bool { return nameKey(s.Name) == nameKey(schedule.Name) }) {
 			steps = append(steps, ScheduleStep{Outcome: leftOver(schedule.ID, schedule.Name, prune)})
 		}
 	}
 	for _, want := range wanted {
 		step, before := ScheduleStep{Outcome: Outcome{Action: Create, Name: want.Name}, request: want.request()}, api.ScheduleRequest{}
-		if i := slices.IndexFunc(have, func(s api.Schedule) bool { return strings.EqualFold(s.Name, want.Name) }); i >= 0 {
+		if i := slices.IndexFunc(have, func(s api.Schedule) bool { return nameKey(s.Name) == nameKey(want.Name) }); i >= 0 {
 			step.Action, step.ID, before = Change, have[i].ID, have[i].ScheduleRequest
 		}
 		if want.Paused == "" {

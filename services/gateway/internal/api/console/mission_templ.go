@@ -1413,7 +1413,7 @@ func stepView(s *step, scale time.Duration) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-		} else if s.total {
+		} else if s.total && s.took > 0 {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 119, "after ")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

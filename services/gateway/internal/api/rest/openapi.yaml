@@ -420,14 +420,14 @@ components:
     NotFound: {description: "It does not exist, or you may not see it.", content: *anError}
     TooSlow: {description: The body arrived too slowly., content: *anError}
     Conflict:
-      description: The code is agent_busy, mission_finished, mission_running, no_provider or approval_void. With none, the message says what stands in the way.
+      description: The code is agent_busy, mission_finished, mission_running, no_provider, approval_void or already_exists. With none, the message says what stands in the way.
       headers: {Retry-After: {description: "With agent_busy, seconds to wait.", schema: {type: integer, minimum: 1}}}
       content: *anError
     TooLarge: {description: "The body is over 1 MiB, or the file over 32 MiB.", content: *anError}
     Encoded: {description: "The body has a Content-Encoding. Send it uncompressed.", content: *anError}
     KeyReused: {description: "idempotency_conflict: the Idempotency-Key was used with another request.", content: *anError}
     TooMany:
-      description: "message_limit: the organization has used its turns. rate_limited: too many requests or open streams. queue_full: too much is queued for the agent, or for the mission."
+      description: "message_limit: the organization has used its turns. rate_limited: too many requests or open streams. queue_full: too much is queued for the agent or the mission, or too many signals are unread."
       headers: &retry {Retry-After: {description: Seconds to wait., required: true, schema: {type: integer, minimum: 1}}}
       content: *anError
     Internal: {description: "Something unforeseen, which the server has logged.", content: *anError}
@@ -450,7 +450,7 @@ components:
         code:
           type: string
           enum: [key_limit, api_key_scope, not_member, agent_busy, mission_finished, mission_running, no_provider, workspace_full,
-            idempotency_conflict, message_limit, rate_limited, queue_full, pool_unavailable, storage_full, approval_void]
+            idempotency_conflict, message_limit, rate_limited, queue_full, pool_unavailable, storage_full, approval_void, already_exists]
         detail: *text
         limit: {type: integer, description: "With message_limit, the turns that a window allows."}
         resetsAt: &time {$ref: "#/components/schemas/Time"}

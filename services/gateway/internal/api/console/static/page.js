@@ -83,14 +83,18 @@ export function scrollToEnd() {
 }
 
 const clock = new Intl.DateTimeFormat(undefined, { timeStyle: "medium" });
-const full = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", hour: "numeric", minute: "2-digit" });
+const thisYear = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", hour: "numeric", minute: "2-digit" });
+const anyYear = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+
+/** @param {Date} time */
+const full = (time) => (time.getFullYear() === new Date().getFullYear() ? thisYear : anyYear).format(time);
 
 /** @param {Date} time */
 function ago(time) {
   const minutes = Math.floor((Date.now() - time.getTime()) / 60_000);
   if (minutes < 1) return "just now";
   if (minutes < 60) return `${minutes} min ago`;
-  return minutes < 24 * 60 ? `${Math.floor(minutes / 60)} h ago` : full.format(time);
+  return minutes < 24 * 60 ? `${Math.floor(minutes / 60)} h ago` : full(time);
 }
 
 /**
@@ -101,7 +105,7 @@ export function localize(within) {
   for (const shown of within.querySelectorAll("time")) {
     const time = new Date(shown.dateTime);
     const { style } = shown.dataset;
-    shown.textContent = style === "ago" ? ago(time) : (style === "clock" ? clock : full).format(time);
+    shown.textContent = style === "ago" ? ago(time) : style === "clock" ? clock.format(time) : full(time);
     shown.title = time.toLocaleString();
   }
 }
