@@ -176,6 +176,18 @@ tests:
           - exp_labels: {severity: warning}
             exp_annotations: {summary: "An agent is paused with work queued. houston status names it, and houston agent resume starts it."}
 
+  - name: timers are late for a moment, then stuck
+    interval: 1m
+    input_series:
+      - {series: 'houston_timers_overdue_seconds', values: 0 90 150 0x5 60+60x10}
+    alert_rule_test:
+      - {alertname: HoustonTimersLate, eval_time: 7m}
+      - alertname: HoustonTimersLate
+        eval_time: 17m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "A timer is over a minute overdue. The gateways' logs say why."}
+
   - name: the only turn fails, then many do
     interval: 1m
     input_series:

@@ -1,7 +1,10 @@
 // Package api holds the JSON types of the public API, which the servers and the client share.
 package api
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"time"
+)
 
 // Status is where a mission stands.
 type Status string
@@ -68,6 +71,9 @@ const (
 	WaitSignal   = "signal"
 	WaitChildren = "children"
 )
+
+// MaxWait is the longest sleep, and the longest timeout of a signal or an approval.
+const MaxWait = 366 * 24 * time.Hour
 
 // Wait is what a suspended turn waits for.
 type Wait struct {

@@ -2,16 +2,17 @@ package events
 
 import (
 	"slices"
-	"time"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/houston/houston/pkg/events/eventsv1"
 )
 
 // Suspension is how the wait of a suspended turn stands.
 type Suspension struct {
-	// CallID is the call that sleeps or waits for a signal, and Until is zero if that has no end.
+	// CallID is the call that sleeps or waits for a signal, and Until is nil if that has no end.
 	CallID   string
-	Until    time.Time
+	Until    *timestamppb.Timestamp
 	Children []Awaited
 	// Launched says that no child is left to start. One that no log has by then was erased.
 	Launched bool
@@ -33,10 +34,7 @@ func (a Awaited) Remote() bool { return a.MissionID == "" }
 
 // SuspensionOf is how a wait stands as it begins.
 func SuspensionOf(wait *eventsv1.Wait) Suspension {
-	s := Suspension{CallID: wait.GetCallId(), Launched: true}
-	if wait.GetUntil() != nil {
-		s.Until = wait.GetUntil().AsTime()
-	}
+	s := Suspension{CallID: wait.GetCallId(), Until: wait.GetUntil(), Launched: true}
 	for _, child := range wait.GetChildren() {
 		awaited := Awaited{CallID: child.GetCallId()}
 		if !child.GetRemote() {
@@ -47,23 +45,23 @@ func SuspensionOf(wait *eventsv1.Wait) Suspension {
 	return s
 }
 
-// Wakes says why the turn is to be woken, if anything will wake it as things stand, and from when.
+// Wakes says why the turn is to be woken, if anything will wake it as things stand, and from when if not at once.
 // A steer leaves children to finish, since their calls could get no other result.
-func (s Suspension) Wakes(signaled, steered bool) (cause string, from time.Time) {
+func (s Suspension) Wakes(signaled, steered bool) (cause string, from *timestamppb.Timestamp) {
 	unanswered := func(child Awaited) bool { return child.Answer == 0 && (child.Exists || child.Remote()) }
 	switch {
 	case !s.Launched || slices.ContainsFunc(s.Children, unanswered):
-		return "", time.Time{}
+		return "", nil
 	case len(s.Children) > 0:
-		return WokenByChildren, time.Time{}
+		return WokenByChildren, nil
 	case signaled:
-		return WokenBySignal, time.Time{}
+		return WokenBySignal, nil
 	case steered:
-		return WokenBySteer, time.Time{}
-	case !s.Until.IsZero():
+		return WokenBySteer, nil
+	case s.Until != nil:
 		return WokenByTime, s.Until
 	}
-	return "", time.Time{}
+	return "", nil
 }
 
 // Settles reports whether a child's ending is its result. It is not while the child waits for a

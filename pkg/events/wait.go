@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 	"unicode"
 	"unicode/utf8"
 
@@ -15,10 +14,8 @@ import (
 // A turn that waits is suspended: an ending frees its lane and its scope, and says what it waits for. An entry of
 // the inbox wakes it, and a new command begins its next leg. All legs have the turn's number, and their seqs run on.
 
-// The bounds of waiting and delegating.
+// The bounds of delegating and of signals.
 const (
-	// MaxWait is the longest sleep, and the longest timeout of a signal or an approval.
-	MaxWait = 366 * 24 * time.Hour
 	// MaxDepth is how many ancestors a child may have, and MaxChildren how many children one turn may.
 	MaxDepth, MaxChildren = 8, 100
 	// MaxListedChildren bounds a mission's list of its children, which each of its turns carries. The oldest go first.

@@ -32,7 +32,7 @@ type Outcome struct {
 	// Wait, in place of both, suspends the turn. When the wait is over, Run is called again for the
 	// turn's next leg, on any runner. A wait that is not one of these fails the turn:
 	//
-	//   - sleep, with a call id and a time at most events.MaxWait ahead
+	//   - sleep, with a call id and a time at most api.MaxWait ahead
 	//   - signal, with a call id, the signal's name, and perhaps such a time
 	//   - children, each with a call id, an agent among the command's delegates, and an input.
 	//     The runner chooses a mission id that is left empty.

@@ -202,7 +202,7 @@ func TestBadWaitFailsTheTurn(t *testing.T) {
 	for want, wait := range map[string]*eventsv1.Wait{
 		`its kind is "nap"`:        {Kind: "nap"},
 		"a sleep needs a time":     {Kind: api.WaitSleep, CallId: "c"},
-		"at most 366 days":         {Kind: api.WaitSleep, CallId: "c", Until: timestamppb.New(time.Now().Add(events.MaxWait + time.Hour))},
+		"at most 366 days":         {Kind: api.WaitSleep, CallId: "c", Until: timestamppb.New(time.Now().Add(api.MaxWait + time.Hour))},
 		"call id must be 1 to 128": {Kind: api.WaitSignal, CallId: "\xff", Signal: "paid"},
 		"name is empty":            {Kind: api.WaitSignal, CallId: "c"},
 		"only a wait of the kind":  {Kind: api.WaitSignal, CallId: "c", Signal: "paid", Children: []*eventsv1.Child{child("a")}},

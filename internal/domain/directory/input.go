@@ -11,7 +11,7 @@ import (
 	"github.com/houston/houston/internal/domain/ids"
 	"github.com/houston/houston/internal/domain/refusal"
 	"github.com/houston/houston/internal/text/duration"
-	"github.com/houston/houston/pkg/events"
+	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events/eventsv1"
 )
 
@@ -114,8 +114,8 @@ func (f *form) timeout(field, value string) string {
 	}
 	if length, err := duration.Parse(value); err != nil {
 		f.refuse("invalid '%s': %v", field, err)
-	} else if length < time.Second || length > events.MaxWait {
-		f.refuse("invalid '%s' (want 1s to %dd)", field, events.MaxWait/(24*time.Hour))
+	} else if length < time.Second || length > api.MaxWait {
+		f.refuse("invalid '%s' (want 1s to %dd)", field, api.MaxWait/(24*time.Hour))
 	}
 	return value
 }

@@ -58,6 +58,13 @@ func (d *Directory) Ticking() (all []Ticking) {
 	return all
 }
 
+// HasSchedule reports whether the copy, trusted or not, has a schedule.
+func (d *Directory) HasSchedule(agent events.Agent, id string) bool {
+	d.mu.RLock()
+	defer d.mu.RUnlock()
+	return d.local.schedule(agent.Org, agent.ID, id) != nil
+}
+
 // Stands reports whether a trusted copy still has this very record, and its creator has access. It does not block.
 func (d *Directory) Stands(t Ticking) bool {
 	return d.read(func(s *state) error {

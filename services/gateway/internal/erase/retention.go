@@ -64,7 +64,10 @@ func (e *Eraser) expire(ctx context.Context, agent events.Agent, before time.Tim
 			if len(expiry.Missions) > 0 {
 				positions = positionsOf(expiry.Missions[len(expiry.Missions)-1])
 			}
-			return func(r *inbox.Round) error { return raiseFloor(r, erased, expiry.Missions) }, e.vouch(ctx, agent, erased, append(positions, expiry.Floor-1))
+			return func(r *inbox.Round) error {
+				erased.Ticks = e.desk.LiveTicks(agent, r.Index)
+				return raiseFloor(r, erased, expiry.Missions)
+			}, e.vouch(ctx, agent, erased, append(positions, expiry.Floor-1))
 		})
 		if err != nil {
 			return err
@@ -125,7 +128,6 @@ func raiseFloor(r *inbox.Round, planned *eventsv1.Erased, expired []index.Missio
 			}
 		}
 	}
-	erased.Ticks = r.Index.Ticks()
 	return r.Erase(events.Erase{Erased: erased}, 0)
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/houston/houston/internal/domain/ids"
+	"github.com/houston/houston/internal/gen/controlv1"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/services/gateway/internal/missions"
@@ -89,9 +90,7 @@ func TestALastTickOutlivesItsMission(t *testing.T) {
 			s := newScene(t, &eventsv1.Settings{})
 			tick := missions.Tick{ScheduleID: ids.New(ids.Short), At: time.Now(), Creator: s.Owner, Request: api.StartRequest{Input: "the-run"}, Stands: func() bool { return true }}
 			rig.Check(s.Missions.Tick(t.Context(), s.agent.Agent, tick))
-			ticks, _, err := s.Missions.Ticks(t.Context(), s.agent.Agent, true, tick.ScheduleID)
-			rig.Check(err)
-			run := s.agent.Resume(ticks[0].GetMissionId())
+			run := s.agent.Resume(s.ticks(tick.ScheduleID)[0].GetMissionId())
 			run.Complete("")
 			erase(s, run)
 			s.awaitGone("the-run")
@@ -107,4 +106,28 @@ func TestALastTickOutlivesItsMission(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestRetentionForgetsOnlyTheTicksOfDeletedSchedules(t *testing.T) {
+	s := newScene(t, &eventsv1.Settings{})
+	live := rig.Must(s.Directory.CreateSchedule(t.Context(), s.Owner, &controlv1.Schedule{AgentId: s.agent.ID, Id: ids.New(ids.Short)})).GetId()
+	schedules := []string{live, ids.New(ids.Short)}
+	for _, id := range schedules {
+		tick := missions.Tick{ScheduleID: id, At: time.Now().AddDate(-1, 0, 0), Creator: s.Owner, Request: api.StartRequest{Input: "the-run"}, Stands: func() bool { return true }}
+		rig.Check(s.Missions.Tick(t.Context(), s.agent.Agent, tick))
+	}
+	s.agent.Run("expired-mission")
+	for _, tick := range s.ticks(schedules...) {
+		s.agent.Resume(tick.GetMissionId()).Complete("")
+	}
+	s.expire()
+	if ticks := s.ticks(schedules...); ticks[0] == nil || ticks[1] != nil {
+		t.Errorf("got %v", ticks)
+	}
+}
+
+func (s scene) ticks(scheduleIDs ...string) []*eventsv1.Tick {
+	ticks, _, err := s.Missions.Ticks(s.t.Context(), s.agent.Agent, true, scheduleIDs...)
+	rig.Check(err)
+	return ticks
 }

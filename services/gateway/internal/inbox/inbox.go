@@ -9,7 +9,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
+	"time"
 
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/store"
@@ -128,6 +130,14 @@ func (d *Desk) Write(ctx context.Context, agent events.Agent, request Request) (
 		<-e.done // The round has a time limit, and only it can tell what was stored.
 	}
 	return e.record, e.err
+}
+
+// LiveTicks are the last ticks of an agent's schedules, but for those of schedules that were deleted.
+func (d *Desk) LiveTicks(agent events.Agent, x index.Snapshot) []*eventsv1.Tick {
+	const unheardOfFor = time.Hour // Far longer than a gateway can write without having heard of a new schedule.
+	return slices.DeleteFunc(x.Ticks(), func(tick *eventsv1.Tick) bool {
+		return time.Since(tick.GetTime().AsTime()) > unheardOfFor && !d.directory.HasSchedule(agent, tick.GetScheduleId())
+	})
 }
 
 // Wait returns once life has ended and no clerk works any more.

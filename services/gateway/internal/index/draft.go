@@ -99,8 +99,8 @@ func (d *draft) pointers(m Mission) (pointers []pointer) {
 	if chore := m.Chore(); chore.Kind != 0 {
 		pointers = append(pointers, pointer{d.tables.timers, timerKey(d.agent, chore, m.ID), nil})
 	}
-	if m.asksRemote() {
-		pointers = append(pointers, pointer{d.tables.remote, []byte(agentKey(d.agent) + m.ID), nil})
+	for _, ending := range m.remoteWork() {
+		pointers = append(pointers, pointer{d.tables.remote, looseKey(d.agent, ending), id})
 	}
 	return pointers
 }
@@ -115,7 +115,6 @@ func (d *draft) storeMissions() {
 			continue
 		}
 		h.Status = h.status()
-		d.alarming = d.alarming || h.asksRemote() // It may stay listed, and have other work.
 		now := d.pointers(h.Mission)
 		for _, p := range h.stored {
 			if !among(now, p) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/houston/houston/internal/domain/view"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
 )
@@ -59,7 +60,7 @@ func decodeMission(id string, r row) Mission {
 // encode gives nothing for a mission that has no ties, as most have none.
 func (t Ties) encode() row {
 	r := row{}.putText(t.Parent.AgentID).putText(t.Parent.MissionID).putNumber(t.result).putFlag(t.orphaned).putText(t.follows).putText(t.follower).
-		putTime(t.answerBy).putText(t.signal).putNumber(t.interrupt).putText(t.Wait.CallID).putTime(t.Wait.Until).putFlag(t.Wait.Launched)
+		putTime(t.answerBy).putText(t.signal).putNumber(t.interrupt).putText(t.Wait.CallID).putTime(view.Time(t.Wait.Until).Time).putFlag(t.Wait.Launched)
 	r = r.putNumber(uint64(len(t.Wait.Children)))
 	for _, child := range t.Wait.Children {
 		r = r.putText(child.CallID).putText(child.AgentID).putText(child.MissionID).putFlag(child.Exists).putNumber(child.Answer)
@@ -83,7 +84,7 @@ func decodeTies(r row) (t Ties) {
 	}
 	t = Ties{
 		Parent: Relative{AgentID: r.text(), MissionID: r.text()}, result: r.number(), orphaned: r.flag(), follows: r.text(), follower: r.text(),
-		answerBy: r.time(), signal: r.text(), interrupt: r.number(), Wait: events.Suspension{CallID: r.text(), Until: r.time(), Launched: r.flag()},
+		answerBy: r.time(), signal: r.text(), interrupt: r.number(), Wait: events.Suspension{CallID: r.text(), Until: r.stamp(), Launched: r.flag()},
 	}
 	for count := r.number(); count > 0 && len(r) > 0; count-- {
 		t.Wait.Children = append(t.Wait.Children, events.Awaited{CallID: r.text(), AgentID: r.text(), MissionID: r.text(), Exists: r.flag(), Answer: r.number()})

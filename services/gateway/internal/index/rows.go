@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
@@ -57,6 +58,13 @@ func (r *row) time() time.Time {
 		return time.UnixMilli(int64(millis))
 	}
 	return time.Time{}
+}
+
+func (r *row) stamp() *timestamppb.Timestamp {
+	if at := r.time(); !at.IsZero() {
+		return timestamppb.New(at)
+	}
+	return nil
 }
 
 func (r *row) flag() bool { return r.number() != 0 }

@@ -51,7 +51,7 @@ type tables struct {
 	timers table
 	// alarms: time of an agent's first timer that may fire, agent → nothing
 	alarms table
-	// remote: agent, id of a mission that has remote tasks to ask about or to cancel → nothing
+	// remote: agent, position of an ending that has remote tasks to ask about or to cancel → mission id
 	remote table
 	// ticks: agent, schedule id → Tick
 	ticks table

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/houston/houston/internal/domain/ids"
+	"github.com/houston/houston/internal/domain/view"
 	"github.com/houston/houston/pkg/events"
 )
 
@@ -67,7 +68,7 @@ func (m Mission) Chore() (next Chore) {
 		return Chore{Kind: Launch, Position: end}
 	case m.Suspended() && m.Waking() == 0:
 		if cause, from := m.Wait.Wakes(m.Signal() != 0, len(m.Steers()) > 0); cause != "" {
-			next = Chore{Kind: Wake, Position: end, At: from, Cause: cause}
+			next = Chore{Kind: Wake, Position: end, At: view.Time(from).Time, Cause: cause}
 		}
 	case !m.answerBy.IsZero() && m.Rests():
 		next = Chore{Kind: Decline, Position: end, At: m.answerBy}
@@ -166,14 +167,20 @@ func (x *Index) Suspended() (count int) {
 	return count
 }
 
-// RemoteWork lists the missions that have remote tasks to ask about or to cancel.
-func (x *Index) RemoteWork() (missions []MissionRef) {
+// RemoteWork is an ending that has remote tasks to ask about or to cancel.
+type RemoteWork struct {
+	MissionRef
+	Ending uint64
+}
+
+// RemoteWork lists all of it.
+func (x *Index) RemoteWork() (work []RemoteWork) {
 	x.eachPartition(func(s Snapshot) {
-		for key := range s.tables.remote.From(nil) {
-			missions = append(missions, MissionRef{Agent: agentOf(s.agent.Partition, key), ID: string(key[2*ids.Short:])})
+		for key, missionID := range s.tables.remote.From(nil) {
+			work = append(work, RemoteWork{MissionRef{agentOf(s.agent.Partition, key), string(missionID)}, binary.BigEndian.Uint64(key[2*ids.Short:])})
 		}
 	})
-	return missions
+	return work
 }
 
 // Alarmed is closed at the next change of what [Index.Due] or [Index.RemoteWork] lists. Take it before asking those.

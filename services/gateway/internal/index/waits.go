@@ -88,9 +88,12 @@ func (m Mission) Waking() uint64 {
 	return 0
 }
 
-// asksRemote reports whether a remote agent is to be asked about a task, or told to cancel one.
-func (m Mission) asksRemote() bool {
-	return len(m.Abandoning) > 0 || slices.ContainsFunc(m.Wait.Children, func(child events.Awaited) bool { return child.Remote() && child.Answer == 0 })
+// remoteWork are the positions of the endings whose remote tasks are to be asked about, or canceled.
+func (m Mission) remoteWork() []uint64 {
+	if slices.ContainsFunc(m.Wait.Children, func(child events.Awaited) bool { return child.Remote() && child.Answer == 0 }) {
+		return append(slices.Clip(m.Abandoning), m.Last().End)
+	}
+	return m.Abandoning
 }
 
 func (m *Mission) readSignals(woken *eventsv1.Woken) {

@@ -15,32 +15,28 @@ import (
 
 // RemoteTasks are those of one ending of a mission.
 type RemoteTasks struct {
-	// Ending is its position, and Since its time.
-	Ending uint64
-	Since  time.Time
-	Tasks  []*eventsv1.Child
+	// Since is its time.
+	Since time.Time
+	Tasks []*eventsv1.Child
 	// Abandoned says that they are to be canceled. Otherwise the turn waits for a report on each.
 	Abandoned bool
 }
 
-// RemoteTasks is what there is to do for a mission that [index.Index.RemoteWork] lists. It has no Ending if that is done.
-func (s *Service) RemoteTasks(ctx context.Context, agent events.Agent, missionID string) (work RemoteTasks, err error) {
-	row, err := s.read.Row(agent, missionID)
-	switch {
-	case errors.Is(err, refusal.ErrMissionNotFound):
-		return work, nil
-	case len(row.Abandoning) > 0:
-		work.Ending, work.Abandoned = row.Abandoning[0], true
-	case row.Suspended():
-		work.Ending = row.Last().End
-	default:
-		return work, err
+// RemoteTasks gives no tasks for work that is done.
+func (s *Service) RemoteTasks(ctx context.Context, work index.RemoteWork) (found RemoteTasks, err error) {
+	row, err := s.read.Row(work.Agent, work.ID)
+	if errors.Is(err, refusal.ErrMissionNotFound) {
+		return found, nil
+	} else if err != nil {
+		return found, err
 	}
-	ending, err := s.read.Outline(ctx, agent, work.Ending)
-	if work.Since, work.Tasks = ending.GetTime().AsTime(), ending.GetEnded().GetAbandoned(); !work.Abandoned {
-		work.Tasks = unreported(row, ending.GetEnded().GetWait())
+	ending, err := s.read.Outline(ctx, work.Agent, work.Ending)
+	if found.Since, found.Abandoned = ending.GetTime().AsTime(), slices.Contains(row.Abandoning, work.Ending); found.Abandoned {
+		found.Tasks = ending.GetEnded().GetAbandoned()
+	} else if row.Last().End == work.Ending {
+		found.Tasks = unreported(row, ending.GetEnded().GetWait())
 	}
-	return work, err
+	return found, err
 }
 
 // Report answers a call of the suspension at a position, unless the call has an answer or the turn has gone on.

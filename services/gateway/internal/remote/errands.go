@@ -22,14 +22,14 @@ var errStillRunning = errors.New("the task is not over")
 func (p *Poller) read(w *watch) {
 	var found missions.RemoteTasks
 	p.add(w, ownLine, func(ctx context.Context) (err error) {
-		found, err = p.missions.RemoteTasks(ctx, w.Agent, w.ID)
+		found, err = p.missions.RemoteTasks(ctx, w.RemoteWork)
 		return err
 	}, func() {
-		w.ending, w.since = found.Ending, found.Since
+		w.since = found.Since
 		left := len(found.Tasks)
 		canceled := func() {
 			if left--; left == 0 {
-				p.add(w, ownLine, func(ctx context.Context) error { return p.missions.Canceled(ctx, w.Agent, w.ID, w.ending) }, nil)
+				p.add(w, ownLine, func(ctx context.Context) error { return p.missions.Canceled(ctx, w.Agent, w.ID, w.Ending) }, nil)
 			}
 		}
 		for _, task := range found.Tasks {
@@ -59,7 +59,7 @@ func (p *Poller) following(w *watch, task *eventsv1.Child) func(context.Context)
 		case !answer.Done:
 			return errStillRunning
 		}
-		return p.missions.Report(ctx, w.Agent, w.ID, w.ending, report)
+		return p.missions.Report(ctx, w.Agent, w.ID, w.Ending, report)
 	}
 }
 

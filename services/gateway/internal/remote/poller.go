@@ -33,23 +33,16 @@ type Poller struct {
 	directory *directory.Directory
 	missions  *missions.Service
 
-	watches map[stage]*watch
+	watches map[index.RemoteWork]*watch
 	// lines are by the name of the remote agent, so that a slow one holds up no other.
 	lines map[string]*line
 }
 
-// stage differs once a mission has other tasks to follow or to cancel, even if it never left the index's list.
-type stage struct {
-	index.MissionRef
-	lastEnding, abandoning uint64
-}
-
 // watch is one ending with remote tasks.
 type watch struct {
-	index.MissionRef
-	ending uint64
-	since  time.Time
-	over   bool
+	index.RemoteWork
+	since time.Time
+	over  bool
 }
 
 // errand is a step that is tried until it succeeds.
@@ -109,12 +102,11 @@ func (p *Poller) Run(ctx context.Context) {
 }
 
 func (p *Poller) relist() {
-	listed := map[stage]*watch{}
-	for _, ref := range p.index.RemoteWork() {
-		now := p.stageOf(ref)
-		if listed[now] = p.watches[now]; listed[now] == nil {
-			listed[now] = &watch{MissionRef: ref, since: time.Now()}
-			p.read(listed[now])
+	listed := map[index.RemoteWork]*watch{}
+	for _, work := range p.index.RemoteWork() {
+		if listed[work] = p.watches[work]; listed[work] == nil {
+			listed[work] = &watch{RemoteWork: work, since: time.Now()}
+			p.read(listed[work])
 		}
 	}
 	for before, w := range p.watches {
@@ -124,18 +116,6 @@ func (p *Poller) relist() {
 		l.waiting = slices.DeleteFunc(l.waiting, func(e *errand) bool { return e.over })
 	}
 	p.watches = listed
-}
-
-func (p *Poller) stageOf(ref index.MissionRef) stage {
-	now := stage{MissionRef: ref}
-	// An index that cannot be read is rebuilt, and then rings again.
-	_ = p.index.View(ref.Agent, func(x index.Snapshot) {
-		row, _ := x.Mission(ref.ID)
-		if now.lastEnding = row.Last().End; len(row.Abandoning) > 0 {
-			now.abandoning = row.Abandoning[0]
-		}
-	})
-	return now
 }
 
 func (p *Poller) add(w *watch, lineName string, try func(context.Context) error, then func()) {

@@ -160,8 +160,7 @@ func TestRemoteTasksAreReportedOnceOrCanceled(t *testing.T) {
 	}
 	report := func(id, callID, content string) {
 		lead.Get(id)
-		work := rig.Must(s.Missions.RemoteTasks(ctx, lead.Agent, id))
-		rig.Check(s.Missions.Report(ctx, lead.Agent, id, work.Ending, &eventsv1.Reported{CallId: callID, Content: content}))
+		rig.Check(s.Missions.Report(ctx, lead.Agent, id, s.Index.RemoteWork()[0].Ending, &eventsv1.Reported{CallId: callID, Content: content}))
 	}
 	id := s.suspend(lead, rig.Input("hello"), wait)
 	report(id, "0", "first")
@@ -174,11 +173,13 @@ func TestRemoteTasksAreReportedOnceOrCanceled(t *testing.T) {
 	leg.Suspend(wait)
 	report(id, "0", "first")
 	rig.Must(s.Missions.Cancel(ctx, s.Owner, lead.ID, id))
+	lead.Begin(rig.Message(id, "again")).Suspend(wait) // Its tasks need not wait for the cancel of the last.
 	lead.Get(id)
-	work := rig.Must(s.Missions.RemoteTasks(ctx, lead.Agent, id))
-	if !work.Abandoned || len(work.Tasks) != 1 || work.Tasks[0].GetId() != "task 1" || len(s.Index.RemoteWork()) != 1 {
-		t.Errorf("got %+v", work)
+	work := s.Index.RemoteWork()
+	abandoned, awaited := rig.Must(s.Missions.RemoteTasks(ctx, work[0])), rig.Must(s.Missions.RemoteTasks(ctx, work[1]))
+	if !abandoned.Abandoned || len(abandoned.Tasks) != 1 || abandoned.Tasks[0].GetId() != "task 1" || awaited.Abandoned || len(awaited.Tasks) != 2 {
+		t.Errorf("got %+v and %+v", abandoned, awaited)
 	}
-	rig.Check(s.Missions.Canceled(ctx, lead.Agent, id, work.Ending))
-	equal(t, "work left", len(s.Index.RemoteWork()), 0)
+	rig.Check(s.Missions.Canceled(ctx, lead.Agent, id, work[0].Ending))
+	equal(t, "work left", fmt.Sprint(s.Index.RemoteWork()), fmt.Sprint(work[1:]))
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/houston/houston/internal/domain/ids"
+	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
 	rig "github.com/houston/houston/services/gateway/internal/testkit/gatewaytest"
 )
@@ -25,7 +26,7 @@ func TestEarlySignalsAreKeptAndReadOnceInOrder(t *testing.T) {
 		equal(t, "the payload", s.answer(agent, leg, call), want)
 	}
 	leg.Suspend(signal("paid"))
-	s.idle(time.Now().Add(events.MaxWait))
+	s.idle(time.Now().Add(api.MaxWait))
 }
 
 func TestSignalsThatAreRefused(t *testing.T) {

@@ -53,8 +53,8 @@ func (t *turn) checkedWait(outcome runtimes.Outcome) (_ *eventsv1.Wait, err erro
 }
 
 func checkUntil(until *timestamppb.Timestamp) error {
-	if until != nil && (!until.IsValid() || until.GetSeconds() < 0 || time.Until(until.AsTime()) > events.MaxWait) {
-		return fmt.Errorf("its time must be after 1970, and at most %d days ahead", events.MaxWait/(24*time.Hour))
+	if until != nil && (!until.IsValid() || until.GetSeconds() < 0 || time.Until(until.AsTime()) > api.MaxWait) {
+		return fmt.Errorf("its time must be after 1970, and at most %d days ahead", api.MaxWait/(24*time.Hour))
 	}
 	return nil
 }

@@ -73,13 +73,13 @@ var WaitForSignal = tool.Typed(tool.Tool{
 
 // after counts from the call's intent, so that a takeover does not begin the wait anew.
 func after(call tool.Call, seconds float64) time.Time {
-	seconds = min(max(seconds, 0), 2*events.MaxWait.Seconds()) // More could overflow.
+	seconds = min(max(seconds, 0), 2*api.MaxWait.Seconds()) // More could overflow.
 	return call.Began.Add(time.Duration(seconds * float64(time.Second)))
 }
 
 func waitUntil(wait *eventsv1.Wait, until time.Time) tool.Result {
-	if time.Until(until) > events.MaxWait {
-		return tool.Errorf("That is too long: a wait lasts at most %d days. %s", events.MaxWait/(24*time.Hour), now())
+	if time.Until(until) > api.MaxWait {
+		return tool.Errorf("That is too long: a wait lasts at most %d days. %s", api.MaxWait/(24*time.Hour), now())
 	}
 	wait.Until = timestamppb.New(until)
 	return tool.Result{Wait: wait}

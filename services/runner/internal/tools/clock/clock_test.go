@@ -32,7 +32,7 @@ func TestSleepsAsLongAsItIsTold(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		for args, want := range map[string]time.Duration{
 			`{"seconds":0.25}`:                                250 * time.Millisecond,
-			`{"seconds":31622400,"until":" "}`:                events.MaxWait,
+			`{"seconds":31622400,"until":" "}`:                api.MaxWait,
 			`{"until":"2000-01-01T02:00:00+01:00"}`:           time.Hour,
 			`{"until":" 2000-01-01t00:00:01.5z\r\n"}`:         1500 * time.Millisecond,
 			`{"seconds":null,"until":"2000-01-02 00:00:00Z"}`: 24 * time.Hour,
