@@ -115,8 +115,7 @@ func Show(agentID string, row index.Mission, latest *eventsv1.Event) api.Mission
 	if !row.MayWait() {
 		mission.PendingInteraction = nil
 	}
-	// Whoever sees it wait for children can list them, and find them.
-	if row.Waking() != 0 || !row.Wait.Launched {
+	if row.Waking() != 0 {
 		mission.Waiting = nil
 	}
 	for _, child := range row.Wait.Children {

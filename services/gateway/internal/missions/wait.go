@@ -63,7 +63,7 @@ func restAfter(position uint64) func(index.Mission) uint64 {
 func (s *Service) Poll(ctx context.Context, caller directory.Caller, agentID, missionID string, patience time.Duration) (api.Mission, error) {
 	find := s.read.Glimpse
 	if patience == 0 {
-		find = s.read.Find
+		find = s.find
 	}
 	agent, row, err := find(ctx, caller, agentID, missionID)
 	if err != nil {

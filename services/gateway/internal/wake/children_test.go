@@ -65,6 +65,22 @@ func TestAParentWakesWithItsChildrensResultsAndUsage(t *testing.T) {
 	equal(t, "children", s.count(specialist, isChild)+s.count(lead, isChild), 4)
 }
 
+func TestAReadOfAParentListsTheChildrenThatItWaitsFor(t *testing.T) {
+	s := newScene(t)
+	lead := s.NewAgent()
+	id := s.suspend(lead, rig.Input("hello"), children(lead, lead))
+	if m := lead.Get(id); m.Waiting == nil || len(m.Children) != 2 {
+		t.Errorf("got %+v", m)
+	}
+	paused := s.NewAgent()
+	turn := paused.Begin(rig.Input("hello"))
+	rig.Check(s.Missions.Pause(t.Context(), s.Owner, paused.ID, true))
+	turn.Suspend(children(lead))
+	if m := paused.Get(turn.ID); m.Waiting == nil || len(m.Children) != 0 {
+		t.Errorf("on a paused agent: got %+v", m)
+	}
+}
+
 func TestCancelReachesAllDescendants(t *testing.T) {
 	s := newScene(t)
 	lead, middle, paused := s.NewAgent(), s.NewAgentWith(&eventsv1.Settings{Concurrency: 3}), s.NewAgent()
