@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -64,6 +66,9 @@ func TestWaitingMissionsByCommand(t *testing.T) {
 	child := c.Get(mission).Children[0]
 	prints(c, "child "+child.ID+" of agent "+parrot, "mission", "get", mission.ID)
 	prints(c, "parent "+mission.ID+" of agent "+lead, "mission", "get", child.ID)
+	read := `{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "get_mission", "arguments": {"missionId": "%s"}}}`
+	replies(t, c.Do(http.MethodPost, "/mcp", fmt.Sprintf(read, mission.ID)), http.StatusOK, `"children":[`+harness.JSON(child))
+	replies(t, c.Do(http.MethodPost, "/mcp", fmt.Sprintf(read, child.ID)), http.StatusOK, `"parent":{"agentSlug":"`+lead)
 	prints(c, `"delegates":[],"approvalTimeout":""`, "agent", "change", "--agent", lead, "--delegate", "", "--approval-timeout", "", "--json")
 
 	prints(c, "status queued until 20", "mission", "reply", child.ID, "--start-at", "2d", "Again")

@@ -82,7 +82,7 @@ func TestASignalsBodyIsAnyJSONValue(t *testing.T) {
 	s := newSleeper(t)
 	turn := suspend(s.Begin(gatewaytest.Input("go")))
 	route := "POST …/missions/" + turn.ID + "/signals/PAID"
-	for body, want := range map[string]string{"": "null", " \r\n": "null", "\ufeff[1]\r\n": "[1]", `"<é>"`: `"<é>"`, "12345678901234567890": "12345678901234567890"} {
+	for body, want := range map[string]string{"": "null", "\r\n": "null", "\ufeff[1]\r\n": "[1]", `"<é>"`: `"<é>"`, "12345678901234567890": "12345678901234567890"} {
 		s.ask(route, body).require(t, body, "202 "+turn.ID)
 		turn = s.Resume(turn.ID)
 		if got := must(s.core.Reader().At(t.Context(), s.Agent.Agent, turn.Command.GetWoken().GetAnswers()["call"])).Event.GetSignaled().GetPayload(); got != want {

@@ -20,11 +20,12 @@ func watch(ctx context.Context, c *client.Client, mission api.Mission, after int
 	screen := transcript{behind: mission.After != nil && mission.QueuedMessages > 0}
 	if !asJSON {
 		screen.note("mission %s", mission.ID)
-		if !mission.StartAt.IsZero() {
+		switch {
+		case !mission.StartAt.IsZero():
 			screen.note("%s", showStatus(mission))
-		} else if mission.Status == api.Queued {
+		case mission.Status == api.Queued:
 			screen.note("queued: waiting for its turn")
-		} else if mission.QueuedMessages > 0 {
+		case mission.QueuedMessages > 0:
 			screen.note("%s queued behind the running turn", count(mission.QueuedMessages, "message"))
 		}
 	}
