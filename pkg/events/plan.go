@@ -199,7 +199,8 @@ const (
 	Steering
 )
 
-// Enqueue adds an entry, which is accepted at a time. One that wakes a turn goes to the front, even of a full queue.
+// Enqueue adds an entry, which is accepted at a time. One that wakes a turn goes to the front.
+// Even a full queue takes that, and one that declines approvals, since no client is there to refuse.
 func (p *Plan) Enqueue(command Enqueue, manner Manner, now *timestamppb.Timestamp) error {
 	command.Queued = proto.CloneOf(command.Queued)
 	queued, scope := command.Queued, command.Queued.GetMission().GetScopeKey()
@@ -211,7 +212,7 @@ func (p *Plan) Enqueue(command Enqueue, manner Manner, now *timestamppb.Timestam
 	switch {
 	case queued.GetWoken() != nil:
 		queued.Front, suspended = true, false
-	case p.Waiting >= MaxWaiting:
+	case p.Waiting >= MaxWaiting && !slices.ContainsFunc(queued.GetApprovals(), (*eventsv1.Approval).GetExpired):
 		return ErrQueueFull
 	case manner == AtBack:
 	case found && target.Start == 0, suspended && p.changed[target.MissionID]:

@@ -218,6 +218,12 @@ func TestAFullQueueTakesNoMore(t *testing.T) {
 			t.Errorf("got %v, want %v", err, want)
 		}
 	}
+	// A timer that failed would stay first, before those that empty the queue.
+	for _, timers := range []*eventsv1.Queued{{Woken: &eventsv1.Woken{}}, {Approvals: []*eventsv1.Approval{{Expired: true}}}} {
+		if err := plan.Enqueue(events.Enqueue{MissionID: "m", Queued: timers}, events.AtBack, nil); err != nil {
+			t.Errorf("%v: %v", timers, err)
+		}
+	}
 }
 
 func TestABatchNamesTheTurnsThatRan(t *testing.T) {
