@@ -84,6 +84,39 @@ func TestADeleteErasesEveryLegAndSignal(t *testing.T) {
 	s.awaitGone("first-leg", "second-leg", "read-signal", "unread-name", "never-sent")
 }
 
+func TestAParentGoesOnOnceTheAgentOfAChildThatAsksIsRemoved(t *testing.T) {
+	s := newScene(t, &eventsv1.Settings{})
+	specialist, parent, childID := s.NewAgent(), s.agent.Begin(rig.Input("go")), ids.Ordered(time.Now())
+	parent.Suspend(&eventsv1.Wait{Kind: api.WaitChildren, Children: []*eventsv1.Child{{CallId: "call", Agent: specialist.ID, Id: childID, Input: "part"}}})
+	s.agent.AwaitChildren(parent)
+	specialist.Resume(childID).Complete("childs-question", rig.Approval("a"))
+	rig.Must(s.Directory.RemoveAgent(t.Context(), s.Owner, specialist.ID))
+	s.awaitGone("childs-question")
+	if _, err := s.Reader().FreshRow(t.Context(), specialist.Agent, childID); err == nil {
+		t.Fatal("the index still has the child")
+	}
+	s.agent.Resume(parent.ID)
+}
+
+func TestARebuiltIndexKeepsARunBehindTheOneBeforeADeletedOne(t *testing.T) {
+	s, schedule := newScene(t, &eventsv1.Settings{}), ids.New(ids.Short)
+	var runs []string
+	for i, input := range []string{"first", "deleted-run", "third"} {
+		rig.Check(s.Missions.Tick(t.Context(), s.agent.Agent, missions.Tick{
+			ScheduleID: schedule, At: time.Unix(int64(i), 0), Creator: s.Owner, Request: api.StartRequest{Input: input}, Queue: true, Stands: func() bool { return true },
+		}))
+		runs = append(runs, s.ticks(schedule)[0].GetMissionId())
+	}
+	first := s.agent.Resume(runs[0])
+	rig.Check(s.Missions.Delete(t.Context(), s.Owner, s.agent.ID, runs[1]))
+	s.awaitGone("deleted-run")
+	if work := s.work(s.Another()); work.Held != 1 {
+		t.Fatalf("got %+v", work)
+	}
+	first.Complete("")
+	s.agent.Resume(runs[2])
+}
+
 func TestALastTickOutlivesItsMission(t *testing.T) {
 	for name, erase := range map[string]func(scene, ...*rig.Turn){"delete": scene.delete, "retention": func(s scene, _ ...*rig.Turn) { s.expire() }} {
 		t.Run(name, func(t *testing.T) {

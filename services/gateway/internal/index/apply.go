@@ -104,9 +104,12 @@ func (d *draft) applyQueued(mission *Mission, record events.Record, size uint64)
 	if parent := queued.GetMission().GetParent(); parent != nil {
 		d.adopt(mission, parent)
 	}
-	d.setTick(queued.GetTick())
-	d.follow(mission, queued.GetFollows())
-	mission.readSignals(queued.GetWoken())
+	if queued.GetTick() != nil {
+		d.beginRun(mission, queued)
+	}
+	if woken := queued.GetWoken(); woken != nil {
+		mission.wokenFor = woken.GetAnswers()[mission.Wait.CallID]
+	}
 	added := Entry{
 		Position: entry.Position, Scope: entry.Scope, KeyHash: keyHash, Wakes: queued.GetWoken() != nil, StartAt: view.Time(queued.GetStartAt()).Time,
 		front: entry.Front, interrupts: entry.Interrupts, steers: entry.Steers,
@@ -125,6 +128,7 @@ func (d *draft) applyStarted(mission *Mission, record events.Record) {
 	if turn.Lane != 0 { // The scope of an unreadable command is not known.
 		turn.Scope = cmp.Or(turn.Scope, mission.ActiveScope(), mission.ID)
 	}
+	mission.readSignal()
 	d.endWait(mission)
 	mission.Turns, d.row.lane(turn.Lane).start = append(mission.Turns, turn), turn.Start
 	d.takeEntries(mission, event)

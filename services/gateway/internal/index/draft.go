@@ -87,6 +87,9 @@ func (d *draft) pointers(m Mission) (pointers []pointer) {
 	if m.Conversation != "" {
 		pointers = append(pointers, pointer{d.tables.missions, []byte(m.Conversation + agentKey(d.agent) + m.ID), nil})
 	}
+	if len(m.Waiting()) > 0 {
+		pointers = append(pointers, pointer{d.tables.waiters, append(scopeKey(d.agent, m.thread()), id...), nil})
+	}
 	for i, turn := range m.Turns {
 		if turn.End == 0 {
 			value := row{}.putNumber(uint64(turn.Lane)).putText(m.ID).putText(turn.Workspace()).putText(m.Conversation)

@@ -45,6 +45,9 @@ func (d *draft) applyLoose(record events.Record) {
 		d.setScope(key, nil, 0)
 	}
 	if floor := erased.GetFloor(); floor != 0 {
+		if erased.GetRemoved() {
+			floor = record.Position // Its own is the inbox's head, which the lanes' last endings are above.
+		}
 		d.dropBelow(floor, erased.GetSpared())
 		return
 	}
@@ -121,13 +124,11 @@ func (d *draft) drop(missionID string) {
 func (d *draft) untie(mission Mission) {
 	d.leaveParent(mission)
 	d.orphanChildren(mission)
-	if mission.follower != "" {
-		d.passOn(&mission)
-	}
+	d.endRun(&mission)
 	if mission.Suspended() {
 		d.setSuspended(mission, false)
 	}
-	if turn, suspended := d.suspendedIn(mission.thread()); suspended || mission.Suspended() {
+	if turn, _ := d.suspendedIn(mission.thread()); mission.Suspended() || mission.interrupts(turn) {
 		d.reviewThread(mission.thread(), turn)
 	}
 }

@@ -29,27 +29,37 @@ func (d *draft) suspendedIn(conversation string) (events.Running, bool) {
 
 // review follows each event of a mission, and puts in their places the entries that this may move.
 func (d *draft) review(m *Mission, wasSuspended bool) {
-	if m.Suspended() != wasSuspended {
+	changed := m.Suspended() != wasSuspended
+	if changed {
 		d.setSuspended(*m, m.Suspended())
 	}
-	if turn, suspended := d.suspendedIn(m.thread()); suspended || wasSuspended {
+	if turn, suspended := d.suspendedIn(m.thread()); changed || m.interrupts(turn) {
 		d.reviewThread(m.thread(), turn)
 	} else {
-		d.place(m, false)
+		d.place(m, suspended)
 	}
-	if m.follower != "" && m.Rests() {
-		d.passOn(m)
+	if m.Rests() {
+		d.endRun(m)
 	}
 }
 
+// interrupts reports whether the mission has, or has had, an entry that interrupts a turn.
+func (m Mission) interrupts(turn events.Running) bool {
+	return turn.Start != 0 && slices.ContainsFunc(m.Entries, func(entry Entry) bool { return entry.interrupts == turn.Start })
+}
+
 func (d *draft) setSuspended(m Mission, suspended bool) {
-	if key := scopeKey(d.agent, m.thread()); suspended {
+	key := scopeKey(d.agent, m.thread())
+	if suspended {
 		d.row.suspended++
 		d.put(d.tables.suspended, key, row{}.putText(m.ID).putNumber(m.Current().Start))
-	} else {
-		d.row.suspended--
+		return
+	}
+	// An index that missed the ending of an erased mission may have seen a later turn take its conversation.
+	if turn, _ := d.suspendedIn(m.thread()); turn.MissionID == m.ID {
 		d.delete(d.tables.suspended, key)
 	}
+	d.row.suspended--
 }
 
 // reviewThread places a conversation's entries, and tells its suspended turn, if any, of one that interrupts it.
@@ -73,10 +83,8 @@ func (d *draft) waitingIn(conversation string) (missions []*Mission) {
 	if d.row.waiting == 0 {
 		return nil
 	}
-	for stored := range (Snapshot{d.tables, d.agent}).Thread(conversation) {
-		if len(stored.Waiting()) > 0 {
-			d.mission(stored.ID)
-		}
+	for id := range d.tables.waiters.From(scopeKey(d.agent, conversation)) {
+		d.mission(string(id))
 	}
 	for _, h := range d.order {
 		if h.thread() == conversation && len(h.Waiting()) > 0 {
@@ -103,25 +111,6 @@ func (d *draft) place(m *Mission, threadSuspended bool) {
 			m.Entries[i].held = held
 		}
 	}
-}
-
-// follow holds a new mission behind another, unless that has ended.
-func (d *draft) follow(m *Mission, earlierID string) {
-	if earlier := d.relative(Relative{AgentID: d.agent.ID, MissionID: earlierID}); earlier.First != 0 && !earlier.Rests() {
-		m.follows, earlier.follower = earlier.ID, m.ID
-	}
-}
-
-// passOn lets the follower of a mission that has ended go, or wait for what that one still waited for.
-func (d *draft) passOn(m *Mission) {
-	follower, follows := d.mission(m.follower), m.follows
-	m.follower, m.follows, follower.follows = "", "", ""
-	if follower.First == 0 || len(follower.Turns) > 0 {
-		return
-	}
-	d.follow(follower, follows)
-	_, suspended := d.suspendedIn(follower.thread())
-	d.place(follower, suspended)
 }
 
 // OutOfLine gives up to so many of the missions that are suspended, or have an entry held.

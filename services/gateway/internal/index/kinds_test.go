@@ -85,11 +85,11 @@ func TestEveryIndexedKindLeavesItsRows(t *testing.T) {
 	}{
 		"started":       {[]stream.Message{started}, "lists missions open"},
 		"ended":         {[]stream.Message{started, blankAt(t, 2, "ended", someMission, 1)}, "lists missions"},
-		"queued":        {[]stream.Message{queued}, "backlogged entries heads lists missions"},
+		"queued":        {[]stream.Message{queued}, "backlogged entries heads lists missions waiters"},
 		"steered":       {[]stream.Message{started, queued, steered}, "lists missions open"},
 		"signaled":      {[]stream.Message{started, suspended(`{"signal":"paid"}`), note("signaled", `{"name":"Paid"}`)}, "alarms lists missions suspended timers"},
 		"reported":      {[]stream.Message{started, suspended(`{"children":[{"callId":"c","remote":true}]}`), note("reported", `{"callId":"c"}`)}, "alarms lists missions suspended timers"},
-		"handled":       {[]stream.Message{delayed, note("handled", `{"position":"2"}`)}, "backlogged entries heads lists missions"},
+		"handled":       {[]stream.Message{delayed, note("handled", `{"position":"2"}`)}, "backlogged entries heads lists missions waiters"},
 		"skipped":       {[]stream.Message{skipped}, "loose ticks"},
 		"queue_set":     {[]stream.Message{blankAt(t, 1, "queue_set", "", 0)}, "loose"},
 		"scope_set":     {[]stream.Message{scopeSet}, "holders scopes"},

@@ -55,19 +55,23 @@ type tables struct {
 	remote table
 	// ticks: agent, schedule id → Tick
 	ticks table
+	// runs: agent, schedule id, first position → a mission of the schedule that has not finished
+	runs table
+	// waiters: agent, conversation, id of a mission that has entries in the queue → nothing
+	waiters table
 }
 
 var (
 	stampKey   = []byte("stamp")
 	lossesKey  = []byte("losses")
 	tableNames = [...]string{
-		"agents", "requests", "loose", "open", "root", "backlogged", "scopes", "holders", "versions", "suspended", "alarms", "remote", "ticks",
+		"agents", "requests", "loose", "open", "root", "backlogged", "scopes", "holders", "versions", "suspended", "alarms", "remote", "ticks", "runs", "waiters",
 		"missions", "lists", "conversations", "entries", "heads", "held", "timers",
 	}
 )
 
 // firstGrowing is the number of the first table that grows at one end.
-const firstGrowing = 13
+const firstGrowing = 15
 
 func partitionKey(partition int) []byte { return []byte(strconv.Itoa(partition)) }
 
@@ -125,7 +129,7 @@ func openTables(parent *bbolt.Bucket) tables {
 	}
 	return tables{
 		agents: next(), requests: next(), loose: next(), open: next(), root: next(), backlogged: next(), scopes: next(), holders: next(), versions: next(),
-		suspended: next(), alarms: next(), remote: next(), ticks: next(),
+		suspended: next(), alarms: next(), remote: next(), ticks: next(), runs: next(), waiters: next(),
 		missions: next(), lists: next(), conversations: next(), entries: next(), heads: next(), held: next(), timers: next(),
 	}
 }

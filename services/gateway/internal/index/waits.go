@@ -23,6 +23,8 @@ type Ties struct {
 	// signal is the digest of the name that Wait is for, and interrupt the position of an entry that cancels it.
 	signal    string
 	interrupt uint64
+	// wokenFor is the position of the signal that the turn's next leg is to read.
+	wokenFor uint64
 	// answerBy is when the last ending's approvals are declined.
 	answerBy time.Time
 	// result is the position of the ending that answers its parent. Orphaned says that the parent no longer waits.
@@ -30,6 +32,8 @@ type Ties struct {
 	orphaned bool
 	// follows is the mission behind which its first entry is held, and follower the one that is held behind it.
 	follows, follower string
+	// schedule is set while the mission is a run of that.
+	schedule string
 }
 
 // Note is a signal, a report, or the record that a timer was handled.
@@ -37,7 +41,7 @@ type Note struct {
 	Position uint64
 	KeyHash  string
 
-	// unread is the digest of a signal's name, until a turn is woken for it.
+	// unread is the digest of a signal's name, until a leg that was woken for it begins.
 	unread string
 }
 
@@ -59,7 +63,7 @@ func (m Mission) Signal() uint64 {
 	return 0
 }
 
-// UnreadSignals counts those that no turn was woken for.
+// UnreadSignals counts those that no turn has read.
 func (m Mission) UnreadSignals() (count int) {
 	for _, note := range m.Notes {
 		if note.unread != "" {
@@ -74,6 +78,16 @@ func (m Mission) Steers() (positions []uint64) {
 	first := m.Current().Start
 	for _, entry := range m.Waiting() {
 		if entry.steers == first {
+			positions = append(positions, entry.Position)
+		}
+	}
+	return positions
+}
+
+// SteersSince are the positions of the steers that a turn or any later one has taken.
+func (m Mission) SteersSince(turn uint32) (positions []uint64) {
+	for _, entry := range m.Entries {
+		if entry.steers != 0 && entry.Turn >= turn {
 			positions = append(positions, entry.Position)
 		}
 	}
@@ -96,9 +110,10 @@ func (m Mission) remoteWork() []uint64 {
 	return m.Abandoning
 }
 
-func (m *Mission) readSignals(woken *eventsv1.Woken) {
+// readSignal is for a command. A turn that is ended while its wake is queued leaves the signal to a later one.
+func (m *Mission) readSignal() {
 	for i, note := range m.Notes {
-		if note.Position == woken.GetAnswers()[m.Wait.CallID] {
+		if note.Position == m.wokenFor {
 			m.Notes[i].unread = ""
 		}
 	}
@@ -118,7 +133,7 @@ func (m *Mission) beginWait(record events.Record) {
 // endWait is for a command or an ending, and for a mission that is dropped.
 func (d *draft) endWait(m *Mission) {
 	d.orphanChildren(*m)
-	m.Wait, m.signal, m.interrupt, m.answerBy = events.Suspension{}, "", 0, time.Time{}
+	m.Wait, m.signal, m.interrupt, m.wokenFor, m.answerBy = events.Suspension{}, "", 0, 0, time.Time{}
 }
 
 func (d *draft) applyNote(m *Mission, record events.Record) {

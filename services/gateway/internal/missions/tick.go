@@ -80,13 +80,13 @@ func (s *Service) decideTick(r *inbox.Round, tick Tick, t *turn) error {
 	}
 	t.asked = &eventsv1.Queued{Input: tick.Request.Input, Mode: tick.Request.Mode, Tick: proto.CloneOf(state)}
 	t.asked.Tick.MissionId, t.asked.Tick.StartedFor = t.missionID, at
-	if last, _ := r.Index.Mission(before.GetMissionId()); !last.Rests() {
+	if last := r.Index.UnfinishedRun(tick.ScheduleID); last != "" {
 		if !tick.Queue && !r.Synced {
 			return errUnsynced
 		} else if !tick.Queue {
 			return skip(skippedOverlap)
 		}
-		t.asked.Follows = last.ID
+		t.asked.Follows = last
 	}
 	err := s.enter(r, t)
 	if refused, ok := errors.AsType[*api.Error](err); ok && refused.Code == api.CodeMessageLimit {

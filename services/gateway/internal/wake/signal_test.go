@@ -9,6 +9,7 @@ import (
 	"github.com/houston/houston/internal/domain/ids"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
+	"github.com/houston/houston/services/gateway/internal/index"
 	rig "github.com/houston/houston/services/gateway/internal/testkit/gatewaytest"
 )
 
@@ -60,4 +61,19 @@ func TestAMissionHoldsOnlySoManyUnreadSignals_Long(t *testing.T) {
 	turn.Suspend(signal("paid"))
 	agent.Resume(turn.ID)
 	rig.Check(s.signal(agent, turn.ID, "paid", "1", ""))
+}
+
+func TestASignalOutlivesATurnThatWasWokenForItAndNeverRan(t *testing.T) {
+	s := newScene(t)
+	agent := s.NewAgent()
+	id := s.suspend(agent, rig.Input("hello"), signal("paid"))
+	other := agent.Begin(rig.Input("takes the slot"))
+	rig.Check(s.signal(agent, id, "paid", "1", ""))
+	s.until(agent, id, func(row index.Mission) bool { return row.Waking() != 0 })
+	interrupting := agent.Send(rig.When(api.Interrupt, rig.Message(id, "one more thing")))
+	s.until(agent, id, func(row index.Mission) bool { return !row.Suspended() })
+	other.Complete("")
+	rig.Check(s.signal(agent, id, "paid", "2", ""))
+	agent.Claim(interrupting).Suspend(signal("paid"))
+	equal(t, "the payload", s.answer(agent, agent.Resume(id), call), "1")
 }

@@ -2,6 +2,7 @@ package wake_test
 
 import (
 	"errors"
+	"fmt"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -80,4 +81,34 @@ func TestQueuedRunsOfAScheduleNeverOverlap(t *testing.T) {
 	equal(t, "held", rig.Must(s.Index.Inbox(agent.Agent)).Held, 1)
 	fourth.Complete("")
 	agent.Resume(runs[4])
+}
+
+func TestARunWaitsForAnEarlierOneThoughTheLastWasWithdrawn(t *testing.T) {
+	for _, deleted := range []bool{false, true} {
+		t.Run(fmt.Sprint("deleted: ", deleted), func(t *testing.T) {
+			s := newScene(t)
+			agent := s.NewAgentWith(&eventsv1.Settings{Concurrency: 9})
+			run := func(second int64) string {
+				rig.Check(s.tick(agent, second, true))
+				return s.lastTick(agent).GetMissionId()
+			}
+			first, last := agent.Resume(run(1)), run(2)
+			if deleted {
+				rig.Check(s.Missions.Delete(t.Context(), s.Owner, agent.ID, last))
+			} else {
+				rig.Must(s.Missions.Cancel(t.Context(), s.Owner, agent.ID, last))
+			}
+			rig.Check(s.tick(agent, 3, false))
+			if tick := s.lastTick(agent); tick.GetSkipped() != 1 {
+				t.Fatalf("got %v", tick)
+			}
+			next := run(4)
+			equal(t, "held", rig.Must(s.Index.Inbox(agent.Agent)).Held, 1)
+			first.Complete("")
+			agent.Resume(next).Complete("")
+
+			agent.Begin(rig.Message(first.ID, "an old run that goes on holds up none"))
+			agent.Resume(run(5))
+		})
+	}
 }
