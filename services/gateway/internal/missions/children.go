@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/houston/houston/internal/domain/refusal"
@@ -57,28 +58,51 @@ func (s *Service) doubtSuspension(ctx context.Context, agent events.Agent, row i
 // family is what the children of one suspension share.
 type family struct {
 	chore
-	// starter started the root mission, and the children act as them. Sender may be another, who wrote to the parent.
-	starter, sender *eventsv1.Actor
-	traceparent     string
-	depth           uint32
+	// starter started the root mission, and the children act as them.
+	starter *eventsv1.Actor
+	// users has the ids of the starter, and of those whose words the turn acts on.
+	users       map[string]bool
+	traceparent string
+	depth       uint32
 }
 
 // findUsers takes the starter from the parent's first event, which for a child is in that same name.
 func (f *family) findUsers(ctx context.Context) error {
 	first, err := f.read.Outline(ctx, f.agent, f.row.First)
-	if f.starter, f.sender = first.GetActor(), first.GetActor(); err != nil {
+	if err != nil {
 		return err
 	}
-	if f.row.Current().Number > 1 {
-		// One who only answers an approval asks for nothing of their own.
-		command, err := f.read.At(ctx, f.agent, f.row.Current().Start)
+	asked, err := f.lastAsked(ctx)
+	if err != nil {
+		return err
+	}
+	f.starter, f.users = first.GetActor(), map[string]bool{first.GetActor().GetUserId(): true}
+	if asked != nil {
+		f.users[asked.GetActor().GetUserId()] = true
+	}
+	for _, position := range f.row.SteersSince(max(asked.GetTurn(), 1)) {
+		steer, err := f.read.Outline(ctx, f.agent, position)
 		if err != nil {
 			return err
-		} else if command.Event.GetStarted().GetInput() != "" {
-			f.sender = command.Event.GetActor()
 		}
+		f.users[steer.GetActor().GetUserId()] = true
 	}
 	return f.directory.Confirm(ctx)
+}
+
+// lastAsked is the parent's last command with an input, or nil if that is its first. A turn that
+// only answers an approval asks for nothing of its own, and goes on with what was asked before.
+func (f *family) lastAsked(ctx context.Context) (*eventsv1.Event, error) {
+	for i, turn := range slices.Backward(f.row.Turns) {
+		if i == 0 || !turn.Ran() || f.row.Turns[i-1].Number == turn.Number {
+			continue
+		}
+		command, err := f.read.At(ctx, f.agent, turn.Start)
+		if err != nil || command.Unreadable || command.Event.GetStarted().GetInput() != "" {
+			return command.Event, err
+		}
+	}
+	return nil, nil
 }
 
 func (f family) startOrRefuse(ctx context.Context, child *eventsv1.Child) error {
@@ -107,9 +131,9 @@ func (f family) startOrRefuse(ctx context.Context, child *eventsv1.Child) error 
 func (f family) start(ctx context.Context, child *eventsv1.Child) error {
 	agent := f.agent
 	agent.ID = child.GetAgent()
-	// The sender's access counts too, or writing to another's mission would be a way to borrow theirs.
-	for _, user := range []*eventsv1.Actor{f.starter, f.sender} {
-		if _, err := f.directory.AgentFor(ctx, user.GetUserId(), agent); err != nil {
+	// A sender's access counts too, or writing to another's mission would be a way to borrow theirs.
+	for user := range f.users {
+		if _, err := f.directory.AgentFor(ctx, user, agent); err != nil {
 			return err
 		}
 	}

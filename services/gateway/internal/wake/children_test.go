@@ -154,7 +154,13 @@ func TestChildrenActWithTheAccessOfTheStarterAndOfTheSender(t *testing.T) {
 	owners := try("the owner's", send(s.Owner, "", "hello"), false)
 	owners.Complete("", rig.Approval("a"))
 	try("approved by the member", send(member, owners.ID, ""), false).Complete("")
-	try("written to by the member", send(member, owners.ID, "tell me"), true)
+	try("written to by the member", send(member, owners.ID, "tell me"), true).Complete("", rig.Approval("a"))
+	try("written to and approved by the member", send(member, owners.ID, ""), true).Complete("")
+
+	steered := try("written to by the owner again", send(s.Owner, owners.ID, "go on"), false)
+	rig.Must(s.Missions.Start(t.Context(), member, lead.ID, rig.When(api.Steer, rig.Message(owners.ID, "tell me"))))
+	steered.Steer(rig.Must(s.Reader().FreshRow(t.Context(), lead.Agent, owners.ID)).Steers()[0], "tell me")
+	try("steered by the member", steered, true)
 }
 
 func TestChildrenCountTowardsTheMessageLimit(t *testing.T) {
