@@ -10,6 +10,7 @@ import (
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"github.com/houston/houston/internal/text/instant"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
@@ -29,16 +30,16 @@ var Sleep = tool.Typed(tool.Tool{
 		"Waiting costs nothing, and may last a year. The result tells the time, so 0 seconds reads the clock.",
 	ReadOnly: true, Waits: true,
 }, func(_ context.Context, call tool.Call, args sleepArgs) (tool.Result, error) {
-	written := strings.TrimSpace(args.Until)
-	if (args.Seconds == nil) == (written == "") {
-		return tool.Errorf("Give either seconds or until, and not both."), nil
-	}
-	// RFC 3339 allows small letters, and a space for the T.
-	until, err := time.Parse(time.RFC3339, strings.Replace(strings.ToUpper(written), " ", "T", 1))
-	if args.Seconds != nil {
+	until, err := instant.Parse(args.Until)
+	switch timed := strings.TrimSpace(args.Until) != ""; {
+	case !timed && args.Seconds == nil:
+		return tool.Errorf("Not started: give either seconds or until."), nil
+	case !timed:
 		until = after(call, *args.Seconds)
-	} else if err != nil {
-		return tool.Errorf("until is %.80q, which is not a time in RFC 3339. Write a real date, a time with seconds, and Z or an offset such as +01:00. %s", written, now()), nil
+	case args.Seconds != nil && *args.Seconds != 0: // A model that fills in every argument writes 0 for none.
+		return tool.Errorf("Not started: give seconds or until, and not both. Call sleep again with only one of them."), nil
+	case err != nil:
+		return tool.Errorf("Not started: until: %v. %s", err, now()), nil
 	}
 	if !until.After(time.Now()) {
 		return tool.Result{Content: now()}, nil

@@ -31,7 +31,9 @@ func run(t *testing.T, of tool.Tool, args string) tool.Result {
 func TestSleepsAsLongAsItIsTold(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		for args, want := range map[string]time.Duration{
-			`{"seconds":0.25}`:                                250 * time.Millisecond,
+			`{"seconds":0.25}`: 250 * time.Millisecond,
+			`{"seconds":"90"}`: 90 * time.Second,
+			`{"seconds":0,"until":"2000-01-01 09:00 UTC"}`:    9 * time.Hour,
 			`{"seconds":31622400,"until":" "}`:                api.MaxWait,
 			`{"until":"2000-01-01T02:00:00+01:00"}`:           time.Hour,
 			`{"until":" 2000-01-01t00:00:01.5z\r\n"}`:         1500 * time.Millisecond,
@@ -72,8 +74,8 @@ func TestBadArgumentsAreNamed(t *testing.T) {
 		{Sleep, `{"seconds":31622401}`, "at most 366 days"},
 		{Sleep, `{"seconds":1e300}`, "at most 366 days"},
 		{Sleep, `{"until":"9999-01-01T00:00:00Z"}`, "at most 366 days"},
-		{Sleep, `{"until":"2030-01-01T09:00:00"}`, "Z or an offset"},
-		{Sleep, `{"until":"tomorrow"}`, `"tomorrow", which is not a time in RFC 3339`},
+		{Sleep, `{"until":"2030-01-01T09:00:00"}`, "not a time with its offset"},
+		{Sleep, `{"until":"tomorrow"}`, `until: "tomorrow" is not a time`},
 		{WaitForSignal, `{"name":" "}`, "name is empty"},
 		{WaitForSignal, `{"name":"a\nb"}`, "one line"},
 		{WaitForSignal, `{"name":"a","timeoutSeconds":-1}`, "below 0"},

@@ -89,8 +89,23 @@ func decode[Args any](schema *jsonschema.Resolved, raw json.RawMessage, args *Ar
 	}
 	// Models often write null for an argument that they mean to leave out.
 	maps.DeleteFunc(fields, func(_ string, value any) bool { return value == nil })
+	if unquoteNumbers(schema.Schema(), fields) {
+		raw, _ = json.Marshal(fields) // It came from JSON.
+	}
 	if err := schema.Validate(fields); err != nil {
 		return err
 	}
 	return json.Unmarshal(raw, args)
+}
+
+// unquoteNumbers reads "5" as 5 where the schema wants a number, as small models write it, and says if it did.
+func unquoteNumbers(schema *jsonschema.Schema, fields map[string]any) (changed bool) {
+	for name, property := range schema.Properties {
+		var number *float64
+		text, quoted := fields[name].(string)
+		if quoted && (property.Type == "number" || property.Type == "integer") && json.Unmarshal([]byte(text), &number) == nil && number != nil {
+			fields[name], changed = *number, true
+		}
+	}
+	return changed
 }

@@ -30,6 +30,9 @@ func TestTyped(t *testing.T) {
 	}{
 		{`{"word":"ha","times":3}`, "hahaha", false},
 		{`{"word":"ha","times":null}`, "ha", false},
+		{`{"word":"7","times":" 2"}`, "77", false},
+		{`{"word":"ha","times":"2.5"}`, "times", true},
+		{`{"word":"ha","times":"twice"}`, "times", true},
 		{`{}`, "word", true},
 		{`{"word":1}`, "word", true},
 		{`{"word":"ha","loud":true}`, "loud", true},
