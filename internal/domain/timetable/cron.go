@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -26,6 +27,12 @@ var (
 	fullName = regexp.MustCompile(`\b((sun|mon|tues|wednes|thurs|fri|satur)day|` +
 		`january|february|march|april|june|july|august|september|october|november|december)\b`)
 	spacedComma = regexp.MustCompile(` ?, ?`)
+	// dashes are what a word processor makes of a hyphen.
+	dashes = strings.NewReplacer("‐", "-", "‑", "-", "–", "-", "—", "-", "−", "-")
+	// fieldsTake says, in the fields' order, what each accepts.
+	fieldsTake = []struct{ name, values string }{
+		{"minute", "0-59"}, {"hour", "0-23"}, {"day of month", "1-31 or L"}, {"month", "1-12 or JAN-DEC"}, {"day of week", "0-7 or SUN-SAT"},
+	}
 )
 
 // Cron ticks when a zone's wall clock shows a time that its expression matches.
@@ -51,8 +58,10 @@ func ParseCron(text string, zone *time.Location) (Cron, error) {
 }
 
 func parseFields(text string) (*cron.SpecSchedule, error) {
-	plain := spacedComma.ReplaceAllString(strings.ToLower(Tidy(text)), ",")
-	switch fields := strings.Fields(plain); {
+	plain := spacedComma.ReplaceAllString(dashes.Replace(strings.ToLower(Tidy(text))), ",")
+	plain = fullName.ReplaceAllStringFunc(plain, func(name string) string { return name[:3] })
+	fields := strings.Fields(plain)
+	switch {
 	case len(text) > MaxCron:
 		return nil, fmt.Errorf("it is over %d bytes", MaxCron)
 	case strings.Contains(plain, "tz="):
@@ -60,16 +69,33 @@ func parseFields(text string) (*cron.SpecSchedule, error) {
 	case strings.HasPrefix(plain, "@every"):
 		return nil, errors.New("give an interval as 'every'")
 	case strings.HasPrefix(plain, "@"):
+	case len(fields) == 1:
+		return nil, errors.New(`want 5 fields, as in "0 9 * * MON-FRI" (with the quotes, in a shell), or a word such as @daily`)
 	case len(fields) != 5:
-		return nil, fmt.Errorf("it has %d fields (want 5: minute, hour, day of month, month and day of week)", len(fields))
+		return nil, fmt.Errorf("it has %d fields (want 5: minute, hour, day of month, month and day of week, with no seconds or year)", len(fields))
 	case stepOf(fields[0]) > 60 || stepOf(fields[1]) > 24: // Cron would run */90 hourly, and say nothing.
 		return nil, errors.New("a step starts again each hour or day, so give a longer interval as 'every'")
 	}
-	parsed, err := parser.Parse(fullName.ReplaceAllStringFunc(plain, func(name string) string { return name[:3] }))
+	parsed, err := parser.Parse(plain)
 	if err != nil {
-		return nil, err
+		return nil, explain(fields, err)
 	}
 	return parsed.(*cron.SpecSchedule), nil // Only @every gives another type.
+}
+
+// explain finds the field that the parser refused, which its own errors do not name.
+func explain(fields []string, refused error) error {
+	if strings.HasPrefix(fields[0], "@") {
+		return errors.New("the words are @hourly, @daily, @weekly, @monthly and @yearly")
+	}
+	for i, field := range fieldsTake {
+		alone := slices.Repeat([]string{"*"}, len(fieldsTake))
+		alone[i] = fields[i]
+		if _, err := parser.Parse(strings.Join(alone, " ")); err != nil {
+			return fmt.Errorf("the %s cannot be %.40q (want %s, a list such as 1,3, a range such as 1-5, * or a step such as */2)", field.name, fields[i], field.values)
+		}
+	}
+	return refused
 }
 
 func stepOf(field string) int {

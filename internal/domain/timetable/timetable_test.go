@@ -80,7 +80,7 @@ func TestCronAsPeopleTypeIt(t *testing.T) {
 		"\ufeff  0\t9 * *  mon-Fri\r\n": "0 9 * * 1-5", "0 9 * * Monday, thursday": "0 9 * * 1,4", "0 0 1 JAN,july ?": "0 0 1 1,7 *",
 		"0 0 * * 7": "0 0 * * 0", "0 0 * * 5-7": "0 0 * * 0,5,6", "0 0 * * 3,7": "0 0 * * 0,3", "0 0 * * 0-7": "0 0 * * *", "0 0 * * SAT-SUN": "0 0 * * 0,6",
 		" @Daily ": "0 0 * * *", "@midnight": "0 0 * * *", "@weekly": "0 0 * * 0", "@monthly": "0 0 1 * *", "@annually": "0 0 1 1 *",
-		"*/60 */24 * * *": "0 0 * * *", "00 09 * * *": "0 9 * * *", "0 22-1 * * *": "0 0,1,22,23 * * *",
+		"*/60 */24 * * *": "0 0 * * *", "0 9–17 * * MON–FRI": "0 9-17 * * 1-5", "00 09 * * *": "0 9 * * *", "0 22-1 * * *": "0 0,1,22,23 * * *",
 	} {
 		want := timetable.Coming(cronIn(plain, ""), after, 10)
 		for i, got := range timetable.Coming(cronIn(typed, ""), after, 10) {
@@ -93,8 +93,10 @@ func TestCronAsPeopleTypeIt(t *testing.T) {
 
 func TestBadCronIsNamed(t *testing.T) {
 	for text, want := range map[string]string{
-		"": "0 fields", "* * * *": "4 fields", "0 * * * * *": "6 fields", "61 * * * *": "61", "0 0 * * 8": "8", "0 0 * * FUN": "fun", "*/0 * * * *": "step",
-		"0 0 30 2 *": "never fires", "0 0 31 4,6 *": "never fires", "@reboot": "reboot", "@every 1h": "'every'", "*/90 * * * *": "'every'",
+		"": "0 fields", "* * * *": "4 fields", "0 * * * * *": "6 fields", "daily": "@daily", "*/0 * * * *": "step",
+		"61 * * * *": `minute cannot be "61" (want 0-59`, "0 9am * * *": `hour cannot be "9am"`, "0 0 0 * *": `day of month cannot be "0"`,
+		"0 0 1 13 *": `the month cannot be "13"`, "0 0 * * 8": `day of week cannot be "8"`, "0 0 * * FUN": `"fun" (want 0-7 or SUN-SAT`,
+		"0 0 30 2 *": "never fires", "0 0 31 4,6 *": "never fires", "@reboot": "@hourly", "@every 1h": "'every'", "*/90 * * * *": "'every'",
 		"TZ=UTC": "'timeZone'", "CRON_TZ=Asia/Tokyo 0 9 * * *": "'timeZone'", ", * * * *": "fields", "0 0 * * ,": "fields",
 	} {
 		if _, err := timetable.ParseCron(text, time.UTC); err == nil || !strings.Contains(err.Error(), `"`+text+`"`) || !strings.Contains(err.Error(), want) {
