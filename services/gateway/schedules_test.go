@@ -42,6 +42,21 @@ func TestAScheduleIsPreviewedAfterATime(t *testing.T) {
 	}
 }
 
+func TestAMistypedScheduleIsToldTheFix(t *testing.T) {
+	t.Parallel()
+	s := newSleeper(t)
+	path := "…/schedules/" + must(s.client.CreateSchedule(t.Context(), s.ID, api.ScheduleRequest{Cron: "@yearly", Input: "go"}, "")).ID
+	for field, want := range map[string]string{
+		`"startAt": "2090-01-01T00:00:00Z"`: "400 a schedule has no 'startAt'", `"time_zone": "Asia/Tokyo"`: "400 write 'timeZone'",
+		`"pause": true`: "400 write 'paused'", `"every": 90`: "400 'every' cannot be of type number (want a string", `"paused": "true"`: "400 want true or false",
+	} {
+		body := `{"cron": "@yearly", "input": "go", ` + field + "}"
+		s.ask("POST …/schedules", body).require(t, body, want)
+		s.ask("PATCH "+path, body).require(t, body, want)
+	}
+	s.ask("POST …/schedules", `{"cron": "@yearly", "input": "go", "startAt": null, "tz": "", "note": 1}`).require(t, "harmless fields", `201 "timeZone":"UTC"`)
+}
+
 func TestAPageOfAnotherOriginMayPatch(t *testing.T) {
 	const origin = "https://app.example"
 	preflight, reply := httptest.NewRequestWithContext(t.Context(), http.MethodOptions, "/", nil), httptest.NewRecorder()

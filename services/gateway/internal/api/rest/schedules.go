@@ -1,17 +1,39 @@
 package rest
 
 import (
+	"encoding/json"
 	"net/http"
 	"regexp"
 	"strings"
 
 	"github.com/houston/houston/internal/domain/directory"
+	"github.com/houston/houston/internal/domain/refusal"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/services/gateway/internal/api/web"
 )
 
+// misleading are the unknown fields that cannot be ignored: the schedule would run at other times than were meant.
+var misleading = map[string]string{
+	"startAt":   "create it with 'paused' and resume it then, or give 'startAt' to a single start",
+	"time_zone": "write 'timeZone'", "tz": "write 'timeZone'", "catch_up": "write 'catchUp'", "pause": "write 'paused'",
+}
+
+func readSchedule[T any](w http.ResponseWriter, r *http.Request) (value T, err error) {
+	body, err := web.ReadText(w, r)
+	if err != nil {
+		return value, err
+	}
+	fields, _ := web.DecodeJSON[map[string]json.RawMessage](body) // What is no object is refused below.
+	for name, fix := range misleading {
+		if given := string(fields[name]); given != "" && given != "null" && given != `""` {
+			return value, refusal.Invalid("a schedule has no '%s': %s", name, fix)
+		}
+	}
+	return web.DecodeJSON[T](body)
+}
+
 func (s surface) createSchedule(w http.ResponseWriter, r *http.Request, caller directory.Caller) (api.Schedule, error) {
-	request, err := web.ReadJSON[api.ScheduleRequest](w, r)
+	request, err := readSchedule[api.ScheduleRequest](w, r)
 	if err != nil {
 		return api.Schedule{}, err
 	}
@@ -34,7 +56,7 @@ func (s surface) getSchedule(_ http.ResponseWriter, r *http.Request, caller dire
 }
 
 func (s surface) changeSchedule(w http.ResponseWriter, r *http.Request, caller directory.Caller) (api.Schedule, error) {
-	change, err := web.ReadJSON[api.ScheduleChange](w, r)
+	change, err := readSchedule[api.ScheduleChange](w, r)
 	if err != nil {
 		return api.Schedule{}, err
 	}

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"math"
 	"net/http"
+	"reflect"
 	"strconv"
 
 	"github.com/houston/houston/internal/domain/directory"
@@ -19,16 +20,29 @@ import (
 )
 
 // ReadJSON decodes a request's body, in which unknown fields are ignored. An empty one is {}.
-func ReadJSON[T any](w http.ResponseWriter, r *http.Request) (T, error) {
-	var value T
+func ReadJSON[T any](w http.ResponseWriter, r *http.Request) (value T, err error) {
 	body, err := ReadText(w, r)
-	if err != nil || len(bytes.TrimSpace(body)) == 0 {
+	if err != nil {
 		return value, err
+	}
+	return DecodeJSON[T](body)
+}
+
+// wanted is the fix for a value of the wrong type.
+var wanted = map[reflect.Kind]string{
+	reflect.String: " (want a string, in quotes)", reflect.Bool: " (want true or false, with no quotes)",
+	reflect.Struct: " (want an object)",
+}
+
+// DecodeJSON is [ReadJSON] for a body that has been read.
+func DecodeJSON[T any](body []byte) (value T, err error) {
+	if len(bytes.TrimSpace(body)) == 0 {
+		return value, nil
 	}
 	err = json.Unmarshal(body, &value)
 	switch mistyped, isMistyped := errors.AsType[*json.UnmarshalTypeError](err); {
 	case isMistyped && mistyped.Field != "":
-		return value, refusal.Invalid("invalid JSON: '%s' cannot be of type %s", mistyped.Field, mistyped.Value)
+		return value, refusal.Invalid("invalid JSON: '%s' cannot be of type %s%s", mistyped.Field, mistyped.Value, wanted[mistyped.Type.Kind()])
 	case isMistyped:
 		return value, refusal.Invalid("invalid JSON: the body must be an object")
 	case err != nil:
