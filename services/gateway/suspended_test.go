@@ -152,3 +152,28 @@ func TestToA2AASuspendedTaskWorksOnAndADelayedOneIsSubmitted(t *testing.T) {
 	got.require(t, "a delayed task", "200 TASK_STATE_SUBMITTED")
 	got.require(t, "a delayed task", `200 "startAt":"2090-01-01T08:00:00.000Z"`)
 }
+
+func TestAnA2AStreamTellsWhenAWaitBeginsAndEnds(t *testing.T) {
+	t.Parallel()
+	s := newSleeper(t)
+	turn := s.Begin(gatewaytest.Input("go"))
+	subscribe := func(method string) *bufio.Reader {
+		return s.open(s.requestFor("POST {a2a}", a2aBody(method, `{"id": "`+turn.ID+`"}`)))
+	}
+	streams := []*bufio.Reader{subscribe("tasks/resubscribe"), subscribe("SubscribeToTask")}
+	await := func(text string) {
+		t.Helper()
+		for _, stream := range streams {
+			for line, err := "", error(nil); !strings.Contains(line, text); line, err = stream.ReadString('\n') {
+				if err != nil {
+					t.Fatalf("a stream ended without %s: %v", text, err)
+				}
+			}
+		}
+	}
+	suspend(turn)
+	await(`"metadata":{"waiting":{"kind":"signal","name":"paid"}}`)
+	s.finish(turn.ID)
+	await(`"metadata":{"waiting":null}`)
+	await(`"lastChunk":true`)
+}

@@ -1,7 +1,9 @@
 package a2a
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"time"
 
@@ -116,6 +118,15 @@ func (x exchange) follow(started missions.Started, text *fold) (ended api.Missio
 	if err != nil {
 		return ended, err
 	}
+	// Only the wait that a batch ends on is told, so that a replay does not list those that are over.
+	told := waitOf(mission)
+	wait := told
+	tell := func(wait json.RawMessage) {
+		if !bytes.Equal(wait, told) {
+			x.reply.result(x.waitUpdate(mission, wait))
+			told = wait
+		}
+	}
 	err = follower.Send(x.ctx, func(frames []follow.Frame) error {
 		for _, frame := range frames {
 			switch {
@@ -126,17 +137,22 @@ func (x exchange) follow(started missions.Started, text *fold) (ended api.Missio
 				}
 			case mission.Status == api.Queued:
 				mission.Status = api.Running
-				x.reply.result(x.workingUpdate(mission))
+				x.reply.result(x.workingUpdate(mission, metadata{}))
+			}
+			if wait = nil; frame.Type == api.FrameWaiting {
+				wait = frame.Data
 			}
 			text.take(frame.Frame)
 		}
 		text.flush()
+		tell(wait)
 		if x.reply.flush() != nil {
 			return context.Canceled // The client has gone, which is no failure to log.
 		}
 		return nil
 	})
 	if errors.Is(err, errTurnEnded) {
+		tell(nil)
 		return ended, nil
 	} else if err == nil && (ownTurn || ended.ID == "") {
 		err = errors.New("a turn's frames ran out before its ending")
@@ -144,8 +160,18 @@ func (x exchange) follow(started missions.Started, text *fold) (ended api.Missio
 	return ended, err
 }
 
-// workingUpdate tells that a task has left the queue.
-func (x exchange) workingUpdate(running api.Mission) any {
+// waitUpdate tells what a task waits for, or with nil that its wait is over.
+func (x exchange) waitUpdate(mission api.Mission, wait json.RawMessage) any {
+	if wait == nil {
+		wait = json.RawMessage("null")
+	}
+	return x.workingUpdate(mission, metadata{Waiting: wait})
+}
+
+// workingUpdate tells that a task has left the queue, or has news in its metadata.
+func (x exchange) workingUpdate(running api.Mission, news metadata) any {
 	v := x.version
-	return v.event("statusUpdate", statusUpdate{about: v.about(running, "status-update"), Status: v.status(running, time.Now()), Final: pick(v, new(false), nil)})
+	return v.event("statusUpdate", statusUpdate{
+		about: v.about(running, "status-update"), Status: v.status(running, time.Now()), Final: pick(v, new(false), nil), Metadata: news,
+	})
 }

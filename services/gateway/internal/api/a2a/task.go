@@ -1,6 +1,7 @@
 package a2a
 
 import (
+	"encoding/json"
 	"strconv"
 	"time"
 
@@ -41,8 +42,9 @@ type (
 		// PendingInteraction has the ids that approvals answer.
 		PendingInteraction *api.PendingInteraction `json:"pendingInteraction,omitempty"`
 		// Waiting is set while a working task is suspended, and StartAt while a submitted one waits for a time.
-		Waiting *api.Wait `json:"waiting,omitempty"`
-		StartAt api.Time  `json:"startAt,omitzero"`
+		// An update ends a wait with null, since clients merge its metadata into the task's.
+		Waiting json.RawMessage `json:"waiting,omitempty"`
+		StartAt api.Time        `json:"startAt,omitzero"`
 		// IgnoredParts tells a sender which parts of its message the agent did not get, counted from 0.
 		IgnoredParts []int `json:"ignoredParts,omitempty"`
 		// Shortened marks an update that leaves out some of what the task has.
@@ -94,11 +96,19 @@ type (
 	}
 )
 
+// waitOf is a mission's wait as its frame has it, or nil.
+func waitOf(m api.Mission) (wait json.RawMessage) {
+	if m.Waiting != nil {
+		wait, _ = json.Marshal(m.Waiting) // Texts and a time always encode.
+	}
+	return wait
+}
+
 // task shows a mission, whose status last changed at the given time.
 func (v version) task(m api.Mission, changed time.Time) task {
 	t := task{
 		ID: m.ID, ContextID: m.ConversationID, Kind: pick(v, "task", ""), History: pick(v, []message{}, nil),
-		Status: v.status(m, changed), Metadata: metadata{Scope: m.Scope, PendingInteraction: m.PendingInteraction, Waiting: m.Waiting, StartAt: m.StartAt},
+		Status: v.status(m, changed), Metadata: metadata{Scope: m.Scope, PendingInteraction: m.PendingInteraction, Waiting: waitOf(m), StartAt: m.StartAt},
 	}
 	if m.Status == api.Completed {
 		t.Artifacts = []artifact{v.artifact(m, m.Result)}
