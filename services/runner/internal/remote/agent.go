@@ -139,7 +139,7 @@ func (a *agent) statusError(status int) error {
 	err := fmt.Errorf("it answered %d %s", status, http.StatusText(status))
 	switch {
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
-		return refusal{fmt.Errorf("%w; the operator can check its apiKeyEnv", err)}
+		return refusal{fmt.Errorf("%w; the operator can check its apiKeyEnv and its url", err)}
 	case status/100 == 3 && status != http.StatusSeeOther:
 		return refusal{fmt.Errorf("%w; the operator can make its url the address that it redirects to", err)}
 	case status/100 == 4:

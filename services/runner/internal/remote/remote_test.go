@@ -152,7 +152,7 @@ func TestSendTellsWhatIsCertainFromWhatIsNot(t *testing.T) {
 		{task("TASK_STATE_REJECTED", "}"), "error: the remote task ended as rejected: it gave no reason"},
 		{task("canceled", "}"), "error: the remote task ended as canceled"},
 		{says(`"error": {"code": -32602, "message": "bad key ` + key + `"}`), refused + "bad key [$LEGAL_KEY] (error -32602)"},
-		{status(http.StatusUnauthorized), refused + "it answered 401 Unauthorized; the operator can check its apiKeyEnv"},
+		{status(http.StatusUnauthorized), refused + "it answered 401 Unauthorized; the operator can check its apiKeyEnv and its url"},
 		{status(http.StatusTooManyRequests), refused + "it answered 429"},
 		{status(http.StatusBadGateway), unknown + "it answered 502"},
 		{says(`"error": {"code": -32603, "message": "oops"}`), unknown + "oops"},
