@@ -17,7 +17,7 @@ import (
 
 func TestAfterARestoreTheClockWaitsForTheOperator_Long(t *testing.T) {
 	t.Parallel()
-	const wait = 6 * time.Second // Longer than the backup takes.
+	const wait = 6 * time.Second // Far longer than four requests take.
 	model := mockmodel.Start(t, func(r *mockmodel.Request, a *mockmodel.Answer) {
 		call := mockmodel.ToolCall{Name: "crm__send"}
 		if slices.ContainsFunc(r.Tools, func(tool mockmodel.Tool) bool { return tool.Name == "sleep" }) {
@@ -27,27 +27,28 @@ func TestAfterARestoreTheClockWaitsForTheOperator_Long(t *testing.T) {
 	})
 	server, file := harness.Serve(t, workspaceScripts+loopConfig(model, loopCRM(t))), filepath.Join(t.TempDir(), "backup.zip")
 	c := server.Client
-	sleep := func() api.Mission {
-		mission := c.Start(loopAgent(c, mockmodel.Anthropic, "--tools", "time"), "go")
+	sleeper := func() string { return loopAgent(c, mockmodel.Anthropic, "--tools", "time") }
+	sleep := func(agent string) api.Mission {
+		mission := c.Start(agent, "go")
 		c.Events(mission, 0).Until(api.FrameWaiting)
 		return mission
 	}
 	schedule := func(args ...string) api.Schedule {
 		return harness.Command[api.Schedule](c, slices.Concat([]string{"schedule"}, args, []string{"--agent", c.Echo()})...)
 	}
-	c.Cancel(sleep())
+	c.Cancel(sleep(sleeper()))
 	byPerson := c.CreateAgent("Held", "--program", "sh")
 	harness.Command[struct{}](c, "agent", "pause", byPerson)
 	ticking, stopped := schedule("create", "--every", "1s", "--catch-up", "all", "go"), schedule("create", "--every", "1s", "--paused", "go")
-	asking := c.Finish(c.Start(loopAgent(c, mockmodel.Anthropic, "--approvals", "crm__send", "--approval-timeout", wait.String()), "go"))
-	sleeping, pausedAgain := sleep(), sleep()
+	asker, later := loopAgent(c, mockmodel.Anthropic, "--approvals", "crm__send", "--approval-timeout", wait.String()), c.CreateAgent("Later", "--program", "sh")
+	first, second := sleeper(), sleeper()
+
+	// The timers run from here to the kill, so no command does. The backup is of the stopped server.
+	sleeping, pausedAgain, asking := sleep(first), sleep(second), c.Finish(c.Start(asker, "go"))
 	due := time.Now().Add(wait)
-	delayed := send(c, c.CreateAgent("Later", "--program", "sh"), api.StartRequest{Input: "true", StartAt: api.Time{Time: due}})
-	operate[struct{}](t, nil, "backup", "--data", server.Dir, file)
+	delayed := send(c, later, api.StartRequest{Input: "true", StartAt: api.Time{Time: due}})
 	server.Kill()
-	if time.Now().After(asking.PendingInteraction.ExpiresAt.Time) {
-		t.Skip("the machine was too slow to take the backup before the first timer")
-	}
+	operate[struct{}](t, nil, "backup", "--data", server.Dir, file)
 
 	if err := os.RemoveAll(filepath.Join(server.Dir, "nats")); err != nil {
 		t.Fatal(err)
