@@ -2,7 +2,6 @@ package index
 
 import (
 	"cmp"
-	"slices"
 
 	"go.etcd.io/bbolt"
 
@@ -140,7 +139,7 @@ func (d *draft) applyStarted(mission *Mission, record events.Record) {
 
 func (d *draft) applyEnded(mission *Mission, record events.Record) {
 	event, ended := record.Event, record.Event.GetEnded()
-	at := slices.IndexFunc(mission.Turns, func(turn Turn) bool { return turn.End == 0 && turn.Number == event.GetTurn() })
+	at := mission.legEndedBy(event)
 	if at < 0 {
 		if mission.First == 0 || mission.Runs() || event.GetTurn() < mission.NextTurn() {
 			return // Its command was freed or lost.
@@ -176,6 +175,17 @@ func (d *draft) applyEnded(mission *Mission, record events.Record) {
 	if ended.GetMission().GetConversationId() != "" && d.row.lane(turn.Lane).start == turn.Start && !turn.Suspended() {
 		d.continueThread(*mission, at, at)
 	}
+}
+
+// legEndedBy is the index of a leg, or -1. Several of a turn are open only if a suspension was lost.
+func (m Mission) legEndedBy(ending *eventsv1.Event) int {
+	at := -1
+	for i, leg := range m.Turns {
+		if leg.End == 0 && leg.Number == ending.GetTurn() && (at < 0 || leg.Start == ending.GetEnded().GetStart()) {
+			at = i
+		}
+	}
+	return at
 }
 
 // continueThread adds a turn to its conversation, given its last leg that ran and the one with its ending.

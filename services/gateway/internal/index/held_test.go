@@ -1,6 +1,7 @@
 package index
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -32,9 +33,13 @@ func (c *talk) queue(id string, woken *eventsv1.Woken) uint64 {
 	return c.add(0, &eventsv1.Event{MissionId: id, Body: &eventsv1.Event_Queued{Queued: &eventsv1.Queued{Mission: talked, Woken: woken}}})
 }
 
+func (c *talk) begin(id string, entry uint64) uint64 {
+	return c.add(0, &eventsv1.Event{MissionId: id, Turn: 1, Body: &eventsv1.Event_Started{Started: &eventsv1.Started{Mission: talked, Lane: 1, Entry: entry}}})
+}
+
 func (c *talk) leg(id string, entry uint64, status eventsv1.Status) {
-	c.add(0, &eventsv1.Event{MissionId: id, Turn: 1, Body: &eventsv1.Event_Started{Started: &eventsv1.Started{Mission: talked, Lane: 1, Entry: entry}}})
-	c.add(1, &eventsv1.Event{MissionId: id, Turn: 1, Body: &eventsv1.Event_Ended{Ended: &eventsv1.Ended{Mission: talked, Status: status}}})
+	ended := &eventsv1.Ended{Mission: talked, Status: status, Start: c.begin(id, entry)}
+	c.add(1, &eventsv1.Event{MissionId: id, Turn: 1, Body: &eventsv1.Event_Ended{Ended: ended}})
 }
 
 func (c *talk) erase(id string) {
@@ -50,6 +55,16 @@ func TestAMissedEndingDoesNotFreeTheConversationOfALaterTurn(t *testing.T) {
 	c.queue(later, nil)
 	if got := tablesWithRows(t, c.log...); !strings.Contains(got, "held") || !strings.Contains(got, "suspended") {
 		t.Errorf("the tables with rows are %q", got)
+	}
+}
+
+// A leg that is left open gets an ending from a gateway, but only if the log has none for it.
+func TestALostSuspensionLeavesItsOwnLegOpenAndNotTheNext(t *testing.T) {
+	c, id := &talk{t: t}, ids.New(ids.Long)
+	first := c.begin(id, 0)
+	c.leg(id, c.queue(id, &eventsv1.Woken{}), eventsv1.Status_STATUS_COMPLETED)
+	if _, open := rowsOf(t, openScratch(t), c.log, skim, 1)[fmt.Sprintf("open %q", looseKey(someAgent, first))]; !open {
+		t.Error("the first leg took the ending of the second")
 	}
 }
 

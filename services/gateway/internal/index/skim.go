@@ -53,6 +53,7 @@ type skimmed struct {
 		Workspace   *skimmedBlob   `json:"workspace"`
 		Interrupted bool           `json:"interrupted"`
 		Entry       uint64         `json:"entry,string"`
+		Start       uint64         `json:"start,string"`
 		Wait        present        `json:"wait"`
 		AnswerBy    present        `json:"answerBy"`
 		Abandoned   present        `json:"abandoned"`
@@ -138,7 +139,7 @@ func skim(message stream.Message) events.Record {
 	case ended != nil && started == nil && queued == nil && !bool(ended.Wait || ended.AnswerBy || ended.Abandoned):
 		event.Body = &eventsv1.Event_Ended{Ended: &eventsv1.Ended{
 			Status: eventsv1.Status(eventsv1.Status_value[ended.Status]), Mission: ended.Mission.mission(), Workspace: ended.Workspace.blob(),
-			Pending: make([]*eventsv1.Interaction, len(ended.Pending)), Interrupted: ended.Interrupted, Entry: ended.Entry,
+			Pending: make([]*eventsv1.Interaction, len(ended.Pending)), Interrupted: ended.Interrupted, Entry: ended.Entry, Start: ended.Start,
 		}}
 	default:
 		return agentlog.Outline(message)
