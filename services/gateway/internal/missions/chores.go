@@ -155,7 +155,9 @@ func (c chore) decline(ctx context.Context) (events.Record, error) {
 		}
 	}
 	return c.write(ctx, func(r *inbox.Round, row index.Mission) error {
-		if t.stillPending(r.Index) == nil {
+		// A later turn of the conversation has declined them already, even one that has not ended.
+		_, suspended := r.Index.SuspendedIn(row.Conversation)
+		if suspended || r.Blocks(&eventsv1.Mission{ConversationId: row.Conversation}) || t.stillPending(r.Index) == nil {
 			return c.handled(r, row)
 		}
 		return t.enqueue(r, cmp.Or(row.ActiveScope(), t.scopeUnder(r.Settings)), events.AtBack)

@@ -1,6 +1,7 @@
 package wake_test
 
 import (
+	"fmt"
 	"net/http"
 	"sync"
 	"sync/atomic"
@@ -123,4 +124,24 @@ func TestAnApprovalThatAnotherMissionOvertookJustLapses(t *testing.T) {
 	s.until(agent, turn.ID, func(row index.Mission) bool { return len(row.Notes) > 0 })
 	s.idle(time.Now().Add(time.Hour))
 	equal(t, "a wait", rig.Must(s.Missions.Poll(t.Context(), s.Owner, agent.ID, turn.ID, time.Hour)).Turn, 1)
+}
+
+func TestAnApprovalLapsesWhileTheTurnThatOvertookItIsOpen(t *testing.T) {
+	for _, suspended := range []bool{false, true} {
+		t.Run(fmt.Sprint("suspended: ", suspended), func(t *testing.T) {
+			s := newScene(t)
+			agent := s.NewAgent()
+			s.StopTimers()
+			turn := agent.Begin(rig.Input("hello"))
+			ask(turn, time.Now())
+			request := rig.Input("sibling")
+			request.ConversationID = turn.Mission.ConversationID
+			if sibling := agent.Begin(request); suspended {
+				sibling.Suspend(signal("go"))
+			}
+			s.Another()
+			m := s.until(agent, turn.ID, func(row index.Mission) bool { return row.Chore().Kind == 0 })
+			equal(t, "the status", m.Status, api.Completed)
+		})
+	}
 }
