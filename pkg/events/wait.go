@@ -16,14 +16,18 @@ import (
 
 // The bounds of delegating and of signals.
 const (
-	// MaxDepth is how many ancestors a child may have, and MaxChildren how many children one turn may.
-	MaxDepth, MaxChildren = 8, 100
+	// MaxDepth is how many ancestors a child may have.
+	MaxDepth = 8
+	// MaxChildren is how many children one turn may have.
+	MaxChildren = 100
 	// MaxListedChildren bounds a mission's list of its children, which each of its turns carries. The oldest go first.
 	MaxListedChildren = 1000
 	// MaxSignals is how many signals may wait for one mission to read them, since its row in an index lists them.
 	MaxSignals = 1000
-	// MaxSignalName and MaxTaskID are in bytes. An outline keeps both.
-	MaxSignalName, MaxTaskID = 128, 512
+	// MaxSignalName is in bytes. An outline keeps the name.
+	MaxSignalName = 128
+	// MaxTaskID is in bytes too, for the same reason.
+	MaxTaskID = 512
 )
 
 // The causes for which a turn is woken.
