@@ -9,6 +9,7 @@ import (
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/domain/refusal"
 	"github.com/houston/houston/pkg/events"
+	"github.com/houston/houston/services/gateway/internal/index"
 )
 
 // managed finds an agent that the caller may change. What says what they asked to do.
@@ -29,6 +30,11 @@ func (s *Service) Delete(ctx context.Context, caller directory.Caller, agentID, 
 	agent, err := s.managed(ctx, caller, agentID, "delete its missions")
 	if err != nil {
 		return err
+	}
+	// A delete often follows a cancel at once, and takes with it the ids of the remote tasks to cancel.
+	abandoning := func(row index.Mission) bool { return len(row.Abandoning) > 0 }
+	if row, err := s.read.FreshRow(ctx, agent, missionID); err == nil && abandoning(row) {
+		s.outwait(ctx, caller, agent, row, abandoning)
 	}
 	return s.eraser.Mission(ctx, agent, missionID, caller.Actor())
 }

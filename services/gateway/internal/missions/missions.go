@@ -53,26 +53,16 @@ func (s *Service) Get(ctx context.Context, caller directory.Caller, agentID, mis
 	return s.show(ctx, agent, row)
 }
 
-// launchPatience is how long a read waits for children that are being started. That usually takes milliseconds.
-const launchPatience = time.Second
-
 // find is [lookup.Reader.Find], so that whoever sees a mission wait for children also sees which they are.
 func (s *Service) find(ctx context.Context, caller directory.Caller, agentID, missionID string) (events.Agent, index.Mission, error) {
 	agent, row, err := s.read.Find(ctx, caller, agentID, missionID)
-	if err != nil || row.Chore().Kind != index.Launch {
-		return agent, row, err
+	launching := func(row index.Mission) bool { return row.Chore().Kind == index.Launch }
+	if err == nil && launching(row) {
+		if work, _ := s.index.Inbox(agent); !work.Paused {
+			row = s.outwait(ctx, caller, agent, row, launching)
+		}
 	}
-	if work, _ := s.index.Inbox(agent); !work.Paused {
-		waiting, cancel := context.WithTimeout(ctx, launchPatience)
-		defer cancel()
-		_, _ = s.streams.Await(waiting, caller, agent, row, func(now index.Mission) uint64 { // If it fails, the last row stands.
-			if row = now; row.Chore().Kind == index.Launch {
-				return 0
-			}
-			return row.Latest()
-		})
-	}
-	return agent, row, nil
+	return agent, row, err
 }
 
 func (s *Service) show(ctx context.Context, agent events.Agent, row index.Mission) (api.Mission, error) {

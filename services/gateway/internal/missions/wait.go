@@ -43,6 +43,19 @@ func (s *Service) awaitTurn(ctx context.Context, caller directory.Caller, starte
 	})
 }
 
+// outwait gives gateways a moment for something that usually takes milliseconds, and returns the mission's row as it then is.
+func (s *Service) outwait(ctx context.Context, caller directory.Caller, agent events.Agent, row index.Mission, underWay func(index.Mission) bool) index.Mission {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	_, _ = s.streams.Await(ctx, caller, agent, row, func(now index.Mission) uint64 { // If it fails, the last row stands.
+		if row = now; underWay(row) {
+			return 0
+		}
+		return row.Latest()
+	})
+	return row
+}
+
 // restAfter finds the first ending, at or after a position, that left the mission with nothing queued.
 func restAfter(position uint64) func(index.Mission) uint64 {
 	return func(row index.Mission) uint64 {

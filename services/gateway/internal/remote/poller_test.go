@@ -164,3 +164,17 @@ func TestAnAgentThatNobodyOffersIsGivenUp(t *testing.T) {
 	s.cancel(offered)
 	s.awaitNoWork()
 }
+
+func TestADeleteJustAfterACancelLetsThatReachTheRemoteTask(t *testing.T) {
+	s := newScene(t)
+	s.poll(s.Rig, time.Hour)
+	var cancels atomic.Int32
+	s.answer("legal", func(_ context.Context, question remotetask.Question) remotetask.Answer {
+		return remotetask.Answer{Heard: !question.Cancel || cancels.Add(1) > 1}
+	})
+	mission := delegate(s.begin(), "legal")
+	s.cancel(mission)
+	if gatewaytest.Check(s.Missions.Delete(t.Context(), s.Owner, s.agent.ID, mission)); cancels.Load() != 2 {
+		t.Errorf("the cancel was asked for %d times, and the second would be heard", cancels.Load())
+	}
+}

@@ -13,6 +13,9 @@ import (
 	"github.com/houston/houston/services/runner/internal/tools/tool"
 )
 
+// maxUnattended ends the round of a model that asks again whenever its request has expired, which would spend for ever.
+const maxUnattended = 3
+
 // interaction returns what a call needs of a person before it has a result, if anything.
 func (l *loop) interaction(ctx context.Context, c *call, t tool.Tool) (_ *eventsv1.Interaction, refusal *tool.Result) {
 	args := c.sent.GetArgs()
@@ -27,6 +30,8 @@ func (l *loop) interaction(ctx context.Context, c *call, t tool.Tool) (_ *events
 		return &eventsv1.Interaction{Kind: api.InteractionQuestion, Id: c.GetLedgerId(), Text: question.Content}, nil
 	case !slices.ContainsFunc(l.settings.GetApprovals(), t.Matches):
 		return nil, nil
+	case l.transcript.unattended >= maxUnattended:
+		return nil, new(tool.Errorf("Not started: it needs approval, and nobody answered the last %d requests. Do not ask again: say what is left to do.", maxUnattended))
 	case c.carried: // The settings changed while it waited behind another call.
 		return nil, new(tool.Errorf("Not started: this tool now needs the user's approval. Call it again to ask for that."))
 	}

@@ -70,6 +70,8 @@ type transcript struct {
 	calls []*call
 
 	mode modeState
+	// unattended counts the latest turns in a row that began with approvals which had expired.
+	unattended int
 	// task is the latest input, and steers the messages that have been sent to the model since.
 	task, steers string
 	// briefed says that this turn needs no more briefing, and told is the last one's workspace.
@@ -114,6 +116,9 @@ func (t *transcript) begin(missionID string, command *eventsv1.Started, steps []
 	t.unsent.input, t.briefed = command.GetInput(), false
 	if !blank(command.GetInput()) {
 		t.task, t.steers = command.GetInput(), ""
+	}
+	if t.unattended++; !slices.ContainsFunc(command.GetApprovals(), (*eventsv1.Approval).GetExpired) {
+		t.unattended = 0
 	}
 	t.mode.begin(missionID, command.GetMode())
 	carry(t.calls, command)

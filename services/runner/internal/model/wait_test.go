@@ -133,3 +133,18 @@ func TestExpiredApprovalReadsAsUnanswered(t *testing.T) {
 		t.Errorf("these ran: %v", r.runs)
 	}
 }
+
+func TestAModelCannotAskForEverWhenNobodyAnswers(t *testing.T) {
+	t.Parallel()
+	start := command(mockmodel.Chat, "go")
+	start.Settings.Approvals = []string{"send"}
+	r, turn := waitingRig(t, calls("send"), calls("send"), calls("send"), calls("send")), runtimetest.New(start)
+	ended := r.finish(turn)
+	for range maxUnattended {
+		turn = reply(turn, ended, &eventsv1.Started{Approvals: []*eventsv1.Approval{{Id: ended.GetPending()[0].GetId(), Expired: true}}})
+		ended = r.finish(turn)
+	}
+	if r.wantResults("Declined", "Declined", "Declined", "Not started: it needs approval, and nobody"); len(ended.GetPending()) > 0 || len(r.runs) > 0 {
+		t.Errorf("it ended in %v, after %v", ended, r.runs)
+	}
+}
