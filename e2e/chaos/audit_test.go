@@ -19,10 +19,13 @@ import (
 // finish while settling lasts; what is unfinished then is for the checks to report.
 func (c *client) audit(settling context.Context, log *store.Log) {
 	ctx, agent := c.t.Context(), events.Agent{Partition: c.agent.partition, Org: c.agent.org, ID: c.agent.id}
-	for len(c.list(ctx, "&status=queued"))+len(c.list(ctx, "&status=running")) > 0 && settling.Err() == nil {
+	for len(c.list(ctx, "&status=waiting"))+len(c.list(ctx, "&status=queued"))+len(c.list(ctx, "&status=running")) > 0 && settling.Err() == nil {
 		pace.Pause(settling, retryWait)
 	}
 	c.agent.log = c.storedLog(ctx, log, agent)
+	for c.world.remote.owedCancel(c.agent.log) && settling.Err() == nil {
+		pace.Pause(settling, retryWait)
+	}
 	turns := read(c.agent.log).turnsByMission()
 	for _, listed := range slices.Backward(c.list(ctx, "")) {
 		m := &mission{Mission: listed, turns: turns[listed.ID]}

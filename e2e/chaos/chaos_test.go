@@ -34,6 +34,7 @@ func TestMain(m *testing.M) { harness.Main(m) }
 
 func TestChaos(t *testing.T) {
 	r := newRun(t, harness.Binary, cast())
+	r.addWaiters()
 	r.record(time.Minute, func() {
 		// A cluster that has stopped working must end the run, and fail it for doing too little.
 		ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute+time.Duration(*faultsFlag)*5*time.Second+time.Duration(*missionsFlag)*time.Second/10)
@@ -47,13 +48,17 @@ func TestChaos(t *testing.T) {
 	order, reads := checkLinearizable(&r.history)
 	done := tallyOf(&r.history, reads)
 	t.Logf("seed %d, %v:%v", r.seed, r.now().Round(time.Second), done)
-	for check, found := range map[string]findings{
+	verdicts := map[string]findings{
 		"1. linearizable": order, "1. answers": checkAnswers(&r.history), "2. ended once": checkEndings(&r.history), "3. streams": checkStreams(&r.history),
 		"4. webhooks": checkWebhooks(&r.history), "5. unsafe effects": checkEffects(&r.history), "6. room": checkRoom(&r.history),
 		"7. order": checkOrder(&r.history), "8. witnesses": checkWitnesses(&r.history), "9. privacy": checkPrivacy(&r.history),
+		"every tick once": checkTicks(&r.history), "every child once": checkChildren(&r.history), "every wake once": checkWakes(&r.history),
 		"the run did enough": done.shortfalls(*missionsFlag, *faultsFlag),
-	} {
-		if len(found) > 0 {
+	}
+	for _, check := range slices.Sorted(maps.Keys(verdicts)) {
+		if found := verdicts[check]; len(found) == 0 {
+			t.Logf("held: %s", check)
+		} else {
 			t.Errorf("VIOLATION of %q, %d times:\n%s", check, len(found), strings.Join(found[:min(len(found), 10)], "\n"))
 		}
 	}
@@ -96,13 +101,12 @@ const clientsPerQueue = 3
 // cast is the agents of one partition.
 func cast() []agentHistory {
 	twice := []agentHistory{
-		{kind: echoAgent, concurrency: 1}, {kind: echoAgent, concurrency: 1, shared: true},
-		{kind: modelAgent, concurrency: 1}, {kind: modelAgent, concurrency: 1, shared: true},
+		{kind: echoAgent, concurrency: 1}, {kind: modelAgent, concurrency: 1}, {kind: modelAgent, concurrency: 1, shared: true},
 		{kind: modelAgent, concurrency: 3, queues: true},
 	}
 	return append(slices.Repeat(twice, 2), []agentHistory{
-		{kind: unsafeAgent, concurrency: 1}, {kind: restartAgent, concurrency: 1}, {kind: echoAgent, concurrency: 2, queues: true},
-		{kind: notingAgent, concurrency: 3, queues: true}, {kind: notingAgent, concurrency: 2, queues: true, shared: true},
+		{kind: echoAgent, concurrency: 1, shared: true}, {kind: unsafeAgent, concurrency: 1}, {kind: restartAgent, concurrency: 1},
+		{kind: echoAgent, concurrency: 2, queues: true}, {kind: notingAgent, concurrency: 3, queues: true}, {kind: notingAgent, concurrency: 2, queues: true, shared: true},
 	}...)
 }
 
@@ -158,6 +162,18 @@ func (r *run) note(change func(*history)) {
 // habit is what a client does. It begins nothing once starting has ended.
 type habit func(c *client, ctx, starting context.Context)
 
+func (r *run) habitsOf(a *agentHistory) []habit {
+	switch {
+	case a.kind == leadAgent:
+		return leadHabits(a.partition)
+	case a.kind == clerkAgent:
+		return []habit{(*client).raceDeadlines}
+	case a.queues:
+		return append(slices.Repeat([]habit{(*client).queue}, clientsPerQueue), (*client).operate)
+	}
+	return slices.Repeat([]habit{(*client).work}, r.rivals)
+}
+
 // record runs the clients for as long as meanwhile takes, gives what they began time to settle,
 // and completes the history.
 func (r *run) record(settle time.Duration, meanwhile func()) {
@@ -167,12 +183,8 @@ func (r *run) record(settle time.Duration, meanwhile func()) {
 	defer giveUp()
 	starting, stop := context.WithCancel(settling)
 	var working sync.WaitGroup
-	for i, a := range r.history.agents {
-		habits := slices.Repeat([]habit{(*client).work}, r.rivals)
-		if a.queues {
-			habits = append(slices.Repeat([]habit{(*client).queue}, clientsPerQueue), (*client).operate)
-		}
-		for j, play := range habits {
+	for i, a := range r.history.everyAgent() {
+		for j, play := range r.habitsOf(a) {
 			c := &client{run: r, agent: a, random: rand.New(rand.NewPCG(r.seed, uint64(1000+10*i+j)))}
 			working.Go(func() { play(c, settling, starting) })
 		}
@@ -195,7 +207,7 @@ func (r *run) record(settle time.Duration, meanwhile func()) {
 	if err != nil {
 		r.t.Fatal(err)
 	}
-	for i, a := range r.history.agents {
+	for i, a := range r.history.everyAgent() {
 		c := &client{run: r, agent: a, random: rand.New(rand.NewPCG(r.seed, uint64(100+i)))}
 		working.Go(func() { c.audit(settling, log) })
 	}
@@ -206,6 +218,7 @@ func (r *run) record(settle time.Duration, meanwhile func()) {
 			m.end(syscall.SIGKILL)
 		}
 	}
+	r.history.calls, r.history.tasks = r.world.planner.made(), r.world.remote.got()
 	r.world.mu.Lock()
 	defer r.world.mu.Unlock()
 	r.history.posts, r.history.effects, r.history.sightings = maps.Clone(r.world.posts), r.world.effects(r.t), r.world.sightings(r.t)

@@ -20,7 +20,7 @@ func (f *findings) add(format string, args ...any) { *f = append(*f, fmt.Sprintf
 // checkEndings is the second check: every acknowledged start or message is run, read or withdrawn
 // once, and each turn is ended once, with its own result or for a cause that the faults explain.
 func checkEndings(h *history) (found findings) {
-	for _, a := range h.agents {
+	for _, a := range h.everyAgent() {
 		log, stored := read(a.log), map[string]turnID{}
 		found = append(found, log.flaws...)
 		for _, entry := range log.entries {
@@ -30,7 +30,7 @@ func checkEndings(h *history) (found findings) {
 		}
 		for _, turn := range a.turns() {
 			for _, input := range append(turn.heard(), turn.withdrawn...) {
-				if earlier, twice := stored[input]; twice {
+				if earlier, twice := stored[input]; twice && input != "" && !turn.scheduled {
 					found.add("%s went to both %v and %v", input, earlier, turn.turnID)
 				}
 				stored[input] = turn.turnID
@@ -38,14 +38,14 @@ func checkEndings(h *history) (found findings) {
 			switch {
 			case len(turn.endings) != 1:
 				found.add("%v has the endings %v", turn.turnID, turn.endings)
-			case turn.status() == api.Completed && turn.result != turn.lastHeard():
+			case turn.status() == api.Completed && turn.result != turn.lastHeard() && !turn.asks && !turn.answers:
 				found.add("%v answered %q to %q", turn.turnID, turn.result, turn.lastHeard())
 			case turn.status() == api.Failed && !explained(a.kind, turn):
 				found.add("%v failed: %s", turn.turnID, turn.cause)
 			}
 		}
 		for _, r := range a.requests {
-			if turn, ok := stored[r.input]; r.status == http.StatusAccepted && (!ok || turn.mission != r.answer.mission) {
+			if turn, ok := stored[r.input]; r.verb == startTurn && r.status == http.StatusAccepted && (!ok || turn.mission != r.answer.mission) {
 				found.add("%s was acknowledged as %v, and is lost", r.input, r.answer.turnID)
 			}
 		}
@@ -67,7 +67,7 @@ func explained(kind agentKind, turn storedTurn) bool {
 // a fresh replay, which has each message and ending of the log and no step twice, and a completed
 // turn's text adds up to its result.
 func checkStreams(h *history) (found findings) {
-	for _, a := range h.agents {
+	for _, a := range h.everyAgent() {
 		replays := map[string][]frame{}
 		for _, m := range a.missions {
 			replays[m.ID] = m.replay
@@ -142,7 +142,7 @@ func lines(frames []frame) string {
 // attempts and says that it gave up. Nothing else was sent.
 func checkWebhooks(h *history) (found findings) {
 	expected := map[turnID]bool{}
-	for _, a := range h.agents {
+	for _, a := range h.everyAgent() {
 		asked := map[string]bool{}
 		for _, r := range a.requests {
 			asked[r.answer.mission] = asked[r.answer.mission] || r.webhook
@@ -176,7 +176,7 @@ func checkWebhooks(h *history) (found findings) {
 func checkEffects(h *history) (found findings) {
 	// intents has true for what is known to have finished.
 	intents := map[string]bool{}
-	for _, a := range h.agents {
+	for _, a := range h.everyAgent() {
 		for _, turn := range a.turns() {
 			if a.kind == unsafeAgent && turn.claims > 0 {
 				intents[turn.input] = turn.status() == api.Completed

@@ -110,6 +110,10 @@ func (c *client) ask(ctx context.Context, r request, method, path, body string) 
 }
 
 func (c *client) exchange(ctx context.Context, r *request, method, path, body string, answer any) {
+	c.exchangeAt(ctx, r, method, harness.Missions(c.agent.id)+path, body, answer)
+}
+
+func (c *client) exchangeAt(ctx context.Context, r *request, method, path, body string, answer any) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	header := http.Header{}
@@ -132,10 +136,9 @@ func (c *client) exchange(ctx context.Context, r *request, method, path, body st
 	}
 }
 
-// send takes a path below the agent's missions.
 func (c *client) send(ctx context.Context, method, path, body string, header http.Header) (*http.Response, error) {
 	header.Set("Authorization", "Bearer "+c.cluster.operator.APIKey)
-	return c.sendTo(ctx, method, harness.Missions(c.agent.id)+path, body, header)
+	return c.sendTo(ctx, method, path, body, header)
 }
 
 func (c *client) sendTo(ctx context.Context, method, path, body string, header http.Header) (*http.Response, error) {
@@ -188,7 +191,7 @@ func (c *client) watch(ctx context.Context, turn turnID, after int) {
 func (c *client) stream(ctx context.Context, mission string, after int, take func(frame) bool) (status int) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	response, err := c.send(ctx, http.MethodGet, "/"+mission+"/events", "", http.Header{"Last-Event-Id": {strconv.Itoa(after)}})
+	response, err := c.send(ctx, http.MethodGet, harness.Missions(c.agent.id)+"/"+mission+"/events", "", http.Header{"Last-Event-Id": {strconv.Itoa(after)}})
 	if err != nil {
 		return 0
 	}

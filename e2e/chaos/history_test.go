@@ -12,14 +12,21 @@ import (
 // history is all that the checks judge. Times count from the beginning of the run.
 type history struct {
 	agents []*agentHistory
-	faults []fault
+	// waiters are the agents whose turns wait, delegate or come from schedules.
+	waiters []*agentHistory
+	faults  []fault
 	// posts are what reached the webhook receiver.
 	posts map[turnID][]post
 	// effects counts the runs of each unsafe tool call and program, by its name.
 	effects map[string]int
 	// sightings are what the programs told, in order, and then what the model did.
 	sightings []sighting
+	// calls are those that the waiters' model made, by its own ids, and tasks what the remote agent got, by input.
+	calls map[string]modelCall
+	tasks map[string]remoteTask
 }
+
+func (h *history) everyAgent() []*agentHistory { return slices.Concat(h.agents, h.waiters) }
 
 type fault struct {
 	role     string
@@ -38,6 +45,9 @@ const (
 	restartAgent agentKind = "restart"
 	// notingAgent is a program that reads and writes its workspace.
 	notingAgent agentKind = "noting"
+	// A leadAgent waits and delegates. A clerkAgent works for it, and needs an approval to pay.
+	leadAgent  agentKind = "lead"
+	clerkAgent agentKind = "clerk"
 )
 
 type agentHistory struct {
@@ -49,8 +59,9 @@ type agentHistory struct {
 	// concurrency is what it was made with.
 	concurrency int
 
-	requests []request
-	watches  []watch
+	requests   []request
+	watches    []watch
+	timetables []timetable
 	// missions are what was there at the end, oldest first.
 	missions []*mission
 	// log is its inbox and all its lanes, by position.
@@ -65,6 +76,8 @@ const (
 	readMission verb = "get"
 	// resumeStream is recorded only with a 204, which says that the mission has ended.
 	resumeStream verb = "resume"
+	sendSignal   verb = "signal"
+	approve      verb = "approval"
 
 	setConcurrency verb = "change of concurrency"
 	pauseAgent     verb = "pause"
@@ -83,6 +96,7 @@ type request struct {
 	scope          string
 	whenBusy       api.WhenBusy
 	concurrency    int
+	startAt        time.Duration
 
 	status         int
 	code           string
@@ -146,6 +160,11 @@ type storedTurn struct {
 	// steers are the inputs that it read while it ran, and withdrawn those that its ending took from the queue.
 	steers, withdrawn []string
 	interrupted       bool
+	// asks says that it ended with an approval pending, and answers that it began with the answer and no input.
+	asks, answers, scheduled bool
+	// suspension is the position of the one that the turn is in, and suspensions counts them all.
+	suspension  uint64
+	suspensions int
 
 	// start, end and entry are positions, and at is the time of its first event.
 	start, end, entry uint64
@@ -163,7 +182,7 @@ func (t storedTurn) status() api.Status {
 	return t.endings[0]
 }
 
-func (t storedTurn) ran() bool { return t.input != "" }
+func (t storedTurn) ran() bool { return t.input != "" || t.answers }
 
 func (t storedTurn) canceled() bool { return t.status() == api.Canceled && !t.interrupted }
 

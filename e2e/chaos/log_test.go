@@ -34,6 +34,8 @@ type logged struct {
 	status                       api.Status
 	result, cause                string
 	webhook, interrupted, paused bool
+
+	waitFacts
 }
 
 // The kinds of event that the checks tell apart.
@@ -44,6 +46,14 @@ const (
 	steered  = "steered"
 	ended    = "ended"
 	queueSet = "queue_set"
+
+	toolStarted = "tool_started"
+	toolEnded   = "tool_ended"
+	delegated   = "delegated"
+	signaled    = "signaled"
+	reported    = "reported"
+	handled     = "handled"
+	skipped     = "skipped"
 )
 
 func loggedOf(record events.Record, lane uint32, began time.Time) logged {
@@ -56,6 +66,7 @@ func loggedOf(record events.Record, lane uint32, began time.Time) logged {
 		runsIn: command.GetLane(), front: entry.GetFront(), interrupts: entry.GetInterrupts(), steers: entry.GetSteers(),
 		result: ending.GetResult(), cause: ending.GetError(), interrupted: ending.GetInterrupted(),
 		webhook: projection.Carried(event).GetWebhook() != nil, paused: event.GetQueueSet().GetPaused(),
+		waitFacts: waitFactsOf(event, began),
 	}
 	if ending != nil {
 		l.status = projection.Status(event)
@@ -103,7 +114,7 @@ func read(log []logged) *reading {
 	}
 	for _, e := range log {
 		switch e.kind {
-		case queueSet:
+		case queueSet, signaled, reported, handled, skipped:
 			continue
 		case queued:
 			entry := &storedEntry{e, open}
@@ -121,9 +132,15 @@ func (r *reading) apply(e logged) {
 		r.flaws.add("event %d of %v, at position %d, follows its event %d", e.seq, e.turnID, e.position, r.seq[e.mission])
 	}
 	r.seq[e.mission] = e.seq
-	// An ending in the inbox is all that there is of a turn that never ran.
-	if e.kind == started || (e.kind == ended && e.lane == 0) {
+	// An ending in the inbox ends a suspended turn, or is all that there is of one that never ran.
+	if turn, inInbox := r.byID[e.turnID], e.lane == 0; turn != nil && inInbox && (e.woken != nil || (e.kind == ended && turn.suspension != 0)) {
+		if e.woken != nil && e.woken.suspension != turn.suspension {
+			r.flaws.add("%v goes on at position %d from a suspension that it is not in", e.turnID, e.position)
+		}
+		turn.suspension, turn.lane = 0, e.runsIn
+	} else if e.kind == started || (e.kind == ended && inInbox) {
 		turn := &storedTurn{turnID: e.turnID, input: e.input, webhook: e.webhook, start: e.position, end: open, lane: e.runsIn, entry: e.entry, at: e.at}
+		turn.answers, turn.scheduled = e.approval != nil, e.schedule != ""
 		if last := r.latest[e.mission]; (last == nil && e.number != 1) || (last != nil && (last.end == open || e.number != last.number+1)) {
 			r.flaws.add("%v, at position %d, does not follow the ending of the turn before", e.turnID, e.position)
 		}
@@ -134,7 +151,7 @@ func (r *reading) apply(e logged) {
 		r.flaws.add("the event at position %d belongs to no turn", e.position)
 		return
 	}
-	if turn.end != open || (e.kind != started && e.lane != turn.lane) {
+	if turn.end != open || turn.suspension != 0 || (e.kind != started && e.lane != turn.lane) {
 		r.flaws.add("the event at position %d lies outside its turn %v", e.position, e.turnID)
 	}
 	taken := r.take(e)
@@ -144,6 +161,11 @@ func (r *reading) apply(e logged) {
 	case steered:
 		turn.steers = append(turn.steers, e.input)
 	case ended:
+		if e.wait != nil {
+			turn.suspension, turn.suspensions = e.position, turn.suspensions+1
+			return
+		}
+		turn.asks = e.asks != ""
 		turn.endings, turn.result, turn.cause, turn.interrupted = append(turn.endings, e.status), e.result, e.cause, e.interrupted
 		turn.end, turn.withdrawn = min(turn.end, e.position), append(turn.withdrawn, taken...)
 	}
@@ -153,7 +175,7 @@ func (r *reading) apply(e logged) {
 func (r *reading) take(e logged) (inputs []string) {
 	all := e.kind == ended && e.status == api.Canceled && !e.interrupted
 	r.waiting[e.mission] = slices.DeleteFunc(r.waiting[e.mission], func(entry *storedEntry) bool {
-		if all || entry.position == e.entry {
+		if all || entry.position == e.entry || (e.kind == ended && entry.woken != nil) {
 			entry.left, inputs = e.position, append(inputs, entry.input)
 		}
 		if entry.position == e.entry && e.kind == steered && entry.steers != r.byID[e.turnID].start {

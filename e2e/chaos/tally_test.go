@@ -30,6 +30,7 @@ func tallyOf(h *history, reads readCounts) tally {
 		t["faults: "+f.role]++
 		t.count("faults: nats leaders", len(f.led) > 0)
 	}
+	t.countWaits(h)
 	for _, s := range h.schedules() {
 		if s.queues {
 			t.countQueue(h, s)
@@ -155,9 +156,11 @@ func (t tally) shortfalls(missions, faults int) (found findings) {
 			found.add("%s: %d, and at least %d are needed", name, t[name], least)
 		}
 	}
-	for _, name := range queueWork {
-		if t["queues: "+name] == 0 {
-			found.add("queues: %s: there were none", name)
+	for group, names := range map[string][]string{"queues: ": queueWork, "waits: ": waitWork} {
+		for _, name := range names {
+			if t[group+name] == 0 {
+				found.add("%s%s: there were none", group, name)
+			}
 		}
 	}
 	return found

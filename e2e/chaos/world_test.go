@@ -38,6 +38,8 @@ providers:
   mock: {kind: anthropic, baseUrl: %q}
 mcpServers:
   bank: {url: %q}
+remoteAgents:
+  remote: {url: %q, description: Signs., orgs: all}
 programs:
   unsafe: {command: [sh, -c, 'input=$(cat); echo $input >> "$0"; printf %%s $input; sleep 0.1', %q]}
   restart: {command: [sh, -c, 'cat; sleep 0.1'], onCrash: restart}
@@ -60,12 +62,14 @@ webhooks: {allow: [127.0.0.1], retrySchedule: [200ms, 1s]}
 limits: {requestsPerSecond: 100000}
 `
 
-// world is what houston acts on: a model, a tool that must not run twice, programs, and a
-// webhook receiver. No fault touches it.
+// world is what houston acts on: a model, a tool that must not run twice, programs, a remote agent
+// and a webhook receiver. No fault touches it.
 type world struct {
 	config, receiver string
 
-	tools *mockmcp.Server
+	tools   *mockmcp.Server
+	planner *planner
+	remote  *remoteAgent
 	// ledger and diary are the files to which the unsafe and the noting programs append.
 	ledger, diary string
 	mu            sync.Mutex
@@ -87,7 +91,15 @@ func newWorld(t testing.TB) *world {
 	receiver := httptest.NewServer(http.HandlerFunc(w.receive))
 	t.Cleanup(receiver.Close)
 	w.receiver = receiver.URL
-	w.config = fmt.Sprintf(worldConfig, mockmodel.Start(t, w.payThenEcho).BaseURL(mockmodel.Anthropic), w.tools.URL, w.ledger, w.diary)
+	w.planner, w.remote = &planner{calls: map[string]modelCall{}}, startRemoteAgent(t)
+	model := mockmodel.Start(t, func(r *mockmodel.Request, a *mockmodel.Answer) {
+		if r.Model == planningModel {
+			w.planner.follow(r, a)
+		} else {
+			w.payThenEcho(r, a)
+		}
+	})
+	w.config = fmt.Sprintf(worldConfig, model.BaseURL(mockmodel.Anthropic), w.tools.URL, w.remote.url, w.ledger, w.diary)
 	return w
 }
 
