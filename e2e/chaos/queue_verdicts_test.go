@@ -492,4 +492,9 @@ func TestARunThatLacksAKindOfWorkFallsShort(t *testing.T) {
 			t.Errorf("a run with no queues had enough %s", name)
 		}
 	}
+	for _, name := range waitWork {
+		if !strings.Contains(found, "waits: "+name+":") {
+			t.Errorf("a run with no waits had enough %s", name)
+		}
+	}
 }
