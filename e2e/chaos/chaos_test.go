@@ -101,11 +101,11 @@ const clientsPerQueue = 3
 // cast is the agents of one partition.
 func cast() []agentHistory {
 	twice := []agentHistory{
-		{kind: echoAgent, concurrency: 1}, {kind: modelAgent, concurrency: 1}, {kind: modelAgent, concurrency: 1, shared: true},
+		{kind: echoAgent, concurrency: 1}, {kind: echoAgent, concurrency: 1, shared: true}, {kind: modelAgent, concurrency: 1},
 		{kind: modelAgent, concurrency: 3, queues: true},
 	}
 	return append(slices.Repeat(twice, 2), []agentHistory{
-		{kind: echoAgent, concurrency: 1, shared: true}, {kind: unsafeAgent, concurrency: 1}, {kind: restartAgent, concurrency: 1},
+		{kind: modelAgent, concurrency: 1, shared: true}, {kind: unsafeAgent, concurrency: 1}, {kind: restartAgent, concurrency: 1},
 		{kind: echoAgent, concurrency: 2, queues: true}, {kind: notingAgent, concurrency: 3, queues: true}, {kind: notingAgent, concurrency: 2, queues: true, shared: true},
 	}...)
 }

@@ -57,10 +57,14 @@ var stories = []story{
 	{plan: "dozer+held", meanwhile: onceWaiting(api.Interrupt)},
 	{plan: "glance,sleep,pay,glance", meanwhile: (*client).raceTimers},
 	{plan: "sleeper+remote,sleep", meanwhile: (*client).raceTimers},
+	{plan: "held+dozer", meanwhile: (*client).cancelLaunch},
 }
 
 func leadHabits(partition int) []habit {
-	habits := []habit{keepSchedule([]api.ScheduleRequest{everyTick, defaultTicks}[partition%2])}
+	var habits []habit
+	if schedules := []api.ScheduleRequest{everyTick, defaultTicks}; partition < len(schedules) {
+		habits = append(habits, keepSchedule(schedules[partition]))
+	}
 	for i := range clientsPerLead {
 		habits = append(habits, func(c *client, ctx, starting context.Context) {
 			for next := partition*clientsPerLead + i; c.idle(starting, time.Second); next++ {
@@ -153,6 +157,10 @@ func onceWaiting(whenBusy api.WhenBusy) func(*client, context.Context, string) {
 
 func (c *client) cancelWaiting(ctx context.Context, mission string) {
 	c.awaitWaits(ctx, mission, 1)
+	c.insistOnCancel(ctx, mission)
+}
+
+func (c *client) insistOnCancel(ctx context.Context, mission string) {
 	c.insist(ctx, request{verb: cancelTurn, mission: mission}, "/"+mission+"/cancel", "")
 }
 
@@ -160,7 +168,14 @@ func (c *client) cancelWaiting(ctx context.Context, mission string) {
 func (c *client) cancelParent(ctx context.Context, mission string) {
 	c.awaitWaits(ctx, mission, 1)
 	c.idle(ctx, 4*time.Second)
-	c.cancelWaiting(ctx, mission)
+	c.insistOnCancel(ctx, mission)
+}
+
+// cancelLaunch aims at the moment when a task is sent and a child is started.
+func (c *client) cancelLaunch(ctx context.Context, mission string) {
+	c.awaitTurn(ctx, mission)
+	c.idle(ctx, time.Second/4)
+	c.insistOnCancel(ctx, mission)
 }
 
 // raceTimers acts at about the time when a wait ends by itself.
@@ -172,7 +187,7 @@ func (c *client) raceTimers(ctx context.Context, mission string) {
 	if whenBusy := pick(c, api.Steer, api.Interrupt, ""); whenBusy != "" {
 		c.message(ctx, mission, whenBusy)
 	} else {
-		c.cancelWaiting(ctx, mission)
+		c.insistOnCancel(ctx, mission)
 	}
 }
 
