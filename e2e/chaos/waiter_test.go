@@ -43,7 +43,7 @@ type story struct {
 	meanwhile func(c *client, ctx context.Context, mission string)
 }
 
-// Clients take the stories in turn, each from a place of its own, so that even a slow run has them all.
+// Clients take the stories in turn, each from a place of its own, so that even a slow run meets its floors.
 var stories = []story{
 	{plan: "sleep,pay,signal,signal", meanwhile: (*client).signalEarly},
 	{plan: "clerk+sleeper+remote+lost"},
