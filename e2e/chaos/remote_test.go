@@ -63,8 +63,8 @@ func (a *remoteAgent) serve(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	id := call.Params.ID
-	for _, part := range call.Params.Message.Parts {
-		id += part.Text
+	if parts := call.Params.Message.Parts; len(parts) > 0 {
+		id = parts[0].Text
 	}
 	a.mu.Lock()
 	task := a.tasks[id]

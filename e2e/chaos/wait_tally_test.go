@@ -60,9 +60,10 @@ func (w waiter) countEvents(count counter) {
 		}
 		count("children that delegated", e.parent != "" && e.wait != nil && e.wait.kind == api.WaitChildren)
 		count("children of a busy agent", e.parent != "" && e.begins() && len(busy) == w.concurrency)
-		if e.kind == started {
+		switch e.kind {
+		case started:
 			busy[e.runsIn] = true
-		} else if e.kind == ended {
+		case ended:
 			delete(busy, e.lane)
 		}
 	}
