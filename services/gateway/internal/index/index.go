@@ -81,8 +81,11 @@ func (x *Index) Run(ctx context.Context, listeners ...func(events.Agent, stream.
 		f := x.file.Load()
 		whileSound, stop := context.WithCancel(ctx)
 		context.AfterFunc(f.sound, stop)
+		var releasing sync.WaitGroup
+		releasing.Go(func() { f.releasePages(whileSound) })
 		x.followAll(whileSound, applied)
-		if stop(); ctx.Err() == nil {
+		stop()
+		if releasing.Wait(); ctx.Err() == nil {
 			x.replace(ctx, f)
 		}
 	}
