@@ -10,9 +10,9 @@ import (
 
 func TestParse(t *testing.T) {
 	for text, want := range map[string]time.Duration{
-		"90m": 90 * time.Minute, " 1H 30 M\r\n": 90 * time.Minute, "2d": 48 * time.Hour, "1d12h": 36 * time.Hour, "1.5s": 1500 * time.Millisecond,
+		"90m": 90 * time.Minute, "1H 30 M": 90 * time.Minute, "2d": 48 * time.Hour, "1d12h": 36 * time.Hour, "1.5s": 1500 * time.Millisecond,
 	} {
-		if got, err := duration.Parse(text); got != want || err != nil {
+		if got, err := duration.Parse(" " + text + "\r\n"); got != want || err != nil {
 			t.Errorf("%q: got %v, %v, want %v", text, got, err, want)
 		}
 	}
