@@ -116,6 +116,13 @@ func TestWaiting(t *testing.T) {
 				t.Errorf("got %s", harness.JSON(mission))
 			}
 		},
+		"counts tokens over all legs": func(t *testing.T, c *harness.Client) {
+			// Each reply costs 110 tokens, so no leg alone reaches the limit.
+			mission := c.Finish(c.Start(waiter(c, "Thrifty", "--max-tokens", "200"), orders(sleeping(0.5), sleeping(0.5))))
+			if mission.Status != api.Failed || !strings.Contains(mission.Error, "token limit of 200") || mission.Usage.OutputTokens != 20 {
+				t.Errorf("got %s", harness.JSON(mission))
+			}
+		},
 		"for an approval ends at its timeout": func(t *testing.T, c *harness.Client) {
 			mission := c.Start(waiter(c, "Timid", "--approvals", "sleep", "--approval-timeout", "1s"), orders(sleeping(aDay)))
 			asked := *c.Events(mission, 0).Until(api.FrameDone).Mission
