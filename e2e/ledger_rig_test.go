@@ -57,7 +57,7 @@ func loopCalls(crm *mockmcp.Server, tool string, mission api.Mission) []mockmcp.
 }
 
 // loopWant checks that a scripted mission completed, and how each result in its answer begins.
-func loopWant(t *testing.T, mission api.Mission, results ...string) {
+func loopWant(t testing.TB, mission api.Mission, results ...string) {
 	t.Helper()
 	if mission.Status != api.Completed || !slices.EqualFunc(strings.Split(mission.Result, "\n"), results, strings.HasPrefix) {
 		t.Errorf("got %s, want the results %q", harness.JSON(mission), results)

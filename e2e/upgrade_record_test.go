@@ -31,17 +31,23 @@ type recording struct {
 	// Frames has the stream of each mission as far as it had come, and Files the body of some paths.
 	Frames map[string][]api.Frame
 	Files  map[string]string
+	// Waits is nil for format 1, which has none.
+	Waits *recordedWaits `json:",omitempty"`
 }
 
-// recordedConfig has a model that writes a file and then answers, unless it is to hang there.
+// recordedConfig has a model that writes a file and then answers, unless it is to hang there, and [obedientModel].
 func recordedConfig(t *testing.T, hang bool) string {
 	script := mockmodel.Script([]mockmodel.ToolCall{{Name: "write_file", Args: `{"path":"report.txt","content":"written by a turn"}`}})
 	model := mockmodel.Start(t, func(r *mockmodel.Request, a *mockmodel.Answer) {
-		if hang && r.Steps() == 1 {
+		switch {
+		case r.Model == "m":
+			obedientModel(r, a)
+		case hang && r.Steps() == 1:
 			a.Text("An answer that is cut ")
 			a.Wait(nil)
+		default:
+			script(r, a)
 		}
-		script(r, a)
 	})
 	return basicPrograms + "webhooks: {allow: [127.0.0.1], retrySchedule: [20s]}\n" +
 		fmt.Sprintf("providers: {mock: {kind: anthropic, baseUrl: %q}}\n", model.BaseURL(mockmodel.Anthropic))
@@ -102,6 +108,9 @@ func TestRecordRelease(t *testing.T) {
 	writing.Until(api.FrameText)
 	hanging.Until(api.FrameText)
 	r.Frames[r.HalfRun.ID], r.Frames[r.HalfRunProgram.ID] = writing.Frames, hanging.Frames
+	if *recordCommit != releases[0] {
+		r.Waits = recordWaits(server.Client, r.Frames)
+	}
 	operate[struct{}](t, nil, "backup", "--data", server.Dir, filepath.Join(folder, "backup.zip"))
 	server.Kill()
 

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -17,6 +18,9 @@ import (
 
 // releases has one commit for each released format, and testdata what each of them stored.
 var releases = []string{"4953624"}
+
+// unreleased is an earlier commit of the present format. It stands in for that format's release, until there is one.
+const unreleased = "913cefb"
 
 func unpackRelease(t *testing.T, commit string) (dir string, r recording) {
 	t.Helper()
@@ -40,7 +44,7 @@ func TestWhatEachReleaseStoredOpensWhole(t *testing.T) {
 	// These take turns, since their webhooks go to one address.
 	t.Run("killed at every change", func(t *testing.T) { upgradeKilledAtEveryChange(t, hooks) })
 	t.Run("NATS killed within a change", func(t *testing.T) { upgradeWithNATSKilledWithinAChange(t, hooks) })
-	for _, commit := range releases {
+	for _, commit := range append(slices.Clone(releases), unreleased) {
 		t.Run("data folder of "+commit, func(t *testing.T) {
 			dir, r := unpackRelease(t, commit)
 			// A backup must be possible before the upgrade, and must not begin it.
@@ -48,7 +52,9 @@ func TestWhatEachReleaseStoredOpensWhole(t *testing.T) {
 			operate[struct{}](t, nil, "backup", "--data", dir, before)
 			operate[struct{}](t, nil, "restore", "--data", dir, "--check", before)
 			server := harness.ServeOn(t, dir, recordedConfig(t, false))
-			server.Await("upgrading the streams")
+			if commit != unreleased {
+				server.Await("upgrading the streams")
+			}
 			requireRecorded(server.Client, r, hooks)
 
 			if got := server.Finish(r.HalfRun); got.Status != api.Completed || countFrames(server.Events(got, 0).Rest(), api.FrameToolStart) != 1 {
@@ -59,6 +65,7 @@ func TestWhatEachReleaseStoredOpensWhole(t *testing.T) {
 			if got := server.Finish(r.HalfRunProgram); got.Status != api.Failed || countFrames(server.Events(got, 0).Rest(), api.FrameText) != 1 {
 				t.Errorf("the half-run program: %+v", got)
 			}
+			r.Waits.require(server.Client, r.Frames)
 			if server.Restart(); strings.Contains(server.Output(), "upgrading") {
 				t.Errorf("upgraded twice: %s", server.Output())
 			}
@@ -76,6 +83,8 @@ func TestWhatEachReleaseStoredOpensWhole(t *testing.T) {
 					t.Errorf("a half-run mission: %+v", got)
 				}
 			}
+			operate[struct{}](t, nil, "resume", "--data", dir)
+			r.Waits.require(server.Client, r.Frames)
 		})
 	}
 }
@@ -89,6 +98,16 @@ func countFrames(frames []api.Frame, kind api.FrameType) (count int) {
 	return count
 }
 
+// requireStreamFrom reads a mission's stream to its end. It must begin with the recorded frames.
+func requireStreamFrom(c *harness.Client, mission api.Mission, want []api.Frame) []api.Frame {
+	c.T.Helper()
+	got := c.Events(mission, 0).Rest()
+	if len(want) == 0 || harness.JSON(got[:min(len(got), len(want))]) != harness.JSON(want) {
+		c.T.Errorf("got  %s\nwant %s", harness.JSON(got), harness.JSON(want))
+	}
+	return got
+}
+
 func requireRecorded(c *harness.Client, r recording, hooks *hookCounter) {
 	t := c.T
 	t.Helper()
@@ -98,10 +117,7 @@ func requireRecorded(c *harness.Client, r recording, hooks *hookCounter) {
 		}
 	}
 	for _, mission := range []api.Mission{r.Finished, r.Failed, r.Waiting, r.Owed, r.HalfRun, r.HalfRunProgram} {
-		got, want := c.Events(mission, 0).Rest(), r.Frames[mission.ID]
-		if len(want) == 0 || harness.JSON(got[:min(len(got), len(want))]) != harness.JSON(want) {
-			t.Errorf("got  %s\nwant %s", harness.JSON(got), harness.JSON(want))
-		}
+		requireStreamFrom(c, mission, r.Frames[mission.ID])
 	}
 	for path, want := range r.Files {
 		if got := c.Do(http.MethodGet, path, "", "Authorization", "Bearer "+c.AccountToken); got.Body != want {
