@@ -62,6 +62,18 @@ type Round struct {
 	reserved map[string]bool
 }
 
+// Row is a mission's row, which is empty if there is none. It returns [events.ErrNextPlan] if the round
+// has changed the mission already, since the row lacks that.
+func (r *Round) Row(missionID string) (index.Mission, error) {
+	if r.Changes(missionID) {
+		return index.Mission{}, events.ErrNextPlan
+	}
+	if row, found := r.Index.Mission(missionID); found {
+		return row, nil
+	}
+	return index.Mission{}, nil
+}
+
 // Reserve reports whether no other decision of this round has reserved a name.
 func (r *Round) Reserve(name string) bool {
 	taken := r.reserved[name]

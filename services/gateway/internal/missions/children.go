@@ -21,7 +21,7 @@ import (
 // child's key keeps it from being started twice, and from then on one that is missing was erased.
 func (c chore) launch(ctx context.Context) (events.Record, error) {
 	t := &turn{}
-	suspension, err := c.recall(ctx, c.agent, c.row, t)
+	suspension, err := c.recallUnasked(ctx, c.agent, c.row, t)
 	if err != nil {
 		return events.Record{}, err
 	}

@@ -75,11 +75,10 @@ func (c chore) do(ctx context.Context) (events.Record, error) {
 // write decides on the mission's row, if that still has the chore.
 func (c chore) write(ctx context.Context, decide func(*inbox.Round, index.Mission) error) (events.Record, error) {
 	return c.desk.Write(ctx, c.agent, inbox.Request{Decide: func(r *inbox.Round) error {
-		if r.Changes(c.row.ID) {
-			return events.ErrNextPlan
-		}
-		row, _ := r.Index.Mission(c.row.ID)
-		if r.Paused || !row.Chore().Is(c.Chore) {
+		row, err := r.Row(c.row.ID)
+		if err != nil {
+			return err
+		} else if r.Paused || !row.Chore().Is(c.Chore) {
 			return inbox.ErrChanged
 		}
 		return decide(r, row)
@@ -112,14 +111,6 @@ func (c chore) interrupt(ctx context.Context) (events.Record, error) {
 	return c.end(ctx, entry.GetActor(), &eventsv1.Ended{Status: eventsv1.Status_STATUS_CANCELED, Interrupted: true})
 }
 
-// after is a turn that follows from the mission's last ending, for whoever sent the turn that this ended.
-func (c chore) after(ending *eventsv1.Event, asked *eventsv1.Queued) *turn {
-	return &turn{
-		missionID: c.row.ID, actor: ending.GetActor(), traceparent: ending.GetTraceparent(), asked: asked, latest: c.Position,
-		carried: &eventsv1.Mission{ConversationId: c.row.Conversation, Scope: ending.GetEnded().GetMission().GetScope()},
-	}
-}
-
 func (c chore) wake(ctx context.Context) (events.Record, error) {
 	suspension, err := c.read.Outline(ctx, c.agent, c.Position)
 	if err != nil {
@@ -130,7 +121,11 @@ func (c chore) wake(ctx context.Context) (events.Record, error) {
 		if c.Cause == events.WokenBySignal {
 			woken.Answers = map[string]uint64{row.Wait.CallID: row.Signal()}
 		}
-		return c.after(suspension, &eventsv1.Queued{Woken: woken}).enqueue(r, row.Last().Workspace(), events.AtBack)
+		t := &turn{
+			missionID: row.ID, actor: suspension.GetActor(), traceparent: suspension.GetTraceparent(), asked: &eventsv1.Queued{Woken: woken}, latest: c.Position,
+			carried: &eventsv1.Mission{ConversationId: row.Conversation, Scope: suspension.GetEnded().GetMission().GetScope()},
+		}
+		return t.enqueue(r, row.Last().Workspace(), events.AtBack)
 	})
 	if err == nil {
 		metrics.Wakes.WithLabelValues(c.Cause).Inc()
@@ -140,17 +135,14 @@ func (c chore) wake(ctx context.Context) (events.Record, error) {
 
 // decline answers as a person would, and so the guard picks between the two.
 func (c chore) decline(ctx context.Context) (events.Record, error) {
-	if err := largeReads.Acquire(ctx, 1); err != nil {
+	t := &turn{missionID: c.row.ID, asked: &eventsv1.Queued{Mode: "auto"}}
+	ending, err := c.recallUnasked(ctx, c.agent, c.row, t)
+	if err != nil {
 		return events.Record{}, err
 	}
-	ending, err := c.read.At(ctx, c.agent, c.Position)
-	if largeReads.Release(1); err != nil {
-		return events.Record{}, err
-	}
-	t := c.after(ending.Event, &eventsv1.Queued{Mode: "auto"})
-	for _, step := range ending.Event.GetEnded().GetPending() {
+	t.actor, t.traceparent = ending.GetActor(), ending.GetTraceparent()
+	for _, step := range t.pending {
 		if isApproval(step) {
-			t.pending = append(t.pending, &eventsv1.Interaction{Id: step.GetId()})
 			t.asked.Approvals = append(t.asked.Approvals, &eventsv1.Approval{Id: step.GetId(), Expired: true})
 		}
 	}

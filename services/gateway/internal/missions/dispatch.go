@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 
-	"golang.org/x/sync/semaphore"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/houston/houston/internal/domain/directory"
@@ -25,9 +24,6 @@ const (
 	causeChanged  = "not resumed: the agent was given another program, or none, while this turn waited"
 	causeLoss     = "outcome unknown: stored events were lost while this was queued, so it is not run; it may have run already"
 )
-
-// largeReads bounds the memory of dispatching, which has no request to borrow for it.
-var largeReads = semaphore.NewWeighted(2)
 
 // Dispatch starts queued entries as they come due, until ctx ends.
 func (s *Service) Dispatch(ctx context.Context) { s.desk.Dispatch(ctx, dispatcher{s}) }
@@ -92,7 +88,7 @@ func (d dispatcher) prepare(ctx context.Context, agent events.Agent, entry event
 		proto.Merge(t.carried, t.asked.GetMission())
 		t.carried.Webhook = d.keys.Ring().Carried(t.carried.GetWebhook(), row.ID)
 	} else if err == nil {
-		err = d.recallWithin(ctx, agent, row, t)
+		_, err = d.recallUnasked(ctx, agent, row, t)
 	}
 	if record.Unreadable || errors.Is(err, refusal.ErrMissionNotFound) {
 		return events.UnreadableAt(entry.Position), nil
@@ -154,17 +150,6 @@ func (d dispatcher) admit(ctx context.Context, agent events.Agent, t *turn) (fai
 		return "", err
 	}
 	return "", nil
-}
-
-func (d dispatcher) recallWithin(ctx context.Context, agent events.Agent, row index.Mission, t *turn) error {
-	if row.Last().Large() {
-		if err := largeReads.Acquire(ctx, 1); err != nil {
-			return err
-		}
-		defer largeReads.Release(1)
-	}
-	_, err := d.recall(ctx, agent, row, t)
-	return err
 }
 
 func (d dispatcher) Interrupt(ctx context.Context, agent events.Agent, turn events.Running, entry events.Entry) error {

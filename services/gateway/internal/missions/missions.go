@@ -58,7 +58,8 @@ func (s *Service) find(ctx context.Context, caller directory.Caller, agentID, mi
 	agent, row, err := s.read.Find(ctx, caller, agentID, missionID)
 	launching := func(row index.Mission) bool { return row.Chore().Kind == index.Launch }
 	if err == nil && launching(row) {
-		if work, _ := s.index.Inbox(agent); !work.Paused {
+		var paused bool
+		if err = s.index.View(agent, func(x index.Snapshot) { paused = x.Paused() }); err == nil && !paused {
 			row = s.outwait(ctx, caller, agent, row, launching)
 		}
 	}

@@ -59,10 +59,8 @@ func (s *Service) noteIf(ctx context.Context, agent events.Agent, note events.No
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
 	stored, err := s.desk.Write(ctx, agent, inbox.Request{Decide: func(r *inbox.Round) error {
-		if r.Changes(note.MissionID) {
-			return events.ErrNextPlan
-		} else if row, _ := r.Index.Mission(note.MissionID); !needed(row) {
-			return nil
+		if row, err := r.Row(note.MissionID); err != nil || !needed(row) {
+			return err
 		}
 		return r.Note(note)
 	}})

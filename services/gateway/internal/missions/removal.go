@@ -40,29 +40,27 @@ func (s *Service) StopRemoved(ctx context.Context, caller directory.Caller, remo
 	}
 }
 
-// stopTurns cancels whatever an agent is running.
+// stopTurns cancels whatever an agent is running, and then the missions that are suspended or held out of line.
+// The dispatcher ends those in line.
 func (s *Service) stopTurns(ctx context.Context, agent events.Agent, actor *eventsv1.Actor) error {
 	if err := s.index.Sync(ctx, agent); err != nil {
 		return err
 	}
-	work, err := s.index.Inbox(agent)
-	var stopping errgroup.Group
-	stopping.SetLimit(parallelStops)
-	for _, turn := range work.Running {
-		stopping.Go(func() error {
-			if _, err := s.stop(ctx, agent, turn.MissionID, events.End{Lease: events.Lease{Start: turn.Start}, Actor: actor}); !errors.Is(err, refusal.ErrMissionFinished) {
-				return err
-			}
-			return nil
-		})
-	}
-	return cmp.Or(err, stopping.Wait(), s.stopWaits(ctx, agent, actor))
+	waiting := func(x index.Snapshot) []index.Mission { return x.OutOfLine(waitsAtOnce) }
+	return cmp.Or(s.cancelEach(ctx, agent, actor, running), s.cancelEach(ctx, agent, actor, waiting))
 }
 
-// stopWaits cancels the missions that are suspended, or held out of line. The dispatcher ends those in line.
-func (s *Service) stopWaits(ctx context.Context, agent events.Agent, actor *eventsv1.Actor) error {
+func running(x index.Snapshot) (rows []index.Mission) {
+	for _, turn := range x.Inbox().Running {
+		row, _ := x.Mission(turn.MissionID)
+		rows = append(rows, row)
+	}
+	return rows
+}
+
+func (s *Service) cancelEach(ctx context.Context, agent events.Agent, actor *eventsv1.Actor, pick func(index.Snapshot) []index.Mission) error {
 	var rows []index.Mission
-	err := s.index.View(agent, func(x index.Snapshot) { rows = x.OutOfLine(waitsAtOnce) })
+	err := s.index.View(agent, func(x index.Snapshot) { rows = pick(x) })
 	var stopping errgroup.Group
 	stopping.SetLimit(parallelStops)
 	for _, row := range rows {

@@ -67,7 +67,7 @@ func confine(caller directory.Caller, r *Request) error {
 }
 
 // CheckStart tidies the fields of a start that is to be made later, and refuses them as a start would be now.
-func (s *Service) CheckStart(ctx context.Context, _ directory.Caller, agent directory.Agent, start *api.StartRequest) error {
+func (s *Service) CheckStart(ctx context.Context, agent directory.Agent, start *api.StartRequest) error {
 	request := Request{StartRequest: *start}
 	if err := s.check(ctx, &request); err != nil {
 		return err

@@ -76,10 +76,9 @@ func (s *Service) Signal(ctx context.Context, caller directory.Caller, agentID, 
 	_, err = s.desk.Write(ctx, agent.Log, inbox.Request{Decide: func(r *inbox.Round) error {
 		if _, _, err := refuseRepeat(r, signaled.GetIdempotency()); err != nil {
 			return err
-		} else if r.Changes(missionID) {
-			return events.ErrNextPlan
 		}
-		if err := cmp.Or(refuseSignal(r.Index.Mission(missionID)), s.log.Admit(len(request.Payload))); err != nil {
+		row, err := r.Row(missionID)
+		if err := cmp.Or(err, refuseSignal(row), s.log.Admit(len(request.Payload))); err != nil {
 			return err
 		}
 		return r.Note(events.Note{MissionID: missionID, Actor: caller.Actor(), Note: &eventsv1.Event{Body: &eventsv1.Event_Signaled{Signaled: signaled}}})
@@ -90,9 +89,9 @@ func (s *Service) Signal(ctx context.Context, caller directory.Caller, agentID, 
 	return mission, err
 }
 
-func refuseSignal(row index.Mission, found bool) error {
+func refuseSignal(row index.Mission) error {
 	switch {
-	case !found:
+	case row.ID == "":
 		return refusal.ErrMissionNotFound
 	case !row.Status.Active() && !row.MayWait():
 		return refusal.ErrMissionFinished

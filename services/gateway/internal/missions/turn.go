@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 
+	"golang.org/x/sync/semaphore"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
@@ -58,6 +59,20 @@ func (s *Service) recall(ctx context.Context, agent events.Agent, row index.Miss
 		t.doubted, err = s.log.Damage.LostAfter(ctx, agent.Partition, row.Latest())
 	}
 	return latest.Event, err
+}
+
+// largeReads bounds the memory of work that has no request to borrow for it.
+var largeReads = semaphore.NewWeighted(2)
+
+// recallUnasked is recall for such work.
+func (s *Service) recallUnasked(ctx context.Context, agent events.Agent, row index.Mission, t *turn) (*eventsv1.Event, error) {
+	if row.Last().Large() {
+		if err := largeReads.Acquire(ctx, 1); err != nil {
+			return nil, err
+		}
+		defer largeReads.Release(1)
+	}
+	return s.recall(ctx, agent, row, t)
 }
 
 // resolve gives the turn its settings, which it keeps even if some of them are not open to the organization.
@@ -143,13 +158,10 @@ func (t *turn) withdrawal(row index.Mission, ended *eventsv1.Ended) events.Withd
 
 // row is the mission's row in a round, if what was read for the turn is still the latest of it.
 func (t *turn) row(r *inbox.Round) (index.Mission, error) {
-	if r.Changes(t.missionID) {
-		return index.Mission{}, events.ErrNextPlan
-	} else if t.latest == 0 {
-		return index.Mission{}, nil
-	}
-	row, _ := r.Index.Mission(t.missionID)
-	if row.Latest() != t.latest {
+	row, err := r.Row(t.missionID)
+	if err != nil || t.latest == 0 {
+		return index.Mission{}, err
+	} else if row.Latest() != t.latest {
 		return row, inbox.ErrChanged
 	}
 	return row, nil

@@ -31,14 +31,14 @@ func (s *Service) tryChange(ctx context.Context, caller directory.Caller, agentI
 		return agent, nil, err
 	}
 	record := proto.CloneOf(before)
-	if err = s.edit(ctx, caller, agent, record, change, time.Now()); err == nil {
+	if err = s.edit(ctx, agent, record, change, time.Now()); err == nil {
 		record, err = s.directory.ReplaceSchedule(ctx, caller, before, record)
 	}
 	return agent, record, err
 }
 
 // edit writes a change into a record, or refuses it.
-func (s *Service) edit(ctx context.Context, caller directory.Caller, agent directory.Agent, record *controlv1.Schedule, change api.ScheduleChange, now time.Time) error {
+func (s *Service) edit(ctx context.Context, agent directory.Agent, record *controlv1.Schedule, change api.ScheduleChange, now time.Time) error {
 	if err := editTiming(record, change, now); err != nil {
 		return err
 	}
@@ -56,7 +56,7 @@ func (s *Service) edit(ctx context.Context, caller directory.Caller, agent direc
 		record.Since = timestamppb.New(now)
 	}
 	record.Paused = paused
-	return s.editStart(ctx, caller, agent, record, change)
+	return s.editStart(ctx, agent, record, change)
 }
 
 // editTiming begins the schedule anew if its times change. Another spelling of the same ones does not.
@@ -101,7 +101,7 @@ func timetableOf(record *controlv1.Schedule) (timetable.Timetable, error) {
 }
 
 // editStart checks only a start that changes, so that a schedule whose model was withdrawn can still be paused.
-func (s *Service) editStart(ctx context.Context, caller directory.Caller, agent directory.Agent, record *controlv1.Schedule, change api.ScheduleChange) error {
+func (s *Service) editStart(ctx context.Context, agent directory.Agent, record *controlv1.Schedule, change api.ScheduleChange) error {
 	before, err := s.startOf(ctx, record)
 	if err != nil {
 		return err
@@ -117,7 +117,7 @@ func (s *Service) editStart(ctx context.Context, caller directory.Caller, agent 
 	if start.Input != "" && reflect.DeepEqual(start, before) {
 		return nil
 	}
-	if err := s.missions.CheckStart(ctx, caller, agent, &start); err != nil {
+	if err := s.missions.CheckStart(ctx, agent, &start); err != nil {
 		return err
 	}
 	record.Input, record.Mode, record.Model, record.Effort, record.Title, record.Scope = start.Input, start.Mode, start.Model, start.Effort, start.Title, start.Scope

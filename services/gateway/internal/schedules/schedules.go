@@ -60,7 +60,7 @@ func (s *Service) Create(ctx context.Context, caller directory.Caller, agentID s
 		record.Id = hex.EncodeToString(hash(s.keys, []string{caller.UserID, caller.OrgID, agentID, key}))[:ids.Long]
 		record.RequestHash = hash(s.keys, request)
 	}
-	if err := s.edit(ctx, caller, agent, record, settingAll(request), now); err != nil {
+	if err := s.edit(ctx, agent, record, settingAll(request), now); err != nil {
 		return api.Schedule{}, err
 	}
 	stored, err := s.directory.CreateSchedule(ctx, caller, record)
