@@ -53,7 +53,7 @@ type houstonServer struct {
 }
 
 func (h *houstonServer) Run(ctx context.Context) error {
-	heap.Own()
+	heap.Own(ctx)
 	var dial []nats.Option
 	if h.Store != "" {
 		server, err := h.start()

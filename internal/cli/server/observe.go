@@ -28,7 +28,7 @@ func (f opsFlags) observe(ctx context.Context, services []string, run func() err
 	if err := f.setUpLog(); err != nil {
 		return err
 	}
-	heap.Own()
+	heap.Own(ctx)
 	probes := &http.Server{ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
 	defer probes.Close()
 	name := "houston"

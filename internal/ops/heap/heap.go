@@ -1,7 +1,8 @@
-// Package heap keeps a heap that is large for a moment from growing to twice its size.
+// Package heap keeps a heap that is large for a moment from growing to twice its size, or staying large.
 package heap
 
 import (
+	"context"
 	"math"
 	"os"
 	"runtime/debug"
@@ -12,10 +13,12 @@ import (
 
 // Own says that the process is one of houston's servers, and not a program that embeds one. Only
 // then is the collector touched, and not if the operator has tuned it.
-func Own() {
+func Own(ctx context.Context) {
 	tightened.Lock()
 	defer tightened.Unlock()
-	tightened.owned = os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == ""
+	if tightened.owned = os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == ""; tightened.owned {
+		go settle(ctx)
+	}
 }
 
 // These are values of GOGC.

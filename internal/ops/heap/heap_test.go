@@ -14,7 +14,7 @@ func currentLimit() int64 { return debug.SetMemoryLimit(-1) }
 func TestTheLimitFollowsWhatIsLiveUntilTheLastCallerLoosens(t *testing.T) {
 	t.Setenv("GOGC", "")
 	t.Setenv("GOMEMLIMIT", "")
-	Own()
+	Own(t.Context())
 	synctest.Test(t, func(t *testing.T) {
 		renewed := func() int64 {
 			runtime.GC()
@@ -43,7 +43,7 @@ func TestTheLimitFollowsWhatIsLiveUntilTheLastCallerLoosens(t *testing.T) {
 func TestAnOperatorsLimitStays(t *testing.T) {
 	t.Setenv("GOMEMLIMIT", "1GiB")
 	defer debug.SetMemoryLimit(debug.SetMemoryLimit(1 << 30))
-	Own()
+	Own(t.Context())
 	Tighten()
 	during := currentLimit()
 	Loosen()
