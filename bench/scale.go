@@ -10,21 +10,26 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/houston/houston/internal/cli/datadir"
+	"github.com/houston/houston/internal/domain/directory"
+	"github.com/houston/houston/internal/store"
+	"github.com/houston/houston/internal/store/stream"
 )
 
 // scaleCommand measures the real binary, with its services as separate processes where a figure
 // is about one of them.
 type scaleCommand struct {
 	Binary string   `required:"" type:"existingfile" help:"The houston binary."`
-	Only   []string `default:"idle,tokens,streams,waiting,history,drain,handoff,lanes,sleepers,children" enum:"idle,tokens,streams,waiting,history,drain,handoff,lanes,sleepers,children"`
+	Only   []string `default:"idle,tokens,streams,waiting,history,drain,handoff,lanes,sleepers,serve-sleepers,children" enum:"idle,tokens,streams,waiting,history,drain,handoff,lanes,sleepers,serve-sleepers,children"`
 	Shrink int      `default:"1" help:"Divide every count by this, to check that the benchmark runs."`
-	Pprof  string   `help:"Serve the profiles of the houston that runs the lanes here."`
+	Pprof  string   `help:"Serve the profiles of the houston that runs the lanes, or of serve with its sleepers, here."`
 }
 
 func (c *scaleCommand) Run(ctx context.Context) error {
 	figures := map[string]func(context.Context, *lab) error{
 		"idle": c.idle, "tokens": c.tokens, "streams": c.streams, "waiting": c.waiting, "history": c.history,
-		"drain": c.drain, "handoff": c.handoff, "lanes": c.lanes, "sleepers": c.sleepers, "children": c.children,
+		"drain": c.drain, "handoff": c.handoff, "lanes": c.lanes, "sleepers": c.sleepers, "serve-sleepers": c.serveSleepers, "children": c.children,
 	}
 	for _, name := range c.Only {
 		l, err := newLab()
@@ -91,6 +96,33 @@ func (c *scaleCommand) separate(ctx context.Context, l *lab, natsURL, config str
 		return nil, err
 	}
 	s.runner, err = l.start("runner", c.houston("runner", "--nats", natsURL, "--data", l.path("runner"), "--config", s.config))
+	return s, err
+}
+
+// serve starts `houston serve`, which is its own gateway and runner.
+func (c *scaleCommand) serve(ctx context.Context, l *lab, config string) (*separate, error) {
+	address, dir := freeAddress(), datadir.Dir(l.path("serve"))
+	s := &separate{deployment: &deployment{url: "http://" + address}, scale: c, lab: l, config: l.path("houston.yaml")}
+	if err := os.WriteFile(s.config, []byte(unthrottled+config), 0o600); err != nil {
+		return nil, err
+	}
+	p, err := l.start("serve", c.houston("serve", "--data", string(dir), "--listen", address, "--config", s.config, "--ops-listen", c.Pprof))
+	if err == nil {
+		err = p.await(ctx, probe(ctx, s.url+"/readyz"))
+	}
+	if err != nil {
+		return nil, err
+	}
+	serving, addressErr := datadir.Read[datadir.Serving](dir, datadir.Addresses)
+	s.credentials, err = datadir.Read[directory.Credentials](dir, datadir.Credentials)
+	if err = errors.Join(err, addressErr); err != nil {
+		return nil, err
+	}
+	s.gateway, s.runner, s.natsURL = p, p, serving.NATSURL
+	conn, err := stream.Connect(s.natsURL, "bench")
+	if err == nil {
+		s.log, err = store.Open(ctx, conn)
+	}
 	return s, err
 }
 

@@ -21,15 +21,20 @@ import (
 	"github.com/houston/houston/pkg/events/eventsv1"
 )
 
-// onModel starts NATS, a runner, a gateway, and agents on a mock provider.
-func (c *scaleCommand) onModel(ctx context.Context, l *lab, agents int, handler mockmodel.Handler) (*separate, error) {
+// mockProvider runs a model until ctx ends, and returns the config that names it.
+func mockProvider(ctx context.Context, handler mockmodel.Handler) string {
 	model := mockmodel.New(handler)
 	context.AfterFunc(ctx, model.Close)
+	return fmt.Sprintf("providers: {mock: {kind: anthropic, baseUrl: %q}}\n", model.BaseURL(mockmodel.Anthropic))
+}
+
+// onModel starts NATS, a runner, a gateway, and agents on a mock provider.
+func (c *scaleCommand) onModel(ctx context.Context, l *lab, agents int, handler mockmodel.Handler) (*separate, error) {
 	url, err := startNATS(ctx, l, "scale", 1)
 	if err != nil {
 		return nil, err
 	}
-	s, err := c.separate(ctx, l, url, fmt.Sprintf("providers: {mock: {kind: anthropic, baseUrl: %q}}\n", model.BaseURL(mockmodel.Anthropic)))
+	s, err := c.separate(ctx, l, url, mockProvider(ctx, handler))
 	if err != nil {
 		return nil, err
 	}

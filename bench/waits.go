@@ -26,23 +26,17 @@ type dormitory struct {
 	late chan time.Duration
 }
 
-func (c *scaleCommand) dormitory(ctx context.Context, l *lab) (d *dormitory, err error) {
-	d = &dormitory{late: make(chan time.Duration, 1<<16)}
-	d.separate, err = c.onModel(ctx, l, 0, func(r *mockmodel.Request, a *mockmodel.Answer) {
-		until := r.Messages[0].Text
-		if r.Steps() == 0 {
-			a.ToolCall("call", "sleep", `{"until":"`+until+`"}`)
-			return
-		}
-		at, _ := time.Parse(time.RFC3339Nano, until)
-		d.late <- time.Since(at)
-		a.Text(result)
-	})
-	if err != nil {
-		return nil, err
+func newDormitory() *dormitory { return &dormitory{late: make(chan time.Duration, 1<<16)} }
+
+func (d *dormitory) model(r *mockmodel.Request, a *mockmodel.Answer) {
+	until := r.Messages[0].Text
+	if r.Steps() == 0 {
+		a.ToolCall("call", "sleep", `{"until":"`+until+`"}`)
+		return
 	}
-	d.caller = &client.Client{URL: d.url, Token: d.credentials.APIKey, HTTP: web}
-	return d, d.createAgents(ctx, d.runner, 1, &eventsv1.Settings{Provider: "mock", Model: "any", Tools: []string{"time"}, Concurrency: 64, WhenBusy: "queue"})
+	at, _ := time.Parse(time.RFC3339Nano, until)
+	d.late <- time.Since(at)
+	a.Text(result)
 }
 
 // putToSleep returns once so many more missions are suspended, each until its time.
@@ -68,13 +62,14 @@ func (d *dormitory) putToSleep(ctx context.Context, missions int, until func(i i
 
 // rest is what a process holds and does while nothing is asked of it.
 type rest struct {
-	resident int
+	// own is the part of resident that is heap and stacks, and not pages of files.
+	resident, own int
 	// load is its share of one processor, in percent.
 	load float64
 }
 
 func (d *dormitory) atRest(processes ...*process) (rests []rest, err error) {
-	// Go collects an idle heap every two minutes, and then hands it back bit by bit.
+	// What the starts left behind goes in that time: idle connections, and caches that NATS keeps for two minutes.
 	time.Sleep(3 * time.Minute / time.Duration(d.scale.Shrink*d.scale.Shrink))
 	window, before := 30*time.Second/time.Duration(d.scale.Shrink), make([]time.Duration, len(processes))
 	for i, p := range processes {
@@ -86,25 +81,42 @@ func (d *dormitory) atRest(processes ...*process) (rests []rest, err error) {
 	for i, p := range processes {
 		after, timeErr := p.processorTime()
 		resident, memoryErr := p.memory("VmRSS")
-		rests, err = append(rests, rest{resident, 100 * (after - before[i]).Seconds() / window.Seconds()}), errors.Join(err, timeErr, memoryErr)
+		own, ownErr := p.memory("RssAnon")
+		rests, err = append(rests, rest{resident, own, 100 * (after - before[i]).Seconds() / window.Seconds()}), errors.Join(err, timeErr, memoryErr, ownErr)
 	}
 	return rests, err
 }
 
-// sleepers gives what missions cost while they sleep, and how late timers fire beside them.
-func (c *scaleCommand) sleepers(ctx context.Context, l *lab) error {
-	d, err := c.dormitory(ctx, l)
-	if err != nil {
+func (c *scaleCommand) sleepers(ctx context.Context, l *lab) (err error) {
+	d := newDormitory()
+	if d.separate, err = c.onModel(ctx, l, 0, d.model); err != nil {
 		return err
 	}
 	webhooker, err := l.start("webhooker", c.houston("webhooker", "--nats", d.natsURL))
 	if err != nil {
 		return err
 	}
-	names, processes := []string{"gateway", "runner", "webhooker", "NATS"}, []*process{d.gateway, d.runner, webhooker, l.processes[0]}
+	return d.measure(ctx, []string{"gateway", "runner", "webhooker", "NATS"}, d.gateway, d.runner, webhooker, l.processes[0])
+}
+
+func (c *scaleCommand) serveSleepers(ctx context.Context, l *lab) (err error) {
+	d := newDormitory()
+	if d.separate, err = c.serve(ctx, l, mockProvider(ctx, d.model)); err != nil {
+		return err
+	}
+	return d.measure(ctx, []string{"serve"}, d.gateway)
+}
+
+// measure gives what missions cost the processes while they sleep, and how late timers fire beside them.
+func (d *dormitory) measure(ctx context.Context, names []string, processes ...*process) error {
+	d.caller = &client.Client{URL: d.url, Token: d.credentials.APIKey, HTTP: web}
+	err := d.createAgents(ctx, d.runner, 1, &eventsv1.Settings{Provider: "mock", Model: "any", Tools: []string{"time"}, Concurrency: 64, WhenBusy: "queue"})
+	if err != nil {
+		return err
+	}
 	nextMonth := func(int) time.Time { return time.Now().AddDate(0, 1, 0) }
 	var rests [2][]rest
-	for i, missions := range []int{c.scaled(100), c.scaled(100_000)} { // The first few bring each process's code into memory.
+	for i, missions := range []int{d.scale.scaled(100), d.scale.scaled(100_000)} { // The first few bring each process's code into memory.
 		if err = d.putToSleep(ctx, missions, nextMonth); err == nil {
 			rests[i], err = d.atRest(processes...)
 		}
@@ -114,8 +126,8 @@ func (c *scaleCommand) sleepers(ctx context.Context, l *lab) error {
 	}
 	for i, name := range names {
 		few, many := rests[0][i], rests[1][i]
-		fmt.Printf("%s, with %d and %d missions asleep: %d and %d MB resident, %.2f%% and %.2f%% of a processor\n",
-			name, c.scaled(100), d.asleep, few.resident>>20, many.resident>>20, few.load, many.load)
+		fmt.Printf("%s, with %d and %d missions asleep: %d and %d MB resident, of which %d and %d are heap and stacks, %.2f%% and %.2f%% of a processor\n",
+			name, d.scale.scaled(100), d.asleep, few.resident>>20, many.resident>>20, few.own>>20, many.own>>20, few.load, many.load)
 	}
 	return d.timers(ctx)
 }
