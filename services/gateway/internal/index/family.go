@@ -23,6 +23,9 @@ func (s Snapshot) Of(agentID string) Snapshot {
 // Orphaned reports whether the mission is a child that is to be canceled, since its parent no longer waits for it.
 func (m Mission) Orphaned() bool { return m.orphaned && m.result == 0 }
 
+// OwesResult reports whether the mission is a child that has not answered its parent.
+func (m Mission) OwesResult() bool { return m.Parent.MissionID != "" && m.result == 0 }
+
 // Awaits finds a local child of the suspended turn. It is nil if there is none.
 func (m Mission) Awaits(childID string) *events.Awaited {
 	if i := slices.IndexFunc(m.Wait.Children, func(child events.Awaited) bool { return child.MissionID == childID }); i >= 0 {
@@ -62,7 +65,7 @@ func (d *draft) adopt(child *Mission, from *eventsv1.Parent) {
 
 // answerParent takes a child's ending for its result, if it is that.
 func (d *draft) answerParent(child *Mission, record events.Record) {
-	if child.Parent.MissionID == "" || child.result != 0 || !events.Settles(record.Event, len(child.Waiting()) > 0) {
+	if !child.OwesResult() || !events.Settles(record.Event, len(child.Waiting()) > 0) {
 		return
 	}
 	child.result = record.Position

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -31,7 +32,7 @@ func (c chore) launch(ctx context.Context) (events.Record, error) {
 		return c.end(ctx, suspension.GetActor(), &eventsv1.Ended{Status: eventsv1.Status_STATUS_FAILED, Error: failure})
 	}
 	f := family{chore: c, traceparent: suspension.GetTraceparent(), depth: t.carried.GetParent().GetDepth() + 1}
-	if err := f.findUsers(ctx); err != nil {
+	if err := f.findUsers(ctx, t.carried.GetParent().GetUsers()); err != nil {
 		return events.Record{}, err
 	}
 	for _, child := range t.wait.GetChildren() {
@@ -60,14 +61,14 @@ type family struct {
 	chore
 	// starter started the root mission, and the children act as them.
 	starter *eventsv1.Actor
-	// users has the ids of the starter, and of those whose words the turn acts on.
+	// users has the ids of the starter, and of those whose words the turn, or an ancestor's, acts on.
 	users       map[string]bool
 	traceparent string
 	depth       uint32
 }
 
 // findUsers takes the starter from the parent's first event, which for a child is in that same name.
-func (f *family) findUsers(ctx context.Context) error {
+func (f *family) findUsers(ctx context.Context, inherited []string) error {
 	first, err := f.read.Outline(ctx, f.agent, f.row.First)
 	if err != nil {
 		return err
@@ -77,6 +78,9 @@ func (f *family) findUsers(ctx context.Context) error {
 		return err
 	}
 	f.starter, f.users = first.GetActor(), map[string]bool{first.GetActor().GetUserId(): true}
+	for _, user := range inherited {
+		f.users[user] = true
+	}
 	if asked != nil {
 		f.users[asked.GetActor().GetUserId()] = true
 	}
@@ -143,7 +147,7 @@ func (f family) start(ctx context.Context, child *eventsv1.Child) error {
 		asked:   &eventsv1.Queued{Input: child.GetInput(), Mode: "auto", Idempotency: &eventsv1.Idempotency{KeyHash: key[:]}},
 		carried: f.missionFor(child.GetId(), api.StartRequest{Input: child.GetInput()}, time.Now()),
 	}
-	t.carried.Parent = &eventsv1.Parent{Agent: f.agent.ID, Id: f.row.ID, Depth: f.depth}
+	t.carried.Parent = &eventsv1.Parent{Agent: f.agent.ID, Id: f.row.ID, Depth: f.depth, Users: slices.Sorted(maps.Keys(f.users))}
 	_, err := f.desk.Write(ctx, agent, inbox.Request{Counted: true, Decide: func(r *inbox.Round) error {
 		if _, _, err := refuseRepeat(r, t.asked.GetIdempotency()); err != nil {
 			return err

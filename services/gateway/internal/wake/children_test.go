@@ -2,6 +2,7 @@ package wake_test
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -160,7 +161,28 @@ func TestChildrenActWithTheAccessOfTheStarterAndOfTheSender(t *testing.T) {
 	steered := try("written to by the owner again", send(s.Owner, owners.ID, "go on"), false)
 	rig.Must(s.Missions.Start(t.Context(), member, lead.ID, rig.When(api.Steer, rig.Message(owners.ID, "tell me"))))
 	steered.Steer(rig.Must(s.Reader().FreshRow(t.Context(), lead.Agent, owners.ID)).Steers()[0], "tell me")
-	try("steered by the member", steered, true)
+	try("steered by the member", steered, true).Complete("")
+
+	open = s.NewAgent()
+	rig.Must(s.Directory.Assign(t.Context(), s.Owner, open.ID, member.UserID))
+	middle := open.Resume(s.delegate(lead, send(member, owners.ID, "ask around"), open)[0])
+	lower := open.Resume(s.delegate(open, middle, open)[0])
+	s.delegate(open, lower, closed)
+	equal(t, "further down, for the member's words", strings.Contains(s.answer(open, open.Resume(lower.ID), "0"), "has no access"), true)
+}
+
+func TestNoOtherMissionOvertakesAChildThatOwesItsResult(t *testing.T) {
+	s := newScene(t)
+	lead, specialist := s.NewAgent(), s.NewAgent()
+	parent := lead.Begin(rig.Input("hello"))
+	child := specialist.Resume(s.delegate(lead, parent, specialist)[0])
+	child.Complete("", rig.Approval("a"))
+	sibling := rig.Input("sibling")
+	sibling.ConversationID = specialist.Get(child.ID).ConversationID
+	rig.Refused(t, "a sibling", second(s.Missions.Start(t.Context(), s.Owner, specialist.ID, sibling)), http.StatusBadRequest)
+	specialist.Begin(approve(child.ID)).Complete("done")
+	equal(t, "the answer", s.answer(specialist, lead.Resume(parent.ID), "0"), "done")
+	specialist.Begin(sibling)
 }
 
 func TestChildrenCountTowardsTheMessageLimit(t *testing.T) {
