@@ -46,32 +46,30 @@ func (s *Service) stopTurns(ctx context.Context, agent events.Agent, actor *even
 	if err := s.index.Sync(ctx, agent); err != nil {
 		return err
 	}
-	waiting := func(x index.Snapshot) []index.Mission { return x.OutOfLine(waitsAtOnce) }
-	return cmp.Or(s.cancelEach(ctx, agent, actor, running), s.cancelEach(ctx, agent, actor, waiting))
+	work, err := s.index.Inbox(agent)
+	err = cmp.Or(err, stopEach(work.Running, func(turn events.Running) (events.Record, error) {
+		return s.stop(ctx, agent, turn.MissionID, events.End{Lease: events.Lease{Start: turn.Start}, Actor: actor})
+	}))
+	var waiting []index.Mission
+	err = cmp.Or(err, s.index.View(agent, func(x index.Snapshot) { waiting = x.OutOfLine(waitsAtOnce) }))
+	return cmp.Or(err, stopEach(waiting, func(row index.Mission) (events.Record, error) {
+		return s.cancelAsOf(ctx, agent, row, actor, isApproval)
+	}))
 }
 
-func running(x index.Snapshot) (rows []index.Mission) {
-	for _, turn := range x.Inbox().Running {
-		row, _ := x.Mission(turn.MissionID)
-		rows = append(rows, row)
-	}
-	return rows
-}
-
-func (s *Service) cancelEach(ctx context.Context, agent events.Agent, actor *eventsv1.Actor, pick func(index.Snapshot) []index.Mission) error {
-	var rows []index.Mission
-	err := s.index.View(agent, func(x index.Snapshot) { rows = pick(x) })
+// stopEach passes over those that have ended or gone on meanwhile.
+func stopEach[T any](all []T, stop func(T) (events.Record, error)) error {
 	var stopping errgroup.Group
 	stopping.SetLimit(parallelStops)
-	for _, row := range rows {
+	for _, one := range all {
 		stopping.Go(func() error {
-			if _, err := s.cancelAsOf(ctx, agent, row, actor, isApproval); !errors.Is(err, inbox.ErrChanged) && !errors.Is(err, refusal.ErrMissionFinished) {
+			if _, err := stop(one); !errors.Is(err, inbox.ErrChanged) && !errors.Is(err, refusal.ErrMissionFinished) {
 				return err
 			}
 			return nil
 		})
 	}
-	return cmp.Or(err, stopping.Wait())
+	return stopping.Wait()
 }
 
 // Reap cancels the turns of removed agents, until ctx ends. Whoever removes an agent does so at
