@@ -34,6 +34,9 @@ func unpackRelease(t *testing.T, commit string) (dir string, r recording) {
 	if err := errors.Join(err, json.Unmarshal(text, &r), os.CopyFS(dir, archive)); err != nil {
 		t.Fatal(err)
 	}
+	if (r.Waits == nil) != (commit == releases[0]) {
+		t.Fatalf("the waits of %s: %+v", commit, r.Waits)
+	}
 	return dir, r
 }
 

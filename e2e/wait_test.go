@@ -166,6 +166,12 @@ func TestDelegating(t *testing.T) {
 				t.Errorf("got %s", harness.JSON(mission.Usage))
 			}
 		},
+		"in a cycle with one slot each ends": func(t *testing.T, c *harness.Client) {
+			ping := waiter(c, "Ping", "--concurrency", "1")
+			pong := waiter(c, "Pong", "--concurrency", "1", "--delegate", ping)
+			harness.Command[struct{}](c, "agent", "change", "--agent", ping, "--delegate", pong)
+			loopWant(t, c.Finish(c.Start(ping, orders(delegating(pong, orders(delegating(ping, orders(delegating(pong, "the rest")))))))), "did the rest")
+		},
 		"waits on while a child needs approval": func(t *testing.T, c *harness.Client) {
 			careful := waiter(c, "Careful", "--approvals", "time")
 			mission := c.Start(waiter(c, "Boss", "--delegate", careful), orders(delegating(careful, orders(sleeping(0.01)))))

@@ -1,7 +1,9 @@
 package timetable_test
 
 import (
+	"go/build"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -163,5 +165,12 @@ func TestLatestTickOfYearsIsFoundInFewSteps(t *testing.T) {
 				t.Fatalf("up to %v: %v is not the last tick", upTo, got)
 			}
 		}
+	}
+}
+
+// A machine's own zone files would hide that the binary has none.
+func TestZonesAreEmbedded(t *testing.T) {
+	if own, err := build.ImportDir(".", 0); err != nil || !slices.Contains(own.Imports, "time/tzdata") {
+		t.Errorf("it imports %v (%v)", own.Imports, err)
 	}
 }
