@@ -249,7 +249,7 @@ func (s State) next() *eventsv1.Event {
 func (s State) ending(ended *eventsv1.Ended) *eventsv1.Event {
 	ended.Mission, ended.Start, ended.Workspace = s.Turn.Mission, s.Turn.Start, s.Workspace
 	if ended.GetStatus() != eventsv1.Status_STATUS_SUSPENDED {
-		ended.Abandoned = s.Turn.Tasks
+		ended.Abandoned, ended.Unheeded = s.Turn.Tasks, s.Turn.JustWoken && ended.GetStatus() != eventsv1.Status_STATUS_COMPLETED
 	}
 	event := s.next()
 	event.Body, event.Traceparent = &eventsv1.Event_Ended{Ended: ended}, s.Turn.Traceparent

@@ -68,6 +68,8 @@ type Turn struct {
 	Damage uint64
 	// Tasks are the remote tasks of this leg whose calls have no result.
 	Tasks []*eventsv1.Child
+	// JustWoken says that the leg follows a wait, and has no step yet.
+	JustWoken bool
 }
 
 // Busy reports whether a turn is running.
@@ -91,6 +93,7 @@ func turnOf(command Record) Turn {
 	return Turn{
 		Start: command.Position, MissionID: event.GetMissionId(), Number: event.GetTurn(), Seq: event.GetSeq(),
 		Actor: event.GetActor(), Mission: event.GetStarted().GetMission(), Traceparent: event.GetTraceparent(),
+		JustWoken: event.GetStarted().GetWoken() != nil,
 	}
 }
 
@@ -139,7 +142,7 @@ func Apply(s State, record Record) State {
 		return s
 	}
 
-	s.Turn.Seq = max(s.Turn.Seq, event.GetSeq())
+	s.Turn.Seq, s.Turn.JustWoken = max(s.Turn.Seq, event.GetSeq()), s.Turn.JustWoken && KindOf(event).Role != RoleStep
 	switch body := event.GetBody().(type) {
 	case *eventsv1.Event_Claimed:
 		if s.Turn.Holder != "" {

@@ -9,12 +9,13 @@
 package eventsv1
 
 import (
-	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
-	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
-	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
+
+	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
+	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 )
 
 const (
@@ -1575,7 +1576,9 @@ type Ended struct {
 	// When the pending approvals are declined, unless a person has answered.
 	AnswerBy *timestamppb.Timestamp `protobuf:"bytes,12,opt,name=answer_by,json=answerBy,proto3" json:"answer_by,omitempty"`
 	// The remote tasks that nothing waits for any more, and which are to be canceled.
-	Abandoned     []*Child `protobuf:"bytes,13,rep,name=abandoned,proto3" json:"abandoned,omitempty"`
+	Abandoned []*Child `protobuf:"bytes,13,rep,name=abandoned,proto3" json:"abandoned,omitempty"`
+	// The leg was woken, and failed or was canceled before it stored a step. A signal that woke it is left for a later turn.
+	Unheeded      bool `protobuf:"varint,14,opt,name=unheeded,proto3" json:"unheeded,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1699,6 +1702,13 @@ func (x *Ended) GetAbandoned() []*Child {
 		return x.Abandoned
 	}
 	return nil
+}
+
+func (x *Ended) GetUnheeded() bool {
+	if x != nil {
+		return x.Unheeded
+	}
+	return false
 }
 
 // Erased makes missions vanish, and is the job of freeing what they stored. It may be stored in
@@ -2318,7 +2328,7 @@ const file_houston_events_v1_events_proto_rawDesc = "" +
 	"\aClaimed\x12\x1b\n" +
 	"\trunner_id\x18\x01 \x01(\tR\brunnerId\"\n" +
 	"\n" +
-	"\bReleased\"\x98\x04\n" +
+	"\bReleased\"\xb4\x04\n" +
 	"\x05Ended\x121\n" +
 	"\x06status\x18\x01 \x01(\x0e2\x19.houston.events.v1.StatusR\x06status\x124\n" +
 	"\amission\x18\x02 \x01(\v2\x1a.houston.events.v1.MissionR\amission\x12\x16\n" +
@@ -2333,7 +2343,8 @@ const file_houston_events_v1_events_proto_rawDesc = "" +
 	" \x01(\x04R\x05entry\x12+\n" +
 	"\x04wait\x18\v \x01(\v2\x17.houston.events.v1.WaitR\x04wait\x127\n" +
 	"\tanswer_by\x18\f \x01(\v2\x1a.google.protobuf.TimestampR\banswerBy\x126\n" +
-	"\tabandoned\x18\r \x03(\v2\x18.houston.events.v1.ChildR\tabandoned\"\xd6\x03\n" +
+	"\tabandoned\x18\r \x03(\v2\x18.houston.events.v1.ChildR\tabandoned\x12\x1a\n" +
+	"\bunheeded\x18\x0e \x01(\bR\bunheeded\"\xd6\x03\n" +
 	"\x06Erased\x12\x1d\n" +
 	"\n" +
 	"mission_id\x18\x01 \x01(\tR\tmissionId\x12-\n" +

@@ -127,7 +127,6 @@ func (d *draft) applyStarted(mission *Mission, record events.Record) {
 	if turn.Lane != 0 { // The scope of an unreadable command is not known.
 		turn.Scope = cmp.Or(turn.Scope, mission.ActiveScope(), mission.ID)
 	}
-	mission.readSignal()
 	d.endWait(mission)
 	mission.Turns, d.row.lane(turn.Lane).start = append(mission.Turns, turn), turn.Start
 	d.takeEntries(mission, event)
@@ -154,6 +153,7 @@ func (d *draft) applyEnded(mission *Mission, record events.Record) {
 		event = &eventsv1.Event{Turn: turn.Number, Body: &eventsv1.Event_Ended{Ended: &eventsv1.Ended{Status: eventsv1.Status_STATUS_CANCELED}}}
 	}
 	if d.takeEntries(mission, event); at == len(mission.Turns)-1 {
+		mission.settleSignal(turn.Ran() && !ended.GetUnheeded())
 		d.endWait(mission)
 		mission.beginWait(record)
 		d.answerParent(mission, record)

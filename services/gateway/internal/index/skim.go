@@ -57,6 +57,7 @@ type skimmed struct {
 		Wait        present        `json:"wait"`
 		AnswerBy    present        `json:"answerBy"`
 		Abandoned   present        `json:"abandoned"`
+		Unheeded    present        `json:"unheeded"`
 	} `json:"ended"`
 }
 
@@ -136,7 +137,7 @@ func skim(message stream.Message) events.Record {
 		event.Body = &eventsv1.Event_Queued{Queued: &eventsv1.Queued{
 			Mission: queued.Mission.mission(), Idempotency: queued.Idempotency.key(), Front: queued.Front, Yields: queued.Yields, Interrupts: queued.Interrupts, Steers: queued.Steers,
 		}}
-	case ended != nil && started == nil && queued == nil && !bool(ended.Wait || ended.AnswerBy || ended.Abandoned):
+	case ended != nil && started == nil && queued == nil && !bool(ended.Wait || ended.AnswerBy || ended.Abandoned || ended.Unheeded):
 		event.Body = &eventsv1.Event_Ended{Ended: &eventsv1.Ended{
 			Status: eventsv1.Status(eventsv1.Status_value[ended.Status]), Mission: ended.Mission.mission(), Workspace: ended.Workspace.blob(),
 			Pending: make([]*eventsv1.Interaction, len(ended.Pending)), Interrupted: ended.Interrupted, Entry: ended.Entry, Start: ended.Start,

@@ -23,7 +23,7 @@ type Ties struct {
 	// signal is the digest of the name that Wait is for, and interrupt the position of an entry that cancels it.
 	signal    string
 	interrupt uint64
-	// wokenFor is the position of the signal that the turn's next leg is to read.
+	// wokenFor is the position of the signal that the turn's next or present leg is to read.
 	wokenFor uint64
 	// answerBy is when the last ending's approvals are declined.
 	answerBy time.Time
@@ -41,7 +41,7 @@ type Note struct {
 	Position uint64
 	KeyHash  string
 
-	// unread is the digest of a signal's name, until a leg that was woken for it begins.
+	// unread is the digest of a signal's name, until a leg that has read it ends.
 	unread string
 }
 
@@ -63,10 +63,10 @@ func (m Mission) Signal() uint64 {
 	return 0
 }
 
-// UnreadSignals counts those that no turn has read.
+// UnreadSignals counts those that no turn has been woken for.
 func (m Mission) UnreadSignals() (count int) {
 	for _, note := range m.Notes {
-		if note.unread != "" {
+		if note.unread != "" && note.Position != m.wokenFor {
 			count++
 		}
 	}
@@ -110,13 +110,14 @@ func (m Mission) remoteWork() []uint64 {
 	return m.Abandoning
 }
 
-// readSignal is for a command. A turn that is ended while its wake is queued leaves the signal to a later one.
-func (m *Mission) readSignal() {
+// settleSignal is for an ending. A turn that never took in the signal that woke it leaves that to a later one.
+func (m *Mission) settleSignal(read bool) {
 	for i, note := range m.Notes {
-		if note.Position == m.wokenFor {
+		if read && note.Position == m.wokenFor {
 			m.Notes[i].unread = ""
 		}
 	}
+	m.wokenFor = 0
 }
 
 // beginWait takes what an ending leaves the mission waiting for.
@@ -133,7 +134,7 @@ func (m *Mission) beginWait(record events.Record) {
 // endWait is for a command or an ending, and for a mission that is dropped.
 func (d *draft) endWait(m *Mission) {
 	d.orphanChildren(*m)
-	m.Wait, m.signal, m.interrupt, m.wokenFor, m.answerBy = events.Suspension{}, "", 0, 0, time.Time{}
+	m.Wait, m.signal, m.interrupt, m.answerBy = events.Suspension{}, "", 0, time.Time{}
 }
 
 func (d *draft) applyNote(m *Mission, record events.Record) {

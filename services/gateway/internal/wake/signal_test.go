@@ -9,6 +9,7 @@ import (
 	"github.com/houston/houston/internal/domain/ids"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
+	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/services/gateway/internal/index"
 	rig "github.com/houston/houston/services/gateway/internal/testkit/gatewaytest"
 )
@@ -76,4 +77,30 @@ func TestASignalOutlivesATurnThatWasWokenForItAndNeverRan(t *testing.T) {
 	rig.Check(s.signal(agent, id, "paid", "2", ""))
 	agent.Claim(interrupting).Suspend(signal("paid"))
 	equal(t, "the payload", s.answer(agent, agent.Resume(id), call), "1")
+}
+
+func TestASignalIsReadOnlyByALegThatStoresAStep(t *testing.T) {
+	s := newScene(t)
+	agent := s.NewAgent()
+	id := s.suspend(agent, rig.Input("hello"), signal("paid"))
+	rig.Check(s.signal(agent, id, "paid", "1", ""))
+	rig.Check(s.signal(agent, id, "paid", "2", ""))
+	leg := agent.Resume(id)
+	waitAgain := func(what, want string) {
+		t.Helper()
+		agent.Begin(rig.Message(id, "go on")).Suspend(signal("paid"))
+		leg = agent.Resume(id)
+		equal(t, what, s.answer(agent, leg, call), want)
+	}
+	failure := events.End{Status: eventsv1.Status_STATUS_FAILED, Error: "no tools"}
+	leg.End(failure)
+	waitAgain("after a failure", "1")
+	rig.Must(s.Missions.Cancel(t.Context(), s.Owner, agent.ID, id))
+	waitAgain("after a cancel", "1")
+	failure.Error = strings.Repeat("x", 300<<10)
+	leg.End(failure)
+	waitAgain("after a large ending", "1")
+	leg.Spend(1)
+	leg.End(failure)
+	waitAgain("after a step", "2")
 }

@@ -66,6 +66,20 @@ func TestDelegationsOfOneReplyShareOneWait(t *testing.T) {
 	}
 }
 
+func TestChildrensAnswersOutliveALegThatCannotGetItsTools(t *testing.T) {
+	t.Parallel()
+	r, turn := waitingRig(t, calls(handTo("a1", "a"), handTo("a1", "b"))), leadTurn()
+	turn = turn.Wake(r.suspend(turn, api.WaitChildren), events.WokenByChildren, runtimes.Awaited{Content: "First."}, runtimes.Awaited{Content: strings.Repeat("x", 1<<20)})
+	working, down := r.toolbox, errors.New("the MCP server is down")
+	r.toolbox = box{broken: down}
+	if _, err := r.Run(t.Context(), turn); !errors.Is(err, down) {
+		t.Fatalf("got %v", err)
+	}
+	r.toolbox = working
+	r.finish(reply(turn, &eventsv1.Ended{Status: eventsv1.Status_STATUS_FAILED}, &eventsv1.Started{Input: "Go on."}))
+	r.wantResults("First.", "[This output of 1048576 bytes is clipped. All of it is in")
+}
+
 func TestChildrenAreCountedOverAllLegs(t *testing.T) {
 	t.Parallel()
 	var many []string

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/houston/houston/internal/domain/ids"
+	"github.com/houston/houston/internal/domain/workspace"
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/pkg/runtimes"
 	"github.com/houston/houston/services/runner/internal/provider"
@@ -42,6 +43,8 @@ type loop struct {
 	settings   *eventsv1.Settings
 	connection *connection
 	kit        *tool.Kit
+	// unequipped is why the kit has no tools, if that fails the turn.
+	unequipped error
 	// request lacks only its messages.
 	request      provider.Request
 	transcript   *transcript
@@ -73,10 +76,11 @@ func (r *Runtime) begin(ctx context.Context, turn runtimes.Turn) (*loop, error) 
 		l.tally.apply(step)
 	}
 	// A turn that has its answer needs no tools, and must not fail for want of one.
-	if l.kit = (&tool.Kit{Close: func() {}}); l.tally.answer == nil {
-		if l.kit, err = r.toolbox.Open(ctx, turn); err != nil {
-			return nil, err
-		}
+	if l.tally.answer == nil {
+		l.kit, l.unequipped = r.toolbox.Open(ctx, turn)
+	}
+	if l.kit == nil {
+		l.kit = &tool.Kit{Workspace: workspace.Resume(turn, info.Command, turn.Recorded()), Close: func() {}}
 	}
 	l.request = provider.Request{
 		Model:           cmp.Or(c.Aliases[model], model),
@@ -110,6 +114,9 @@ func (l *loop) run(ctx context.Context) (runtimes.Outcome, error) {
 		if err := l.announce(recorded[len(recorded)-1].GetToolEnded().GetChanges()); err != nil {
 			return runtimes.Outcome{}, err
 		}
+	}
+	if l.unequipped != nil { // What the turn was woken for is kept for the next one.
+		return runtimes.Outcome{}, cmp.Or(l.recordAwaited(ctx), l.unequipped)
 	}
 	for l.tally.answer == nil {
 		l.told = l.connection.window(ctx, l.request.Model)

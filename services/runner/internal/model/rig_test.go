@@ -25,9 +25,14 @@ import (
 type box struct {
 	tools func(*workspace.Workspace) []tool.Tool
 	send  func(ctx context.Context, agent, messageID, input string) (remote.Task, error)
+	// broken keeps it from opening.
+	broken error
 }
 
 func (b box) Open(_ context.Context, turn runtimes.Turn) (*tool.Kit, error) {
+	if b.broken != nil {
+		return nil, b.broken
+	}
 	ws := workspace.Resume(turn, turn.Info().Command, turn.Recorded())
 	kit := &tool.Kit{Workspace: ws, Send: b.send, Close: func() {}, Briefing: func(ctx context.Context) (string, error) {
 		notes, notesErr := files.Notes(ctx, ws)
