@@ -158,11 +158,12 @@ func (t *turn) withdrawal(row index.Mission, ended *eventsv1.Ended) events.Withd
 
 // row is the mission's row in a round, if what was read for the turn is still the latest of it.
 func (t *turn) row(r *inbox.Round) (index.Mission, error) {
-	row, err := r.Row(t.missionID)
-	if err != nil || t.latest == 0 {
-		return index.Mission{}, err
-	} else if row.Latest() != t.latest {
-		return row, inbox.ErrChanged
+	if t.latest == 0 && !r.Changes(t.missionID) { // A new mission has no row to look up.
+		return index.Mission{}, nil
 	}
-	return row, nil
+	row, err := r.Row(t.missionID)
+	if err == nil && row.Latest() != t.latest {
+		err = inbox.ErrChanged
+	}
+	return row, err
 }
