@@ -37,5 +37,6 @@ const (
 	CodeRateLimited         = "rate_limited"
 	CodePoolUnavailable     = "pool_unavailable"
 	CodeStorageFull         = "storage_full"
+	CodeCursorExpired       = "cursor_expired"
 	CodeApprovalVoid        = "approval_void"
 )

@@ -16,6 +16,7 @@ const (
 	FrameUsage       FrameType = "usage"        // Usage
 	FrameFileChanges FrameType = "file_changes" // FileChanges
 	FrameWaiting     FrameType = "waiting"      // Wait
+	FrameWarning     FrameType = "warning"      // ErrorData
 	FrameDone        FrameType = "done"         // null
 	FrameError       FrameType = "error"        // ErrorData
 )
@@ -33,7 +34,8 @@ type Frame struct {
 
 // UserData begins a turn, or steers it.
 type UserData struct {
-	Content string `json:"content"`
+	Content     string     `json:"content"`
+	Attachments []Attached `json:"attachments,omitempty"`
 }
 
 // SyncData replaces the turn's text so far.
@@ -61,7 +63,7 @@ type ToolEndData struct {
 	Content string `json:"content"`
 }
 
-// ErrorData is the cause of a failed turn.
+// ErrorData is the cause of a failed turn, or a warning.
 type ErrorData struct {
 	Message string `json:"message"`
 }

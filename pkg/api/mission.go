@@ -40,6 +40,11 @@ type Mission struct {
 	PendingInteraction *PendingInteraction `json:"pendingInteraction,omitempty"`
 	Files              *FileChanges        `json:"files,omitempty"`
 
+	Metadata Metadata `json:"metadata,omitempty"`
+	// Output is the result as a value that fits the output schema. A turn that waits for a person has none.
+	Output json.RawMessage `json:"output,omitempty"`
+	// Warnings say what the mission did without, such as an image that its model cannot take.
+	Warnings []string `json:"warnings,omitempty"`
 	// Scope is the one that the conversation's first request named, if it did.
 	Scope string `json:"scope,omitempty"`
 	// QueuedMessages counts the messages that wait behind the turn that Status is about.

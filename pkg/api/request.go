@@ -1,5 +1,7 @@
 package api
 
+import "encoding/json"
+
 // MaxBody is the size in bytes of the largest request body.
 const MaxBody = 1 << 20
 
@@ -18,6 +20,11 @@ type StartRequest struct {
 	WhenBusy WhenBusy `json:"whenBusy,omitempty"`
 	// StartAt leaves the mission queued until then.
 	StartAt Time `json:"startAt,omitzero"`
+
+	Metadata    Metadata     `json:"metadata,omitempty"`
+	Attachments []Attachment `json:"attachments,omitempty"`
+	// OutputSchema is a JSON Schema that every result of the mission must fit. It is the agent's if empty.
+	OutputSchema json.RawMessage `json:"outputSchema,omitempty"`
 }
 
 // MaxScope is the size in bytes of a scope's longest name.
@@ -55,6 +62,8 @@ type MessageRequest struct {
 	WhenBusy  WhenBusy   `json:"whenBusy,omitempty"`
 	// StartAt leaves the message queued until then.
 	StartAt Time `json:"startAt,omitzero"`
+
+	Attachments []Attachment `json:"attachments,omitempty"`
 }
 
 // Approval answers a tool call that waits for one.

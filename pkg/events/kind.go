@@ -61,6 +61,7 @@ var kinds = []Kind{
 	{Name: "file_changes", Class: ClassProgress, Role: RoleStep, shorten: dropBody},
 	{Name: "delegated", Class: ClassProgress, Role: RoleStep, Urgent: true, shorten: dropBody},
 	{Name: "briefing", Class: ClassProgress, Role: RoleStep, shorten: dropBody},
+	{Name: "warned", Class: ClassProgress, Role: RoleStep, shorten: dropBody},
 	{Name: "compacted", Class: ClassProgress, Role: RoleStep, shorten: dropBody},
 }
 
@@ -130,7 +131,7 @@ func shortenReported(event *eventsv1.Event) { event.GetReported().Content = "" }
 // shortenEnded keeps one blank interaction for any number, to tell that there are some.
 func shortenEnded(event *eventsv1.Event) {
 	ended := event.GetEnded()
-	ended.Mission, ended.Result, ended.Error = brief(ended.GetMission()), "", ""
+	ended.Mission, ended.Result, ended.Output, ended.Error = brief(ended.GetMission()), "", "", ""
 	if len(ended.GetPending()) > 0 {
 		ended.Pending = []*eventsv1.Interaction{{}}
 	}
@@ -143,6 +144,6 @@ func brief(mission *eventsv1.Mission) *eventsv1.Mission {
 	return &eventsv1.Mission{
 		ConversationId: mission.GetConversationId(), CreatedAt: mission.GetCreatedAt(), Webhook: mission.GetWebhook(), Usage: mission.GetUsage(),
 		Scope: mission.GetScope(), ScopeKey: mission.GetScopeKey(), Parent: mission.GetParent(),
-		ScheduleId: mission.GetScheduleId(), ScheduledFor: mission.GetScheduledFor(),
+		ScheduleId: mission.GetScheduleId(), ScheduledFor: mission.GetScheduledFor(), Title: mission.GetTitle(), Metadata: mission.GetMetadata(),
 	}
 }

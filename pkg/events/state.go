@@ -18,6 +18,9 @@ import (
 // MaxFiles bounds a mission's list of the files that it changed, which each of its turns carries.
 const MaxFiles = 1000
 
+// MaxWarnings bounds a mission's warnings in the same way.
+const MaxWarnings = 20
+
 // Record is a stored event.
 type Record struct {
 	// Position is the event's sequence in its partition's stream.
@@ -153,6 +156,8 @@ func Apply(s State, record Record) State {
 		s.Turn.Holder = ""
 	case *eventsv1.Event_Reply:
 		s.Turn.Mission = withUsage(s.Turn.Mission, body.Reply.GetUsage())
+	case *eventsv1.Event_Warned:
+		s.Turn.Mission = withWarning(s.Turn.Mission, body.Warned)
 	case *eventsv1.Event_FileChanges:
 		s = withChanges(s, body.FileChanges)
 	case *eventsv1.Event_ToolEnded:
@@ -180,6 +185,14 @@ func withUsage(before *eventsv1.Mission, usage *eventsv1.Usage) *eventsv1.Missio
 		CachedTokens:  sum.GetCachedTokens() + usage.GetCachedTokens(),
 		Estimated:     sum.GetEstimated() || usage.GetEstimated(),
 	}
+	return mission
+}
+
+// withWarning keeps the latest, since a caller reads them after a turn.
+func withWarning(before *eventsv1.Mission, warning string) *eventsv1.Mission {
+	mission := editable(before)
+	warnings := append(slices.DeleteFunc(mission.GetWarnings(), func(old string) bool { return old == warning }), warning)
+	mission.Warnings = warnings[max(len(warnings)-MaxWarnings, 0):]
 	return mission
 }
 

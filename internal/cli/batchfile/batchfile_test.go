@@ -1,6 +1,7 @@
 package batchfile_test
 
 import (
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -130,7 +131,7 @@ func TestKeysNeverChange(t *testing.T) {
 
 func TestDefaultsFillWhatARowLeavesEmpty(t *testing.T) {
 	got := parse(t, "input,scope,model\na,,own")[0].Request(api.StartRequest{Scope: "all", Model: "usual", WhenBusy: api.Queue})
-	if want := (api.StartRequest{Input: "a", Scope: "all", Model: "own", WhenBusy: api.Queue}); got != want {
+	if want := (api.StartRequest{Input: "a", Scope: "all", Model: "own", WhenBusy: api.Queue}); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }

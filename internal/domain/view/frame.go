@@ -18,7 +18,7 @@ func Frame(agentID string, event *eventsv1.Event) (api.Frame, bool) {
 	switch body := event.GetBody().(type) {
 	case *eventsv1.Event_Started:
 		if body.Started.GetWoken() == nil {
-			frame.Type, frame.Data = api.FrameUser, raw(api.UserData{Content: body.Started.GetInput()})
+			frame.Type, frame.Data = api.FrameUser, raw(api.UserData{Content: body.Started.GetInput(), Attachments: Attached(body.Started.GetAttachments())})
 		}
 	case *eventsv1.Event_Steered:
 		frame.Type, frame.Data = api.FrameUser, raw(api.UserData{Content: body.Steered.GetInput()})
@@ -39,6 +39,8 @@ func Frame(agentID string, event *eventsv1.Event) (api.Frame, bool) {
 		call := body.ToolEnded
 		content := Clip(call.GetContent(), toolContentLength)
 		frame.Type, frame.Data = api.FrameToolEnd, raw(api.ToolEndData{ID: call.GetId(), Name: call.GetName(), IsError: call.GetIsError(), Content: content})
+	case *eventsv1.Event_Warned:
+		frame.Type, frame.Data = api.FrameWarning, raw(api.ErrorData{Message: body.Warned})
 	case *eventsv1.Event_FileChanges:
 		frame.Type, frame.Data = api.FrameFileChanges, raw(fileChanges(body.FileChanges))
 	case *eventsv1.Event_Ended:

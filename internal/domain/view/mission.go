@@ -29,6 +29,8 @@ func Mission(agentID string, event *eventsv1.Event) api.Mission {
 		StartAt:        Time(event.GetQueued().GetStartAt()),
 		ScheduleID:     carried.GetScheduleId(),
 		ScheduledFor:   Time(carried.GetScheduledFor()),
+		Metadata:       carried.GetMetadata(),
+		Warnings:       carried.GetWarnings(),
 	}
 	if parent := carried.GetParent(); parent != nil {
 		mission.Parent = &api.Relative{AgentSlug: parent.GetAgent(), ID: parent.GetId()}
@@ -48,6 +50,9 @@ func Mission(agentID string, event *eventsv1.Event) api.Mission {
 	}
 	mission.CompletedAt = api.Time{Time: event.GetTime().AsTime()}
 	mission.Result, mission.Error, mission.Interrupted = ended.GetResult(), ended.GetError(), ended.GetInterrupted()
+	if output := ended.GetOutput(); output != "" {
+		mission.Output = arguments(output)
+	}
 	if len(ended.GetPending()) > 0 {
 		mission.PendingInteraction = &api.PendingInteraction{ExpiresAt: Time(ended.GetAnswerBy())}
 	}
@@ -83,6 +88,14 @@ func Status(event *eventsv1.Event) api.Status {
 	default:
 		return api.Failed
 	}
+}
+
+// Attached describes a request's attachments.
+func Attached(attachments []*eventsv1.Attachment) (shown []api.Attached) {
+	for _, file := range attachments {
+		shown = append(shown, api.Attached{Name: file.GetName(), MediaType: file.GetMediaType(), Size: int64(file.GetContent().GetSize()), Path: events.AttachmentPath(file)})
+	}
+	return shown
 }
 
 // Time is the zero time for none.

@@ -136,6 +136,7 @@ type Event struct {
 	//	*Event_Reported
 	//	*Event_Handled
 	//	*Event_Skipped
+	//	*Event_Warned
 	Body          isEvent_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -501,6 +502,15 @@ func (x *Event) GetSkipped() *Tick {
 	return nil
 }
 
+func (x *Event) GetWarned() string {
+	if x != nil {
+		if x, ok := x.Body.(*Event_Warned); ok {
+			return x.Warned
+		}
+	}
+	return ""
+}
+
 type isEvent_Body interface {
 	isEvent_Body()
 }
@@ -611,6 +621,11 @@ type Event_Skipped struct {
 	Skipped *Tick `protobuf:"bytes,44,opt,name=skipped,proto3,oneof"`
 }
 
+type Event_Warned struct {
+	// Tells the caller of something that the turn did without, such as an image that its model cannot take.
+	Warned string `protobuf:"bytes,45,opt,name=warned,proto3,oneof"`
+}
+
 func (*Event_Started) isEvent_Body() {}
 
 func (*Event_Claimed) isEvent_Body() {}
@@ -660,6 +675,8 @@ func (*Event_Reported) isEvent_Body() {}
 func (*Event_Handled) isEvent_Body() {}
 
 func (*Event_Skipped) isEvent_Body() {}
+
+func (*Event_Warned) isEvent_Body() {}
 
 // Actor is the user and credential that caused an event.
 type Actor struct {
@@ -744,7 +761,8 @@ type Started struct {
 	// Set if the turn goes on. Its input, mode and approvals are then in its first command.
 	Woken *Woken `protobuf:"bytes,15,opt,name=woken,proto3" json:"woken,omitempty"`
 	// Those whom the settings name as delegates.
-	Delegates     []*Delegate `protobuf:"bytes,16,rep,name=delegates,proto3" json:"delegates,omitempty"`
+	Delegates     []*Delegate   `protobuf:"bytes,16,rep,name=delegates,proto3" json:"delegates,omitempty"`
+	Attachments   []*Attachment `protobuf:"bytes,17,rep,name=attachments,proto3" json:"attachments,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -887,6 +905,13 @@ func (x *Started) GetWoken() *Woken {
 func (x *Started) GetDelegates() []*Delegate {
 	if x != nil {
 		return x.Delegates
+	}
+	return nil
+}
+
+func (x *Started) GetAttachments() []*Attachment {
+	if x != nil {
+		return x.Attachments
 	}
 	return nil
 }
@@ -1059,7 +1084,8 @@ type Queued struct {
 	// How the mission's schedule stands with it.
 	Tick *Tick `protobuf:"bytes,12,opt,name=tick,proto3" json:"tick,omitempty"`
 	// It stays out of line while this mission of the same agent runs or is queued.
-	Follows       string `protobuf:"bytes,13,opt,name=follows,proto3" json:"follows,omitempty"`
+	Follows       string        `protobuf:"bytes,13,opt,name=follows,proto3" json:"follows,omitempty"`
+	Attachments   []*Attachment `protobuf:"bytes,14,rep,name=attachments,proto3" json:"attachments,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1183,6 +1209,13 @@ func (x *Queued) GetFollows() string {
 		return x.Follows
 	}
 	return ""
+}
+
+func (x *Queued) GetAttachments() []*Attachment {
+	if x != nil {
+		return x.Attachments
+	}
+	return nil
 }
 
 // QueueSet pauses or resumes the queue, follows a change of the agent, or only brings the backlog up to date.
@@ -1577,7 +1610,9 @@ type Ended struct {
 	// The remote tasks that nothing waits for any more, and which are to be canceled.
 	Abandoned []*Child `protobuf:"bytes,13,rep,name=abandoned,proto3" json:"abandoned,omitempty"`
 	// The leg was woken, and failed or was canceled before it stored a step. A signal that woke it is left for a later turn.
-	Unheeded      bool `protobuf:"varint,14,opt,name=unheeded,proto3" json:"unheeded,omitempty"`
+	Unheeded bool `protobuf:"varint,14,opt,name=unheeded,proto3" json:"unheeded,omitempty"`
+	// The result as JSON that fits the turn's output schema, if it has one and asks nothing of a person.
+	Output        string `protobuf:"bytes,15,opt,name=output,proto3" json:"output,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1710,6 +1745,13 @@ func (x *Ended) GetUnheeded() bool {
 	return false
 }
 
+func (x *Ended) GetOutput() string {
+	if x != nil {
+		return x.Output
+	}
+	return ""
+}
+
 // Erased makes missions vanish, and is the job of freeing what they stored. It may be stored in
 // the middle of another mission's turn. It is itself freed only below a later one's floor, so a
 // reader that missed it still learns all that it said.
@@ -1740,7 +1782,9 @@ type Erased struct {
 	// The keys of the scopes whose files are all erased.
 	Cleared []string `protobuf:"bytes,13,rep,name=cleared,proto3" json:"cleared,omitempty"`
 	// How the schedules stand whose last ticks may go. A floor forgets all others.
-	Ticks         []*Tick `protobuf:"bytes,14,rep,name=ticks,proto3" json:"ticks,omitempty"`
+	Ticks []*Tick `protobuf:"bytes,14,rep,name=ticks,proto3" json:"ticks,omitempty"`
+	// The missions that vanish, so that a feed can tell of them when nothing else is left. A removal names none.
+	Gone          []*Gone `protobuf:"bytes,15,rep,name=gone,proto3" json:"gone,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1873,6 +1917,67 @@ func (x *Erased) GetTicks() []*Tick {
 	return nil
 }
 
+func (x *Erased) GetGone() []*Gone {
+	if x != nil {
+		return x.Gone
+	}
+	return nil
+}
+
+// Gone is some erased missions of one scope.
+type Gone struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The key of the scope that their conversations named, if any.
+	ScopeKey      string   `protobuf:"bytes,1,opt,name=scope_key,json=scopeKey,proto3" json:"scope_key,omitempty"`
+	MissionIds    []string `protobuf:"bytes,2,rep,name=mission_ids,json=missionIds,proto3" json:"mission_ids,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Gone) Reset() {
+	*x = Gone{}
+	mi := &file_houston_events_v1_events_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Gone) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Gone) ProtoMessage() {}
+
+func (x *Gone) ProtoReflect() protoreflect.Message {
+	mi := &file_houston_events_v1_events_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Gone.ProtoReflect.Descriptor instead.
+func (*Gone) Descriptor() ([]byte, []int) {
+	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *Gone) GetScopeKey() string {
+	if x != nil {
+		return x.ScopeKey
+	}
+	return ""
+}
+
+func (x *Gone) GetMissionIds() []string {
+	if x != nil {
+		return x.MissionIds
+	}
+	return nil
+}
+
 // Mission is what carries over from each turn of a mission to the next.
 type Mission struct {
 	state          protoimpl.MessageState `protogen:"open.v1"`
@@ -1895,15 +2000,20 @@ type Mission struct {
 	// Without their inputs, oldest first. A local child is added when the wait for it ends.
 	Children []*Child `protobuf:"bytes,12,rep,name=children,proto3" json:"children,omitempty"`
 	// The schedule that started the mission, and the tick.
-	ScheduleId    string                 `protobuf:"bytes,13,opt,name=schedule_id,json=scheduleId,proto3" json:"schedule_id,omitempty"`
-	ScheduledFor  *timestamppb.Timestamp `protobuf:"bytes,14,opt,name=scheduled_for,json=scheduledFor,proto3" json:"scheduled_for,omitempty"`
+	ScheduleId   string                 `protobuf:"bytes,13,opt,name=schedule_id,json=scheduleId,proto3" json:"schedule_id,omitempty"`
+	ScheduledFor *timestamppb.Timestamp `protobuf:"bytes,14,opt,name=scheduled_for,json=scheduledFor,proto3" json:"scheduled_for,omitempty"`
+	Metadata     map[string]string      `protobuf:"bytes,15,rep,name=metadata,proto3" json:"metadata,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The JSON Schema that the request which created the mission gave, in place of the agent's.
+	OutputSchema string `protobuf:"bytes,16,opt,name=output_schema,json=outputSchema,proto3" json:"output_schema,omitempty"`
+	// What its turns have warned of, each once.
+	Warnings      []string `protobuf:"bytes,17,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Mission) Reset() {
 	*x = Mission{}
-	mi := &file_houston_events_v1_events_proto_msgTypes[15]
+	mi := &file_houston_events_v1_events_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1915,7 +2025,7 @@ func (x *Mission) String() string {
 func (*Mission) ProtoMessage() {}
 
 func (x *Mission) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_events_proto_msgTypes[15]
+	mi := &file_houston_events_v1_events_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1928,7 +2038,7 @@ func (x *Mission) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Mission.ProtoReflect.Descriptor instead.
 func (*Mission) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{15}
+	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Mission) GetConversationId() string {
@@ -2029,6 +2139,27 @@ func (x *Mission) GetScheduledFor() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Mission) GetMetadata() map[string]string {
+	if x != nil {
+		return x.Metadata
+	}
+	return nil
+}
+
+func (x *Mission) GetOutputSchema() string {
+	if x != nil {
+		return x.OutputSchema
+	}
+	return ""
+}
+
+func (x *Mission) GetWarnings() []string {
+	if x != nil {
+		return x.Warnings
+	}
+	return nil
+}
+
 // Webhook is where a mission's endings go.
 type Webhook struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2043,7 +2174,7 @@ type Webhook struct {
 
 func (x *Webhook) Reset() {
 	*x = Webhook{}
-	mi := &file_houston_events_v1_events_proto_msgTypes[16]
+	mi := &file_houston_events_v1_events_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2055,7 +2186,7 @@ func (x *Webhook) String() string {
 func (*Webhook) ProtoMessage() {}
 
 func (x *Webhook) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_events_proto_msgTypes[16]
+	mi := &file_houston_events_v1_events_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2068,7 +2199,7 @@ func (x *Webhook) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Webhook.ProtoReflect.Descriptor instead.
 func (*Webhook) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{16}
+	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Webhook) GetUrl() string {
@@ -2105,7 +2236,7 @@ type Span struct {
 
 func (x *Span) Reset() {
 	*x = Span{}
-	mi := &file_houston_events_v1_events_proto_msgTypes[17]
+	mi := &file_houston_events_v1_events_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2117,7 +2248,7 @@ func (x *Span) String() string {
 func (*Span) ProtoMessage() {}
 
 func (x *Span) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_events_proto_msgTypes[17]
+	mi := &file_houston_events_v1_events_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2130,7 +2261,7 @@ func (x *Span) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Span.ProtoReflect.Descriptor instead.
 func (*Span) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{17}
+	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Span) GetStart() uint64 {
@@ -2166,7 +2297,7 @@ type Idempotency struct {
 
 func (x *Idempotency) Reset() {
 	*x = Idempotency{}
-	mi := &file_houston_events_v1_events_proto_msgTypes[18]
+	mi := &file_houston_events_v1_events_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2178,7 +2309,7 @@ func (x *Idempotency) String() string {
 func (*Idempotency) ProtoMessage() {}
 
 func (x *Idempotency) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_events_proto_msgTypes[18]
+	mi := &file_houston_events_v1_events_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2191,7 +2322,7 @@ func (x *Idempotency) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Idempotency.ProtoReflect.Descriptor instead.
 func (*Idempotency) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{18}
+	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Idempotency) GetKeyHash() []byte {
@@ -2212,7 +2343,7 @@ var File_houston_events_v1_events_proto protoreflect.FileDescriptor
 
 const file_houston_events_v1_events_proto_rawDesc = "" +
 	"\n" +
-	"\x1ehouston/events/v1/events.proto\x12\x11houston.events.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a houston/events/v1/settings.proto\x1a\x1dhouston/events/v1/steps.proto\x1a\x1dhouston/events/v1/waits.proto\"\xbf\x0e\n" +
+	"\x1ehouston/events/v1/events.proto\x12\x11houston.events.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a houston/events/v1/settings.proto\x1a\x1dhouston/events/v1/steps.proto\x1a\x1dhouston/events/v1/waits.proto\"\xd9\x0e\n" +
 	"\x05Event\x12!\n" +
 	"\foperation_id\x18\x01 \x01(\tR\voperationId\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\x04R\x06number\x12.\n" +
@@ -2255,11 +2386,12 @@ const file_houston_events_v1_events_proto_rawDesc = "" +
 	"\bsignaled\x18) \x01(\v2\x1b.houston.events.v1.SignaledH\x00R\bsignaled\x129\n" +
 	"\breported\x18* \x01(\v2\x1b.houston.events.v1.ReportedH\x00R\breported\x126\n" +
 	"\ahandled\x18+ \x01(\v2\x1a.houston.events.v1.HandledH\x00R\ahandled\x123\n" +
-	"\askipped\x18, \x01(\v2\x17.houston.events.v1.TickH\x00R\askippedB\x06\n" +
+	"\askipped\x18, \x01(\v2\x17.houston.events.v1.TickH\x00R\askipped\x12\x18\n" +
+	"\x06warned\x18- \x01(\tH\x00R\x06warnedB\x06\n" +
 	"\x04body\"E\n" +
 	"\x05Actor\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12#\n" +
-	"\rcredential_id\x18\x02 \x01(\tR\fcredentialId\"\xb5\x05\n" +
+	"\rcredential_id\x18\x02 \x01(\tR\fcredentialId\"\xf6\x05\n" +
 	"\aStarted\x124\n" +
 	"\amission\x18\x01 \x01(\v2\x1a.houston.events.v1.MissionR\amission\x12\x14\n" +
 	"\x05input\x18\x02 \x01(\tR\x05input\x12\x12\n" +
@@ -2277,7 +2409,8 @@ const file_houston_events_v1_events_proto_rawDesc = "" +
 	"\x05entry\x18\r \x01(\x04R\x05entry\x124\n" +
 	"\town_files\x18\x0e \x01(\v2\x17.houston.events.v1.BlobR\bownFiles\x12.\n" +
 	"\x05woken\x18\x0f \x01(\v2\x18.houston.events.v1.WokenR\x05woken\x129\n" +
-	"\tdelegates\x18\x10 \x03(\v2\x1b.houston.events.v1.DelegateR\tdelegates\"\xf3\x01\n" +
+	"\tdelegates\x18\x10 \x03(\v2\x1b.houston.events.v1.DelegateR\tdelegates\x12?\n" +
+	"\vattachments\x18\x11 \x03(\v2\x1d.houston.events.v1.AttachmentR\vattachments\"\xf3\x01\n" +
 	"\x05Woken\x12)\n" +
 	"\x03leg\x18\x01 \x01(\v2\x17.houston.events.v1.SpanR\x03leg\x12\x14\n" +
 	"\x05first\x18\x02 \x01(\x04R\x05first\x12\x14\n" +
@@ -2290,7 +2423,7 @@ const file_houston_events_v1_events_proto_rawDesc = "" +
 	"\bSignaled\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\apayload\x18\x02 \x01(\tR\apayload\x12@\n" +
-	"\vidempotency\x18\x03 \x01(\v2\x1e.houston.events.v1.IdempotencyR\vidempotency\"\xf9\x03\n" +
+	"\vidempotency\x18\x03 \x01(\v2\x1e.houston.events.v1.IdempotencyR\vidempotency\"\xba\x04\n" +
 	"\x06Queued\x124\n" +
 	"\amission\x18\x01 \x01(\v2\x1a.houston.events.v1.MissionR\amission\x12\x14\n" +
 	"\x05input\x18\x02 \x01(\tR\x05input\x12\x12\n" +
@@ -2307,7 +2440,8 @@ const file_houston_events_v1_events_proto_rawDesc = "" +
 	" \x01(\v2\x1a.google.protobuf.TimestampR\astartAt\x12.\n" +
 	"\x05woken\x18\v \x01(\v2\x18.houston.events.v1.WokenR\x05woken\x12+\n" +
 	"\x04tick\x18\f \x01(\v2\x17.houston.events.v1.TickR\x04tick\x12\x18\n" +
-	"\afollows\x18\r \x01(\tR\afollows\"\"\n" +
+	"\afollows\x18\r \x01(\tR\afollows\x12?\n" +
+	"\vattachments\x18\x0e \x03(\v2\x1d.houston.events.v1.AttachmentR\vattachments\"\"\n" +
 	"\bQueueSet\x12\x16\n" +
 	"\x06paused\x18\x01 \x01(\bR\x06paused\"^\n" +
 	"\bScopeSet\x12\x1b\n" +
@@ -2327,7 +2461,7 @@ const file_houston_events_v1_events_proto_rawDesc = "" +
 	"\aClaimed\x12\x1b\n" +
 	"\trunner_id\x18\x01 \x01(\tR\brunnerId\"\n" +
 	"\n" +
-	"\bReleased\"\xb4\x04\n" +
+	"\bReleased\"\xcc\x04\n" +
 	"\x05Ended\x121\n" +
 	"\x06status\x18\x01 \x01(\x0e2\x19.houston.events.v1.StatusR\x06status\x124\n" +
 	"\amission\x18\x02 \x01(\v2\x1a.houston.events.v1.MissionR\amission\x12\x16\n" +
@@ -2343,7 +2477,8 @@ const file_houston_events_v1_events_proto_rawDesc = "" +
 	"\x04wait\x18\v \x01(\v2\x17.houston.events.v1.WaitR\x04wait\x127\n" +
 	"\tanswer_by\x18\f \x01(\v2\x1a.google.protobuf.TimestampR\banswerBy\x126\n" +
 	"\tabandoned\x18\r \x03(\v2\x18.houston.events.v1.ChildR\tabandoned\x12\x1a\n" +
-	"\bunheeded\x18\x0e \x01(\bR\bunheeded\"\xd6\x03\n" +
+	"\bunheeded\x18\x0e \x01(\bR\bunheeded\x12\x16\n" +
+	"\x06output\x18\x0f \x01(\tR\x06output\"\x83\x04\n" +
 	"\x06Erased\x12\x1d\n" +
 	"\n" +
 	"mission_id\x18\x01 \x01(\tR\tmissionId\x12-\n" +
@@ -2361,7 +2496,12 @@ const file_houston_events_v1_events_proto_rawDesc = "" +
 	"\x06spared\x18\v \x03(\x04R\x06spared\x12\x16\n" +
 	"\x06scopes\x18\f \x03(\tR\x06scopes\x12\x18\n" +
 	"\acleared\x18\r \x03(\tR\acleared\x12-\n" +
-	"\x05ticks\x18\x0e \x03(\v2\x17.houston.events.v1.TickR\x05ticks\"\xcb\x04\n" +
+	"\x05ticks\x18\x0e \x03(\v2\x17.houston.events.v1.TickR\x05ticks\x12+\n" +
+	"\x04gone\x18\x0f \x03(\v2\x17.houston.events.v1.GoneR\x04gone\"D\n" +
+	"\x04Gone\x12\x1b\n" +
+	"\tscope_key\x18\x01 \x01(\tR\bscopeKey\x12\x1f\n" +
+	"\vmission_ids\x18\x02 \x03(\tR\n" +
+	"missionIds\"\x8f\x06\n" +
 	"\aMission\x12'\n" +
 	"\x0fconversation_id\x18\x01 \x01(\tR\x0econversationId\x12\x14\n" +
 	"\x05title\x18\x02 \x01(\tR\x05title\x129\n" +
@@ -2379,7 +2519,13 @@ const file_houston_events_v1_events_proto_rawDesc = "" +
 	"\bchildren\x18\f \x03(\v2\x18.houston.events.v1.ChildR\bchildren\x12\x1f\n" +
 	"\vschedule_id\x18\r \x01(\tR\n" +
 	"scheduleId\x12?\n" +
-	"\rscheduled_for\x18\x0e \x01(\v2\x1a.google.protobuf.TimestampR\fscheduledFor\"_\n" +
+	"\rscheduled_for\x18\x0e \x01(\v2\x1a.google.protobuf.TimestampR\fscheduledFor\x12D\n" +
+	"\bmetadata\x18\x0f \x03(\v2(.houston.events.v1.Mission.MetadataEntryR\bmetadata\x12#\n" +
+	"\routput_schema\x18\x10 \x01(\tR\foutputSchema\x12\x1a\n" +
+	"\bwarnings\x18\x11 \x03(\tR\bwarnings\x1a;\n" +
+	"\rMetadataEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"_\n" +
 	"\aWebhook\x12\x10\n" +
 	"\x03url\x18\x01 \x01(\tR\x03url\x12#\n" +
 	"\rsealed_secret\x18\x02 \x01(\fR\fsealedSecret\x12\x1d\n" +
@@ -2412,7 +2558,7 @@ func file_houston_events_v1_events_proto_rawDescGZIP() []byte {
 }
 
 var file_houston_events_v1_events_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_houston_events_v1_events_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
+var file_houston_events_v1_events_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
 var file_houston_events_v1_events_proto_goTypes = []any{
 	(Status)(0),                   // 0: houston.events.v1.Status
 	(*Event)(nil),                 // 1: houston.events.v1.Event
@@ -2430,103 +2576,110 @@ var file_houston_events_v1_events_proto_goTypes = []any{
 	(*Released)(nil),              // 13: houston.events.v1.Released
 	(*Ended)(nil),                 // 14: houston.events.v1.Ended
 	(*Erased)(nil),                // 15: houston.events.v1.Erased
-	(*Mission)(nil),               // 16: houston.events.v1.Mission
-	(*Webhook)(nil),               // 17: houston.events.v1.Webhook
-	(*Span)(nil),                  // 18: houston.events.v1.Span
-	(*Idempotency)(nil),           // 19: houston.events.v1.Idempotency
-	nil,                           // 20: houston.events.v1.Woken.AnswersEntry
-	(*timestamppb.Timestamp)(nil), // 21: google.protobuf.Timestamp
-	(*Blob)(nil),                  // 22: houston.events.v1.Blob
-	(*Reply)(nil),                 // 23: houston.events.v1.Reply
-	(*ToolStarted)(nil),           // 24: houston.events.v1.ToolStarted
-	(*ToolEnded)(nil),             // 25: houston.events.v1.ToolEnded
-	(*FileChanges)(nil),           // 26: houston.events.v1.FileChanges
-	(*Briefing)(nil),              // 27: houston.events.v1.Briefing
-	(*Compacted)(nil),             // 28: houston.events.v1.Compacted
-	(*Steered)(nil),               // 29: houston.events.v1.Steered
-	(*Child)(nil),                 // 30: houston.events.v1.Child
-	(*Reported)(nil),              // 31: houston.events.v1.Reported
-	(*Handled)(nil),               // 32: houston.events.v1.Handled
-	(*Tick)(nil),                  // 33: houston.events.v1.Tick
-	(*Settings)(nil),              // 34: houston.events.v1.Settings
-	(*Approval)(nil),              // 35: houston.events.v1.Approval
-	(*Delegate)(nil),              // 36: houston.events.v1.Delegate
-	(*Interaction)(nil),           // 37: houston.events.v1.Interaction
-	(*Wait)(nil),                  // 38: houston.events.v1.Wait
-	(*Usage)(nil),                 // 39: houston.events.v1.Usage
-	(*Parent)(nil),                // 40: houston.events.v1.Parent
+	(*Gone)(nil),                  // 16: houston.events.v1.Gone
+	(*Mission)(nil),               // 17: houston.events.v1.Mission
+	(*Webhook)(nil),               // 18: houston.events.v1.Webhook
+	(*Span)(nil),                  // 19: houston.events.v1.Span
+	(*Idempotency)(nil),           // 20: houston.events.v1.Idempotency
+	nil,                           // 21: houston.events.v1.Woken.AnswersEntry
+	nil,                           // 22: houston.events.v1.Mission.MetadataEntry
+	(*timestamppb.Timestamp)(nil), // 23: google.protobuf.Timestamp
+	(*Blob)(nil),                  // 24: houston.events.v1.Blob
+	(*Reply)(nil),                 // 25: houston.events.v1.Reply
+	(*ToolStarted)(nil),           // 26: houston.events.v1.ToolStarted
+	(*ToolEnded)(nil),             // 27: houston.events.v1.ToolEnded
+	(*FileChanges)(nil),           // 28: houston.events.v1.FileChanges
+	(*Briefing)(nil),              // 29: houston.events.v1.Briefing
+	(*Compacted)(nil),             // 30: houston.events.v1.Compacted
+	(*Steered)(nil),               // 31: houston.events.v1.Steered
+	(*Child)(nil),                 // 32: houston.events.v1.Child
+	(*Reported)(nil),              // 33: houston.events.v1.Reported
+	(*Handled)(nil),               // 34: houston.events.v1.Handled
+	(*Tick)(nil),                  // 35: houston.events.v1.Tick
+	(*Settings)(nil),              // 36: houston.events.v1.Settings
+	(*Approval)(nil),              // 37: houston.events.v1.Approval
+	(*Delegate)(nil),              // 38: houston.events.v1.Delegate
+	(*Attachment)(nil),            // 39: houston.events.v1.Attachment
+	(*Interaction)(nil),           // 40: houston.events.v1.Interaction
+	(*Wait)(nil),                  // 41: houston.events.v1.Wait
+	(*Usage)(nil),                 // 42: houston.events.v1.Usage
+	(*Parent)(nil),                // 43: houston.events.v1.Parent
 }
 var file_houston_events_v1_events_proto_depIdxs = []int32{
-	21, // 0: houston.events.v1.Event.time:type_name -> google.protobuf.Timestamp
+	23, // 0: houston.events.v1.Event.time:type_name -> google.protobuf.Timestamp
 	2,  // 1: houston.events.v1.Event.actor:type_name -> houston.events.v1.Actor
-	22, // 2: houston.events.v1.Event.spilled:type_name -> houston.events.v1.Blob
+	24, // 2: houston.events.v1.Event.spilled:type_name -> houston.events.v1.Blob
 	10, // 3: houston.events.v1.Event.backlog:type_name -> houston.events.v1.Backlog
 	3,  // 4: houston.events.v1.Event.started:type_name -> houston.events.v1.Started
 	12, // 5: houston.events.v1.Event.claimed:type_name -> houston.events.v1.Claimed
 	13, // 6: houston.events.v1.Event.released:type_name -> houston.events.v1.Released
 	14, // 7: houston.events.v1.Event.ended:type_name -> houston.events.v1.Ended
-	22, // 8: houston.events.v1.Event.workspace_set:type_name -> houston.events.v1.Blob
+	24, // 8: houston.events.v1.Event.workspace_set:type_name -> houston.events.v1.Blob
 	15, // 9: houston.events.v1.Event.erased:type_name -> houston.events.v1.Erased
 	6,  // 10: houston.events.v1.Event.queued:type_name -> houston.events.v1.Queued
 	7,  // 11: houston.events.v1.Event.queue_set:type_name -> houston.events.v1.QueueSet
 	8,  // 12: houston.events.v1.Event.scope_set:type_name -> houston.events.v1.ScopeSet
 	9,  // 13: houston.events.v1.Event.sealed:type_name -> houston.events.v1.Sealed
-	23, // 14: houston.events.v1.Event.reply:type_name -> houston.events.v1.Reply
-	24, // 15: houston.events.v1.Event.tool_started:type_name -> houston.events.v1.ToolStarted
-	25, // 16: houston.events.v1.Event.tool_ended:type_name -> houston.events.v1.ToolEnded
-	26, // 17: houston.events.v1.Event.file_changes:type_name -> houston.events.v1.FileChanges
-	27, // 18: houston.events.v1.Event.briefing:type_name -> houston.events.v1.Briefing
-	28, // 19: houston.events.v1.Event.compacted:type_name -> houston.events.v1.Compacted
-	29, // 20: houston.events.v1.Event.steered:type_name -> houston.events.v1.Steered
-	30, // 21: houston.events.v1.Event.delegated:type_name -> houston.events.v1.Child
+	25, // 14: houston.events.v1.Event.reply:type_name -> houston.events.v1.Reply
+	26, // 15: houston.events.v1.Event.tool_started:type_name -> houston.events.v1.ToolStarted
+	27, // 16: houston.events.v1.Event.tool_ended:type_name -> houston.events.v1.ToolEnded
+	28, // 17: houston.events.v1.Event.file_changes:type_name -> houston.events.v1.FileChanges
+	29, // 18: houston.events.v1.Event.briefing:type_name -> houston.events.v1.Briefing
+	30, // 19: houston.events.v1.Event.compacted:type_name -> houston.events.v1.Compacted
+	31, // 20: houston.events.v1.Event.steered:type_name -> houston.events.v1.Steered
+	32, // 21: houston.events.v1.Event.delegated:type_name -> houston.events.v1.Child
 	5,  // 22: houston.events.v1.Event.signaled:type_name -> houston.events.v1.Signaled
-	31, // 23: houston.events.v1.Event.reported:type_name -> houston.events.v1.Reported
-	32, // 24: houston.events.v1.Event.handled:type_name -> houston.events.v1.Handled
-	33, // 25: houston.events.v1.Event.skipped:type_name -> houston.events.v1.Tick
-	16, // 26: houston.events.v1.Started.mission:type_name -> houston.events.v1.Mission
-	34, // 27: houston.events.v1.Started.settings:type_name -> houston.events.v1.Settings
-	18, // 28: houston.events.v1.Started.previous:type_name -> houston.events.v1.Span
-	19, // 29: houston.events.v1.Started.idempotency:type_name -> houston.events.v1.Idempotency
-	22, // 30: houston.events.v1.Started.workspace:type_name -> houston.events.v1.Blob
-	35, // 31: houston.events.v1.Started.approvals:type_name -> houston.events.v1.Approval
+	33, // 23: houston.events.v1.Event.reported:type_name -> houston.events.v1.Reported
+	34, // 24: houston.events.v1.Event.handled:type_name -> houston.events.v1.Handled
+	35, // 25: houston.events.v1.Event.skipped:type_name -> houston.events.v1.Tick
+	17, // 26: houston.events.v1.Started.mission:type_name -> houston.events.v1.Mission
+	36, // 27: houston.events.v1.Started.settings:type_name -> houston.events.v1.Settings
+	19, // 28: houston.events.v1.Started.previous:type_name -> houston.events.v1.Span
+	20, // 29: houston.events.v1.Started.idempotency:type_name -> houston.events.v1.Idempotency
+	24, // 30: houston.events.v1.Started.workspace:type_name -> houston.events.v1.Blob
+	37, // 31: houston.events.v1.Started.approvals:type_name -> houston.events.v1.Approval
 	11, // 32: houston.events.v1.Started.gaps:type_name -> houston.events.v1.Gap
-	22, // 33: houston.events.v1.Started.own_files:type_name -> houston.events.v1.Blob
+	24, // 33: houston.events.v1.Started.own_files:type_name -> houston.events.v1.Blob
 	4,  // 34: houston.events.v1.Started.woken:type_name -> houston.events.v1.Woken
-	36, // 35: houston.events.v1.Started.delegates:type_name -> houston.events.v1.Delegate
-	18, // 36: houston.events.v1.Woken.leg:type_name -> houston.events.v1.Span
-	20, // 37: houston.events.v1.Woken.answers:type_name -> houston.events.v1.Woken.AnswersEntry
-	19, // 38: houston.events.v1.Signaled.idempotency:type_name -> houston.events.v1.Idempotency
-	16, // 39: houston.events.v1.Queued.mission:type_name -> houston.events.v1.Mission
-	35, // 40: houston.events.v1.Queued.approvals:type_name -> houston.events.v1.Approval
-	19, // 41: houston.events.v1.Queued.idempotency:type_name -> houston.events.v1.Idempotency
-	21, // 42: houston.events.v1.Queued.start_at:type_name -> google.protobuf.Timestamp
-	4,  // 43: houston.events.v1.Queued.woken:type_name -> houston.events.v1.Woken
-	33, // 44: houston.events.v1.Queued.tick:type_name -> houston.events.v1.Tick
-	22, // 45: houston.events.v1.ScopeSet.workspace:type_name -> houston.events.v1.Blob
-	21, // 46: houston.events.v1.Backlog.oldest:type_name -> google.protobuf.Timestamp
-	18, // 47: houston.events.v1.Gap.after:type_name -> houston.events.v1.Span
-	0,  // 48: houston.events.v1.Ended.status:type_name -> houston.events.v1.Status
-	16, // 49: houston.events.v1.Ended.mission:type_name -> houston.events.v1.Mission
-	22, // 50: houston.events.v1.Ended.workspace:type_name -> houston.events.v1.Blob
-	37, // 51: houston.events.v1.Ended.pending:type_name -> houston.events.v1.Interaction
-	38, // 52: houston.events.v1.Ended.wait:type_name -> houston.events.v1.Wait
-	21, // 53: houston.events.v1.Ended.answer_by:type_name -> google.protobuf.Timestamp
-	30, // 54: houston.events.v1.Ended.abandoned:type_name -> houston.events.v1.Child
-	18, // 55: houston.events.v1.Erased.spans:type_name -> houston.events.v1.Span
-	22, // 56: houston.events.v1.Erased.workspace:type_name -> houston.events.v1.Blob
-	33, // 57: houston.events.v1.Erased.ticks:type_name -> houston.events.v1.Tick
-	21, // 58: houston.events.v1.Mission.created_at:type_name -> google.protobuf.Timestamp
-	39, // 59: houston.events.v1.Mission.usage:type_name -> houston.events.v1.Usage
-	17, // 60: houston.events.v1.Mission.webhook:type_name -> houston.events.v1.Webhook
-	26, // 61: houston.events.v1.Mission.files:type_name -> houston.events.v1.FileChanges
-	40, // 62: houston.events.v1.Mission.parent:type_name -> houston.events.v1.Parent
-	30, // 63: houston.events.v1.Mission.children:type_name -> houston.events.v1.Child
-	21, // 64: houston.events.v1.Mission.scheduled_for:type_name -> google.protobuf.Timestamp
-	65, // [65:65] is the sub-list for method output_type
-	65, // [65:65] is the sub-list for method input_type
-	65, // [65:65] is the sub-list for extension type_name
-	65, // [65:65] is the sub-list for extension extendee
-	0,  // [0:65] is the sub-list for field type_name
+	38, // 35: houston.events.v1.Started.delegates:type_name -> houston.events.v1.Delegate
+	39, // 36: houston.events.v1.Started.attachments:type_name -> houston.events.v1.Attachment
+	19, // 37: houston.events.v1.Woken.leg:type_name -> houston.events.v1.Span
+	21, // 38: houston.events.v1.Woken.answers:type_name -> houston.events.v1.Woken.AnswersEntry
+	20, // 39: houston.events.v1.Signaled.idempotency:type_name -> houston.events.v1.Idempotency
+	17, // 40: houston.events.v1.Queued.mission:type_name -> houston.events.v1.Mission
+	37, // 41: houston.events.v1.Queued.approvals:type_name -> houston.events.v1.Approval
+	20, // 42: houston.events.v1.Queued.idempotency:type_name -> houston.events.v1.Idempotency
+	23, // 43: houston.events.v1.Queued.start_at:type_name -> google.protobuf.Timestamp
+	4,  // 44: houston.events.v1.Queued.woken:type_name -> houston.events.v1.Woken
+	35, // 45: houston.events.v1.Queued.tick:type_name -> houston.events.v1.Tick
+	39, // 46: houston.events.v1.Queued.attachments:type_name -> houston.events.v1.Attachment
+	24, // 47: houston.events.v1.ScopeSet.workspace:type_name -> houston.events.v1.Blob
+	23, // 48: houston.events.v1.Backlog.oldest:type_name -> google.protobuf.Timestamp
+	19, // 49: houston.events.v1.Gap.after:type_name -> houston.events.v1.Span
+	0,  // 50: houston.events.v1.Ended.status:type_name -> houston.events.v1.Status
+	17, // 51: houston.events.v1.Ended.mission:type_name -> houston.events.v1.Mission
+	24, // 52: houston.events.v1.Ended.workspace:type_name -> houston.events.v1.Blob
+	40, // 53: houston.events.v1.Ended.pending:type_name -> houston.events.v1.Interaction
+	41, // 54: houston.events.v1.Ended.wait:type_name -> houston.events.v1.Wait
+	23, // 55: houston.events.v1.Ended.answer_by:type_name -> google.protobuf.Timestamp
+	32, // 56: houston.events.v1.Ended.abandoned:type_name -> houston.events.v1.Child
+	19, // 57: houston.events.v1.Erased.spans:type_name -> houston.events.v1.Span
+	24, // 58: houston.events.v1.Erased.workspace:type_name -> houston.events.v1.Blob
+	35, // 59: houston.events.v1.Erased.ticks:type_name -> houston.events.v1.Tick
+	16, // 60: houston.events.v1.Erased.gone:type_name -> houston.events.v1.Gone
+	23, // 61: houston.events.v1.Mission.created_at:type_name -> google.protobuf.Timestamp
+	42, // 62: houston.events.v1.Mission.usage:type_name -> houston.events.v1.Usage
+	18, // 63: houston.events.v1.Mission.webhook:type_name -> houston.events.v1.Webhook
+	28, // 64: houston.events.v1.Mission.files:type_name -> houston.events.v1.FileChanges
+	43, // 65: houston.events.v1.Mission.parent:type_name -> houston.events.v1.Parent
+	32, // 66: houston.events.v1.Mission.children:type_name -> houston.events.v1.Child
+	23, // 67: houston.events.v1.Mission.scheduled_for:type_name -> google.protobuf.Timestamp
+	22, // 68: houston.events.v1.Mission.metadata:type_name -> houston.events.v1.Mission.MetadataEntry
+	69, // [69:69] is the sub-list for method output_type
+	69, // [69:69] is the sub-list for method input_type
+	69, // [69:69] is the sub-list for extension type_name
+	69, // [69:69] is the sub-list for extension extendee
+	0,  // [0:69] is the sub-list for field type_name
 }
 
 func init() { file_houston_events_v1_events_proto_init() }
@@ -2563,6 +2716,7 @@ func file_houston_events_v1_events_proto_init() {
 		(*Event_Reported)(nil),
 		(*Event_Handled)(nil),
 		(*Event_Skipped)(nil),
+		(*Event_Warned)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -2570,7 +2724,7 @@ func file_houston_events_v1_events_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_houston_events_v1_events_proto_rawDesc), len(file_houston_events_v1_events_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   20,
+			NumMessages:   22,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

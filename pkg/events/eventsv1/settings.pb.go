@@ -50,8 +50,10 @@ type Settings struct {
 	Delegates []string `protobuf:"bytes,13,rep,name=delegates,proto3" json:"delegates,omitempty"`
 	// How long an approval waits before it is declined, such as 90m or 2d. Empty means for ever.
 	ApprovalTimeout string `protobuf:"bytes,14,opt,name=approval_timeout,json=approvalTimeout,proto3" json:"approval_timeout,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// The JSON Schema that results must fit, unless a mission has its own. Empty means that they are text.
+	OutputSchema  string `protobuf:"bytes,15,opt,name=output_schema,json=outputSchema,proto3" json:"output_schema,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Settings) Reset() {
@@ -182,6 +184,13 @@ func (x *Settings) GetApprovalTimeout() string {
 	return ""
 }
 
+func (x *Settings) GetOutputSchema() string {
+	if x != nil {
+		return x.OutputSchema
+	}
+	return ""
+}
+
 // Limits bound one turn. Zero means the default.
 type Limits struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -247,7 +256,7 @@ var File_houston_events_v1_settings_proto protoreflect.FileDescriptor
 
 const file_houston_events_v1_settings_proto_rawDesc = "" +
 	"\n" +
-	" houston/events/v1/settings.proto\x12\x11houston.events.v1\"\xc0\x03\n" +
+	" houston/events/v1/settings.proto\x12\x11houston.events.v1\"\xe5\x03\n" +
 	"\bSettings\x12\x18\n" +
 	"\aprogram\x18\x01 \x01(\tR\aprogram\x12\x1a\n" +
 	"\bprovider\x18\x02 \x01(\tR\bprovider\x12\x14\n" +
@@ -264,7 +273,8 @@ const file_houston_events_v1_settings_proto_rawDesc = "" +
 	"\twhen_busy\x18\v \x01(\tR\bwhenBusy\x12\x1c\n" +
 	"\tworkspace\x18\f \x01(\tR\tworkspace\x12\x1c\n" +
 	"\tdelegates\x18\r \x03(\tR\tdelegates\x12)\n" +
-	"\x10approval_timeout\x18\x0e \x01(\tR\x0fapprovalTimeout\"P\n" +
+	"\x10approval_timeout\x18\x0e \x01(\tR\x0fapprovalTimeout\x12#\n" +
+	"\routput_schema\x18\x0f \x01(\tR\foutputSchema\"P\n" +
 	"\x06Limits\x12\x14\n" +
 	"\x05steps\x18\x01 \x01(\rR\x05steps\x12\x18\n" +
 	"\aseconds\x18\x02 \x01(\rR\aseconds\x12\x16\n" +

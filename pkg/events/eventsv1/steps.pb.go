@@ -797,6 +797,78 @@ func (x *Approval) GetExpired() bool {
 	return false
 }
 
+// Attachment is a file that came with a request. Its chunks are the mission's, and are erased with that.
+type Attachment struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A file's name with no folder, unique in its request.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// In lower case, with no parameters.
+	MediaType string `protobuf:"bytes,2,opt,name=media_type,json=mediaType,proto3" json:"media_type,omitempty"`
+	Content   *Blob  `protobuf:"bytes,3,opt,name=content,proto3" json:"content,omitempty"`
+	// Of the whole content.
+	Sha256        []byte `protobuf:"bytes,4,opt,name=sha256,proto3" json:"sha256,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Attachment) Reset() {
+	*x = Attachment{}
+	mi := &file_houston_events_v1_steps_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Attachment) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Attachment) ProtoMessage() {}
+
+func (x *Attachment) ProtoReflect() protoreflect.Message {
+	mi := &file_houston_events_v1_steps_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Attachment.ProtoReflect.Descriptor instead.
+func (*Attachment) Descriptor() ([]byte, []int) {
+	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *Attachment) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Attachment) GetMediaType() string {
+	if x != nil {
+		return x.MediaType
+	}
+	return ""
+}
+
+func (x *Attachment) GetContent() *Blob {
+	if x != nil {
+		return x.Content
+	}
+	return nil
+}
+
+func (x *Attachment) GetSha256() []byte {
+	if x != nil {
+		return x.Sha256
+	}
+	return nil
+}
+
 // Blob names bytes in the blob stream.
 type Blob struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -808,7 +880,7 @@ type Blob struct {
 
 func (x *Blob) Reset() {
 	*x = Blob{}
-	mi := &file_houston_events_v1_steps_proto_msgTypes[11]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -820,7 +892,7 @@ func (x *Blob) String() string {
 func (*Blob) ProtoMessage() {}
 
 func (x *Blob) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_steps_proto_msgTypes[11]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -833,7 +905,7 @@ func (x *Blob) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Blob.ProtoReflect.Descriptor instead.
 func (*Blob) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{11}
+	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Blob) GetChunks() []*Chunk {
@@ -861,7 +933,7 @@ type Chunk struct {
 
 func (x *Chunk) Reset() {
 	*x = Chunk{}
-	mi := &file_houston_events_v1_steps_proto_msgTypes[12]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -873,7 +945,7 @@ func (x *Chunk) String() string {
 func (*Chunk) ProtoMessage() {}
 
 func (x *Chunk) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_steps_proto_msgTypes[12]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -886,7 +958,7 @@ func (x *Chunk) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Chunk.ProtoReflect.Descriptor instead.
 func (*Chunk) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{12}
+	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Chunk) GetPosition() uint64 {
@@ -963,7 +1035,14 @@ const file_houston_events_v1_steps_proto_rawDesc = "" +
 	"\bApproval\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1a\n" +
 	"\bapproved\x18\x02 \x01(\bR\bapproved\x12\x18\n" +
-	"\aexpired\x18\x03 \x01(\bR\aexpired\"L\n" +
+	"\aexpired\x18\x03 \x01(\bR\aexpired\"\x8a\x01\n" +
+	"\n" +
+	"Attachment\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1d\n" +
+	"\n" +
+	"media_type\x18\x02 \x01(\tR\tmediaType\x121\n" +
+	"\acontent\x18\x03 \x01(\v2\x17.houston.events.v1.BlobR\acontent\x12\x16\n" +
+	"\x06sha256\x18\x04 \x01(\fR\x06sha256\"L\n" +
 	"\x04Blob\x120\n" +
 	"\x06chunks\x18\x01 \x03(\v2\x18.houston.events.v1.ChunkR\x06chunks\x12\x12\n" +
 	"\x04size\x18\x02 \x01(\x04R\x04size\";\n" +
@@ -983,7 +1062,7 @@ func file_houston_events_v1_steps_proto_rawDescGZIP() []byte {
 	return file_houston_events_v1_steps_proto_rawDescData
 }
 
-var file_houston_events_v1_steps_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_houston_events_v1_steps_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_houston_events_v1_steps_proto_goTypes = []any{
 	(*Reply)(nil),               // 0: houston.events.v1.Reply
 	(*Briefing)(nil),            // 1: houston.events.v1.Briefing
@@ -996,23 +1075,25 @@ var file_houston_events_v1_steps_proto_goTypes = []any{
 	(*FileChanges)(nil),         // 8: houston.events.v1.FileChanges
 	(*Interaction)(nil),         // 9: houston.events.v1.Interaction
 	(*Approval)(nil),            // 10: houston.events.v1.Approval
-	(*Blob)(nil),                // 11: houston.events.v1.Blob
-	(*Chunk)(nil),               // 12: houston.events.v1.Chunk
-	(*durationpb.Duration)(nil), // 13: google.protobuf.Duration
+	(*Attachment)(nil),          // 11: houston.events.v1.Attachment
+	(*Blob)(nil),                // 12: houston.events.v1.Blob
+	(*Chunk)(nil),               // 13: houston.events.v1.Chunk
+	(*durationpb.Duration)(nil), // 14: google.protobuf.Duration
 }
 var file_houston_events_v1_steps_proto_depIdxs = []int32{
 	5,  // 0: houston.events.v1.Reply.tool_calls:type_name -> houston.events.v1.ToolCall
 	4,  // 1: houston.events.v1.Reply.usage:type_name -> houston.events.v1.Usage
-	13, // 2: houston.events.v1.Reply.duration:type_name -> google.protobuf.Duration
+	14, // 2: houston.events.v1.Reply.duration:type_name -> google.protobuf.Duration
 	8,  // 3: houston.events.v1.ToolEnded.changes:type_name -> houston.events.v1.FileChanges
-	13, // 4: houston.events.v1.ToolEnded.duration:type_name -> google.protobuf.Duration
-	11, // 5: houston.events.v1.FileChanges.workspace:type_name -> houston.events.v1.Blob
-	12, // 6: houston.events.v1.Blob.chunks:type_name -> houston.events.v1.Chunk
-	7,  // [7:7] is the sub-list for method output_type
-	7,  // [7:7] is the sub-list for method input_type
-	7,  // [7:7] is the sub-list for extension type_name
-	7,  // [7:7] is the sub-list for extension extendee
-	0,  // [0:7] is the sub-list for field type_name
+	14, // 4: houston.events.v1.ToolEnded.duration:type_name -> google.protobuf.Duration
+	12, // 5: houston.events.v1.FileChanges.workspace:type_name -> houston.events.v1.Blob
+	12, // 6: houston.events.v1.Attachment.content:type_name -> houston.events.v1.Blob
+	13, // 7: houston.events.v1.Blob.chunks:type_name -> houston.events.v1.Chunk
+	8,  // [8:8] is the sub-list for method output_type
+	8,  // [8:8] is the sub-list for method input_type
+	8,  // [8:8] is the sub-list for extension type_name
+	8,  // [8:8] is the sub-list for extension extendee
+	0,  // [0:8] is the sub-list for field type_name
 }
 
 func init() { file_houston_events_v1_steps_proto_init() }
@@ -1026,7 +1107,7 @@ func file_houston_events_v1_steps_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_houston_events_v1_steps_proto_rawDesc), len(file_houston_events_v1_steps_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   13,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -112,7 +112,7 @@ func Show(agentID string, row index.Mission, latest *eventsv1.Event) api.Mission
 		return mission
 	}
 	mission.Status, mission.CompletedAt, mission.Result, mission.Error, mission.Interrupted = row.Status, api.Time{}, "", "", false
-	if !row.MayWait() {
+	if mission.Output = nil; !row.MayWait() {
 		mission.PendingInteraction = nil
 	}
 	if row.Waking() != 0 {

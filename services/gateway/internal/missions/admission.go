@@ -83,23 +83,6 @@ func refuseRepeat(r *inbox.Round, once *eventsv1.Idempotency) (row index.Mission
 	}
 }
 
-// scopeIn gives the key of the turn's scope. A mission that has a turn running or queued stays in that
-// turn's, so that its messages keep their order across a change of the agent's workspace.
-func (st *start) scopeIn(r *inbox.Round) (string, error) {
-	scope := st.turn.scopeUnder(r.Settings)
-	if st.request.MissionID == "" && st.request.ConversationID != "" {
-		if first := r.Index.FirstOf(st.request.ConversationID); first.ID == "" {
-			return "", ErrConversationNotFound
-		} else if first.OwesResult() { // Another turn there would void what the child asks, and its parent would wait for ever.
-			return "", refusal.Invalid("this conversation is that of the delegated task %s, whose parent waits for it: write to that task, or cancel it first", first.ID)
-		}
-	}
-	if scope = cmp.Or(st.row.ActiveScope(), scope); scope == events.SharedScope && st.caller.Scoped() {
-		return "", refusal.ErrAgentBusy
-	}
-	return scope, nil
-}
-
 // manner says whether the request waits if it cannot start at once, and how.
 func (st *start) manner(r *inbox.Round) (_ events.Manner, waits bool) {
 	switch when := cmp.Or(st.request.WhenBusy, api.WhenBusy(r.Settings.GetWhenBusy())); {

@@ -30,7 +30,7 @@ const (
 // Request asks for a turn.
 type Request struct {
 	api.StartRequest
-	// MissionID continues that mission, and then only Input, Mode, WhenBusy and StartAt count of the fields above.
+	// MissionID continues that mission, and then only Input, Attachments, Mode, WhenBusy and StartAt count of the fields above.
 	MissionID string `json:"missionId,omitempty"`
 	// ConversationID, without MissionID, starts a new mission in one of the agent's conversations.
 	ConversationID string         `json:"conversationId,omitempty"`
@@ -56,6 +56,8 @@ func confine(caller directory.Caller, r *Request) error {
 		return refuse("choose a model or an effort")
 	case r.Webhook != nil:
 		return refuse("choose a webhook")
+	case len(r.OutputSchema) > 0:
+		return refuse("choose an output schema")
 	case r.Scope != "" && r.Scope != caller.Grant.Scope:
 		return refuse("choose another scope than its own")
 	case !caller.Grant.Approve && slices.ContainsFunc(r.Approvals, func(given api.Approval) bool { return given.Approved }):
@@ -98,7 +100,7 @@ func (s *Service) check(ctx context.Context, r *Request) error {
 	case slices.ContainsFunc([]string{r.Input, r.Title, r.Model, r.Effort}, func(text string) bool { return !utf8.ValidString(text) }):
 		return refusal.Invalid("a request's text must be in UTF-8") // It would fail others' requests in its batch.
 	}
-	if err := directory.CheckScope(r.Scope); err != nil {
+	if err := cmp.Or(directory.CheckScope(r.Scope), CheckMetadata(r.Metadata)); err != nil {
 		return err
 	}
 	r.Title, r.Model, r.Effort = strings.TrimSpace(r.Title), strings.TrimSpace(r.Model), view.Clip(strings.TrimSpace(r.Effort), 16)
@@ -140,7 +142,7 @@ func (s *Service) idempotency(caller directory.Caller, r Request) *eventsv1.Idem
 func once[R Request | signalRequest](s *Service, key string, request R) *eventsv1.Idempotency {
 	keyHash := sha256.Sum256([]byte(key))
 	requestHash := hmac.New(sha256.New, s.keys.Ring().HashKey("idempotency"))
-	_ = json.NewEncoder(requestHash).Encode(request) // It has only strings, times and booleans.
+	_ = json.NewEncoder(requestHash).Encode(request) // It was checked, and so encodes.
 	return &eventsv1.Idempotency{KeyHash: keyHash[:], RequestHash: requestHash.Sum(nil)}
 }
 

@@ -1,7 +1,6 @@
 package missions
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -9,7 +8,6 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/houston/houston/internal/domain/directory"
-	"github.com/houston/houston/internal/domain/ids"
 	"github.com/houston/houston/internal/domain/refusal"
 	"github.com/houston/houston/internal/domain/view"
 	"github.com/houston/houston/internal/ops/tracing"
@@ -126,44 +124,6 @@ func (st *start) continueMission(ctx context.Context) error {
 		st.shown, err = st.recall(ctx, st.agent.Log, row, &st.turn)
 	}
 	return err
-}
-
-func (st *start) newMission(ctx context.Context) error {
-	r, now := st.request, time.Now()
-	id := ids.Ordered(now)
-	mission := st.missionFor(id, r.StartRequest, now)
-	mission.ConversationId = cmp.Or(r.ConversationID, mission.GetConversationId())
-	if st.turn.missionID, st.turn.carried = id, mission; r.ConversationID == "" {
-		return nil
-	}
-	var sibling index.Mission
-	err := st.read.Fresh(ctx, st.agent.Log, func(x index.Snapshot) { sibling = x.FirstOf(r.ConversationID) })
-	if err != nil {
-		return err
-	} else if sibling.ID == "" || !lookup.Sees(st.caller, sibling) {
-		return ErrConversationNotFound
-	}
-	event, err := st.read.Outline(ctx, st.agent.Log, sibling.Latest())
-	if mission.Scope = view.Carried(event).GetScope(); err == nil && r.Scope != "" && r.Scope != mission.GetScope() {
-		return refusal.Invalid("'scope' is not that of the conversation, which keeps the one that it began with")
-	}
-	return err
-}
-
-// missionFor is a new mission in a new conversation.
-func (s *Service) missionFor(id string, r api.StartRequest, now time.Time) *eventsv1.Mission {
-	mission := &eventsv1.Mission{
-		ConversationId: ids.Ordered(now),
-		Title:          cmp.Or(r.Title, titleOf(r.Input)),
-		CreatedAt:      timestamppb.New(now),
-		Model:          r.Model,
-		Effort:         r.Effort,
-		Scope:          r.Scope,
-	}
-	if r.Webhook != nil {
-		mission.Webhook = s.keys.Ring().Webhook(r.Webhook.URL, r.Webhook.Secret, id)
-	}
-	return mission
 }
 
 // accepted is the mission as the request's own event left it.

@@ -131,7 +131,7 @@ func (t *turn) command(x index.Snapshot, row index.Mission, scope string, entry 
 	started := &eventsv1.Started{
 		Mission: t.in(scope), Input: t.asked.GetInput(), Mode: t.asked.GetMode(), Approvals: t.asked.GetApprovals(),
 		Settings: t.settings, Guest: t.guest, Workspace: x.Scope(scope).Manifest, Entry: entry,
-		Delegates: t.delegates, Woken: t.asked.GetWoken(),
+		Delegates: t.delegates, Woken: t.asked.GetWoken(), Attachments: t.asked.GetAttachments(),
 	}
 	if entry == 0 {
 		started.Idempotency = t.asked.GetIdempotency()

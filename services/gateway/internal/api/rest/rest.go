@@ -12,7 +12,6 @@ import (
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/domain/refusal"
 	"github.com/houston/houston/internal/text/instant"
-	"github.com/houston/houston/internal/text/jsonline"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/services/gateway/internal/api/web"
 	"github.com/houston/houston/services/gateway/internal/budget"
@@ -85,6 +84,10 @@ type turnBody struct {
 	Scope     string          `json:"scope"`
 	WhenBusy  api.WhenBusy    `json:"whenBusy"`
 	StartAt   string          `json:"startAt"`
+
+	Metadata     api.Metadata     `json:"metadata"`
+	Attachments  []api.Attachment `json:"attachments"`
+	OutputSchema json.RawMessage  `json:"outputSchema"`
 }
 
 // timeOf is the zero time for a field that is empty.
@@ -112,7 +115,10 @@ func (s surface) startTurn(w http.ResponseWriter, r *http.Request, caller direct
 	if request.StartAt.Time, err = timeOf("startAt", body.StartAt); err != nil {
 		return api.Mission{}, err
 	}
-	if request.MissionID == "" {
+	if request.Attachments = body.Attachments; request.MissionID == "" {
+		if request.Metadata = body.Metadata; string(body.OutputSchema) != "null" {
+			request.OutputSchema = body.OutputSchema
+		}
 		request.Model, request.Title, request.Webhook, request.Scope = body.Model, body.Title, body.Webhook, body.Scope
 		_ = json.Unmarshal(body.Effort, &request.Effort)
 	} else {
@@ -148,40 +154,4 @@ func (s surface) delete(w http.ResponseWriter, r *http.Request, caller directory
 // deleteScope takes the scope from the query, since a path cannot hold every text.
 func (s surface) deleteScope(w http.ResponseWriter, r *http.Request, caller directory.Caller) error {
 	return web.NoContent(w, s.missions.DeleteScope(r.Context(), caller, r.PathValue("agent"), r.URL.Query().Get("scope")))
-}
-
-// list writes one mission at a time, since 200 large results would not fit in memory.
-func (s surface) list(w http.ResponseWriter, r *http.Request, caller directory.Caller) error {
-	parameter := func(name string) string { return strings.TrimSpace(r.URL.Query().Get(name)) }
-	limit, _ := strconv.Atoi(parameter("limit")) // Anything else gets the default.
-	query := missions.Query{Limit: limit, Cursor: parameter("cursor"), Status: api.Status(strings.ToLower(parameter("status"))), Scope: r.URL.Query().Get("scope")}
-	page, err := s.missions.List(r.Context(), caller, r.PathValue("agent"), query)
-	if err != nil {
-		return err
-	}
-	w.Header().Set("Content-Type", "application/json")
-	var gone error
-	write := func(text []byte) {
-		web.ExtendDeadline(w)
-		_, gone = w.Write(text)
-	}
-	write([]byte(`{"missions":[`))
-	var separator []byte
-	for mission, err := range page.Missions {
-		encoded, encodeErr := jsonline.Prepare(mission)
-		if err != nil || encodeErr != nil {
-			// Too late for a status: break the connection, so that a part is not taken for the whole.
-			panic(http.ErrAbortHandler)
-		}
-		write(separator)
-		gone = encoded.Send(w)
-		if separator = []byte(","); gone != nil {
-			return nil // A client that has gone is no error of ours.
-		}
-	}
-	if write([]byte("]")); page.NextCursor != "" {
-		write([]byte(`,"nextCursor":"` + page.NextCursor + `"`))
-	}
-	write([]byte("}\n"))
-	return nil
 }
