@@ -1,0 +1,168 @@
+package schema_test
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/houston/houston/internal/domain/schema"
+)
+
+const ticket = `{"type":"object","required":["team"],"additionalProperties":false,"properties":{
+	"team":{"enum":["billing","bugs"]},"note":{"type":"string"},"due":{"format":"date"},"code":{"pattern":"^[A-Z]{2}$"},
+	"id":{"type":"integer","maximum":9007199254740992},"related":{"type":"array","items":{"$ref":"#"}}}}`
+
+func compile(t *testing.T, text string) *schema.Schema {
+	t.Helper()
+	compiled, err := schema.Compile([]byte(text))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return compiled
+}
+
+func wantError(t *testing.T, about string, err error, want string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), want) || len(err.Error()) > 2500 {
+		t.Errorf("%.80s: got %.3000v, want a short error with %q", about, err, want)
+	}
+}
+
+func TestAnswersThatFit(t *testing.T) {
+	const plain = `{"team":"bugs"}`
+	compiled := compile(t, ticket)
+	for answer, want := range map[string]string{
+		"\uFEFF {\r\n \"team\": \"bugs\"\r\n}\r\n":                      plain,
+		"Here:\r\n```JSON\r\n" + plain + "\r\n```\r\nAnything else?":    plain,
+		"```\n" + plain + "\n```":                                       plain,
+		"Done: ```json " + plain + "```":                                plain,
+		"```json\n" + plain:                                             plain,
+		"```sh\nls\n```\n````json\n" + plain + "\n````\n```\nlog\n```":  plain,
+		"```json\n{}\n```\nNo, rather:\n```json\n" + plain + "\n```":    plain,
+		"```json\n{\"team\":\"bugs\",\n\"note\":\"```go x```\"\n}\n```": "{\"team\":\"bugs\",\"note\":\"```go x```\"}",
+		`{"team":"bugs", "id":9007199254740992}`:                        `{"team":"bugs","id":9007199254740992}`,
+		`{"team":"bugs","note":"\ud83d\ude00 \\ud800 <"}`:               `{"team":"bugs","note":"\ud83d\ude00 \\ud800 <"}`,
+	} {
+		if got, err := compiled.Parse(answer); err != nil || string(got) != want {
+			t.Errorf("%q gave %s, %v", answer, got, err)
+		}
+	}
+}
+
+func TestAnswersThatDoNotFit(t *testing.T) {
+	compiled := compile(t, ticket)
+	for answer, want := range map[string]string{
+		" ":                                     "empty",
+		"It is a bug.":                          "not JSON",
+		`{"team":"bugs"} {}`:                    "not JSON",
+		`[]`:                                    "got array, want object",
+		`{}`:                                    "missing property 'team'",
+		`{"team":"x"}`:                          `at "/team": value must be one of 'billing', 'bugs'`,
+		`{"team":"bugs","b":1,"a":1}`:           "'a', 'b' not allowed",
+		`{"team":"bugs","due":"soon"}`:          `at "/due": not a valid date`,
+		`{"team":"bugs","code":"abc"}`:          `at "/code": "abc" does not match`,
+		`{"team":"bugs","id":9007199254740993}`: `at "/id": maximum`,
+		`{"team":"bugs","id":1e999999999}`:      "exponent",
+		`{"team":"x","te\u0061m":"bugs"}`:       `"team" is there twice`,
+		`{"team":"bugs","note":"\ud800"}`:       "surrogate",
+		"{\"team\":\"bugs\",\"note\":\"\xff\"}": "UTF-8",
+
+		`{"team":"bugs","related":[{"team":"bugs","note":1}]}`:                   `at "/related/0/note": got number, want string`,
+		`{"team":"bugs","related":[1,2,3,4,5,6,7]}`:                              "and 2 more",
+		strings.Repeat("[", 65) + strings.Repeat("]", 65):                        "nested",
+		`{"team":"bugs","note":"` + strings.Repeat("a", schema.MaxOutput) + `"}`: "may have 1048576",
+	} {
+		_, err := compiled.Parse(answer)
+		wantError(t, answer, err, want)
+	}
+}
+
+func TestBadSchemas(t *testing.T) {
+	doubling := `{"$ref":"#/$defs/0","$defs":{"40":{}`
+	for i := range 40 {
+		doubling += fmt.Sprintf(`,"%d":{"anyOf":[{"$ref":"#/$defs/%d"},{"$ref":"#/$defs/%[2]d"}]}`, i, i+1)
+	}
+	for text, want := range map[string]string{
+		``:                                  "not JSON",
+		`"{}"`:                              "JSON object",
+		`{"type":"text"}`:                   `at "/type"`,
+		`{"type":"object","type":"string"}`: "twice",
+		`{"$ref":"#/$defs/none"}`:           "not found",
+		`{"$ref":"other.json"}`:             `refers to "other.json"`,
+		`{"$ref":"#"}`:                      "never end",
+		`{"pattern":"(?=a)"}`:               "lookaround",
+		`{"minimum":1e99999999}`:            "exponent",
+		doubling + "}}":                     "written out",
+
+		`{"$ref":"http://json-schema.org/draft-07/schema"}`:                   "only to its own parts",
+		`{"items":{"allOf":[{"not":{"$ref":"#/items"}}]}}`:                    "never end",
+		`{"$dynamicAnchor":"a","items":{"$dynamicRef":"#a"}}`:                 "not supported",
+		`{"title":"` + strings.Repeat("a", schema.MaxSize) + `"}`:             "may have 32768",
+		`{"anyOf":[{}` + strings.Repeat(",{}", 2000) + `]}`:                   "may have 2000",
+		`{"properties":{"` + strings.Repeat("a", 2000) + `":{}}}`:             "over 1024",
+		`{"pattern":"` + strings.Repeat("a{1000}", 140) + `"}`:                "too large",
+		strings.Repeat(`{"not":`, 64) + "{}" + strings.Repeat("}", 64) + "\n": "nested",
+	} {
+		_, err := schema.Compile([]byte(text))
+		wantError(t, text, err, want)
+	}
+}
+
+func TestNothingIsLoaded(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the server was asked") }))
+	defer server.Close()
+	file := filepath.Join(t.TempDir(), "schema.json")
+	if err := os.WriteFile(file, []byte("{}"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for _, url := range []string{server.URL, "file://" + file} {
+		for _, form := range []string{`{"$ref":%q}`, `{"$schema":%q}`} {
+			_, err := schema.Compile(fmt.Appendf(nil, form, url))
+			wantError(t, form+url, err, "only to its own parts")
+		}
+	}
+}
+
+func TestEarlierDraftsAndOwnIDs(t *testing.T) {
+	compiled := compile(t, `{"$schema":"http://json-schema.org/draft-07/schema#","$id":"https://example.com/pair",
+		"items":[{"$ref":"#/definitions/name"}],"additionalItems":false,"definitions":{"name":{"type":"string"}}}`)
+	if _, err := compiled.Parse(`["a"]`); err != nil {
+		t.Error(err)
+	}
+	_, err := compiled.Parse(`[1]`)
+	wantError(t, "a number", err, "want string")
+}
+
+func TestWorkIsBounded(t *testing.T) {
+	deep := strings.Repeat("[", 60) + "1" + strings.Repeat("]", 60)
+	const twice = `{"type":"array","anyOf":[{"items":{"$ref":"#/$defs/a"}},{"items":{"$ref":"#/$defs/a"}}]}`
+	for text, answer := range map[string]string{
+		`{"$ref":"#/$defs/a","$defs":{"a":` + twice + `}}`:         deep,
+		`{"not":{"$ref":"#/$defs/a"},"$defs":{"a":` + twice + `}}`: deep,
+		`{"not":{"pattern":"(a|b){1000}c"}}`:                       `"` + strings.Repeat("a", 500_000) + `"`,
+		`{"items":{"enum":[` + strings.Repeat("1,", 9000) + `2]}}`: "[2" + strings.Repeat(",2", 9000) + "]",
+	} {
+		_, err := compile(t, text).Parse(answer)
+		wantError(t, text, err, "too much work")
+	}
+}
+
+func TestTheLargestOrdinaryAnswerIsWithinTheBound(t *testing.T) {
+	const item = `{"team":"bugs","id":1,"code":"AB"}`
+	answer := `{"team":"bugs","related":[` + item + strings.Repeat(","+item, schema.MaxOutput/(len(item)+1)-2) + `]}`
+	if _, err := compile(t, ticket).Parse(answer); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestStored(t *testing.T) {
+	for text, want := range map[string]string{"": "", " null\n": "", "\uFEFF{ \"type\":\r\n\"object\" }": `{"type":"object"}`} {
+		if got, err := schema.Stored([]byte(text)); got != want || err != nil {
+			t.Errorf("%q gave %q, %v", text, got, err)
+		}
+	}
+}
