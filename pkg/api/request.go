@@ -5,6 +5,9 @@ import "encoding/json"
 // MaxBody is the size in bytes of the largest request body.
 const MaxBody = 1 << 20
 
+// HeaderIgnored is the header of a reply that names what had no effect in its request.
+const HeaderIgnored = "Houston-Ignored"
+
 // StartRequest is the body that creates a mission.
 type StartRequest struct {
 	Input string `json:"input"`

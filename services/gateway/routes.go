@@ -8,6 +8,7 @@ import (
 	"github.com/houston/houston/internal/config"
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/store"
+	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/services/gateway/internal/api/a2a"
 	"github.com/houston/houston/services/gateway/internal/api/console"
 	"github.com/houston/houston/services/gateway/internal/api/manage"
@@ -72,7 +73,7 @@ func allowOrigins(origins []string, handler http.Handler) http.Handler {
 		AllowedMethods: []string{http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete},
 		// Each protocol's clients add headers of their own, and the origin is trusted already.
 		AllowedHeaders: []string{"*"},
-		ExposedHeaders: []string{"Retry-After", "Content-Disposition", "WWW-Authenticate"},
+		ExposedHeaders: []string{"Retry-After", "Content-Disposition", "WWW-Authenticate", api.HeaderIgnored},
 		MaxAge:         preflightSeconds,
 	}).Handler(handler)
 }

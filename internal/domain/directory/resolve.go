@@ -98,3 +98,6 @@ func knownEffort(word string) string {
 	}
 	return ""
 }
+
+// IgnoresEffort reports whether a request's effort is given, and means nothing.
+func IgnoresEffort(word string) bool { return fold(word) != "" && knownEffort(word) == "" }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/domain/refusal"
+	"github.com/houston/houston/internal/domain/schema"
 	"github.com/houston/houston/internal/domain/view"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
@@ -102,6 +103,10 @@ func (s *Service) check(ctx context.Context, r *Request) error {
 	}
 	if err := cmp.Or(directory.CheckScope(r.Scope), CheckMetadata(r.Metadata)); err != nil {
 		return err
+	}
+	outputSchema, err := schema.Stored(r.OutputSchema)
+	if r.OutputSchema = json.RawMessage(outputSchema); err != nil {
+		return refusal.Invalid("invalid 'outputSchema': %v", err)
 	}
 	r.Title, r.Model, r.Effort = strings.TrimSpace(r.Title), strings.TrimSpace(r.Model), view.Clip(strings.TrimSpace(r.Effort), 16)
 	if view.Clip(r.Title, maxTitle) != r.Title {

@@ -3,7 +3,6 @@ package rest
 
 import (
 	"cmp"
-	"encoding/json"
 	"net/http"
 	"strconv"
 	"strings"
@@ -29,28 +28,34 @@ type surface struct {
 	schedules *schedules.Service
 }
 
+// The query's parameters of the feed, and of a list of missions.
+var (
+	filterParameters = []string{"agent", "status", "scope", "metadata.", "createdAfter", "createdBefore", "scheduleId", "parent", "q"}
+	searchParameters = append([]string{"limit", "cursor"}, filterParameters...)
+)
+
 // Mount adds the routes.
 func Mount(router *web.Router, dir *directory.Directory, service *missions.Service, streams *follow.Service, workspaces *files.Service, clock *schedules.Service) {
 	s := surface{directory: dir, missions: service, streams: streams, files: workspaces, schedules: clock}
 	router.Handle("GET /openapi.json", web.Open, web.JSON(http.StatusOK, describe))
 	router.Handle("GET /agents", web.Public, web.JSON(http.StatusOK, s.agents))
 	router.Handle("POST /v1/agents/{agent}/tokens", web.Public, web.JSON(http.StatusCreated, s.mintToken))
-	router.Handle("POST /v1/agents/{agent}/missions", web.Scoped, web.JSON(http.StatusAccepted, s.startTurn))
-	router.Handle("GET /v1/agents/{agent}/missions", web.Scoped, s.list)
-	router.Handle("GET /v1/agents/{agent}/missions/{mission}", web.Scoped, web.JSON(http.StatusOK, s.get))
+	router.Handle("POST /v1/agents/{agent}/missions", web.Scoped, web.JSON(http.StatusAccepted, s.start))
+	router.Handle("GET /v1/agents/{agent}/missions", web.Scoped, s.list, searchParameters...)
+	router.Handle("GET /v1/agents/{agent}/missions/{mission}", web.Scoped, web.JSON(http.StatusOK, s.get), "wait")
 	router.Handle("DELETE /v1/agents/{agent}/missions/{mission}", web.Account, s.delete)
-	router.Handle("GET /v1/agents/{agent}/missions/{mission}/events", web.ScopedStream, s.events)
+	router.Handle("GET /v1/agents/{agent}/missions/{mission}/events", web.ScopedStream, s.events, "after")
 	router.Handle("POST /v1/agents/{agent}/missions/{mission}/cancel", web.Scoped, web.JSON(http.StatusOK, s.cancel))
-	router.Handle("POST /v1/agents/{agent}/missions/{mission}/messages", web.Scoped, web.JSON(http.StatusAccepted, s.startTurn))
+	router.Handle("POST /v1/agents/{agent}/missions/{mission}/messages", web.Scoped, web.JSON(http.StatusAccepted, s.message))
 	router.Handle("POST /v1/agents/{agent}/missions/{mission}/signals/{name}", web.Public, web.JSON(http.StatusAccepted, s.signal))
 	router.Handle("POST /v1/agents/{agent}/schedules", web.Public, web.JSON(http.StatusCreated, s.createSchedule))
 	router.Handle("GET /v1/agents/{agent}/schedules", web.Public, web.JSON(http.StatusOK, s.listSchedules))
-	router.Handle("GET /v1/agents/{agent}/schedules/{schedule}", web.Public, web.JSON(http.StatusOK, s.getSchedule))
+	router.Handle("GET /v1/agents/{agent}/schedules/{schedule}", web.Public, web.JSON(http.StatusOK, s.getSchedule), "after")
 	router.Handle("PATCH /v1/agents/{agent}/schedules/{schedule}", web.Public, web.JSON(http.StatusOK, s.changeSchedule))
 	router.Handle("DELETE /v1/agents/{agent}/schedules/{schedule}", web.Public, s.deleteSchedule)
-	router.Handle("DELETE /v1/agents/{agent}/scopes", web.Account, s.deleteScope)
-	router.Handle("GET /v1/agents/{agent}/files", web.Account, web.JSON(http.StatusOK, s.listFiles))
-	router.Handle("GET /v1/agents/{agent}/files/{path...}", web.Account, s.download)
+	router.Handle("DELETE /v1/agents/{agent}/scopes", web.Account, s.deleteScope, "scope")
+	router.Handle("GET /v1/agents/{agent}/files", web.Account, web.JSON(http.StatusOK, s.listFiles), "scope", "mission")
+	router.Handle("GET /v1/agents/{agent}/files/{path...}", web.Account, s.download, "scope", "mission")
 	router.Handle("PUT /v1/agents/{agent}/files/{path...}", web.Account, web.JSON(http.StatusOK, s.upload))
 	router.Handle("DELETE /v1/agents/{agent}/files/{path...}", web.Account, s.deleteFile)
 	router.Handle("GET /v1/agents/{agent}/missions/{mission}/files/{path...}", web.Scoped, s.download)
@@ -71,25 +76,6 @@ func (s surface) agents(_ http.ResponseWriter, r *http.Request, caller directory
 	return listed, nil
 }
 
-// turnBody is the body of either request that starts a turn.
-type turnBody struct {
-	Input string `json:"input"`
-	// A mode of the wrong type has the same refusal as a wrong mode, and such an effort is ignored.
-	Mode      json.RawMessage `json:"mode"`
-	Effort    json.RawMessage `json:"effort"`
-	Model     string          `json:"model"`
-	Title     string          `json:"title"`
-	Webhook   *api.Webhook    `json:"webhook"`
-	Approvals []api.Approval  `json:"approvals"`
-	Scope     string          `json:"scope"`
-	WhenBusy  api.WhenBusy    `json:"whenBusy"`
-	StartAt   string          `json:"startAt"`
-
-	Metadata     api.Metadata     `json:"metadata"`
-	Attachments  []api.Attachment `json:"attachments"`
-	OutputSchema json.RawMessage  `json:"outputSchema"`
-}
-
 // timeOf is the zero time for a field that is empty.
 func timeOf(field, text string) (time.Time, error) {
 	if strings.TrimSpace(text) == "" {
@@ -100,35 +86,6 @@ func timeOf(field, text string) (time.Time, error) {
 		return at, refusal.Invalid("invalid '%s': %v", field, err)
 	}
 	return at, nil
-}
-
-// startTurn serves both: the path has a mission only for a message.
-func (s surface) startTurn(w http.ResponseWriter, r *http.Request, caller directory.Caller) (api.Mission, error) {
-	body, err := web.ReadJSON[turnBody](w, r)
-	if err != nil {
-		return api.Mission{}, err
-	}
-	request := missions.Request{MissionID: r.PathValue("mission"), IdempotencyKey: r.Header.Get("Idempotency-Key")}
-	if request.Input, request.WhenBusy = body.Input, body.WhenBusy; body.Mode != nil && json.Unmarshal(body.Mode, &request.Mode) != nil {
-		return api.Mission{}, refusal.ErrInvalidMode
-	}
-	if request.StartAt.Time, err = timeOf("startAt", body.StartAt); err != nil {
-		return api.Mission{}, err
-	}
-	if request.Attachments = body.Attachments; request.MissionID == "" {
-		if request.Metadata = body.Metadata; string(body.OutputSchema) != "null" {
-			request.OutputSchema = body.OutputSchema
-		}
-		request.Model, request.Title, request.Webhook, request.Scope = body.Model, body.Title, body.Webhook, body.Scope
-		_ = json.Unmarshal(body.Effort, &request.Effort)
-	} else {
-		request.Approvals = body.Approvals
-	}
-	started, err := s.missions.Start(r.Context(), caller, r.PathValue("agent"), request)
-	if request.MissionID != "" {
-		started.Mission.After = &started.After
-	}
-	return started.Mission, err
 }
 
 // longestWait is in seconds, and under the minute after which proxies tend to drop a silent connection.

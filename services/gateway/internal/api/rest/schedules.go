@@ -23,13 +23,13 @@ func readSchedule[T any](w http.ResponseWriter, r *http.Request) (value T, err e
 	if err != nil {
 		return value, err
 	}
-	fields, _ := web.DecodeJSON[map[string]json.RawMessage](body) // What is no object is refused below.
+	fields, _ := web.DecodeJSON[map[string]json.RawMessage](w, body) // What is no object is refused below.
 	for name, fix := range misleading {
 		if given := string(fields[name]); given != "" && given != "null" && given != `""` {
 			return value, refusal.Invalid("a schedule has no '%s': %s", name, fix)
 		}
 	}
-	return web.DecodeJSON[T](body)
+	return web.DecodeJSON[T](w, body)
 }
 
 func (s surface) createSchedule(w http.ResponseWriter, r *http.Request, caller directory.Caller) (api.Schedule, error) {

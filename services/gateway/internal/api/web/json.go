@@ -8,6 +8,7 @@ import (
 	"math"
 	"net/http"
 	"reflect"
+	"regexp"
 	"strconv"
 
 	"github.com/houston/houston/internal/domain/directory"
@@ -19,13 +20,13 @@ import (
 	"github.com/houston/houston/pkg/api"
 )
 
-// ReadJSON decodes a request's body, in which unknown fields are ignored. An empty one is {}.
+// ReadJSON decodes a request's body, and names its unknown fields in the reply. An empty one is {}.
 func ReadJSON[T any](w http.ResponseWriter, r *http.Request) (value T, err error) {
 	body, err := ReadText(w, r)
 	if err != nil {
 		return value, err
 	}
-	return DecodeJSON[T](body)
+	return DecodeJSON[T](w, body)
 }
 
 // wanted is the fix for a value of the wrong type.
@@ -34,20 +35,24 @@ var wanted = map[reflect.Kind]string{
 	reflect.Struct: " (want an object)",
 }
 
+// embedded finds the Go name of an embedded struct, which the decoder puts in a field's path.
+var embedded = regexp.MustCompile(`^\w+Body\.`)
+
 // DecodeJSON is [ReadJSON] for a body that has been read.
-func DecodeJSON[T any](body []byte) (value T, err error) {
+func DecodeJSON[T any](w http.ResponseWriter, body []byte) (value T, err error) {
 	if len(bytes.TrimSpace(body)) == 0 {
 		return value, nil
 	}
 	err = json.Unmarshal(body, &value)
 	switch mistyped, isMistyped := errors.AsType[*json.UnmarshalTypeError](err); {
 	case isMistyped && mistyped.Field != "":
-		return value, refusal.Invalid("invalid JSON: '%s' cannot be of type %s%s", mistyped.Field, mistyped.Value, wanted[mistyped.Type.Kind()])
+		return value, refusal.Invalid("invalid JSON: '%s' cannot be of type %s%s", embedded.ReplaceAllString(mistyped.Field, ""), mistyped.Value, wanted[mistyped.Type.Kind()])
 	case isMistyped:
 		return value, refusal.Invalid("invalid JSON: the body must be an object")
 	case err != nil:
 		return value, refusal.Invalid("invalid JSON: %v", err)
 	}
+	IgnoreUnknown[T](w, "", body)
 	return value, nil
 }
 

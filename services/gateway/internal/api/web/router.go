@@ -4,6 +4,7 @@ package web
 import (
 	"context"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -43,6 +44,8 @@ type Handler func(w http.ResponseWriter, r *http.Request, caller directory.Calle
 type Route struct {
 	Pattern string
 	Scope   Scope
+	// Parameters are those of the query that it reads. One that ends with a dot stands for all that begin so.
+	Parameters []string
 }
 
 // Router is the only way to a handler, so that none can forget to authenticate.
@@ -64,9 +67,12 @@ func NewRouter(dir *directory.Directory) *Router {
 	return router
 }
 
-// Handle adds a route.
-func (router *Router) Handle(pattern string, scope Scope, handler Handler) {
-	router.routes = append(router.routes, Route{Pattern: pattern, Scope: scope})
+// Handle adds a route. Unless it is open, its replies name the query's other parameters as ignored.
+func (router *Router) Handle(pattern string, scope Scope, handler Handler, parameters ...string) {
+	if scope == ScopedStream {
+		parameters = slices.Concat(parameters, []string{"token", "org"})
+	}
+	router.routes = append(router.routes, Route{Pattern: pattern, Scope: scope, Parameters: parameters})
 	router.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 		if pattern != probe {
 			var span tracing.Span
@@ -75,6 +81,9 @@ func (router *Router) Handle(pattern string, scope Scope, handler Handler) {
 		}
 		caller, err := router.admit(r, scope)
 		if err == nil {
+			if scope != Open {
+				ignoreParameters(w, r, parameters)
+			}
 			err = router.Throttled(w, r, caller, handler)
 		}
 		if err != nil {
@@ -169,6 +178,9 @@ func (router *Router) unknown(w http.ResponseWriter, r *http.Request) error {
 	if len(allowed) > 0 {
 		w.Header().Set("Allow", strings.Join(allowed, ", "))
 		return refusal.New(http.StatusMethodNotAllowed, "", "method not allowed")
+	}
+	if path := r.URL.Path + "/"; strings.HasPrefix(path, "/v1/") && !strings.HasPrefix(path, "/v1/keys/") {
+		return refusal.New(http.StatusNotFound, "", "no such route: /openapi.json lists them")
 	}
 	if bearer(r) == "" {
 		// MCP clients with no key probe for OAuth, and show this reply to their user.
