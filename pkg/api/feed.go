@@ -16,6 +16,11 @@ const (
 	EventErased EventType = "mission.erased"
 )
 
+// EventTypes lists them all.
+func EventTypes() []EventType {
+	return []EventType{EventQueued, EventStarted, EventWaiting, EventCompleted, EventFailed, EventCanceled, EventErased}
+}
+
 // Event is a frame of the feed, with the mission as it then was.
 type Event struct {
 	Type    EventType `json:"type"`

@@ -77,26 +77,6 @@ func (c *Client) Delete(ctx context.Context, agent, mission string) error {
 	return err
 }
 
-// ListOptions select a page of missions. The zero value is the newest 50.
-type ListOptions struct {
-	Limit int
-	// Cursor is the NextCursor of the page before.
-	Cursor string
-	// Status may also be [api.Waiting].
-	Status api.Status
-	// Scope keeps only the missions of the scope with this name.
-	Scope string
-}
-
-// List reads a page of an agent's missions, newest first.
-func (c *Client) List(ctx context.Context, agent string, options ListOptions) (api.MissionList, error) {
-	query := url.Values{"limit": {strconv.Itoa(cmp.Or(options.Limit, 50))}, "cursor": {options.Cursor}, "status": {string(options.Status)}}
-	if options.Scope != "" {
-		query.Set("scope", options.Scope)
-	}
-	return call[api.MissionList](ctx, c, request{method: http.MethodGet, path: missionsPath(agent) + "?" + query.Encode()})
-}
-
 func agentPath(agent string) string { return "/v1/agents/" + url.PathEscape(agent) }
 
 func missionsPath(agent string) string { return agentPath(agent) + "/missions" }

@@ -67,6 +67,11 @@ func TestAScopedTokenOpensOnlyTheRoutesOfMissions(t *testing.T) {
 		s.holding(token, route, body).require(t, route, s.fill(step[1], owner))
 		elsewhere.holding(token, route, body).require(t, route+" of another agent", noAgent)
 	}
+	for _, route := range []string{"GET /v1/missions", "GET /v1/events"} {
+		opened[route] = true
+		s.holding(token, route+"?after=0", "").require(t, route, s.fill("200 {mission}", owner))
+		elsewhere.holding(token, route+"?agent={agent}", "").require(t, route+" of another agent", noAgent)
+	}
 	before := s.stored()
 	for _, route := range s.router.Routes() {
 		if route.Scope != web.Open && !opened[route.Pattern] {

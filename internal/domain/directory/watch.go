@@ -15,7 +15,7 @@ type watch struct {
 
 // Watch returns a context that ends when the caller loses the credential, the membership or the
 // agent, when their scoped token expires, or when the copy is no longer trusted. [context.Cause]
-// says which. It starts no goroutine.
+// says which. With "*" as the agent, no agent counts. It starts no goroutine.
 func (d *Directory) Watch(ctx context.Context, caller Caller, agentID string) (context.Context, context.CancelFunc) {
 	ctx, end := context.WithCancelCause(ctx)
 	w := &watch{caller: caller, agentID: agentID, end: end}
@@ -55,6 +55,9 @@ func (d *Directory) reviewWatches() {
 
 func (d *Directory) review(w *watch) {
 	err := d.read(func(s *state) error {
+		if w.agentID == "*" {
+			return s.admit(w.caller)
+		}
 		_, err := s.agent(w.caller, w.agentID)
 		return err
 	})

@@ -33,6 +33,7 @@ var (
 	Requests       = histogram("request_duration_seconds", "Time to serve a request; for a stream or a wait, to its end.", slow, "route")
 	Refusals       = fromZero(counter("refusals_total", "Requests refused, by the HTTP status that REST gives the refusal.", "status"), "429", "500", "502", "503")
 	OpenStreams    = gauge("open_streams", "Clients that follow or wait for a mission.").WithLabelValues()
+	FeedFrames     = counter("feed_frames_total", "Frames sent to clients of the event feed.").WithLabelValues()
 	MemoryWaiters  = gauge("memory_waiters", "Requests that wait for the memory that other large ones hold.").WithLabelValues()
 	StalledClients = counter("stalled_clients_total", "Clients cut off because they stalled while others waited for their memory.").WithLabelValues()
 	Wakes          = fromZero(counter("wakes_total", "Suspended turns that this gateway woke.", "cause"), "time", "signal", "steer", "children")

@@ -20,7 +20,12 @@ func Follow(ctx context.Context, s *stream.Stream, partition int, from stream.St
 	for _, class := range events.IndexedClasses {
 		subjects = append(subjects, events.ClassSubject(partition, class))
 	}
-	vouch := func(ctx context.Context, stamp stream.Stamp, end uint64) error {
+	return s.Follow(ctx, from, subjects, Voucher(s, partition), apply)
+}
+
+// Voucher looks for the erasure that names an event which is gone.
+func Voucher(s *stream.Stream, partition int) stream.Voucher {
+	return func(ctx context.Context, stamp stream.Stamp, end uint64) error {
 		for after := stamp.Position; ; {
 			message, err := s.NextStored(ctx, events.ClassSubject(partition, events.ClassErased), after, end)
 			if errors.Is(err, stream.ErrNotFound) {
@@ -31,7 +36,6 @@ func Follow(ctx context.Context, s *stream.Stream, partition int, from stream.St
 			after = message.Position
 		}
 	}
-	return s.Follow(ctx, from, subjects, vouch, apply)
 }
 
 // Anchor asks the leader for the position of the inbox's last event that is not progress, or 0 if it

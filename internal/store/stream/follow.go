@@ -52,7 +52,7 @@ func (s *Stream) Follow(ctx context.Context, from Stamp, subjects []string, vouc
 	broken := s.Conn.StatusChanged(nats.RECONNECTING, nats.DISCONNECTED, nats.CLOSED)
 	defer s.Conn.RemoveStatusListener(broken)
 
-	if err := s.verify(ctx, from, vouch); err != nil {
+	if err := s.Verify(ctx, from, vouch); err != nil {
 		return err
 	}
 	consumer, drop, err := s.Feed(ctx, TryTimeout, jetstream.ConsumerConfig{
@@ -123,7 +123,8 @@ func (s *Stream) Follow(ctx context.Context, from Stamp, subjects []string, vouc
 	}
 }
 
-func (s *Stream) verify(ctx context.Context, stamp Stamp, vouch Voucher) error {
+// Verify returns [ErrRewritten] unless the stream is the one in which a stamp was taken.
+func (s *Stream) Verify(ctx context.Context, stamp Stamp, vouch Voucher) error {
 	if stamp.Position == 0 {
 		return nil
 	}

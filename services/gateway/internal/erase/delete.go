@@ -166,7 +166,7 @@ func lasts(x index.Snapshot, key string, doomed func(index.Mission) bool) bool {
 }
 
 func erasureOf(mission index.Mission) *eventsv1.Erased {
-	erased, spans := &eventsv1.Erased{MissionId: mission.ID}, spansOf(mission)
+	erased, spans := &eventsv1.Erased{MissionId: mission.ID, Gone: goneOf(mission)}, spansOf(mission)
 	// Those that are too many to name become one stretch for each lane.
 	early, merged := spans[:max(len(spans)-maxNamed, 0)], map[uint32]*eventsv1.Span{}
 	for _, span := range early {
@@ -181,6 +181,17 @@ func erasureOf(mission index.Mission) *eventsv1.Erased {
 		erased.KeyHashes = append(erased.KeyHashes, []byte(hash))
 	}
 	return erased
+}
+
+func goneOf(missions ...index.Mission) (gone []*eventsv1.Gone) {
+	for _, mission := range missions {
+		if len(gone) == 0 || gone[len(gone)-1].GetScopeKey() != mission.Named {
+			gone = append(gone, &eventsv1.Gone{ScopeKey: mission.Named})
+		}
+		last := gone[len(gone)-1]
+		last.MissionIds = append(last.MissionIds, mission.ID)
+	}
+	return gone
 }
 
 // spansOf are the stretches that hold a mission's events, each command before the rest of its turn.

@@ -128,6 +128,10 @@ func raiseFloor(r *inbox.Round, planned *eventsv1.Erased, expired []index.Missio
 			}
 		}
 	}
+	erased.Gone = goneOf(slices.DeleteFunc(slices.Clone(expired), func(planned index.Mission) bool {
+		now, found := r.Index.Mission(planned.ID)
+		return !found || !doomed(now)
+	})...)
 	return r.Erase(events.Erase{Erased: erased}, 0)
 }
 

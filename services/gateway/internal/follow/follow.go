@@ -3,11 +3,13 @@
 package follow
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/ops/metrics"
 	"github.com/houston/houston/internal/store"
+	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/services/gateway/internal/budget"
 	"github.com/houston/houston/services/gateway/internal/index"
@@ -45,6 +47,15 @@ func (s *Service) Hold(ctx context.Context) (context.Context, context.CancelFunc
 	ctx, cancel := context.WithCancel(ctx)
 	forget := context.AfterFunc(s.open, cancel)
 	return ctx, func() { forget(); cancel() }, nil
+}
+
+// Org is for a stream of all an organization's missions. Until release, news has a value whenever the index has more
+// of those. The context ends when the caller loses access or the gateway stops.
+func (s *Service) Org(ctx context.Context, caller directory.Caller, org events.Agent) (_ context.Context, news <-chan stream.Message, release func()) {
+	news, stop := s.listen(org, "")
+	org.ID = cmp.Or(caller.Grant.AgentID, org.ID)
+	ctx, end := s.watch(ctx, caller, org)
+	return ctx, news, func() { stop(); end() }
 }
 
 // watch counts an open stream, whose context ends when the caller loses access or the gateway stops.

@@ -115,6 +115,7 @@ func (s *Service) Indexed(agent events.Agent, message stream.Message) {
 		}
 	}
 	s.listeners[agent][agentlog.MissionOf(message)].tell(message)
+	s.listeners[events.Agent{Partition: agent.Partition, Org: agent.Org, ID: "*"}][""].tell(stream.Message{})
 	if f := s.feeds[lane{agent, number}]; f != nil && f.head.Load() < message.Position {
 		f.indexed.Store(message.Position)
 		select {

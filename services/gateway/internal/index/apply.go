@@ -61,7 +61,7 @@ func (d *draft) apply(lane uint32, record events.Record, size int) {
 		return
 	}
 	mission := d.mission(event.GetMissionId())
-	wasSuspended := mission.Suspended()
+	wasSuspended, wasActive := mission.Suspended(), mission.status().Active()
 	switch event.GetBody().(type) {
 	case *eventsv1.Event_Queued:
 		d.applyQueued(mission, record, uint64(size)+event.GetSpilled().GetSize())
@@ -75,11 +75,15 @@ func (d *draft) apply(lane uint32, record events.Record, size int) {
 		d.applyNote(mission, record)
 	}
 	d.review(mission, wasSuspended)
+	d.announce(mission, record, wasActive)
 }
 
 // accept notes what a request's event says of its mission, and returns the hash of its key.
 func (d *draft) accept(mission *Mission, record events.Record, request *eventsv1.Idempotency) (keyHash string) {
-	mission.First = cmp.Or(mission.First, record.Position)
+	if mission.First == 0 {
+		mission.First = record.Position
+		d.describe(mission, view.Carried(record.Event))
+	}
 	mission.learn(record.Event)
 	if request != nil {
 		value := row{}.putText(mission.ID).putNumber(record.Position).putText(string(request.GetRequestHash()))
@@ -149,6 +153,9 @@ func (d *draft) applyEnded(mission *Mission, record events.Record) {
 	turn := &mission.Turns[at]
 	turn.End, turn.LastSeq, turn.outcome, turn.waiting, turn.endedAt = record.Position, event.GetSeq(), view.Status(event), waitingOf(event), timeOf(event)
 	mission.learn(event)
+	if turn.Lane == 0 && turn.Ran() && ended.GetMission().GetTitle() != "" {
+		d.describe(mission, ended.GetMission()) // In format 1, the outline of a large command has no title.
+	}
 	if !turn.Ran() && record.Unreadable && ended.GetEntry() == 0 {
 		event = &eventsv1.Event{Turn: turn.Number, Body: &eventsv1.Event_Ended{Ended: &eventsv1.Ended{Status: eventsv1.Status_STATUS_CANCELED}}}
 	}

@@ -57,7 +57,7 @@ func history(t *rapid.T) (log []stream.Message) {
 			w.missions = append(w.missions, id)
 		}
 		carried := func(id string) *eventsv1.Mission {
-			return &eventsv1.Mission{ConversationId: id, Title: `"ended":{}`, Scope: id[len(id)-1:], ScopeKey: id}
+			return &eventsv1.Mission{ConversationId: id, Title: `"ended":{}`, Scope: id[len(id)-1:], ScopeKey: id, CreatedAt: event.GetTime(), ScheduleId: id[:1], Metadata: map[string]string{"a": id, "b": "\""}}
 		}
 		var key *eventsv1.Idempotency
 		if maybe("key") {
@@ -204,7 +204,7 @@ func TestErasuresFreeTheRowsOfTheirMissions(t *testing.T) {
 	missions, ends := []string{ids.New(ids.Long), ids.New(ids.Long), ids.New(ids.Long), ids.New(ids.Long)}, []uint64{}
 	for _, id := range missions {
 		for turn := range uint32(2) {
-			started := &eventsv1.Started{Lane: 1 + turn, Mission: &eventsv1.Mission{ConversationId: id, ScopeKey: id}}
+			started := &eventsv1.Started{Lane: 1 + turn, Mission: &eventsv1.Mission{ConversationId: id, ScopeKey: id, Metadata: map[string]string{"id": id}}}
 			lane := events.Begin(commit(&inbox, events.Start{MissionID: id, Turn: turn + 1, Started: started}))
 			lease := events.Lease{Start: head, Attempt: 1}
 			commit(&lane, events.Claim{Start: lease.Start, Seq: lane.Turn.Seq, RunnerID: "runner"})
@@ -216,20 +216,27 @@ func TestErasuresFreeTheRowsOfTheirMissions(t *testing.T) {
 	for _, c := range []struct {
 		erased *eventsv1.Erased
 		left   []string
+		// notices counts the feed's rows: four for a mission, and one for an erasure.
+		notices int
 	}{
-		{&eventsv1.Erased{MissionId: missions[2]}, []string{missions[0], missions[1], missions[3]}},
-		{&eventsv1.Erased{Floor: ends[0] + 1}, []string{missions[1], missions[3]}},
-		{&eventsv1.Erased{Removed: true}, nil},
+		{&eventsv1.Erased{MissionId: missions[2]}, []string{missions[0], missions[1], missions[3]}, 13},
+		{&eventsv1.Erased{Floor: ends[0] + 1}, []string{missions[1], missions[3]}, 10},
+		{&eventsv1.Erased{Removed: true}, nil, 1},
 	} {
 		commit(&inbox, events.Erase{Erased: c.erased})
-		want := map[string]int{}
+		want := map[string]int{"notices": c.notices}
 		for _, id := range c.left {
 			want["missions "+id], want["lists "+id], want["conversations "+id] = 2, 2, 2 // Its conversation lists it too.
+			want["terms"]++
 		}
 		for _, size := range []int{1, len(log)} {
 			got := map[string]int{}
 			for key, value := range rowsOf(t, db, log, skim, size) {
 				table, _, _ := strings.Cut(key, " ")
+				if table == "notices" || table == "terms" {
+					got[table]++
+					continue
+				}
 				for _, id := range missions {
 					if table != "agents" && strings.Contains(key+value, id) {
 						got[table+" "+id]++

@@ -81,7 +81,9 @@ func (d *draft) pointers(m Mission) (pointers []pointer) {
 	}
 	for _, scope := range slices.Compact([]string{"", m.Named}) {
 		for _, status := range statuses {
-			pointers = append(pointers, pointer{d.tables.lists, listKey(d.agent, Filter{Scope: scope, Status: status}, m.First), id})
+			if filter := (Filter{Scope: scope, Status: status}); filter != (Filter{}) { // That list has the cards.
+				pointers = append(pointers, pointer{d.tables.lists, listKey(d.agent, filter, m.First), id})
+			}
 		}
 	}
 	if m.Conversation != "" {

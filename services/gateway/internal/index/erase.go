@@ -10,8 +10,9 @@ import (
 	"github.com/houston/houston/pkg/events/eventsv1"
 )
 
-// expiryBatch bounds the missions that one floor passes, and so the transaction that drops them.
-const expiryBatch = 5000
+// expiryBatch bounds the missions that one floor passes, and so the event that names them and the
+// transaction that drops them.
+const expiryBatch = 2000
 
 func timeOf(event *eventsv1.Event) uint64 {
 	return uint64(max(event.GetTime().AsTime().UnixMilli(), 0))
@@ -39,6 +40,7 @@ func (d *draft) applyLoose(record events.Record) {
 	if erased != nil {
 		d.restateTicks(erased)
 		d.storeMissions()
+		d.announceErasure(record.Position, erased)
 		d.row.erasedAt = record.Position
 	}
 	for _, key := range erased.GetCleared() {
@@ -81,7 +83,9 @@ func (d *draft) dropBelow(floor uint64, spared []uint64) {
 			}
 		}
 		d.delete(t.loose, looseKey(agent, event.position))
+		d.dropNotices(event.position)
 	}
+	d.dropFloors(floor)
 }
 
 func (t tables) hasMission(agent events.Agent, id string) bool {
@@ -105,10 +109,16 @@ func (d *draft) drop(missionID string) {
 	for _, p := range d.pointers(mission) {
 		d.delete(p.table, p.key)
 	}
+	d.dropCard(mission)
 	for _, entry := range mission.Waiting() {
 		d.dequeue(entry)
 	}
+	for _, entry := range mission.Entries {
+		d.dropNotices(entry.Position)
+	}
 	for _, turn := range mission.Turns {
+		d.dropNotices(turn.Start)
+		d.dropNotices(turn.End)
 		d.delete(t.conversations, turnKey(agent, mission.Conversation, turn.Start))
 		d.delete(t.versions, versionKey(agent, turn.Scope, turn.Start))
 	}

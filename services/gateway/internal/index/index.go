@@ -46,9 +46,18 @@ type progress struct {
 	// floor is how far the rows had come when they were last thrown away. Until they are back
 	// there, or at the log's end, a reader would miss what it has waited for.
 	floor uint64
+	// builds counts the times that they were thrown away.
+	builds int
 }
 
-func (p *progress) restart() { *p = progress{floor: max(p.floor, p.position)} }
+func (p *progress) restart() { *p = progress{floor: max(p.floor, p.position), builds: p.builds + 1} }
+
+// Build changes before a partition's rows are thrown away, after which a position may mean another event.
+func (x *Index) Build(partition int) int {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return x.partitions[partition].builds
+}
 
 // Open opens or creates the index file. Nothing is followed until [Index.Run].
 func Open(path string, log *store.Log) (*Index, error) {

@@ -83,18 +83,18 @@ func TestEveryIndexedKindLeavesItsRows(t *testing.T) {
 		log    []stream.Message
 		tables string
 	}{
-		"started":       {[]stream.Message{started}, "lists missions open"},
-		"ended":         {[]stream.Message{started, blankAt(t, 2, "ended", someMission, 1)}, "lists missions"},
-		"queued":        {[]stream.Message{queued}, "backlogged entries heads lists missions waiters"},
-		"steered":       {[]stream.Message{started, queued, steered}, "lists missions open"},
-		"signaled":      {[]stream.Message{started, suspended(`{"signal":"paid"}`), note("signaled", `{"name":"Paid"}`)}, "alarms lists missions suspended timers"},
-		"reported":      {[]stream.Message{started, suspended(`{"children":[{"callId":"c","remote":true}]}`), note("reported", `{"callId":"c"}`)}, "alarms lists missions suspended timers"},
-		"handled":       {[]stream.Message{delayed, note("handled", `{"position":"2"}`)}, "backlogged entries heads lists missions waiters"},
+		"started":       {[]stream.Message{started}, "lists missions notices open"},
+		"ended":         {[]stream.Message{started, blankAt(t, 2, "ended", someMission, 1)}, "lists missions notices"},
+		"queued":        {[]stream.Message{queued}, "backlogged entries heads lists missions notices waiters"},
+		"steered":       {[]stream.Message{started, queued, steered}, "lists missions notices open"},
+		"signaled":      {[]stream.Message{started, suspended(`{"signal":"paid"}`), note("signaled", `{"name":"Paid"}`)}, "alarms lists missions notices suspended timers"},
+		"reported":      {[]stream.Message{started, suspended(`{"children":[{"callId":"c","remote":true}]}`), note("reported", `{"callId":"c"}`)}, "alarms lists missions notices suspended timers"},
+		"handled":       {[]stream.Message{delayed, note("handled", `{"position":"2"}`)}, "backlogged entries heads lists missions notices waiters"},
 		"skipped":       {[]stream.Message{skipped}, "loose ticks"},
 		"queue_set":     {[]stream.Message{blankAt(t, 1, "queue_set", "", 0)}, "loose"},
 		"scope_set":     {[]stream.Message{scopeSet}, "holders scopes"},
 		"workspace_set": {[]stream.Message{blankAt(t, 1, "workspace_set", "", 0)}, "loose"},
-		"erased":        {[]stream.Message{blankAt(t, 1, "erased", "", 0)}, "loose"},
+		"erased":        {[]stream.Message{blankAt(t, 1, "erased", "", 0)}, "loose notices"},
 	}
 	for _, body := range everyBody() {
 		c, decided := cases[body]

@@ -130,7 +130,7 @@ func (s Snapshot) List(filter Filter, before uint64, limit int) []Mission {
 	var missions []Mission
 	cursor, prefix := s.tables.lists.Cursor(), listPrefix(s.agent, filter)
 	for key, id := cursor.Below(listKey(s.agent, filter, before)); len(missions) < limit && bytes.HasPrefix(key, prefix); key, id = cursor.Prev() {
-		mission, _ := s.Mission(string(id))
+		mission, _ := s.Mission(string(id[:ids.Long]))
 		missions = append(missions, mission)
 	}
 	return missions
@@ -140,7 +140,7 @@ func (s Snapshot) List(filter Filter, before uint64, limit int) []Mission {
 func (s Snapshot) Oldest(filter Filter) iter.Seq[Mission] {
 	return func(yield func(Mission) bool) {
 		for _, id := range s.tables.lists.From(listPrefix(s.agent, filter)) {
-			if mission, found := s.Mission(string(id)); found && !yield(mission) {
+			if mission, found := s.Mission(string(id[:ids.Long])); found && !yield(mission) {
 				return
 			}
 		}

@@ -31,9 +31,13 @@ func (r *row) number() uint64 {
 	return number
 }
 
-func (r *row) text() string {
-	size := min(r.number(), uint64(len(*r)))
-	text := string((*r)[:size])
+func (r *row) text() string { return string(r.bytes()) }
+
+// bytes is text with no copy.
+func (r *row) bytes() []byte {
+	size := r.number()
+	size = min(size, uint64(len(*r)))
+	text := (*r)[:size]
 	*r = (*r)[size:]
 	return text
 }
@@ -88,6 +92,8 @@ type agentRow struct {
 	alarm string
 	// erasedAt is the position of the last erasure, and fencedAt that of the last queue_set.
 	erasedAt, fencedAt uint64
+	// newest is as in the last mission's card.
+	newest uint64
 	// lanes are by their numbers.
 	lanes []lane
 }
@@ -106,7 +112,7 @@ func (a *agentRow) encode() row {
 	r := row{}.putFlag(a.Removed).putNumber(a.Turn.Start).putNumber(a.Head).putNumber(a.Number).putNumber(a.Anchor).
 		putNumber(uint64(a.Turn.Number)).putText(a.Turn.MissionID).putBlob(a.Workspace).
 		putFlag(a.paused).putNumber(uint64(a.waiting)).putNumber(uint64(a.fronts)).putNumber(uint64(a.stated)).putNumber(a.erasedAt).putNumber(a.fencedAt).
-		putNumber(uint64(a.held)).putNumber(uint64(a.suspended)).putText(a.alarm)
+		putNumber(uint64(a.held)).putNumber(uint64(a.suspended)).putText(a.alarm).putNumber(a.newest)
 	for _, lane := range a.lanes {
 		r = r.putNumber(lane.start).putNumber(lane.end)
 	}
@@ -117,7 +123,7 @@ func decodeAgent(r row) (a agentRow) {
 	a.Removed, a.Turn.Start, a.Head, a.Number, a.Anchor = r.flag(), r.number(), r.number(), r.number(), r.number()
 	a.Turn.Number, a.Turn.MissionID, a.Workspace = uint32(r.number()), r.text(), r.blob()
 	a.paused, a.waiting, a.fronts, a.stated, a.erasedAt = r.flag(), int(r.number()), int(r.number()), int(r.number()), r.number()
-	a.fencedAt, a.held, a.suspended, a.alarm = r.number(), int(r.number()), int(r.number()), r.text()
+	a.fencedAt, a.held, a.suspended, a.alarm, a.newest = r.number(), int(r.number()), int(r.number()), r.text(), r.number()
 	for len(r) > 0 {
 		a.lanes = append(a.lanes, lane{start: r.number(), end: r.number()})
 	}

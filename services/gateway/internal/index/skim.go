@@ -70,15 +70,22 @@ func (p *present) UnmarshalJSON([]byte) error {
 }
 
 type skimmedMission struct {
-	ConversationID string    `json:"conversationId"`
-	Scope          string    `json:"scope"`
-	ScopeKey       string    `json:"scopeKey"`
-	Files          *struct{} `json:"files"`
-	Parent         present   `json:"parent"`
+	ConversationID string            `json:"conversationId"`
+	Scope          string            `json:"scope"`
+	ScopeKey       string            `json:"scopeKey"`
+	Files          *struct{}         `json:"files"`
+	Title          string            `json:"title"`
+	CreatedAt      time.Time         `json:"createdAt"`
+	Metadata       map[string]string `json:"metadata"`
+	ScheduleID     string            `json:"scheduleId"`
+	Parent         present           `json:"parent"`
 }
 
 func (s skimmedMission) mission() *eventsv1.Mission {
-	mission := &eventsv1.Mission{ConversationId: s.ConversationID, Scope: s.Scope, ScopeKey: s.ScopeKey}
+	mission := &eventsv1.Mission{
+		ConversationId: s.ConversationID, Scope: s.Scope, ScopeKey: s.ScopeKey,
+		Title: s.Title, CreatedAt: timestamppb.New(s.CreatedAt), Metadata: s.Metadata, ScheduleId: s.ScheduleID,
+	}
 	if s.Files != nil {
 		mission.Files = &eventsv1.FileChanges{}
 	}

@@ -21,8 +21,10 @@ type tables struct {
 	// missions: mission id, agent → Mission; and conversation id, agent, mission id → nothing. The two
 	// ids begin with the same time, so a start writes one page for both.
 	missions table
-	// lists: agent, named scope or none, status or none, first position → mission id
+	// lists: agent, named scope or none, status or none, first position → mission id, which with neither is the start of its card
 	lists table
+	// terms: agent, Term, first position → nothing
+	terms table
 	// conversations: conversation id, agent, position of an ended turn's command → that of its ending
 	conversations table
 	// requests: agent, hash of the Idempotency-Key → Request
@@ -59,19 +61,23 @@ type tables struct {
 	runs table
 	// waiters: agent, conversation, id of a mission that has entries in the queue → nothing
 	waiters table
+	// notices: organization, Place → Notice
+	notices table
+	// floors: organization, position of an erasure by retention → its agent and floor
+	floors table
 }
 
 var (
 	stampKey   = []byte("stamp")
 	lossesKey  = []byte("losses")
 	tableNames = [...]string{
-		"agents", "requests", "loose", "open", "root", "backlogged", "scopes", "holders", "versions", "suspended", "alarms", "remote", "ticks", "runs", "waiters",
-		"missions", "lists", "conversations", "entries", "heads", "held", "timers",
+		"agents", "requests", "loose", "open", "root", "backlogged", "scopes", "holders", "versions", "suspended", "alarms", "remote", "ticks", "runs", "waiters", "terms", "floors",
+		"missions", "lists", "conversations", "entries", "heads", "held", "timers", "notices",
 	}
 )
 
 // firstGrowing is the number of the first table that grows at one end.
-const firstGrowing = 15
+const firstGrowing = 17
 
 func partitionKey(partition int) []byte { return []byte(strconv.Itoa(partition)) }
 
@@ -129,8 +135,8 @@ func openTables(parent *bbolt.Bucket) tables {
 	}
 	return tables{
 		agents: next(), requests: next(), loose: next(), open: next(), root: next(), backlogged: next(), scopes: next(), holders: next(), versions: next(),
-		suspended: next(), alarms: next(), remote: next(), ticks: next(), runs: next(), waiters: next(),
-		missions: next(), lists: next(), conversations: next(), entries: next(), heads: next(), held: next(), timers: next(),
+		suspended: next(), alarms: next(), remote: next(), ticks: next(), runs: next(), waiters: next(), terms: next(), floors: next(),
+		missions: next(), lists: next(), conversations: next(), entries: next(), heads: next(), held: next(), timers: next(), notices: next(),
 	}
 }
 

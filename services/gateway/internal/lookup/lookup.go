@@ -111,8 +111,7 @@ func Show(agentID string, row index.Mission, latest *eventsv1.Event) api.Mission
 	if !row.Status.Active() {
 		return mission
 	}
-	mission.Status, mission.CompletedAt, mission.Result, mission.Error, mission.Interrupted = row.Status, api.Time{}, "", "", false
-	if mission.Output = nil; !row.MayWait() {
+	if mission = Reopened(mission, row.Status); !row.MayWait() {
 		mission.PendingInteraction = nil
 	}
 	if row.Waking() != 0 {
@@ -131,6 +130,12 @@ func Show(agentID string, row index.Mission, latest *eventsv1.Event) api.Mission
 		}
 		mission.StartAt.Time = asked[0].StartAt
 	}
+	return mission
+}
+
+// Reopened is a mission without the outcome of its last turn, since another is to come.
+func Reopened(mission api.Mission, status api.Status) api.Mission {
+	mission.Status, mission.CompletedAt, mission.Result, mission.Output, mission.Error, mission.Interrupted = status, api.Time{}, "", nil, "", false
 	return mission
 }
 

@@ -29,7 +29,7 @@ var sideReads = semaphore.NewWeighted(4 * parallelReads)
 
 // Missions reads the missions of some rows, of any agents in a partition, each only as it is reached.
 func (r *Reader) Missions(ctx context.Context, partition int, rows []index.Mission) (iter.Seq2[api.Mission, error], error) {
-	messages, err := r.latestMessages(ctx, partition, rows)
+	messages, err := r.Messages(ctx, partition, latestOf(rows))
 	return func(yield func(api.Mission, error) bool) {
 		rows := rows
 		for message, err := range messages {
@@ -50,7 +50,7 @@ func (r *Reader) Missions(ctx context.Context, partition int, rows []index.Missi
 
 // Reserve says how many of the rows make a page, and waits for the memory to hold them all.
 func (r *Reader) Reserve(ctx context.Context, agent events.Agent, rows []index.Mission) (taken int, err error) {
-	messages, err := r.latestMessages(ctx, agent.Partition, rows)
+	messages, err := r.Messages(ctx, agent.Partition, latestOf(rows))
 	if err != nil {
 		return 0, err
 	}
@@ -67,10 +67,18 @@ func (r *Reader) Reserve(ctx context.Context, agent events.Agent, rows []index.M
 	return taken, budget.Hold(ctx, size)
 }
 
-// latestMessages gives the latest message of each mission that is still stored, in order.
+func latestOf(rows []index.Mission) []uint64 {
+	positions := make([]uint64, len(rows))
+	for i, row := range rows {
+		positions[i] = row.Latest()
+	}
+	return positions
+}
+
+// Messages gives those at some positions that are still stored, in order.
 // It reads ahead only as much as a request may hold for free.
-func (r *Reader) latestMessages(ctx context.Context, partition int, rows []index.Mission) (iter.Seq2[stream.Message, error], error) {
-	ahead, err := r.readAhead(ctx, partition, rows, parallelReads)
+func (r *Reader) Messages(ctx context.Context, partition int, positions []uint64) (iter.Seq2[stream.Message, error], error) {
+	ahead, err := r.readAhead(ctx, partition, positions, parallelReads)
 	return func(yield func(stream.Message, error) bool) {
 		for len(ahead) > 0 {
 			for _, message := range ahead {
@@ -78,21 +86,21 @@ func (r *Reader) latestMessages(ctx context.Context, partition int, rows []index
 					return
 				}
 			}
-			rows = rows[len(ahead):]
+			positions = positions[len(ahead):]
 			var err error
-			if ahead, err = r.readAhead(ctx, partition, rows, min(len(ahead), parallelReads)); err != nil {
+			if ahead, err = r.readAhead(ctx, partition, positions, min(len(ahead), parallelReads)); err != nil {
 				yield(stream.Message{}, err)
 			}
 		}
 	}, err
 }
 
-// readAhead returns the latest messages of the first few rows. An erased mission has an empty one.
-func (r *Reader) readAhead(ctx context.Context, partition int, rows []index.Mission, width int) (ahead []stream.Message, err error) {
-	for size := 0; len(ahead) < len(rows); width = min(2*width, parallelReads) {
-		next := make([]stream.Message, min(width, len(rows)-len(ahead)))
+// readAhead returns the messages at the first few positions. One that was erased is empty.
+func (r *Reader) readAhead(ctx context.Context, partition int, positions []uint64, width int) (ahead []stream.Message, err error) {
+	for size := 0; len(ahead) < len(positions); width = min(2*width, parallelReads) {
+		next := make([]stream.Message, min(width, len(positions)-len(ahead)))
 		err := inParallel(ctx, len(next), func(ctx context.Context, i int) (err error) {
-			if next[i], err = r.log.Partition(partition).At(ctx, rows[len(ahead)+i].Latest()); errors.Is(err, stream.ErrNotFound) {
+			if next[i], err = r.log.Partition(partition).At(ctx, positions[len(ahead)+i]); errors.Is(err, stream.ErrNotFound) {
 				return nil
 			}
 			return err

@@ -1,7 +1,6 @@
 package missions
 
 import (
-	"cmp"
 	"context"
 	"crypto/hmac"
 	"crypto/sha256"
@@ -13,41 +12,50 @@ import (
 
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/domain/refusal"
+	"github.com/houston/houston/internal/text/words"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
-	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/services/gateway/internal/index"
 )
 
 const defaultPage, largestPage = 50, 200
 
-// Query selects a page of an agent's missions. The zero value is the first page of all.
-type Query struct {
-	Limit  int
-	Cursor string
-	// Status may also be [api.Waiting].
-	Status api.Status
-	Scope  string
-}
-
-// Page is some of an agent's missions, newest first.
+// Page is some missions, newest first.
 type Page struct {
 	// Missions fetches each large result only as it is reached, so that they are never all held.
 	Missions   iter.Seq2[api.Mission, error]
 	NextCursor string
 }
 
-// List returns a page of missions.
+// List is [Service.Search] within one agent.
 func (s *Service) List(ctx context.Context, caller directory.Caller, agentID string, query Query) (Page, error) {
 	agent, err := s.directory.Agent(ctx, caller, agentID)
 	if err != nil {
 		return Page{}, err
 	}
-	filter, err := query.filter(caller)
+	agents := []events.Agent{agent.Log}
+	if named := query.AgentIDs(); len(named) > 0 && !slices.Contains(named, agentID) {
+		agents = nil
+	}
+	return s.page(ctx, caller, agent.Log, agents, query)
+}
+
+// Search returns a page of the missions of all agents that the caller sees.
+func (s *Service) Search(ctx context.Context, caller directory.Caller, query Query) (Page, error) {
+	org, agents, err := s.directory.Logs(ctx, caller, query.AgentIDs())
 	if err != nil {
 		return Page{}, err
 	}
-	before, err := s.readCursor(agent.Log, query.Cursor)
+	return s.page(ctx, caller, org, agents, query)
+}
+
+// page searches some agents. Within is the one agent, or their organization.
+func (s *Service) page(ctx context.Context, caller directory.Caller, within events.Agent, agents []events.Agent, query Query) (Page, error) {
+	criteria, err := query.Criteria(caller)
+	if err != nil {
+		return Page{}, err
+	}
+	before, err := s.readCursor(within, query.Cursor)
 	if err != nil {
 		return Page{}, err
 	}
@@ -55,43 +63,55 @@ func (s *Service) List(ctx context.Context, caller directory.Caller, agentID str
 	if limit <= 0 {
 		limit = defaultPage
 	}
-	var rows []index.Mission
-	if err := s.read.Fresh(ctx, agent.Log, func(x index.Snapshot) { rows = x.List(filter, before, limit+1) }); err != nil {
+	if err := s.index.Sync(ctx, within); err != nil {
 		return Page{}, err
+	}
+	var rows []index.Mission
+	for more := true; more && len(rows) <= limit; {
+		found, err := s.index.Search(ctx, agents, criteria, before, limit+1)
+		if more = len(found) > limit; more {
+			before = found[limit].First
+		}
+		if err == nil {
+			found, err = s.confirm(ctx, within.Partition, criteria, found)
+		}
+		if rows = append(rows, found...); err != nil {
+			return Page{}, err
+		}
 	}
 	var page Page
 	if len(rows) > limit {
 		rows = rows[:limit]
-		page.NextCursor = s.cursor(agent.Log, rows[limit-1].First)
+		page.NextCursor = s.cursor(within, rows[limit-1].First)
 	}
-	if query.Status == api.Waiting && slices.ContainsFunc(rows, func(row index.Mission) bool { return row.Last().Large() }) {
-		if rows, err = s.read.Filter(ctx, agent.Log, rows, true, waitsForPerson); err != nil {
-			return Page{}, err
-		}
-	}
-	page.Missions, err = s.read.Missions(ctx, agent.Log.Partition, rows)
+	page.Missions, err = s.read.Missions(ctx, within.Partition, rows)
 	return page, err
 }
 
-// noScope is the key of none, for a scoped token that asks for another than its own.
-const noScope = "-"
-
-func (q Query) filter(caller directory.Caller) (index.Filter, error) {
-	if !slices.Contains([]api.Status{"", api.Queued, api.Running, api.Waiting, api.Completed, api.Failed, api.Canceled}, q.Status) {
-		return index.Filter{}, refusal.Invalid("invalid 'status' (want queued|running|waiting|completed|failed|canceled)")
+// confirm asks the log what the index only guesses: a title's words, and whether a large ending waits for a person.
+func (s *Service) confirm(ctx context.Context, partition int, criteria index.Criteria, rows []index.Mission) ([]index.Mission, error) {
+	mayNotWait := func(row index.Mission) bool {
+		return len(criteria.Statuses) > 0 && !slices.Contains(criteria.Statuses, row.Status) && row.Last().Large()
 	}
-	filter := index.Filter{Status: q.Status, Scope: events.NamedScope(cmp.Or(q.Scope, caller.Grant.Scope))}
-	if caller.Scoped() && filter.Scope != events.NamedScope(caller.Grant.Scope) {
-		filter.Scope = noScope
+	doubted, wrong := map[string]index.Mission{}, map[string]bool{}
+	unsure := slices.DeleteFunc(slices.Clone(rows), func(row index.Mission) bool { return len(criteria.Words) == 0 && !mayNotWait(row) })
+	for _, row := range unsure {
+		doubted[row.ID] = row
 	}
-	return filter, directory.CheckScope(q.Scope)
+	missions, err := s.read.Missions(ctx, partition, unsure)
+	if err != nil {
+		return nil, err
+	}
+	for mission, err := range missions {
+		if err != nil {
+			return nil, err
+		}
+		wrong[mission.ID] = !words.Within(mission.Title, criteria.Words) || (mayNotWait(doubted[mission.ID]) && mission.PendingInteraction == nil)
+	}
+	return slices.DeleteFunc(rows, func(row index.Mission) bool { return wrong[row.ID] }), nil
 }
 
-func waitsForPerson(row index.Mission, latest *eventsv1.Event) bool {
-	return row.MayWait() && len(latest.GetEnded().GetPending()) > 0
-}
-
-// cursor is a position, signed so that only what we issued for this agent is accepted.
+// cursor is a position, signed so that only what we issued for this agent or organization is accepted.
 func (s *Service) cursor(agent events.Agent, position uint64) string {
 	encoded := binary.BigEndian.AppendUint64(nil, position)
 	signature := hmac.New(sha256.New, s.keys.Ring().HashKey("cursor"))

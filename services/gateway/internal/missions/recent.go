@@ -51,11 +51,11 @@ func (s *Service) Recent(ctx context.Context, caller directory.Caller, agentID s
 	if err != nil {
 		return RecentPage{}, refusal.Invalid("invalid page token: use the one that an earlier page gave")
 	}
-	filter, err := query.filter(caller)
+	criteria, err := query.Criteria(caller)
 	if err != nil {
 		return RecentPage{}, err
 	}
-	rows, err := s.recentRows(ctx, agent.Log, filter, query)
+	rows, err := s.recentRows(ctx, agent.Log, criteria, query)
 	if err != nil {
 		return RecentPage{}, err
 	}
@@ -81,8 +81,12 @@ func (s *Service) Recent(ctx context.Context, caller directory.Caller, agentID s
 	return page, nil
 }
 
-func (s *Service) recentRows(ctx context.Context, agent events.Agent, filter index.Filter, query RecentQuery) (rows []index.Mission, err error) {
-	if err := s.read.Fresh(ctx, agent, func(x index.Snapshot) { rows = x.List(filter, math.MaxUint64, recentWindow) }); err != nil {
+func (s *Service) recentRows(ctx context.Context, agent events.Agent, criteria index.Criteria, query RecentQuery) ([]index.Mission, error) {
+	if err := s.index.Sync(ctx, agent); err != nil {
+		return nil, err
+	}
+	rows, err := s.index.Search(ctx, []events.Agent{agent}, criteria, math.MaxUint64, recentWindow)
+	if err != nil {
 		return nil, err
 	}
 	slices.SortFunc(rows, func(a, b index.Mission) int { return cmp.Compare(b.Moved(), a.Moved()) })
@@ -98,6 +102,10 @@ func (q RecentQuery) matches(row index.Mission, latest *eventsv1.Event) bool {
 	return (q.ConversationID == "" || q.ConversationID == view.Carried(latest).GetConversationId()) &&
 		!latest.GetTime().AsTime().Before(q.ChangedSince) &&
 		(q.Waiting == nil || *q.Waiting == waitsForPerson(row, latest))
+}
+
+func waitsForPerson(row index.Mission, latest *eventsv1.Event) bool {
+	return row.MayWait() && len(latest.GetEnded().GetPending()) > 0
 }
 
 // Current is the request of the turn that a mission shows, and when that turn began or was queued.

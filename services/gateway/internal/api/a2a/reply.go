@@ -63,7 +63,7 @@ func (p *reply) write(r response) {
 	if p.stream == nil {
 		p.stream = web.NewEventStream(p.w, maxSilence)
 	}
-	p.stream.Write(0, line)
+	p.stream.Write("", line)
 }
 
 func (p *reply) encode(r response) jsonline.Line {

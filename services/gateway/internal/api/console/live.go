@@ -51,7 +51,7 @@ func mirror(v *visit, draw func() ([]fragment, error), wait func()) error {
 		var changed []fragment
 		if changed, sent = differences(sent, fragments); len(changed) > 0 {
 			for _, event := range eventsOf(changed) {
-				stream.Write(0, jsonline.Line{Short: event})
+				stream.Write("", jsonline.Line{Short: event})
 			}
 			_ = stream.Flush() // The request's context ends with the connection.
 		}

@@ -34,7 +34,7 @@ func (s surface) events(w http.ResponseWriter, r *http.Request, caller directory
 	// However the stream ends, the client resumes from its last id and is then told why.
 	_ = follower.Send(r.Context(), func(frames []follow.Frame) error {
 		for _, frame := range frames {
-			stream.Write(frame.Seq, frame.JSON)
+			stream.Write(strconv.Itoa(frame.Seq), frame.JSON)
 		}
 		return stream.Flush()
 	})

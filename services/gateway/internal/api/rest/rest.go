@@ -14,6 +14,7 @@ import (
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/services/gateway/internal/api/web"
 	"github.com/houston/houston/services/gateway/internal/budget"
+	"github.com/houston/houston/services/gateway/internal/feed"
 	"github.com/houston/houston/services/gateway/internal/files"
 	"github.com/houston/houston/services/gateway/internal/follow"
 	"github.com/houston/houston/services/gateway/internal/missions"
@@ -26,6 +27,7 @@ type surface struct {
 	streams   *follow.Service
 	files     *files.Service
 	schedules *schedules.Service
+	feed      *feed.Service
 }
 
 // The query's parameters of the feed, and of a list of missions.
@@ -35,10 +37,12 @@ var (
 )
 
 // Mount adds the routes.
-func Mount(router *web.Router, dir *directory.Directory, service *missions.Service, streams *follow.Service, workspaces *files.Service, clock *schedules.Service) {
-	s := surface{directory: dir, missions: service, streams: streams, files: workspaces, schedules: clock}
+func Mount(router *web.Router, dir *directory.Directory, service *missions.Service, streams *follow.Service, workspaces *files.Service, clock *schedules.Service, lifecycle *feed.Service) {
+	s := surface{directory: dir, missions: service, streams: streams, files: workspaces, schedules: clock, feed: lifecycle}
 	router.Handle("GET /openapi.json", web.Open, web.JSON(http.StatusOK, describe))
 	router.Handle("GET /agents", web.Public, web.JSON(http.StatusOK, s.agents))
+	router.Handle("GET /v1/missions", web.Scoped, s.list, searchParameters...)
+	router.Handle("GET /v1/events", web.ScopedStream, s.tail, append([]string{"after", "type"}, filterParameters...)...)
 	router.Handle("POST /v1/agents/{agent}/tokens", web.Public, web.JSON(http.StatusCreated, s.mintToken))
 	router.Handle("POST /v1/agents/{agent}/missions", web.Scoped, web.JSON(http.StatusAccepted, s.start))
 	router.Handle("GET /v1/agents/{agent}/missions", web.Scoped, s.list, searchParameters...)

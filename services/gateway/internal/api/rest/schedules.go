@@ -3,8 +3,6 @@ package rest
 import (
 	"encoding/json"
 	"net/http"
-	"regexp"
-	"strings"
 
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/domain/refusal"
@@ -44,11 +42,8 @@ func (s surface) listSchedules(_ http.ResponseWriter, r *http.Request, caller di
 	return s.schedules.List(r.Context(), caller, r.PathValue("agent"))
 }
 
-// lostPlus finds the space that a query makes of an offset's unescaped plus sign.
-var lostPlus = regexp.MustCompile(`(:\d\d[.,\d]*) +(\d\d(:?\d\d)?)$`)
-
 func (s surface) getSchedule(_ http.ResponseWriter, r *http.Request, caller directory.Caller) (api.Schedule, error) {
-	after, err := timeOf("after", lostPlus.ReplaceAllString(strings.TrimSpace(r.URL.Query().Get("after")), "$1+$2"))
+	after, err := timeIn(r.URL.Query(), "after")
 	if err != nil {
 		return api.Schedule{}, err
 	}

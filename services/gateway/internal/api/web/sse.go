@@ -46,18 +46,26 @@ func fillSilence(w http.ResponseWriter, idle time.Duration, filler string) *Even
 	return s
 }
 
-// Write adds an event. An id of 0 is left out.
-func (s *EventStream) Write(id int, data jsonline.Line) {
+// Write adds an event. An empty id is left out.
+func (s *EventStream) Write(id string, data jsonline.Line) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	ExtendDeadline(s.w)
 	// Flush reports a failed write.
-	if id != 0 {
-		_, _ = fmt.Fprintf(s.w, "id: %d\n", id)
+	if id != "" {
+		_, _ = fmt.Fprintf(s.w, "id: %s\n", id)
 	}
 	_, _ = s.w.Write([]byte("data: "))
 	_ = data.Send(s.w)
 	_, _ = s.w.Write([]byte("\n\n"))
+}
+
+// Bookmark moves the client's last id, and gives it no event.
+func (s *EventStream) Bookmark(id string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	ExtendDeadline(s.w)
+	_, _ = fmt.Fprintf(s.w, "id: %s\n\n", id)
 }
 
 // Flush sends what was written.

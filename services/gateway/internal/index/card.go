@@ -1,0 +1,122 @@
+package index
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"hash/fnv"
+	"slices"
+
+	"github.com/houston/houston/internal/domain/ids"
+	"github.com/houston/houston/internal/text/words"
+	"github.com/houston/houston/pkg/events"
+	"github.com/houston/houston/pkg/events/eventsv1"
+)
+
+// Term is the hash of something that missions are found by. Each has a list of its own.
+type Term [12]byte
+
+// TermsOf hashes a mission's metadata, and the ids of its schedule and its parent unless they are empty.
+func TermsOf(metadata map[string]string, scheduleID, parentID string) (terms []Term) {
+	add := func(kind, key, value string) {
+		sum := sha256.Sum256(row(kind).putText(key).putText(value))
+		terms = append(terms, Term(sum[:]))
+	}
+	for key, value := range metadata {
+		add("m", key, value)
+	}
+	if scheduleID != "" {
+		add("s", "", scheduleID)
+	}
+	if parentID != "" {
+		add("p", "", parentID)
+	}
+	slices.SortFunc(terms, func(a, b Term) int { return slices.Compare(a[:], b[:]) })
+	return terms
+}
+
+func termPrefix(agent events.Agent, term Term) []byte {
+	return append([]byte(agentKey(agent)), term[:]...)
+}
+
+func termKey(agent events.Agent, term Term, position uint64) []byte {
+	return binary.BigEndian.AppendUint64(termPrefix(agent, term), position)
+}
+
+// card is a mission's row in the list of all its agent's: what a search needs of it, which never changes.
+type card struct {
+	id []byte
+	// created is in milliseconds since the epoch. Newest is the latest such time of this mission and
+	// all before it, which gateways' clocks may have put out of order.
+	created, newest uint64
+	terms           []byte
+	// marks stand for the words of the title. A list for each word would cost a start a page for each.
+	marks []byte
+}
+
+func (c card) encode() row {
+	return append(row(c.id).putNumber(c.created).putNumber(c.newest-c.created).putText(string(c.terms)), c.marks...)
+}
+
+// decodeCard shares the row's memory.
+func decodeCard(r row) (c card) {
+	if len(r) < ids.Long {
+		return c
+	}
+	c.id, r = r[:ids.Long], r[ids.Long:]
+	c.created = r.number()
+	c.newest, c.terms = c.created+r.number(), r.bytes()
+	c.marks = r
+	return c
+}
+
+func hashesOf(words []string) []uint64 {
+	hashes := make([]uint64, len(words))
+	for i, word := range words {
+		hash := fnv.New64a()
+		_, _ = hash.Write([]byte(word))
+		hashes[i] = hash.Sum64()
+	}
+	return hashes
+}
+
+// markOf is too short to tell the word from. It differs by mission, so that two words never collide in many.
+func markOf(word, position uint64) uint16 {
+	return uint16((word ^ position*0x9e3779b97f4a7c15) * 0xbf58476d1ce4e5b9 >> 48)
+}
+
+// mayHave is wrong about a word that a title lacks once in a few thousand.
+func (c card) mayHave(words []uint64, position uint64) bool {
+	for _, word := range words {
+		mark, at := markOf(word, position), 0
+		for at+1 < len(c.marks) && binary.BigEndian.Uint16(c.marks[at:]) != mark {
+			at += 2
+		}
+		if at+1 >= len(c.marks) {
+			return false
+		}
+	}
+	return true
+}
+
+// describe stores a mission's card and terms.
+func (d *draft) describe(mission *Mission, carried *eventsv1.Mission) {
+	c := card{id: []byte(mission.ID), created: uint64(max(carried.GetCreatedAt().AsTime().UnixMilli(), 0))}
+	d.row.newest = max(d.row.newest, c.created)
+	c.newest = d.row.newest
+	for _, term := range TermsOf(carried.GetMetadata(), carried.GetScheduleId(), carried.GetParent().GetId()) {
+		c.terms = append(c.terms, term[:]...)
+		d.put(d.tables.terms, termKey(d.agent, term, mission.First), nil)
+	}
+	for _, word := range hashesOf(words.Of(carried.GetTitle())) {
+		c.marks = binary.BigEndian.AppendUint16(c.marks, markOf(word, mission.First))
+	}
+	d.put(d.tables.lists, listKey(d.agent, Filter{}, mission.First), c.encode())
+}
+
+func (d *draft) dropCard(mission Mission) {
+	key := listKey(d.agent, Filter{}, mission.First)
+	for term := range slices.Chunk(slices.Clone(decodeCard(d.tables.lists.Get(key)).terms), len(Term{})) {
+		d.delete(d.tables.terms, termKey(d.agent, Term(term), mission.First))
+	}
+	d.delete(d.tables.lists, key)
+}
