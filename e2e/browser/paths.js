@@ -22,7 +22,7 @@ async function send(page, input) {
 }
 
 /** An agent's settings, as `agent show` prints those that are not set. */
-const unset = { program: "", model: "", effort: "", tools: [], mcpServers: [], concurrency: 1, whenBusy: "reject", workspace: "private", delegates: [], approvalTimeout: "" };
+const unset = { program: "", model: "", effort: "", tools: [], mcpServers: [], concurrency: 1, whenBusy: "reject", workspace: "private", delegates: [], approvalTimeout: "", outputSchema: "" };
 
 test("a new user signs in, creates an agent, watches, approves, cancels, and makes a key", async (t) => {
   const page = await visit(t, { token: "" });
@@ -117,7 +117,7 @@ test("a new user signs in, creates an agent, watches, approves, cancels, and mak
 });
 
 test("saving an agent's form as it is changes nothing", async (t) => {
-  const agent = await newAgent("Exact", "--model", "local/other", "--effort", "high", "--delegate", "Echo", "--approval-timeout", "2d", "--tools", "files,fetch,time", "--approvals", "web_*,[r ]ead_file", "--instructions", "\nOne.\n\nTwo. ");
+  const agent = await newAgent("Exact", "--model", "local/other", "--effort", "high", "--delegate", "Echo", "--approval-timeout", "2d", "--output-schema", '{"title": "</textarea>", "maximum": 9007199254740993}', "--tools", "files,fetch,time", "--approvals", "web_*,[r ]ead_file", "--instructions", "\nOne.\n\nTwo. ");
   const before = await cli("agent", "show", "--agent", agent.id);
   const page = await visit(t);
   await page.goto(`${agent.page}/settings`);

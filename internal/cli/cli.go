@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"reflect"
 	"runtime/debug"
 	"syscall"
 	"time"
@@ -54,6 +55,9 @@ func Main() {
 	if err := command.Run(secretFiles); err != nil {
 		if server.UnlessStopped(ctx, err) == nil {
 			os.Exit(130)
+		}
+		if adviser, can := reflect.TypeAssert[client.Adviser](command.Selected().Target); can {
+			err = adviser.Advise(err)
 		}
 		fmt.Fprintln(os.Stderr, "houston:", output.Inert(describeFailure(err)))
 		os.Exit(1)

@@ -1,5 +1,7 @@
 package api
 
+import "encoding/json"
+
 // CatchUp says which of a schedule's missed ticks run.
 type CatchUp string
 
@@ -42,6 +44,9 @@ type ScheduleRequest struct {
 	Title   string   `json:"title,omitempty"`
 	Scope   string   `json:"scope,omitempty"`
 	Webhook *Webhook `json:"webhook,omitempty"`
+
+	Metadata     Metadata        `json:"metadata,omitempty"`
+	OutputSchema json.RawMessage `json:"outputSchema,omitempty"`
 }
 
 // ScheduleChange is the body that changes a schedule. A nil field stays as it is, and an empty one goes
@@ -63,7 +68,14 @@ type ScheduleChange struct {
 	Scope  *string `json:"scope,omitempty"`
 	// Webhook replaces both the URL and the secret. An empty one removes the webhook.
 	Webhook *Webhook `json:"webhook,omitempty"`
+	// Metadata replaces all of it.
+	Metadata *Metadata `json:"metadata,omitempty"`
+	// OutputSchema is removed by [NoSchema].
+	OutputSchema *json.RawMessage `json:"outputSchema,omitempty"`
 }
+
+// NoSchema is the empty value of a [ScheduleChange]'s OutputSchema, since {} is a schema that any JSON fits.
+const NoSchema = `""`
 
 // Schedule starts an agent's missions by the clock.
 type Schedule struct {

@@ -190,6 +190,7 @@ type End struct {
 	Actor   *eventsv1.Actor
 	Status  eventsv1.Status
 	Result  string
+	Output  string
 	Error   string
 	Pending []*eventsv1.Interaction
 	// AnswerBy is when the pending approvals are declined, if ever.
@@ -212,7 +213,8 @@ func (c End) decide(s State) (*eventsv1.Event, error) {
 		return s.damaged(), nil
 	}
 	event := s.ending(&eventsv1.Ended{
-		Status: c.Status, Result: c.Result, Error: c.Error, Pending: c.Pending, AnswerBy: c.AnswerBy, Wait: c.Wait, CancelId: c.CancelID, Interrupted: c.Interrupted,
+		Status: c.Status, Result: c.Result, Output: c.Output, Error: c.Error, Pending: c.Pending,
+		AnswerBy: c.AnswerBy, Wait: c.Wait, CancelId: c.CancelID, Interrupted: c.Interrupted,
 	})
 	event.Attempt, event.Traceparent = c.Lease.Attempt, cmp.Or(c.Traceparent, event.GetTraceparent())
 	if c.Actor != nil {

@@ -25,7 +25,8 @@ var ErrHandOver = errors.New("the turn was handed over")
 
 // Outcome is what a completed turn leaves, or what a suspended one waits for.
 type Outcome struct {
-	// Result is the last assistant message.
+	// Result is the last assistant message. If the turn has an output schema, it must be JSON that
+	// fits, bare or in a fenced block, or the turn fails. See [Outcome.Output].
 	Result string
 	// Pending is what the turn waits for a person to answer, if anything.
 	Pending []*eventsv1.Interaction
@@ -45,7 +46,7 @@ type Awaited struct {
 	Wait *eventsv1.Wait
 	// Cause is time, signal, steer or children. After steer, [Turn.Steer] has the message.
 	Cause string
-	// Content is the signal's JSON or the child's result. With IsError, it says why there is none.
+	// Content is the signal's JSON or the child's result, which is its output if it has one. With IsError, it says why there is none.
 	Content string
 	IsError bool
 }
@@ -79,7 +80,7 @@ type Turn interface {
 	// thinking, and ends as interrupted the tool calls that were left open.
 	Restart() error
 	// Record stores a step after any text that waits, and returns once it is on disk.
-	// Set only the event's body: a reply, a tool's start or end, or file changes.
+	// Set only the event's body: a reply, a tool's start or end, file changes, or a warning.
 	// A reply's usage is stored even if the turn was just stopped, as by a cancel.
 	Record(step *eventsv1.Event) error
 	// Steer stores as steered steps the messages that were sent to steer this turn and are still
@@ -103,7 +104,7 @@ type Info struct {
 	// Turn counts the mission's turns, and Attempt the runners that claimed this leg of it, from 1.
 	Turn    int
 	Attempt int
-	// Command has the input, the mode, the agent's settings and the conversation's id.
+	// Command has the input, its attachments, the mode, the agent's settings, and the mission with its metadata.
 	// After a wait it says why the turn was woken, and has the settings and files as they are then.
 	Command *eventsv1.Started
 	// Doubted is how many steps of [Turn.Recorded] came before a wait during which stored events were

@@ -42,6 +42,7 @@ func Fields(agent *managev1.Agent) []Field {
 		{"concurrency", number(settings.GetConcurrency())},
 		{"whenBusy", settings.GetWhenBusy()},
 		{"workspace", settings.GetWorkspace()},
+		{"outputSchema", settings.GetOutputSchema()},
 		{"instructions", settings.GetInstructions()},
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/houston/houston/internal/domain/ids"
+	"github.com/houston/houston/internal/domain/schema"
 	"github.com/houston/houston/internal/gen/managev1"
 	"github.com/houston/houston/internal/text/yamlfile"
 	"github.com/houston/houston/pkg/events/eventsv1"
@@ -44,9 +45,23 @@ type Entry struct {
 	Workspace    string   `yaml:"workspace"`
 
 	ApprovalTimeout string `yaml:"approvalTimeout"`
+	OutputSchema    Schema `yaml:"outputSchema"`
 	// Delegates are ids, or the names of agents or remote agents.
 	Delegates []string   `yaml:"delegates" example:"[Researcher, Writer]"`
 	Schedules []Schedule `yaml:"schedules" example:"[{name: Daily, cron: '@daily', input: Write the report}]"`
+}
+
+// Schema is a JSON Schema, as the server stores it.
+type Schema string
+
+// DecodeYAML implements [yamlfile.Decoder].
+func (s *Schema) DecodeYAML(at *yamlfile.Place) {
+	var written yamlfile.JSON
+	at.Decode(&written)
+	stored, err := schema.Stored([]byte(written))
+	if *s = Schema(stored); err != nil {
+		at.Refuse("%v", err)
+	}
 }
 
 // Limits bound one turn. Zero means the default.
@@ -104,7 +119,7 @@ func (e Entry) agent() *managev1.Agent {
 		Settings: &eventsv1.Settings{
 			Program: e.Program, Provider: provider, Model: model, Effort: e.Effort, Instructions: e.Instructions,
 			McpServers: e.MCPServers, Tools: e.Tools, Approvals: e.Approvals, ApprovalTimeout: e.ApprovalTimeout, Delegates: slices.Clone(e.Delegates),
-			Concurrency: uint32(e.Concurrency), WhenBusy: e.WhenBusy, Workspace: e.Workspace,
+			Concurrency: uint32(e.Concurrency), WhenBusy: e.WhenBusy, Workspace: e.Workspace, OutputSchema: string(e.OutputSchema),
 			Limits: &eventsv1.Limits{Steps: uint32(e.Limits.Steps), Seconds: uint32(e.Limits.Seconds), Tokens: uint32(e.Limits.Tokens)},
 		},
 	}

@@ -2,6 +2,8 @@ package agentfile
 
 import (
 	"cmp"
+	"encoding/json"
+	"maps"
 	"os"
 	"strconv"
 	"strings"
@@ -11,6 +13,7 @@ import (
 
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/domain/timetable"
+	"github.com/houston/houston/internal/text/jsonline"
 	"github.com/houston/houston/internal/text/yamlfile"
 	"github.com/houston/houston/pkg/api"
 )
@@ -31,6 +34,9 @@ type Schedule struct {
 	Title    string  `yaml:"title"`
 	Scope    string  `yaml:"scope" verbatim:"true"`
 	Webhook  Webhook `yaml:"webhook"`
+
+	Metadata     api.Metadata `yaml:"metadata" example:"{team: billing}"`
+	OutputSchema Schema       `yaml:"outputSchema"`
 }
 
 // Webhook names its secret by a variable, since the file is for version control.
@@ -78,6 +84,7 @@ func (s Schedule) request() api.ScheduleRequest {
 	request := api.ScheduleRequest{
 		Name: s.Name, Cron: s.Cron, TimeZone: s.TimeZone, Every: s.Every, CatchUp: api.CatchUp(s.CatchUp), Overlap: api.Overlap(s.Overlap),
 		Paused: s.Paused == "true", Input: s.Input, Mode: s.Mode, Model: s.Model, Effort: s.Effort, Title: s.Title, Scope: s.Scope,
+		Metadata: s.Metadata, OutputSchema: json.RawMessage(s.OutputSchema),
 	}
 	if s.Webhook.URL != "" {
 		request.Webhook = &api.Webhook{URL: s.Webhook.URL, Secret: os.Getenv(s.Webhook.SecretEnv)}
@@ -115,12 +122,34 @@ func compareSchedules(have, want api.ScheduleRequest) (differences []Difference,
 	if compare("paused", strconv.FormatBool(have.Paused), strconv.FormatBool(want.Paused), exactly) != nil {
 		change.Paused = &want.Paused
 	}
+	if compare("metadata", MetadataText(have.Metadata), MetadataText(want.Metadata), exactly) != nil {
+		change.Metadata = &api.Metadata{} // Never null, which would change nothing.
+		maps.Copy(*change.Metadata, want.Metadata)
+	}
+	if compare("outputSchema", string(have.OutputSchema), string(want.OutputSchema), escaped) != nil {
+		change.OutputSchema = new(json.RawMessage(cmp.Or(string(want.OutputSchema), api.NoSchema)))
+	}
 	// A secret cannot be read back, so it is always sent. The server ignores the one that it has.
 	none := &api.Webhook{}
 	if webhook := cmp.Or(want.Webhook, none); compare("webhook", cmp.Or(have.Webhook, none).URL, webhook.URL, exactly) != nil || webhook.Secret != "" {
 		change.Webhook = webhook
 	}
 	return differences, change
+}
+
+// MetadataText is JSON with the keys in order, or "" for none.
+func MetadataText(metadata api.Metadata) string {
+	if len(metadata) == 0 {
+		return ""
+	}
+	text, _ := jsonline.Marshal(metadata) // It has only strings.
+	return string(text)
+}
+
+// escaped is JSON as an encoder may have left it on its way to the server and back.
+func escaped(text string) string {
+	encoded, _ := json.Marshal(json.RawMessage(text)) // Fails only for none.
+	return string(jsonline.Escape(encoded))
 }
 
 // plainName drops the differences that an editor makes and nobody sees, by which a schedule would be created twice.

@@ -21,6 +21,7 @@ type definitionFlags struct {
 	Role            *string  `placeholder:"TITLE" help:"Job title."`
 	Description     *string  `placeholder:"TEXT" help:"What the agent is for."`
 	Instructions    *string  `placeholder:"TEXT" help:"Standing instructions."`
+	OutputSchema    *string  `placeholder:"FILE|JSON" help:"A JSON Schema that its results must fit, unless a mission has its own."`
 	Effort          *string  `placeholder:"LEVEL" help:"minimal, low, medium, high or xhigh."`
 	MCP             []string `sep:"none" name:"mcp" placeholder:"NAME" help:"MCP servers whose tools it may call."`
 	Tools           []string `sep:"none" placeholder:"GROUP" help:"Groups of built-in tools: some of files, notes, skills, fetch, time and shell, or none."`
@@ -59,6 +60,13 @@ func (f definitionFlags) definition(ctx context.Context, api *manageclient.Clien
 			return nil, nil, fmt.Errorf("--concurrency must be from 1 to %d; `houston agent pause` stops an agent's turns from starting", directory.MaxConcurrency)
 		}
 		take(mask, "settings.concurrency", &settings.Concurrency, new(uint32(*f.Concurrency)))
+	}
+	if f.OutputSchema != nil {
+		outputSchema, err := readSchema(*f.OutputSchema)
+		if err != nil {
+			return nil, nil, err
+		}
+		take(mask, "settings.output_schema", &settings.OutputSchema, new(string(outputSchema)))
 	}
 	take(mask, "settings.when_busy", &settings.WhenBusy, f.WhenBusy)
 	take(mask, "settings.workspace", &settings.Workspace, f.Workspace)

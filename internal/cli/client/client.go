@@ -41,6 +41,8 @@ type clientFlags struct {
 	Org  string `env:"HOUSTON_ORG" placeholder:"ID" help:"Organization to act in (default: your personal one)."`
 	JSON bool   `name:"json" help:"Print JSON, for scripts."`
 	datadir.Flag
+
+	dialed *dialed
 }
 
 // credential is what a command needs, by the name of its variable.
@@ -53,8 +55,13 @@ const (
 )
 
 func (f clientFlags) client(needs credential) (*client.Client, error) {
-	token := strings.TrimSpace(cmp.Or(os.Getenv(string(needs)), os.Getenv(string(accountToken))))
+	variable := needs
+	if os.Getenv(string(needs)) == "" {
+		variable = accountToken
+	}
+	token := strings.TrimSpace(os.Getenv(string(variable)))
 	if token == "" {
+		variable = ""
 		stored, err := datadir.Read[directory.Credentials](f.Dir(), datadir.Credentials)
 		if err != nil {
 			return nil, fmt.Errorf("no credentials: set %s, or name the server's folder with --data (%w)", needs, err)
@@ -71,6 +78,7 @@ func (f clientFlags) client(needs credential) (*client.Client, error) {
 	if !strings.Contains(url, "://") {
 		return nil, fmt.Errorf("the URL %q must begin with http:// or https://", url)
 	}
+	*f.dialed = dialed{url: url[strings.LastIndex(url, "@")+1:], needs: needs, variable: variable, file: f.Dir().Path(datadir.Credentials)}
 	return &client.Client{URL: url, Token: token, Org: strings.TrimSpace(f.Org), RetryFor: 2 * time.Second}, nil
 }
 
@@ -100,20 +108,35 @@ func agentID(ctx context.Context, c *client.Client, given string) (string, error
 		return "", err
 	}
 	var byName, byWord []api.Agent
-	var known []string
 	for _, agent := range agents {
 		if word, _, _ := strings.Cut(agent.Name, " "); strings.EqualFold(agent.Name, given) {
 			byName = append(byName, agent)
 		} else if strings.EqualFold(word, given) {
 			byWord = append(byWord, agent)
 		}
-		known = append(known, fmt.Sprintf("%s %q", agent.ID, agent.Name))
 	}
 	if len(byName) == 0 {
 		byName = byWord
 	}
-	if len(byName) != 1 {
-		return "", fmt.Errorf("%d agents match %q; give the id of one of yours: %s", len(byName), given, cmp.Or(strings.Join(known, ", "), "there are none"))
+	switch {
+	case len(agents) == 0:
+		return "", fmt.Errorf("no agent is named %q, and you have none here; `houston agent create` makes one, and %s", given, whereAgentsAre)
+	case len(byName) == 0:
+		return "", fmt.Errorf("no agent is named %q; give the name or id of one of yours: %s. %s", given, nameSome(agents), whereAgentsAre)
+	case len(byName) > 1:
+		return "", fmt.Errorf("%d agents match %q; give the id of one: %s", len(byName), given, nameSome(byName))
 	}
 	return byName[0].ID, nil
+}
+
+func nameSome(agents []api.Agent) string {
+	const most = 10
+	var names []string
+	for _, agent := range agents[:min(len(agents), most)] {
+		names = append(names, fmt.Sprintf("%s %q", agent.ID, agent.Name))
+	}
+	if len(agents) > most {
+		names = append(names, fmt.Sprintf("and %d more", len(agents)-most))
+	}
+	return strings.Join(names, ", ")
 }

@@ -3,6 +3,7 @@ package client
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -38,6 +39,15 @@ type scheduleFlags struct {
 	Title    *string `placeholder:"TEXT" help:"Its missions' title (default: made from the input)."`
 	Scope    *string `placeholder:"SCOPE" help:"Let its missions share this scope's workspace."`
 	Webhook  *string `placeholder:"URL" help:"Where to deliver its missions' endings, signed with HOUSTON_WEBHOOK_SECRET if it is set."`
+
+	Metadata     []string `sep:"none" placeholder:"KEY=VALUE" help:"Its missions' metadata. Repeat it for more; together they replace what it had."`
+	OutputSchema *string  `placeholder:"FILE|JSON" help:"A JSON Schema that its missions' results must fit (default: the agent's)."`
+}
+
+func (f scheduleFlags) data() (api.Metadata, json.RawMessage, error) {
+	metadata, metadataErr := readMetadata(f.Metadata)
+	outputSchema, schemaErr := readSchema(valueOf(f.OutputSchema))
+	return metadata, outputSchema, cmp.Or(metadataErr, schemaErr)
 }
 
 // Validate is called by kong.
@@ -62,6 +72,9 @@ func (s *scheduleCreate) Run(ctx context.Context) error {
 		Name: valueOf(s.Name), Cron: valueOf(s.Cron), Every: valueOf(s.Every), TimeZone: valueOf(s.TimeZone), Paused: s.Paused,
 		CatchUp: api.CatchUp(valueOf(s.CatchUp)), Overlap: api.Overlap(valueOf(s.Overlap)), Webhook: webhookAt(valueOf(s.Webhook)),
 		Mode: valueOf(s.Mode), Model: valueOf(s.Model), Effort: valueOf(s.Effort), Title: valueOf(s.Title), Scope: valueOf(s.Scope),
+	}
+	if request.Metadata, request.OutputSchema, err = s.data(); err != nil {
+		return err
 	}
 	if request.Input, err = readInput(s.Input); err != nil {
 		return err
@@ -164,6 +177,16 @@ func (s *scheduleUpdate) Run(ctx context.Context) error {
 	}
 	if s.Webhook != nil {
 		change.Webhook = cmp.Or(webhookAt(*s.Webhook), &api.Webhook{})
+	}
+	metadata, outputSchema, err := s.data()
+	if err != nil {
+		return err
+	}
+	if s.Metadata != nil {
+		change.Metadata = &metadata
+	}
+	if s.OutputSchema != nil {
+		change.OutputSchema = new(json.RawMessage(cmp.Or(string(outputSchema), api.NoSchema)))
 	}
 	if s.Input != nil {
 		input, err := readInput([]string{*s.Input})

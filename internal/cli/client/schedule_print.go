@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/houston/houston/internal/cli/agentfile"
 	"github.com/houston/houston/internal/cli/output"
 	"github.com/houston/houston/internal/domain/timetable"
 	"github.com/houston/houston/pkg/api"
@@ -23,6 +24,7 @@ func printSchedule(s api.Schedule, asJSON bool, err error) error {
 		{"id", s.ID}, {"name", s.Name}, {"agent", s.AgentSlug}, {"when", showTimes(s)}, {"status", showPause(s)},
 		{"catchUp", string(s.CatchUp)}, {"overlap", string(s.Overlap)}, {"mode", s.Mode}, {"model", s.Model}, {"effort", s.Effort},
 		{"title", s.Title}, {"scope", showName(s.Scope)}, {"webhook", cmp.Or(s.Webhook, &api.Webhook{}).URL},
+		{"metadata", agentfile.MetadataText(s.Metadata)}, {"outputSchema", string(s.OutputSchema)},
 	}
 	if run := s.LastRun; run != nil {
 		rows = append(rows, []string{"last run", fmt.Sprintf("%s, mission %s", showTick(s, run.ScheduledFor), run.MissionID)})

@@ -43,7 +43,7 @@ func (s *state) checkProgram(settings, before *eventsv1.Settings) error {
 		check("approvalTimeout", settings.GetApprovalTimeout() != "", same && settings.GetApprovalTimeout() == before.GetApprovalTimeout())
 	}
 	if len(idle) > 0 {
-		return refusal.Invalid("%s cannot bind a program, which takes only 'instructions' and 'limits.seconds': "+
+		return refusal.Invalid("%s cannot bind a program, which takes only 'instructions', 'outputSchema' and 'limits.seconds': "+
 			"leave out or clear each, or run the agent on a model", strings.Join(idle, ", "))
 	}
 	return nil

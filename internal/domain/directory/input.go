@@ -10,6 +10,7 @@ import (
 
 	"github.com/houston/houston/internal/domain/ids"
 	"github.com/houston/houston/internal/domain/refusal"
+	"github.com/houston/houston/internal/domain/schema"
 	"github.com/houston/houston/internal/text/duration"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events/eventsv1"
@@ -120,6 +121,14 @@ func (f *form) timeout(field, value string) string {
 	return value
 }
 
+func (f *form) outputSchema(value string) string {
+	stored, err := schema.Stored([]byte(value))
+	if err != nil {
+		f.refuse("invalid 'outputSchema': %v", err)
+	}
+	return stored
+}
+
 // newID takes the id that a client already uses, or makes one.
 func (f *form) newID(value string) string {
 	if value = fold(value); value == "" {
@@ -171,6 +180,7 @@ func (f *form) settings(given *eventsv1.Settings) *eventsv1.Settings {
 		Delegates:    f.list("delegates", given.GetDelegates()),
 
 		ApprovalTimeout: f.timeout("approvalTimeout", given.GetApprovalTimeout()),
+		OutputSchema:    f.outputSchema(given.GetOutputSchema()),
 	}
 	if limits := given.GetLimits(); limits.GetSteps() != 0 || limits.GetSeconds() != 0 || limits.GetTokens() != 0 {
 		settings.Limits = &eventsv1.Limits{Steps: limits.GetSteps(), Seconds: limits.GetSeconds(), Tokens: limits.GetTokens()}

@@ -184,7 +184,7 @@ func TestDefinitionsAreCleanedOrRefused(t *testing.T) {
 	}
 	largest := must(w.a.CreateAgent(w.ctx, w.operator.Caller, "", directory.Definition{
 		Name: wide(200), Role: wide(200), Description: wide(2000),
-		Settings: &settings{Instructions: strings.Repeat(`"`, 100<<10), Approvals: list},
+		Settings: &settings{Instructions: strings.Repeat(`"`, 100<<10), Approvals: list, OutputSchema: `{"title":"` + strings.Repeat(`\"`, 16<<10-6) + `"}`},
 	}, false))
 	if got := must(w.b.LatestAgent(w.ctx, w.operator.Caller, largest.Log.ID)); len(got.Settings.GetInstructions()) != 100<<10 {
 		t.Error("the largest definition did not come back whole")

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 
@@ -17,7 +18,7 @@ const (
 	// MaxSchedules is per agent. Each gateway holds all schedules in memory.
 	MaxSchedules    = 100
 	maxOrgSchedules = 10_000
-	// MaxScheduleInput is in bytes, and keeps a record under the stock max_payload however it is escaped.
+	// MaxScheduleInput is in bytes, with the metadata, and keeps a record under the stock max_payload however it is escaped.
 	MaxScheduleInput = 100 << 10
 )
 
@@ -176,8 +177,12 @@ func mayChange(caller Caller, agent Agent, schedule *controlv1.Schedule) bool {
 // checkSchedule tidies a record's name, and keeps the record within what a control event can hold.
 func (s *state) checkSchedule(schedule *controlv1.Schedule) error {
 	var f form
-	if schedule.Name = f.line("name", schedule.GetName(), maxName); len(schedule.GetInput()) > MaxScheduleInput {
-		f.refuse("a schedule's 'input' is over %d bytes: put the rest in the agent's files", MaxScheduleInput)
+	size := len(schedule.GetInput())
+	for key, value := range schedule.GetMetadata() {
+		size += len(key) + len(value)
+	}
+	if schedule.Name = f.line("name", schedule.GetName(), maxName); size > MaxScheduleInput {
+		f.refuse("a schedule's 'input' is over %d bytes, counting its 'metadata': put the rest in the agent's files", MaxScheduleInput)
 	}
 	namesake := func(other *controlv1.Schedule) bool {
 		return other.GetId() != schedule.GetId() && strings.EqualFold(other.GetName(), schedule.GetName())
@@ -189,10 +194,10 @@ func (s *state) checkSchedule(schedule *controlv1.Schedule) error {
 }
 
 func runsTheSame(a, b *controlv1.Schedule) bool {
-	texts := func(s *controlv1.Schedule) [6]string {
-		return [6]string{s.GetInput(), s.GetMode(), s.GetModel(), s.GetEffort(), s.GetTitle(), s.GetScope()}
+	texts := func(s *controlv1.Schedule) [7]string {
+		return [7]string{s.GetInput(), s.GetMode(), s.GetModel(), s.GetEffort(), s.GetTitle(), s.GetScope(), s.GetOutputSchema()}
 	}
-	return texts(a) == texts(b) && proto.Equal(a.GetWebhook(), b.GetWebhook())
+	return texts(a) == texts(b) && maps.Equal(a.GetMetadata(), b.GetMetadata()) && proto.Equal(a.GetWebhook(), b.GetWebhook())
 }
 
 // takesOver reports whether one who resumes a schedule becomes its creator. The creator's own user

@@ -751,6 +751,8 @@ type Schedule struct {
 	Scope     string `protobuf:"bytes,23,opt,name=scope,proto3" json:"scope,omitempty"`
 	// Webhook is sealed for the schedule's id.
 	Webhook       *eventsv1.Webhook `protobuf:"bytes,24,opt,name=webhook,proto3" json:"webhook,omitempty"`
+	Metadata      map[string]string `protobuf:"bytes,25,rep,name=metadata,proto3" json:"metadata,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	OutputSchema  string            `protobuf:"bytes,26,opt,name=output_schema,json=outputSchema,proto3" json:"output_schema,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -951,6 +953,20 @@ func (x *Schedule) GetWebhook() *eventsv1.Webhook {
 		return x.Webhook
 	}
 	return nil
+}
+
+func (x *Schedule) GetMetadata() map[string]string {
+	if x != nil {
+		return x.Metadata
+	}
+	return nil
+}
+
+func (x *Schedule) GetOutputSchema() string {
+	if x != nil {
+		return x.OutputSchema
+	}
+	return ""
 }
 
 // Offer is what some runners can run, by name.
@@ -1249,7 +1265,7 @@ const file_houston_control_v1_control_proto_rawDesc = "" +
 	"\x04role\x18\x06 \x01(\tR\x04role\x12 \n" +
 	"\vdescription\x18\a \x01(\tR\vdescription\x127\n" +
 	"\bsettings\x18\b \x01(\v2\x1b.houston.events.v1.SettingsR\bsettings\x12\x1c\n" +
-	"\tassignees\x18\t \x03(\tR\tassignees\"\xdf\x05\n" +
+	"\tassignees\x18\t \x03(\tR\tassignees\"\x89\a\n" +
 	"\bSchedule\x12\x15\n" +
 	"\x06org_id\x18\x01 \x01(\tR\x05orgId\x12\x19\n" +
 	"\bagent_id\x18\x02 \x01(\tR\aagentId\x12\x0e\n" +
@@ -1277,7 +1293,12 @@ const file_houston_control_v1_control_proto_rawDesc = "" +
 	"\x06effort\x18\x15 \x01(\tR\x06effort\x12\x14\n" +
 	"\x05title\x18\x16 \x01(\tR\x05title\x12\x14\n" +
 	"\x05scope\x18\x17 \x01(\tR\x05scope\x124\n" +
-	"\awebhook\x18\x18 \x01(\v2\x1a.houston.events.v1.WebhookR\awebhook\"\xdd\x05\n" +
+	"\awebhook\x18\x18 \x01(\v2\x1a.houston.events.v1.WebhookR\awebhook\x12F\n" +
+	"\bmetadata\x18\x19 \x03(\v2*.houston.control.v1.Schedule.MetadataEntryR\bmetadata\x12#\n" +
+	"\routput_schema\x18\x1a \x01(\tR\foutputSchema\x1a;\n" +
+	"\rMetadataEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xdd\x05\n" +
 	"\x05Offer\x12F\n" +
 	"\tproviders\x18\x01 \x03(\v2(.houston.control.v1.Offer.ProvidersEntryR\tproviders\x12C\n" +
 	"\bprograms\x18\x02 \x03(\v2'.houston.control.v1.Offer.ProgramsEntryR\bprograms\x12J\n" +
@@ -1318,7 +1339,7 @@ func file_houston_control_v1_control_proto_rawDescGZIP() []byte {
 	return file_houston_control_v1_control_proto_rawDescData
 }
 
-var file_houston_control_v1_control_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_houston_control_v1_control_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_houston_control_v1_control_proto_goTypes = []any{
 	(*Event)(nil),                 // 0: houston.control.v1.Event
 	(*Removal)(nil),               // 1: houston.control.v1.Removal
@@ -1333,17 +1354,18 @@ var file_houston_control_v1_control_proto_goTypes = []any{
 	(*RemoteAgent)(nil),           // 10: houston.control.v1.RemoteAgent
 	(*Audience)(nil),              // 11: houston.control.v1.Audience
 	nil,                           // 12: houston.control.v1.Org.MembersEntry
-	nil,                           // 13: houston.control.v1.Offer.ProvidersEntry
-	nil,                           // 14: houston.control.v1.Offer.ProgramsEntry
-	nil,                           // 15: houston.control.v1.Offer.McpServersEntry
-	(*timestamppb.Timestamp)(nil), // 16: google.protobuf.Timestamp
-	(*eventsv1.Actor)(nil),        // 17: houston.events.v1.Actor
-	(*eventsv1.Settings)(nil),     // 18: houston.events.v1.Settings
-	(*eventsv1.Webhook)(nil),      // 19: houston.events.v1.Webhook
+	nil,                           // 13: houston.control.v1.Schedule.MetadataEntry
+	nil,                           // 14: houston.control.v1.Offer.ProvidersEntry
+	nil,                           // 15: houston.control.v1.Offer.ProgramsEntry
+	nil,                           // 16: houston.control.v1.Offer.McpServersEntry
+	(*timestamppb.Timestamp)(nil), // 17: google.protobuf.Timestamp
+	(*eventsv1.Actor)(nil),        // 18: houston.events.v1.Actor
+	(*eventsv1.Settings)(nil),     // 19: houston.events.v1.Settings
+	(*eventsv1.Webhook)(nil),      // 20: houston.events.v1.Webhook
 }
 var file_houston_control_v1_control_proto_depIdxs = []int32{
-	16, // 0: houston.control.v1.Event.time:type_name -> google.protobuf.Timestamp
-	17, // 1: houston.control.v1.Event.actor:type_name -> houston.events.v1.Actor
+	17, // 0: houston.control.v1.Event.time:type_name -> google.protobuf.Timestamp
+	18, // 1: houston.control.v1.Event.actor:type_name -> houston.events.v1.Actor
 	1,  // 2: houston.control.v1.Event.removal:type_name -> houston.control.v1.Removal
 	2,  // 3: houston.control.v1.Event.user:type_name -> houston.control.v1.User
 	5,  // 4: houston.control.v1.Event.org:type_name -> houston.control.v1.Org
@@ -1351,36 +1373,37 @@ var file_houston_control_v1_control_proto_depIdxs = []int32{
 	9,  // 6: houston.control.v1.Event.offer:type_name -> houston.control.v1.Offer
 	9,  // 7: houston.control.v1.Event.offers:type_name -> houston.control.v1.Offer
 	8,  // 8: houston.control.v1.Event.schedule:type_name -> houston.control.v1.Schedule
-	16, // 9: houston.control.v1.User.created_at:type_name -> google.protobuf.Timestamp
+	17, // 9: houston.control.v1.User.created_at:type_name -> google.protobuf.Timestamp
 	3,  // 10: houston.control.v1.User.credentials:type_name -> houston.control.v1.Credential
-	16, // 11: houston.control.v1.Credential.created_at:type_name -> google.protobuf.Timestamp
+	17, // 11: houston.control.v1.Credential.created_at:type_name -> google.protobuf.Timestamp
 	4,  // 12: houston.control.v1.Credential.links:type_name -> houston.control.v1.Pass
 	4,  // 13: houston.control.v1.Credential.sessions:type_name -> houston.control.v1.Pass
-	16, // 14: houston.control.v1.Pass.expires_at:type_name -> google.protobuf.Timestamp
-	16, // 15: houston.control.v1.Org.created_at:type_name -> google.protobuf.Timestamp
+	17, // 14: houston.control.v1.Pass.expires_at:type_name -> google.protobuf.Timestamp
+	17, // 15: houston.control.v1.Org.created_at:type_name -> google.protobuf.Timestamp
 	12, // 16: houston.control.v1.Org.members:type_name -> houston.control.v1.Org.MembersEntry
 	6,  // 17: houston.control.v1.Org.limit:type_name -> houston.control.v1.MessageLimit
-	16, // 18: houston.control.v1.Agent.created_at:type_name -> google.protobuf.Timestamp
-	18, // 19: houston.control.v1.Agent.settings:type_name -> houston.events.v1.Settings
-	16, // 20: houston.control.v1.Schedule.created_at:type_name -> google.protobuf.Timestamp
-	17, // 21: houston.control.v1.Schedule.creator:type_name -> houston.events.v1.Actor
-	16, // 22: houston.control.v1.Schedule.origin:type_name -> google.protobuf.Timestamp
-	16, // 23: houston.control.v1.Schedule.since:type_name -> google.protobuf.Timestamp
-	19, // 24: houston.control.v1.Schedule.webhook:type_name -> houston.events.v1.Webhook
-	13, // 25: houston.control.v1.Offer.providers:type_name -> houston.control.v1.Offer.ProvidersEntry
-	14, // 26: houston.control.v1.Offer.programs:type_name -> houston.control.v1.Offer.ProgramsEntry
-	15, // 27: houston.control.v1.Offer.mcp_servers:type_name -> houston.control.v1.Offer.McpServersEntry
-	11, // 28: houston.control.v1.Offer.shell:type_name -> houston.control.v1.Audience
-	10, // 29: houston.control.v1.Offer.remote_agents:type_name -> houston.control.v1.RemoteAgent
-	11, // 30: houston.control.v1.RemoteAgent.audience:type_name -> houston.control.v1.Audience
-	11, // 31: houston.control.v1.Offer.ProvidersEntry.value:type_name -> houston.control.v1.Audience
-	11, // 32: houston.control.v1.Offer.ProgramsEntry.value:type_name -> houston.control.v1.Audience
-	11, // 33: houston.control.v1.Offer.McpServersEntry.value:type_name -> houston.control.v1.Audience
-	34, // [34:34] is the sub-list for method output_type
-	34, // [34:34] is the sub-list for method input_type
-	34, // [34:34] is the sub-list for extension type_name
-	34, // [34:34] is the sub-list for extension extendee
-	0,  // [0:34] is the sub-list for field type_name
+	17, // 18: houston.control.v1.Agent.created_at:type_name -> google.protobuf.Timestamp
+	19, // 19: houston.control.v1.Agent.settings:type_name -> houston.events.v1.Settings
+	17, // 20: houston.control.v1.Schedule.created_at:type_name -> google.protobuf.Timestamp
+	18, // 21: houston.control.v1.Schedule.creator:type_name -> houston.events.v1.Actor
+	17, // 22: houston.control.v1.Schedule.origin:type_name -> google.protobuf.Timestamp
+	17, // 23: houston.control.v1.Schedule.since:type_name -> google.protobuf.Timestamp
+	20, // 24: houston.control.v1.Schedule.webhook:type_name -> houston.events.v1.Webhook
+	13, // 25: houston.control.v1.Schedule.metadata:type_name -> houston.control.v1.Schedule.MetadataEntry
+	14, // 26: houston.control.v1.Offer.providers:type_name -> houston.control.v1.Offer.ProvidersEntry
+	15, // 27: houston.control.v1.Offer.programs:type_name -> houston.control.v1.Offer.ProgramsEntry
+	16, // 28: houston.control.v1.Offer.mcp_servers:type_name -> houston.control.v1.Offer.McpServersEntry
+	11, // 29: houston.control.v1.Offer.shell:type_name -> houston.control.v1.Audience
+	10, // 30: houston.control.v1.Offer.remote_agents:type_name -> houston.control.v1.RemoteAgent
+	11, // 31: houston.control.v1.RemoteAgent.audience:type_name -> houston.control.v1.Audience
+	11, // 32: houston.control.v1.Offer.ProvidersEntry.value:type_name -> houston.control.v1.Audience
+	11, // 33: houston.control.v1.Offer.ProgramsEntry.value:type_name -> houston.control.v1.Audience
+	11, // 34: houston.control.v1.Offer.McpServersEntry.value:type_name -> houston.control.v1.Audience
+	35, // [35:35] is the sub-list for method output_type
+	35, // [35:35] is the sub-list for method input_type
+	35, // [35:35] is the sub-list for extension type_name
+	35, // [35:35] is the sub-list for extension extendee
+	0,  // [0:35] is the sub-list for field type_name
 }
 
 func init() { file_houston_control_v1_control_proto_init() }
@@ -1394,7 +1417,7 @@ func file_houston_control_v1_control_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_houston_control_v1_control_proto_rawDesc), len(file_houston_control_v1_control_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   16,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

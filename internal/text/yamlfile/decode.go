@@ -172,7 +172,7 @@ func (p *Place) addKeys(keys map[string]*Place, mapping *yaml.Node) (merged []*y
 		case lines[key] != 0:
 			place.Refuse("already given on line %d; keep one of the two", lines[key])
 		case keys[key] == nil:
-			keys[key] = place
+			place.order, keys[key] = len(keys), place
 		}
 		lines[key] = place.line
 	}

@@ -20,6 +20,8 @@ type Place struct {
 	node *yaml.Node // Nil if the value is missing.
 	line int
 	name string // Such as programs.shout.command.
+	// order counts the keys before this one in its mapping.
+	order int
 
 	keys  map[string]*Place
 	items []*Place

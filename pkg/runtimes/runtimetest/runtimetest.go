@@ -5,6 +5,7 @@ package runtimetest
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -105,6 +106,11 @@ func (t *Turn) FollowUp(ended *eventsv1.Ended, command *eventsv1.Started) *Turn 
 	}
 	next.Earlier, next.blobs = append(slices.Clone(t.Earlier), past), slices.Clone(t.blobs)
 	return next
+}
+
+// Output checks an outcome against the command's output schema, as the runner does when Run returns.
+func (t *Turn) Output(outcome runtimes.Outcome) (json.RawMessage, error) {
+	return outcome.Output(t.About.Command)
 }
 
 // Send sends a message to steer the turn, as a client may at any time.

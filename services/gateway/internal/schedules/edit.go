@@ -3,6 +3,7 @@ package schedules
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"reflect"
 	"strings"
 	"time"
@@ -22,6 +23,7 @@ func settingAll(r api.ScheduleRequest) api.ScheduleChange {
 	return api.ScheduleChange{
 		Name: &r.Name, Cron: &r.Cron, TimeZone: &r.TimeZone, Every: &r.Every, CatchUp: &r.CatchUp, Overlap: &r.Overlap, Paused: &r.Paused,
 		Input: &r.Input, Mode: &r.Mode, Model: &r.Model, Effort: &r.Effort, Title: &r.Title, Scope: &r.Scope, Webhook: r.Webhook,
+		Metadata: &r.Metadata, OutputSchema: &r.OutputSchema,
 	}
 }
 
@@ -109,7 +111,10 @@ func (s *Service) editStart(ctx context.Context, agent directory.Agent, record *
 	start := api.StartRequest{
 		Input: given(change.Input, before.Input), Mode: given(change.Mode, before.Mode), Model: given(change.Model, before.Model),
 		Effort: given(change.Effort, before.Effort), Title: given(change.Title, before.Title), Scope: given(change.Scope, before.Scope),
-		Webhook: cmp.Or(change.Webhook, before.Webhook),
+		Webhook: cmp.Or(change.Webhook, before.Webhook), Metadata: given(change.Metadata, before.Metadata), OutputSchema: given(change.OutputSchema, before.OutputSchema),
+	}
+	if string(start.OutputSchema) == api.NoSchema {
+		start.OutputSchema = nil
 	}
 	if start.Webhook != nil && *start.Webhook == (api.Webhook{}) {
 		start.Webhook = nil
@@ -121,6 +126,7 @@ func (s *Service) editStart(ctx context.Context, agent directory.Agent, record *
 		return err
 	}
 	record.Input, record.Mode, record.Model, record.Effort, record.Title, record.Scope = start.Input, start.Mode, start.Model, start.Effort, start.Title, start.Scope
+	record.Metadata, record.OutputSchema = start.Metadata, string(start.OutputSchema)
 	if start.Webhook == nil {
 		record.Webhook = nil
 	} else if *start.Webhook != given(before.Webhook, api.Webhook{}) { // Sealed again, it would count as a change.
@@ -133,6 +139,7 @@ func (s *Service) editStart(ctx context.Context, agent directory.Agent, record *
 func (s *Service) startOf(ctx context.Context, record *controlv1.Schedule) (start api.StartRequest, err error) {
 	start = api.StartRequest{
 		Input: record.GetInput(), Mode: record.GetMode(), Model: record.GetModel(), Effort: record.GetEffort(), Title: record.GetTitle(), Scope: record.GetScope(),
+		Metadata: record.GetMetadata(), OutputSchema: json.RawMessage(record.GetOutputSchema()),
 	}
 	if record.GetWebhook() != nil {
 		start.Webhook = &api.Webhook{}

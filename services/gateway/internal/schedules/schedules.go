@@ -76,7 +76,7 @@ func (s *Service) Create(ctx context.Context, caller directory.Caller, agentID s
 // hash is keyed, since a request may hold a webhook's secret.
 func hash[T []string | api.ScheduleRequest](keys *keyring.Keys, value T) []byte {
 	sum := hmac.New(sha256.New, keys.Ring().HashKey("schedule"))
-	_ = json.NewEncoder(sum).Encode(value) // It has only strings and booleans.
+	_ = json.NewEncoder(sum).Encode(value) // It was decoded from JSON.
 	return sum.Sum(nil)
 }
 

@@ -53,6 +53,7 @@ func (s *Service) describe(ctx context.Context, record *controlv1.Schedule, last
 			Name: record.GetName(), Cron: record.GetCron(), TimeZone: record.GetTimeZone(), Every: record.GetEvery(),
 			CatchUp: api.CatchUp(record.GetCatchUp()), Overlap: api.Overlap(record.GetOverlap()), Paused: record.GetPaused(),
 			Input: start.Input, Mode: start.Mode, Model: start.Model, Effort: start.Effort, Title: start.Title, Scope: start.Scope,
+			Metadata: start.Metadata, OutputSchema: start.OutputSchema,
 		},
 		PausedReason: directory.PausedReason(record),
 		CreatedAt:    view.Time(record.GetCreatedAt()), CreatedBy: record.GetCreator().GetUserId(),

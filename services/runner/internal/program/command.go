@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
 
 	"github.com/houston/houston/internal/text/jsonline"
+	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/pkg/runtimes"
 	"github.com/houston/houston/services/runner/internal/supervise"
@@ -67,6 +69,9 @@ func turnVariables(info runtimes.Info) (map[string]string, error) {
 	if strings.ContainsRune(instructions, 0) {
 		return nil, errors.New("the agent's instructions have a NUL character, which HOUSTON_INSTRUCTIONS cannot hold; remove it")
 	}
+	metadata := map[string]string{}
+	maps.Copy(metadata, info.Command.GetMission().GetMetadata())
+	metadataJSON, err := jsonline.Marshal(metadata) // Its limits keep it within a variable, however it is escaped.
 	variables := map[string]string{
 		"HOUSTON_MISSION_ID":      info.MissionID,
 		"HOUSTON_CONVERSATION_ID": info.Command.GetMission().GetConversationId(),
@@ -74,11 +79,15 @@ func turnVariables(info runtimes.Info) (map[string]string, error) {
 		"HOUSTON_ATTEMPT":         strconv.Itoa(info.Attempt),
 		"HOUSTON_MODE":            info.Command.GetMode(),
 		"HOUSTON_INSTRUCTIONS":    instructions,
+		"HOUSTON_METADATA":        string(metadataJSON),
+	}
+	if outputSchema := events.OutputSchema(info.Command); outputSchema != "" {
+		variables["HOUSTON_OUTPUT_SCHEMA"] = outputSchema
 	}
 	if scope := info.Command.GetMission().GetScope(); scope != "" && !strings.ContainsRune(scope, 0) {
 		variables["HOUSTON_SCOPE"] = scope
 	}
-	return variables, nil
+	return variables, err
 }
 
 // message has the form that chat APIs take, so a program can pass the history on as it is.

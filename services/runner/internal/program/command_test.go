@@ -39,7 +39,7 @@ func TestEnvironmentHoldsNothingElseOfTheRunners(t *testing.T) {
 	slices.Sort(got)
 	want := []string{
 		"HOME=/home/runner", "HOUSTON_ATTEMPT=1", "HOUSTON_CONVERSATION_ID=c1", "HOUSTON_INSTRUCTIONS=Be brief.",
-		"HOUSTON_MISSION_ID=" + turn.About.MissionID, "HOUSTON_MODE=plan", "HOUSTON_TURN=1", "NAMED=a b=c", "PATH=" + os.Getenv("PATH"),
+		"HOUSTON_METADATA={}", "HOUSTON_MISSION_ID=" + turn.About.MissionID, "HOUSTON_MODE=plan", "HOUSTON_TURN=1", "NAMED=a b=c", "PATH=" + os.Getenv("PATH"),
 	}
 	if !slices.Equal(got, want) {
 		t.Errorf("got  %q\nwant %q", got, want)

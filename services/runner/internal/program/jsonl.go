@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/houston/houston/pkg/api"
+	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/pkg/runtimes"
 )
@@ -105,6 +106,10 @@ func (r *reports) report(line []byte) error {
 	case api.FrameUsage:
 		return withData(frame.Data, "{context_tokens, output_tokens, cached_tokens}, as whole numbers", r.used)
 	case lineResult:
+		if len(frame.Data) > 0 && frame.Data[0] != '"' && events.OutputSchema(r.turn.Info().Command) != "" {
+			r.result = new(string(frame.Data))
+			return nil
+		}
 		return withData(frame.Data, "a string", func(result string) error {
 			r.result = &result
 			return nil

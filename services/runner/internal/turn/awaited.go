@@ -1,6 +1,7 @@
 package turn
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -64,7 +65,7 @@ func contentOf(answer events.Record) (content string, isError bool) {
 	case *eventsv1.Event_Ended:
 		switch body.Ended.GetStatus() {
 		case eventsv1.Status_STATUS_COMPLETED:
-			return body.Ended.GetResult(), false
+			return cmp.Or(body.Ended.GetOutput(), body.Ended.GetResult()), false
 		case eventsv1.Status_STATUS_CANCELED:
 			return "The agent's mission was canceled.", true
 		default:

@@ -121,8 +121,8 @@ func (t *turn) watchFence() {
 
 func (t *turn) confirm() { t.confirmed.Store(new(time.Now())) }
 
-// run keeps a runtime's panic from taking the runner's other turns with it.
-func (t *turn) run(runtime runtimes.Runtime) (outcome runtimes.Outcome, err error) {
+// run does the work and checks its result. It keeps a runtime's panic from taking the runner's other turns with it.
+func (t *turn) run(runtime runtimes.Runtime) (outcome runtimes.Outcome, output json.RawMessage, err error) {
 	defer func() {
 		t.returned.Store(true)
 		if panicked := recover(); panicked != nil {
@@ -130,12 +130,18 @@ func (t *turn) run(runtime runtimes.Runtime) (outcome runtimes.Outcome, err erro
 			err = errors.New("the runtime crashed; the runner's log has the details")
 		}
 	}()
-	return runtime.Run(t.ctx, t)
+	if outcome, err = runtime.Run(t.ctx, t); err == nil && len(outcome.Result) > runtimes.MaxOutput {
+		err = errTooMuchOutput
+	} else if err == nil {
+		outcome.Result = validText(outcome.Result)
+		output, err = outcome.Output(t.started)
+	}
+	return outcome, output, err
 }
 
 // finish stores how the work ended. It returns nil if it ended or suspended the turn, ErrHandOver if it
 // released it, and otherwise why it could do neither.
-func (t *turn) finish(outcome runtimes.Outcome, failure error) error {
+func (t *turn) finish(outcome runtimes.Outcome, output json.RawMessage, failure error) error {
 	t.writing.Lock()
 	defer t.writing.Unlock()
 	commit := func(command events.Command) error {
@@ -151,9 +157,6 @@ func (t *turn) finish(outcome runtimes.Outcome, failure error) error {
 	}
 	// Nothing that the runtime left running may write after the ending.
 	t.stop(events.ErrEnded)
-	if failure == nil && len(outcome.Result) > runtimes.MaxOutput {
-		failure = errTooMuchOutput
-	}
 	if failure == nil && outcome.Wait != nil {
 		outcome.Wait, failure = t.checkedWait(outcome)
 	}
@@ -163,8 +166,8 @@ func (t *turn) finish(outcome runtimes.Outcome, failure error) error {
 	case failure == nil && outcome.Wait != nil:
 		end.Status, end.Wait = eventsv1.Status_STATUS_SUSPENDED, outcome.Wait
 	case failure == nil:
-		end.Status, end.Result, end.Pending = eventsv1.Status_STATUS_COMPLETED, validText(outcome.Result), outcome.Pending
-		end.AnswerBy = answerBy(t.started.GetSettings(), outcome.Pending)
+		end.Status, end.Result, end.Pending = eventsv1.Status_STATUS_COMPLETED, outcome.Result, outcome.Pending
+		end.Output, end.AnswerBy = string(output), answerBy(t.started.GetSettings(), outcome.Pending)
 	case isCanceled:
 		end.Status, end.CancelID, end.Interrupted = eventsv1.Status_STATUS_CANCELED, canceled.CancelID, canceled.Interrupt
 		if canceled.UserID != "" {

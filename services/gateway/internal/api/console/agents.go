@@ -1,8 +1,10 @@
 package console
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -97,6 +99,13 @@ func approvalsText(settings *eventsv1.Settings) string {
 	return strings.Join(settings.GetApprovals(), ", ")
 }
 
+// schemaText is the output schema, on lines.
+func schemaText(settings *eventsv1.Settings) string {
+	var lines bytes.Buffer
+	_ = json.Indent(&lines, []byte(settings.GetOutputSchema()), "", "  ") // Fails only for none.
+	return lines.String()
+}
+
 // versionOf tells whether a form still shows what is stored, since saving it replaces every field.
 func versionOf(d directory.Definition) string {
 	settings, _ := proto.MarshalOptions{Deterministic: true}.Marshal(d.Settings) // It was stored, so it is valid.
@@ -136,6 +145,7 @@ func definitionOf(form url.Values) (_ directory.Definition, err error) {
 	}
 	settings.Delegates, settings.ApprovalTimeout = form["delegates"], form.Get("approvalTimeout")
 	settings.WhenBusy, settings.Workspace = form.Get("whenBusy"), form.Get("workspace")
+	settings.OutputSchema = form.Get("outputSchema")
 	return directory.Definition{Name: form.Get("name"), Role: form.Get("role"), Description: form.Get("description"), Settings: settings}, err
 }
 

@@ -1,0 +1,51 @@
+package client
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/houston/houston/internal/domain/refusal"
+	"github.com/houston/houston/pkg/api"
+)
+
+// dialed is how a command reached its gateway.
+type dialed struct {
+	// url leaves out any user and password.
+	url string
+	// needs is the kind of credential. It came from variable if that is set, and otherwise from file.
+	needs, variable credential
+	file            string
+}
+
+// BeforeApply is called by kong. Commands copy their flags, and all the copies then share this.
+func (f *clientFlags) BeforeApply() error {
+	f.dialed = &dialed{}
+	return nil
+}
+
+// An Adviser is a command that can say what to try after a failure.
+type Adviser interface{ Advise(err error) error }
+
+// Advise adds the fix to a refusal whose words the hosted API sets.
+func (f clientFlags) Advise(err error) error {
+	refused, _ := errors.AsType[*api.Error](err)
+	switch d := f.dialed; {
+	case refused == nil || d.url == "":
+	case refused.Status == http.StatusUnauthorized && d.variable != "":
+		return fmt.Errorf("%w: %s refused %s. Check that it is whole, not revoked and of that server (--url), "+
+			"or unset it to use the one saved in the data folder", err, d.url, d.variable)
+	case refused.Status == http.StatusUnauthorized:
+		return fmt.Errorf("%w: %s refused the one saved in %s. It was revoked, or is another server's: name that server's folder with --data, "+
+			"or set %s to a new one from %s", err, d.url, d.file, d.needs, sources[d.needs])
+	case refused.Message == refusal.ErrAgentNotFound.Message && !strings.Contains(err.Error(), "houston agent list"):
+		return fmt.Errorf("%w: %s", err, whereAgentsAre)
+	}
+	return err
+}
+
+const whereAgentsAre = "`houston agent list` shows those that you may use. For a team's agent, give --org with an id from `houston org list`, " +
+	"and ask an owner to assign it to you"
+
+var sources = map[credential]string{apiKey: "`houston key create`", accountToken: "an operator, or from `houston token recover` on the server"}
