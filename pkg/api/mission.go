@@ -47,6 +47,8 @@ type Mission struct {
 	Warnings []string `json:"warnings,omitempty"`
 	// Scope is the one that the conversation's first request named, if it did.
 	Scope string `json:"scope,omitempty"`
+	// ContextID is what an A2A client called the conversation, if it chose a name.
+	ContextID string `json:"contextId,omitempty"`
 	// QueuedMessages counts the messages that wait behind the turn that Status is about.
 	QueuedMessages int `json:"queuedMessages,omitempty"`
 	// Interrupted says that the turn was canceled to make way for another, which may be this mission's next.

@@ -45,6 +45,7 @@ var kinds = []Kind{
 	{Name: "signaled", Class: ClassQueue, Role: RoleRule, shorten: shortenSignaled},
 	{Name: "reported", Class: ClassQueue, Role: RoleRule, shorten: shortenReported},
 	{Name: "handled", Class: ClassQueue, Role: RoleRule, Urgent: true},
+	{Name: "push_set", Class: ClassQueue, Role: RoleRule, shorten: keepBody},
 	{Name: "skipped", Class: ClassQueue, Role: RoleRule},
 	{Name: "steered", Class: ClassQueue, Role: RoleStep, shorten: shortenSteered},
 	{Name: "sealed", Class: ClassProgress, Role: RoleRule, Urgent: true},
@@ -112,6 +113,9 @@ func Outline(whole *eventsv1.Event) *eventsv1.Event {
 
 func dropBody(event *eventsv1.Event) { event.Body = nil }
 
+// keepBody is for a mission's event that is always small.
+func keepBody(*eventsv1.Event) {}
+
 func shortenStarted(event *eventsv1.Event) {
 	started := event.GetStarted()
 	started.Mission, started.Input, started.Settings, started.Approvals, started.Delegates = brief(started.GetMission()), "", nil, nil, nil
@@ -145,5 +149,6 @@ func brief(mission *eventsv1.Mission) *eventsv1.Mission {
 		ConversationId: mission.GetConversationId(), CreatedAt: mission.GetCreatedAt(), Webhook: mission.GetWebhook(), Usage: mission.GetUsage(),
 		Scope: mission.GetScope(), ScopeKey: mission.GetScopeKey(), Parent: mission.GetParent(),
 		ScheduleId: mission.GetScheduleId(), ScheduledFor: mission.GetScheduledFor(), Title: mission.GetTitle(), Metadata: mission.GetMetadata(),
+		ContextId: mission.GetContextId(),
 	}
 }

@@ -229,7 +229,7 @@ func (p *Plan) Enqueue(command Enqueue, manner Manner, now *timestamppb.Timestam
 	})
 }
 
-// Note adds a signal, a report, a timer that was handled or a tick that was skipped.
+// Note adds a signal, a report, a push config, a timer that was handled or a tick that was skipped.
 func (p *Plan) Note(command Note) error { return p.add(command, func() {}) }
 
 // Withdraw adds the ending of a mission that runs no turn. So many entries leave the queue with it.

@@ -68,7 +68,7 @@ func withoutCall(tasks []*eventsv1.Child, callID string) []*eventsv1.Child {
 	return slices.DeleteFunc(slices.Clone(tasks), func(task *eventsv1.Child) bool { return task.GetCallId() == callID })
 }
 
-// Note tells a mission something that is no request for a turn: a signal, a report, or that a timer was handled.
+// Note tells a mission something that is no request for a turn: a signal, a report, a push config, or that a timer was handled.
 // Without a mission, it records a tick that was skipped.
 type Note struct {
 	MissionID string
@@ -86,5 +86,5 @@ func (c Note) decide(State) (*eventsv1.Event, error) {
 
 // IsNote reports whether an event is one that [Note] stores.
 func IsNote(event *eventsv1.Event) bool {
-	return event.GetSignaled() != nil || event.GetReported() != nil || event.GetHandled() != nil || event.GetSkipped() != nil
+	return event.GetSignaled() != nil || event.GetReported() != nil || event.GetHandled() != nil || event.GetSkipped() != nil || event.GetPushSet() != nil
 }

@@ -23,6 +23,7 @@ import (
 	"github.com/houston/houston/internal/security/seal"
 	"github.com/houston/houston/internal/store"
 	"github.com/houston/houston/pkg/api"
+	"github.com/houston/houston/services/gateway/internal/api/a2a"
 	"github.com/houston/houston/services/gateway/internal/api/web"
 	"github.com/houston/houston/services/gateway/internal/erase"
 	"github.com/houston/houston/services/gateway/internal/follow"
@@ -114,6 +115,7 @@ func Run(ctx context.Context, options Options) (err error) {
 	streams := follow.New(log, x, dir)
 	desk := inbox.New(life, log, x, dir)
 	service := missions.New(log, x, dir, streams, desk, keys, webhooks)
+	service.NotifyWith(a2a.Notification)
 	timed := schedules.New(log, dir, desk, service, keys)
 	background.Go(desk.Wait)
 	background.Go(func() { x.Run(life, desk.Indexed, streams.Indexed, timed.Indexed) })

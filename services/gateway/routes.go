@@ -18,6 +18,7 @@ import (
 	"github.com/houston/houston/services/gateway/internal/feed"
 	"github.com/houston/houston/services/gateway/internal/files"
 	"github.com/houston/houston/services/gateway/internal/follow"
+	"github.com/houston/houston/services/gateway/internal/history"
 	"github.com/houston/houston/services/gateway/internal/inbox"
 	"github.com/houston/houston/services/gateway/internal/index"
 	"github.com/houston/houston/services/gateway/internal/missions"
@@ -47,7 +48,7 @@ func routes(p parts) *web.Router {
 	router.Handle("GET /readyz", web.Open, web.JSON(http.StatusOK, p.ready))
 	workspaces, deliveries := files.New(p.log, p.index, p.directory, p.desk), redeliver.NewDesk(p.directory, p.log)
 	rest.Mount(router, p.directory, p.missions, p.streams, workspaces, p.schedules, feed.New(p.log, p.index, p.directory, p.streams))
-	a2a.Mount(router, p.directory, p.missions, p.streams, p.publicURL)
+	a2a.Mount(router, p.directory, p.missions, p.streams, history.New(p.log, p.index, p.directory), p.publicURL)
 	mcp.Mount(router, p.directory, p.missions, p.publicURL)
 	manage.Mount(router, p.directory, deliveries, p.missions)
 	console.Mount(router, console.Options{

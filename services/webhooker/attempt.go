@@ -46,7 +46,7 @@ func (s *service) due(entry deliveries.Entry) (jobs.Answer, bool) {
 func (s *service) attempt(ctx context.Context, entry deliveries.Entry) jobs.Answer {
 	missionID := entry.GetDelivery().GetMissionId()
 	var head deliveries.Entry
-	var dropped bool
+	var dropped, stopped bool
 	var questions errgroup.Group // Asked together, they cost one wait.
 	questions.Go(func() (err error) {
 		head, err = deliveries.Head(ctx, s.log, deliveries.KeyOf(entry.GetDelivery()))
@@ -56,8 +56,12 @@ func (s *service) attempt(ctx context.Context, entry deliveries.Entry) jobs.Answ
 		dropped, err = deliveries.DropIfErased(ctx, s.log, entry.Record)
 		return err
 	})
+	questions.Go(func() (err error) {
+		stopped, err = deliveries.Stopped(ctx, s.log, entry.GetDelivery())
+		return err
+	})
 	switch err := questions.Wait(); {
-	case dropped:
+	case dropped, stopped && err == nil:
 		return jobs.Done
 	case err != nil:
 		// This covers a purged mission too: its job is not offered again.
@@ -118,7 +122,9 @@ func (s *service) send(ctx context.Context, record *webhooksv1.Record) (status i
 	if parent := tracing.Parent(ctx); parent != "" {
 		header.Set(tracing.Header, parent)
 	}
-	if secret != "" {
+	if delivery.GetPushConfig() != 0 {
+		maps.Copy(header, deliveries.DecodePushSecret(secret).Header(record.GetPushVersion()))
+	} else if secret != "" {
 		signer := sign.New(secret, delivery.GetId(), s.now())
 		if _, err := io.Copy(signer, body.open(ctx)); err != nil {
 			return 0, err

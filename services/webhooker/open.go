@@ -4,13 +4,9 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
-
-	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/houston/houston/internal/domain/deliveries"
 	"github.com/houston/houston/internal/domain/view"
-	"github.com/houston/houston/internal/gen/webhooksv1"
 	"github.com/houston/houston/internal/store/agentlog"
 	"github.com/houston/houston/internal/store/jobs"
 	"github.com/houston/houston/internal/store/jobs/fair"
@@ -55,45 +51,23 @@ func (s *service) openEnding(ctx context.Context, job jobs.Job) jobs.Answer {
 	return jobs.Done
 }
 
-// open stores a delivery's body and first record, unless that was done before. The body is stored
-// as bytes, so that no later attempt depends on how its binary would encode the mission.
 func (s *service) open(ctx context.Context, ending stream.Message) error {
 	agent, _, _ := events.ParseSubject(ending.Subject)
 	record, err := agentlog.Decode(ctx, s.log.Blobs, ending)
 	if err != nil {
 		return err
 	}
-	event, now := record.Event, timestamppb.New(s.now())
-	mission := view.Mission(agent.ID, event)
+	mission := view.Mission(agent.ID, record.Event)
 	mission.OrgSlug = agent.Org
-	delivery := &webhooksv1.Delivery{
-		// Taken from the ending, it is the same even if a restore makes us open the delivery again.
-		Id:        event.GetOperationId(),
-		OrgId:     agent.Org,
-		AgentId:   agent.ID,
-		MissionId: mission.ID,
-		Turn:      event.GetTurn(),
-		Event:     "mission." + string(mission.Status),
-		DueAt:     now,
-	}
-	if _, err := deliveries.Head(ctx, s.log, deliveries.KeyOf(delivery)); !errors.Is(err, stream.ErrNotFound) {
-		return err
-	}
-	var body bytes.Buffer
-	encoder := json.NewEncoder(&body)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(payload{Event: delivery.GetEvent(), Mission: mission}); err != nil {
-		return err
-	}
-	stored, err := s.log.Blobs.Put(ctx, agent, mission.ID, bytes.TrimSpace(body.Bytes()))
-	if err != nil {
-		return err
-	}
-	first := &webhooksv1.Record{Time: now, Actor: event.GetActor(), Delivery: delivery, Body: stored, Traceparent: event.GetTraceparent()}
-	first.Webhook = s.keys.Ring().Carried(view.Carried(event).GetWebhook(), mission.ID)
-	first.Partition, first.Ending = uint32(agent.Partition), ending.Position
-	if err := deliveries.Append(ctx, s.log, 0, first); !errors.Is(err, stream.ErrConflict) {
-		return err
-	}
-	return nil
+	first := deliveries.First(agent, record, s.now())
+	first.Webhook = s.keys.Ring().Carried(view.Carried(record.Event).GetWebhook(), mission.ID)
+	return deliveries.Open(ctx, s.log, first, func() (*eventsv1.Blob, error) {
+		var body bytes.Buffer
+		encoder := json.NewEncoder(&body)
+		encoder.SetEscapeHTML(false)
+		if err := encoder.Encode(payload{Event: first.GetDelivery().GetEvent(), Mission: mission}); err != nil {
+			return nil, err
+		}
+		return s.log.Blobs.Put(ctx, agent, mission.ID, bytes.TrimSpace(body.Bytes()))
+	})
 }

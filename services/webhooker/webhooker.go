@@ -3,6 +3,7 @@
 // It works two queues, which any number of instances share. From the agents' logs it takes each
 // ending, and opens a delivery. From the log of deliveries it takes each record that is due, and
 // makes an attempt. Either way a job is acknowledged only once the record that follows it is stored.
+// Gateways open the deliveries of A2A's push notifications, which are then attempted in the same way.
 package webhooker
 
 import (

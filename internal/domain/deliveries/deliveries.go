@@ -1,4 +1,4 @@
-// Package deliveries is the log of webhook deliveries.
+// Package deliveries is the log of the deliveries of webhooks and push notifications.
 //
 // Each delivery has one subject, and every append is guarded on that subject's head. The head is
 // the delivery's whole state, and while it has a due time it is also the job of making the next
@@ -28,14 +28,16 @@ import (
 type Key struct {
 	Org, Agent, Mission string
 	Turn                uint32
+	// PushConfig is 0 for a webhook.
+	PushConfig uint64
 }
 
 // KeyOf is the key of a delivery.
 func KeyOf(delivery *webhooksv1.Delivery) Key {
-	return Key{Org: delivery.GetOrgId(), Agent: delivery.GetAgentId(), Mission: delivery.GetMissionId(), Turn: delivery.GetTurn()}
+	return Key{Org: delivery.GetOrgId(), Agent: delivery.GetAgentId(), Mission: delivery.GetMissionId(), Turn: delivery.GetTurn(), PushConfig: delivery.GetPushConfig()}
 }
 
-// Subject is houston.delivery.<org>.<agent>.<mission>.<turn>.
+// Subject is houston.delivery.<org>.<agent>.<mission>.<turn>, and for a push notification ends in <turn>p<config>.
 func (k Key) Subject() string {
 	token := func(id string) string {
 		if id == "" || id == "0" {
@@ -43,7 +45,11 @@ func (k Key) Subject() string {
 		}
 		return id
 	}
-	return layout.DeliveryPrefix + token(k.Org) + "." + token(k.Agent) + "." + token(k.Mission) + "." + token(strconv.FormatUint(uint64(k.Turn), 10))
+	last := strconv.FormatUint(uint64(k.Turn), 10)
+	if k.PushConfig != 0 {
+		last += "p" + strconv.FormatUint(k.PushConfig, 10)
+	}
+	return layout.DeliveryPrefix + token(k.Org) + "." + token(k.Agent) + "." + token(k.Mission) + "." + token(last)
 }
 
 // Entry is a record and its place in the log.

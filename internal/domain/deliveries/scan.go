@@ -55,11 +55,14 @@ func Scan(ctx context.Context, log *store.Log, key Key, since time.Time, span Sp
 	return Span{}, nil
 }
 
-// Latest is the head of one turn's delivery, or with a zero turn, of the mission's latest.
+// Latest is the head of one turn's webhook, or with a zero turn, of the mission's latest.
 func Latest(ctx context.Context, log *store.Log, key Key) (Entry, error) {
 	head, err := Head(ctx, log, key)
 	if key.Turn != 0 {
 		return head, err
+	} else if head.GetDelivery().GetPushConfig() != 0 {
+		key.Turn = 1
+		head, err = Head(ctx, log, key)
 	}
 	// The mission's last record may be a late retry of an earlier turn.
 	for err == nil && head.Readable() {

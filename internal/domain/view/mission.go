@@ -25,6 +25,7 @@ func Mission(agentID string, event *eventsv1.Event) api.Mission {
 		Title:          carried.GetTitle(),
 		Turn:           max(int(event.GetTurn()), 1),
 		Scope:          carried.GetScope(),
+		ContextID:      carried.GetContextId(),
 		Usage:          usage(carried.GetUsage()),
 		StartAt:        Time(event.GetQueued().GetStartAt()),
 		ScheduleID:     carried.GetScheduleId(),

@@ -44,8 +44,10 @@ type Record struct {
 	// The ending's, so that every attempt is in the turn's trace.
 	Traceparent string `protobuf:"bytes,8,opt,name=traceparent,proto3" json:"traceparent,omitempty"`
 	// Where the turn's ending is. Once that is erased, so is the delivery.
-	Partition     uint32 `protobuf:"varint,9,opt,name=partition,proto3" json:"partition,omitempty"`
-	Ending        uint64 `protobuf:"varint,10,opt,name=ending,proto3" json:"ending,omitempty"`
+	Partition uint32 `protobuf:"varint,9,opt,name=partition,proto3" json:"partition,omitempty"`
+	Ending    uint64 `protobuf:"varint,10,opt,name=ending,proto3" json:"ending,omitempty"`
+	// The version of A2A that a push notification is in.
+	PushVersion   string `protobuf:"bytes,11,opt,name=push_version,json=pushVersion,proto3" json:"push_version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -150,7 +152,14 @@ func (x *Record) GetEnding() uint64 {
 	return 0
 }
 
-// Delivery is the webhook of one ended turn.
+func (x *Record) GetPushVersion() string {
+	if x != nil {
+		return x.PushVersion
+	}
+	return ""
+}
+
+// Delivery is the webhook of one ended turn, or one of its push notifications.
 type Delivery struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The X-Houston-Delivery header.
@@ -168,7 +177,9 @@ type Delivery struct {
 	// When an attempt last succeeded.
 	DeliveredAt *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=delivered_at,json=deliveredAt,proto3" json:"delivered_at,omitempty"`
 	// The last attempt's error, once the delivery is given up.
-	LastError     string `protobuf:"bytes,10,opt,name=last_error,json=lastError,proto3" json:"last_error,omitempty"`
+	LastError string `protobuf:"bytes,10,opt,name=last_error,json=lastError,proto3" json:"last_error,omitempty"`
+	// For a push notification, the position at which its config was first set. With turn 0, that config is deleted.
+	PushConfig    uint64 `protobuf:"varint,11,opt,name=push_config,json=pushConfig,proto3" json:"push_config,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -273,6 +284,13 @@ func (x *Delivery) GetLastError() string {
 	return ""
 }
 
+func (x *Delivery) GetPushConfig() uint64 {
+	if x != nil {
+		return x.PushConfig
+	}
+	return 0
+}
+
 // Attempt is one request to the receiver.
 type Attempt struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -348,7 +366,7 @@ var File_houston_webhooks_v1_delivery_proto protoreflect.FileDescriptor
 
 const file_houston_webhooks_v1_delivery_proto_rawDesc = "" +
 	"\n" +
-	"\"houston/webhooks/v1/delivery.proto\x12\x13houston.webhooks.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1ehouston/events/v1/events.proto\x1a\x1dhouston/events/v1/steps.proto\"\xb2\x03\n" +
+	"\"houston/webhooks/v1/delivery.proto\x12\x13houston.webhooks.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1ehouston/events/v1/events.proto\x1a\x1dhouston/events/v1/steps.proto\"\xd5\x03\n" +
 	"\x06Record\x12.\n" +
 	"\x04time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12.\n" +
 	"\x05actor\x18\x02 \x01(\v2\x18.houston.events.v1.ActorR\x05actor\x129\n" +
@@ -360,7 +378,8 @@ const file_houston_webhooks_v1_delivery_proto_rawDesc = "" +
 	"\vtraceparent\x18\b \x01(\tR\vtraceparent\x12\x1c\n" +
 	"\tpartition\x18\t \x01(\rR\tpartition\x12\x16\n" +
 	"\x06ending\x18\n" +
-	" \x01(\x04R\x06ending\"\xc2\x02\n" +
+	" \x01(\x04R\x06ending\x12!\n" +
+	"\fpush_version\x18\v \x01(\tR\vpushVersion\"\xe3\x02\n" +
 	"\bDelivery\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x15\n" +
 	"\x06org_id\x18\x02 \x01(\tR\x05orgId\x12\x19\n" +
@@ -374,7 +393,9 @@ const file_houston_webhooks_v1_delivery_proto_rawDesc = "" +
 	"\fdelivered_at\x18\t \x01(\v2\x1a.google.protobuf.TimestampR\vdeliveredAt\x12\x1d\n" +
 	"\n" +
 	"last_error\x18\n" +
-	" \x01(\tR\tlastError\"\x9e\x01\n" +
+	" \x01(\tR\tlastError\x12\x1f\n" +
+	"\vpush_config\x18\v \x01(\x04R\n" +
+	"pushConfig\"\x9e\x01\n" +
 	"\aAttempt\x12.\n" +
 	"\x04time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x16\n" +
 	"\x06status\x18\x02 \x01(\rR\x06status\x125\n" +

@@ -137,6 +137,7 @@ type Event struct {
 	//	*Event_Handled
 	//	*Event_Skipped
 	//	*Event_Warned
+	//	*Event_PushSet
 	Body          isEvent_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -511,6 +512,15 @@ func (x *Event) GetWarned() string {
 	return ""
 }
 
+func (x *Event) GetPushSet() *PushConfig {
+	if x != nil {
+		if x, ok := x.Body.(*Event_PushSet); ok {
+			return x.PushSet
+		}
+	}
+	return nil
+}
+
 type isEvent_Body interface {
 	isEvent_Body()
 }
@@ -626,6 +636,10 @@ type Event_Warned struct {
 	Warned string `protobuf:"bytes,45,opt,name=warned,proto3,oneof"`
 }
 
+type Event_PushSet struct {
+	PushSet *PushConfig `protobuf:"bytes,46,opt,name=push_set,json=pushSet,proto3,oneof"`
+}
+
 func (*Event_Started) isEvent_Body() {}
 
 func (*Event_Claimed) isEvent_Body() {}
@@ -677,6 +691,8 @@ func (*Event_Handled) isEvent_Body() {}
 func (*Event_Skipped) isEvent_Body() {}
 
 func (*Event_Warned) isEvent_Body() {}
+
+func (*Event_PushSet) isEvent_Body() {}
 
 // Actor is the user and credential that caused an event.
 type Actor struct {
@@ -761,8 +777,10 @@ type Started struct {
 	// Set if the turn goes on. Its input, mode and approvals are then in its first command.
 	Woken *Woken `protobuf:"bytes,15,opt,name=woken,proto3" json:"woken,omitempty"`
 	// Those whom the settings name as delegates.
-	Delegates     []*Delegate   `protobuf:"bytes,16,rep,name=delegates,proto3" json:"delegates,omitempty"`
-	Attachments   []*Attachment `protobuf:"bytes,17,rep,name=attachments,proto3" json:"attachments,omitempty"`
+	Delegates   []*Delegate   `protobuf:"bytes,16,rep,name=delegates,proto3" json:"delegates,omitempty"`
+	Attachments []*Attachment `protobuf:"bytes,17,rep,name=attachments,proto3" json:"attachments,omitempty"`
+	// It came with the request, and is set by this event. A turn that waited has it in its entry.
+	Push          *PushConfig `protobuf:"bytes,18,opt,name=push,proto3" json:"push,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -912,6 +930,13 @@ func (x *Started) GetDelegates() []*Delegate {
 func (x *Started) GetAttachments() []*Attachment {
 	if x != nil {
 		return x.Attachments
+	}
+	return nil
+}
+
+func (x *Started) GetPush() *PushConfig {
+	if x != nil {
+		return x.Push
 	}
 	return nil
 }
@@ -1086,6 +1111,7 @@ type Queued struct {
 	// It stays out of line while this mission of the same agent runs or is queued.
 	Follows       string        `protobuf:"bytes,13,opt,name=follows,proto3" json:"follows,omitempty"`
 	Attachments   []*Attachment `protobuf:"bytes,14,rep,name=attachments,proto3" json:"attachments,omitempty"`
+	Push          *PushConfig   `protobuf:"bytes,15,opt,name=push,proto3" json:"push,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1214,6 +1240,13 @@ func (x *Queued) GetFollows() string {
 func (x *Queued) GetAttachments() []*Attachment {
 	if x != nil {
 		return x.Attachments
+	}
+	return nil
+}
+
+func (x *Queued) GetPush() *PushConfig {
+	if x != nil {
+		return x.Push
 	}
 	return nil
 }
@@ -2006,7 +2039,9 @@ type Mission struct {
 	// The JSON Schema that the request which created the mission gave, in place of the agent's.
 	OutputSchema string `protobuf:"bytes,16,opt,name=output_schema,json=outputSchema,proto3" json:"output_schema,omitempty"`
 	// What its turns have warned of, each once.
-	Warnings      []string `protobuf:"bytes,17,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	Warnings []string `protobuf:"bytes,17,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	// What an A2A client calls the conversation, if it chose a name.
+	ContextId     string `protobuf:"bytes,18,opt,name=context_id,json=contextId,proto3" json:"context_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2160,6 +2195,13 @@ func (x *Mission) GetWarnings() []string {
 	return nil
 }
 
+func (x *Mission) GetContextId() string {
+	if x != nil {
+		return x.ContextId
+	}
+	return ""
+}
+
 // Webhook is where a mission's endings go.
 type Webhook struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2223,6 +2265,69 @@ func (x *Webhook) GetSealedUrl() []byte {
 	return nil
 }
 
+// PushConfig is where an A2A client wants a mission's later endings. It replaces an earlier one with its id.
+type PushConfig struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// Its secret holds the token and the authentication. With none, the config is deleted.
+	Webhook *Webhook `protobuf:"bytes,2,opt,name=webhook,proto3" json:"webhook,omitempty"`
+	// The version of A2A that it was set in, and that its notifications are in: 0.3 or 1.0.
+	Version       string `protobuf:"bytes,3,opt,name=version,proto3" json:"version,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PushConfig) Reset() {
+	*x = PushConfig{}
+	mi := &file_houston_events_v1_events_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PushConfig) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PushConfig) ProtoMessage() {}
+
+func (x *PushConfig) ProtoReflect() protoreflect.Message {
+	mi := &file_houston_events_v1_events_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PushConfig.ProtoReflect.Descriptor instead.
+func (*PushConfig) Descriptor() ([]byte, []int) {
+	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *PushConfig) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *PushConfig) GetWebhook() *Webhook {
+	if x != nil {
+		return x.Webhook
+	}
+	return nil
+}
+
+func (x *PushConfig) GetVersion() string {
+	if x != nil {
+		return x.Version
+	}
+	return ""
+}
+
 // Span is the positions of a turn's first and last events.
 type Span struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2236,7 +2341,7 @@ type Span struct {
 
 func (x *Span) Reset() {
 	*x = Span{}
-	mi := &file_houston_events_v1_events_proto_msgTypes[18]
+	mi := &file_houston_events_v1_events_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2248,7 +2353,7 @@ func (x *Span) String() string {
 func (*Span) ProtoMessage() {}
 
 func (x *Span) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_events_proto_msgTypes[18]
+	mi := &file_houston_events_v1_events_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2261,7 +2366,7 @@ func (x *Span) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Span.ProtoReflect.Descriptor instead.
 func (*Span) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{18}
+	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Span) GetStart() uint64 {
@@ -2297,7 +2402,7 @@ type Idempotency struct {
 
 func (x *Idempotency) Reset() {
 	*x = Idempotency{}
-	mi := &file_houston_events_v1_events_proto_msgTypes[19]
+	mi := &file_houston_events_v1_events_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2309,7 +2414,7 @@ func (x *Idempotency) String() string {
 func (*Idempotency) ProtoMessage() {}
 
 func (x *Idempotency) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_events_proto_msgTypes[19]
+	mi := &file_houston_events_v1_events_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2322,7 +2427,7 @@ func (x *Idempotency) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Idempotency.ProtoReflect.Descriptor instead.
 func (*Idempotency) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{19}
+	return file_houston_events_v1_events_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Idempotency) GetKeyHash() []byte {
@@ -2343,7 +2448,7 @@ var File_houston_events_v1_events_proto protoreflect.FileDescriptor
 
 const file_houston_events_v1_events_proto_rawDesc = "" +
 	"\n" +
-	"\x1ehouston/events/v1/events.proto\x12\x11houston.events.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a houston/events/v1/settings.proto\x1a\x1dhouston/events/v1/steps.proto\x1a\x1dhouston/events/v1/waits.proto\"\xd9\x0e\n" +
+	"\x1ehouston/events/v1/events.proto\x12\x11houston.events.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a houston/events/v1/settings.proto\x1a\x1dhouston/events/v1/steps.proto\x1a\x1dhouston/events/v1/waits.proto\"\x95\x0f\n" +
 	"\x05Event\x12!\n" +
 	"\foperation_id\x18\x01 \x01(\tR\voperationId\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\x04R\x06number\x12.\n" +
@@ -2387,11 +2492,12 @@ const file_houston_events_v1_events_proto_rawDesc = "" +
 	"\breported\x18* \x01(\v2\x1b.houston.events.v1.ReportedH\x00R\breported\x126\n" +
 	"\ahandled\x18+ \x01(\v2\x1a.houston.events.v1.HandledH\x00R\ahandled\x123\n" +
 	"\askipped\x18, \x01(\v2\x17.houston.events.v1.TickH\x00R\askipped\x12\x18\n" +
-	"\x06warned\x18- \x01(\tH\x00R\x06warnedB\x06\n" +
+	"\x06warned\x18- \x01(\tH\x00R\x06warned\x12:\n" +
+	"\bpush_set\x18. \x01(\v2\x1d.houston.events.v1.PushConfigH\x00R\apushSetB\x06\n" +
 	"\x04body\"E\n" +
 	"\x05Actor\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12#\n" +
-	"\rcredential_id\x18\x02 \x01(\tR\fcredentialId\"\xf6\x05\n" +
+	"\rcredential_id\x18\x02 \x01(\tR\fcredentialId\"\xa9\x06\n" +
 	"\aStarted\x124\n" +
 	"\amission\x18\x01 \x01(\v2\x1a.houston.events.v1.MissionR\amission\x12\x14\n" +
 	"\x05input\x18\x02 \x01(\tR\x05input\x12\x12\n" +
@@ -2410,7 +2516,8 @@ const file_houston_events_v1_events_proto_rawDesc = "" +
 	"\town_files\x18\x0e \x01(\v2\x17.houston.events.v1.BlobR\bownFiles\x12.\n" +
 	"\x05woken\x18\x0f \x01(\v2\x18.houston.events.v1.WokenR\x05woken\x129\n" +
 	"\tdelegates\x18\x10 \x03(\v2\x1b.houston.events.v1.DelegateR\tdelegates\x12?\n" +
-	"\vattachments\x18\x11 \x03(\v2\x1d.houston.events.v1.AttachmentR\vattachments\"\xf3\x01\n" +
+	"\vattachments\x18\x11 \x03(\v2\x1d.houston.events.v1.AttachmentR\vattachments\x121\n" +
+	"\x04push\x18\x12 \x01(\v2\x1d.houston.events.v1.PushConfigR\x04push\"\xf3\x01\n" +
 	"\x05Woken\x12)\n" +
 	"\x03leg\x18\x01 \x01(\v2\x17.houston.events.v1.SpanR\x03leg\x12\x14\n" +
 	"\x05first\x18\x02 \x01(\x04R\x05first\x12\x14\n" +
@@ -2423,7 +2530,7 @@ const file_houston_events_v1_events_proto_rawDesc = "" +
 	"\bSignaled\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\apayload\x18\x02 \x01(\tR\apayload\x12@\n" +
-	"\vidempotency\x18\x03 \x01(\v2\x1e.houston.events.v1.IdempotencyR\vidempotency\"\xba\x04\n" +
+	"\vidempotency\x18\x03 \x01(\v2\x1e.houston.events.v1.IdempotencyR\vidempotency\"\xed\x04\n" +
 	"\x06Queued\x124\n" +
 	"\amission\x18\x01 \x01(\v2\x1a.houston.events.v1.MissionR\amission\x12\x14\n" +
 	"\x05input\x18\x02 \x01(\tR\x05input\x12\x12\n" +
@@ -2441,7 +2548,8 @@ const file_houston_events_v1_events_proto_rawDesc = "" +
 	"\x05woken\x18\v \x01(\v2\x18.houston.events.v1.WokenR\x05woken\x12+\n" +
 	"\x04tick\x18\f \x01(\v2\x17.houston.events.v1.TickR\x04tick\x12\x18\n" +
 	"\afollows\x18\r \x01(\tR\afollows\x12?\n" +
-	"\vattachments\x18\x0e \x03(\v2\x1d.houston.events.v1.AttachmentR\vattachments\"\"\n" +
+	"\vattachments\x18\x0e \x03(\v2\x1d.houston.events.v1.AttachmentR\vattachments\x121\n" +
+	"\x04push\x18\x0f \x01(\v2\x1d.houston.events.v1.PushConfigR\x04push\"\"\n" +
 	"\bQueueSet\x12\x16\n" +
 	"\x06paused\x18\x01 \x01(\bR\x06paused\"^\n" +
 	"\bScopeSet\x12\x1b\n" +
@@ -2501,7 +2609,7 @@ const file_houston_events_v1_events_proto_rawDesc = "" +
 	"\x04Gone\x12\x1b\n" +
 	"\tscope_key\x18\x01 \x01(\tR\bscopeKey\x12\x1f\n" +
 	"\vmission_ids\x18\x02 \x03(\tR\n" +
-	"missionIds\"\x8f\x06\n" +
+	"missionIds\"\xae\x06\n" +
 	"\aMission\x12'\n" +
 	"\x0fconversation_id\x18\x01 \x01(\tR\x0econversationId\x12\x14\n" +
 	"\x05title\x18\x02 \x01(\tR\x05title\x129\n" +
@@ -2522,7 +2630,9 @@ const file_houston_events_v1_events_proto_rawDesc = "" +
 	"\rscheduled_for\x18\x0e \x01(\v2\x1a.google.protobuf.TimestampR\fscheduledFor\x12D\n" +
 	"\bmetadata\x18\x0f \x03(\v2(.houston.events.v1.Mission.MetadataEntryR\bmetadata\x12#\n" +
 	"\routput_schema\x18\x10 \x01(\tR\foutputSchema\x12\x1a\n" +
-	"\bwarnings\x18\x11 \x03(\tR\bwarnings\x1a;\n" +
+	"\bwarnings\x18\x11 \x03(\tR\bwarnings\x12\x1d\n" +
+	"\n" +
+	"context_id\x18\x12 \x01(\tR\tcontextId\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"_\n" +
@@ -2530,7 +2640,12 @@ const file_houston_events_v1_events_proto_rawDesc = "" +
 	"\x03url\x18\x01 \x01(\tR\x03url\x12#\n" +
 	"\rsealed_secret\x18\x02 \x01(\fR\fsealedSecret\x12\x1d\n" +
 	"\n" +
-	"sealed_url\x18\x03 \x01(\fR\tsealedUrl\"B\n" +
+	"sealed_url\x18\x03 \x01(\fR\tsealedUrl\"l\n" +
+	"\n" +
+	"PushConfig\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x124\n" +
+	"\awebhook\x18\x02 \x01(\v2\x1a.houston.events.v1.WebhookR\awebhook\x12\x18\n" +
+	"\aversion\x18\x03 \x01(\tR\aversion\"B\n" +
 	"\x04Span\x12\x14\n" +
 	"\x05start\x18\x01 \x01(\x04R\x05start\x12\x10\n" +
 	"\x03end\x18\x02 \x01(\x04R\x03end\x12\x12\n" +
@@ -2558,7 +2673,7 @@ func file_houston_events_v1_events_proto_rawDescGZIP() []byte {
 }
 
 var file_houston_events_v1_events_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_houston_events_v1_events_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
+var file_houston_events_v1_events_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
 var file_houston_events_v1_events_proto_goTypes = []any{
 	(Status)(0),                   // 0: houston.events.v1.Status
 	(*Event)(nil),                 // 1: houston.events.v1.Event
@@ -2579,107 +2694,112 @@ var file_houston_events_v1_events_proto_goTypes = []any{
 	(*Gone)(nil),                  // 16: houston.events.v1.Gone
 	(*Mission)(nil),               // 17: houston.events.v1.Mission
 	(*Webhook)(nil),               // 18: houston.events.v1.Webhook
-	(*Span)(nil),                  // 19: houston.events.v1.Span
-	(*Idempotency)(nil),           // 20: houston.events.v1.Idempotency
-	nil,                           // 21: houston.events.v1.Woken.AnswersEntry
-	nil,                           // 22: houston.events.v1.Mission.MetadataEntry
-	(*timestamppb.Timestamp)(nil), // 23: google.protobuf.Timestamp
-	(*Blob)(nil),                  // 24: houston.events.v1.Blob
-	(*Reply)(nil),                 // 25: houston.events.v1.Reply
-	(*ToolStarted)(nil),           // 26: houston.events.v1.ToolStarted
-	(*ToolEnded)(nil),             // 27: houston.events.v1.ToolEnded
-	(*FileChanges)(nil),           // 28: houston.events.v1.FileChanges
-	(*Briefing)(nil),              // 29: houston.events.v1.Briefing
-	(*Compacted)(nil),             // 30: houston.events.v1.Compacted
-	(*Steered)(nil),               // 31: houston.events.v1.Steered
-	(*Child)(nil),                 // 32: houston.events.v1.Child
-	(*Reported)(nil),              // 33: houston.events.v1.Reported
-	(*Handled)(nil),               // 34: houston.events.v1.Handled
-	(*Tick)(nil),                  // 35: houston.events.v1.Tick
-	(*Settings)(nil),              // 36: houston.events.v1.Settings
-	(*Approval)(nil),              // 37: houston.events.v1.Approval
-	(*Delegate)(nil),              // 38: houston.events.v1.Delegate
-	(*Attachment)(nil),            // 39: houston.events.v1.Attachment
-	(*Interaction)(nil),           // 40: houston.events.v1.Interaction
-	(*Wait)(nil),                  // 41: houston.events.v1.Wait
-	(*Usage)(nil),                 // 42: houston.events.v1.Usage
-	(*Parent)(nil),                // 43: houston.events.v1.Parent
+	(*PushConfig)(nil),            // 19: houston.events.v1.PushConfig
+	(*Span)(nil),                  // 20: houston.events.v1.Span
+	(*Idempotency)(nil),           // 21: houston.events.v1.Idempotency
+	nil,                           // 22: houston.events.v1.Woken.AnswersEntry
+	nil,                           // 23: houston.events.v1.Mission.MetadataEntry
+	(*timestamppb.Timestamp)(nil), // 24: google.protobuf.Timestamp
+	(*Blob)(nil),                  // 25: houston.events.v1.Blob
+	(*Reply)(nil),                 // 26: houston.events.v1.Reply
+	(*ToolStarted)(nil),           // 27: houston.events.v1.ToolStarted
+	(*ToolEnded)(nil),             // 28: houston.events.v1.ToolEnded
+	(*FileChanges)(nil),           // 29: houston.events.v1.FileChanges
+	(*Briefing)(nil),              // 30: houston.events.v1.Briefing
+	(*Compacted)(nil),             // 31: houston.events.v1.Compacted
+	(*Steered)(nil),               // 32: houston.events.v1.Steered
+	(*Child)(nil),                 // 33: houston.events.v1.Child
+	(*Reported)(nil),              // 34: houston.events.v1.Reported
+	(*Handled)(nil),               // 35: houston.events.v1.Handled
+	(*Tick)(nil),                  // 36: houston.events.v1.Tick
+	(*Settings)(nil),              // 37: houston.events.v1.Settings
+	(*Approval)(nil),              // 38: houston.events.v1.Approval
+	(*Delegate)(nil),              // 39: houston.events.v1.Delegate
+	(*Attachment)(nil),            // 40: houston.events.v1.Attachment
+	(*Interaction)(nil),           // 41: houston.events.v1.Interaction
+	(*Wait)(nil),                  // 42: houston.events.v1.Wait
+	(*Usage)(nil),                 // 43: houston.events.v1.Usage
+	(*Parent)(nil),                // 44: houston.events.v1.Parent
 }
 var file_houston_events_v1_events_proto_depIdxs = []int32{
-	23, // 0: houston.events.v1.Event.time:type_name -> google.protobuf.Timestamp
+	24, // 0: houston.events.v1.Event.time:type_name -> google.protobuf.Timestamp
 	2,  // 1: houston.events.v1.Event.actor:type_name -> houston.events.v1.Actor
-	24, // 2: houston.events.v1.Event.spilled:type_name -> houston.events.v1.Blob
+	25, // 2: houston.events.v1.Event.spilled:type_name -> houston.events.v1.Blob
 	10, // 3: houston.events.v1.Event.backlog:type_name -> houston.events.v1.Backlog
 	3,  // 4: houston.events.v1.Event.started:type_name -> houston.events.v1.Started
 	12, // 5: houston.events.v1.Event.claimed:type_name -> houston.events.v1.Claimed
 	13, // 6: houston.events.v1.Event.released:type_name -> houston.events.v1.Released
 	14, // 7: houston.events.v1.Event.ended:type_name -> houston.events.v1.Ended
-	24, // 8: houston.events.v1.Event.workspace_set:type_name -> houston.events.v1.Blob
+	25, // 8: houston.events.v1.Event.workspace_set:type_name -> houston.events.v1.Blob
 	15, // 9: houston.events.v1.Event.erased:type_name -> houston.events.v1.Erased
 	6,  // 10: houston.events.v1.Event.queued:type_name -> houston.events.v1.Queued
 	7,  // 11: houston.events.v1.Event.queue_set:type_name -> houston.events.v1.QueueSet
 	8,  // 12: houston.events.v1.Event.scope_set:type_name -> houston.events.v1.ScopeSet
 	9,  // 13: houston.events.v1.Event.sealed:type_name -> houston.events.v1.Sealed
-	25, // 14: houston.events.v1.Event.reply:type_name -> houston.events.v1.Reply
-	26, // 15: houston.events.v1.Event.tool_started:type_name -> houston.events.v1.ToolStarted
-	27, // 16: houston.events.v1.Event.tool_ended:type_name -> houston.events.v1.ToolEnded
-	28, // 17: houston.events.v1.Event.file_changes:type_name -> houston.events.v1.FileChanges
-	29, // 18: houston.events.v1.Event.briefing:type_name -> houston.events.v1.Briefing
-	30, // 19: houston.events.v1.Event.compacted:type_name -> houston.events.v1.Compacted
-	31, // 20: houston.events.v1.Event.steered:type_name -> houston.events.v1.Steered
-	32, // 21: houston.events.v1.Event.delegated:type_name -> houston.events.v1.Child
+	26, // 14: houston.events.v1.Event.reply:type_name -> houston.events.v1.Reply
+	27, // 15: houston.events.v1.Event.tool_started:type_name -> houston.events.v1.ToolStarted
+	28, // 16: houston.events.v1.Event.tool_ended:type_name -> houston.events.v1.ToolEnded
+	29, // 17: houston.events.v1.Event.file_changes:type_name -> houston.events.v1.FileChanges
+	30, // 18: houston.events.v1.Event.briefing:type_name -> houston.events.v1.Briefing
+	31, // 19: houston.events.v1.Event.compacted:type_name -> houston.events.v1.Compacted
+	32, // 20: houston.events.v1.Event.steered:type_name -> houston.events.v1.Steered
+	33, // 21: houston.events.v1.Event.delegated:type_name -> houston.events.v1.Child
 	5,  // 22: houston.events.v1.Event.signaled:type_name -> houston.events.v1.Signaled
-	33, // 23: houston.events.v1.Event.reported:type_name -> houston.events.v1.Reported
-	34, // 24: houston.events.v1.Event.handled:type_name -> houston.events.v1.Handled
-	35, // 25: houston.events.v1.Event.skipped:type_name -> houston.events.v1.Tick
-	17, // 26: houston.events.v1.Started.mission:type_name -> houston.events.v1.Mission
-	36, // 27: houston.events.v1.Started.settings:type_name -> houston.events.v1.Settings
-	19, // 28: houston.events.v1.Started.previous:type_name -> houston.events.v1.Span
-	20, // 29: houston.events.v1.Started.idempotency:type_name -> houston.events.v1.Idempotency
-	24, // 30: houston.events.v1.Started.workspace:type_name -> houston.events.v1.Blob
-	37, // 31: houston.events.v1.Started.approvals:type_name -> houston.events.v1.Approval
-	11, // 32: houston.events.v1.Started.gaps:type_name -> houston.events.v1.Gap
-	24, // 33: houston.events.v1.Started.own_files:type_name -> houston.events.v1.Blob
-	4,  // 34: houston.events.v1.Started.woken:type_name -> houston.events.v1.Woken
-	38, // 35: houston.events.v1.Started.delegates:type_name -> houston.events.v1.Delegate
-	39, // 36: houston.events.v1.Started.attachments:type_name -> houston.events.v1.Attachment
-	19, // 37: houston.events.v1.Woken.leg:type_name -> houston.events.v1.Span
-	21, // 38: houston.events.v1.Woken.answers:type_name -> houston.events.v1.Woken.AnswersEntry
-	20, // 39: houston.events.v1.Signaled.idempotency:type_name -> houston.events.v1.Idempotency
-	17, // 40: houston.events.v1.Queued.mission:type_name -> houston.events.v1.Mission
-	37, // 41: houston.events.v1.Queued.approvals:type_name -> houston.events.v1.Approval
-	20, // 42: houston.events.v1.Queued.idempotency:type_name -> houston.events.v1.Idempotency
-	23, // 43: houston.events.v1.Queued.start_at:type_name -> google.protobuf.Timestamp
-	4,  // 44: houston.events.v1.Queued.woken:type_name -> houston.events.v1.Woken
-	35, // 45: houston.events.v1.Queued.tick:type_name -> houston.events.v1.Tick
-	39, // 46: houston.events.v1.Queued.attachments:type_name -> houston.events.v1.Attachment
-	24, // 47: houston.events.v1.ScopeSet.workspace:type_name -> houston.events.v1.Blob
-	23, // 48: houston.events.v1.Backlog.oldest:type_name -> google.protobuf.Timestamp
-	19, // 49: houston.events.v1.Gap.after:type_name -> houston.events.v1.Span
-	0,  // 50: houston.events.v1.Ended.status:type_name -> houston.events.v1.Status
-	17, // 51: houston.events.v1.Ended.mission:type_name -> houston.events.v1.Mission
-	24, // 52: houston.events.v1.Ended.workspace:type_name -> houston.events.v1.Blob
-	40, // 53: houston.events.v1.Ended.pending:type_name -> houston.events.v1.Interaction
-	41, // 54: houston.events.v1.Ended.wait:type_name -> houston.events.v1.Wait
-	23, // 55: houston.events.v1.Ended.answer_by:type_name -> google.protobuf.Timestamp
-	32, // 56: houston.events.v1.Ended.abandoned:type_name -> houston.events.v1.Child
-	19, // 57: houston.events.v1.Erased.spans:type_name -> houston.events.v1.Span
-	24, // 58: houston.events.v1.Erased.workspace:type_name -> houston.events.v1.Blob
-	35, // 59: houston.events.v1.Erased.ticks:type_name -> houston.events.v1.Tick
-	16, // 60: houston.events.v1.Erased.gone:type_name -> houston.events.v1.Gone
-	23, // 61: houston.events.v1.Mission.created_at:type_name -> google.protobuf.Timestamp
-	42, // 62: houston.events.v1.Mission.usage:type_name -> houston.events.v1.Usage
-	18, // 63: houston.events.v1.Mission.webhook:type_name -> houston.events.v1.Webhook
-	28, // 64: houston.events.v1.Mission.files:type_name -> houston.events.v1.FileChanges
-	43, // 65: houston.events.v1.Mission.parent:type_name -> houston.events.v1.Parent
-	32, // 66: houston.events.v1.Mission.children:type_name -> houston.events.v1.Child
-	23, // 67: houston.events.v1.Mission.scheduled_for:type_name -> google.protobuf.Timestamp
-	22, // 68: houston.events.v1.Mission.metadata:type_name -> houston.events.v1.Mission.MetadataEntry
-	69, // [69:69] is the sub-list for method output_type
-	69, // [69:69] is the sub-list for method input_type
-	69, // [69:69] is the sub-list for extension type_name
-	69, // [69:69] is the sub-list for extension extendee
-	0,  // [0:69] is the sub-list for field type_name
+	34, // 23: houston.events.v1.Event.reported:type_name -> houston.events.v1.Reported
+	35, // 24: houston.events.v1.Event.handled:type_name -> houston.events.v1.Handled
+	36, // 25: houston.events.v1.Event.skipped:type_name -> houston.events.v1.Tick
+	19, // 26: houston.events.v1.Event.push_set:type_name -> houston.events.v1.PushConfig
+	17, // 27: houston.events.v1.Started.mission:type_name -> houston.events.v1.Mission
+	37, // 28: houston.events.v1.Started.settings:type_name -> houston.events.v1.Settings
+	20, // 29: houston.events.v1.Started.previous:type_name -> houston.events.v1.Span
+	21, // 30: houston.events.v1.Started.idempotency:type_name -> houston.events.v1.Idempotency
+	25, // 31: houston.events.v1.Started.workspace:type_name -> houston.events.v1.Blob
+	38, // 32: houston.events.v1.Started.approvals:type_name -> houston.events.v1.Approval
+	11, // 33: houston.events.v1.Started.gaps:type_name -> houston.events.v1.Gap
+	25, // 34: houston.events.v1.Started.own_files:type_name -> houston.events.v1.Blob
+	4,  // 35: houston.events.v1.Started.woken:type_name -> houston.events.v1.Woken
+	39, // 36: houston.events.v1.Started.delegates:type_name -> houston.events.v1.Delegate
+	40, // 37: houston.events.v1.Started.attachments:type_name -> houston.events.v1.Attachment
+	19, // 38: houston.events.v1.Started.push:type_name -> houston.events.v1.PushConfig
+	20, // 39: houston.events.v1.Woken.leg:type_name -> houston.events.v1.Span
+	22, // 40: houston.events.v1.Woken.answers:type_name -> houston.events.v1.Woken.AnswersEntry
+	21, // 41: houston.events.v1.Signaled.idempotency:type_name -> houston.events.v1.Idempotency
+	17, // 42: houston.events.v1.Queued.mission:type_name -> houston.events.v1.Mission
+	38, // 43: houston.events.v1.Queued.approvals:type_name -> houston.events.v1.Approval
+	21, // 44: houston.events.v1.Queued.idempotency:type_name -> houston.events.v1.Idempotency
+	24, // 45: houston.events.v1.Queued.start_at:type_name -> google.protobuf.Timestamp
+	4,  // 46: houston.events.v1.Queued.woken:type_name -> houston.events.v1.Woken
+	36, // 47: houston.events.v1.Queued.tick:type_name -> houston.events.v1.Tick
+	40, // 48: houston.events.v1.Queued.attachments:type_name -> houston.events.v1.Attachment
+	19, // 49: houston.events.v1.Queued.push:type_name -> houston.events.v1.PushConfig
+	25, // 50: houston.events.v1.ScopeSet.workspace:type_name -> houston.events.v1.Blob
+	24, // 51: houston.events.v1.Backlog.oldest:type_name -> google.protobuf.Timestamp
+	20, // 52: houston.events.v1.Gap.after:type_name -> houston.events.v1.Span
+	0,  // 53: houston.events.v1.Ended.status:type_name -> houston.events.v1.Status
+	17, // 54: houston.events.v1.Ended.mission:type_name -> houston.events.v1.Mission
+	25, // 55: houston.events.v1.Ended.workspace:type_name -> houston.events.v1.Blob
+	41, // 56: houston.events.v1.Ended.pending:type_name -> houston.events.v1.Interaction
+	42, // 57: houston.events.v1.Ended.wait:type_name -> houston.events.v1.Wait
+	24, // 58: houston.events.v1.Ended.answer_by:type_name -> google.protobuf.Timestamp
+	33, // 59: houston.events.v1.Ended.abandoned:type_name -> houston.events.v1.Child
+	20, // 60: houston.events.v1.Erased.spans:type_name -> houston.events.v1.Span
+	25, // 61: houston.events.v1.Erased.workspace:type_name -> houston.events.v1.Blob
+	36, // 62: houston.events.v1.Erased.ticks:type_name -> houston.events.v1.Tick
+	16, // 63: houston.events.v1.Erased.gone:type_name -> houston.events.v1.Gone
+	24, // 64: houston.events.v1.Mission.created_at:type_name -> google.protobuf.Timestamp
+	43, // 65: houston.events.v1.Mission.usage:type_name -> houston.events.v1.Usage
+	18, // 66: houston.events.v1.Mission.webhook:type_name -> houston.events.v1.Webhook
+	29, // 67: houston.events.v1.Mission.files:type_name -> houston.events.v1.FileChanges
+	44, // 68: houston.events.v1.Mission.parent:type_name -> houston.events.v1.Parent
+	33, // 69: houston.events.v1.Mission.children:type_name -> houston.events.v1.Child
+	24, // 70: houston.events.v1.Mission.scheduled_for:type_name -> google.protobuf.Timestamp
+	23, // 71: houston.events.v1.Mission.metadata:type_name -> houston.events.v1.Mission.MetadataEntry
+	18, // 72: houston.events.v1.PushConfig.webhook:type_name -> houston.events.v1.Webhook
+	73, // [73:73] is the sub-list for method output_type
+	73, // [73:73] is the sub-list for method input_type
+	73, // [73:73] is the sub-list for extension type_name
+	73, // [73:73] is the sub-list for extension extendee
+	0,  // [0:73] is the sub-list for field type_name
 }
 
 func init() { file_houston_events_v1_events_proto_init() }
@@ -2717,6 +2837,7 @@ func file_houston_events_v1_events_proto_init() {
 		(*Event_Handled)(nil),
 		(*Event_Skipped)(nil),
 		(*Event_Warned)(nil),
+		(*Event_PushSet)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -2724,7 +2845,7 @@ func file_houston_events_v1_events_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_houston_events_v1_events_proto_rawDesc), len(file_houston_events_v1_events_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   22,
+			NumMessages:   23,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

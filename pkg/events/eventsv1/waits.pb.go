@@ -389,8 +389,10 @@ func (x *Reported) GetIsError() bool {
 // Handled says that a gateway has done what one of the mission's events asked for. A delayed entry is now in line,
 // a suspension's children are started, or an ending's deadline has passed or its abandoned tasks are canceled.
 type Handled struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Position      uint64                 `protobuf:"varint,1,opt,name=position,proto3" json:"position,omitempty"`
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Position uint64                 `protobuf:"varint,1,opt,name=position,proto3" json:"position,omitempty"`
+	// In place of that: the position of an ending whose push notifications are opened, or of a deletion that has stopped some.
+	Notified      uint64 `protobuf:"varint,2,opt,name=notified,proto3" json:"notified,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -428,6 +430,13 @@ func (*Handled) Descriptor() ([]byte, []int) {
 func (x *Handled) GetPosition() uint64 {
 	if x != nil {
 		return x.Position
+	}
+	return 0
+}
+
+func (x *Handled) GetNotified() uint64 {
+	if x != nil {
+		return x.Notified
 	}
 	return 0
 }
@@ -558,9 +567,10 @@ const file_houston_events_v1_waits_proto_rawDesc = "" +
 	"\bReported\x12\x17\n" +
 	"\acall_id\x18\x01 \x01(\tR\x06callId\x12\x18\n" +
 	"\acontent\x18\x02 \x01(\tR\acontent\x12\x19\n" +
-	"\bis_error\x18\x03 \x01(\bR\aisError\"%\n" +
+	"\bis_error\x18\x03 \x01(\bR\aisError\"A\n" +
 	"\aHandled\x12\x1a\n" +
-	"\bposition\x18\x01 \x01(\x04R\bposition\"\xab\x02\n" +
+	"\bposition\x18\x01 \x01(\x04R\bposition\x12\x1a\n" +
+	"\bnotified\x18\x02 \x01(\x04R\bnotified\"\xab\x02\n" +
 	"\x04Tick\x12\x1f\n" +
 	"\vschedule_id\x18\x01 \x01(\tR\n" +
 	"scheduleId\x12.\n" +

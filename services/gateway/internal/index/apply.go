@@ -71,9 +71,10 @@ func (d *draft) apply(lane uint32, record events.Record, size int) {
 		d.takeEntries(mission, event)
 	case *eventsv1.Event_Ended:
 		d.applyEnded(mission, record)
-	case *eventsv1.Event_Signaled, *eventsv1.Event_Reported, *eventsv1.Event_Handled:
+	case *eventsv1.Event_Signaled, *eventsv1.Event_Reported, *eventsv1.Event_Handled, *eventsv1.Event_PushSet:
 		d.applyNote(mission, record)
 	}
+	mission.followPushes(record)
 	d.review(mission, wasSuspended)
 	d.announce(mission, record, wasActive)
 }

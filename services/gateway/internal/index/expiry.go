@@ -102,7 +102,9 @@ func (s Snapshot) Expiry(before time.Time, settled map[uint64]bool) (e Expiry) {
 }
 
 // isNeeded reports whether a mission that has ended has a part left to play.
-func (s Snapshot) isNeeded(m Mission) bool { return len(m.Abandoning) > 0 || s.isAwaited(m) }
+func (s Snapshot) isNeeded(m Mission) bool {
+	return len(m.Abandoning) > 0 || len(m.PushChores) > 0 || s.isAwaited(m)
+}
 
 // HeldBack lists up to so many of the missions that ended before a time, if an entry in line is as old, or the
 // floor is crowded. No floor can pass what waits then, and so none can erase those that ended after it.

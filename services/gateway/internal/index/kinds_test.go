@@ -90,6 +90,7 @@ func TestEveryIndexedKindLeavesItsRows(t *testing.T) {
 		"signaled":      {[]stream.Message{started, suspended(`{"signal":"paid"}`), note("signaled", `{"name":"Paid"}`)}, "alarms lists missions notices suspended timers"},
 		"reported":      {[]stream.Message{started, suspended(`{"children":[{"callId":"c","remote":true}]}`), note("reported", `{"callId":"c"}`)}, "alarms lists missions notices suspended timers"},
 		"handled":       {[]stream.Message{delayed, note("handled", `{"position":"2"}`)}, "backlogged entries heads lists missions notices waiters"},
+		"push_set":      {[]stream.Message{started, note("push_set", `{"id":"a","webhook":{}}`), blankAt(t, 4, "ended", someMission, 1)}, "alarms lists missions notices timers"},
 		"skipped":       {[]stream.Message{skipped}, "loose ticks"},
 		"queue_set":     {[]stream.Message{blankAt(t, 1, "queue_set", "", 0)}, "loose"},
 		"scope_set":     {[]stream.Message{scopeSet}, "holders scopes"},

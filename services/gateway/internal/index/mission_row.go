@@ -70,6 +70,14 @@ func (t Ties) encode() row {
 	for _, note := range t.Notes {
 		r = r.putNumber(note.Position).putText(note.KeyHash).putText(note.unread)
 	}
+	r = r.putNumber(uint64(len(t.Pushes)))
+	for _, push := range t.Pushes {
+		r = r.putNumber(push.Since).putNumber(push.Position).putText(push.key)
+	}
+	r = r.putNumber(uint64(len(t.PushChores)))
+	for _, chore := range t.PushChores {
+		r = r.putNumber(chore.Position).putNumber(chore.Deleted)
+	}
 	for _, ending := range t.Abandoning {
 		r = r.putNumber(ending)
 	}
@@ -93,6 +101,12 @@ func decodeTies(r row) (t Ties) {
 	}
 	for count := r.number(); count > 0 && len(r) > 0; count-- {
 		t.Notes = append(t.Notes, Note{Position: r.number(), KeyHash: r.text(), unread: r.text()})
+	}
+	for count := r.number(); count > 0 && len(r) > 0; count-- {
+		t.Pushes = append(t.Pushes, Push{Since: r.number(), Position: r.number(), key: r.text()})
+	}
+	for count := r.number(); count > 0 && len(r) > 0; count-- {
+		t.PushChores = append(t.PushChores, PushChore{Position: r.number(), Deleted: r.number()})
 	}
 	for len(r) > 0 {
 		t.Abandoning = append(t.Abandoning, r.number())

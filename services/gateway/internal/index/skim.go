@@ -34,6 +34,7 @@ type skimmed struct {
 		OwnFiles  *skimmedBlob `json:"ownFiles"`
 		Lane      uint32       `json:"lane"`
 		Entry     uint64       `json:"entry,string"`
+		Push      present      `json:"push"`
 	} `json:"started"`
 	Queued *struct {
 		Mission     skimmedMission `json:"mission"`
@@ -45,6 +46,7 @@ type skimmed struct {
 		StartAt     present        `json:"startAt"`
 		Woken       present        `json:"woken"`
 		Tick        present        `json:"tick"`
+		Push        present        `json:"push"`
 	} `json:"queued"`
 	Ended *struct {
 		Status      string         `json:"status"`
@@ -135,12 +137,12 @@ func skim(message stream.Message) events.Record {
 		event.Backlog = &eventsv1.Backlog{Waiting: s.Backlog.Waiting, Paused: s.Backlog.Paused}
 	}
 	switch started, queued, ended := s.Started, s.Queued, s.Ended; {
-	case started != nil && queued == nil && ended == nil:
+	case started != nil && queued == nil && ended == nil && !bool(started.Push):
 		event.Body = &eventsv1.Event_Started{Started: &eventsv1.Started{
 			Mission: started.Mission.mission(), Idempotency: started.Idempotency.key(), Previous: &eventsv1.Span{End: started.Previous.End},
 			Workspace: started.Workspace.blob(), OwnFiles: started.OwnFiles.blob(), Lane: started.Lane, Entry: started.Entry,
 		}}
-	case queued != nil && started == nil && ended == nil && !bool(queued.StartAt || queued.Woken || queued.Tick || queued.Mission.Parent):
+	case queued != nil && started == nil && ended == nil && !bool(queued.StartAt || queued.Woken || queued.Tick || queued.Push || queued.Mission.Parent):
 		event.Body = &eventsv1.Event_Queued{Queued: &eventsv1.Queued{
 			Mission: queued.Mission.mission(), Idempotency: queued.Idempotency.key(), Front: queued.Front, Yields: queued.Yields, Interrupts: queued.Interrupts, Steers: queued.Steers,
 		}}

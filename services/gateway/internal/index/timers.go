@@ -16,12 +16,14 @@ import (
 // ChoreKind is what a gateway is to do for a mission.
 type ChoreKind int
 
-// The kinds of chore. The first two stop work, and so are done for a paused agent too.
+// The kinds of chore. The first three begin no work, and so are done for a paused agent too.
 const (
 	// Orphan cancels a child whose parent no longer waits for it.
 	Orphan ChoreKind = iota + 1
 	// Interrupt cancels a suspended turn for the entry at the chore's position.
 	Interrupt
+	// Notify does the [PushChore] there.
+	Notify
 	// Launch starts the children of the suspension there, and Wake ends it.
 	Launch
 	Wake
@@ -41,17 +43,19 @@ type Chore struct {
 	Cause string
 }
 
-// Stops reports whether the chore ends work.
-func (c Chore) Stops() bool { return c.Kind == Orphan || c.Kind == Interrupt }
+// IgnoresPause reports whether the chore is done for a paused agent too.
+func (c Chore) IgnoresPause() bool {
+	return c.Kind == Orphan || c.Kind == Interrupt || c.Kind == Notify
+}
 
 // Is reports whether two are the same chore.
 func (c Chore) Is(other Chore) bool {
 	return c.Kind == other.Kind && c.Position == other.Position && c.Cause == other.Cause
 }
 
-// rank is 0 for a chore that stops work, and otherwise its time in milliseconds, from 1.
+// rank is 0 for a chore that ignores a pause, and otherwise its time in milliseconds, from 1.
 func (c Chore) rank() uint64 {
-	if c.Stops() {
+	if c.IgnoresPause() {
 		return 0
 	}
 	return max(millisOf(c.At), 1)
@@ -64,6 +68,8 @@ func (m Mission) Chore() (next Chore) {
 		return Chore{Kind: Orphan}
 	case m.interrupt != 0:
 		return Chore{Kind: Interrupt, Position: m.interrupt}
+	case len(m.PushChores) > 0:
+		return Chore{Kind: Notify, Position: m.PushChores[0].Position}
 	case m.Suspended() && !m.Wait.Launched:
 		return Chore{Kind: Launch, Position: end}
 	case m.Suspended() && m.Waking() == 0:

@@ -19,6 +19,9 @@ type Ties struct {
 	// Abandoning are the positions of its endings whose remote tasks are still to be canceled.
 	Abandoning []uint64
 	Parent     Relative
+	// Pushes are its push configs, the last to be set last, and PushChores what is still to be done for those.
+	Pushes     []Push
+	PushChores []PushChore
 
 	// signal is the digest of the name that Wait is for, and interrupt the position of an entry that cancels it.
 	signal    string
@@ -36,7 +39,7 @@ type Ties struct {
 	schedule string
 }
 
-// Note is a signal, a report, or the record that a timer was handled.
+// Note is a signal, a report, a push config, or the record that a timer was handled.
 type Note struct {
 	Position uint64
 	KeyHash  string
@@ -152,7 +155,9 @@ func (d *draft) applyNote(m *Mission, record events.Record) {
 			}
 		}
 	case *eventsv1.Event_Handled:
-		m.handle(body.Handled.GetPosition())
+		if position := body.Handled.GetPosition(); position != 0 {
+			m.handle(position)
+		}
 	}
 	m.Notes = append(m.Notes, note)
 }

@@ -51,7 +51,7 @@ func (st *start) decide(r *inbox.Round) (err error) {
 	case !free && !r.Synced && ((r.InLine() == 0 && !held) || st.request.MissionID != ""):
 		return errUnsynced
 	}
-	if err := cmp.Or(st.log.Admit(len(st.request.Input)), st.checkAnswer(r), st.unresolved); err != nil {
+	if err := cmp.Or(st.log.Admit(len(st.request.Input)), st.checkAnswer(r), refusePush(st.row, t.asked.GetPush()), st.unresolved); err != nil {
 		return err
 	}
 	return r.Tally.Spend(func() error {

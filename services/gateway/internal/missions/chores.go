@@ -57,6 +57,8 @@ type chore struct {
 
 func (c chore) do(ctx context.Context) (events.Record, error) {
 	switch {
+	case c.Kind == index.Notify:
+		return c.notify(ctx)
 	case c.Kind == index.Orphan, c.directory.Removed(c.agent):
 		return c.cancelAsOf(ctx, c.agent, c.row, nil, anyInteraction)
 	case c.Kind == index.Interrupt:
@@ -78,7 +80,7 @@ func (c chore) write(ctx context.Context, decide func(*inbox.Round, index.Missio
 		row, err := r.Row(c.row.ID)
 		if err != nil {
 			return err
-		} else if r.Paused || !row.Chore().Is(c.Chore) {
+		} else if (r.Paused && !c.IgnoresPause()) || !row.Chore().Is(c.Chore) {
 			return inbox.ErrChanged
 		}
 		return decide(r, row)

@@ -25,15 +25,16 @@ import (
 
 // Service answers for the missions of all agents.
 type Service struct {
-	log       *store.Log
-	index     *index.Index
-	directory *directory.Directory
-	read      *lookup.Reader
-	streams   *follow.Service
-	desk      *inbox.Desk
-	eraser    *erase.Eraser
-	keys      *keyring.Keys
-	webhooks  *egress.Guard
+	log          *store.Log
+	index        *index.Index
+	directory    *directory.Directory
+	read         *lookup.Reader
+	streams      *follow.Service
+	desk         *inbox.Desk
+	eraser       *erase.Eraser
+	keys         *keyring.Keys
+	webhooks     *egress.Guard
+	notification Notification
 }
 
 // New makes a service, which works while the index runs.

@@ -33,16 +33,18 @@ type Request struct {
 	api.StartRequest
 	// MissionID continues that mission, and then only Input, Attachments, Mode, WhenBusy and StartAt count of the fields above.
 	MissionID string `json:"missionId,omitempty"`
-	// ConversationID, without MissionID, starts a new mission in one of the agent's conversations.
+	// ConversationID, without MissionID, starts a new mission in a conversation. It is an id, or any name, which may be new.
 	ConversationID string         `json:"conversationId,omitempty"`
 	Approvals      []api.Approval `json:"approvals,omitempty"`
+	// Push is set by the request's own event.
+	Push *Push `json:"push,omitempty"`
 	// OnlyIfWaiting refuses to continue a mission unless it waits for a person's answer.
 	OnlyIfWaiting bool `json:"-"`
 	// IdempotencyKey may be empty.
 	IdempotencyKey string `json:"-"`
 }
 
-// ErrConversationNotFound refuses a ConversationID that the agent does not have.
+// ErrConversationNotFound refuses a ConversationID that the caller does not see.
 var ErrConversationNotFound = refusal.New(http.StatusNotFound, "", "conversation not found")
 
 // confine keeps a scoped token's request to its scope, and to what its agent would do anyway.
@@ -55,7 +57,7 @@ func confine(caller directory.Caller, r *Request) error {
 		return nil
 	case strings.TrimSpace(r.Model+r.Effort) != "":
 		return refuse("choose a model or an effort")
-	case r.Webhook != nil:
+	case r.Webhook != nil, r.Push != nil:
 		return refuse("choose a webhook")
 	case len(r.OutputSchema) > 0:
 		return refuse("choose an output schema")
@@ -101,7 +103,7 @@ func (s *Service) check(ctx context.Context, r *Request) error {
 	case slices.ContainsFunc([]string{r.Input, r.Title, r.Model, r.Effort}, func(text string) bool { return !utf8.ValidString(text) }):
 		return refusal.Invalid("a request's text must be in UTF-8") // It would fail others' requests in its batch.
 	}
-	if err := cmp.Or(directory.CheckScope(r.Scope), CheckMetadata(r.Metadata)); err != nil {
+	if err := cmp.Or(directory.CheckScope(r.Scope), CheckMetadata(r.Metadata), checkContextID(r.ConversationID), s.checkPush(ctx, r.Push)); err != nil {
 		return err
 	}
 	outputSchema, err := schema.Stored(r.OutputSchema)

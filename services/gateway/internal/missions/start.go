@@ -76,6 +76,8 @@ type start struct {
 	turn turn
 	// shown is the event from which the mission is shown, if it has one yet.
 	shown *eventsv1.Event
+	// joins says that the conversation which the request names had begun.
+	joins bool
 	// missing refuses a mission or a conversation that was not there, and unresolved a model that is not.
 	missing, unresolved error
 
@@ -108,6 +110,7 @@ func (st *start) prepare(ctx context.Context) (err error) {
 	} else if err != nil {
 		return err
 	}
+	t.asked.Push = st.sealPush(r.Push, t.missionID)
 	st.unresolved = st.resolve(ctx, st.agent, t)
 	return nil
 }

@@ -134,7 +134,7 @@ func (t *turn) command(x index.Snapshot, row index.Mission, scope string, entry 
 		Delegates: t.delegates, Woken: t.asked.GetWoken(), Attachments: t.asked.GetAttachments(),
 	}
 	if entry == 0 {
-		started.Idempotency = t.asked.GetIdempotency()
+		started.Idempotency, started.Push = t.asked.GetIdempotency(), t.asked.GetPush()
 	}
 	conversation := t.carried.GetConversationId()
 	if started.Previous = x.Conversation(conversation); started.GetPrevious() != nil {

@@ -38,7 +38,7 @@ type Desk struct {
 // NewDesk makes a desk.
 func NewDesk(dir *directory.Directory, log *store.Log) Desk { return Desk{directory: dir, log: log} }
 
-// Read shows visit a mission's records after a position, oldest first.
+// Read shows visit the records of a mission's webhook after a position, oldest first.
 func (d Desk) Read(ctx context.Context, caller directory.Caller, agentID, missionID string, after uint64, visit func(deliveries.Entry)) error {
 	key, _, err := d.visible(ctx, caller, agentID, missionID)
 	if err != nil {
@@ -51,7 +51,9 @@ func (d Desk) Read(ctx context.Context, caller directory.Caller, agentID, missio
 		return err
 	}
 	_, err = deliveries.Scan(ctx, d.log, key, time.Time{}, deliveries.Span{After: after, UpTo: head.Position}, func(entry deliveries.Entry) (bool, error) {
-		visit(entry)
+		if entry.GetDelivery().GetPushConfig() == 0 {
+			visit(entry)
+		}
 		return true, nil
 	})
 	return err

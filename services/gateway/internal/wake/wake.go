@@ -1,5 +1,5 @@
 // Package wake does missions' chores as they come due: it wakes suspended turns, starts and cancels children,
-// declines approvals and releases delayed entries. Any number of gateways may do so at once.
+// declines approvals, releases delayed entries and opens push notifications. Any number of gateways may do so at once.
 package wake
 
 import (

@@ -10,6 +10,7 @@ import (
 	"github.com/houston/houston/internal/domain/refusal"
 	"github.com/houston/houston/services/gateway/internal/api/web"
 	"github.com/houston/houston/services/gateway/internal/follow"
+	"github.com/houston/houston/services/gateway/internal/history"
 	"github.com/houston/houston/services/gateway/internal/missions"
 )
 
@@ -19,13 +20,14 @@ type surface struct {
 	directory *directory.Directory
 	missions  *missions.Service
 	streams   *follow.Service
+	history   *history.Service
 	publicURL string
 }
 
 // Mount adds the routes. Without a public URL, a card names the host that was asked for it.
-func Mount(router *web.Router, dir *directory.Directory, service *missions.Service, streams *follow.Service, publicURL string) {
+func Mount(router *web.Router, dir *directory.Directory, service *missions.Service, streams *follow.Service, said *history.Service, publicURL string) {
 	const endpoint, card = "/a2a/{org}/{agent}", "/.well-known/agent-card.json"
-	s := surface{directory: dir, missions: service, streams: streams, publicURL: publicURL}
+	s := surface{directory: dir, missions: service, streams: streams, history: said, publicURL: publicURL}
 	// Clients differ in how they join the card's path to the URL that they are given.
 	for _, path := range []string{card, "", "/{$}", "/.well-known" + card, card + card} {
 		router.Handle("GET "+endpoint+path, web.Public, addressed(s.card))
@@ -56,6 +58,7 @@ func (s surface) serve(w http.ResponseWriter, r *http.Request, caller directory.
 	} else {
 		c, err = decode(body, r.Header)
 	}
+	web.Ignore(w, c.send.ignored...)
 	x := exchange{surface: s, ctx: r.Context(), caller: caller, agent: r.PathValue("agent"), call: c, reply: newReply(w, r, c)}
 	defer x.reply.close()
 	if err == nil {

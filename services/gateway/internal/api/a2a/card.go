@@ -1,12 +1,15 @@
 package a2a
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"net/http"
+	"time"
 
 	"github.com/houston/houston/internal/domain/directory"
+	"github.com/houston/houston/internal/text/jsonline"
 	"github.com/houston/houston/services/gateway/internal/api/web"
 )
 
@@ -61,9 +64,18 @@ func (s surface) card(w http.ResponseWriter, r *http.Request, caller directory.C
 		return err
 	}
 	url := cmp.Or(s.publicURL, "http://"+r.Host) + "/a2a/" + agent.Log.Org + "/" + agent.Log.ID
-	w.Header().Set("Cache-Control", "private, no-cache")
-	w.Header().Set("Vary", versionHeader)
-	return web.WriteJSON(w, http.StatusOK, newCard(agent, url, askedVersion(r.Header) == "1.0"))
+	body, err := jsonline.Marshal(newCard(agent, url, askedVersion(r.Header) == "1.0"))
+	if err != nil {
+		return err
+	}
+	digest := sha256.Sum256(body)
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("ETag", `"`+hex.EncodeToString(digest[:16])+`"`)
+	w.Header().Set("Cache-Control", "private, max-age=300")
+	w.Header().Add("Vary", versionHeader+", Authorization")
+	web.ExtendDeadline(w)
+	http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(append(body, '\n')))
+	return nil
 }
 
 // newCard shows what the agent's managers wrote about it, and never its instructions.
@@ -74,12 +86,14 @@ func newCard(agent directory.Agent, url string, only10 bool) card {
 	key := scheme{HTTPAuth: &scheme{Scheme: bearer}}
 	c := card{
 		Name: agent.Name, Description: description, Version: hex.EncodeToString(digest[:4]),
-		InputModes: []string{"text/plain"}, OutputModes: []string{"text/plain"},
+		// Any file reaches the workspace. Those that are named can also reach a model as they are.
+		InputModes:   []string{"text/plain", "application/json", "image/png", "image/jpeg", "image/gif", "image/webp", "application/pdf", "*/*"},
+		OutputModes:  []string{"text/plain", "application/json"},
 		Skills:       []skill{{ID: "mission", Name: cmp.Or(agent.Role, agent.Name), Description: description, Tags: []string{"mission"}}},
 		Interfaces:   []agentInterface{{URL: url, ProtocolBinding: binding, ProtocolVersion: "1.0"}},
 		Requirements: []requirement{{Schemes: map[string]struct{}{bearer: {}}}},
 	}
-	c.Capabilities.Streaming = true
+	c.Capabilities.Streaming, c.Capabilities.PushNotifications = true, true
 	if !only10 {
 		c.URL, c.ProtocolVersion, c.PreferredTransport = url, "0.3.0", binding
 		c.Interfaces = append(c.Interfaces, agentInterface{URL: url, ProtocolBinding: binding, ProtocolVersion: "0.3"})

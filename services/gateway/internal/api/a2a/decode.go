@@ -36,7 +36,10 @@ const (
 	opCancel
 	opSubscribe
 	opList
-	opPush
+	opSetPush
+	opGetPush
+	opListPushes
+	opDeletePush
 	opExtendedCard
 )
 
@@ -51,10 +54,10 @@ var methods = map[string]method{
 	"tasks/get":                           {v03, opGet},
 	"tasks/cancel":                        {v03, opCancel},
 	"tasks/resubscribe":                   {v03, opSubscribe},
-	"tasks/pushNotificationConfig/set":    {v03, opPush},
-	"tasks/pushNotificationConfig/get":    {v03, opPush},
-	"tasks/pushNotificationConfig/list":   {v03, opPush},
-	"tasks/pushNotificationConfig/delete": {v03, opPush},
+	"tasks/pushNotificationConfig/set":    {v03, opSetPush},
+	"tasks/pushNotificationConfig/get":    {v03, opGetPush},
+	"tasks/pushNotificationConfig/list":   {v03, opListPushes},
+	"tasks/pushNotificationConfig/delete": {v03, opDeletePush},
 	"agent/getAuthenticatedExtendedCard":  {v03, opExtendedCard},
 
 	"SendMessage":                      {v10, opSend},
@@ -63,10 +66,10 @@ var methods = map[string]method{
 	"CancelTask":                       {v10, opCancel},
 	"SubscribeToTask":                  {v10, opSubscribe},
 	"ListTasks":                        {v10, opList},
-	"CreateTaskPushNotificationConfig": {v10, opPush},
-	"GetTaskPushNotificationConfig":    {v10, opPush},
-	"ListTaskPushNotificationConfigs":  {v10, opPush},
-	"DeleteTaskPushNotificationConfig": {v10, opPush},
+	"CreateTaskPushNotificationConfig": {v10, opSetPush},
+	"GetTaskPushNotificationConfig":    {v10, opGetPush},
+	"ListTaskPushNotificationConfigs":  {v10, opListPushes},
+	"DeleteTaskPushNotificationConfig": {v10, opDeletePush},
 	"GetExtendedAgentCard":             {v10, opExtendedCard},
 }
 
@@ -79,8 +82,11 @@ type call struct {
 	notification bool
 
 	taskID string
-	send   sendArguments
-	list   listArguments
+	// historyLength is how many of its messages each task of the reply is to have.
+	historyLength int
+	send          sendArguments
+	list          listArguments
+	push          pushArguments
 }
 
 // decode reads a request. With an error it still returns what is needed to address the reply.
@@ -106,23 +112,28 @@ func decode(body []byte, header http.Header) (call, error) {
 		return c, newError(codeVersion, "this A2A-Version is not supported: use 1.0 or 0.3")
 	}
 
-	switch c.operation {
-	case opUnknown:
-		err = newError(codeMethodNotFound, fmt.Sprintf("method not found: %q", view.Clip(envelope.Method, 80)))
-	case opSend, opStream:
-		if c.send, err = decodeSend(envelope.Params, c.version); err == nil {
-			c.send.request.IdempotencyKey = header.Get("Idempotency-Key")
-		}
-	case opGet, opCancel, opSubscribe:
-		c.taskID, err = decodeTaskID(envelope.Params)
-	case opList:
-		c.list, err = decodeList(envelope.Params)
-	case opPush:
-		err = errNoPush
-	case opExtendedCard:
-		err = newError(pick(c.version, codeNoExtendedCard, codeUnsupported), "there is no extended card: the card is the whole of it")
+	if c.operation == opUnknown {
+		return c, newError(codeMethodNotFound, fmt.Sprintf("method not found: %q", view.Clip(envelope.Method, 80)))
+	}
+	if err = c.decodeArguments(envelope.Params); c.send.request != nil {
+		c.send.request.IdempotencyKey = header.Get("Idempotency-Key")
 	}
 	return c, err
+}
+
+func (c *call) decodeArguments(raw json.RawMessage) error {
+	switch c.operation {
+	case opSend, opStream:
+		return c.decodeSend(raw)
+	case opGet, opCancel, opSubscribe:
+		return c.decodeTask(raw)
+	case opList:
+		return c.decodeList(raw)
+	case opExtendedCard:
+		return newError(pick(c.version, codeNoExtendedCard, codeUnsupported), "there is no extended card: the card is the whole of it")
+	default:
+		return c.decodePush(raw)
+	}
 }
 
 // askedVersion is the major and minor version that a request names, or empty.

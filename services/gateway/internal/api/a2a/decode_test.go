@@ -23,7 +23,7 @@ var bodies = []struct {
 	id   string
 }{
 	{request("message/send", `{"message":{"role":"user","parts":[{"kind":"text","text":"hi"}]},"configuration":{"blocking":true}}`), 0, "7"},
-	{request("message/stream", `{"message":{"taskId":"t","parts":[{"kind":"file","file":{}}],"metadata":{"approvals":[{"id":"a","approved":true}]}}}`), 0, "7"},
+	{request("message/stream", `{"message":{"taskId":"t","parts":[{"kind":"file","file":{"uri":"u"}}],"metadata":{"approvals":[{"id":"a","approved":true}]}}}`), 0, "7"},
 	{request("SendMessage", `{"message":{"contextId":"c","role":"ROLE_USER","parts":[{"text":"hi"}]},"configuration":{"returnImmediately":true}}`), 0, "7"},
 	{request("ListTasks", `{"status":"TASK_STATE_INPUT_REQUIRED","pageSize":5,"statusTimestampAfter":"2026-07-12T09:31:07.480Z"}`), 0, "7"},
 	{request("ListTasks", `null`), 0, "7"},
@@ -55,16 +55,20 @@ var bodies = []struct {
 	{request("ListTasks", `{"pageSize":101}`), codeInvalidParams, "7"},
 	{request("ListTasks", `{"status":"working"}`), codeInvalidParams, "7"},
 	{request("ListTasks", `{"statusTimestampAfter":"today"}`), codeInvalidParams, "7"},
-	{request("SendMessage", `{"message":{"parts":[{"text":"see"},{"raw":"AA=="}]}}`), codeContentType, "7"},
-	{request("SendMessage", `{"message":{"parts":[{"text":"hi"}]},"configuration":{"taskPushNotificationConfig":{"url":"u"}}}`), codeNoPush, "7"},
-	{request("tasks/pushNotificationConfig/set", `{}`), codeNoPush, "7"},
-	{request("tasks/pushNotificationConfig/get", `{}`), codeNoPush, "7"},
-	{request("tasks/pushNotificationConfig/list", `{}`), codeNoPush, "7"},
-	{request("tasks/pushNotificationConfig/delete", `{}`), codeNoPush, "7"},
-	{request("CreateTaskPushNotificationConfig", `{}`), codeNoPush, "7"},
-	{request("GetTaskPushNotificationConfig", `{}`), codeNoPush, "7"},
-	{request("ListTaskPushNotificationConfigs", `{}`), codeNoPush, "7"},
-	{request("DeleteTaskPushNotificationConfig", `{}`), codeNoPush, "7"},
+	{request("ListTasks", `{"historyLength":-1}`), codeInvalidParams, "7"},
+	{request("tasks/get", `{"id":"t","historyLength":-1}`), codeInvalidParams, "7"},
+	{request("SendMessage", `{"message":{"parts":[{"text":"hi"}]},"configuration":{"historyLength":-1}}`), codeInvalidParams, "7"},
+	{request("SendMessage", `{"message":{"parts":[{"text":"hi"}],"metadata":{"scope":5}}}`), codeInvalidParams, "7"},
+	{request("SendMessage", `{"message":{"parts":[{"text":"see"},{"raw":"AA=="}]},"configuration":{"taskPushNotificationConfig":{"url":"u"}}}`), 0, "7"},
+	{request("tasks/pushNotificationConfig/set", `{"taskId":"t","pushNotificationConfig":{"url":"u","authentication":{"schemes":["Basic"]}}}`), 0, "7"},
+	{request("tasks/pushNotificationConfig/set", `{}`), codeInvalidParams, "7"},
+	{request("tasks/pushNotificationConfig/get", `{"id":"t"}`), 0, "7"},
+	{request("tasks/pushNotificationConfig/list", `{"taskId":"t"}`), codeInvalidParams, "7"},
+	{request("tasks/pushNotificationConfig/delete", `{"id":"t"}`), codeInvalidParams, "7"},
+	{request("CreateTaskPushNotificationConfig", `{"url":"u"}`), codeInvalidParams, "7"},
+	{request("GetTaskPushNotificationConfig", `{"taskId":"t"}`), codeInvalidParams, "7"},
+	{request("ListTaskPushNotificationConfigs", `{"taskId":"t","pageSize":-1}`), codeInvalidParams, "7"},
+	{request("DeleteTaskPushNotificationConfig", `{"taskId":"t","id":"c"}`), 0, "7"},
 	{request("agent/getAuthenticatedExtendedCard", `{}`), codeNoExtendedCard, "7"},
 	{request("GetExtendedAgentCard", `{}`), codeUnsupported, "7"},
 }
@@ -113,15 +117,6 @@ func TestDecode(t *testing.T) {
 		if code, id := respond(t, []byte(want.body)); code != want.code || id != want.id {
 			t.Errorf("%.200s: got code %d and id %s, want %d and %s", want.body, code, id, want.code, want.id)
 		}
-	}
-}
-
-func TestPartsThatAreNotTextAreNamed(t *testing.T) {
-	t.Parallel()
-	parts := `[{"kind":"Text","text":"a"},{"kind":"data","data":{"id":1e999}},{"type":"text","text":"b"},{"root":{"text":"c"}},null]`
-	c, err := decode([]byte(request("message/send", `{"message":{"parts":`+parts+`}}`)), http.Header{})
-	if err != nil || c.send.request.Input != "a\nb" || !slices.Equal(c.send.ignoredParts, []int{1, 3, 4}) {
-		t.Errorf("got %+v, %v", c.send, err)
 	}
 }
 

@@ -27,9 +27,7 @@ const (
 
 	codeTaskNotFound   = -32001
 	codeNotCancelable  = -32002
-	codeNoPush         = -32003
 	codeUnsupported    = -32004
-	codeContentType    = -32005
 	codeNoExtendedCard = -32007
 	codeVersion        = -32009
 
@@ -39,12 +37,11 @@ const (
 
 // reasons are what 1.0 calls the errors of A2A.
 var reasons = map[int]string{
-	codeTaskNotFound: "TASK_NOT_FOUND", codeNotCancelable: "TASK_NOT_CANCELABLE", codeNoPush: "PUSH_NOTIFICATION_NOT_SUPPORTED",
-	codeUnsupported: "UNSUPPORTED_OPERATION", codeContentType: "CONTENT_TYPE_NOT_SUPPORTED", codeVersion: "VERSION_NOT_SUPPORTED",
+	codeTaskNotFound: "TASK_NOT_FOUND", codeNotCancelable: "TASK_NOT_CANCELABLE",
+	codeUnsupported: "UNSUPPORTED_OPERATION", codeVersion: "VERSION_NOT_SUPPORTED",
 }
 
 var (
-	errNoPush        = newError(codeNoPush, "push notifications are not supported: stream the task, or start the mission over REST with a webhook")
 	errNotCancelable = newError(codeNotCancelable, "task is not cancelable")
 	errTakesNoMore   = newError(codeUnsupported, "the task has finished and takes no message: to go on, send its contextId without a taskId")
 	errNothingToSee  = newError(codeUnsupported, "the task has finished, so there is nothing to subscribe to: call GetTask")
@@ -95,8 +92,8 @@ func translate(r *http.Request, err error) rpcError {
 	switch {
 	case errors.Is(err, refusal.ErrMissionNotFound):
 		e.code, e.message = codeTaskNotFound, "task not found"
-	case errors.Is(err, missions.ErrConversationNotFound):
-		e.code, e.message = codeInvalidParams, "context not found: send the contextId of one of this agent's tasks, or none to begin a new one"
+	case errors.Is(err, missions.ErrPushNotFound):
+		e.code = codeTaskNotFound
 	case refused.Code == api.CodeAgentBusy:
 		e.code = codeBusy
 	case refused.Status == http.StatusTooManyRequests:

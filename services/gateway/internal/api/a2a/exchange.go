@@ -30,6 +30,14 @@ func (x exchange) run() error {
 		return x.subscribe()
 	case opList:
 		return x.listTasks()
+	case opSetPush:
+		return x.setPush()
+	case opGetPush:
+		return x.getPush()
+	case opListPushes:
+		return x.listPushes()
+	case opDeletePush:
+		return x.deletePush()
 	case opCancel:
 		if x.version == v10 {
 			return x.answer(x.missions.CancelWaiting(x.ctx, x.caller, x.agent, x.taskID))
@@ -46,7 +54,7 @@ func (x exchange) answer(mission api.Mission, err error) error {
 	} else if err != nil {
 		return err
 	}
-	shown, err := x.show(mission)
+	shown, err := x.showWithHistory(mission)
 	if err == nil {
 		x.reply.result(shown)
 	}
@@ -65,6 +73,14 @@ func (x exchange) show(m api.Mission) (task, error) {
 	return x.version.task(m, began), err
 }
 
+func (x exchange) showWithHistory(m api.Mission) (task, error) {
+	shown, err := x.show(m)
+	if err == nil {
+		_, err = x.addHistory(x.ctx, &shown, m)
+	}
+	return shown, err
+}
+
 // checkContinued refuses a message that names another context or scope than its task has.
 func (x exchange) checkContinued() error {
 	if x.send.context == "" && x.send.scope == "" {
@@ -73,7 +89,7 @@ func (x exchange) checkContinued() error {
 	switch continued, err := x.missions.Get(x.ctx, x.caller, x.agent, x.send.request.MissionID); {
 	case err != nil:
 		return err
-	case x.send.context != "" && x.send.context != continued.ConversationID:
+	case x.send.context != "" && x.send.context != continued.ConversationID && x.send.context != continued.ContextID:
 		return refusal.Invalid("invalid params: 'contextId' is not that of the task")
 	case x.send.scope != "" && x.send.scope != continued.Scope:
 		return refusal.Invalid("invalid params: 'metadata.scope' is not that of the task, which keeps the one that it began with")
@@ -119,43 +135,9 @@ func (x exchange) await(started missions.Started) (err error) {
 			return err
 		}
 	}
-	event, err := x.taskEvent(mission)
+	shown, err := x.showWithHistory(mission)
 	if err == nil {
-		x.reply.result(event)
+		x.reply.result(x.version.event("task", shown))
 	}
 	return err
-}
-
-// taskEvent is the answer to a send, and the first event of a stream.
-func (x exchange) taskEvent(mission api.Mission) (any, error) {
-	shown, err := x.show(mission)
-	shown.Metadata.IgnoredParts = x.send.ignoredParts
-	return x.version.event("task", shown), err
-}
-
-func (x exchange) listTasks() (err error) {
-	var page missions.RecentPage
-	if x.list.query.Status == neverReached {
-		_, err = x.directory.Agent(x.ctx, x.caller, x.agent)
-	} else {
-		page, err = x.missions.Recent(x.ctx, x.caller, x.agent, x.list.query)
-	}
-	if err != nil {
-		return err
-	}
-	list := taskList{Tasks: []task{}, NextPageToken: page.NextCursor, PageSize: x.list.query.Limit, TotalSize: page.Total}
-	for _, mission := range page.Missions {
-		shown, err := x.show(mission)
-		if err != nil {
-			return err
-		}
-		if !x.list.artifacts {
-			shown.Artifacts = nil
-		} else if shown.Artifacts == nil {
-			shown.Artifacts = []artifact{}
-		}
-		list.Tasks = append(list.Tasks, shown)
-	}
-	x.reply.result(list)
-	return nil
 }

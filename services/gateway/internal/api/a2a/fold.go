@@ -31,6 +31,8 @@ type fold struct {
 	continues bool
 	// superseded says that a tool was called, so the text so far is not the last message.
 	superseded bool
+	// stale says that the client has the question that the turn answers.
+	stale bool
 }
 
 func (f *fold) take(frame api.Frame) {
@@ -69,7 +71,7 @@ func (f *fold) flush() {
 func (f *fold) finish(ended api.Mission) {
 	result := ended.Result
 	switch {
-	case f.shown == nil && ended.Status != api.Completed:
+	case f.shown == nil && !f.stale && ended.Status != api.Completed:
 	case f.shown != nil && f.size <= len(result) && f.isShown(result[:f.size]):
 		f.send(result[f.size:], true, true)
 	default:

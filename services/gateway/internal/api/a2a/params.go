@@ -29,37 +29,41 @@ func decodeParams[T any](raw json.RawMessage) (params T, err error) {
 	return params, nil
 }
 
-func decodeTaskID(raw json.RawMessage) (string, error) {
+var errNoTaskID = refusal.Invalid("invalid params: missing 'id', the task's id")
+
+func (c *call) decodeTask(raw json.RawMessage) error {
 	params, err := decodeParams[struct {
-		ID string `json:"id"`
+		ID            string `json:"id"`
+		HistoryLength int    `json:"historyLength"`
 	}](raw)
-	if err == nil && params.ID == "" {
-		err = refusal.Invalid("invalid params: missing 'id', the task's id")
+	if c.taskID = params.ID; err == nil && params.ID == "" {
+		err = errNoTaskID
 	}
-	return params.ID, err
+	return cmp.Or(err, c.askHistory(params.HistoryLength))
 }
 
-type sentPart struct {
-	Kind string  `json:"kind"`
-	Text *string `json:"text"`
+func (c *call) askHistory(length int) error {
+	if c.historyLength = length; length < 0 {
+		return refusal.Invalid("invalid params: 'historyLength' cannot be negative")
+	}
+	return nil
 }
 
 type sendParams struct {
 	Message struct {
-		TaskID    string     `json:"taskId"`
-		ContextID string     `json:"contextId"`
-		Parts     []sentPart `json:"parts"`
-		Metadata  struct {
-			Approvals   []api.Approval `json:"approvals"`
-			Scope       string         `json:"scope"`
-			QueueIfBusy bool           `json:"queueIfBusy"`
-		} `json:"metadata"`
+		TaskID    string       `json:"taskId"`
+		ContextID string       `json:"contextId"`
+		Parts     []sentPart   `json:"parts"`
+		Metadata  sentMetadata `json:"metadata"`
 	} `json:"message"`
 	Configuration struct {
-		Blocking          bool      `json:"blocking"`
-		ReturnImmediately bool      `json:"returnImmediately"`
-		Push              *struct{} `json:"taskPushNotificationConfig"`
+		Blocking          bool        `json:"blocking"`
+		ReturnImmediately bool        `json:"returnImmediately"`
+		HistoryLength     int         `json:"historyLength"`
+		OldPush           *pushConfig `json:"pushNotificationConfig"`
+		Push              *pushConfig `json:"taskPushNotificationConfig"`
 	} `json:"configuration"`
+	Metadata json.RawMessage `json:"metadata"`
 }
 
 type sendArguments struct {
@@ -68,55 +72,37 @@ type sendArguments struct {
 	// context and scope are those that the continued task must be in, if the client named them.
 	context, scope string
 	wait           bool
-	ignoredParts   []int
+	// ignored names the metadata that the mission does not get.
+	ignored []string
 }
 
-func decodeSend(raw json.RawMessage, v version) (sendArguments, error) {
+func (c *call) decodeSend(raw json.RawMessage) error {
 	params, err := decodeParams[sendParams](raw)
-	if err != nil {
-		return sendArguments{}, err
+	v, message, configuration := c.version, params.Message, params.Configuration
+	if err := cmp.Or(err, c.askHistory(configuration.HistoryLength)); err != nil {
+		return err
 	}
-	message, configuration := params.Message, params.Configuration
-	if v == v10 && configuration.Push != nil {
-		return sendArguments{}, errNoPush
+	request := &missions.Request{MissionID: message.TaskID, OnlyIfWaiting: v == v10}
+	if request.Input, request.Attachments, err = readParts(message.Parts); err != nil {
+		return err
 	}
-	send := sendArguments{
-		request: &missions.Request{MissionID: message.TaskID, Approvals: message.Metadata.Approvals, OnlyIfWaiting: v == v10},
-		wait:    pick(v, configuration.Blocking, !configuration.ReturnImmediately),
+	send := sendArguments{request: request, wait: pick(v, configuration.Blocking, !configuration.ReturnImmediately)}
+	if send.ignored, err = message.Metadata.into(request); err != nil {
+		return err
 	}
-	if send.request.Input, send.ignoredParts, err = readParts(message.Parts, v); err != nil {
-		return sendArguments{}, err
+	if len(params.Metadata) > len("null") {
+		send.ignored = append(send.ignored, "metadata")
 	}
-	if message.Metadata.QueueIfBusy {
-		send.request.WhenBusy = api.Queue
+	if config := cmp.Or(configuration.Push, configuration.OldPush); config != nil {
+		request.Push = new(config.read(v))
 	}
 	if message.TaskID == "" {
-		send.request.ConversationID, send.request.Scope = message.ContextID, message.Metadata.Scope
+		request.ConversationID = message.ContextID
 	} else {
-		send.context, send.scope = pick(v, "", message.ContextID), message.Metadata.Scope
+		send.context, send.scope, request.Scope = pick(v, "", message.ContextID), request.Scope, ""
 	}
-	return send, nil
-}
-
-// maxIgnoredParts bounds the list of them in the reply, which must fit in an event.
-const maxIgnoredParts = 1000
-
-// readParts joins a message's text. 1.0 refuses other parts, and 0.3 goes on without them.
-func readParts(parts []sentPart, v version) (input string, ignored []int, err error) {
-	var texts []string
-	for i, part := range parts {
-		switch saysText := strings.EqualFold(part.Kind, "text"); {
-		case part.Text != nil && (saysText || part.Kind == ""):
-			texts = append(texts, *part.Text)
-		case v == v10:
-			return "", nil, newError(codeContentType, "only text parts are supported")
-		case saysText:
-			return "", nil, refusal.Invalid("invalid params: missing 'input': part %d is of kind text, and has no 'text'", i)
-		case len(ignored) < maxIgnoredParts:
-			ignored = append(ignored, i)
-		}
-	}
-	return strings.Join(texts, "\n"), ignored, nil
+	c.send = send
+	return nil
 }
 
 type listParams struct {
@@ -126,6 +112,7 @@ type listParams struct {
 	PageToken        string `json:"pageToken"`
 	ChangedSince     string `json:"statusTimestampAfter"`
 	IncludeArtifacts bool   `json:"includeArtifacts"`
+	HistoryLength    int    `json:"historyLength"`
 }
 
 type listArguments struct {
@@ -143,16 +130,16 @@ var listedStatuses = map[string]api.Status{
 	"TASK_STATE_REJECTED": neverReached, "TASK_STATE_AUTH_REQUIRED": neverReached,
 }
 
-func decodeList(raw json.RawMessage) (listArguments, error) {
+func (c *call) decodeList(raw json.RawMessage) error {
 	params, err := decodeParams[listParams](raw)
 	status, known := listedStatuses[params.Status]
 	switch {
 	case err != nil:
-		return listArguments{}, err
+		return err
 	case !known:
-		return listArguments{}, refusal.Invalid("invalid params: 'status' must be a state such as %s", stateWorking)
+		return refusal.Invalid("invalid params: 'status' must be a state such as %s", stateWorking)
 	case params.PageSize < 0 || params.PageSize > maxPageSize:
-		return listArguments{}, refusal.Invalid("invalid params: 'pageSize' must be from 1 to %d", maxPageSize)
+		return refusal.Invalid("invalid params: 'pageSize' must be from 1 to %d", maxPageSize)
 	}
 	query := missions.RecentQuery{
 		Query:          missions.Query{Limit: cmp.Or(params.PageSize, defaultPageSize), Cursor: params.PageToken, Status: status},
@@ -163,8 +150,9 @@ func decodeList(raw json.RawMessage) (listArguments, error) {
 	}
 	if params.ChangedSince != "" {
 		if query.ChangedSince, err = time.Parse(time.RFC3339, params.ChangedSince); err != nil {
-			return listArguments{}, refusal.Invalid("invalid params: 'statusTimestampAfter' must be a time such as 2026-07-12T09:31:07Z")
+			return refusal.Invalid("invalid params: 'statusTimestampAfter' must be a time such as 2026-07-12T09:31:07Z")
 		}
 	}
-	return listArguments{query: query, artifacts: params.IncludeArtifacts}, nil
+	c.list = listArguments{query: query, artifacts: params.IncludeArtifacts}
+	return c.askHistory(params.HistoryLength)
 }

@@ -5,12 +5,11 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"time"
 
-	"github.com/houston/houston/internal/domain/view"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/services/gateway/internal/follow"
 	"github.com/houston/houston/services/gateway/internal/missions"
+	"github.com/houston/houston/services/gateway/internal/throttle"
 )
 
 // subscribe streams from the start of the latest turn, so the client need have kept nothing.
@@ -22,7 +21,12 @@ func (x exchange) subscribe() error {
 	case x.version == v10 && isTerminal(mission):
 		return errNothingToSee
 	}
-	current, _, err := x.missions.Current(x.ctx, x.caller, mission)
+	current := missions.Started{Mission: mission}
+	if mission.Status.Active() {
+		current, _, err = x.missions.Current(x.ctx, x.caller, mission)
+	} else if x.version == v10 {
+		err = throttle.HoldStream(x.ctx) // It will stay open until someone answers.
+	}
 	if err != nil {
 		return err
 	}
@@ -35,71 +39,39 @@ func (x exchange) subscribe() error {
 // stream sends the task, the updates of a request's turn, and how it ended.
 func (x exchange) stream(started missions.Started) error {
 	v, mission := x.version, started.Mission
-	opened, err := x.open(mission)
-	if err != nil || (v == v10 && isTerminal(opened)) {
+	whole, err := x.open(mission)
+	switch {
+	case err != nil, v == v10 && whole && isTerminal(mission):
+		return err
+	case mission.Status.Active():
+		return x.streamTurn(started, &fold{})
+	case v == v03 || x.operation != opSubscribe:
+		x.finish(mission, &fold{})
+		return nil
+	case !whole:
+		x.finish(mission, &fold{})
+	}
+	return x.streamAnswer(mission)
+}
+
+// streamAnswer keeps a subscriber of a task that waits for a person until the turn that follows has ended.
+func (x exchange) streamAnswer(waiting api.Mission) error {
+	_ = x.reply.flush() // A client that has gone ends the wait.
+	after, err := x.missions.Next(x.ctx, x.caller, waiting)
+	if err != nil {
 		return err
 	}
-	text := fold{emit: func(c chunk) {
-		update := artifactUpdate{about: v.about(mission, "artifact-update"), Artifact: v.artifact(mission, c.text), Append: c.adds, LastChunk: c.last}
-		x.reply.result(v.event("artifactUpdate", update))
-	}}
-	ended := mission
-	if mission.Status.Active() {
-		if ended, err = x.follow(started, &text); err != nil {
-			return err
-		}
-	}
-	text.finish(ended)
-	x.reply.result(x.finalUpdate(ended))
-	return nil
+	waiting.Status, waiting.PendingInteraction = api.Queued, nil
+	return x.streamTurn(missions.Started{Mission: waiting, After: after}, &fold{stale: true})
 }
 
-// open sends a stream's task, and returns the mission as it was shown. One that has ended and is too
-// large for an event is shown as it began, so that the client reads on and gets it in updates.
-func (x exchange) open(mission api.Mission) (api.Mission, error) {
-	event, err := x.taskEvent(mission)
-	if err == nil && !x.reply.fits(event) {
-		mission.Status, mission.PendingInteraction = api.Running, nil
-		event, err = x.taskEvent(mission)
-	}
+func (x exchange) streamTurn(started missions.Started, text *fold) error {
+	text.emit = func(c chunk) { x.reply.result(x.artifactUpdate(started.Mission, x.version.parts(c.text), c)) }
+	ended, err := x.follow(started, text)
 	if err == nil {
-		x.reply.result(event)
+		x.finish(ended, text)
 	}
-	return mission, err
-}
-
-// shortMessage is how many characters stay of a status message that is too large for an event.
-const shortMessage = 4000
-
-// finalUpdate tells how a turn ended. A status cannot be sent in pieces, so one that is too large
-// leaves out first what the steps repeat of the result, and then the end of its message.
-func (x exchange) finalUpdate(ended api.Mission) any {
-	v := x.version
-	update := &statusUpdate{
-		about: v.about(ended, "status-update"), Status: v.status(ended, ended.CompletedAt.Time),
-		Final: pick(v, new(true), nil), Metadata: metadata{PendingInteraction: ended.PendingInteraction},
-	}
-	event := v.event("statusUpdate", update)
-	if x.reply.fits(event) {
-		return event
-	}
-	update.Metadata = metadata{PendingInteraction: outline(ended.PendingInteraction), Shortened: true}
-	if message := update.Status.Message; message != nil && !x.reply.fits(event) {
-		message.Parts = v.parts(view.Clip(message.Parts[0].Text, shortMessage) + "… (shortened: get the task for all of it)")
-	}
-	return event
-}
-
-// outline keeps what it takes to answer each step. Arguments go whole, so that nobody approves a part.
-func outline(pending *api.PendingInteraction) *api.PendingInteraction {
-	if pending == nil {
-		return nil
-	}
-	var steps []api.Interaction
-	for _, step := range pending.Steps {
-		steps = append(steps, api.Interaction{Kind: step.Kind, ID: step.ID, Tool: step.Tool})
-	}
-	return &api.PendingInteraction{Steps: steps, ExpiresAt: pending.ExpiresAt}
+	return err
 }
 
 var errTurnEnded = errors.New("the turn has ended")
@@ -137,7 +109,7 @@ func (x exchange) follow(started missions.Started, text *fold) (ended api.Missio
 				}
 			case mission.Status == api.Queued:
 				mission.Status = api.Running
-				x.reply.result(x.workingUpdate(mission, metadata{}))
+				x.reply.result(x.workingUpdate(mission, metadata{answered: text.stale}))
 			}
 			if wait = nil; frame.Type == api.FrameWaiting {
 				wait = frame.Data
@@ -158,20 +130,4 @@ func (x exchange) follow(started missions.Started, text *fold) (ended api.Missio
 		err = errors.New("a turn's frames ran out before its ending")
 	}
 	return ended, err
-}
-
-// waitUpdate tells what a task waits for, or with nil that its wait is over.
-func (x exchange) waitUpdate(mission api.Mission, wait json.RawMessage) any {
-	if wait == nil {
-		wait = json.RawMessage("null")
-	}
-	return x.workingUpdate(mission, metadata{Waiting: wait})
-}
-
-// workingUpdate tells that a task has left the queue, or has news in its metadata.
-func (x exchange) workingUpdate(running api.Mission, news metadata) any {
-	v := x.version
-	return v.event("statusUpdate", statusUpdate{
-		about: v.about(running, "status-update"), Status: v.status(running, time.Now()), Final: pick(v, new(false), nil), Metadata: news,
-	})
 }

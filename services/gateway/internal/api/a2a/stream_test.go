@@ -29,13 +29,13 @@ func TestEventsFitWithTheLongestID(t *testing.T) {
 			"a question":         {waiting(medium, api.Interaction{Kind: "question", ID: "q1", Text: medium}), `"` + medium + `"`},
 			"long arguments":     {waiting(long, approval), `{"steps":[{"kind":"approval","id":"a1","tool":"send"}]},"shortened":true}`},
 		} {
-			encoded := x.reply.encode(response{Result: x.finalUpdate(test.ended)})
+			encoded := x.reply.encode(response{Result: x.finalUpdate(test.ended, metadata{})})
 			if line := encoded.Short; !encoded.IsWhole() || len(line) > jsonline.MaxLine || !strings.Contains(string(line), test.want) {
 				t.Errorf("%s gives %d bytes, ending %s", name, len(line), line[len(line)-200:])
 			}
 		}
-		mission := api.Mission{ID: strings.Repeat("a", 32), ConversationID: strings.Repeat("b", 32)}
-		update := artifactUpdate{about: v.about(mission, "artifact-update"), Artifact: v.artifact(mission, jsonline.Split(long)[0])}
+		mission := api.Mission{ID: strings.Repeat("a", 32), ContextID: strings.Repeat("\x01", 256)}
+		update := artifactUpdate{about: v.about(mission, "artifact-update"), Artifact: v.artifact(mission, v.parts(jsonline.Split(long)[0]))}
 		if !x.reply.fits(v.event("artifactUpdate", update)) {
 			t.Error("the largest piece of text does not fit")
 		}

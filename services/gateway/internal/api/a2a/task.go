@@ -1,7 +1,9 @@
 package a2a
 
 import (
+	"cmp"
 	"encoding/json"
+	"slices"
 	"strconv"
 	"time"
 
@@ -26,7 +28,7 @@ var states = map[api.Status]struct{ v03, v10 string }{
 	api.Canceled:  {"canceled", stateCanceled},
 }
 
-// These types serve both versions. Only 0.3 has kind, history and final.
+// These types serve both versions. Only 0.3 has kind, final, and a history that is empty.
 type (
 	task struct {
 		ID        string     `json:"id"`
@@ -36,19 +38,6 @@ type (
 		History   []message  `json:"history,omitzero"`
 		Artifacts []artifact `json:"artifacts,omitzero"`
 		Metadata  metadata   `json:"metadata,omitzero"`
-	}
-	metadata struct {
-		Scope string `json:"scope,omitempty"`
-		// PendingInteraction has the ids that approvals answer.
-		PendingInteraction *api.PendingInteraction `json:"pendingInteraction,omitempty"`
-		// Waiting is set while a working task is suspended, and StartAt while a submitted one waits for a time.
-		// An update ends a wait with null, since clients merge its metadata into the task's.
-		Waiting json.RawMessage `json:"waiting,omitempty"`
-		StartAt api.Time        `json:"startAt,omitzero"`
-		// IgnoredParts tells a sender which parts of its message the agent did not get, counted from 0.
-		IgnoredParts []int `json:"ignoredParts,omitempty"`
-		// Shortened marks an update that leaves out some of what the task has.
-		Shortened bool `json:"shortened,omitempty"`
 	}
 	status struct {
 		State     string   `json:"state"`
@@ -63,13 +52,17 @@ type (
 	}
 	message struct {
 		about
-		MessageID string `json:"messageId"`
-		Role      string `json:"role"`
-		Parts     []part `json:"parts"`
+		MessageID string       `json:"messageId"`
+		Role      string       `json:"role"`
+		Parts     []part       `json:"parts"`
+		Metadata  saidMetadata `json:"metadata,omitzero"`
 	}
 	part struct {
-		Kind string `json:"kind,omitempty"`
-		Text string `json:"text"`
+		Kind      string          `json:"kind,omitempty"`
+		Text      *string         `json:"text,omitempty"`
+		Data      json.RawMessage `json:"data,omitempty"`
+		MediaType string          `json:"mediaType,omitempty"`
+		Metadata  json.RawMessage `json:"metadata,omitempty"`
 	}
 	artifact struct {
 		ArtifactID string `json:"artifactId"`
@@ -107,11 +100,12 @@ func waitOf(m api.Mission) (wait json.RawMessage) {
 // task shows a mission, whose status last changed at the given time.
 func (v version) task(m api.Mission, changed time.Time) task {
 	t := task{
-		ID: m.ID, ContextID: m.ConversationID, Kind: pick(v, "task", ""), History: pick(v, []message{}, nil),
-		Status: v.status(m, changed), Metadata: metadata{Scope: m.Scope, PendingInteraction: m.PendingInteraction, Waiting: waitOf(m), StartAt: m.StartAt},
+		ID: m.ID, ContextID: contextOf(m), Kind: pick(v, "task", ""), History: pick(v, []message{}, nil),
+		Status:   v.status(m, changed),
+		Metadata: metadata{Scope: m.Scope, PendingInteraction: m.PendingInteraction, Waiting: waitOf(m), StartAt: m.StartAt, Warnings: m.Warnings, given: m.Metadata},
 	}
 	if m.Status == api.Completed {
-		t.Artifacts = []artifact{v.artifact(m, m.Result)}
+		t.Artifacts = []artifact{v.artifact(m, append(v.parts(m.Result), v.data(m.Output)...))}
 	}
 	return t
 }
@@ -134,7 +128,7 @@ func (v version) status(m api.Mission, changed time.Time) status {
 func isTerminal(m api.Mission) bool { return !m.Status.Active() && m.PendingInteraction == nil }
 
 func (v version) about(m api.Mission, kind string) about {
-	return about{Kind: pick(v, kind, ""), TaskID: m.ID, ContextID: m.ConversationID}
+	return about{Kind: pick(v, kind, ""), TaskID: m.ID, ContextID: contextOf(m)}
 }
 
 func (v version) message(m api.Mission, text string) *message {
@@ -144,11 +138,28 @@ func (v version) message(m api.Mission, text string) *message {
 	}
 }
 
-func (v version) artifact(m api.Mission, text string) artifact {
-	return artifact{ArtifactID: m.ID + "-result", Name: "result", Parts: v.parts(text)}
+func (v version) artifact(m api.Mission, parts []part) artifact {
+	return artifact{ArtifactID: m.ID + "-result", Name: "result", Parts: parts}
 }
 
-func (v version) parts(text string) []part { return []part{{Kind: pick(v, "text", ""), Text: text}} }
+func (v version) parts(text string) []part { return []part{{Kind: pick(v, "text", ""), Text: &text}} }
+
+// data is the part of a typed result, if there is one. In 0.3 it must be an object, so any other value
+// is wrapped and marked as the official SDKs do it.
+func (v version) data(output json.RawMessage) []part {
+	switch {
+	case len(output) == 0:
+		return nil
+	case v == v10:
+		return []part{{Data: output, MediaType: "application/json"}}
+	case output[0] == '{':
+		return []part{{Kind: "data", Data: output}}
+	}
+	return []part{{Kind: "data", Data: slices.Concat([]byte(`{"value":`), output, []byte("}")), Metadata: json.RawMessage(`{"data_part_compat":true}`)}}
+}
+
+// contextOf is the name that the client gave a mission's conversation, or else its id.
+func contextOf(m api.Mission) string { return cmp.Or(m.ContextID, m.ConversationID) }
 
 // event is the result of a send, or of one response in a stream. Where 0.3 tells its type by
 // kind, 1.0 puts it under a name.

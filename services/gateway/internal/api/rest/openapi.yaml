@@ -535,6 +535,7 @@ components:
         startAt: {<<: *time, description: Present while the mission is queued for a time.}
         parent: &relative {$ref: "#/components/schemas/Relative"}
         children: {type: array, description: "The missions and remote tasks that it delegated, oldest first.", items: *relative}
+        contextId: {type: string, description: "What an A2A client called the conversation, if it chose a name."}
         scheduleId: {type: string, description: The schedule that started it.}
         scheduledFor: *time
         usage: &usage {$ref: "#/components/schemas/Usage"}

@@ -4,6 +4,7 @@ package gatewaytest
 
 import (
 	"context"
+	"encoding/json"
 	"path/filepath"
 	"sync"
 	"testing"
@@ -12,6 +13,7 @@ import (
 	"github.com/houston/houston/internal/security/egress"
 	"github.com/houston/houston/internal/store"
 	"github.com/houston/houston/internal/testkit/natstest"
+	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/services/gateway/internal/files"
 	"github.com/houston/houston/services/gateway/internal/follow"
 	"github.com/houston/houston/services/gateway/internal/inbox"
@@ -65,6 +67,7 @@ func (r Rig) Another() *Rig {
 	r.Desk = inbox.New(ctx, r.Log, r.Index, r.Directory)
 	r.Streams, r.Files = follow.New(r.Log, r.Index, r.Directory), files.New(r.Log, r.Index, r.Directory, r.Desk)
 	r.Missions = missions.New(r.Log, r.Index, r.Directory, r.Streams, r.Desk, Must(r.Log.Keys(ctx, natstest.Key(r.t))), Must(egress.New(nil)))
+	r.Missions.NotifyWith(func(_ string, mission api.Mission) ([]byte, error) { return json.Marshal(mission) })
 	r.Schedules = schedules.New(r.Log, r.Directory, r.Desk, r.Missions, Must(r.Log.Keys(ctx, natstest.Key(r.t))))
 	var running sync.WaitGroup
 	running.Go(func() { r.Index.Run(ctx, r.Desk.Indexed, r.Streams.Indexed, r.Schedules.Indexed) })
