@@ -1,4 +1,4 @@
-// Package mcp is the MCP surface: four tools over Streamable HTTP, with no sessions and no SSE.
+// Package mcp is the MCP surface: four tools, and a fifth on request, over Streamable HTTP, with no sessions and no SSE.
 //
 // The SDK speaks the protocol's revisions. Before it stands what its handler leaves open or is
 // too strict about: the origin, the headers that callers leave out, and malformed JSON-RPC.
@@ -35,14 +35,27 @@ type surface struct {
 // Mount adds the routes. publicURL is empty unless clients come through a proxy.
 func Mount(router *web.Router, dir *directory.Directory, service *missions.Service, publicURL string) {
 	s := &surface{directory: dir, missions: service, publicURL: publicURL}
-	server := s.newServer()
-	s.sdk = sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server }, &sdk.StreamableHTTPOptions{
+	// The hosted API has exactly four tools, so a client must ask for more.
+	hosted, all := s.newServer(), s.addSearch(s.newServer())
+	choose := func(r *http.Request) *sdk.Server {
+		if toolsOf(r) == allTools {
+			return all
+		}
+		return hosted
+	}
+	s.sdk = sdk.NewStreamableHTTPHandler(choose, &sdk.StreamableHTTPOptions{
 		Stateless: true, JSONResponse: true,
 		// It would refuse every proxy on this host. The check of the origin stops DNS rebinding.
 		DisableLocalhostProtection: true,
 	})
-	router.Handle("POST /mcp", web.Public, s.post)
-	router.Handle("POST /mcp/{$}", web.Public, s.post)
+	router.Handle("POST /mcp", web.Public, s.post, "tools")
+	router.Handle("POST /mcp/{$}", web.Public, s.post, "tools")
+}
+
+const allTools = "all"
+
+func toolsOf(r *http.Request) string {
+	return strings.ToLower(strings.TrimSpace(r.URL.Query().Get("tools")))
 }
 
 // exchange is one HTTP request, which reaches the tools through the SDK's context.
@@ -63,6 +76,9 @@ func (s *surface) post(w http.ResponseWriter, r *http.Request, caller directory.
 	listed := w.Header().Get("Access-Control-Allow-Origin")
 	if origin := r.Header.Get("Origin"); origin != "" && origin != listed && !s.ownOrigin(origin, r.Host) {
 		return failure(http.StatusForbidden, jsonrpc.CodeInvalidRequest, "this Origin is not allowed; the operator can list it in cors.origins").write(w, nil)
+	}
+	if tools := toolsOf(r); tools != "" && tools != allTools {
+		return failure(http.StatusBadRequest, jsonrpc.CodeInvalidRequest, "invalid 'tools' in the URL (want all, or leave it out)").write(w, nil)
 	}
 	body, err := web.ReadText(w, r)
 	if err != nil {

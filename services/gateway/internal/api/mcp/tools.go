@@ -3,6 +3,7 @@ package mcp
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"runtime/debug"
 	"slices"
@@ -23,7 +24,18 @@ const (
 		"agent": {"type": "string", "description": "The agentSlug of the agent, from list_agents."},
 		"input": {"type": "string", "description": "What the agent is to do. It cannot see your conversation, so include all that it needs."},
 		"mode": {"type": "string", "enum": ["execute", "plan", "auto"], "default": "auto",
-			"description": "execute acts directly, plan changes nothing and ends with a plan, and auto lets the agent decide whether to plan before it acts."}}}`
+			"description": "execute acts directly, plan changes nothing and ends with a plan, and auto lets the agent decide whether to plan before it acts."},
+		"metadata": {` + metadataShape + `, "description": "Up to 32 labels of your own, such as a ticket's id, by which to find the mission again."},
+		"outputSchema": {"type": "object", "description": "A JSON Schema, if you want data back. The completed mission then has output, a value that fits it."},
+		"attachments": {"type": "array", "description": "Files for the agent. Each has name and data, or else upload.", "items": {
+			"type": "object", "additionalProperties": false, "properties": {
+				"name": {"type": "string", "description": "The file's name, with no folder."},
+				"mediaType": {"type": "string", "description": "Such as image/png or application/pdf."},
+				"data": {"type": "string", "description": "The content in base64. The whole request may have 1 MiB."},
+				"upload": {"type": "string", "description": "The id of a file that the user has uploaded."}}}}}}`
+
+	// Some clients' models take no list of types.
+	metadataShape = `"type": "object", "additionalProperties": {"anyOf": [{"type": "string"}, {"type": "number"}, {"type": "boolean"}]}`
 
 	missionSchema = `{"type": "object", "required": ["missionId"], "additionalProperties": false, "properties": {
 		"missionId": {"type": "string", "description": "The mission's id, from start_mission."}}}`
@@ -50,8 +62,10 @@ func (s *surface) newServer() *sdk.Server {
 	})
 	addTool(server, missionSchema, s.byID(s.missions.Get), &sdk.Tool{
 		Name: "get_mission", Title: "Get a mission", Annotations: &sdk.ToolAnnotations{ReadOnlyHint: true},
-		Description: "Read a mission. While its status is queued or running, wait a few seconds and poll again. Then it is completed, with a result; " +
+		Description: "Read a mission. While its status is queued or running, wait a few seconds and poll again. Then it is completed, with a result, " +
+			"and with output if it has an output schema; " +
 			"failed, with an error; or canceled. If it waits for a person, it has pendingInteraction, and howToAnswer says where. " +
+			"Tell the user of any warnings. " +
 			"A running mission that has waiting is suspended for a time, a signal or its children, and a queued one may have startAt. " +
 			"Either can last days, so tell the user and stop polling if the time is far off.",
 	})
@@ -87,11 +101,17 @@ type startArguments struct {
 	Agent string `json:"agent"`
 	Input string `json:"input"`
 	Mode  string `json:"mode"`
+
+	Metadata     api.Metadata     `json:"metadata"`
+	Attachments  []api.Attachment `json:"attachments"`
+	OutputSchema json.RawMessage  `json:"outputSchema"`
 }
 
 func (s *surface) startMission(e exchange, args startArguments) (mission, error) {
 	started, err := s.missions.Start(e.Context(), e.caller, cleanID(args.Agent), missions.Request{
-		StartRequest:   api.StartRequest{Input: args.Input, Mode: args.Mode},
+		StartRequest: api.StartRequest{
+			Input: args.Input, Mode: args.Mode, Metadata: args.Metadata, Attachments: args.Attachments, OutputSchema: args.OutputSchema,
+		},
 		IdempotencyKey: e.Header.Get("Idempotency-Key"),
 	})
 	return s.present(e, started.Mission), err

@@ -10,7 +10,6 @@ import (
 
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/domain/refusal"
-	"github.com/houston/houston/internal/text/instant"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/services/gateway/internal/api/web"
 	"github.com/houston/houston/services/gateway/internal/budget"
@@ -78,18 +77,6 @@ func (s surface) agents(_ http.ResponseWriter, r *http.Request, caller directory
 		}
 	}
 	return listed, nil
-}
-
-// timeOf is the zero time for a field that is empty.
-func timeOf(field, text string) (time.Time, error) {
-	if strings.TrimSpace(text) == "" {
-		return time.Time{}, nil
-	}
-	at, err := instant.Parse(text)
-	if err != nil {
-		return at, refusal.Invalid("invalid '%s': %v", field, err)
-	}
-	return at, nil
 }
 
 // longestWait is in seconds, and under the minute after which proxies tend to drop a silent connection.

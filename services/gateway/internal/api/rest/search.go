@@ -50,7 +50,7 @@ func queryOf(r *http.Request) (query missions.Query, err error) {
 var lostPlus = regexp.MustCompile(`(:\d\d[.,\d]*) +(\d\d(:?\d\d)?)$`)
 
 func timeIn(values url.Values, name string) (time.Time, error) {
-	return timeOf(name, lostPlus.ReplaceAllString(strings.TrimSpace(values.Get(name)), "$1+$2"))
+	return web.TimeOf(name, lostPlus.ReplaceAllString(strings.TrimSpace(values.Get(name)), "$1+$2"))
 }
 
 // list serves both lists: the path has an agent only for that agent's.

@@ -69,7 +69,7 @@ func (s surface) startTurn(r *http.Request, caller directory.Caller, body turnBo
 	if request.IdempotencyKey = r.Header.Get("Idempotency-Key"); body.Mode != nil && json.Unmarshal(body.Mode, &request.Mode) != nil {
 		return missions.Started{}, refusal.ErrInvalidMode
 	}
-	if request.StartAt.Time, err = timeOf("startAt", body.StartAt); err != nil {
+	if request.StartAt.Time, err = web.TimeOf("startAt", body.StartAt); err != nil {
 		return missions.Started{}, err
 	}
 	return s.missions.Start(r.Context(), caller, r.PathValue("agent"), request)
