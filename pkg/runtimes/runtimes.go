@@ -91,6 +91,8 @@ type Turn interface {
 	// PutBlob stores bytes for the agent's workspace, and GetBlob reads them on any runner.
 	PutBlob(ctx context.Context, data []byte) (*eventsv1.Blob, error)
 	GetBlob(ctx context.Context, blob *eventsv1.Blob) ([]byte, error)
+	// PutMissionBlob stores bytes that a step points to. They last as long as the mission, and GetBlob reads them.
+	PutMissionBlob(ctx context.Context, data []byte) (*eventsv1.Blob, error)
 
 	// Draining is closed when the runner is shutting down. See [ErrHandOver].
 	Draining() <-chan struct{}

@@ -22,6 +22,8 @@ type Tool struct {
 	// Run may block: ctx ends when the client cancels or the test is over, but not when the
 	// client dies. An error becomes an error result. With no Run, the answer is "NAME done".
 	Run func(ctx context.Context, call Call) (string, error)
+	// Image, if set, follows the text of each answer.
+	Image []byte
 }
 
 // Call is a request to run a tool.
@@ -108,7 +110,11 @@ func (t Tool) answer(ctx context.Context, call Call) *mcp.CallToolResult {
 	if err != nil {
 		text = err.Error()
 	}
-	return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: text}}, IsError: err != nil}
+	content := []mcp.Content{&mcp.TextContent{Text: text}}
+	if t.Image != nil {
+		content = append(content, &mcp.ImageContent{Data: t.Image, MIMEType: http.DetectContentType(t.Image)})
+	}
+	return &mcp.CallToolResult{Content: content, IsError: err != nil}
 }
 
 // Gate holds calls for a test. Use its Run as a tool's.

@@ -46,11 +46,13 @@ func (d anthropic) read(entry part, prefix [sha256.Size]byte) error {
 				return errEmptyText
 			}
 			results++
-			d.request.Messages = append(d.request.Messages, Message{Role: "tool", CallID: p.ToolUseID, Text: p.Content.text()})
+			if err := d.request.add(Message{Role: "tool", CallID: p.ToolUseID, Text: p.Content.text()}, p.Content); err != nil {
+				return err
+			}
 		}
 	}
 	if results == 0 || results < len(entry.Content) {
-		d.request.Messages = append(d.request.Messages, m)
+		return d.request.add(m, entry.Content)
 	}
 	return nil
 }

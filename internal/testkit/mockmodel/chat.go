@@ -27,8 +27,7 @@ func (d chat) read(entry part, prefix [sha256.Size]byte) error {
 		}
 		m.ToolCalls = append(m.ToolCalls, ToolCall{call.ID, call.Function.Name, call.Function.Arguments})
 	}
-	d.request.Messages = append(d.request.Messages, m)
-	return nil
+	return d.request.add(m, entry.Content)
 }
 
 func (d chat) chunk(choices ...object) object {

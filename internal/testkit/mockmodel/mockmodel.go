@@ -10,11 +10,12 @@
 // to a tool call without its result or the reverse, to arguments that are no JSON object, and to
 // signed thinking that comes back altered. As Anthropic it also refuses thinking behind other
 // instructions, tools or messages than those it was written after. In the other formats it refuses
-// a user's message right after a tool's result, as Mistral does.
+// a user's message right after a tool's result, as Mistral does. It holds images, PDFs and output
+// schemas to the forms and limits in the vendors' documentation.
 package mockmodel
 
 import (
-	"fmt"
+	"encoding/json"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -41,6 +42,7 @@ type Server struct {
 	http   *httptest.Server
 	calls  atomic.Int64
 	window atomic.Int64
+	vision atomic.Pointer[bool]
 }
 
 // New starts a server, which the caller closes.
@@ -50,7 +52,7 @@ func New(handler Handler) *Server {
 	mux.Handle("POST /v1/messages", s.route(Anthropic, handler, func(a *Answer) dialect { return &anthropic{Answer: a} }))
 	mux.Handle("POST /v1/responses", s.route(Responses, handler, func(a *Answer) dialect { return &responses{Answer: a} }))
 	mux.Handle("POST /v1/chat/completions", s.route(Chat, handler, func(a *Answer) dialect { return &chat{Answer: a} }))
-	mux.HandleFunc("GET /props", s.tellWindow)
+	mux.HandleFunc("GET /props", s.tell)
 	s.http = httptest.NewServer(mux)
 	return s
 }
@@ -73,8 +75,11 @@ func (s *Server) BaseURL(format string) string {
 // TellWindow makes the server say, as llama.cpp does, that its window has so many tokens.
 func (s *Server) TellWindow(tokens int) { s.window.Store(int64(tokens)) }
 
-func (s *Server) tellWindow(w http.ResponseWriter, _ *http.Request) {
-	fmt.Fprintf(w, `{"default_generation_settings":{"n_ctx":%d}}`, s.window.Load())
+// TellVision makes the server say, as llama.cpp does, whether its model takes images.
+func (s *Server) TellVision(has bool) { s.vision.Store(&has) }
+
+func (s *Server) tell(w http.ResponseWriter, _ *http.Request) {
+	_ = json.NewEncoder(w).Encode(object{"default_generation_settings": object{"n_ctx": s.window.Load()}, "modalities": object{"vision": s.vision.Load()}})
 }
 
 // Calls counts the requests so far, refused ones included.

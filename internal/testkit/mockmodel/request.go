@@ -21,8 +21,10 @@ type Request struct {
 	System   string
 	Messages []Message
 	Tools    []Tool
-	Header   http.Header
-	Body     []byte
+	// OutputSchema is what the answer is to be held to, if anything.
+	OutputSchema json.RawMessage
+	Header       http.Header
+	Body         []byte
 
 	// prefix is a hash of all that was parsed so far, as it was on the wire.
 	prefix [sha256.Size]byte
@@ -38,6 +40,7 @@ type Message struct {
 	ToolCalls []ToolCall
 	// CallID is the call that a tool message answers.
 	CallID string
+	Files  []File
 }
 
 // ToolCall is an assistant's request to run a tool.
@@ -75,6 +78,7 @@ type wireRequest struct {
 	Instructions    string
 	Messages, Input []json.RawMessage
 	Tools           []wireTool
+	wireFormats
 }
 
 type wireTool struct {
@@ -99,6 +103,7 @@ type part struct {
 	ToolCallID                string `json:"tool_call_id"`
 	ToolCalls                 []part `json:"tool_calls"`
 	ReasoningDetails          []part `json:"reasoning_details"`
+	wireFile
 }
 
 // content is a list of parts, which a string may stand for.
@@ -131,6 +136,9 @@ func (r *Request) parse(d dialect) error {
 	if err := d.check(wire); err != nil {
 		return err
 	}
+	if err := r.readFormat(wire.wireFormats); err != nil {
+		return err
+	}
 	r.Model, r.System = wire.Model, wire.System.text()+wire.Instructions
 	for _, tool := range wire.Tools {
 		tool := cmp.Or(tool.Function, &tool)
@@ -152,7 +160,7 @@ func (r *Request) parse(d dialect) error {
 			before = r.prefix
 		}
 	}
-	return r.checkTranscript()
+	return cmp.Or(r.checkFiles(), r.checkTranscript())
 }
 
 func (r *Request) checkTranscript() error {

@@ -23,11 +23,9 @@ func (d *responses) read(item part, prefix [sha256.Size]byte) error {
 	r := d.request
 	switch {
 	case item.Role == "user":
-		r.Messages = append(r.Messages, Message{Role: "user", Text: item.Content.text()})
-		return nil
+		return r.add(Message{Role: "user", Text: item.Content.text()}, item.Content)
 	case item.Type == "function_call_output":
-		r.Messages = append(r.Messages, Message{Role: "tool", CallID: item.CallID, Text: item.Output.text()})
-		return nil
+		return r.add(Message{Role: "tool", CallID: item.CallID, Text: item.Output.text()}, item.Output)
 	}
 	// An assistant's message is a run of items.
 	if n := len(r.Messages); n == 0 || r.Messages[n-1].Role != "assistant" {

@@ -40,7 +40,13 @@ type Reply struct {
 	// How long the model took, retries included.
 	Duration *durationpb.Duration `protobuf:"bytes,9,opt,name=duration,proto3" json:"duration,omitempty"`
 	// The model's context window, if this call showed it by not fitting.
-	Window        uint32 `protobuf:"varint,10,opt,name=window,proto3" json:"window,omitempty"`
+	Window uint32 `protobuf:"varint,10,opt,name=window,proto3" json:"window,omitempty"`
+	// Identifies the form in which the request showed its files, which the reply may be signed over.
+	FilesShown string `protobuf:"bytes,11,opt,name=files_shown,json=filesShown,proto3" json:"files_shown,omitempty"`
+	// The files, each by the position of its first chunk, that the server answered only without.
+	FilesRefused []uint64 `protobuf:"varint,12,rep,packed,name=files_refused,json=filesRefused,proto3" json:"files_refused,omitempty"`
+	// Why this answer does not fit the turn's output schema, if it does not. It is then no result.
+	Misfit        string `protobuf:"bytes,13,opt,name=misfit,proto3" json:"misfit,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -145,14 +151,37 @@ func (x *Reply) GetWindow() uint32 {
 	return 0
 }
 
-// Briefing is what a runner tells the model in the user's message, before the input.
+func (x *Reply) GetFilesShown() string {
+	if x != nil {
+		return x.FilesShown
+	}
+	return ""
+}
+
+func (x *Reply) GetFilesRefused() []uint64 {
+	if x != nil {
+		return x.FilesRefused
+	}
+	return nil
+}
+
+func (x *Reply) GetMisfit() string {
+	if x != nil {
+		return x.Misfit
+	}
+	return ""
+}
+
+// Briefing is what a runner tells the model in the user's message, beside the input.
 // It is stored word for word, since later replies are cached and signed over it.
 type Briefing struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// What the turn's mode asks of the model.
 	Mode string `protobuf:"bytes,1,opt,name=mode,proto3" json:"mode,omitempty"`
 	// The agent's notes and its index of skills, if the transcript does not have them as they are.
-	Workspace     string `protobuf:"bytes,2,opt,name=workspace,proto3" json:"workspace,omitempty"`
+	Workspace string `protobuf:"bytes,2,opt,name=workspace,proto3" json:"workspace,omitempty"`
+	// What form the answer must have. It follows the input, which the others precede.
+	Output        string `protobuf:"bytes,3,opt,name=output,proto3" json:"output,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -197,6 +226,13 @@ func (x *Briefing) GetMode() string {
 func (x *Briefing) GetWorkspace() string {
 	if x != nil {
 		return x.Workspace
+	}
+	return ""
+}
+
+func (x *Briefing) GetOutput() string {
+	if x != nil {
+		return x.Output
 	}
 	return ""
 }
@@ -516,7 +552,9 @@ type ToolEnded struct {
 	// What the call did to the workspace. Being in this event, it happened with the result or not at all.
 	Changes *FileChanges `protobuf:"bytes,5,opt,name=changes,proto3" json:"changes,omitempty"`
 	// How long the tool took, if it ran to its end.
-	Duration      *durationpb.Duration `protobuf:"bytes,6,opt,name=duration,proto3" json:"duration,omitempty"`
+	Duration *durationpb.Duration `protobuf:"bytes,6,opt,name=duration,proto3" json:"duration,omitempty"`
+	// The images and PDFs that come with the content. Their names only describe them.
+	Files         []*Attachment `protobuf:"bytes,7,rep,name=files,proto3" json:"files,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -589,6 +627,13 @@ func (x *ToolEnded) GetChanges() *FileChanges {
 func (x *ToolEnded) GetDuration() *durationpb.Duration {
 	if x != nil {
 		return x.Duration
+	}
+	return nil
+}
+
+func (x *ToolEnded) GetFiles() []*Attachment {
+	if x != nil {
+		return x.Files
 	}
 	return nil
 }
@@ -797,7 +842,7 @@ func (x *Approval) GetExpired() bool {
 	return false
 }
 
-// Attachment is a file that came with a request. Its chunks are the mission's, and are erased with that.
+// Attachment is a file that came with a request or a tool's result. Its chunks are the mission's, and are erased with that.
 type Attachment struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// A file's name with no folder, unique in its request.
@@ -979,7 +1024,7 @@ var File_houston_events_v1_steps_proto protoreflect.FileDescriptor
 
 const file_houston_events_v1_steps_proto_rawDesc = "" +
 	"\n" +
-	"\x1dhouston/events/v1/steps.proto\x12\x11houston.events.v1\x1a\x1egoogle/protobuf/duration.proto\"\xcc\x02\n" +
+	"\x1dhouston/events/v1/steps.proto\x12\x11houston.events.v1\x1a\x1egoogle/protobuf/duration.proto\"\xaa\x03\n" +
 	"\x05Reply\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x1a\n" +
 	"\bprovider\x18\x02 \x01(\tR\bprovider\x12\x14\n" +
@@ -992,10 +1037,15 @@ const file_houston_events_v1_steps_proto_rawDesc = "" +
 	"\x06prefix\x18\b \x01(\tR\x06prefix\x125\n" +
 	"\bduration\x18\t \x01(\v2\x19.google.protobuf.DurationR\bduration\x12\x16\n" +
 	"\x06window\x18\n" +
-	" \x01(\rR\x06window\"<\n" +
+	" \x01(\rR\x06window\x12\x1f\n" +
+	"\vfiles_shown\x18\v \x01(\tR\n" +
+	"filesShown\x12#\n" +
+	"\rfiles_refused\x18\f \x03(\x04R\ffilesRefused\x12\x16\n" +
+	"\x06misfit\x18\r \x01(\tR\x06misfit\"T\n" +
 	"\bBriefing\x12\x12\n" +
 	"\x04mode\x18\x01 \x01(\tR\x04mode\x12\x1c\n" +
-	"\tworkspace\x18\x02 \x01(\tR\tworkspace\"%\n" +
+	"\tworkspace\x18\x02 \x01(\tR\tworkspace\x12\x16\n" +
+	"\x06output\x18\x03 \x01(\tR\x06output\"%\n" +
 	"\tCompacted\x12\x18\n" +
 	"\asummary\x18\x01 \x01(\tR\asummary\"5\n" +
 	"\aSteered\x12\x14\n" +
@@ -1014,14 +1064,15 @@ const file_houston_events_v1_steps_proto_rawDesc = "" +
 	"\vToolStarted\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
-	"\x04args\x18\x03 \x01(\tR\x04args\"\xd5\x01\n" +
+	"\x04args\x18\x03 \x01(\tR\x04args\"\x8a\x02\n" +
 	"\tToolEnded\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x19\n" +
 	"\bis_error\x18\x03 \x01(\bR\aisError\x12\x18\n" +
 	"\acontent\x18\x04 \x01(\tR\acontent\x128\n" +
 	"\achanges\x18\x05 \x01(\v2\x1e.houston.events.v1.FileChangesR\achanges\x125\n" +
-	"\bduration\x18\x06 \x01(\v2\x19.google.protobuf.DurationR\bduration\"z\n" +
+	"\bduration\x18\x06 \x01(\v2\x19.google.protobuf.DurationR\bduration\x123\n" +
+	"\x05files\x18\a \x03(\v2\x1d.houston.events.v1.AttachmentR\x05files\"z\n" +
 	"\vFileChanges\x12\x18\n" +
 	"\acreated\x18\x01 \x03(\tR\acreated\x12\x1a\n" +
 	"\bmodified\x18\x02 \x03(\tR\bmodified\x125\n" +
@@ -1086,14 +1137,15 @@ var file_houston_events_v1_steps_proto_depIdxs = []int32{
 	14, // 2: houston.events.v1.Reply.duration:type_name -> google.protobuf.Duration
 	8,  // 3: houston.events.v1.ToolEnded.changes:type_name -> houston.events.v1.FileChanges
 	14, // 4: houston.events.v1.ToolEnded.duration:type_name -> google.protobuf.Duration
-	12, // 5: houston.events.v1.FileChanges.workspace:type_name -> houston.events.v1.Blob
-	12, // 6: houston.events.v1.Attachment.content:type_name -> houston.events.v1.Blob
-	13, // 7: houston.events.v1.Blob.chunks:type_name -> houston.events.v1.Chunk
-	8,  // [8:8] is the sub-list for method output_type
-	8,  // [8:8] is the sub-list for method input_type
-	8,  // [8:8] is the sub-list for extension type_name
-	8,  // [8:8] is the sub-list for extension extendee
-	0,  // [0:8] is the sub-list for field type_name
+	11, // 5: houston.events.v1.ToolEnded.files:type_name -> houston.events.v1.Attachment
+	12, // 6: houston.events.v1.FileChanges.workspace:type_name -> houston.events.v1.Blob
+	12, // 7: houston.events.v1.Attachment.content:type_name -> houston.events.v1.Blob
+	13, // 8: houston.events.v1.Blob.chunks:type_name -> houston.events.v1.Chunk
+	9,  // [9:9] is the sub-list for method output_type
+	9,  // [9:9] is the sub-list for method input_type
+	9,  // [9:9] is the sub-list for extension type_name
+	9,  // [9:9] is the sub-list for extension extendee
+	0,  // [0:9] is the sub-list for field type_name
 }
 
 func init() { file_houston_events_v1_steps_proto_init() }

@@ -259,6 +259,11 @@ func (t *Turn) PutBlob(_ context.Context, data []byte) (*eventsv1.Blob, error) {
 	return blob, err
 }
 
+// PutMissionBlob implements [runtimes.Turn].
+func (t *Turn) PutMissionBlob(ctx context.Context, data []byte) (*eventsv1.Blob, error) {
+	return t.PutBlob(ctx, data)
+}
+
 // GetBlob implements [runtimes.Turn].
 func (t *Turn) GetBlob(_ context.Context, blob *eventsv1.Blob) ([]byte, error) {
 	t.mu.Lock()

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/houston/houston/pkg/events/eventsv1"
@@ -27,17 +28,18 @@ const (
 )
 
 // compact replaces the messages with a summary.
-func (l *loop) compact(ctx context.Context) error {
-	summary, err := l.summarize(ctx, render(l.transcript.messages))
+func (l *loop) compact(ctx context.Context, shown showing) error {
+	summary, err := l.summarize(ctx, render(shown.messages[:len(l.transcript.messages)]))
 	if err != nil {
 		return fmt.Errorf("cannot compact the conversation: %w", err)
 	}
 	summary = "[The conversation so far was replaced by this summary.]\n\n" + summary
-	if blank(l.transcript.unsent.input) {
+	if blank(l.transcript.unsent.input) && !slices.ContainsFunc(l.transcript.unsent.files, (*file).isAttached) {
 		summary += "\n\n" + l.transcript.reminder(min(maxTask, l.window()/8*bytesPerToken))
 	} else {
 		summary += "\n\n[The summary ends here.]"
 	}
+	clear(l.contents)
 	return l.record(&eventsv1.Event{Body: &eventsv1.Event_Compacted{Compacted: &eventsv1.Compacted{Summary: summary}}})
 }
 
@@ -88,9 +90,9 @@ func (l *loop) askSummary(ctx context.Context, record string) (string, error) {
 	reply, err := l.call(ctx, request, expect(expectation{}, estimateRequest(request)), nil)
 	summary := reply.GetText()
 	// A model that rambles, only thinks or declines would do so each time, and the conversation could never go on.
-	if failure, ok := failedFor(err, provider.TokenLimit, provider.Refusal); ok {
-		if err = nil; failure.cause == provider.TokenLimit && !blank(failure.partial) {
-			summary = failure.partial + " [The summary was cut off here.]"
+	if failed, ok := failedFor(err, provider.TokenLimit, provider.Refusal); ok {
+		if err = nil; failed.failure.Cause == provider.TokenLimit && !blank(failed.partial) {
+			summary = failed.partial + " [The summary was cut off here.]"
 		}
 	}
 	if blank(summary) {
@@ -117,6 +119,9 @@ func render(messages []provider.Message) string {
 				kind = "Error"
 			}
 			fmt.Fprintf(&text, "[%s of %s]\n%s\n\n", kind, result.GetName(), result.GetContent())
+		}
+		for _, file := range m.Files {
+			fmt.Fprintf(&text, "%s\n\n", file.Caption)
 		}
 	}
 	return text.String()

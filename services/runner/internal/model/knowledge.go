@@ -27,9 +27,10 @@ type knowledge struct {
 }
 
 type facts struct {
-	dialect provider.Dialect
-	window  int
-	asked   time.Time
+	// dialect is what the server's refusals have shown, and told what it said when it was asked.
+	dialect, told provider.Dialect
+	window        int
+	asked         time.Time
 	// read is the most tokens that the server has counted in a request since it was last asked.
 	read int
 	// loaded says that the server was asked just after it had run the model. Ollama tells only then.
@@ -53,7 +54,8 @@ func (k *knowledge) update(model string, change func(*facts)) facts {
 func (k *knowledge) of(model string) facts { return k.update(model, func(*facts) {}) }
 
 func (c *connection) dialect(model string) provider.Dialect {
-	return provider.KnownDialect(c.Kind, c.host, model) | c.known.of(model).dialect
+	known := c.known.of(model)
+	return provider.KnownDialect(c.Kind, c.host, model) | known.dialect | known.told
 }
 
 // remember keeps a quirk that made a request succeed, so that other turns are not refused first.
@@ -86,12 +88,12 @@ func (c *connection) askWindow(ctx context.Context, model string, loaded bool) i
 	key := strconv.FormatBool(loaded) + model
 	select {
 	case <-c.known.asking.DoChan(key, func() (any, error) {
-		window := c.endpoint.AskWindow(context.WithoutCancel(ctx), model)
+		window, told := c.endpoint.Ask(context.WithoutCancel(ctx), model)
 		return c.known.update(model, func(f *facts) {
 			if f.loaded = loaded; loaded {
-				f.window = cmp.Or(window, f.window)
+				f.window, f.told = cmp.Or(window, f.window), cmp.Or(told, f.told)
 			} else {
-				f.window, f.asked, f.read = window, time.Now(), 0
+				f.window, f.told, f.asked, f.read = window, told, time.Now(), 0
 			}
 		}), nil
 	}):

@@ -31,8 +31,10 @@ type tally struct {
 	// text is what clients have been sent of the stored replies, and lastText the last one's part.
 	text     strings.Builder
 	lastText string
-	// answer is the reply that called no tool.
+	// answer is the reply that called no tool, and fits the output schema.
 	answer *eventsv1.Reply
+	// misfits says why each of those before it did not.
+	misfits []string
 }
 
 func (t *tally) apply(step *eventsv1.Event) {
@@ -50,7 +52,10 @@ func (t *tally) apply(step *eventsv1.Event) {
 	if len(reply.GetBlocks()) == 0 {
 		return
 	}
-	t.steps++
+	if t.steps++; reply.GetMisfit() != "" {
+		t.misfits = append(t.misfits, reply.GetMisfit())
+		return
+	}
 	t.lastText = reply.GetText()
 	t.text.WriteString(t.lastText)
 	if len(reply.GetToolCalls()) == 0 {

@@ -49,8 +49,9 @@ func (m *modeState) begin(missionID, asked string) {
 
 // brief stores what the model must know beside the input, unless that is nothing new.
 func (l *loop) brief(ctx context.Context) error {
-	t := l.transcript
-	if t.briefed {
+	t, output := l.transcript, outputBrief(l.request.OutputSchema)
+	// A turn that has waited goes on with the agent's schema as it is by then.
+	if t.briefed && output == t.toldOutput {
 		return nil
 	}
 	workspace, err := l.kit.Briefing(ctx)
@@ -60,8 +61,8 @@ func (l *loop) brief(ctx context.Context) error {
 	if workspace == t.told {
 		workspace = ""
 	}
-	if workspace == "" && t.mode.brief == "" {
+	if output = t.outputNews(output); workspace == "" && t.mode.brief == "" && output == "" {
 		return nil
 	}
-	return l.record(&eventsv1.Event{Body: &eventsv1.Event_Briefing{Briefing: &eventsv1.Briefing{Mode: t.mode.brief, Workspace: workspace}}})
+	return l.record(&eventsv1.Event{Body: &eventsv1.Event_Briefing{Briefing: &eventsv1.Briefing{Mode: t.mode.brief, Workspace: workspace, Output: output}}})
 }

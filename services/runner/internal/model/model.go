@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/houston/houston/internal/domain/ids"
+	"github.com/houston/houston/internal/domain/schema"
 	"github.com/houston/houston/internal/domain/workspace"
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/pkg/runtimes"
@@ -54,6 +55,10 @@ type loop struct {
 	output int
 	// told is the window that the server says it has, or 0.
 	told int
+	// schema is what the answer must fit, or nil.
+	schema *schema.Schema
+	// contents are the files that have been read, by their keys.
+	contents map[uint64]*content
 }
 
 func (r *Runtime) begin(ctx context.Context, turn runtimes.Turn) (*loop, error) {
@@ -71,7 +76,7 @@ func (r *Runtime) begin(ctx context.Context, turn runtimes.Turn) (*loop, error) 
 	if err != nil {
 		return nil, err
 	}
-	l := &loop{turn: turn, settings: settings, connection: c, firstBackoff: r.firstBackoff}
+	l := &loop{turn: turn, settings: settings, connection: c, firstBackoff: r.firstBackoff, contents: map[uint64]*content{}}
 	for _, step := range turn.Recorded() {
 		l.tally.apply(step)
 	}
@@ -88,7 +93,6 @@ func (r *Runtime) begin(ctx context.Context, turn runtimes.Turn) (*loop, error) 
 		Instructions:    settings.GetInstructions(),
 		MaxOutputTokens: c.MaxOutputTokens,
 	}
-	l.request.Dialect = c.dialect(l.request.Model)
 	for _, t := range l.kit.Tools {
 		l.request.Tools = append(l.request.Tools, provider.Tool{Name: t.Name, Description: t.Description, Schema: provider.PortableSchema(t.Schema)})
 	}
@@ -118,8 +122,12 @@ func (l *loop) run(ctx context.Context) (runtimes.Outcome, error) {
 	if l.unequipped != nil { // What the turn was woken for is kept for the next one.
 		return runtimes.Outcome{}, cmp.Or(l.recordAwaited(ctx), l.unequipped)
 	}
+	if err := l.holdToSchema(); err != nil {
+		return runtimes.Outcome{}, err
+	}
 	for l.tally.answer == nil {
 		l.told = l.connection.window(ctx, l.request.Model)
+		l.request.Dialect |= l.connection.dialect(l.request.Model)
 		pending, wait, err := l.settle(ctx)
 		switch {
 		case err != nil:
@@ -139,7 +147,7 @@ func (l *loop) run(ctx context.Context) (runtimes.Outcome, error) {
 
 // step gets the model's next message and stores it, unless it must make room for it first.
 func (l *loop) step(ctx context.Context) error {
-	if err := l.checkLimits(); err != nil {
+	if err := cmp.Or(l.checkMisfits(), l.checkLimits()); err != nil {
 		return err
 	}
 	// After the limits, so that a turn which must fail leaves a message to become the next one.
@@ -150,17 +158,22 @@ func (l *loop) step(ctx context.Context) error {
 	for _, step := range steered {
 		l.transcript.apply(step)
 	}
-	if l.transcript.nears(l.window(), l.request) {
-		return l.compact(ctx)
+	shown, err := l.show(ctx, nil)
+	if err != nil {
+		return err
+	}
+	if shown.overfull || l.transcript.nears(l.window(), l.requestFor(shown)) {
+		return l.compact(ctx, shown)
 	}
 	if err := l.brief(ctx); err != nil {
 		return err
 	}
-	request := l.request
-	request.Messages = l.transcript.request()
-	reply, err := l.call(ctx, request, l.transcript.expect(request), l.turn)
+	window := l.window()
+	reply, err := l.askDespiteFiles(ctx)
 	if _, overflowed := failedFor(err, provider.ContextTooLong); overflowed && len(l.transcript.messages) > 0 {
-		return l.compact(ctx)
+		return l.compact(ctx, shown)
+	} else if overflowed && l.window() < window && len(l.transcript.unsent.files) > 0 {
+		return nil // The next step shows less of them.
 	} else if overflowed { // What was streamed may have come from a part of the prompt.
 		return cmp.Or(l.turn.Sync(l.tally.text.String()), err)
 	} else if err != nil {
@@ -169,7 +182,14 @@ func (l *loop) step(ctx context.Context) error {
 	for _, call := range reply.GetToolCalls() {
 		call.LedgerId = ids.New(ids.Long)
 	}
+	reply.Misfit = l.misfit(reply)
 	return l.recordReply(reply)
+}
+
+func (l *loop) requestFor(shown showing) provider.Request {
+	request := l.request
+	request.Messages, request.Correcting = shown.messages, l.transcript.unsent.correction != "" && l.transcript.unsent.steers == ""
+	return request
 }
 
 // mayBegin is asked between steps, where a turn can stop or change runners with nothing in doubt.

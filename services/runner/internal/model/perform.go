@@ -118,6 +118,9 @@ func (l *loop) complete(ctx context.Context, j job, d done) (err error) {
 	}
 	d.result.Content = l.fit(ctx, j.call, strings.ToValidUTF8(d.result.Content, "\uFFFD"), j.room)
 	ended := j.call.ended(d.result)
+	if err := l.keep(ctx, ended, d.result.Files); err != nil {
+		return err
+	}
 	if ended.Changes, err = l.kit.Workspace.Commit(ctx); err != nil {
 		return err
 	}

@@ -29,15 +29,15 @@ const (
 // callError is a call that another try would not help, in words for whoever started the mission.
 type callError struct {
 	error
-	cause provider.Cause
+	failure *provider.Error
 	// partial is the text that came before the failure.
 	partial string
 }
 
 // failedFor returns the error if it is that of a call which failed for one of the causes.
 func failedFor(err error, causes ...provider.Cause) (callError, bool) {
-	failure, ok := errors.AsType[callError](err)
-	return failure, ok && slices.Contains(causes, failure.cause)
+	failed, ok := errors.AsType[callError](err)
+	return failed, ok && slices.Contains(causes, failed.failure.Cause)
 }
 
 // call gets one whole reply, trying again while that may help. Each try that is no reply is charged for.
@@ -86,7 +86,7 @@ func (l *loop) call(ctx context.Context, request provider.Request, want expectat
 			stalls++
 		}
 		if (failure.Cause != provider.Transient && failure.Cause != provider.Stalled) || tries == maxTries || stalls == maxStalls {
-			return nil, callError{l.connection.explain(failure, request.Model, tries), failure.Cause, m.text.String()}
+			return nil, callError{l.connection.explain(failure, request.Model, tries), failure, m.text.String()}
 		}
 		if err := l.pause(ctx, tries, failure.RetryAfter); err != nil {
 			return nil, err

@@ -65,11 +65,12 @@ func reasoned(blocks []byte) bool {
 
 // expect is what a server must count if it reads all of the next request.
 func (t *transcript) expect(request provider.Request) expectation {
-	s := t.size
-	if s.read == 0 {
-		return expect(expectation{}, estimateRequest(request))
+	var known expectation
+	if s := t.size; s.read > 0 {
+		known, request = expectation{s.read - s.reasoning, s.read + s.lastReasoning}, provider.Request{Messages: request.Messages[s.sent:]}
 	}
-	return expect(expectation{s.read - s.reasoning, s.read + s.lastReasoning}, estimate(render(request.Messages[s.sent:])))
+	known.high += estimateFiles(request) // Some models take an image in very few tokens.
+	return expect(known, estimateWords(request))
 }
 
 // window is how many tokens the model can read and write. It is the least of what the server tells,
@@ -107,8 +108,7 @@ func (t *transcript) nears(window int, request provider.Request) bool {
 		threshold = window
 	}
 	if t.size.tokens > 0 {
-		request = provider.Request{}
+		request = provider.Request{Messages: request.Messages[t.size.messages:]}
 	}
-	request.Messages = t.request()[t.size.messages:]
 	return t.size.tokens+estimateRequest(request) >= threshold
 }

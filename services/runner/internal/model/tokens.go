@@ -54,6 +54,17 @@ func firstTokens(text string, tokens int) string {
 }
 
 func estimateRequest(request provider.Request) int {
+	return estimateWords(request) + estimateFiles(request)
+}
+
+func estimateFiles(request provider.Request) (tokens int) {
+	for _, file := range request.Files() {
+		tokens += file.Tokens
+	}
+	return tokens
+}
+
+func estimateWords(request provider.Request) int {
 	tokens := estimate(request.Instructions) + estimate(render(request.Messages))
 	for _, tool := range request.Tools {
 		tokens += estimate(tool.Name) + estimate(tool.Description) + estimate(string(tool.Schema))

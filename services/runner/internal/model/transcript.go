@@ -77,9 +77,12 @@ type transcript struct {
 	// briefed says that this turn needs no more briefing, and told is the last one's workspace.
 	briefed bool
 	told    string
-	size    size
+	// toldOutput is the last briefing that gave a schema, while that holds.
+	toldOutput string
+	size       size
 	// window is the model's, as a call of this conversation showed it, or 0.
 	window int
+	album  album
 }
 
 type userMessage struct {
@@ -88,10 +91,13 @@ type userMessage struct {
 	input    string
 	// steers are the messages that came while the turn ran.
 	steers string
+	// correction asks for an answer that fits the output schema.
+	correction string
+	files      []*file
 }
 
 func (u userMessage) text() string {
-	return paragraphs(u.summary, u.briefing.GetWorkspace(), u.briefing.GetMode(), u.input, u.steers)
+	return paragraphs(u.summary, u.briefing.GetWorkspace(), u.briefing.GetMode(), u.input, u.correction, u.steers, u.briefing.GetOutput())
 }
 
 func paragraphs(parts ...string) string { return strings.Join(slices.DeleteFunc(parts, blank), "\n\n") }
@@ -100,7 +106,7 @@ func blank(text string) bool { return strings.TrimSpace(text) == "" }
 
 // request is the messages to send. Every call must have its result by now.
 func (t *transcript) request() []provider.Message {
-	if text := t.unsent.text(); text != "" {
+	if text := t.unsent.text(); text != "" || len(t.unsent.files) > 0 {
 		return append(slices.Clip(t.messages), provider.Message{Role: provider.User, Text: text})
 	}
 	return t.messages
@@ -108,14 +114,17 @@ func (t *transcript) request() []provider.Message {
 
 // send makes the user's message a fixed part of the transcript.
 func (t *transcript) send() {
+	t.album.place(len(t.messages), t.unsent.files)
 	t.messages, t.steers, t.unsent = t.request(), paragraphs(t.steers, t.unsent.steers), userMessage{}
 }
 
 // begin adds a turn, as far as it has come.
 func (t *transcript) begin(missionID string, command *eventsv1.Started, steps []*eventsv1.Event) {
 	t.unsent.input, t.briefed = command.GetInput(), false
-	if !blank(command.GetInput()) {
-		t.task, t.steers = command.GetInput(), ""
+	attached := t.album.begin(missionID, command.GetAttachments())
+	t.unsent.files = append(t.unsent.files, attached...)
+	if task := paragraphs(append(captions(attached), command.GetInput())...); task != "" {
+		t.task, t.steers = task, ""
 	}
 	if t.unattended++; !slices.ContainsFunc(command.GetApprovals(), (*eventsv1.Approval).GetExpired) {
 		t.unattended = 0
@@ -131,11 +140,15 @@ func (t *transcript) apply(step *eventsv1.Event) {
 	switch body := step.GetBody().(type) {
 	case *eventsv1.Event_Briefing:
 		t.unsent.briefing, t.briefed, t.told = body.Briefing, true, cmp.Or(body.Briefing.GetWorkspace(), t.told)
+		t.hearOutput(body.Briefing.GetOutput())
+	case *eventsv1.Event_Warned:
+		t.album.warned[body.Warned] = true
 	case *eventsv1.Event_Steered:
 		t.unsent.steers = paragraphs(t.unsent.steers, body.Steered.GetInput())
 	case *eventsv1.Event_Compacted:
-		t.messages, t.unsent = nil, userMessage{summary: body.Compacted.GetSummary(), input: t.unsent.input, steers: t.unsent.steers}
-		t.briefed, t.told, t.size = false, "", size{compacted: true, peak: t.size.peak}
+		t.unsent.summary, t.unsent.briefing = body.Compacted.GetSummary(), nil
+		t.messages, t.unsent.files = nil, append(t.album.clear(len(t.messages)-1), t.unsent.files...)
+		t.briefed, t.told, t.toldOutput, t.size = false, "", "", size{compacted: true, peak: t.size.peak}
 	case *eventsv1.Event_Reply:
 		if t.origin.sameModel(body.Reply) {
 			t.learnWindow(body.Reply)
@@ -156,6 +169,7 @@ func (t *transcript) apply(step *eventsv1.Event) {
 	case *eventsv1.Event_ToolEnded:
 		if c := t.find(body.ToolEnded.GetId()); c != nil {
 			c.result = body.ToolEnded
+			t.album.returned(c.result.GetFiles())
 			if len(t.open()) == 0 {
 				t.closeCalls()
 			}
@@ -182,6 +196,14 @@ func (t *transcript) addReply(reply *eventsv1.Reply) {
 	}
 	markRepeats(t.calls)
 	t.size.witness(reply, t.messages, own && samePrefix)
+	if reply.GetMisfit() != "" {
+		if t.unsent.correction = correction(reply.GetMisfit()); blank(message.Text) {
+			message = provider.Message{Role: provider.Assistant, Text: noteEmpty}
+		}
+	}
+	if own {
+		t.album.answered(len(t.messages), reply)
+	}
 	if len(t.calls) > 0 || !blank(message.Text) {
 		t.messages = append(t.messages, message)
 	}
@@ -199,6 +221,7 @@ func (t *transcript) closeCalls() {
 		if result == nil {
 			result = c.ended(c.leftOpen())
 		}
+		t.album.place(len(t.messages), t.album.adopt(result.GetFiles(), c))
 		message.Question = paragraphs(message.Question, c.question)
 		message.Results = append(message.Results, &eventsv1.ToolEnded{
 			Id: c.sent.GetId(), Name: c.GetName(), IsError: result.GetIsError(), Content: result.GetContent(),

@@ -30,6 +30,15 @@ const (
 	ThinkingBudget
 	// MaxEffort has no level between high and max.
 	MaxEffort
+	// NoImages and NoPDFs are told by servers that would drop such a file without a word.
+	NoImages
+	NoPDFs
+	// filesAfterResults puts the files of tools' results in a message of the user's.
+	filesAfterResults
+	// schemaBesideTools says that a model can still call tools while its answer is held to a schema.
+	schemaBesideTools
+	// NoOutputSchema leaves the form of the answer to the model.
+	NoOutputSchema
 	noStreamOptions
 	noEffort
 	noSummary
@@ -40,7 +49,7 @@ const (
 )
 
 // Lasting is the quirks that belong to a server, and not to one conversation on it.
-const Lasting = ^plainHistory
+const Lasting = ^(plainHistory | NoOutputSchema)
 
 const (
 	chat      = config.KindOpenAIChat
@@ -76,6 +85,13 @@ var quirks = []struct {
 	{quirk: UnsignedCalls, kinds: []string{chat}, refusal: anyOf(`missing a \W?thought_signature`)},
 	{quirk: ThinkingBudget, kinds: []string{messages}, known: anyOf(`claude-[a-z]+-4(-[015])?(-\d{8})?$`), refusal: anyOf(`adaptive thinking is not supported`, `tag 'adaptive'`)},
 	{quirk: MaxEffort, kinds: []string{messages}, known: anyOf(`-4-6$`)},
+	// A tool's message in Chat Completions holds only text.
+	{quirk: filesAfterResults, kinds: []string{chat}, known: anyOf(``)},
+	{quirk: filesAfterResults, kinds: []string{responses}, refusal: anyOf(`output of tool call should be`)},
+	// Elsewhere a schema becomes a grammar for all that the model writes, which leaves no way to write a call.
+	{quirk: schemaBesideTools, kinds: []string{chat, responses}, known: anyOf(`^(api\.openai\.com)? `, ` (openai/)?(o\d|gpt-\d)`)},
+	{quirk: schemaBesideTools, kinds: []string{messages}, known: anyOf(`^(api\.anthropic\.com)? `, `claude-`)},
+	{quirk: NoOutputSchema, kinds: []string{chat, responses, messages}, refusal: anyOf(`response.format`, `(output_config|text)\.format`, `schema`, `grammar`, `structured.output`)},
 	{quirk: noStreamOptions, kinds: []string{chat}, refusal: anyOf(unknown(`stream_options|include_usage`)), omits: []string{"stream_options"}},
 	{quirk: noEffort, kinds: []string{chat}, refusal: anyOf(unknown(`reasoning_?effort`), `does not support thinking`), omits: []string{"reasoning_effort"}},
 	{quirk: noEffort, kinds: []string{responses}, known: anyOf(` gpt-4`), refusal: anyOf(unknown(`reasoning\.effort`), `does not support thinking`), omits: []string{"reasoning"}},
@@ -104,10 +120,19 @@ func (r Request) Remedy(kind string, failure *Error) Dialect {
 	if !slices.ContainsFunc(r.Messages, func(m Message) bool { return m.Blocks != nil }) {
 		d |= plainHistory // It would change nothing.
 	}
+	if r.Format(kind).Schema == nil {
+		d |= NoOutputSchema
+	}
+	if len(r.Files()) > 0 && failure.IsAboutFiles() {
+		return 0
+	}
 	for _, row := range quirks {
 		if slices.Contains(row.kinds, kind) && !d.Has(row.quirk) && row.refusal != nil && row.refusal.MatchString(failure.Detail) {
 			return row.quirk
 		}
+	}
+	if failure.Cause == Rejected && !d.Has(NoOutputSchema) { // Whatever the words, since the instructions do as well.
+		return NoOutputSchema
 	}
 	return 0
 }
@@ -131,6 +156,9 @@ const acknowledgement = "OK."
 
 // History returns the request's messages as its dialect takes them.
 func (r Request) History() []Message {
+	if r.Dialect.Has(filesAfterResults) {
+		r.Messages = withFilesAfterResults(r.Messages)
+	}
 	history := make([]Message, 0, len(r.Messages))
 	for i, m := range r.Messages {
 		if m.Role == User && i > 0 && r.Messages[i-1].Role == Tools && r.Dialect.Has(Alternating) {

@@ -46,6 +46,10 @@ type Request struct {
 	Tools           []Tool
 	Messages        []Message
 	Dialect         Dialect
+	// OutputSchema is the JSON Schema that the server should hold an answer to, where it can.
+	OutputSchema json.RawMessage
+	// Correcting says that the model has finished with its tools, and is asked only to mend its answer.
+	Correcting bool
 }
 
 // Tool is a function that the model may ask for.
@@ -82,4 +86,6 @@ type Message struct {
 	Results []*eventsv1.ToolEnded
 	// Question is what those calls asked the user, if anything.
 	Question string
+	// Files come before a user's text, or each after the result of its call.
+	Files []File
 }

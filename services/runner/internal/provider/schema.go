@@ -23,7 +23,7 @@ const maxSchemaDepth = 32
 func PortableSchema(schema json.RawMessage) json.RawMessage { return portableSchema(schema, 0) }
 
 func portableSchema(schema json.RawMessage, depth int) json.RawMessage {
-	var list []json.RawMessage
+	inner := func(schema json.RawMessage) json.RawMessage { return portableSchema(schema, depth+1) }
 	switch {
 	case string(schema) == "true":
 		return json.RawMessage(`{}`)
@@ -31,12 +31,8 @@ func portableSchema(schema json.RawMessage, depth int) json.RawMessage {
 		return json.RawMessage(`{"not":{}}`)
 	case depth > maxSchemaDepth:
 		return schema
-	case bytes.HasPrefix(schema, []byte("[")) && json.Unmarshal(schema, &list) == nil:
-		for i := range list {
-			list[i] = portableSchema(list[i], depth+1)
-		}
-		schema, _ = json.Marshal(list) // Its elements are JSON.
-		return schema
+	case bytes.HasPrefix(schema, []byte("[")):
+		return editElements(schema, inner)
 	}
 	return editMembers(schema, func(keywords []member) []member {
 		keywords = slices.DeleteFunc(keywords, func(k member) bool { return string(k.value) == "null" && k.name != "default" && k.name != "const" })
@@ -46,14 +42,9 @@ func portableSchema(schema json.RawMessage, depth int) json.RawMessage {
 			case k.name == "type":
 				needed = needs[string(k.value)]
 			case slices.Contains(subschemas, k.name), k.name == "additionalProperties" && k.value[0] == '{':
-				keywords[i].value = portableSchema(k.value, depth+1)
+				keywords[i].value = inner(k.value)
 			case slices.Contains(namedSubschemas, k.name):
-				keywords[i].value = editMembers(k.value, func(named []member) []member {
-					for j := range named {
-						named[j].value = portableSchema(named[j].value, depth+1)
-					}
-					return named
-				})
+				keywords[i].value = editValues(k.value, inner)
 			}
 		}
 		// Below the top, empty properties would have a grammar allow no key at all.
@@ -61,6 +52,29 @@ func portableSchema(schema json.RawMessage, depth int) json.RawMessage {
 			keywords = append(keywords, member{needed, json.RawMessage(`{}`)})
 		}
 		return keywords
+	})
+}
+
+// editElements changes each element of a JSON array. It returns anything else as it is.
+func editElements(array json.RawMessage, edit func(json.RawMessage) json.RawMessage) json.RawMessage {
+	var list []json.RawMessage
+	if json.Unmarshal(array, &list) != nil {
+		return array
+	}
+	for i := range list {
+		list[i] = edit(list[i])
+	}
+	array, _ = json.Marshal(list) // Its elements are JSON.
+	return array
+}
+
+// editValues changes the value of each member of a JSON object.
+func editValues(object json.RawMessage, edit func(json.RawMessage) json.RawMessage) json.RawMessage {
+	return editMembers(object, func(members []member) []member {
+		for i := range members {
+			members[i].value = edit(members[i].value)
+		}
+		return members
 	})
 }
 

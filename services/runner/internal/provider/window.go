@@ -56,6 +56,22 @@ type description struct {
 	ContextWindow       int `json:"context_window"`
 	MaxContextLength    int `json:"max_context_length"`
 	MaxInputTokens      int `json:"max_input_tokens"`
+
+	// llama.cpp has the first, and Ollama the second.
+	Modalities   struct{ Vision *bool }
+	Capabilities []string
+}
+
+// dialect is that of llama.cpp and Ollama. Neither reads a PDF, and both answer as if nothing
+// were amiss when they drop one, or an image in some places.
+func (d description) dialect() Dialect {
+	switch vision := d.Modalities.Vision; {
+	case vision == nil && len(d.Capabilities) == 0:
+		return 0
+	case (vision != nil && *vision) || slices.Contains(d.Capabilities, "vision"):
+		return NoPDFs | filesAfterResults
+	}
+	return NoPDFs | NoImages
 }
 
 var numCtx = regexp.MustCompile(`(?m)^num_ctx\s+(\d+)`)
@@ -75,12 +91,13 @@ func (d description) window(model string) int {
 		d.MaxModelLen, d.ContextLength, d.ContextWindow, d.MaxContextLength, d.MaxInputTokens)
 }
 
-// AskWindow returns how many tokens the server lets a model read and write, or 0 if it does not tell.
-func (e Endpoint) AskWindow(ctx context.Context, model string) int {
+// Ask returns how many tokens the server lets a model read and write, and its quirks with files.
+// Either is 0 if it does not tell.
+func (e Endpoint) Ask(ctx context.Context, model string) (window int, quirks Dialect) {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
 	root := strings.TrimSuffix(strings.TrimRight(e.BaseURL, "/"), "/v1")
-	told := make([]int, len(windowSources))
+	windows, dialects := make([]int, len(windowSources)), make([]Dialect, len(windowSources))
 	var asking sync.WaitGroup
 	for i, source := range windowSources {
 		asking.Go(func() {
@@ -90,11 +107,12 @@ func (e Endpoint) AskWindow(ctx context.Context, model string) int {
 				body, _ = json.Marshal(map[string]string{"model": model}) // Strings always encode.
 			}
 			address := root + strings.ReplaceAll(source.path, "{model}", url.QueryEscape(model))
-			told[i] = max(e.describe(ctx, method, address, body).window(model), 0)
+			told := e.describe(ctx, method, address, body)
+			windows[i], dialects[i] = max(told.window(model), 0), told.dialect()
 		})
 	}
 	asking.Wait()
-	return cmp.Or(told...)
+	return cmp.Or(windows...), cmp.Or(dialects...)
 }
 
 // describe returns nothing for any failure, since each server has few of the sources.

@@ -43,7 +43,7 @@ func TestWindowAsServersTellIt(t *testing.T) {
 		t.Cleanup(server.Close)
 		for _, path := range []string{"", "/v1", "/v1/"} {
 			endpoint := provider.Endpoint{BaseURL: server.URL + path, APIKey: "key", HTTP: provider.NewHTTPClient(time.Minute)}
-			if got := endpoint.AskWindow(t.Context(), "m"); got != c.want {
+			if got, _ := endpoint.Ask(t.Context(), "m"); got != c.want {
 				t.Errorf("%s at %q: got %d, want %d", name, path, got, c.want)
 			}
 		}

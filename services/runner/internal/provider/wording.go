@@ -22,6 +22,9 @@ var causes = []struct {
 	// Money that has run out is often a 429, which waiting does not cure.
 	{Rejected, anyOf(`^402 `, `billing_(error|hard_limit|not_active)`, `insufficient.(quota|balance|credit|funds)`, `credit.balance`,
 		`spend(ing)?.(limit|cap)`, `budget.(has been )?exceeded`, `credits are depleted`, `usage_limit`, `exceeded_current_quota`, `(out of|used all available) credits`)},
+	// llama.cpp says these with a 500, and OpenRouter with a 404.
+	{Rejected, takesNoFiles},
+	{Rejected, badFile},
 	{NotFound, anyOf(`^404 `, `model_not_found`, `not_found_error`)},
 	// One request that is over a whole minute's allowance must shrink. Other rate limits speak of tokens too.
 	{ContextTooLong, anyOf(`^413 `, `request.too.large`)},
@@ -34,6 +37,22 @@ var causes = []struct {
 	{Refusal, anyOf(`invalid_prompt`, `content_filter`, `_policy|policy_`)},
 	{Rejected, anyOf(`^[34]\d\d `, `invalid_request`, `permission_error`, `invalid_argument`)},
 }
+
+// A server says that it takes no file of some kind, or that it cannot read one of the request's.
+var (
+	takesNoFiles = anyOf(`(image|vision|file|pdf) inputs? (is|are) not (currently )?supported`, `(not|no endpoints found that) support (image|vision|multimodal|file|pdf)`,
+		`not a multimodal model`, `missing data required for image`, `unsupported content(\[\]\.| part )type`, `unknown (part type|variant)\W+(image|file|document)`,
+		`image_url is only supported`, `input_(file|image)\W+is not supported`)
+	badFile = anyOf(`(could not|cannot|unable to|failed to) (process|load|decode|identify|read|parse) (the |input )?(image|pdf)`, `(invalid|unsupported) (image|pdf)`,
+		`(image|pdf)( data| specified)?( you provided)? (does not (match|represent)|(is|was) not valid|exceeds|is password)`, `image_parse_error`, `image: unknown format`,
+		`(image|pdf)\.source\.base64`, `maximum of \d+ pdf pages`, `at most \d+ image`, `file you uploaded is badly`)
+)
+
+// IsAboutFiles reports whether the server has said that it refused a request for its images or PDFs.
+func (e *Error) IsAboutFiles() bool { return takesNoFiles.MatchString(e.Detail) || e.IsAboutOneFile() }
+
+// IsAboutOneFile reports whether the server has said that it cannot read some file, and so may take others.
+func (e *Error) IsAboutOneFile() bool { return badFile.MatchString(e.Detail) }
 
 // In each phrase, the group is the number.
 var (

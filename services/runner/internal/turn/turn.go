@@ -131,6 +131,12 @@ func (t *turn) PutBlob(ctx context.Context, data []byte) (*eventsv1.Blob, error)
 	return stream.DespiteOutage(ctx, func() (*eventsv1.Blob, error) { return t.files.PutBlob(ctx, data) })
 }
 
+func (t *turn) PutMissionBlob(ctx context.Context, data []byte) (*eventsv1.Blob, error) {
+	return stream.DespiteOutage(ctx, func() (*eventsv1.Blob, error) {
+		return t.files.Store.Put(ctx, t.files.Agent, t.command.Event.GetMissionId(), data)
+	})
+}
+
 func (t *turn) GetBlob(ctx context.Context, blob *eventsv1.Blob) ([]byte, error) {
 	return stream.DespiteOutage(ctx, func() ([]byte, error) { return t.files.GetBlob(ctx, blob) })
 }

@@ -9,6 +9,7 @@ import (
 	sdk "github.com/anthropics/anthropic-sdk-go/v2"
 	"github.com/anthropics/anthropic-sdk-go/v2/packages/param"
 
+	"github.com/houston/houston/internal/config"
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/services/runner/internal/provider"
 )
@@ -46,6 +47,9 @@ func params(request provider.Request) sdk.MessageNewParams {
 	for _, m := range request.History() {
 		p.Messages = append(p.Messages, message(m))
 	}
+	if schema := request.Format(config.KindAnthropic).Schema; schema != nil {
+		p.OutputConfig.Format = param.Override[sdk.JSONOutputFormatParam](json.RawMessage(`{"type":"json_schema","schema":` + string(schema) + `}`))
+	}
 	if request.Effort != "" {
 		setEffort(&p, request.Effort, request.Dialect)
 	}
@@ -82,8 +86,12 @@ func message(m provider.Message) sdk.MessageParam {
 		if strings.TrimSpace(result.GetContent()) != "" {
 			block.Content = []sdk.ToolResultBlockParamContentUnion{{OfText: &sdk.TextBlockParam{Text: result.GetContent()}}}
 		}
+		for _, shown := range fileBlocks(m.FilesOf(result.GetId())) {
+			block.Content = append(block.Content, sdk.ToolResultBlockParamContentUnion{OfText: shown.OfText, OfImage: shown.OfImage, OfDocument: shown.OfDocument})
+		}
 		blocks = append(blocks, sdk.ContentBlockParamUnion{OfToolResult: &block})
 	}
+	blocks = append(blocks, fileBlocks(m.FilesOf(""))...)
 	if strings.TrimSpace(m.Text) != "" {
 		blocks = append(blocks, sdk.NewTextBlock(m.Text))
 	}
@@ -94,6 +102,17 @@ func message(m provider.Message) sdk.MessageParam {
 		return sdk.NewAssistantMessage(blocks...)
 	}
 	return sdk.NewUserMessage(blocks...)
+}
+
+func fileBlocks(files []provider.File) (blocks []sdk.ContentBlockParamUnion) {
+	for _, file := range files {
+		if blocks = append(blocks, sdk.NewTextBlock(file.Caption)); file.IsImage() {
+			blocks = append(blocks, sdk.NewImageBlockBase64(file.MediaType, file.Base64()))
+		} else {
+			blocks = append(blocks, sdk.NewDocumentBlock(sdk.Base64PDFSourceParam{Data: file.Base64()}))
+		}
+	}
+	return blocks
 }
 
 // withCalls returns a stored message with its calls as they are to be sent.

@@ -60,6 +60,9 @@ func chatParams(request provider.Request) sdk.ChatCompletionNewParams {
 		function.SetExtraFields(map[string]any{"parameters": tool.Schema})
 		p.Tools = append(p.Tools, sdk.ChatCompletionFunctionTool(function))
 	}
+	if format := request.Format(config.KindOpenAIChat); format.Schema != nil {
+		p.SetExtraFields(map[string]any{"response_format": encode(object{"type": "json_schema", "json_schema": namedSchema(format)})})
+	}
 	if request.Instructions != "" {
 		p.Messages = append(p.Messages, sdk.SystemMessage(request.Instructions))
 	}
@@ -70,7 +73,7 @@ func chatParams(request provider.Request) sdk.ChatCompletionNewParams {
 	for _, m := range messages {
 		switch m.Role {
 		case provider.User:
-			p.Messages = append(p.Messages, sdk.UserMessage(m.Text))
+			p.Messages = append(p.Messages, chatUser(m))
 		case provider.Assistant:
 			p.Messages = append(p.Messages, param.Override[sdk.ChatCompletionMessageParamUnion](history.assistant(m)))
 		case provider.Tools:
@@ -80,6 +83,24 @@ func chatParams(request provider.Request) sdk.ChatCompletionNewParams {
 		}
 	}
 	return p
+}
+
+func chatUser(m provider.Message) sdk.ChatCompletionMessageParamUnion {
+	if len(m.Files) == 0 {
+		return sdk.UserMessage(m.Text)
+	}
+	var parts []sdk.ChatCompletionContentPartUnionParam
+	for _, file := range m.Files {
+		if parts = append(parts, sdk.TextContentPart(file.Caption)); file.IsImage() {
+			parts = append(parts, sdk.ImageContentPart(sdk.ChatCompletionContentPartImageImageURLParam{URL: file.URL()}))
+		} else {
+			parts = append(parts, sdk.FileContentPart(sdk.ChatCompletionContentPartFileFileParam{Filename: param.NewOpt(pdfName(file)), FileData: param.NewOpt(file.URL())}))
+		}
+	}
+	if m.Text != "" {
+		parts = append(parts, sdk.TextContentPart(m.Text))
+	}
+	return sdk.UserMessage(parts)
 }
 
 // Beside the standard's own, these fields of a message or a call go back to the server that sent
@@ -126,8 +147,7 @@ func (h *chatHistory) assistant(m provider.Message) json.RawMessage {
 	if calls != nil {
 		message["tool_calls"] = calls
 	}
-	encoded, _ := json.Marshal(message) // It came from JSON.
-	return encoded
+	return encode(message)
 }
 
 func (h *chatHistory) call(call *eventsv1.ToolCall, made object, first bool) object {

@@ -2,7 +2,10 @@
 package openai
 
 import (
+	"encoding/json"
 	"net/http"
+	"path"
+	"strings"
 
 	"github.com/openai/openai-go/v3/option"
 	"github.com/openai/openai-go/v3/shared"
@@ -42,4 +45,19 @@ func output(result *eventsv1.ToolEnded) string {
 		return "Error: " + result.GetContent()
 	}
 	return result.GetContent()
+}
+
+// pdfName ends in .pdf, since OpenAI goes by that.
+func pdfName(file provider.File) string {
+	name := path.Base(file.Name)
+	return strings.TrimSuffix(name, path.Ext(name)) + ".pdf"
+}
+
+func namedSchema(format provider.Format) object {
+	return object{"name": "result", "schema": format.Schema, "strict": format.Strict}
+}
+
+func encode(value object) json.RawMessage {
+	encoded, _ := json.Marshal(value) // It came from JSON.
+	return encoded
 }

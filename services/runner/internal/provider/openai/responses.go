@@ -2,7 +2,6 @@ package openai
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"net/http"
 
@@ -56,14 +55,18 @@ func responseParams(request provider.Request) (responses.ResponseNewParams, erro
 		function.SetExtraFields(map[string]any{"parameters": tool.Schema})
 		p.Tools = append(p.Tools, responses.ToolUnionParam{OfFunction: function})
 	}
+	if format := request.Format(config.KindOpenAI); format.Schema != nil {
+		named := namedSchema(format)
+		named["type"] = "json_schema"
+		p.SetExtraFields(map[string]any{"text": encode(object{"format": named})})
+	}
 	for _, m := range request.History() {
 		items, err := inputItems(m)
 		if err != nil {
 			return p, err
 		}
 		for _, item := range items {
-			encoded, _ := json.Marshal(item) // It came from JSON.
-			p.Input.OfInputItemList = append(p.Input.OfInputItemList, param.Override[responses.ResponseInputItemUnionParam](json.RawMessage(encoded)))
+			p.Input.OfInputItemList = append(p.Input.OfInputItemList, param.Override[responses.ResponseInputItemUnionParam](encode(item)))
 		}
 	}
 	return p, nil
@@ -76,12 +79,12 @@ func inputItems(m provider.Message) (items []object, err error) {
 			return nil, fmt.Errorf("an earlier reply is unreadable: %w", err)
 		}
 	case m.Role == provider.User:
-		items = append(items, object{"role": "user", "content": m.Text})
+		items = append(items, object{"role": "user", "content": inputContent("", m.Files, m.Text)})
 	case m.Text != "":
 		items = append(items, assistantItem(m.Text))
 	}
 	for _, result := range m.Results {
-		items = append(items, object{"type": "function_call_output", "call_id": result.GetId(), "output": output(result)})
+		items = append(items, object{"type": "function_call_output", "call_id": result.GetId(), "output": inputContent(output(result), m.FilesOf(result.GetId()), "")})
 	}
 	made := 0
 	for _, call := range m.ToolCalls {
@@ -95,6 +98,29 @@ func inputItems(m provider.Message) (items []object, err error) {
 		made++
 	}
 	return items, nil
+}
+
+// inputContent is files between two texts, as a list of parts. With no files it is a string, which more servers take.
+func inputContent(before string, files []provider.File, after string) any {
+	if len(files) == 0 {
+		return before + after
+	}
+	var parts []object
+	say := func(text string) {
+		if text != "" {
+			parts = append(parts, object{"type": "input_text", "text": text})
+		}
+	}
+	say(before)
+	for _, file := range files {
+		if say(file.Caption); file.IsImage() {
+			parts = append(parts, object{"type": "input_image", "image_url": file.URL(), "detail": "auto"})
+		} else {
+			parts = append(parts, object{"type": "input_file", "filename": pdfName(file), "file_data": file.URL()})
+		}
+	}
+	say(after)
+	return parts
 }
 
 // assistantItem has its type, without which llama.cpp refuses it.

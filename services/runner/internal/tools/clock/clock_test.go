@@ -2,6 +2,7 @@ package clock
 
 import (
 	"encoding/json"
+	"reflect"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -44,7 +45,7 @@ func TestSleepsAsLongAsItIsTold(t *testing.T) {
 			}
 		}
 		for _, args := range []string{`{"seconds":0}`, `{"seconds":-1e300}`, `{"until":"1999-12-31T23:59:59Z"}`} {
-			if result := run(t, Sleep, args); result != (tool.Result{Content: bubbleNow}) {
+			if result := run(t, Sleep, args); !reflect.DeepEqual(result, tool.Result{Content: bubbleNow}) {
 				t.Errorf("%s: got %v", args, result)
 			}
 		}
@@ -101,7 +102,7 @@ func TestResultSaysWhyTheWaitEnded(t *testing.T) {
 			`A message from the user ended the wait early. The signal "paid" has not come. ` + bubbleNow:                  {Wait: signal, Cause: events.WokenBySteer},
 			"A message from the user ended the wait early, with 60 seconds left until 2000-01-01T00:01:00Z. " + bubbleNow: {Wait: sleep, Cause: events.WokenBySteer},
 		} {
-			if got := Woken(&awaited); got != (tool.Result{Content: want}) {
+			if got := Woken(&awaited); !reflect.DeepEqual(got, tool.Result{Content: want}) {
 				t.Errorf("got %v, want %q", got, want)
 			}
 		}

@@ -14,6 +14,8 @@ import (
 	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/commonmark"
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/charset"
+
+	"github.com/houston/houston/services/runner/internal/media"
 )
 
 // These keep a page's Markdown in proportion to the page. Each level of a list or quotation is
@@ -27,12 +29,12 @@ var textual = regexp.MustCompile(`^text/|[/+](json|xml|yaml|javascript|x-ndjson)
 
 // readable returns HTML as Markdown, and other text as it is.
 func readable(body []byte, contentType string, address *url.URL) (string, error) {
-	mediaType, _, _ := mime.ParseMediaType(contentType) // With an error, it is empty or still good.
-	if mediaType == "" || mediaType == "application/octet-stream" {
+	mediaType, _, _ := mime.ParseMediaType(contentType)                                       // With an error, it is empty or still good.
+	if mediaType == "" || mediaType == "application/octet-stream" || mediaType == media.PDF { // A real PDF never comes here.
 		mediaType, _, _ = mime.ParseMediaType(http.DetectContentType(body))
 	}
 	if !textual.MatchString(mediaType) {
-		return "", fmt.Errorf("it is %s, and only text can be read", mediaType)
+		return "", fmt.Errorf("it is %s, and only text and PDFs can be read", mediaType)
 	}
 	// With no charset named, the library judges by the first 1024 bytes alone.
 	if encoding, _, named := charset.DetermineEncoding(body, contentType); named || !utf8.Valid(body) {

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/houston/houston/internal/domain/workspace"
+	"github.com/houston/houston/services/runner/internal/media"
+	"github.com/houston/houston/services/runner/internal/tools/tool"
 )
 
 type listArgs struct {
@@ -49,15 +51,30 @@ type readArgs struct {
 	Offset int    `json:"offset,omitempty"`
 }
 
-func readFile(ctx context.Context, ws *workspace.Workspace, args readArgs, room int) (string, error) {
-	text, err := readText(ctx, ws, args.Path)
+// readFile gives an image or a PDF as it is. Asked for a later part of a PDF, it gives that of its text.
+func readFile(ctx context.Context, ws *workspace.Workspace, args readArgs, room int) (tool.Result, error) {
+	data, err := ws.Read(ctx, args.Path)
 	if err != nil {
-		return "", withSimilar(ctx, ws, args.Path, err)
+		return tool.Result{}, withSimilar(ctx, ws, args.Path, err)
+	}
+	var text string
+	switch {
+	case media.TypeOf(data) == media.PDF && (args.Offset > 0 || args.Line > 1):
+		if text, err = media.PDFText(ctx, data); err != nil {
+			err = fmt.Errorf("the PDF %q could not be read: %w", args.Path, err)
+		}
+	case media.Showable(data):
+		return tool.Result{Content: fmt.Sprintf("[%d bytes of %s]", len(data), media.TypeOf(data)), Files: []tool.File{{Path: args.Path, Data: data}}}, nil
+	default:
+		text, err = Text(args.Path, data)
+	}
+	if err != nil {
+		return tool.Result{}, err
 	}
 	if args.Offset <= 0 {
 		args.Offset = lineOffset(text, args.Line)
 	}
-	return part(text, args.Offset, room), nil
+	return tool.Result{Content: part(text, args.Offset, room)}, nil
 }
 
 func lineOffset(text string, line int) (offset int) {

@@ -23,14 +23,25 @@ func readExact(ctx context.Context, ws *workspace.Workspace, path string) (data 
 	if data, err = ws.Read(ctx, path); err != nil {
 		return nil, "", err
 	}
+	exact, err = exactText(path, data)
+	return data, exact, err
+}
+
+func exactText(path string, data []byte) (string, error) {
 	text := plaintext.Decode(data)
 	if bytes.IndexByte(text, 0) >= 0 {
-		return nil, "", fmt.Errorf("%q is %w: it is binary, or is neither UTF-8 nor UTF-16 with a byte-order mark", path, errNotText)
+		return "", fmt.Errorf("%q is %w: it is binary, or is neither UTF-8 nor UTF-16 with a byte-order mark", path, errNotText)
 	}
 	if bytes.IndexByte(text, '\n') < 0 {
 		text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
 	}
-	return data, string(text), nil
+	return string(text), nil
+}
+
+// Text returns a file's bytes as read_file shows them, or an error if they are not text.
+func Text(path string, data []byte) (string, error) {
+	exact, err := exactText(path, data)
+	return shown(exact), err
 }
 
 // shown is an exact text as the model sees it: with LF, and U+FFFD for each byte that is not UTF-8.

@@ -42,7 +42,9 @@ func (s *server) call(ctx context.Context, name string, call tool.Call) (tool.Re
 		if fields["resultType"] == "input_required" {
 			return tool.Result{}, fmt.Errorf("the MCP server %q stopped the call to ask for input, which houston cannot give", s.name)
 		}
-		return tool.Result{Content: s.secrets.Replace(textOf(result)), IsError: fields["isError"] == true || fields["isError"] == "true"}, nil
+		var read reading
+		text := s.secrets.Replace(read.textOf(result))
+		return tool.Result{Content: text, Files: read.files, IsError: fields["isError"] == true || fields["isError"] == "true"}, nil
 	}
 	failure := s.failure(session.link, err)
 	answer, answered := errors.AsType[*jsonrpc.Error](err)

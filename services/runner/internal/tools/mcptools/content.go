@@ -12,10 +12,19 @@ import (
 	"golang.org/x/net/html/charset"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/houston/houston/services/runner/internal/media"
+	"github.com/houston/houston/services/runner/internal/tools/tool"
 )
 
+// maxFiles bounds the images and PDFs of one result, each of which is stored by itself.
+const maxFiles = 20
+
+// reading gathers the images and PDFs of a result while its text is written.
+type reading struct{ files []tool.File }
+
 // textOf is what a model can read of a result. The call has finished, so no shape is an error.
-func textOf(result any) string {
+func (r *reading) textOf(result any) string {
 	fields, isObject := result.(object)
 	if !isObject {
 		return unreadable(result)
@@ -29,7 +38,7 @@ func textOf(result any) string {
 		members, _ := block.(object)
 		if text, ok := members["text"].(string); ok && members["type"] == "text" {
 			parts, texts = append(parts, text), append(texts, text)
-		} else if text, ok := otherContent(members); ok {
+		} else if text, ok := r.otherContent(members); ok {
 			parts = append(parts, text)
 		} else {
 			parts = append(parts, unreadable(block))
@@ -73,11 +82,14 @@ func says(text string, value any) bool {
 }
 
 // otherContent is the text for a well-formed block of any known type but text.
-func otherContent(block object) (text string, ok bool) {
+func (r *reading) otherContent(block object) (text string, ok bool) {
 	switch block["type"] {
 	case "image", "audio":
 		data, ok := decodeBase64(block["data"])
-		return leftOut(block, data), ok
+		if !ok {
+			return "", false
+		}
+		return r.binary(block, data), true
 	case "resource_link":
 		name, _ := block["name"].(string)
 		uri, ok := block["uri"].(string)
@@ -94,10 +106,12 @@ func otherContent(block object) (text string, ok bool) {
 			return uri + ":\n" + text, ok
 		}
 		data, ok := decodeBase64(resource["blob"])
-		if text != "" {
+		if !ok {
+			return "", false
+		} else if text != "" {
 			text += "\n"
 		}
-		return uri + ":\n" + text + blobText(resource, data), ok
+		return uri + ":\n" + text + r.blobText(resource, data), true
 	}
 	return "", false
 }
@@ -110,11 +124,11 @@ func decodeBase64(value any) ([]byte, bool) {
 
 var textual = regexp.MustCompile(`^text/|[/+-](json|jsonl|ndjson|xml|yaml|toml|csv|sql|javascript|sh)$`)
 
-func blobText(resource object, data []byte) string {
+func (r *reading) blobText(resource object, data []byte) string {
 	declared, _ := resource["mimeType"].(string)
 	mediaType, parameters, _ := mime.ParseMediaType(declared) // With an error, it is empty or still good.
-	if !textual.MatchString(mediaType) {
-		return leftOut(resource, data)
+	if !textual.MatchString(mediaType) || media.Showable(data) {
+		return r.binary(resource, data)
 	}
 	var unmarked transform.Transformer = transform.Nop
 	if encoding, _ := charset.Lookup(parameters["charset"]); encoding != nil {
@@ -124,9 +138,16 @@ func blobText(resource object, data []byte) string {
 	return strings.ToValidUTF8(string(text), "\uFFFD")
 }
 
-func leftOut(holder object, data []byte) string {
-	mediaType, _ := holder["mimeType"].(string)
-	return fmt.Sprintf("[%d bytes of %s, left out: only text is passed on]", len(data), cmp.Or(mediaType, "an unnamed type"))
+// binary keeps an image or a PDF, and returns the text that stands in the place of any data.
+func (r *reading) binary(holder object, data []byte) string {
+	if !media.Showable(data) {
+		declared, _ := holder["mimeType"].(string)
+		return fmt.Sprintf("[%d bytes of %s, left out: it is not text, a PNG, JPEG, GIF or WebP image, or a PDF]", len(data), cmp.Or(declared, "an unnamed type"))
+	} else if len(r.files) == maxFiles {
+		return fmt.Sprintf("[%d bytes of %s, left out: a result may have %d files]", len(data), media.TypeOf(data), maxFiles)
+	}
+	r.files = append(r.files, tool.File{Data: data})
+	return fmt.Sprintf("[%d bytes of %s]", len(data), media.TypeOf(data))
 }
 
 // encodedData is a string of JSON that is too long to be a word, and would only fill the window.

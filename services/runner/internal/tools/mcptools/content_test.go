@@ -3,6 +3,7 @@ package mcptools_test
 import (
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -55,7 +56,7 @@ func TestStructuredContentIsGivenUnlessTheTextRepeatsIt(t *testing.T) {
 			}
 			for _, isError := range []bool{false, true} {
 				got, err := box.say(t.Context(), answering(fmt.Sprintf(`"result":{%s,"structuredContent":%s,"isError":%v}`, textBlocks(c.texts...), c.structured, isError)))
-				if err != nil || got != (tool.Result{Content: strings.Join(want, "\n"), IsError: isError}) {
+				if err != nil || !reflect.DeepEqual(got, tool.Result{Content: strings.Join(want, "\n"), IsError: isError}) {
 					t.Errorf("%q beside %s gave %+v, %v", c.texts, c.structured, got, err)
 				}
 			}
@@ -93,12 +94,12 @@ func TestNoBlockIsDroppedOrFailsTheCall(t *testing.T) {
 			blob("Text/CSV", "//41AOkA"):                                                                     "x:1:\n5é",
 			blob("text/plain; charset=latin1", "Y2Fm6Q"):                                                     "x:1:\ncafé",
 			blob("text/plain", "czNjcjN0LW90aGVy"):                                                           "x:1:\n[$OTHER]",
-			blob("application/pdf", "JVBERg=="):                                                              "x:1:\n[4 bytes of application/pdf, left out: only text is passed on]",
+			blob("application/pdf", "JVBERg=="):                                                              "x:1:\n[4 bytes of application/pdf, left out: it is not text, a PNG, JPEG, GIF or WebP image, or a PDF]",
 		} {
 			results[`{"content":[`+block+`,{"type":"text","text":"end"}]}`] = want + "\nend"
 		}
 		for result, want := range results {
-			if got, err := box.say(t.Context(), answering(`"result":`+result)); err != nil || got != (tool.Result{Content: want}) {
+			if got, err := box.say(t.Context(), answering(`"result":`+result)); err != nil || !reflect.DeepEqual(got, tool.Result{Content: want}) {
 				t.Errorf("%.200s gave %+v, %v\nwant %s", result, got, err, want)
 			}
 		}

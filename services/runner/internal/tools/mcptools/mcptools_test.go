@@ -159,7 +159,7 @@ func TestEveryKindOfContentBecomesText(t *testing.T) {
 		&mcp.EmbeddedResource{Resource: &mcp.ResourceContents{URI: "crm://2", Text: "body"}},
 	}}
 	got := connect(t, config.MCPServer{URL: serve(t, nil, result, &mcp.Tool{Name: "get"})}).text(t, "get")
-	if want := "[3 bytes of image/png, left out: only text is passed on]\n[report](crm://1)\ncrm://2:\nbody\n" + `{"rows":2}`; got != want {
+	if want := "[3 bytes of image/png, left out: it is not text, a PNG, JPEG, GIF or WebP image, or a PDF]\n[report](crm://1)\ncrm://2:\nbody\n" + `{"rows":2}`; got != want {
 		t.Errorf("got %q", got)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"log/slog"
+	"reflect"
 	"regexp"
 	"strings"
 	"testing"
@@ -15,7 +16,7 @@ const wrong = `{"jsonrpc":"2.0","id":$ID,"result":{"content":[{"type":"text","te
 
 func wantDone(t *testing.T, box toolbox, s script) {
 	t.Helper()
-	if got, err := box.say(t.Context(), s); err != nil || got != (tool.Result{Content: "done"}) {
+	if got, err := box.say(t.Context(), s); err != nil || !reflect.DeepEqual(got, tool.Result{Content: "done"}) {
 		t.Errorf("%.200q gave %+v, %v", s.Output, got, err)
 	}
 }

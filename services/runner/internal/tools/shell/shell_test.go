@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -90,7 +91,7 @@ func TestFilesGoInAndComeBack(t *testing.T) {
 	if err != nil || !slices.Equal(changes.GetCreated(), []string{"closed", "run", "twin"}) || len(changes.GetModified()) > 0 {
 		t.Errorf("changes: %v, %v", changes, err)
 	}
-	if got := call(t, enabled, ws, "./twin; rm -r in closed run"); got != (tool.Result{Content: "ran\n"}) {
+	if got := call(t, enabled, ws, "./twin; rm -r in closed run"); !reflect.DeepEqual(got, tool.Result{Content: "ran\n"}) {
 		t.Errorf("got %+v", got)
 	}
 	if files, _ := ws.List(t.Context()); len(files) != 1 {
@@ -116,7 +117,7 @@ func TestFilesOverTheLimitsStillFit(t *testing.T) {
 		return changes.GetWorkspace()
 	}
 	ws := workspace.Over(turn, workspace.Layers{Own: layer(strings.Split("abcdefgh", "")...), Scope: layer("i", "j", "k")})
-	if got := call(t, enabled, ws, "ls | wc -l"); got != (tool.Result{Content: "11\n"}) {
+	if got := call(t, enabled, ws, "ls | wc -l"); !reflect.DeepEqual(got, tool.Result{Content: "11\n"}) {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -127,7 +128,7 @@ func TestOutputIsDecodedByItsMark(t *testing.T) {
 	for printed, want := range map[string]string{
 		`\xff\xfe5\0\xe9\0`: "5é", `\xfe\xff\x005\0\xe9`: "5é", `\xef\xbb\xbf5\xc3\xa9`: "5é", `5\xe9`: "5\uFFFD",
 	} {
-		if got := call(t, enabled, seeded(t), "printf '"+printed+"'"); got != (tool.Result{Content: want}) {
+		if got := call(t, enabled, seeded(t), "printf '"+printed+"'"); !reflect.DeepEqual(got, tool.Result{Content: want}) {
 			t.Errorf("%s gave %+v, want %q", printed, got, want)
 		}
 	}

@@ -64,8 +64,17 @@ type Call struct {
 type Result struct {
 	Content string
 	IsError bool
-	// Wait stands in place of both, if the tool [Tool.Waits].
+	// Files are images and PDFs for the model to look at.
+	Files []File
+	// Wait stands in place of all those, if the tool [Tool.Waits].
 	Wait *eventsv1.Wait
+}
+
+// A File comes with a result.
+type File struct {
+	// Path is where it is in the workspace, if it is.
+	Path string
+	Data []byte
 }
 
 // Errorf returns the result of a call that is known to have failed.
