@@ -49,3 +49,20 @@ func TestWindowAsServersTellIt(t *testing.T) {
 		}
 	}
 }
+
+func TestFilesAsServersTellOfThem(t *testing.T) {
+	t.Parallel()
+	const either = provider.NoImages | provider.NoPDFs
+	for body, want := range map[string]provider.Dialect{
+		`{"modalities":{"vision":false,"audio":false}}`:                 either,
+		`{"modalities":{"vision":true}}`:                                provider.NoPDFs,
+		`{"capabilities":["completion"]}`:                               either,
+		`{"capabilities":["completion","vision"]}`:                      provider.NoPDFs,
+		`{"data":[{"id":"m","capabilities":{"completion_chat":true}}]}`: 0,
+	} {
+		endpoint := provider.Endpoint{BaseURL: respond(t, http.StatusOK, nil, body), HTTP: provider.NewHTTPClient(time.Minute)}
+		if _, got := endpoint.Ask(t.Context(), "m"); got&either != want {
+			t.Errorf("%s: got %b, want %b", body, got, want)
+		}
+	}
+}

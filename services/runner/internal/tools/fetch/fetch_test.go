@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"github.com/houston/houston/internal/config"
+	"github.com/houston/houston/internal/testkit/samples"
 	"github.com/houston/houston/services/runner/internal/tools/fetch"
 	"github.com/houston/houston/services/runner/internal/tools/tool"
 )
@@ -76,10 +77,12 @@ func TestKindsAndEncodings(t *testing.T) {
 		{"text/html; charset=iso-8859-1", "\xff\xfe<\x00p\x00>\x00\xe9\x00", "\n\né"},
 		{"text/plain; charset=iso-8859-1", "\uFEFFcafé", "\n\ncafé"},
 		{"", "<html><h2>Hi", "\n\n## Hi"},
-		{"application/pdf", "%PDF-1.7", "it is application/pdf, and only text can be read."},
+		{"application/pdf", "<html><h2>Sign in", "\n\n## Sign in"},
+		{"text/html", string(samples.PDF("One", "Two")), "\n\n[Page 1]\nOne\n\n[Page 2]\nTwo"},
+		{"application/zip", "PK\x03\x04", "it is application/zip, and only text and PDFs can be read."},
 	} {
 		got := get(t, page(t, c.contentType, c.body), "127.0.0.1")
-		if !strings.HasSuffix(got.Content, c.want) || got.IsError != (c.contentType == "application/pdf") {
+		if !strings.HasSuffix(got.Content, c.want) || got.IsError != (c.contentType == "application/zip") {
 			t.Errorf("%q gave %+v", c.contentType, got)
 		}
 	}
@@ -108,6 +111,9 @@ func TestFailuresAreResults(t *testing.T) {
 	for want, address := range map[string]string{
 		"Status: 404 Not Found\n\n404 page not found": serve(t, http.NotFound),
 		"redirects more than 10 times":                serve(t, http.RedirectHandler("/", http.StatusFound).ServeHTTP),
+		"it is a PDF, and it is damaged":              page(t, "application/pdf", "%PDF-1.7"),
+		"may be a scan":                               page(t, "application/pdf", string(samples.PDF(""))),
+		"a PDF of over 32 MiB":                        page(t, "application/pdf", "%PDF-"+strings.Repeat(" ", 32<<20)),
 		"malformed":                                   "file://" + t.TempDir(),
 	} {
 		if got := get(t, address, "127.0.0.1"); !got.IsError || !strings.Contains(got.Content, want) {
@@ -172,5 +178,14 @@ func TestCancelEndsAFetch(t *testing.T) {
 	})
 	if got, err := run(ctx, t, address, "127.0.0.1"); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
+func TestPDFLargerThanAPageIsReadWhole(t *testing.T) {
+	t.Parallel()
+	body := samples.PDF("First"+strings.Repeat(" ", 1<<20), "", "Last")
+	body = append(body, make([]byte, 4<<20)...)
+	if got := get(t, page(t, "application/pdf", string(body)), "127.0.0.1"); got.IsError || !strings.HasSuffix(got.Content, "[Page 3]\nLast") || strings.Contains(got.Content, "Only the first") {
+		t.Errorf("got %.300q", got.Content)
 	}
 }

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -15,6 +17,7 @@ import (
 
 	"github.com/houston/houston/internal/config"
 	"github.com/houston/houston/internal/testkit/mockmcp"
+	"github.com/houston/houston/internal/testkit/samples"
 	"github.com/houston/houston/pkg/runtimes"
 	"github.com/houston/houston/services/runner/internal/tools/mcptools"
 	"github.com/houston/houston/services/runner/internal/tools/tool"
@@ -215,5 +218,23 @@ func TestSetUpMistakesNameTheFix(t *testing.T) {
 	}
 	if _, _, err := newPool(t, config.MCPServer{}).Tools(t.Context(), runtimes.Info{}, []string{"erp"}); !strings.Contains(fmt.Sprint(err), `no MCP server "erp"`) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestImagesAndPDFsComeWithTheResult(t *testing.T) {
+	t.Parallel()
+	image, document := samples.PNG(2, 2), samples.PDF("Hello")
+	result := mcp.CallToolResult{Content: []mcp.Content{
+		&mcp.EmbeddedResource{Resource: &mcp.ResourceContents{URI: "crm://2", MIMEType: "text/plain", Blob: document}},
+	}}
+	for range 20 {
+		result.Content = append(result.Content, &mcp.ImageContent{MIMEType: "image/jpeg", Data: image})
+	}
+	got, err := connect(t, config.MCPServer{URL: serve(t, nil, result, &mcp.Tool{Name: "get"})}).run(t.Context(), "get")
+	if want := append([]tool.File{{Data: document}}, slices.Repeat([]tool.File{{Data: image}}, 19)...); err != nil || !reflect.DeepEqual(got.Files, want) {
+		t.Errorf("got %d files, %v", len(got.Files), err)
+	}
+	if !strings.Contains(got.Content, "bytes of image/png]") || !strings.HasSuffix(got.Content, "left out: a result may have 20 files]") {
+		t.Errorf("got %q", got.Content)
 	}
 }
