@@ -38,6 +38,8 @@ func fillDisks(t *testing.T, c *harness.Client, dirs, env []string, statusArgs .
 	receiver, user := newWebhookReceiver(t), onboard(c, ofUser+"@example.com")
 	fill := func(w workspaceOf, text, script string) api.Mission {
 		request := api.StartRequest{Input: "echo " + text + "; " + script, Webhook: &api.Webhook{URL: receiver.url + "?" + text, Secret: webhookSecret}}
+		upload := harness.Decode[api.Upload](w.Do(http.MethodPost, "/v1/agents/"+w.agent+"/uploads?name=uploaded-"+text, text), http.StatusCreated)
+		request.Attachments = []api.Attachment{{Upload: upload.ID}, {Name: text, Data: []byte(text)}}
 		mission := w.complete(harness.Decode[api.Mission](w.Do(http.MethodPost, harness.Missions(w.agent), harness.JSON(request)), http.StatusAccepted))
 		receiver.answer(http.StatusOK)
 		awaitWebhook(w.Client, mission)
@@ -47,6 +49,7 @@ func fillDisks(t *testing.T, c *harness.Client, dirs, env []string, statusArgs .
 	w.put("upload", ofFile)
 	mission := fill(w, ofMission, "yes "+ofMission+" | head -n 15000")
 	fill(removed, ofAgent, "echo "+ofAgent+" >file")
+	harness.Decode[api.Upload](c.Do(http.MethodPost, "/v1/agents/"+removed.agent+"/uploads", ofAgent), http.StatusCreated)
 	fill(workspaceOf{user.Client, user.CreateAgent(ofUser, "--program", "sh")}, ofUser, "true")
 	// So much stays that NATS would never compact these blocks by itself.
 	w.put("ballast", strings.Repeat("x", 2<<20))

@@ -48,6 +48,7 @@ func fillUp(t *testing.T, c *harness.Client, ops *opsPort) *fullScene {
 	})
 	s.requireFull("a start", c.Do(http.MethodPost, harness.Missions(s.echo), harness.JSON(api.StartRequest{Input: largeInput})))
 	s.requireFull("a message", c.Do(http.MethodPost, harness.Path(first)+"/messages", harness.JSON(api.MessageRequest{Input: largeInput})))
+	s.requireFull("an attachment", c.Do(http.MethodPost, "/v1/agents/"+s.echo+"/uploads", largeInput))
 	if result := c.CLI("agent", "create", "--name", "more", "--program", "echo", "--instructions", largeInput[:30<<10]); !strings.Contains(result.Stderr, "storage is almost full") {
 		t.Errorf("a new agent got %+v", result)
 	}

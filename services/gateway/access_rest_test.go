@@ -27,6 +27,8 @@ var _ = addRows(
 	row{route: "GET " + missionPath + "/events", keys: true, may: seers, ok: `200 "type":"user"`, hidden: noAgent, sign: signInQuery},
 	row{route: "POST " + missionPath + "/cancel", prepare: (*scene).startMission, keys: true, may: seers, ok: "200 canceled", hidden: noAgent},
 	row{route: "POST " + missionPath + "/messages", body: `{"input": "go"}`, keys: true, may: seers, ok: "202 running", hidden: noAgent},
+	row{route: "GET " + missionPath + "/messages", keys: true, may: seers, ok: `200 "role":"user"`, hidden: noAgent},
+	row{route: "POST /v1/agents/{agent}/uploads", body: "bytes", keys: true, may: seers, ok: `201 "size":5`, hidden: noAgent},
 	row{route: "POST " + missionPath + "/signals/{name}", prepare: (*scene).startMission, keys: true, may: seers, ok: "202 running", hidden: noAgent},
 	row{route: "POST " + missionPath + "/signals/{name}", keys: true, may: seers, ok: "409 mission_finished", hidden: noAgent},
 	row{route: "DELETE " + missionPath, may: managers, ok: "204", refused: "403 only an owner", hidden: noAgent},

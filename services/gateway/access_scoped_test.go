@@ -55,6 +55,8 @@ func TestAScopedTokenOpensOnlyTheRoutesOfMissions(t *testing.T) {
 		{"GET /v1/agents/{agent}/missions", "200 {mission}"},
 		{"GET " + missionPath, "200 running"},
 		{"GET " + missionPath + "/events", `200 "type":"user"`},
+		{"GET " + missionPath + "/messages", `200 "role":"user"`},
+		{"POST /v1/agents/{agent}/uploads", "201 expiresAt"},
 		{"POST " + missionPath + "/cancel", "200 canceled"},
 		{"GET " + missionPath + "/files/{path...}", "404 file not found"},
 		{"POST " + missionPath + "/messages", "202 running"},

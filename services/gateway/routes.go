@@ -15,6 +15,7 @@ import (
 	"github.com/houston/houston/services/gateway/internal/api/mcp"
 	"github.com/houston/houston/services/gateway/internal/api/rest"
 	"github.com/houston/houston/services/gateway/internal/api/web"
+	"github.com/houston/houston/services/gateway/internal/attachments"
 	"github.com/houston/houston/services/gateway/internal/feed"
 	"github.com/houston/houston/services/gateway/internal/files"
 	"github.com/houston/houston/services/gateway/internal/follow"
@@ -47,8 +48,9 @@ func routes(p parts) *web.Router {
 	router.Throttle = throttle.New(p.config.Limits)
 	router.Handle("GET /readyz", web.Open, web.JSON(http.StatusOK, p.ready))
 	workspaces, deliveries := files.New(p.log, p.index, p.directory, p.desk), redeliver.NewDesk(p.directory, p.log)
-	rest.Mount(router, p.directory, p.missions, p.streams, workspaces, p.schedules, feed.New(p.log, p.index, p.directory, p.streams))
-	a2a.Mount(router, p.directory, p.missions, p.streams, history.New(p.log, p.index, p.directory), p.publicURL)
+	past := history.New(p.log, p.index, p.directory)
+	rest.Mount(router, p.directory, p.missions, p.streams, workspaces, p.schedules, feed.New(p.log, p.index, p.directory, p.streams), past, attachments.New(p.log, p.directory))
+	a2a.Mount(router, p.directory, p.missions, p.streams, past, p.publicURL)
 	mcp.Mount(router, p.directory, p.missions, p.publicURL)
 	manage.Mount(router, p.directory, deliveries, p.missions)
 	console.Mount(router, console.Options{

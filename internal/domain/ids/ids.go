@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"encoding/hex"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -30,6 +31,12 @@ func New(length int) string {
 // bits. Such ids go at the end of an index, which keeps its writes cheap as it grows.
 func Ordered(now time.Time) string {
 	return fmt.Sprintf("%012x", now.UnixMilli()) + New(Long-12)
+}
+
+// TimeOf is when an id was made by [Ordered]. For what is no id, it is the epoch.
+func TimeOf(id string) time.Time {
+	milliseconds, _ := strconv.ParseInt(id[:min(len(id), 12)], 16, 64)
+	return time.UnixMilli(milliseconds)
 }
 
 // Valid reports whether id has the given length and is lowercase hex, and so is safe in a subject.

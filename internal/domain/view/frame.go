@@ -42,7 +42,9 @@ func Frame(agentID string, event *eventsv1.Event) (api.Frame, bool) {
 	case *eventsv1.Event_Warned:
 		frame.Type, frame.Data = api.FrameWarning, raw(api.ErrorData{Message: body.Warned})
 	case *eventsv1.Event_FileChanges:
-		frame.Type, frame.Data = api.FrameFileChanges, raw(fileChanges(body.FileChanges))
+		if !body.FileChanges.GetAttached() {
+			frame.Type, frame.Data = api.FrameFileChanges, raw(fileChanges(body.FileChanges))
+		}
 	case *eventsv1.Event_Ended:
 		if events.Suspends(event) {
 			frame.Type, frame.Data = api.FrameWaiting, raw(wait(body.Ended.GetWait()))

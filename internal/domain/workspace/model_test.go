@@ -181,7 +181,7 @@ func (w *world) work(s *modelScope) {
 
 func (w *world) prune(s *modelScope) {
 	stale := w.pick("e", "a/b", "none")
-	drop := func(name string) bool { return name == stale }
+	drop := func(file workspace.File) bool { return file.Path == stale }
 	stored := s.blobs.written
 	prunable, err := workspace.Prunable(w.Context(), s.blobs, w.layers(s), drop)
 	must(w, err)

@@ -9,7 +9,7 @@ import (
 
 // Prune stores the scope's manifest without its void entries, and without its files for which drop
 // is true. If there are none, it stores nothing and returns the manifest as it is. Drop may be nil.
-func Prune(ctx context.Context, blobs Blobs, layers Layers, drop func(path string) bool) (manifest *eventsv1.Blob, changed bool, err error) {
+func Prune(ctx context.Context, blobs Blobs, layers Layers, drop func(File) bool) (manifest *eventsv1.Blob, changed bool, err error) {
 	scope, needless, err := findNeedless(ctx, blobs, layers, drop)
 	if err != nil {
 		return nil, false, err
@@ -24,12 +24,12 @@ func Prune(ctx context.Context, blobs Blobs, layers Layers, drop func(path strin
 }
 
 // Prunable reports whether [Prune] would change the scope's manifest.
-func Prunable(ctx context.Context, blobs Blobs, layers Layers, drop func(path string) bool) (bool, error) {
+func Prunable(ctx context.Context, blobs Blobs, layers Layers, drop func(File) bool) (bool, error) {
 	_, needless, err := findNeedless(ctx, blobs, layers, drop)
 	return len(needless) > 0, err
 }
 
-func findNeedless(ctx context.Context, blobs Blobs, layers Layers, drop func(path string) bool) (scope *version, needless []string, err error) {
+func findNeedless(ctx context.Context, blobs Blobs, layers Layers, drop func(File) bool) (scope *version, needless []string, err error) {
 	if !layers.Shared || layers.Scope == nil {
 		layers.Own = nil // No entry can be void.
 	}
@@ -38,7 +38,7 @@ func findNeedless(ctx context.Context, blobs Blobs, layers Layers, drop func(pat
 		return nil, nil, err
 	}
 	for name, file := range s.scope.files {
-		if !s.covers(name) || (exists(file) && drop != nil && drop(name)) {
+		if !s.covers(name) || (exists(file) && drop != nil && drop(describe(file))) {
 			needless = append(needless, name)
 		}
 	}

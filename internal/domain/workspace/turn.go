@@ -15,7 +15,7 @@ import (
 // Resume opens a turn's workspace as its earlier attempts left it. Unlike [Over], it knows which
 // files the mission lists already, and so keeps the whole list within [MaxListed].
 func Resume(blobs Blobs, command *eventsv1.Started, recorded []*eventsv1.Event) *Workspace {
-	w := Over(blobs, layersOf(command, Current(command, recorded)))
+	w := ofTurn(blobs, command, Current(command, recorded))
 	w.recall(command.GetMission().GetFiles())
 	for _, event := range recorded {
 		w.recall(changesOf(event))
@@ -25,11 +25,13 @@ func Resume(blobs Blobs, command *eventsv1.Started, recorded []*eventsv1.Event) 
 
 // Begun opens the files that a turn began with.
 func Begun(blobs Blobs, command *eventsv1.Started) *Workspace {
-	return Over(blobs, layersOf(command, command.GetWorkspace()))
+	return ofTurn(blobs, command, command.GetWorkspace())
 }
 
-func layersOf(command *eventsv1.Started, scope *eventsv1.Blob) Layers {
-	return Layers{Own: command.GetOwnFiles(), Scope: scope, Shared: command.GetMission().GetScopeKey() == events.SharedScope}
+func ofTurn(blobs Blobs, command *eventsv1.Started, scope *eventsv1.Blob) *Workspace {
+	w := Over(blobs, Layers{Own: command.GetOwnFiles(), Scope: scope, Shared: command.GetMission().GetScopeKey() == events.SharedScope})
+	w.attachments = command.GetAttachments()
+	return w
 }
 
 // Current returns the scope's manifest after what a turn's earlier attempts recorded.

@@ -32,6 +32,8 @@ type File struct {
 	Size       int64
 	SHA256     [sha256.Size]byte
 	Executable bool
+	// MissionID is set on a file that is erased with a mission: an attachment, or a tool's saved result.
+	MissionID string
 }
 
 // Mode is the permissions that a copy of the file gets.
@@ -48,6 +50,8 @@ type Workspace struct {
 	layers Layers
 	// amendment is set if the changes are a person's, and so go to the own files.
 	amendment *Amendment
+	// attachments are those of the turn whose workspace this is.
+	attachments []*eventsv1.Attachment
 
 	mu sync.Mutex
 	// stored is the last manifests, committed the files that they show, and staged the files now.
@@ -109,7 +113,10 @@ func (w *Workspace) Stat(ctx context.Context, name string) (File, error) {
 }
 
 func describe(file *workspacev1.File) File {
-	described := File{Path: file.GetPath(), Size: sizeOf(file), Executable: file.GetExecutable()}
+	described := File{Path: file.GetPath(), Size: sizeOf(file), Executable: file.GetExecutable(), MissionID: file.GetMissionId()}
+	if mission, saved := OutputOwner(file.GetPath()); saved {
+		described.MissionID = mission
+	}
 	copy(described.SHA256[:], file.GetSha256())
 	return described
 }
@@ -121,7 +128,7 @@ func (w *Workspace) Read(ctx context.Context, name string) ([]byte, error) {
 	return content.Bytes(), err
 }
 
-// Copy writes a file's content, a chunk at a time.
+// Copy writes a file's content, a chunk at a time. An attachment whose mission is erased meanwhile is [ErrNotFound].
 func (w *Workspace) Copy(ctx context.Context, to io.Writer, name string) error {
 	file, err := w.find(ctx, name)
 	if err != nil {
@@ -129,7 +136,9 @@ func (w *Workspace) Copy(ctx context.Context, to io.Writer, name string) error {
 	}
 	for _, chunk := range file.GetContent().GetChunks() {
 		data, err := w.blobs.GetBlob(ctx, &eventsv1.Blob{Chunks: []*eventsv1.Chunk{chunk}})
-		if err != nil {
+		if w.wasErased(file, err) {
+			return w.forget(ctx, file)
+		} else if err != nil {
 			return fmt.Errorf("reading a file of the workspace: %w", err)
 		}
 		if _, err := to.Write(data); err != nil {
@@ -164,7 +173,7 @@ func (w *Workspace) Write(ctx context.Context, name string, data []byte) error {
 		}
 		old := t.files[name]
 		file := w.newFile(name, data, old.GetExecutable())
-		if alike(file, old) && !w.contested(name) {
+		if alike(file, old) && old.GetMissionId() == "" && !w.contested(name) {
 			return nil
 		}
 		// The layers are swept apart, so only a person's file may have an own file's chunks.

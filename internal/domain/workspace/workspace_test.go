@@ -42,7 +42,7 @@ func (m *memory) GetBlob(_ context.Context, blob *eventsv1.Blob) ([]byte, error)
 	m.reads++
 	data, kept := m.chunks[blob.GetChunks()[0].GetPosition()]
 	if !kept {
-		return nil, errors.New("the chunk is gone")
+		return nil, blob.ErrLost
 	}
 	return data, nil
 }

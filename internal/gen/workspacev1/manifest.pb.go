@@ -110,7 +110,9 @@ type File struct {
 	Gone bool `protobuf:"varint,5,opt,name=gone,proto3" json:"gone,omitempty"`
 	// Among the agent's own files, each upload or delete of the path raises it. A scope's entry has
 	// the one that lay under it when it was written, and in the shared scope yields to a higher one.
-	Revision      uint64 `protobuf:"varint,6,opt,name=revision,proto3" json:"revision,omitempty"`
+	Revision uint64 `protobuf:"varint,6,opt,name=revision,proto3" json:"revision,omitempty"`
+	// Set on an attachment. Its chunks are this mission's, and go when that is erased.
+	MissionId     string `protobuf:"bytes,7,opt,name=mission_id,json=missionId,proto3" json:"mission_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -187,6 +189,13 @@ func (x *File) GetRevision() uint64 {
 	return 0
 }
 
+func (x *File) GetMissionId() string {
+	if x != nil {
+		return x.MissionId
+	}
+	return ""
+}
+
 var File_houston_workspace_v1_manifest_proto protoreflect.FileDescriptor
 
 const file_houston_workspace_v1_manifest_proto_rawDesc = "" +
@@ -196,7 +205,7 @@ const file_houston_workspace_v1_manifest_proto_rawDesc = "" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12+\n" +
 	"\x04base\x18\x02 \x01(\v2\x17.houston.events.v1.BlobR\x04base\x120\n" +
 	"\x05files\x18\x03 \x03(\v2\x1a.houston.workspace.v1.FileR\x05files\x12\x18\n" +
-	"\aremoved\x18\x04 \x03(\tR\aremoved\"\xb5\x01\n" +
+	"\aremoved\x18\x04 \x03(\tR\aremoved\"\xd4\x01\n" +
 	"\x04File\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x121\n" +
 	"\acontent\x18\x02 \x01(\v2\x17.houston.events.v1.BlobR\acontent\x12\x16\n" +
@@ -205,7 +214,9 @@ const file_houston_workspace_v1_manifest_proto_rawDesc = "" +
 	"executable\x18\x04 \x01(\bR\n" +
 	"executable\x12\x12\n" +
 	"\x04gone\x18\x05 \x01(\bR\x04gone\x12\x1a\n" +
-	"\brevision\x18\x06 \x01(\x04R\brevisionB;Z9github.com/houston/houston/internal/gen/workspacev1b\x06proto3"
+	"\brevision\x18\x06 \x01(\x04R\brevision\x12\x1d\n" +
+	"\n" +
+	"mission_id\x18\a \x01(\tR\tmissionIdB;Z9github.com/houston/houston/internal/gen/workspacev1b\x06proto3"
 
 var (
 	file_houston_workspace_v1_manifest_proto_rawDescOnce sync.Once

@@ -35,6 +35,7 @@ var (
 	OpenStreams    = gauge("open_streams", "Clients that follow or wait for a mission.").WithLabelValues()
 	FeedFrames     = counter("feed_frames_total", "Frames sent to clients of the event feed.").WithLabelValues()
 	MemoryWaiters  = gauge("memory_waiters", "Requests that wait for the memory that other large ones hold.").WithLabelValues()
+	AttachedBytes  = counter("attached_bytes_total", "Bytes of the attachments of accepted starts and messages.").WithLabelValues()
 	StalledClients = counter("stalled_clients_total", "Clients cut off because they stalled while others waited for their memory.").WithLabelValues()
 	Wakes          = fromZero(counter("wakes_total", "Suspended turns that this gateway woke.", "cause"), "time", "signal", "steer", "children")
 	TimerLag       = histogram("timer_lag_seconds", "How long after its time this gateway stored the firing of a timer.", slow).WithLabelValues()

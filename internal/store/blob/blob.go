@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/houston/houston/internal/store/layout"
 	"github.com/houston/houston/internal/store/room"
@@ -82,7 +81,7 @@ func (s Store) Drop(ctx context.Context, blob *eventsv1.Blob) {
 	}
 }
 
-// Subject holds an owner's chunks. A "*" as the owner matches all.
+// Subject holds an owner's chunks. A "*" as the owner matches all missions and workspaces, and a ">" uploads too.
 func Subject(agent events.Agent, owner string) string {
 	return layout.BlobPrefix + agent.Org + "." + agent.ID + "." + owner
 }
@@ -92,8 +91,7 @@ func (s Store) WorkspaceOwners(ctx context.Context) ([]events.Agent, error) {
 	subjects, err := s.Chunks.Subjects(ctx, Subject(events.Agent{Org: "*", ID: "*"}, WorkspaceOwner))
 	agents := make([]events.Agent, len(subjects))
 	for i, subject := range subjects {
-		tokens := strings.Split(strings.TrimPrefix(subject, layout.BlobPrefix), ".")
-		agents[i] = events.Agent{Org: tokens[0], ID: tokens[1]}
+		agents[i], _ = parseSubject(subject)
 	}
 	return agents, err
 }

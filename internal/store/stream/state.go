@@ -45,8 +45,14 @@ func (s *Stream) End(ctx context.Context) (uint64, error) {
 
 // Subjects lists the subjects that match a filter and hold messages.
 func (s *Stream) Subjects(ctx context.Context, filter string) ([]string, error) {
+	counts, err := s.Counts(ctx, filter)
+	return slices.Sorted(maps.Keys(counts)), err
+}
+
+// Counts is [Stream.Subjects] with how many messages each holds.
+func (s *Stream) Counts(ctx context.Context, filter string) (map[string]uint64, error) {
 	info, err := s.info(ctx, jetstream.WithSubjectFilter(filter))
-	return slices.Sorted(maps.Keys(info.State.Subjects)), err
+	return info.State.Subjects, err
 }
 
 func (s *Stream) info(ctx context.Context, options ...jetstream.StreamInfoOpt) (jetstream.StreamInfo, error) {

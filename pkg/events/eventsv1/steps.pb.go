@@ -644,7 +644,9 @@ type FileChanges struct {
 	Created  []string               `protobuf:"bytes,1,rep,name=created,proto3" json:"created,omitempty"`
 	Modified []string               `protobuf:"bytes,2,rep,name=modified,proto3" json:"modified,omitempty"`
 	// The workspace's manifest after the change.
-	Workspace     *Blob `protobuf:"bytes,3,opt,name=workspace,proto3" json:"workspace,omitempty"`
+	Workspace *Blob `protobuf:"bytes,3,opt,name=workspace,proto3" json:"workspace,omitempty"`
+	// The runner put the turn's attachments there, before any work. No client and no runtime is told.
+	Attached      bool `protobuf:"varint,4,opt,name=attached,proto3" json:"attached,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -698,6 +700,13 @@ func (x *FileChanges) GetWorkspace() *Blob {
 		return x.Workspace
 	}
 	return nil
+}
+
+func (x *FileChanges) GetAttached() bool {
+	if x != nil {
+		return x.Attached
+	}
+	return false
 }
 
 // Interaction is something that a turn left for a person to answer.
@@ -1072,11 +1081,12 @@ const file_houston_events_v1_steps_proto_rawDesc = "" +
 	"\acontent\x18\x04 \x01(\tR\acontent\x128\n" +
 	"\achanges\x18\x05 \x01(\v2\x1e.houston.events.v1.FileChangesR\achanges\x125\n" +
 	"\bduration\x18\x06 \x01(\v2\x19.google.protobuf.DurationR\bduration\x123\n" +
-	"\x05files\x18\a \x03(\v2\x1d.houston.events.v1.AttachmentR\x05files\"z\n" +
+	"\x05files\x18\a \x03(\v2\x1d.houston.events.v1.AttachmentR\x05files\"\x96\x01\n" +
 	"\vFileChanges\x12\x18\n" +
 	"\acreated\x18\x01 \x03(\tR\acreated\x12\x1a\n" +
 	"\bmodified\x18\x02 \x03(\tR\bmodified\x125\n" +
-	"\tworkspace\x18\x03 \x01(\v2\x17.houston.events.v1.BlobR\tworkspace\"m\n" +
+	"\tworkspace\x18\x03 \x01(\v2\x17.houston.events.v1.BlobR\tworkspace\x12\x1a\n" +
+	"\battached\x18\x04 \x01(\bR\battached\"m\n" +
 	"\vInteraction\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x12\n" +

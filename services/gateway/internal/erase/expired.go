@@ -101,6 +101,9 @@ func (e erasure) freeCounts(ctx context.Context) error {
 // It stops at a position from before the erasure, since a later mission may not be indexed yet.
 func (e erasure) freeOrphans(ctx context.Context, s *stream.Stream, filter string, upTo uint64) error {
 	subjects, err := s.Subjects(ctx, filter)
+	if err == nil && s == e.log.Chunks && len(subjects) > 0 {
+		subjects, err = e.withoutArrivals(ctx, subjects)
+	}
 	if err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package erase
 import (
 	"cmp"
 	"context"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -22,6 +23,7 @@ type erasure struct {
 	*eventsv1.Erased
 	agent    agentlog.Log
 	position uint64
+	time     time.Time
 	// lazy leaves the bytes of what is freed to NATS.
 	lazy bool
 }
@@ -54,6 +56,8 @@ func (e erasure) erase(ctx context.Context, rest func()) error {
 		return e.eraseOwned(ctx, rest)
 	}
 	if err := e.index.Sync(ctx, e.agent.Agent); err != nil {
+		return err
+	} else if err := e.eraseUploadsOfDelete(ctx); err != nil {
 		return err
 	}
 	left, err := e.sweep(ctx)
@@ -132,7 +136,7 @@ func (e *Eraser) eraseOutsideLogs(ctx context.Context, agent events.Agent, missi
 	if err := e.log.Deliveries.EraseAll(ctx, sent.Subject(), stream.Everything); err != nil {
 		return err
 	}
-	return e.log.Chunks.EraseAll(ctx, blob.Subject(agent, cmp.Or(missionID, "*")), stream.Everything)
+	return e.log.Chunks.EraseAll(ctx, blob.Subject(agent, cmp.Or(missionID, ">")), stream.Everything)
 }
 
 func scrub(ctx context.Context, streams ...*stream.Stream) error {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/houston/houston/internal/domain/directory"
+	"github.com/houston/houston/internal/ops/pace"
 	"github.com/houston/houston/internal/store/agentlog"
 	"github.com/houston/houston/internal/store/jobs"
 	"github.com/houston/houston/internal/store/layout"
@@ -30,6 +31,9 @@ func (e *Eraser) Run(ctx context.Context, dir *directory.Directory, retention ti
 	defer running.Wait()
 	running.Go(func() { e.closeRemoved(ctx, dir) })
 	running.Go(func() { e.mopUp(ctx, dir) })
+	running.Go(func() {
+		pace.Repeat(ctx, unclaimedEvery, func() error { return e.FreeUnclaimed(ctx, time.Now()) }, "cannot erase the uploads that are used or have expired; will try again")
+	})
 	if retention > 0 {
 		running.Go(func() { e.retain(ctx, retention) })
 	}
@@ -46,7 +50,8 @@ type handler func(ctx context.Context, message stream.Message, rest func()) erro
 
 func (e *Eraser) erasureIn(message stream.Message) erasure {
 	agent, _, _ := events.ParseSubject(message.Subject)
-	return erasure{Eraser: e, Erased: agentlog.Outline(message).Event.GetErased(), agent: e.log.Agent(agent), position: message.Position}
+	event := agentlog.Outline(message).Event
+	return erasure{Eraser: e, Erased: event.GetErased(), agent: e.log.Agent(agent), position: message.Position, time: event.GetTime().AsTime()}
 }
 
 func (e *Eraser) carryOut(ctx context.Context, message stream.Message, rest func()) error {

@@ -149,7 +149,7 @@ func (e *Eraser) freeLateBlobs(ctx context.Context, partition int) error {
 		}
 		owner := job.GetMissionId()
 		if job.GetRemoved() {
-			owner = "*"
+			owner = ">"
 		} else if !ids.Valid(owner, ids.Long) {
 			continue
 		}

@@ -17,7 +17,7 @@ import (
 // idlePoll is how often the local index is asked whether a scope has become idle.
 const idlePoll = 25 * time.Millisecond
 
-// tidy takes out of each scope the saved tool results of erased missions, and what a person's delete has
+// tidy takes out of each scope the attachments and saved tool results of erased missions, and what a person's delete has
 // replaced. That takes another erasure, whose sweep also sees to what running turns kept from this
 // one's. A running turn owns its scope's files, so it waits until those turns have ended, and the scope is idle
 // or a queued turn has begun with [Eraser.Tidy].
@@ -106,14 +106,11 @@ type untidy struct {
 	own    inbox.OwnFiles
 	layers workspace.Layers
 	holder uint64
-	// erased are the missions that are gone, of those whose saved results the files hold.
+	// erased are the missions that are gone, of those whose attachments or saved results the files hold.
 	erased map[string]bool
 }
 
-func (u untidy) isStale(path string) bool {
-	mission, saved := workspace.OutputOwner(path)
-	return saved && u.erased[mission]
-}
+func (u untidy) isStale(file workspace.File) bool { return u.erased[file.MissionID] }
 
 func (e erasure) readUntidy(ctx context.Context, scope string) (u untidy, err error) {
 	var head uint64
@@ -133,8 +130,8 @@ func (e erasure) readUntidy(ctx context.Context, scope string) (u untidy, err er
 	u.erased = map[string]bool{}
 	return u, e.view(e.agent.Agent, head, func(x index.Snapshot) {
 		for _, file := range files {
-			if mission, saved := workspace.OutputOwner(file.Path); saved && !x.Has(mission) {
-				u.erased[mission] = true
+			if file.MissionID != "" && !x.Has(file.MissionID) {
+				u.erased[file.MissionID] = true
 			}
 		}
 	})
@@ -180,7 +177,7 @@ func (e erasure) tidyingOwn(ctx context.Context, u untidy, erased *eventsv1.Eras
 	ws := workspace.Amend(e.agent.Files(ownFiles), u.own.Amendment)
 	files, err := ws.List(ctx)
 	for _, file := range files {
-		if err == nil && u.isStale(file.Path) {
+		if err == nil && u.isStale(file) {
 			err = ws.Remove(ctx, file.Path)
 		}
 	}

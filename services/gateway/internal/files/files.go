@@ -58,7 +58,7 @@ func (d Download) Send(ctx context.Context, to io.Writer) error {
 	if err := d.workspace.blobs.hold(ctx, 2*min(d.Size, chunk)); err != nil { // As it was received, and as it is sent.
 		return err
 	}
-	return d.workspace.Copy(ctx, to, d.Path)
+	return fileRefusal(d.workspace.Copy(ctx, to, d.Path))
 }
 
 // Place names a set of files. With no more than its agent, that is the agent's own files, under
@@ -140,7 +140,7 @@ func (p Place) layers(x index.Snapshot, agent directory.Agent) (workspace.Layers
 }
 
 // OpenOfMission finds a file that a mission lists, as the last of its ended turns to change it left it.
-// What others wrote there between or after its turns is never shown.
+// What others wrote there between or after its turns is never shown. Failing that, it finds one of its attachments.
 func (s *Service) OpenOfMission(ctx context.Context, caller directory.Caller, agentID, missionID, path string) (Download, error) {
 	agent, row, err := s.read.Find(ctx, caller, agentID, missionID)
 	if err != nil {
@@ -149,6 +149,14 @@ func (s *Service) OpenOfMission(ctx context.Context, caller directory.Caller, ag
 	if path, err = workspace.Clean(path); err != nil {
 		return Download{}, fileRefusal(err)
 	}
+	file, err := s.openWritten(ctx, agent, row, path)
+	if errors.Is(err, errFileNotFound) {
+		return s.openAttached(ctx, agent, row, path)
+	}
+	return file, err
+}
+
+func (s *Service) openWritten(ctx context.Context, agent events.Agent, row index.Mission, path string) (Download, error) {
 	for _, turn := range slices.Backward(row.Turns) {
 		if turn.End == 0 || !turn.Ran() {
 			continue

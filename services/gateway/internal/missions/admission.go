@@ -20,6 +20,8 @@ var (
 	errRepeated = errors.New("the request was accepted before")
 	// errUnsynced asks for a round that is synced, as any refusal does.
 	errUnsynced = errors.New("the agent may have room by now")
+	// errUnstored says that the request would be accepted, so it is worth storing its attachments.
+	errUnstored = errors.New("the attachments are not stored yet")
 )
 
 // decide starts, queues or refuses a request, under the inbox's guard.
@@ -53,6 +55,9 @@ func (st *start) decide(r *inbox.Round) (err error) {
 	}
 	if err := cmp.Or(st.log.Admit(len(st.request.Input)), st.checkAnswer(r), refusePush(st.row, t.asked.GetPush()), st.unresolved); err != nil {
 		return err
+	}
+	if st.files.Lacks(t.missionID) {
+		return cmp.Or(st.unstored, errUnstored)
 	}
 	return r.Tally.Spend(func() error {
 		if free {
@@ -92,7 +97,7 @@ func (st *start) manner(r *inbox.Round) (_ events.Manner, waits bool) {
 	case st.request.MissionID != "" && len(st.row.Turns) == 0: // Nothing goes before a mission's first entry.
 	case when == api.Interrupt:
 		return events.Interrupting, true
-	case when == api.Steer:
+	case when == api.Steer && len(st.request.Attachments) == 0:
 		return events.Steering, true
 	}
 	return events.AtBack, true

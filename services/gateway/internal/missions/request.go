@@ -18,6 +18,7 @@ import (
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
+	"github.com/houston/houston/services/gateway/internal/attachments"
 )
 
 const (
@@ -83,8 +84,8 @@ func (s *Service) CheckStart(ctx context.Context, agent directory.Agent, start *
 }
 
 // check tidies a request, and refuses what is wrong with it whatever the agent is doing.
-func (s *Service) check(ctx context.Context, r *Request) error {
-	if strings.TrimSpace(r.Input) == "" && (r.MissionID == "" || len(r.Approvals) == 0) {
+func (s *Service) check(ctx context.Context, r *Request) (err error) {
+	if strings.TrimSpace(r.Input) == "" && len(r.Attachments) == 0 && (r.MissionID == "" || len(r.Approvals) == 0) {
 		return refusal.ErrMissingInput
 	}
 	r.Mode = cmp.Or(strings.ToLower(strings.TrimSpace(r.Mode)), "auto")
@@ -96,6 +97,8 @@ func (s *Service) check(ctx context.Context, r *Request) error {
 		return refusal.Invalid("invalid 'whenBusy' (want reject|queue|interrupt|steer)")
 	case r.WhenBusy == api.Steer && r.MissionID == "":
 		return refusal.Invalid("'whenBusy' can be steer only on a message to a mission (want reject|queue|interrupt)")
+	case r.WhenBusy == api.Steer && len(r.Attachments) > 0:
+		return refusal.Invalid("a message with 'attachments' cannot steer: give a 'whenBusy' of queue or interrupt")
 	case !r.StartAt.IsZero() && (r.WhenBusy == api.Interrupt || r.WhenBusy == api.Steer || len(r.Approvals) > 0):
 		return refusal.Invalid("'startAt' queues a request, and so cannot go with 'approvals', nor with a 'whenBusy' of interrupt or steer")
 	case r.StartAt.UTC().Year() > 9999:
@@ -109,6 +112,9 @@ func (s *Service) check(ctx context.Context, r *Request) error {
 	outputSchema, err := schema.Stored(r.OutputSchema)
 	if r.OutputSchema = json.RawMessage(outputSchema); err != nil {
 		return refusal.Invalid("invalid 'outputSchema': %v", err)
+	}
+	if r.Attachments, err = attachments.Check(r.Attachments); err != nil {
+		return err
 	}
 	r.Title, r.Model, r.Effort = strings.TrimSpace(r.Title), strings.TrimSpace(r.Model), view.Clip(strings.TrimSpace(r.Effort), 16)
 	if view.Clip(r.Title, maxTitle) != r.Title {

@@ -14,6 +14,7 @@ import (
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
+	"github.com/houston/houston/services/gateway/internal/attachments"
 	"github.com/houston/houston/services/gateway/internal/inbox"
 	"github.com/houston/houston/services/gateway/internal/index"
 	"github.com/houston/houston/services/gateway/internal/lookup"
@@ -45,18 +46,32 @@ func (s *Service) Start(ctx context.Context, caller directory.Caller, agentID st
 	if err := s.check(ctx, &request); err != nil {
 		return Started{}, err
 	}
+	st := &start{Service: s, caller: caller, agent: agent, request: request, files: attachments.New(s.log, s.directory).Batch(caller, agent.Log, request.Attachments)}
+	started, err := st.write(ctx)
+	if errors.Is(err, errUnstored) {
+		started, err = st.writeWithFiles(ctx)
+	}
+	st.files.Settle(ctx, st.earlier != 0, err)
+	return started, err
+}
+
+// write has the request decided, and prepares it again whenever the log has changed.
+func (st *start) write(ctx context.Context) (Started, error) {
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
-	for {
-		st := &start{Service: s, caller: caller, agent: agent, request: request}
-		if err := st.prepare(ctx); err != nil {
-			return Started{}, err
+	for ; ; st.prepared = false {
+		if !st.prepared {
+			*st = start{Service: st.Service, caller: st.caller, agent: st.agent, request: st.request, files: st.files, unstored: st.unstored, prepared: true}
+			if err := st.prepare(ctx); err != nil {
+				return Started{}, err
+			}
 		}
-		record, err := s.desk.Write(ctx, agent.Log, inbox.Request{Decide: st.decide, Counted: true})
+		st.turn.attach(st.files.Files)
+		record, err := st.desk.Write(ctx, st.agent.Log, inbox.Request{Decide: st.decide, Counted: true})
 		switch {
 		case errors.Is(err, inbox.ErrChanged):
 		case errors.Is(err, errRepeated):
-			mission, err := s.show(ctx, agent.Log, st.row)
+			mission, err := st.show(ctx, st.agent.Log, st.row)
 			return Started{Mission: mission, After: cursorOf(st.row, st.earlier), position: st.earlier}, err
 		case err != nil:
 			return Started{}, err
@@ -66,14 +81,40 @@ func (s *Service) Start(ctx context.Context, caller directory.Caller, agentID st
 	}
 }
 
+// writeWithFiles decides the request even if they cannot be stored: it may repeat one that has just used up its uploads.
+func (st *start) writeWithFiles(ctx context.Context) (Started, error) {
+	for {
+		st.unstored = st.files.Store(ctx, st.turn.missionID, st.request.MissionID == "")
+		if err := st.refreshAgent(ctx); err != nil {
+			return Started{}, err
+		}
+		if started, err := st.write(ctx); !errors.Is(err, errUnstored) {
+			return started, err
+		}
+	}
+}
+
+// refreshAgent is for after storing, which may take long enough for the caller's access or the agent's settings to change.
+func (st *start) refreshAgent(ctx context.Context) (err error) {
+	if st.agent, err = st.directory.Agent(ctx, st.caller, st.agent.Log.ID); err == nil {
+		st.unresolved = st.resolve(ctx, st.agent, &st.turn)
+	}
+	return err
+}
+
 // start is one request on its way into the log.
 type start struct {
 	*Service
 	caller  directory.Caller
 	agent   directory.Agent
 	request Request
+	// files are the request's attachments, and unstored says why they could not be stored.
+	files    *attachments.Batch
+	unstored error
 
-	turn turn
+	// prepared says that the fields below were read.
+	prepared bool
+	turn     turn
 	// shown is the event from which the mission is shown, if it has one yet.
 	shown *eventsv1.Event
 	// joins says that the conversation which the request names had begun.

@@ -85,6 +85,13 @@ func (s *Service) resolve(ctx context.Context, agent directory.Agent, t *turn) (
 	return err
 }
 
+// attach gives the turn its files, and names a new mission after the first if nothing else does.
+func (t *turn) attach(files []*eventsv1.Attachment) {
+	if t.asked.Attachments = files; len(files) > 0 && t.latest == 0 && t.carried != nil {
+		t.carried.Title = cmp.Or(t.carried.GetTitle(), files[0].GetName())
+	}
+}
+
 // stillPending is what the mission waits for, unless another has spoken in its conversation since,
 // which declined that.
 func (t *turn) stillPending(x index.Snapshot) []*eventsv1.Interaction {

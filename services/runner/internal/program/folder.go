@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -45,11 +46,7 @@ func checkOut(ctx context.Context, turn runtimes.Turn, dir string, user *syscall
 }
 
 func (f *folder) fill(ctx context.Context, ws *workspace.Workspace) error {
-	files, err := ws.List(ctx)
-	if err != nil {
-		return err
-	}
-	for _, file := range files {
+	err := ws.Each(ctx, func(file workspace.File, send func(io.Writer) error) error {
 		if err := f.root.MkdirAll(path.Dir(file.Path), 0o755); err != nil {
 			return err
 		}
@@ -58,12 +55,10 @@ func (f *folder) fill(ctx context.Context, ws *workspace.Workspace) error {
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(ws.Copy(ctx, copied, file.Path), copied.Close()); err != nil {
-			return err
-		}
-	}
-	if f.user == nil {
-		return nil
+		return errors.Join(send(copied), copied.Close())
+	})
+	if err != nil || f.user == nil {
+		return err
 	}
 	// The top goes last: until then, nobody else can reach inside.
 	handOver := func(name string) error { return f.root.Lchown(name, int(f.user.Uid), int(f.user.Gid)) }

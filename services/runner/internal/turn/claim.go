@@ -103,7 +103,7 @@ func (r *Runner) Handle(job jobs.Job) jobs.Answer {
 	}
 	t.lease = events.Lease{Start: command.Position, Attempt: stored.Event.GetAttempt()}
 	t.reportClaim(displaced)
-	return t.hold(job, runtime, questions)
+	return t.hold(job, attaching{runtime, t}, questions)
 }
 
 // proceed is no answer yet: the turn is to be claimed.

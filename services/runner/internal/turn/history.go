@@ -139,7 +139,7 @@ func (t *turn) readPast(ctx context.Context, span *eventsv1.Span) (runtimes.Past
 				streamed.Reset()
 				streamed.WriteString(body.Sync)
 			}
-			if events.KindOf(event).Role == events.RoleStep {
+			if events.KindOf(event).Role == events.RoleStep && !event.GetFileChanges().GetAttached() {
 				past.Steps = append(past.Steps, event)
 			}
 		})

@@ -28,6 +28,8 @@ type turn struct {
 	lease    events.Lease
 	recorded []*eventsv1.Event
 	earlier  earlierLegs
+	// attached says that the attachments are among the files that started names.
+	attached bool
 
 	// skips says that an earlier attempt stored an event that could not be recalled.
 	skips    bool
@@ -62,7 +64,9 @@ func (t *turn) recall(record events.Record) {
 func (t *turn) inherit(event *eventsv1.Event) {
 	t.shown.apply(event)
 	t.steers.read(event.GetSteered().GetEntry())
-	if events.KindOf(event).Role == events.RoleStep {
+	if event.GetFileChanges().GetAttached() {
+		t.beginWith(event.GetFileChanges().GetWorkspace())
+	} else if events.KindOf(event).Role == events.RoleStep {
 		t.recorded = append(t.recorded, event)
 	}
 }
@@ -81,6 +85,9 @@ func (t *turn) Draining() <-chan struct{} { return t.runner.Draining }
 func (t *turn) Record(step *eventsv1.Event) error {
 	if step.GetSteered() != nil {
 		return errors.New("only Steer records a steered step")
+	}
+	if step.GetFileChanges().GetAttached() {
+		return errors.New("only the runner records that a turn's attachments are in its workspace")
 	}
 	task := step.GetDelegated()
 	if task != nil {

@@ -148,6 +148,48 @@ paths:
         required: true
         content: {application/json: {schema: {$ref: "#/components/schemas/MessageRequest"}}}
       responses: *turn
+    get:
+      operationId: listMessages
+      security: *scoped
+      tags: [missions]
+      summary: List what was said in a mission
+      description: All pages show the mission as it was when the first was read. Its stream gives the rest, from after.
+      parameters:
+        - {name: limit, in: query, description: More than 200 counts as 200., schema: {type: integer, default: 50}}
+        - {name: cursor, in: query, description: The nextCursor of the page before. It keeps that page's order., schema: {type: string}}
+        - {name: order, in: query, description: desc begins with the newest., schema: {type: string, enum: [asc, desc], default: asc}}
+      responses:
+        <<: *gate
+        "200":
+          description: A page of messages.
+          content: {application/json: {schema: {$ref: "#/components/schemas/MessageList"}}}
+        "400": *invalid
+        "404": *notFound
+
+  /v1/agents/{agent}/uploads:
+    parameters: [*org, *agent]
+    post:
+      operationId: uploadAttachment
+      security: *scoped
+      tags: [files]
+      summary: Store a file of up to 32 MiB, to attach to one start or message within 24 hours
+      description: The body is the file, with its media type as the Content-Type, or a form that has one file. Too many unused uploads get 429 queue_full.
+      parameters:
+        - {name: name, in: query, description: "The file's name, of up to 255 bytes. The default is the form's, or one that fits the media type.", schema: {type: string}}
+      requestBody:
+        required: true
+        content:
+          application/octet-stream: {schema: &someBytes {type: string, format: binary, minLength: 1}}
+          multipart/form-data: {schema: {type: object, required: [file], properties: {file: *someBytes}}}
+      responses:
+        <<: *gate
+        "201":
+          description: The upload.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Upload"}}}
+        "400": *invalid
+        "404": *notFound
+        "413": *tooLarge
+        "415": *encoded
 
   /v1/agents/{agent}/missions/{mission}/signals/{name}:
     parameters: [*org, *agent, *mission, {name: name, in: path, required: true, description: Up to 128 bytes. Letter case means nothing., schema: {type: string}}]
@@ -563,6 +605,46 @@ components:
       properties:
         missions: {type: array, items: &missionSchema {$ref: "#/components/schemas/Mission"}}
         nextCursor: *text
+
+    MessageList:
+      type: object
+      required: [messages, after]
+      properties:
+        messages: {type: array, items: {$ref: "#/components/schemas/Message"}}
+        nextCursor: *text
+        after: {type: integer, minimum: 0, description: The SSE cursor from which the mission's stream gives what the pages do not.}
+    Message:
+      type: object
+      description: Something that was sent to the mission, or how a turn ended.
+      required: [role, content, turn, createdAt]
+      properties:
+        role: {type: string, enum: [user, assistant]}
+        content: {type: string, description: "The input, or a completed turn's result. It may be empty."}
+        turn: {type: integer, minimum: 0, description: It is 0 while no turn has taken the message.}
+        createdAt: *time
+        attachments: {type: array, items: {$ref: "#/components/schemas/Attached"}}
+        approvals: {type: array, items: {type: object, required: [id, approved], properties: {id: *text, approved: {type: boolean}, expired: {type: boolean}}}}
+        steered: {type: boolean, description: The turn read the message while it ran.}
+        queued: {type: boolean, description: The message's frame is still to come in the stream.}
+        startAt: *time
+        withdrawn: {type: boolean, description: The turn ended without having read the message.}
+        status: {type: string, enum: [completed, failed, canceled]}
+        error: *text
+        output: {description: The result as a value that fits the output schema.}
+        interrupted: {type: boolean}
+        pendingInteraction:
+          type: object
+          description: What the turn asked of a person. A later message may have answered it.
+          required: [steps]
+          properties: {steps: {type: array, items: {$ref: "#/components/schemas/Interaction"}}, expiresAt: *time}
+    Attached:
+      type: object
+      required: [name, mediaType, size, path]
+      properties: {name: *text, mediaType: *text, size: {type: integer, minimum: 1}, path: {type: string, description: Where it is in the workspace.}}
+    Upload:
+      type: object
+      required: [id, name, mediaType, size, expiresAt]
+      properties: {id: *longId, name: *text, mediaType: *text, size: {type: integer, minimum: 1}, expiresAt: *time}
 
     Wait:
       type: object

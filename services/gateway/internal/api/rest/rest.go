@@ -12,21 +12,25 @@ import (
 	"github.com/houston/houston/internal/domain/refusal"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/services/gateway/internal/api/web"
+	"github.com/houston/houston/services/gateway/internal/attachments"
 	"github.com/houston/houston/services/gateway/internal/budget"
 	"github.com/houston/houston/services/gateway/internal/feed"
 	"github.com/houston/houston/services/gateway/internal/files"
 	"github.com/houston/houston/services/gateway/internal/follow"
+	"github.com/houston/houston/services/gateway/internal/history"
 	"github.com/houston/houston/services/gateway/internal/missions"
 	"github.com/houston/houston/services/gateway/internal/schedules"
 )
 
 type surface struct {
-	directory *directory.Directory
-	missions  *missions.Service
-	streams   *follow.Service
-	files     *files.Service
-	schedules *schedules.Service
-	feed      *feed.Service
+	directory   *directory.Directory
+	missions    *missions.Service
+	streams     *follow.Service
+	files       *files.Service
+	schedules   *schedules.Service
+	feed        *feed.Service
+	history     *history.Service
+	attachments *attachments.Service
 }
 
 // The query's parameters of the feed, and of a list of missions.
@@ -36,8 +40,10 @@ var (
 )
 
 // Mount adds the routes.
-func Mount(router *web.Router, dir *directory.Directory, service *missions.Service, streams *follow.Service, workspaces *files.Service, clock *schedules.Service, lifecycle *feed.Service) {
-	s := surface{directory: dir, missions: service, streams: streams, files: workspaces, schedules: clock, feed: lifecycle}
+func Mount(router *web.Router, dir *directory.Directory, service *missions.Service, streams *follow.Service, workspaces *files.Service, clock *schedules.Service, lifecycle *feed.Service,
+	past *history.Service, uploads *attachments.Service,
+) {
+	s := surface{directory: dir, missions: service, streams: streams, files: workspaces, schedules: clock, feed: lifecycle, history: past, attachments: uploads}
 	router.Handle("GET /openapi.json", web.Open, web.JSON(http.StatusOK, describe))
 	router.Handle("GET /agents", web.Public, web.JSON(http.StatusOK, s.agents))
 	router.Handle("GET /v1/missions", web.Scoped, s.list, searchParameters...)
@@ -50,6 +56,8 @@ func Mount(router *web.Router, dir *directory.Directory, service *missions.Servi
 	router.Handle("GET /v1/agents/{agent}/missions/{mission}/events", web.ScopedStream, s.events, "after")
 	router.Handle("POST /v1/agents/{agent}/missions/{mission}/cancel", web.Scoped, web.JSON(http.StatusOK, s.cancel))
 	router.Handle("POST /v1/agents/{agent}/missions/{mission}/messages", web.Scoped, web.JSON(http.StatusAccepted, s.message))
+	router.Handle("GET /v1/agents/{agent}/missions/{mission}/messages", web.Scoped, s.messages, "limit", "cursor", "order")
+	router.Handle("POST /v1/agents/{agent}/uploads", web.Scoped, web.JSON(http.StatusCreated, s.uploadAttachment), "name")
 	router.Handle("POST /v1/agents/{agent}/missions/{mission}/signals/{name}", web.Public, web.JSON(http.StatusAccepted, s.signal))
 	router.Handle("POST /v1/agents/{agent}/schedules", web.Public, web.JSON(http.StatusCreated, s.createSchedule))
 	router.Handle("GET /v1/agents/{agent}/schedules", web.Public, web.JSON(http.StatusOK, s.listSchedules))

@@ -11,7 +11,6 @@ import (
 
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/domain/refusal"
-	"github.com/houston/houston/internal/text/jsonline"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/services/gateway/internal/api/web"
 	"github.com/houston/houston/services/gateway/internal/missions"
@@ -68,34 +67,6 @@ func (s surface) list(w http.ResponseWriter, r *http.Request, caller directory.C
 	if err != nil {
 		return err
 	}
-	return writePage(w, page)
-}
-
-// writePage writes one mission at a time, since 200 large results would not fit in memory.
-func writePage(w http.ResponseWriter, page missions.Page) error {
-	w.Header().Set("Content-Type", "application/json")
-	var gone error
-	write := func(text []byte) {
-		web.ExtendDeadline(w)
-		_, gone = w.Write(text)
-	}
-	write([]byte(`{"missions":[`))
-	var separator []byte
-	for mission, err := range page.Missions {
-		encoded, encodeErr := jsonline.Prepare(mission)
-		if err != nil || encodeErr != nil {
-			// Too late for a status: break the connection, so that a part is not taken for the whole.
-			panic(http.ErrAbortHandler)
-		}
-		write(separator)
-		gone = encoded.Send(w)
-		if separator = []byte(","); gone != nil {
-			return nil // A client that has gone is no error of ours.
-		}
-	}
-	if write([]byte("]")); page.NextCursor != "" {
-		write([]byte(`,"nextCursor":"` + page.NextCursor + `"`))
-	}
-	write([]byte("}\n"))
+	writePage(w, `{"missions":`, page.Missions, page.NextCursor)
 	return nil
 }

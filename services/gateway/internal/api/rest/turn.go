@@ -18,7 +18,7 @@ type turnBody struct {
 	Mode        json.RawMessage  `json:"mode"`
 	WhenBusy    api.WhenBusy     `json:"whenBusy"`
 	StartAt     string           `json:"startAt"`
-	Attachments []api.Attachment `json:"attachments"`
+	Attachments []attachmentBody `json:"attachments"`
 }
 
 type startBody struct {
@@ -65,7 +65,10 @@ func (s surface) message(w http.ResponseWriter, r *http.Request, caller director
 }
 
 func (s surface) startTurn(r *http.Request, caller directory.Caller, body turnBody, request missions.Request) (_ missions.Started, err error) {
-	request.Input, request.WhenBusy, request.Attachments = body.Input, body.WhenBusy, body.Attachments
+	request.Input, request.WhenBusy = body.Input, body.WhenBusy
+	if request.Attachments, err = decodeAttachments(body.Attachments); err != nil {
+		return missions.Started{}, err
+	}
 	if request.IdempotencyKey = r.Header.Get("Idempotency-Key"); body.Mode != nil && json.Unmarshal(body.Mode, &request.Mode) != nil {
 		return missions.Started{}, refusal.ErrInvalidMode
 	}

@@ -172,6 +172,16 @@ func (t *Turn) Write(path, content string) {
 	t.commit(events.Progress{Lease: t.Lease, Step: &eventsv1.Event{Body: &eventsv1.Event_FileChanges{FileChanges: Must(ws.Commit(ctx))}}})
 }
 
+// Attach puts the turn's attachments in its workspace.
+func (t *Turn) Attach() {
+	ctx, ws := t.agent.rig.t.Context(), t.Files()
+	for _, file := range t.Command.GetAttachments() {
+		Check(ws.Attach(ctx, t.ID, file))
+	}
+	changes := &eventsv1.FileChanges{Workspace: Must(ws.Commit(ctx)).GetWorkspace(), Attached: true}
+	t.commit(events.Progress{Lease: t.Lease, Step: &eventsv1.Event{Body: &eventsv1.Event_FileChanges{FileChanges: changes}}})
+}
+
 // Complete ends the turn with a result, and with what it leaves for a person to answer.
 func (t *Turn) Complete(result string, pending ...*eventsv1.Interaction) {
 	t.End(events.End{Status: eventsv1.Status_STATUS_COMPLETED, Result: result, Pending: pending})

@@ -6,11 +6,18 @@ import (
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/domain/ids"
 	"github.com/houston/houston/internal/domain/refusal"
+	"github.com/houston/houston/pkg/api"
 )
 
 // KeyHolder is the owner with an API key, in place of an account token.
 func (r *Rig) KeyHolder() directory.Caller {
 	return Must(r.Directory.Authenticate(r.t.Context(), r.Credentials.APIKey, ""))
+}
+
+// ScopedTo is the holder of a token for one of an agent's scopes.
+func (r *Rig) ScopedTo(agent Agent, scope string) directory.Caller {
+	key := Must(r.Directory.Authenticate(r.t.Context(), r.Credentials.APIKey, agent.Org))
+	return Must(r.Directory.Authenticate(r.t.Context(), Must(r.Directory.MintToken(r.t.Context(), key, agent.ID, api.TokenRequest{Scope: scope})).Token, ""))
 }
 
 // Stranger is a new user, in an organization of their own.

@@ -13,19 +13,16 @@ import (
 
 // pack writes the workspace as a tar archive.
 func pack(ctx context.Context, ws *workspace.Workspace, to io.Writer) error {
-	files, err := ws.List(ctx)
-	if err != nil {
-		return err
-	}
 	archive, now := tar.NewWriter(to), time.Now().Truncate(time.Second).Add(-time.Second)
-	for _, file := range files {
+	err := ws.Each(ctx, func(file workspace.File, send func(io.Writer) error) error {
 		header := &tar.Header{Name: file.Path, Size: file.Size, Mode: int64(file.Mode()), ModTime: now, Format: tar.FormatGNU}
 		if err := archive.WriteHeader(header); err != nil {
 			return err
 		}
-		if err := ws.Copy(ctx, archive, file.Path); err != nil {
-			return err
-		}
+		return send(archive)
+	})
+	if err != nil {
+		return err
 	}
 	return archive.Close()
 }
