@@ -17,6 +17,7 @@ import (
 
 	"github.com/houston/houston/internal/domain/workspace"
 	"github.com/houston/houston/internal/gen/workspacev1"
+	"github.com/houston/houston/internal/store/blob"
 	"github.com/houston/houston/pkg/events/eventsv1"
 )
 
@@ -38,9 +39,9 @@ func (m *memory) PutBlob(_ context.Context, data []byte) (*eventsv1.Blob, error)
 	return &eventsv1.Blob{Size: uint64(len(data)), Chunks: []*eventsv1.Chunk{{Position: position, Sha256: make([]byte, 32)}}}, nil
 }
 
-func (m *memory) GetBlob(_ context.Context, blob *eventsv1.Blob) ([]byte, error) {
+func (m *memory) GetBlob(_ context.Context, stored *eventsv1.Blob) ([]byte, error) {
 	m.reads++
-	data, kept := m.chunks[blob.GetChunks()[0].GetPosition()]
+	data, kept := m.chunks[stored.GetChunks()[0].GetPosition()]
 	if !kept {
 		return nil, blob.ErrLost
 	}
