@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -36,7 +37,12 @@ func (c keyedTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 
 func mcpConnect(t *testing.T, c *harness.Client, revision string) mcpClient {
 	t.Helper()
-	transport := &mcp.StreamableClientTransport{Endpoint: c.URL + "/mcp", HTTPClient: &http.Client{Transport: keyedTransport{c}, Timeout: harness.Patience}}
+	return mcpConnectTo(t, c, "/mcp", revision)
+}
+
+func mcpConnectTo(t *testing.T, c *harness.Client, path, revision string) mcpClient {
+	t.Helper()
+	transport := &mcp.StreamableClientTransport{Endpoint: c.URL + path, HTTPClient: &http.Client{Transport: keyedTransport{c}, Timeout: harness.Patience}}
 	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(), transport, &mcp.ClientSessionOptions{ProtocolVersion: revision})
 	if err != nil {
 		t.Fatal(err)
@@ -180,7 +186,7 @@ func mcpToolsAreDescribed(c mcpClient) {
 			c.t.Errorf("got %+v", tool)
 		}
 		for name, property := range schema.Properties {
-			if property.Type != "string" || property.Description == "" {
+			if want := cmp.Or(map[string]string{"metadata": "object", "outputSchema": "object", "attachments": "array"}[name], "string"); property.Type != want || property.Description == "" {
 				c.t.Errorf("%s has %s: %+v", tool.Name, name, property)
 			}
 		}

@@ -78,3 +78,26 @@ func TestRefusedFiles(t *testing.T) {
 		}
 	}
 }
+
+func TestAValueAsJSON(t *testing.T) {
+	t.Parallel()
+	for text, want := range map[string]string{
+		"{z: 1.50, a: [True, ~, '7', 2030-01-01, no, <b>], 1: {}}": `{"z":1.50,"a":[true,null,"7","2030-01-01","no","<b>"],"1":{}}`,
+		"{b: &b {n: 123456789012345678901234}, a: {<<: *b, m: 1}}": `{"b":{"n":123456789012345678901234},"a":{"m":1,"n":123456789012345678901234}}`,
+		`'{"a": 1}'`:           `{"a": 1}`,
+		"{a: 0x10}":            `:1: value.a: "0x10" is no number in JSON`,
+		"{a: 1, a: 2}":         "already given",
+		"&loop [*loop, *loop]": "too deeply nested",
+	} {
+		path := filepath.Join(t.TempDir(), "value.yaml")
+		if err := os.WriteFile(path, []byte("value: "+text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		var file struct {
+			Value yamlfile.JSON `yaml:"value"`
+		}
+		if _, err := yamlfile.Read(path, &file); (err == nil && string(file.Value) != want) || (err != nil && !strings.Contains(err.Error(), want)) {
+			t.Errorf("%s gave %.200s, %v", text, file.Value, err)
+		}
+	}
+}
