@@ -97,6 +97,18 @@ func TestAnAgentsSchemaIsTheDefault(t *testing.T) {
 	wantOutput(t, c.Finish(c.Start(agent, "One.")), "")
 }
 
+func TestAProgramReadsItsAttachmentsWithOrWithoutTheWorkspace(t *testing.T) {
+	t.Parallel()
+	const read = `[sh, -c, 'p=${HOUSTON_ATTACHMENTS#*\"path\":\"}; cat "${p%%\"*}"; echo " $HOUSTON_ATTACHMENTS"']`
+	c := harness.Serve(t, "programs: {alone: {command: "+read+"}, within: {workspace: true, command: "+read+"}}").Client
+	for _, program := range []string{"alone", "within"} {
+		mission := finishTyped(c, c.CreateAgent(program, "--program", program), api.StartRequest{Input: "go", Attachments: []api.Attachment{{Name: "a $b.txt", Data: []byte("hi")}}})
+		if !strings.HasPrefix(mission.Result, `hi [{"name":"a $b.txt","mediaType":"text/plain","size":2,"path":"/`) {
+			t.Errorf("%s gave %+v", program, mission)
+		}
+	}
+}
+
 func TestSchedulesGiveTheirMissionsMetadataAndASchema(t *testing.T) {
 	t.Parallel()
 	c := harness.Serve(t, "").Client

@@ -150,11 +150,26 @@ func TestOpenAPIHasEveryRESTRoute(t *testing.T) {
 	for _, route := range g.router.Routes() {
 		method, path, _ := strings.Cut(strings.ReplaceAll(route.Pattern, "...", ""), " ")
 		method = strings.ToLower(method)
-		var operation struct{ Security json.RawMessage }
+		var operation struct {
+			Security   json.RawMessage
+			Parameters []struct{ Name, In string }
+		}
 		switch documented := document.Paths[path][method]; {
 		case documented != nil:
 			if check(json.Unmarshal(documented, &operation)); string(operation.Security) != security[route.Scope] {
 				t.Errorf("%s has the security %s, want %s", route.Pattern, operation.Security, security[route.Scope])
+			}
+			var inQuery []string
+			if route.Scope == web.ScopedStream {
+				inQuery = []string{"token"} // The document has it as a security scheme.
+			}
+			for _, parameter := range operation.Parameters {
+				if parameter.In == "query" {
+					inQuery = append(inQuery, parameter.Name)
+				}
+			}
+			if slices.Sort(inQuery); !slices.Equal(inQuery, slices.Sorted(slices.Values(route.Parameters))) {
+				t.Errorf("%s reads the parameters %s, and the document has %s", route.Pattern, route.Parameters, inQuery)
 			}
 		case strings.HasPrefix(path, "/v1/") || strings.HasPrefix(path, "/agents"):
 			t.Errorf("%s is missing from internal/api/rest/openapi.yaml", route.Pattern)

@@ -283,6 +283,28 @@ func TestCancelWinsOverAWaitAndKeepsATaskThatWasJustAccepted(t *testing.T) {
 	}
 }
 
+func TestOnlyAResultThatAsksNothingIsHeldToTheSchema(t *testing.T) {
+	t.Parallel()
+	cluster := natstest.Start(t, 1)
+	log := cluster.Log()
+	outcomes := map[string]runtimes.Outcome{
+		"fits": {Result: "[ 1 ]"}, "misfits": {Result: "{}"}, "waits": {Wait: nap()},
+		"asks": {Result: "[1]", Pending: []*eventsv1.Interaction{{Kind: api.InteractionQuestion}}},
+	}
+	launch(t, cluster.Connect(), func(_ context.Context, turn runtimes.Turn) (runtimes.Outcome, error) {
+		return outcomes[turn.Info().Command.GetInput()], nil
+	})
+	for input, want := range map[string]string{
+		"fits": "STATUS_COMPLETED [1] ", "asks": "STATUS_COMPLETED  ", "waits": "STATUS_SUSPENDED  ",
+		"misfits": "STATUS_FAILED  the result does not fit the output schema: got object, want array",
+	} {
+		ended := beginLead(t, log, &eventsv1.Started{Input: input, Settings: &eventsv1.Settings{OutputSchema: `{"type":"array"}`}}).ending()
+		if got := fmt.Sprintf("%v %s %s", ended.GetStatus(), ended.GetOutput(), ended.GetError()); got != want {
+			t.Errorf("%s: got %q, want %q", input, got, want)
+		}
+	}
+}
+
 func TestOnlyAnApprovalGetsADeadline(t *testing.T) {
 	t.Parallel()
 	cluster := natstest.Start(t, 1)

@@ -46,7 +46,7 @@ func (p *program) command(ctx context.Context, turn runtimes.Turn) (supervise.Co
 	}
 	historyPath := filepath.Join(command.Own, "history.json")
 	command.Files = map[string]string{historyPath: history}
-	env["HOUSTON_HISTORY"] = historyPath
+	env["HOUSTON_HISTORY"], env["HOUSTON_ATTACHMENTS"] = historyPath, attachmentsJSON(turn.Info(), filesOf(command))
 
 	for _, name := range append([]string{"PATH", "HOME"}, p.spec.Env...) {
 		_, taken := env[name]

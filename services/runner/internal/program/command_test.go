@@ -1,7 +1,10 @@
 package program_test
 
 import (
+	"encoding/json"
 	"errors"
+	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"os/user"
@@ -10,8 +13,10 @@ import (
 	"testing"
 
 	"github.com/houston/houston/internal/config"
+	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/pkg/runtimes/runtimetest"
+	"github.com/houston/houston/services/runner/internal/program"
 )
 
 func instructed(instructions string) *runtimetest.Turn {
@@ -38,7 +43,7 @@ func TestEnvironmentHoldsNothingElseOfTheRunners(t *testing.T) {
 	got = slices.DeleteFunc(got, func(line string) bool { return strings.HasPrefix(line, "HOUSTON_HISTORY=/") })
 	slices.Sort(got)
 	want := []string{
-		"HOME=/home/runner", "HOUSTON_ATTEMPT=1", "HOUSTON_CONVERSATION_ID=c1", "HOUSTON_INSTRUCTIONS=Be brief.",
+		"HOME=/home/runner", "HOUSTON_ATTACHMENTS=[]", "HOUSTON_ATTEMPT=1", "HOUSTON_CONVERSATION_ID=c1", "HOUSTON_INSTRUCTIONS=Be brief.",
 		"HOUSTON_METADATA={}", "HOUSTON_MISSION_ID=" + turn.About.MissionID, "HOUSTON_MODE=plan", "HOUSTON_TURN=1", "NAMED=a b=c", "PATH=" + os.Getenv("PATH"),
 	}
 	if !slices.Equal(got, want) {
@@ -54,6 +59,34 @@ func TestInstructionsThatAVariableCannotHold(t *testing.T) {
 	}
 	_ = wantFailure(t, spec, instructed(longest+"x"), "shorten them")
 	_ = wantFailure(t, spec, instructed("a\x00b"), "NUL character")
+}
+
+func TestTheLargestMetadataAndTheSchemaAreInVariables(t *testing.T) {
+	t.Parallel()
+	metadata := map[string]string{}
+	for i := range api.MaxMetadataKeys {
+		metadata[fmt.Sprintf("%02d%s", i, strings.Repeat(`"`, api.MaxMetadataKey-2))] = strings.Repeat("\x00", api.MaxMetadataValue)
+	}
+	turn := runtimetest.New(&eventsv1.Started{Mission: &eventsv1.Mission{Metadata: metadata}, Settings: &eventsv1.Settings{OutputSchema: `{"type":"object"}`}})
+	schema, given, _ := strings.Cut(answer(t, shell(`printf '%s\n%s' "$HOUSTON_OUTPUT_SCHEMA" "$HOUSTON_METADATA"`), turn), "\n")
+	var got map[string]string
+	if err := json.Unmarshal([]byte(given), &got); err != nil || !maps.Equal(got, metadata) || schema != `{"type":"object"}` {
+		t.Errorf("got %s and %.80s: %v", schema, given, err)
+	}
+}
+
+func TestAResultLineMayBeAValueOnlyUnderASchema(t *testing.T) {
+	t.Parallel()
+	spec := shell("cat")
+	spec.Output = config.OutputJSONL
+	for data, want := range map[string]string{`{"n": 1e2}`: `{"n":1e2}`, `null`: `null`, `"[1]"`: `[1]`} {
+		turn := runtimetest.New(&eventsv1.Started{Input: `{"type": "result", "data": ` + data + `}`, Mission: &eventsv1.Mission{OutputSchema: "{}"}})
+		outcome, err := program.New("p", spec, fence).Run(t.Context(), turn)
+		if output, misfit := turn.Output(outcome); err != nil || misfit != nil || string(output) != want {
+			t.Errorf("%s gave %s, %v, %v", data, output, err, misfit)
+		}
+	}
+	_ = wantFailure(t, spec, newTurn(`{"type": "result", "data": {}}`), "must be a string")
 }
 
 func TestHistoryFile(t *testing.T) {

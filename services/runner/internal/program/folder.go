@@ -27,9 +27,8 @@ type folder struct {
 	user *syscall.Credential
 }
 
-// checkOut copies the files that the turn began with. A program that is run again starts from
-// those too, or it could make a change twice.
-func checkOut(ctx context.Context, turn runtimes.Turn, dir string, user *syscall.Credential) (*folder, error) {
+// checkOut copies a workspace's files.
+func checkOut(ctx context.Context, files *workspace.Workspace, dir string, user *syscall.Credential) (*folder, error) {
 	err := os.Mkdir(dir, 0o700)
 	if err != nil {
 		return nil, err
@@ -38,7 +37,7 @@ func checkOut(ctx context.Context, turn runtimes.Turn, dir string, user *syscall
 	if f.root, err = os.OpenRoot(dir); err != nil {
 		return nil, errors.Join(err, os.Remove(dir))
 	}
-	if err := f.fill(ctx, workspace.Begun(turn, turn.Info().Command)); err != nil {
+	if err := f.fill(ctx, files); err != nil {
 		f.remove()
 		return nil, err
 	}

@@ -6,12 +6,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"strings"
 	"syscall"
 	"time"
 
 	"github.com/houston/houston/internal/config"
+	"github.com/houston/houston/internal/domain/workspace"
 	"github.com/houston/houston/internal/text/plaintext"
 	"github.com/houston/houston/pkg/runtimes"
 	"github.com/houston/houston/services/runner/internal/supervise"
@@ -57,9 +57,12 @@ func (p *program) run(ctx context.Context, turn runtimes.Turn) (string, error) {
 	defer supervise.RemoveFolder(command.Own)
 	stdout := newOutput(p.spec.Output, turn)
 	command.Stdin, command.Stdout = strings.NewReader(turn.Info().Command.GetInput()), stdout
-	if p.spec.Workspace {
+	switch {
+	case p.spec.Workspace:
 		err = p.executeInWorkspace(ctx, turn, command)
-	} else {
+	case len(turn.Info().Command.GetAttachments()) > 0:
+		err = p.executeWithAttachments(ctx, turn, command)
+	default:
 		err = p.execute(ctx, turn, command)
 	}
 	if err != nil {
@@ -70,7 +73,8 @@ func (p *program) run(ctx context.Context, turn runtimes.Turn) (string, error) {
 
 // executeInWorkspace keeps the changes of a program that exits by itself, with any status.
 func (p *program) executeInWorkspace(ctx context.Context, turn runtimes.Turn, command supervise.Command) error {
-	copied, err := checkOut(ctx, turn, filepath.Join(command.Own, "workspace"), command.User)
+	// A program that is run again also starts from the files that the turn began with, or it could make a change twice.
+	copied, err := checkOut(ctx, workspace.Begun(turn, turn.Info().Command), filesOf(command), command.User)
 	if err != nil {
 		return p.advise(fmt.Errorf("could not get its workspace: %w", err), command)
 	}
@@ -84,6 +88,19 @@ func (p *program) executeInWorkspace(ctx context.Context, turn runtimes.Turn, co
 		return fmt.Errorf("%w; its changes to files were not kept: %w", cmp.Or(failure, errors.New("exited")), err)
 	}
 	return failure
+}
+
+func (p *program) executeWithAttachments(ctx context.Context, turn runtimes.Turn, command supervise.Command) error {
+	var copied *folder
+	files, err := onlyAttachments(ctx, turn)
+	if err == nil {
+		copied, err = checkOut(ctx, files, filesOf(command), command.User)
+	}
+	if err != nil {
+		return p.advise(fmt.Errorf("could not get its attachments: %w", err), command)
+	}
+	defer copied.remove()
+	return p.execute(ctx, turn, command)
 }
 
 // timeLimit is the shorter of the operator's timeout and the agent's limit, or 0 for none.

@@ -42,15 +42,15 @@ func TestTheFormCarriesSchedulingBothWays(t *testing.T) {
 }
 
 func TestTheFormKeepsEveryDelegate(t *testing.T) {
-	form, _ := url.ParseQuery("runs=model:&tools=time&delegates=seen&delegates=far&delegates=hidden&approvalTimeout=2d")
+	form, _ := url.ParseQuery("runs=model:&tools=time&delegates=seen&delegates=far&delegates=hidden&approvalTimeout=2d&outputSchema={}")
 	got, err := definitionOf(form)
-	if want := (&pb.Settings{Tools: []string{"time"}, Limits: &pb.Limits{}, Delegates: form["delegates"], ApprovalTimeout: "2d"}); err != nil || !proto.Equal(got.Settings, want) {
+	if want := (&pb.Settings{Tools: []string{"time"}, Limits: &pb.Limits{}, Delegates: form["delegates"], ApprovalTimeout: "2d", OutputSchema: "{}"}); err != nil || !proto.Equal(got.Settings, want) {
 		t.Errorf("got %v, %v", got.Settings, err)
 	}
 	others := []survey.Activity{{Agent: directory.Agent{Log: events.Agent{ID: "seen"}, Name: "Writer"}}}
 	choices := directory.Choices{RemoteAgents: []string{"far", "spare"}}
 	page := htmlOf(definitionForm(newAgentForm(directory.Agent{Settings: got.Settings}, choices, others), "", "Save", true))
-	for _, want := range []string{`value="seen" checked> <span>Writer`, `value="far" checked`, `value="hidden" checked`, `value="spare">`, `name="approvalTimeout" value="2d"`} {
+	for _, want := range []string{`value="seen" checked> <span>Writer`, `value="far" checked`, `value="hidden" checked`, `value="spare">`, `must fit">{}</textarea>`, `name="approvalTimeout" value="2d"`} {
 		if strings.Count(page, want) != 1 {
 			t.Errorf("the form has %s %d times", want, strings.Count(page, want))
 		}

@@ -7,6 +7,7 @@ info:
   description: >-
     The REST API. A request acts in its user's personal organization, or in the one that x-houston-org names.
     An agent that the caller may not see answers as if it did not exist. Replies may gain fields: ignore those that you do not know.
+    Unknown fields and parameters of a request are accepted, and named in the reply's Houston-Ignored header.
   license: {name: Apache-2.0, identifier: Apache-2.0}
 servers: [{url: /}]
 security: [{apiKey: []}, {accountToken: []}]
@@ -26,6 +27,7 @@ paths:
           "500": {$ref: "#/components/responses/Internal"}
           "503": &unavailable {$ref: "#/components/responses/Unavailable"}
         "200":
+          headers: &ignored {Houston-Ignored: {$ref: "#/components/headers/Ignored"}}
           description: The agents.
           content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Agent"}}}}
 
@@ -43,6 +45,7 @@ paths:
       responses: &turn
         <<: *gate
         "202":
+          headers: *ignored
           description: The request is stored, and will run. If it must wait, the status is queued, or queuedMessages counts it.
           content: &aMission {application/json: {schema: {$ref: "#/components/schemas/Mission"}}}
         "400": &invalid {$ref: "#/components/responses/Invalid"}
@@ -58,21 +61,85 @@ paths:
       security: *scoped
       tags: [missions]
       summary: List an agent's missions, newest first
-      parameters:
+      parameters: &search
         - {name: limit, in: query, description: More than 200 counts as 200., schema: {type: integer, default: 50}}
         - {name: cursor, in: query, description: The nextCursor of the page before., schema: {type: string}}
-        - name: status
+        - &byAgent {name: agent, in: query, description: "Only the missions of these agents. It may repeat, or have commas.", schema: {type: array, items: {$ref: "#/components/schemas/ShortId"}}}
+        - &byStatus
+          name: status
           in: query
-          description: "waiting selects the missions that have a pendingInteraction, whose status is completed."
-          schema: {type: string, enum: [queued, running, waiting, completed, failed, canceled]}
-        - {name: scope, in: query, description: Only the missions of this scope., schema: &scope {$ref: "#/components/schemas/Scope"}}
-      responses:
+          description: "It may repeat, or have commas. waiting selects the missions that have a pendingInteraction, whose status is completed."
+          schema: {type: array, items: {type: string, enum: [queued, running, waiting, completed, failed, canceled]}}
+        - &byScope {name: scope, in: query, description: Only the missions of this scope., schema: &scope {$ref: "#/components/schemas/Scope"}}
+        - &byMetadata
+          name: metadata.
+          in: query
+          description: "Each metadata.KEY=VALUE selects the missions whose metadata has exactly that. Write the whole name, prefix and all, as a key of this object."
+          style: form
+          explode: true
+          schema: {type: object, maxProperties: 32, propertyNames: {pattern: '^metadata\..{1,64}$'}, additionalProperties: {type: string, maxLength: 512}}
+          example: {metadata.ticket: "4711"}
+        - &byAfter {name: createdAfter, in: query, description: Only those created after this time., schema: {type: string, format: date-time}}
+        - &byBefore {name: createdBefore, in: query, description: Only those created before this time., schema: {type: string, format: date-time}}
+        - &bySchedule {name: scheduleId, in: query, description: Only those that this schedule started., schema: {type: string}}
+        - &byParent {name: parent, in: query, description: Only those that this mission delegated., schema: {$ref: "#/components/schemas/LongId"}}
+        - &byWords {name: q, in: query, description: "Up to 100 whole words that the title must all have, in any letter case.", schema: {type: string}}
+      responses: &page
         <<: *gate
         "200":
+          headers: *ignored
           description: A page of missions.
           content: {application/json: {schema: {$ref: "#/components/schemas/MissionList"}}}
         "400": *invalid
         "404": *notFound
+
+  /v1/missions:
+    parameters: [*org]
+    get:
+      operationId: searchMissions
+      security: *scoped
+      tags: [missions]
+      summary: List the missions of all agents that you may use, newest first
+      parameters: *search
+      responses: *page
+
+  /v1/events:
+    parameters: [*org]
+    get:
+      operationId: followEvents
+      tags: [missions]
+      summary: Follow the lifecycle of all missions that you may see
+      description: Without a cursor it begins now. The status filter is about the mission as a frame shows it.
+      security: &streamed [{apiKey: []}, {accountToken: []}, {scopedToken: []}, {queryToken: []}]
+      parameters:
+        - {name: Last-Event-ID, in: header, description: Resume after this id. It wins over `after`., schema: {type: string}}
+        - {name: after, in: query, description: "0 for the beginning, or an id that the feed gave.", schema: {type: string}, example: "0"}
+        - {name: type, in: query, description: 'It may repeat, have commas, and leave out "mission.".', schema: {type: array, items: {$ref: "#/components/schemas/EventType"}}}
+        - &orgInQuery {name: org, in: query, description: "x-houston-org, for an EventSource.", schema: {$ref: "#/components/schemas/ShortId"}}
+        - *byAgent
+        - *byStatus
+        - *byScope
+        - *byMetadata
+        - *byAfter
+        - *byBefore
+        - *bySchedule
+        - *byParent
+        - *byWords
+      responses:
+        <<: *gate
+        "200":
+          headers: *ignored
+          description: Server-sent events, with no end. Each has an `id:` line, and a `data:` line that holds an Event. A block with only an `id:` moves the cursor.
+          content:
+            text/event-stream:
+              schema:
+                type: object
+                properties:
+                  id: {type: string}
+                  data: {type: string, contentMediaType: application/json, contentSchema: {$ref: "#/components/schemas/Event"}}
+        "400": *invalid
+        "404": *notFound
+        "410": {description: "cursor_expired: retention or a restore has overtaken the cursor.", content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}}
 
   /v1/agents/{agent}/missions/{mission}:
     parameters: [*org, *agent, &mission {$ref: "#/components/parameters/Mission"}]
@@ -85,7 +152,7 @@ paths:
         - {name: wait, in: query, description: "Give a queued or running mission this many seconds to end, with its queued messages, and answer as soon as it does. More than 50 means 50.", schema: {type: integer, minimum: 0}}
       responses:
         <<: *gate
-        "200": {description: "The mission, with the state of its webhook.", content: *aMission}
+        "200": {headers: *ignored, description: "The mission, with the state of its webhook.", content: *aMission}
         "400": *invalid
         "404": *notFound
     delete:
@@ -95,7 +162,7 @@ paths:
       security: [{accountToken: []}]
       responses:
         <<: *gate
-        "204": {description: The mission is gone from every gateway.}
+        "204": {headers: *ignored, description: The mission is gone from every gateway.}
         "404": *notFound
         "409": *conflict
         "502": *unknown
@@ -107,17 +174,24 @@ paths:
       tags: [missions]
       summary: Replay a mission's frames, and follow it until it ends
       description: The stream stays open while the mission is queued or its turn waits, and until its queued messages have run.
-      security: [{apiKey: []}, {accountToken: []}, {scopedToken: []}, {queryToken: []}]
+      security: *streamed
       parameters:
         - {name: Last-Event-ID, in: header, description: Resume after this id. It wins over `after`., schema: {type: integer, minimum: 0}}
         - {name: after, in: query, description: Resume after this id., schema: {type: integer, minimum: 0}}
-        - {name: org, in: query, description: "x-houston-org, for an EventSource.", schema: {$ref: "#/components/schemas/ShortId"}}
+        - *orgInQuery
       responses:
         <<: *gate
         "200":
+          headers: *ignored
           description: Server-sent events. Each has an `id:` line, and a `data:` line that holds a Frame. An idle stream gets comments.
-          content: {text/event-stream: {schema: {$ref: "#/components/schemas/Frame"}}}
-        "204": {description: "The mission has ended, and has no frame after the cursor."}
+          content:
+            text/event-stream:
+              schema:
+                type: object
+                properties:
+                  id: {type: string}
+                  data: {type: string, contentMediaType: application/json, contentSchema: {$ref: "#/components/schemas/Frame"}}
+        "204": {headers: *ignored, description: "The mission has ended, and has no frame after the cursor."}
         "400": *invalid
         "404": *notFound
 
@@ -131,7 +205,7 @@ paths:
       description: Its queued messages are withdrawn too. A mission that only waits with a question or a plan has finished, and gets 409.
       responses:
         <<: *gate
-        "200": {description: The canceled mission., content: *aMission}
+        "200": {headers: *ignored, description: The canceled mission., content: *aMission}
         "404": *notFound
         "409": *conflict
         "502": *unknown
@@ -161,6 +235,7 @@ paths:
       responses:
         <<: *gate
         "200":
+          headers: *ignored
           description: A page of messages.
           content: {application/json: {schema: {$ref: "#/components/schemas/MessageList"}}}
         "400": *invalid
@@ -184,6 +259,7 @@ paths:
       responses:
         <<: *gate
         "201":
+          headers: *ignored
           description: The upload.
           content: {application/json: {schema: {$ref: "#/components/schemas/Upload"}}}
         "400": *invalid
@@ -203,7 +279,7 @@ paths:
         content: {application/json: {schema: {description: Any JSON value. An empty body is null.}}}
       responses:
         <<: *turn
-        "202": {description: The signal is stored., content: *aMission}
+        "202": {headers: *ignored, description: The signal is stored., content: *aMission}
 
   /v1/agents/{agent}/missions/{mission}/files/{path}:
     parameters: [*org, *agent, *mission, &path {$ref: "#/components/parameters/Path"}]
@@ -214,7 +290,7 @@ paths:
       summary: Download a file as a mission left it
       responses: &download
         <<: *gate
-        "200": {description: "The file, as an attachment.", content: &bytes {application/octet-stream: {schema: {type: string, format: binary}}}}
+        "200": {headers: *ignored, description: "The file, as an attachment.", content: &bytes {application/octet-stream: {schema: {type: string, format: binary}}}}
         "400": *invalid
         "404": *notFound
 
@@ -231,6 +307,7 @@ paths:
       responses:
         <<: &edit {<<: *gate, "400": *invalid, "404": *notFound, "408": *tooSlow, "409": *conflict, "413": *tooLarge, "415": *encoded, "502": *unknown}
         "201":
+          headers: *ignored
           description: The schedule.
           content: &aSchedule {application/json: {schema: {$ref: "#/components/schemas/Schedule"}}}
         "422": *reused
@@ -241,6 +318,7 @@ paths:
       responses:
         <<: *gate
         "200":
+          headers: *ignored
           description: All of them.
           content: {application/json: {schema: {$ref: "#/components/schemas/ScheduleList"}}}
         "404": *notFound
@@ -254,7 +332,7 @@ paths:
       parameters: [{name: after, in: query, description: "Makes next the times that follow this one, and not now.", schema: {type: string, format: date-time}}]
       responses:
         <<: *gate
-        "200": {description: The schedule., content: *aSchedule}
+        "200": {headers: *ignored, description: The schedule., content: *aSchedule}
         "400": *invalid
         "404": *notFound
     patch:
@@ -266,14 +344,14 @@ paths:
         content: {application/json: {schema: {$ref: "#/components/schemas/ScheduleChange"}}}
       responses:
         <<: *edit
-        "200": {description: The changed schedule., content: *aSchedule}
+        "200": {headers: *ignored, description: The changed schedule., content: *aSchedule}
     delete:
       operationId: deleteSchedule
       tags: [schedules]
       summary: Remove a schedule, and keep its missions
       responses:
         <<: *gate
-        "204": {description: It starts no more missions.}
+        "204": {headers: *ignored, description: It starts no more missions.}
         "404": *notFound
         "502": *unknown
 
@@ -288,7 +366,7 @@ paths:
       parameters: [{name: scope, in: query, required: true, schema: *scope}]
       responses:
         <<: *gate
-        "204": {description: "The scope has nothing left."}
+        "204": {headers: *ignored, description: "The scope has nothing left."}
         "400": *invalid
         "404": *notFound
         "409": *conflict
@@ -308,6 +386,7 @@ paths:
       responses:
         <<: *gate
         "200":
+          headers: *ignored
           description: All the files, by path.
           content: {application/json: {schema: {$ref: "#/components/schemas/FileList"}}}
         "400": *invalid
@@ -332,6 +411,7 @@ paths:
       responses:
         <<: &change {<<: *gate, "400": *invalid, "404": *notFound, "502": *unknown}
         "200":
+          headers: *ignored
           description: The stored file.
           content: {application/json: {schema: {$ref: "#/components/schemas/File"}}}
         "409": {description: "workspace_full: the agent's files are at their limit.", content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}}
@@ -344,7 +424,7 @@ paths:
       security: *account
       responses:
         <<: *change
-        "204": {description: The file is removed.}
+        "204": {headers: *ignored, description: The file is removed.}
 
   /v1/agents/{agent}/tokens:
     parameters: [*org, *agent]
@@ -359,6 +439,7 @@ paths:
       responses:
         <<: *gate
         "201":
+          headers: *ignored
           description: The token.
           content: {application/json: {schema: {$ref: "#/components/schemas/ScopedToken"}}}
         "400": *invalid
@@ -377,6 +458,7 @@ paths:
       responses:
         <<: *gate
         "200":
+          headers: *ignored
           description: The active keys, oldest first.
           content: {application/json: {schema: {$ref: "#/components/schemas/KeyList"}}}
     post:
@@ -390,6 +472,7 @@ paths:
       responses:
         <<: *gate
         "201":
+          headers: *ignored
           description: The key, whose secret is shown only now.
           content: {application/json: {schema: {$ref: "#/components/schemas/NewKey"}}}
         "400": *invalid
@@ -407,7 +490,7 @@ paths:
       parameters: [{name: id, in: path, required: true, schema: &shortId {$ref: "#/components/schemas/ShortId"}}]
       responses:
         <<: *gate
-        "204": {description: The key is revoked.}
+        "204": {headers: *ignored, description: The key is revoked.}
         "404": *notFound
         "502": *unknown
 
@@ -451,9 +534,15 @@ components:
       description: A repeat with the same key, user and agent starts nothing, and gets the mission as it now is.
       schema: {type: string}
 
+  headers:
+    Ignored:
+      description: "The request's fields and query parameters that had no effect, with commas: at most 20, percent-encoded, and nested ones by their path. A * marks a cut."
+      schema: {type: string}
+
   responses:
     Invalid:
       description: The request is malformed. A 21st key has the code key_limit.
+      headers: *ignored
       content: &anError {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
     Unauthorized: {description: "The key or token is missing, unknown, expired or revoked.", content: *anError}
     Forbidden:
@@ -482,6 +571,28 @@ components:
     Time: {type: string, format: date-time, pattern: &milliseconds '\.\d{3}Z$', description: UTC with three decimals.}
     Status: {type: string, enum: [queued, running, completed, failed, canceled]}
     Scope: {type: string, minLength: 1, description: "Any text of up to 256 bytes, such as an end user's id. It is taken exactly as given."}
+    Metadata: {type: object, maxProperties: 32, additionalProperties: {type: string}}
+    GivenMetadata:
+      type: object
+      description: "Your own labels, to find the mission by. A key has 1 to 64 bytes, and a value up to 512. A number or a boolean is taken as its text, and a null is left out."
+      maxProperties: 32
+      propertyNames: {minLength: 1, maxLength: 64}
+      additionalProperties: {type: [string, number, boolean, "null"], maxLength: 512}
+    OutputSchema:
+      type: object
+      description: "A JSON Schema of up to 32 KiB, which refers only to its own parts. Every result of the mission must fit it. The default is the agent's."
+    Attachments:
+      type: array
+      description: Files for the agent. Each has either data or upload.
+      maxItems: 20
+      items:
+        type: object
+        properties:
+          name: {type: string, description: "Up to 255 bytes. The default is the upload's, or one that fits the media type."}
+          mediaType: {type: string, description: "Such as image/png. The default is the upload's, or is told from the name and the content."}
+          data: {type: string, contentEncoding: base64, description: The content in base64.}
+          upload: {type: string, description: The id of an upload that is still unused.}
+    EventType: {type: string, enum: [mission.queued, mission.started, mission.waiting, mission.completed, mission.failed, mission.canceled, mission.erased]}
     Mode: {type: string, enum: [execute, plan, auto], default: auto}
 
     Error:
@@ -492,7 +603,7 @@ components:
         code:
           type: string
           enum: [key_limit, api_key_scope, not_member, agent_busy, mission_finished, mission_running, no_provider, workspace_full,
-            idempotency_conflict, message_limit, rate_limited, queue_full, pool_unavailable, storage_full, approval_void, already_exists]
+            idempotency_conflict, message_limit, rate_limited, queue_full, pool_unavailable, storage_full, approval_void, already_exists, cursor_expired]
         detail: *text
         limit: {type: integer, description: "With message_limit, the turns that a window allows."}
         resetsAt: &time {$ref: "#/components/schemas/Time"}
@@ -531,6 +642,9 @@ components:
           type: string
           format: date-time
           description: "The request stays queued until then, whatever the agent's whenBusy. A past time means now. It cannot go with interrupt, steer or approvals."
+        metadata: &givenMetadata {$ref: "#/components/schemas/GivenMetadata"}
+        attachments: &attachments {$ref: "#/components/schemas/Attachments"}
+        outputSchema: &outputSchema {$ref: "#/components/schemas/OutputSchema"}
         webhook: &webhook
           type: object
           description: Where to POST the mission when a turn ends.
@@ -551,6 +665,7 @@ components:
             As on a start. With steer, the mission's running turn reads the message at its next step.
             If that turn ends first, or cannot be steered, the message becomes the next turn.
         startAt: *startAt
+        attachments: *attachments
         approvals:
           type: array
           description: "Answers to the approvals in pendingInteraction. A message that has them is queued if the agent is busy, whatever whenBusy says."
@@ -567,7 +682,10 @@ components:
         createdAt: *time
         completedAt: *time
         result: {type: string, description: A completed turn's last message.}
+        output: {description: "The result as a value that fits the output schema. A turn that waits for a person has none."}
         error: {type: string, description: A failed turn's cause.}
+        warnings: {type: array, description: "What the mission did without, such as an image that its model cannot take.", items: *text}
+        metadata: &metadata {$ref: "#/components/schemas/Metadata"}
         title: *text
         turn: {type: integer, minimum: 1}
         scope: *scope
@@ -646,6 +764,22 @@ components:
       required: [id, name, mediaType, size, expiresAt]
       properties: {id: *longId, name: *text, mediaType: *text, size: {type: integer, minimum: 1}, expiresAt: *time}
 
+    Event:
+      description: One frame of the feed.
+      oneOf:
+        - title: MissionEvent
+          type: object
+          required: [type, mission]
+          properties:
+            type: {type: string, enum: [mission.queued, mission.started, mission.waiting, mission.completed, mission.failed, mission.canceled]}
+            mission: *missionSchema
+        - title: ErasedEvent
+          type: object
+          required: [type, mission]
+          properties:
+            type: {type: string, enum: [mission.erased]}
+            mission: {type: object, required: [id, agentSlug], properties: {id: *longId, agentSlug: *shortId}}
+
     Wait:
       type: object
       description: What a suspended turn waits for. Its mission is running meanwhile.
@@ -683,12 +817,15 @@ components:
         title: *title
         scope: *scope
         webhook: *webhook
+        metadata: *givenMetadata
+        outputSchema: *outputSchema
     ScheduleChange:
       type: object
       description: A field that is absent or null stays as it is, and an empty one goes back to its default. Giving every clears cron, and the reverse.
       properties:
         <<: *schedule
         scope: *text
+        outputSchema: {description: 'A JSON Schema, or "" to remove it.', anyOf: [*outputSchema, {type: string, maxLength: 0}]}
         webhook: {type: object, description: Replaces both the URL and the secret. An empty one removes the webhook., properties: {url: *text, secret: *text}}
     Schedule:
       type: object
@@ -697,6 +834,7 @@ components:
         <<: *schedule
         id: *text
         agentSlug: *shortId
+        metadata: *metadata
         pausedReason: {type: string, description: "Why houston paused it, if no person did."}
         createdAt: *time
         createdBy: {type: string, description: The id of the user with whose access it runs.}
@@ -744,7 +882,7 @@ components:
           properties:
             <<: &place {seq: {type: integer, minimum: 1}, turnId: *text}
             type: {type: string, enum: [user]}
-            data: {type: object, required: [content], properties: {content: *text}}
+            data: {type: object, required: [content], properties: {content: *text, attachments: {type: array, items: {$ref: "#/components/schemas/Attached"}}}}
         - <<: *frame
           title: TextFrame
           description: Text to append.
@@ -792,6 +930,10 @@ components:
           title: WaitingFrame
           description: The turn is suspended. The stream stays open, and the same turn goes on with the next frame.
           properties: {<<: *place, type: {type: string, enum: [waiting]}, data: *wait}
+        - <<: *frame
+          title: WarningFrame
+          description: The turn goes on without something. The mission keeps it among its warnings.
+          properties: {<<: *place, type: {type: string, enum: [warning]}, data: {type: object, required: [message], properties: {message: *text}}}
         - &ending
           title: DoneFrame
           description: "The turn was completed or canceled. One that was canceled while queued has only this frame."
