@@ -49,6 +49,9 @@ func (c *scaleCommand) history(ctx context.Context, _ *lab) error {
 		fmt.Printf("%-6s p50: %.2f ms with the small store, %.2f ms with the large: %.2f times\n", operation, small, large, large/small)
 	}
 	for _, s := range stores {
+		if err := s.searches(ctx, c.scaled(200)); err != nil {
+			return err
+		}
 		heap, err := s.gateway.memory("RssAnon")
 		if err != nil {
 			return err
@@ -150,7 +153,7 @@ func (s *filled) write(ctx context.Context) error {
 			inbox := events.Inbox{LaneHeads: make([]uint64, 2)}
 			var path string
 			for n := i; n < s.missions; n += len(s.agents) {
-				id, err := writeMission(ctx, log.Agent(agent), &inbox)
+				id, err := writeMission(ctx, log.Agent(agent), &inbox, n)
 				if path = "/v1/agents/" + agent.ID + "/missions/" + id; err != nil {
 					return err
 				}
@@ -171,11 +174,11 @@ func (s *filled) write(ctx context.Context) error {
 	return err
 }
 
-// writeMission stores the eight events of the five-step workload.
-func writeMission(ctx context.Context, log agentlog.Log, inbox *events.Inbox) (id string, err error) {
+// writeMission stores the eight events of the five-step workload, as the nth ticket.
+func writeMission(ctx context.Context, log agentlog.Log, inbox *events.Inbox, n int) (id string, err error) {
 	id, conversation, plan := ids.Ordered(time.Now()), ids.Ordered(time.Now()), events.NewPlan(*inbox, nil, 1)
 	err = plan.Start(events.Start{MissionID: id, Turn: 1, Actor: &eventsv1.Actor{UserId: log.Org, CredentialId: log.Org}, Started: &eventsv1.Started{
-		Mission: &eventsv1.Mission{ConversationId: conversation, ScopeKey: conversation, Title: input, CreatedAt: timestamppb.Now()},
+		Mission: &eventsv1.Mission{ConversationId: conversation, ScopeKey: conversation, Title: ticketTitle(n), Metadata: ticketMetadata(n), CreatedAt: timestamppb.Now()},
 		Input:   input, Mode: "auto", Settings: &eventsv1.Settings{Program: "steps"},
 	}})
 	if err == nil {

@@ -2,7 +2,11 @@ package api
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
 // The limits of [Metadata]. Keys and values are measured in bytes.
@@ -35,6 +39,24 @@ func (m *Metadata) UnmarshalJSON(data []byte) error {
 			}
 		}
 		(*m)[key] = text
+	}
+	return nil
+}
+
+// Check refuses what is over the limits, and a key that no filter could name.
+func (m *Metadata) Check() error {
+	if len(*m) > MaxMetadataKeys {
+		return fmt.Errorf("'metadata' has %d keys, and may have %d", len(*m), MaxMetadataKeys)
+	}
+	for key, value := range *m {
+		switch {
+		case !utf8.ValidString(key) || !utf8.ValidString(value):
+			return errors.New("'metadata' must be in UTF-8")
+		case key == "" || len(key) > MaxMetadataKey || strings.ContainsFunc(key, unicode.IsControl):
+			return fmt.Errorf("the key %.70q in 'metadata' must have 1 to %d bytes, and no control character", key, MaxMetadataKey)
+		case len(value) > MaxMetadataValue:
+			return fmt.Errorf("the value of %q in 'metadata' is over %d bytes", key, MaxMetadataValue)
+		}
 	}
 	return nil
 }

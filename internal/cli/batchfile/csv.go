@@ -59,11 +59,9 @@ func parseRecord(header, cells []string) (fields Fields, err error) {
 		switch named := i < len(header) && header[i] != ""; {
 		case named && i >= len(cells):
 			return fields, fmt.Errorf("the row ends before the column %q: give every column a cell, and put a cell that has a line break in quotes", header[i])
-		case named:
-			*fields.field(header[i]) = cells[i]
-		case i < len(cells) && cells[i] != "":
+		case !named && i < len(cells) && cells[i] != "":
 			return fields, fmt.Errorf("cell %d, %.40q, is under no column's name: put a cell that has the separator in quotes", i+1, cells[i])
 		}
 	}
-	return fields, nil
+	return fill(header, cells)
 }

@@ -21,13 +21,44 @@ import (
 )
 
 const (
-	fieldNames = "input, title, scope, mode, model, effort, startAt or id"
+	fieldNames = "input, title, scope, mode, model, effort, startAt, metadata.KEY or id"
 	// These are the API's limits, in characters and in bytes.
 	maxTitle, maxModel = 1000, 256
 )
 
-// Fields are what a row says. ID names the row, and is not sent.
-type Fields struct{ ID, Input, Title, Scope, Mode, Model, Effort, StartAt string }
+// Fields are what a row says. ID names the row, and is not sent. Metadata is JSON with its keys in order, or empty.
+type Fields struct{ ID, Input, Title, Scope, Mode, Model, Effort, StartAt, Metadata string }
+
+// metadataKey is the key in a name such as metadata.ticket.
+func metadataKey(name string) (key string, isOne bool) {
+	prefix, key, isOne := strings.Cut(name, ".")
+	return strings.TrimSpace(key), isOne && fold(prefix) == "metadata"
+}
+
+// fill gives a row the texts under some names, which [checkNames] has passed. An empty text is no metadata.
+func fill(names, texts []string) (fields Fields, err error) {
+	metadata := api.Metadata{}
+	for i, name := range names {
+		if _, isKey := metadataKey(name); !isKey && name != "" {
+			*fields.field(name) = texts[i]
+		}
+	}
+	if fields.Metadata != "" {
+		if err := metadata.UnmarshalJSON([]byte(fields.Metadata)); err != nil {
+			return fields, err
+		}
+	}
+	for i, name := range names {
+		if key, isKey := metadataKey(name); isKey && texts[i] != "" {
+			metadata[key] = texts[i]
+		}
+	}
+	if fields.Metadata = ""; len(metadata) > 0 {
+		encoded, _ := json.Marshal(metadata) // It has only strings.
+		fields.Metadata = string(encoded)
+	}
+	return fields, nil
+}
 
 // field finds a field by its name in a file, or returns nil.
 func (f *Fields) field(name string) *string {
@@ -48,6 +79,8 @@ func (f *Fields) field(name string) *string {
 		return &f.Effort
 	case "startat", "start_at", "start-at", "start at":
 		return &f.StartAt
+	case "metadata":
+		return &f.Metadata
 	}
 	return nil
 }
@@ -56,8 +89,14 @@ func (f *Fields) field(name string) *string {
 func checkNames(names []string, noun string) error {
 	var given Fields
 	var faults []string
+	keys := map[string]*string{}
 	for _, name := range names {
-		switch field := given.field(name); {
+		field := given.field(name)
+		if key, isKey := metadataKey(name); isKey {
+			keys[key] = cmp.Or(keys[key], new(string))
+			field = keys[key]
+		}
+		switch {
 		case field == nil:
 			faults = append(faults, fmt.Sprintf("unknown %s %.40q", noun, name))
 		case *field != "":
@@ -95,6 +134,12 @@ func (f Fields) Request(defaults api.StartRequest) api.StartRequest {
 	r := defaults
 	r.Input, r.Title, r.Scope = f.Input, cmp.Or(f.Title, r.Title), cmp.Or(f.Scope, r.Scope)
 	r.Mode, r.Model, r.Effort = cmp.Or(f.Mode, r.Mode), cmp.Or(f.Model, r.Model), cmp.Or(f.Effort, r.Effort)
+	if f.Metadata != "" {
+		_ = r.Metadata.UnmarshalJSON([]byte(f.Metadata)) // It makes a new map, of what Parse has checked.
+		for key, value := range defaults.Metadata {
+			r.Metadata[key] = cmp.Or(r.Metadata[key], value)
+		}
+	}
 	if f.StartAt != "" {
 		r.StartAt.Time, _, _ = instant.ParseFrom(time.Now(), f.StartAt) // Parse has checked it.
 	}
@@ -113,7 +158,7 @@ func (r Row) Key(batch string) string {
 	for _, part := range []string{strings.TrimSpace(batch), identity.ID, identity.Input, identity.Title, identity.Scope, identity.Mode, identity.Model, identity.Effort} {
 		_, _ = fmt.Fprintf(hash, "%d:%s", len(part), part)
 	}
-	_, _ = io.WriteString(hash, identity.StartAt) // A row with none keeps the key that it always had.
+	_, _ = io.WriteString(hash, identity.StartAt+identity.Metadata) // A row with neither keeps the key that it always had.
 	return fmt.Sprintf("batch-%s-%d", hex.EncodeToString(hash.Sum(nil)[:16]), r.occurrence)
 }
 
@@ -140,6 +185,9 @@ func check(r api.StartRequest) error {
 		return fmt.Errorf("the title is over %d characters", maxTitle)
 	case len(r.Model) > maxModel:
 		return fmt.Errorf("the model is over %d bytes", maxModel)
+	}
+	if err := r.Metadata.Check(); err != nil {
+		return err
 	}
 	var body bytes.Buffer
 	encoder := json.NewEncoder(&body)

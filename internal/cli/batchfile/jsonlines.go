@@ -45,12 +45,15 @@ func parseObject(line string) (fields Fields, err error) {
 	if err := checkNames(names, "field"); err != nil {
 		return fields, err
 	}
+	texts := make([]string, len(names))
 	for i, name := range names {
-		if *fields.field(name), err = textOf(values[i]); err != nil {
+		if _, isKey := metadataKey(name); fold(name) == "metadata" || (isKey && (values[i][0] == 't' || values[i][0] == 'f')) {
+			texts[i] = string(values[i])
+		} else if texts[i], err = textOf(values[i]); err != nil {
 			return fields, fmt.Errorf("the field %q %w", name, err)
 		}
 	}
-	return fields, nil
+	return fill(names, texts)
 }
 
 // textOf takes a number as it is written, since ids and scopes often are numbers. Null is empty.

@@ -19,6 +19,7 @@ import (
 // Commands are in the order of the help.
 type Commands struct {
 	Mission  missionCommands  `cmd:"" group:"Missions" help:"Start, read, follow and cancel missions."`
+	Events   eventsCommand    `cmd:"" group:"Missions" help:"Follow the lifecycle of all your missions."`
 	Schedule scheduleCommands `cmd:"" group:"Missions" help:"Start missions by the clock."`
 	File     fileCommands     `cmd:"" group:"Missions" help:"Upload, list, download and delete an agent's files."`
 	Scope    scopeCommands    `cmd:"" group:"Missions" help:"Erase a scope, with its missions and files."`

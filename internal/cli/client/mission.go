@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"github.com/houston/houston/internal/cli/batchfile"
-	"github.com/houston/houston/internal/cli/output"
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/text/duration"
 	"github.com/houston/houston/internal/text/plaintext"
@@ -21,14 +20,15 @@ import (
 )
 
 type missionCommands struct {
-	Start  missionStart  `cmd:"" help:"Start a mission, or one for each row of a file."`
-	Get    missionGet    `cmd:"" help:"Show a mission."`
-	List   missionList   `cmd:"" help:"List an agent's missions, newest first."`
-	Watch  missionWatch  `cmd:"" help:"Stream a mission until it ends."`
-	Reply  missionReply  `cmd:"" help:"Add a turn to a mission."`
-	Signal missionSignal `cmd:"" help:"Send a mission a signal, which is kept until the mission waits for it."`
-	Cancel missionCancel `cmd:"" help:"Cancel a mission that runs, is queued or waits for approval."`
-	Delete missionDelete `cmd:"" help:"Erase a mission that is queued or has ended, for good."`
+	Start   missionStart   `cmd:"" help:"Start a mission, or one for each row of a file."`
+	Get     missionGet     `cmd:"" help:"Show a mission."`
+	List    missionList    `cmd:"" help:"Find missions, newest first."`
+	History missionHistory `cmd:"" help:"Show what was said in a mission."`
+	Watch   missionWatch   `cmd:"" help:"Stream a mission until it ends."`
+	Reply   missionReply   `cmd:"" help:"Add a turn to a mission."`
+	Signal  missionSignal  `cmd:"" help:"Send a mission a signal, which is kept until the mission waits for it."`
+	Cancel  missionCancel  `cmd:"" help:"Cancel a mission that runs, is queued or waits for approval, or all that match filters."`
+	Delete  missionDelete  `cmd:"" help:"Erase a mission that is queued or has ended, or all that match filters, for good."`
 }
 
 // missionRef names a mission.
@@ -63,10 +63,11 @@ func (r missionRef) find(ctx context.Context, needs credential) (c *client.Clien
 
 // turnFlags are on the commands that begin a turn.
 type turnFlags struct {
-	Mode           string `placeholder:"MODE" help:"execute, plan or auto (the default)."`
-	IdempotencyKey string `placeholder:"KEY" help:"Makes a repeat of this command start nothing. A batch needs none: a new one sends its rows again."`
-	StartAt        string `placeholder:"TIME" help:"Stay queued until a time, such as 2027-07-12T09:30Z, or for a length of time, such as 90m."`
-	Watch          bool   `help:"Stream the answer, and exit non-zero unless the turn completes."`
+	Mode           string   `placeholder:"MODE" help:"execute, plan or auto (the default)."`
+	IdempotencyKey string   `placeholder:"KEY" help:"Makes a repeat of this command start nothing. A batch needs none: a new one sends its rows again."`
+	StartAt        string   `placeholder:"TIME" help:"Stay queued until a time, such as 2027-07-12T09:30Z, or for a length of time, such as 90m."`
+	Attach         []string `sep:"none" placeholder:"FILE" help:"Send a file of up to 32 MiB with it. Repeat it for more."`
+	Watch          bool     `help:"Stream the answer, and exit non-zero unless the turn completes."`
 }
 
 // readInput joins the words given, or reads standard input for "-".
@@ -89,8 +90,12 @@ func adviseQueue(err error) error {
 
 // advise also explains why a repeat of the same command can be another request.
 func (f turnFlags) advise(err error) error {
-	if refused, ok := errors.AsType[*api.Error](err); ok && refused.Code == api.CodeIdempotencyConflict && isLength(f.StartAt) {
+	switch refused, ok := errors.AsType[*api.Error](err); {
+	case !ok || refused.Code != api.CodeIdempotencyConflict:
+	case isLength(f.StartAt):
 		return fmt.Errorf("%w; nothing was sent twice, but a length in --start-at is another time at each run", err)
+	case len(f.Attach) > 0:
+		return fmt.Errorf("%w; nothing was sent twice, but a large file in --attach is another upload at each run", err)
 	}
 	return adviseQueue(err)
 }
@@ -104,13 +109,15 @@ type missionStart struct {
 	agentRef
 	turnFlags
 	batchFlags
-	Scope    scopeName `placeholder:"SCOPE" help:"Share a workspace with the missions of this scope, such as an end user's id."`
-	WhenBusy string    `placeholder:"WHAT" help:"reject, queue or interrupt (default: the agent's setting, or queue for a batch)."`
-	Model    string    `placeholder:"MODEL" help:"A model of the agent's provider, or PROVIDER/MODEL."`
-	Effort   string    `placeholder:"EFFORT" help:"minimal, low, medium, high or xhigh."`
-	Title    string    `placeholder:"TEXT" help:"Default: made from the input."`
-	Webhook  string    `placeholder:"URL" help:"Where to deliver the mission's endings, signed with HOUSTON_WEBHOOK_SECRET if it is set."`
-	Input    []string  `arg:"" optional:"" help:"What the agent is to do, or - for standard input."`
+	Scope        scopeName `placeholder:"SCOPE" help:"Share a workspace with the missions of this scope, such as an end user's id."`
+	WhenBusy     string    `placeholder:"WHAT" help:"reject, queue or interrupt (default: the agent's setting, or queue for a batch)."`
+	Model        string    `placeholder:"MODEL" help:"A model of the agent's provider, or PROVIDER/MODEL."`
+	Effort       string    `placeholder:"EFFORT" help:"minimal, low, medium, high or xhigh."`
+	Title        string    `placeholder:"TEXT" help:"Default: made from the input."`
+	Webhook      string    `placeholder:"URL" help:"Where to deliver the mission's endings, signed with HOUSTON_WEBHOOK_SECRET if it is set."`
+	Metadata     []string  `sep:"none" placeholder:"KEY=VALUE" help:"Something to find the mission by, such as a ticket. Repeat it for more."`
+	OutputSchema string    `placeholder:"FILE|JSON" help:"A JSON Schema that its results must fit (default: the agent's)."`
+	Input        []string  `arg:"" optional:"" help:"What the agent is to do, or - for standard input."`
 }
 
 // Validate is called by kong, which prints the error as one of usage.
@@ -124,6 +131,8 @@ func (m *missionStart) Validate() error {
 		return errors.New("--batch takes one file, and no input beside it")
 	case m.Batch != "" && m.Watch:
 		return errors.New("--watch follows one mission, so it cannot go with --batch")
+	case m.Batch != "" && len(m.Attach) > 0:
+		return errors.New("--attach is for one mission; `houston file upload` gives a file to all of an agent's")
 	case m.Parallel < 1 || m.Parallel > maxParallel:
 		return fmt.Errorf("--parallel must be from 1 to %d", maxParallel)
 	}
@@ -133,11 +142,14 @@ func (m *missionStart) Validate() error {
 func (m *missionStart) Run(ctx context.Context) error {
 	whenBusy, busyErr := parseWhenBusy(m.WhenBusy, api.Reject, api.Queue, api.Interrupt)
 	startAt, timeErr := parseTime("--start-at", m.StartAt)
-	if err := cmp.Or(checkEffort(m.Effort), busyErr, timeErr); err != nil {
+	metadata, metadataErr := readMetadata(m.Metadata)
+	outputSchema, schemaErr := readSchema(m.OutputSchema)
+	if err := cmp.Or(checkEffort(m.Effort), busyErr, timeErr, metadataErr, schemaErr); err != nil {
 		return err
 	}
 	request := api.StartRequest{
 		Mode: m.Mode, Model: m.Model, Effort: m.Effort, Title: m.Title, Scope: string(m.Scope), WhenBusy: whenBusy, StartAt: startAt, Webhook: webhookAt(m.Webhook),
+		Metadata: metadata, OutputSchema: outputSchema,
 	}
 	if m.Batch != "" {
 		return m.startBatch(ctx, request)
@@ -147,6 +159,9 @@ func (m *missionStart) Run(ctx context.Context) error {
 		return err
 	}
 	if request.Input, err = readInput(m.Input); err != nil {
+		return err
+	}
+	if request.Attachments, err = attach(ctx, c, agent, m.Attach, len(request.Input)); err != nil {
 		return err
 	}
 	mission, err := c.Start(ctx, agent, request, m.IdempotencyKey)
@@ -203,6 +218,9 @@ func (m *missionReply) Run(ctx context.Context) error {
 	if request.Input, err = readInput(m.Input); err != nil {
 		return err
 	}
+	if request.Attachments, err = attach(ctx, c, mission.AgentSlug, m.Attach, len(request.Input)); err != nil {
+		return err
+	}
 	for i, id := range append(m.Approve, m.Decline...) {
 		request.Approvals = append(request.Approvals, api.Approval{ID: id, Approved: i < len(m.Approve)})
 	}
@@ -231,50 +249,4 @@ func (m *missionWatch) Run(ctx context.Context) error {
 		return err
 	}
 	return watch(ctx, c, mission, m.After, m.JSON)
-}
-
-type missionCancel struct{ missionRef }
-
-func (m *missionCancel) Run(ctx context.Context) error {
-	c, mission, err := m.find(ctx, apiKey)
-	if err == nil {
-		mission, err = c.Cancel(ctx, mission.AgentSlug, mission.ID)
-	}
-	return printMission(mission, m.JSON, err)
-}
-
-type missionDelete struct{ missionRef }
-
-func (m *missionDelete) Run(ctx context.Context) error {
-	c, mission, err := m.find(ctx, accountToken)
-	if err == nil {
-		err = c.Delete(ctx, mission.AgentSlug, mission.ID)
-	}
-	return printDeleted(mission.ID, m.JSON, err)
-}
-
-type missionList struct {
-	agentRef
-	Limit  int       `default:"50" placeholder:"N" help:"At most 200 (default: ${default})."`
-	Status string    `placeholder:"STATUS" help:"queued, running, waiting (for a person), completed, failed or canceled."`
-	Scope  scopeName `placeholder:"SCOPE" help:"Only the missions of this scope."`
-	Cursor string    `placeholder:"CURSOR" help:"Go on from an earlier page."`
-}
-
-func (m *missionList) Run(ctx context.Context) error {
-	c, agent, err := m.find(ctx, apiKey)
-	if err != nil {
-		return err
-	}
-	page, err := c.List(ctx, agent, client.ListOptions{Limit: m.Limit, Cursor: m.Cursor, Status: api.Status(m.Status), Scope: string(m.Scope)})
-	if err != nil {
-		return err
-	}
-	if m.JSON {
-		return output.JSON(page)
-	}
-	if page.NextCursor != "" {
-		defer fmt.Fprintf(os.Stderr, "There are more: add --cursor=%s\n", page.NextCursor)
-	}
-	return printMissions(page.Missions)
 }

@@ -15,7 +15,6 @@ import (
 
 	"github.com/houston/houston/internal/cli/batchfile"
 	"github.com/houston/houston/internal/domain/refusal"
-	"github.com/houston/houston/internal/ops/pace"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/client"
 )
@@ -84,7 +83,7 @@ type batch struct {
 }
 
 func (b *batch) findNewest(ctx context.Context) error {
-	return b.insist(ctx, 0, func() error {
+	return insist(ctx, 0, b.report.waiting, func() error {
 		page, err := b.client.List(ctx, b.agent, client.ListOptions{Limit: 1})
 		if len(page.Missions) > 0 {
 			b.newest = page.Missions[0].CreatedAt.Time
@@ -127,7 +126,7 @@ func (b *batch) sendAll(ctx context.Context, rows []batchfile.Row, senders int) 
 func (b *batch) send(ctx context.Context, row batchfile.Row) error {
 	var mission api.Mission
 	request := row.Request(b.defaults) // Once, so that each try has the same time.
-	err := b.insist(ctx, awayPatience, func() (err error) {
+	err := insist(ctx, awayPatience, b.report.waiting, func() (err error) {
 		mission, err = b.client.Start(ctx, b.agent, request, row.Key(b.name))
 		return err
 	})
@@ -160,31 +159,4 @@ func (b *batch) send(ctx context.Context, row batchfile.Row) error {
 func concernsOnly(row batchfile.Row, refused *api.Error) bool {
 	aboutModel := refused.Code == api.CodeNoProvider || (refused.Status == http.StatusBadRequest && strings.Contains(refused.Message, "model"))
 	return refused.Code == api.CodeAgentBusy || refused.Status == http.StatusRequestEntityTooLarge || (aboutModel && row.Model != "")
-}
-
-// insist repeats a call for as long as the server asks it to wait, and for patience while the server is away.
-func (b *batch) insist(ctx context.Context, patience time.Duration, call func() error) error {
-	for deadline := time.Now().Add(patience); ; {
-		err, wait := call(), time.Second
-		refused, isRefusal := errors.AsType[*api.Error](err)
-		switch {
-		case err == nil || ctx.Err() != nil:
-			return err
-		case !isRefusal:
-		case refused.Code == api.CodeRateLimited || refused.Code == api.CodeQueueFull:
-			wait = cmp.Or(refused.RetryAfter, wait)
-			deadline = time.Now().Add(wait + patience)
-		case refused.Status >= http.StatusBadGateway && refused.Status <= http.StatusGatewayTimeout && refused.Code != api.CodeStorageFull:
-			wait = cmp.Or(refused.RetryAfter, wait)
-		default:
-			return err
-		}
-		if time.Now().After(deadline) {
-			return err
-		}
-		b.report.waiting(err)
-		if !pace.Pause(ctx, wait) {
-			return ctx.Err()
-		}
-	}
 }

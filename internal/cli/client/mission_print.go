@@ -3,12 +3,14 @@ package client
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/houston/houston/internal/cli/output"
+	"github.com/houston/houston/internal/domain/view"
 	"github.com/houston/houston/pkg/api"
 )
 
@@ -26,7 +28,11 @@ func printMission(mission api.Mission, asJSON bool, err error) error {
 			rows = append(rows, []string{"approval", fmt.Sprintf("%s (%s)", step.ID, step.Tool)})
 		}
 	}
-	rows = append(rows, []string{"turn", strconv.Itoa(mission.Turn)}, []string{"created", showTime(mission.CreatedAt)})
+	rows = append(rows, []string{"turn", strconv.Itoa(mission.Turn)}, []string{"created", showTime(mission.CreatedAt)},
+		[]string{"took", showDuration(mission)}, []string{"tokens", showUsage(mission.Usage)}, []string{"metadata", showMetadata(mission.Metadata)})
+	for _, warning := range mission.Warnings {
+		rows = append(rows, []string{"warning", warning})
+	}
 	if mission.ScheduleID != "" {
 		rows = append(rows, []string{"schedule", mission.ScheduleID + ", for " + showTime(mission.ScheduledFor)})
 	}
@@ -36,7 +42,7 @@ func printMission(mission api.Mission, asJSON bool, err error) error {
 	for _, child := range mission.Children {
 		rows = append(rows, []string{"child", showRelative(child)})
 	}
-	return printRecord(rows, mission.Result+mission.Error)
+	return printRecord(rows, cmp.Or(string(mission.Output), mission.Result+mission.Error))
 }
 
 // printRecord prints the labels that have values, and below them a text with its lines.
@@ -58,10 +64,12 @@ func printDeleted(id string, asJSON bool, err error) error {
 	return nil
 }
 
-// printMissions leaves out the columns that no mission fills.
-func printMissions(missions []api.Mission) error {
-	const scopeColumn, childrenColumn = 4, 6
-	rows := [][]string{{"ID", "STATUS", "TURN", "CREATED", "SCOPE", "STARTED BY", "CHILDREN", "TITLE"}}
+// errorLength is how many characters of a failure's cause fit on a line.
+const errorLength = 200
+
+// printMissions leaves out the columns that no mission fills. Agents are shown only if there are names for them.
+func printMissions(missions []api.Mission, agentNames map[string]string) error {
+	rows := [][]string{{"ID", "STATUS", "AGENT", "TURN", "CREATED", "TOOK", "TOKENS", "SCOPE", "STARTED BY", "CHILDREN", "TITLE", "METADATA", "ERROR"}}
 	for _, m := range missions {
 		var origin, children string
 		if m.Parent != nil {
@@ -72,9 +80,12 @@ func printMissions(missions []api.Mission) error {
 		if len(m.Children) > 0 {
 			children = strconv.Itoa(len(m.Children))
 		}
-		rows = append(rows, []string{m.ID, showStatus(m), strconv.Itoa(m.Turn), showTime(m.CreatedAt), showName(m.Scope), origin, children, m.Title})
+		rows = append(rows, []string{
+			m.ID, showStatus(m), agentNames[m.AgentSlug], strconv.Itoa(m.Turn), showTime(m.CreatedAt), showDuration(m), showUsage(m.Usage),
+			showName(m.Scope), origin, children, m.Title, view.Clip(showMetadata(m.Metadata), errorLength), view.Clip(m.Error, errorLength),
+		})
 	}
-	for column := childrenColumn; column >= scopeColumn; column-- {
+	for column := len(rows[0]) - 1; column > 1; column-- {
 		if slices.ContainsFunc(rows[1:], func(row []string) bool { return row[column] != "" }) {
 			continue
 		}
@@ -83,6 +94,33 @@ func printMissions(missions []api.Mission) error {
 		}
 	}
 	return output.Table(rows)
+}
+
+// showDuration is from a mission's creation to its last ending.
+func showDuration(mission api.Mission) string {
+	if mission.CompletedAt.IsZero() {
+		return ""
+	}
+	took := max(mission.CompletedAt.Sub(mission.CreatedAt.Time), 0)
+	if took >= 10*time.Second {
+		took = took.Round(time.Second)
+	}
+	return took.String()
+}
+
+func showUsage(usage api.Usage) string {
+	if usage == (api.Usage{}) {
+		return ""
+	}
+	return fmt.Sprintf("%d in, %d out", usage.ContextTokens, usage.OutputTokens)
+}
+
+func showMetadata(metadata api.Metadata) string {
+	var pairs []string
+	for _, key := range slices.Sorted(maps.Keys(metadata)) {
+		pairs = append(pairs, showName(key)+"="+showName(metadata[key]))
+	}
+	return strings.Join(pairs, " ")
 }
 
 func awaited(mission api.Mission) []api.Interaction {

@@ -103,6 +103,10 @@ func (t *transcript) show(frame api.Frame) (err error) {
 		var wait api.Wait
 		err = json.Unmarshal(frame.Data, &wait)
 		t.note("%s", showWait(wait))
+	case api.FrameWarning:
+		var warning api.ErrorData
+		err = json.Unmarshal(frame.Data, &warning)
+		t.note("warning: %s", warning.Message)
 	case api.FrameDone, api.FrameError:
 		// A question or a request for approval is in the result, but was never streamed.
 		if frame.Mission != nil && !strings.HasSuffix(t.text.String(), frame.Mission.Result) {

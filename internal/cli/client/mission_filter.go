@@ -1,0 +1,154 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/houston/houston/internal/cli/output"
+	"github.com/houston/houston/internal/text/duration"
+	"github.com/houston/houston/internal/text/instant"
+	"github.com/houston/houston/pkg/api"
+	"github.com/houston/houston/pkg/client"
+)
+
+// filterText is a filter's value.
+type filterText string
+
+// UnmarshalText refuses a blank one, as from a shell variable that is not set: it would match everything.
+func (f *filterText) UnmarshalText(text []byte) error {
+	if *f = filterText(text); strings.Trim(string(text), ", \t\r\n") == "" {
+		return errors.New("a filter cannot be empty")
+	}
+	return nil
+}
+
+// filterFlags select missions.
+type filterFlags struct {
+	Agent         []filterText `sep:"none" group:"Filters" placeholder:"AGENT" help:"An agent's id or name. Repeat it for more (default: all of yours)."`
+	Status        []filterText `sep:"none" group:"Filters" placeholder:"STATUS" help:"queued, running, waiting (for a person), completed, failed or canceled, or several with commas."`
+	Scope         scopeName    `group:"Filters" placeholder:"SCOPE" help:"Only the missions of this scope."`
+	Metadata      []filterText `sep:"none" group:"Filters" placeholder:"KEY=VALUE" help:"Only those with this metadata. Repeat it for more."`
+	CreatedAfter  filterText   `aliases:"since" group:"Filters" placeholder:"TIME" help:"A time, a date, or a length of time ago, such as 12h."`
+	CreatedBefore filterText   `aliases:"until" group:"Filters" placeholder:"TIME" help:"The same."`
+	Schedule      filterText   `aliases:"schedule-id" group:"Filters" placeholder:"ID" help:"Only those that this schedule started."`
+	Parent        filterText   `group:"Filters" placeholder:"ID" help:"Only this mission's children."`
+	Query         filterText   `short:"q" group:"Filters" placeholder:"WORDS" help:"Words that the title must have."`
+}
+
+func texts(values []filterText) (plain []string) {
+	for _, value := range values {
+		plain = append(plain, string(value))
+	}
+	return plain
+}
+
+// narrowed reports whether there is a filter beside the agents.
+func (f filterFlags) narrowed() bool {
+	return len(f.Status)+len(f.Metadata) > 0 || f.Scope != "" || f.CreatedAfter+f.CreatedBefore+f.Schedule+f.Parent+f.Query != ""
+}
+
+func (f filterFlags) options(ctx context.Context, c *client.Client) (options client.ListOptions, err error) {
+	metadata, metadataErr := readMetadata(texts(f.Metadata))
+	after, afterErr := parsePast("--created-after", string(f.CreatedAfter))
+	before, beforeErr := parsePast("--created-before", string(f.CreatedBefore))
+	agents := texts(f.Agent)
+	for i, given := range agents {
+		if err == nil {
+			agents[i], err = agentID(ctx, c, given)
+		}
+	}
+	return client.ListOptions{
+		Agent: strings.Join(agents, ","), Status: api.Status(strings.Join(texts(f.Status), ",")), Scope: string(f.Scope), Metadata: metadata,
+		CreatedAfter: after, CreatedBefore: before, ScheduleID: string(f.Schedule), Parent: string(f.Parent), Words: string(f.Query),
+	}, cmp.Or(metadataErr, afterErr, beforeErr, err)
+}
+
+// parsePast also reads a time in the user's own zone, as lists show it.
+func parsePast(flag, given string) (time.Time, error) {
+	if given = strings.TrimSpace(given); given == "" {
+		return time.Time{}, nil
+	} else if length, err := duration.Parse(strings.TrimSuffix(strings.ToLower(given), " ago")); err == nil {
+		return time.Now().Add(-length), nil
+	}
+	for _, layout := range []string{time.DateOnly, "2006-01-02 15:04", time.DateTime} {
+		if at, err := time.ParseInLocation(layout, strings.Replace(given, "T", " ", 1), time.Local); err == nil {
+			return at, nil
+		}
+	}
+	at, err := instant.Parse(given)
+	if err != nil {
+		err = fmt.Errorf("%s: %w, or a date, or a length of time ago, such as 12h", flag, err)
+	}
+	return at, err
+}
+
+// largestPage is the API's.
+const largestPage = 200
+
+// eachPage reads all the pages, and waits whenever the server asks it to.
+func eachPage(ctx context.Context, c *client.Client, options client.ListOptions, take func([]api.Mission)) error {
+	for options.Limit = largestPage; ; {
+		var page api.MissionList
+		err := insist(ctx, 0, func(error) {}, func() (err error) {
+			page, err = c.Search(ctx, options)
+			return err
+		})
+		if take(page.Missions); err != nil || page.NextCursor == "" {
+			return err
+		}
+		options.Cursor = page.NextCursor
+	}
+}
+
+type missionList struct {
+	clientFlags
+	filterFlags
+	Limit  int    `default:"50" placeholder:"N" help:"At most 200 (default: ${default})."`
+	All    bool   `help:"List all that match, however many."`
+	Cursor string `placeholder:"CURSOR" help:"Go on from an earlier page."`
+}
+
+func (m *missionList) Run(ctx context.Context) error {
+	c, err := m.client(apiKey)
+	if err != nil {
+		return err
+	}
+	options, err := m.options(ctx, c)
+	if err != nil {
+		return err
+	}
+	page := api.MissionList{Missions: []api.Mission{}}
+	if options.Limit, options.Cursor = m.Limit, m.Cursor; m.All {
+		err = eachPage(ctx, c, options, func(missions []api.Mission) { page.Missions = append(page.Missions, missions...) })
+	} else {
+		page, err = c.Search(ctx, options)
+	}
+	if err != nil {
+		return err
+	} else if m.JSON {
+		return output.JSON(page)
+	}
+	if page.NextCursor != "" {
+		defer fmt.Fprintf(os.Stderr, "There are more: add --all, or --cursor=%s\n", page.NextCursor)
+	}
+	var names map[string]string
+	if len(m.Agent) != 1 {
+		names = agentNames(ctx, c)
+	}
+	return printMissions(page.Missions, names)
+}
+
+// agentNames are by id. They only adorn a list, and so a failure leaves them out.
+func agentNames(ctx context.Context, c *client.Client) map[string]string {
+	names := map[string]string{}
+	agents, _ := c.Agents(ctx)
+	for _, agent := range agents {
+		names[agent.ID] = agent.Name
+	}
+	return names
+}
