@@ -80,7 +80,7 @@ func (f *Follower) Send(ctx context.Context, send func([]Frame) error) error {
 
 // awaitMore reads the mission's row again, once it has more than so many turns or will get no more.
 func (f *Follower) awaitMore(ctx context.Context, turns int) (err error) {
-	// The feed may be ahead of the index, which then lacks the messages that were queued during the turn.
+	// The tap may be ahead of the index, which then lacks the messages that were queued during the turn.
 	if err := f.service.index.Reach(ctx, f.agent.Partition, f.ended); err != nil {
 		return err
 	}
@@ -131,7 +131,7 @@ func (f *Follower) begin(ctx context.Context) (ended bool, err error) {
 
 // live sends a running turn's events, from its command's position until its ending.
 func (f *Follower) live(ctx context.Context, position uint64) error {
-	feed, leave, err := f.service.join(f.agent, f.turn.Lane)
+	tap, leave, err := f.service.join(f.agent, f.turn.Lane)
 	if err != nil {
 		return err
 	}
@@ -140,7 +140,7 @@ func (f *Follower) live(ctx context.Context, position uint64) error {
 		return err
 	}
 	for {
-		entries, base, grew := feed.since(position)
+		entries, base, grew := tap.since(position)
 		if position < base {
 			if ended, err := f.replay(ctx, position, base); ended || err != nil {
 				return err

@@ -11,14 +11,14 @@ import (
 	"github.com/houston/houston/pkg/events"
 )
 
-// linger is how long a feed outlives its last user, for the next turn's stream or a resumed one.
+// linger is how long a tap outlives its last user, for the next turn's stream or a resumed one.
 const linger = time.Second
 
-// hub has one feed for each lane that anyone on this gateway follows, and those who wait for news of a mission.
+// hub has one tap for each lane that anyone on this gateway follows, and those who wait for news of a mission.
 type hub struct {
-	log   *store.Log
-	mu    sync.Mutex
-	feeds map[lane]*feed
+	log  *store.Log
+	mu   sync.Mutex
+	taps map[lane]*tap
 	// listeners are by agent, and then by mission.
 	listeners map[events.Agent]map[string]listeners
 }
@@ -31,39 +31,39 @@ type lane struct {
 type listeners map[chan stream.Message]struct{}
 
 func newHub(log *store.Log) *hub {
-	return &hub{log: log, feeds: map[lane]*feed{}, listeners: map[events.Agent]map[string]listeners{}}
+	return &hub{log: log, taps: map[lane]*tap{}, listeners: map[events.Agent]map[string]listeners{}}
 }
 
-// join returns a lane's feed, and a function to leave it. A new feed begins at the lane's end.
-func (h *hub) join(agent events.Agent, number uint32) (*feed, func(), error) {
+// join returns a lane's tap, and a function to leave it. A new tap begins at the lane's end.
+func (h *hub) join(agent events.Agent, number uint32) (*tap, func(), error) {
 	key, log := lane{agent, number}, h.log.Agent(agent).In(number)
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	f := h.feeds[key]
-	if f == nil {
+	t := h.taps[key]
+	if t == nil {
 		live, err := log.Listen()
 		if err != nil {
 			return nil, nil, err
 		}
-		f = newFeed(log)
-		h.feeds[key] = f
+		t = newTap(log)
+		h.taps[key] = t
 		ctx, stop := context.WithCancel(context.Background())
-		f.expiry = time.AfterFunc(linger, func() {
+		t.expiry = time.AfterFunc(linger, func() {
 			h.mu.Lock()
 			defer h.mu.Unlock()
-			if f.users == 0 && h.feeds[key] == f {
-				delete(h.feeds, key)
+			if t.users == 0 && h.taps[key] == t {
+				delete(h.taps, key)
 				stop()
 			}
 		})
-		go f.run(ctx, live)
+		go t.run(ctx, live)
 	}
-	f.users++
-	return f, func() {
+	t.users++
+	return t, func() {
 		h.mu.Lock()
 		defer h.mu.Unlock()
-		if f.users--; f.users == 0 {
-			f.expiry.Reset(linger)
+		if t.users--; t.users == 0 {
+			t.expiry.Reset(linger)
 		}
 	}, nil
 }
@@ -103,7 +103,7 @@ func (l listeners) tell(message stream.Message) {
 	}
 }
 
-// Indexed wakes those who wait for a message that the index now has, and tells its lane's feed in
+// Indexed wakes those who wait for a message that the index now has, and tells its lane's tap in
 // case it missed it.
 func (s *Service) Indexed(agent events.Agent, message stream.Message) {
 	_, number, class, _ := events.ParseLaneSubject(message.Subject)
@@ -116,10 +116,10 @@ func (s *Service) Indexed(agent events.Agent, message stream.Message) {
 	}
 	s.listeners[agent][agentlog.MissionOf(message)].tell(message)
 	s.listeners[events.Agent{Partition: agent.Partition, Org: agent.Org, ID: "*"}][""].tell(stream.Message{})
-	if f := s.feeds[lane{agent, number}]; f != nil && f.head.Load() < message.Position {
-		f.indexed.Store(message.Position)
+	if t := s.taps[lane{agent, number}]; t != nil && t.head.Load() < message.Position {
+		t.indexed.Store(message.Position)
 		select {
-		case f.nudged <- struct{}{}:
+		case t.nudged <- struct{}{}:
 		default:
 		}
 	}

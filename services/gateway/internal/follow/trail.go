@@ -34,8 +34,8 @@ type Trail struct {
 	news <-chan stream.Message
 	stop func()
 
-	// feed is that of the lane in which the mission runs, if it does.
-	feed  *feed
+	// tap is that of the lane in which the mission runs, if it does.
+	tap   *tap
 	leave func()
 	grew  <-chan struct{}
 }
@@ -58,9 +58,9 @@ func (t *Trail) Close() {
 }
 
 func (t *Trail) leaveLane() {
-	if t.feed != nil {
+	if t.tap != nil {
 		t.leave()
-		t.feed, t.grew = nil, nil
+		t.tap, t.grew = nil, nil
 	}
 }
 
@@ -73,16 +73,16 @@ func (t *Trail) Read(ctx context.Context, visit func(*eventsv1.Event) error) (ro
 	if row, err = t.service.read.Row(t.agent, t.missionID); err != nil {
 		return row, err
 	}
-	if t.feed != nil && (!row.Runs() || t.feed.log.Lane != row.Last().Lane) {
+	if t.tap != nil && (!row.Runs() || t.tap.log.Lane != row.Last().Lane) {
 		t.leaveLane()
 	}
 	if row.Runs() {
-		if t.feed == nil {
-			if t.feed, t.leave, err = t.service.join(t.agent, row.Last().Lane); err != nil {
+		if t.tap == nil {
+			if t.tap, t.leave, err = t.service.join(t.agent, row.Last().Lane); err != nil {
 				return row, err
 			}
 		}
-		_, _, t.grew = t.feed.since(math.MaxUint64)
+		_, _, t.grew = t.tap.since(math.MaxUint64)
 	}
 	for _, turn := range row.Turns {
 		if err := t.readTurn(ctx, row, turn, visit); err != nil {
@@ -94,8 +94,8 @@ func (t *Trail) Read(ctx context.Context, visit func(*eventsv1.Event) error) (ro
 
 func (t *Trail) readTurn(ctx context.Context, row index.Mission, turn index.Turn, visit func(*eventsv1.Event) error) error {
 	log, upTo := t.service.log.Agent(t.agent), turn.End
-	if upTo == 0 && t.feed != nil {
-		upTo = t.feed.head.Load()
+	if upTo == 0 && t.tap != nil {
+		upTo = t.tap.head.Load()
 	}
 	show := func(message stream.Message) error {
 		if lookup.IsLarge(message) {

@@ -24,11 +24,11 @@ func storedTurn(t *testing.T, service *Service, agent events.Agent, texts int, a
 	return append(records, w.Must(events.End{Lease: w.Lease, Status: eventsv1.Status_STATUS_COMPLETED}))
 }
 
-func TestFeedFillsWhatWasDroppedOrReordered(t *testing.T) {
+func TestTapFillsWhatWasDroppedOrReordered(t *testing.T) {
 	natstest.OneAndThree(t, func(t *testing.T, cluster *natstest.Cluster) {
 		service, agent := New(cluster.Log(), nil, nil), events.Agent{Org: "o", ID: "a"}
 		records := storedTurn(t, service, agent, 7, func(events.Record) {})
-		f := newFeed(service.log.Agent(agent).In(1))
+		f := newTap(service.log.Agent(agent).In(1))
 		f.begin(0)
 		for _, arrived := range []int{0, 3, 2, 3, 4, 7} {
 			message, err := service.log.Partition(0).At(t.Context(), records[arrived].Position)
@@ -52,7 +52,7 @@ func TestSlowFollowerFallsBackToTheLog(t *testing.T) {
 	natstest.OneAndThree(t, func(t *testing.T, cluster *natstest.Cluster) {
 		log, agent := cluster.Log(), events.Agent{Org: "o", ID: "a"}
 		service := New(log, nil, nil)
-		const texts = 2 * feedEntries
+		const texts = 2 * tapEntries
 		stalled, resume := make(chan struct{}), make(chan struct{})
 		slow, fast := make(chan int), make(chan int)
 		follow := func(command events.Record, counted chan int, onFirst func()) {
@@ -80,8 +80,8 @@ func TestSlowFollowerFallsBackToTheLog(t *testing.T) {
 			t.Errorf("beside a stalled follower, another got %d frames", frames)
 		}
 		shared, leave, _ := service.join(agent, 1)
-		if _, base, _ := shared.since(0); base < feedEntries {
-			t.Errorf("the feed kept all after %d", base)
+		if _, base, _ := shared.since(0); base < tapEntries {
+			t.Errorf("the tap kept all after %d", base)
 		}
 		leave()
 		close(resume)
