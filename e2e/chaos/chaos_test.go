@@ -53,7 +53,7 @@ func TestChaos(t *testing.T) {
 		"4. webhooks": checkWebhooks(&r.history), "5. unsafe effects": checkEffects(&r.history), "6. room": checkRoom(&r.history),
 		"7. order": checkOrder(&r.history), "8. witnesses": checkWitnesses(&r.history), "9. privacy": checkPrivacy(&r.history),
 		"every tick once": checkTicks(&r.history), "every child once": checkChildren(&r.history), "every wake once": checkWakes(&r.history),
-		"the run did enough": done.shortfalls(*missionsFlag, *faultsFlag),
+		"the feed": checkFeeds(&r.history), "the run did enough": done.shortfalls(*missionsFlag, *faultsFlag),
 	}
 	for _, check := range slices.Sorted(maps.Keys(verdicts)) {
 		if found := verdicts[check]; len(found) == 0 {
@@ -189,6 +189,7 @@ func (r *run) record(settle time.Duration, meanwhile func()) {
 			working.Go(func() { play(c, settling, starting) })
 		}
 	}
+	finishFeeds := r.tailFeeds()
 	meanwhile()
 	stop()
 	defer time.AfterFunc(settle, giveUp).Stop()
@@ -212,6 +213,7 @@ func (r *run) record(settle time.Duration, meanwhile func()) {
 		working.Go(func() { c.audit(settling, log) })
 	}
 	working.Wait()
+	finishFeeds()
 
 	for _, role := range []string{"gateway", "runner", "webhooker", "nats"} {
 		for _, m := range r.roles[role] {

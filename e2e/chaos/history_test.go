@@ -15,6 +15,7 @@ type history struct {
 	// waiters are the agents whose turns wait, delegate or come from schedules.
 	waiters []*agentHistory
 	faults  []fault
+	feeds   []*feed
 	// posts are what reached the webhook receiver.
 	posts map[turnID][]post
 	// effects counts the runs of each unsafe tool call and program, by its name.
