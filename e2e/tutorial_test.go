@@ -41,13 +41,18 @@ func tutorialSteps(t *testing.T, page string) (steps []tutorialStep) {
 
 // TestTutorial does what a reader of docs/start/tutorial.md does: it pastes each block into one
 // shell, and goes on once it has seen the output that the page shows.
-func TestTutorial(t *testing.T) {
-	t.Parallel()
-	for _, program := range []string{"bash", "curl", "jq"} {
+// needPrograms skips a test that lacks one, unless CI runs it.
+func needPrograms(t *testing.T, programs ...string) {
+	for _, program := range programs {
 		if _, err := exec.LookPath(program); err != nil && os.Getenv("CI") != "true" {
 			t.Skipf("%s is not installed", program)
 		}
 	}
+}
+
+func TestTutorial(t *testing.T) {
+	t.Parallel()
+	needPrograms(t, "bash", "curl", "jq")
 	server, receiver := fmt.Sprint("127.0.0.1:", natstest.FreePort(t)), fmt.Sprint("127.0.0.1:", natstest.FreePort(t))
 	page := strings.NewReplacer("127.0.0.1:8080", server, "127.0.0.1:8090", receiver).Replace(string(readFile(t, harness.Root, "docs", "start", "tutorial.md")))
 	if runtime.GOOS != "linux" {

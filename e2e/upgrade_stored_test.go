@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
+	"net/url"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/houston/houston/e2e/harness"
 	"github.com/houston/houston/pkg/api"
+	"github.com/houston/houston/pkg/client"
 )
 
 // releases has one commit for each released format, and testdata what each of them stored.
@@ -121,6 +123,16 @@ func requireRecorded(c *harness.Client, r recording, hooks *hookCounter) {
 	}
 	for _, mission := range []api.Mission{r.Finished, r.Failed, r.Waiting, r.Owed, r.HalfRun, r.HalfRunProgram} {
 		requireStreamFrom(c, mission, r.Frames[mission.ID])
+	}
+	if found := searchTitles(c, "status=failed&q="+url.QueryEscape(r.Failed.Title)); !slices.Contains(found, r.Failed.Title) {
+		t.Errorf("a search for %q found %q", r.Failed.Title, found)
+	}
+	for event, err := range feedClient(c).Feed(t.Context(), "0", client.ListOptions{}, api.EventFailed) {
+		if err != nil {
+			t.Fatal(err)
+		} else if event.Mission.ID == r.Failed.ID {
+			break
+		}
 	}
 	for path, want := range r.Files {
 		if got := c.Do(http.MethodGet, path, "", "Authorization", "Bearer "+c.AccountToken); got.Body != want {

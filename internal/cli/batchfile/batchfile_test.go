@@ -1,6 +1,7 @@
 package batchfile_test
 
 import (
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -151,5 +152,32 @@ func TestARowHasAStartTime(t *testing.T) {
 	got := keys(t, "input;Start At\na;2027-07-12 11:30+02:00\na;1H 30m\na;")
 	if !slices.Equal(got, keys(t, clean)) || got[0] == got[1] || got[2] != keys(t, "input\na")[0] {
 		t.Errorf("the keys are %q, and for the clean file %q", got, keys(t, clean))
+	}
+}
+
+func TestARowsMetadataAddsToTheFlags(t *testing.T) {
+	defaults := api.StartRequest{Metadata: api.Metadata{"batch": "night", "team": "ops"}}
+	want, key := api.Metadata{"batch": "night", "team": "billing", "Ticket": "7"}, keys(t, "input,metadata.Ticket,metadata.team\ngo,7,billing")[0]
+	for _, text := range []string{
+		"Metadata.team; input; METADATA.Ticket; metadata.vip\r\nbilling;go;7;\r\n",
+		`{"input": "go", "metadata": {"team": "billing", "Ticket": 7}}`,
+		`{"input": "go", "metadata.Ticket": 7, "metadata": {"team": "billing"}}`,
+	} {
+		row := parse(t, text)[0]
+		if got := row.Request(defaults).Metadata; !maps.Equal(got, want) || row.Key("") != key || len(defaults.Metadata) != 2 {
+			t.Errorf("%q has the metadata %v", text, got)
+		}
+	}
+	if key == keys(t, "input,metadata.Ticket,metadata.team\ngo,8,billing")[0] || keys(t, "input,metadata.a\ngo,")[0] != keys(t, "input\ngo")[0] {
+		t.Error("a row's key must change with its metadata, and only then")
+	}
+	for text, cause := range map[string]string{
+		"input,metadata.a,Metadata.a\ngo,1,2":              "two columns",
+		"input,metadata\ngo,a=1":                           "must be an object",
+		"input,metadata.a\ngo," + strings.Repeat("x", 513): "over 512 bytes",
+	} {
+		if _, err := batchfile.Parse([]byte(text), defaults); err == nil || !strings.Contains(err.Error(), cause) {
+			t.Errorf("%.40q got %v", text, err)
+		}
 	}
 }
