@@ -62,6 +62,8 @@ var (
 		`{}`, `{"returnImmediately":true}`, "TASK_STATE_COMPLETED", "TASK_STATE_CANCELED", "TASK_STATE_SUBMITTED", "TASK_STATE_WORKING"}
 )
 
+const a2aInputRequired = "TASK_STATE_INPUT_REQUIRED"
+
 // a2aPeer calls one agent over plain HTTP, so that tests see the wire.
 type a2aPeer struct {
 	harness.Client
@@ -100,16 +102,21 @@ type a2aEvent struct {
 		State, Timestamp string
 		Message          a2aParts
 	}
-	Artifacts []a2aParts
-	Artifact  a2aParts
-	Append    bool
-	Metadata  struct {
+	Artifacts, History []a2aParts
+	Artifact           a2aParts
+	Append             bool
+	Metadata           struct {
 		PendingInteraction api.PendingInteraction
 		Scope              string
 	}
 }
 
-type a2aParts struct{ Parts []struct{ Text string } }
+type a2aParts struct {
+	Parts []struct {
+		Text string
+		Data json.RawMessage
+	}
+}
 
 func (p a2aParts) text() (text string) {
 	for _, part := range p.Parts {
@@ -198,7 +205,7 @@ type a2aStream struct {
 	last    a2aResponse
 	text    string
 	updates int
-	// dequeued says that the task was submitted, and then said to be working.
+	// dequeued says that the task was submitted or waited for input, and then said to be working.
 	dequeued bool
 }
 
@@ -238,7 +245,7 @@ func (s *a2aStream) next() bool {
 		t.Fatalf("out of order, or for another request: %.1000q", s.raw)
 	case event.Kind == "task":
 		s.task = event
-	case event.Kind == "status-update" && event.Status.State == s.peer.working && s.task.Status.State == s.peer.submitted && len(s.raw) == 2:
+	case event.Kind == "status-update" && event.Status.State == s.peer.working && (s.task.Status.State == s.peer.submitted || s.task.Status.State == a2aInputRequired) && len(s.raw) == 2:
 		s.dequeued = true
 	case event.Kind == "status-update":
 		s.final = event

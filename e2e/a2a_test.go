@@ -84,7 +84,8 @@ func TestA2A(t *testing.T) {
 func a2aCheckCard(t *testing.T, p *a2aPeer) {
 	const path = "/.well-known/agent-card.json"
 	const shared = `"name":"Scribe","description":"Writes reports.","version":"$VERSION",
-		"capabilities":{"streaming":true,"pushNotifications":false},"defaultInputModes":["text/plain"],"defaultOutputModes":["text/plain"],
+		"capabilities":{"streaming":true,"pushNotifications":true},"defaultOutputModes":["text/plain","application/json"],
+		"defaultInputModes":["text/plain","application/json","image/png","image/jpeg","image/gif","image/webp","application/pdf","*/*"],
 		"skills":[{"id":"mission","name":"Analyst","description":"Writes reports.","tags":["mission"]}],
 		"securityRequirements":[{"schemes":{"bearer":{}}}],"supportedInterfaces":[{"url":"$URL","protocolBinding":"JSONRPC","protocolVersion":"1.0"}`
 	pure := p.Do(http.MethodGet, p.path+path, "", "A2A-Version", "1.0")
@@ -94,6 +95,15 @@ func a2aCheckCard(t *testing.T, p *a2aPeer) {
 		a2aSame(t, p.Do(http.MethodGet, p.path+path, "").Body, `{`+shared+`,{"url":"$URL","protocolBinding":"JSONRPC","protocolVersion":"0.3"}],
 			"url":"$URL","protocolVersion":"0.3.0","preferredTransport":"JSONRPC","security":[{"bearer":[]}],
 			"securitySchemes":{"bearer":{"type":"http","scheme":"bearer","httpAuthSecurityScheme":{"scheme":"bearer"}}}}`, names...)
+	}
+
+	cached := func(version string) int {
+		return p.Do(http.MethodGet, p.path+path, "", "A2A-Version", version, "If-None-Match", pure.Header.Get("ETag")).Status
+	}
+	same, other := cached("1.0"), cached("0.3")
+	harness.Command[struct{}](&p.Client, "agent", "change", "--agent", p.agent, "--description", "Reads reports.")
+	if changed := cached("1.0"); same != http.StatusNotModified || other != http.StatusOK || changed != http.StatusOK || pure.Header.Get("Cache-Control") != "private, max-age=300" {
+		t.Errorf("with %v, the same card got %d, the other version's %d and a changed one %d", pure.Header, same, other, changed)
 	}
 }
 
@@ -133,8 +143,9 @@ func a2aCheckMalformed(t *testing.T, p *a2aPeer) {
 	p.open(p.stream, a2aMessage(strings.Repeat("x", api.MaxBody), "{}"), "Accept", "text/event-stream").rest().refused(t, -32600, "1 MiB")
 	p.call("tasks/send", "{}").refused(t, -32601, "tasks/send")
 	p.call(p.send, `{"message":{"parts":[{"text":5}]}}`).refused(t, -32602, "message.parts.text")
-	p.call(p.send, `{"message":{"parts":[{"kind":"data","data":{}}]}}`).refused(t, -32602, "missing 'input'")
-	p.call("tasks/pushNotificationConfig/get", "{}").refused(t, -32003, "not supported")
+	p.call(p.send, `{"message":{"parts":[]}}`).refused(t, -32602, "missing 'input'")
+	p.call(p.send, `{"message":{"parts":[{"text":"see"},{"kind":"video"}]}}`).refused(t, -32602, "unknown kind")
+	p.call(p.send, a2aMessage("hello", `{"historyLength":-1}`)).refused(t, -32602, "historyLength")
 
 	numbered := "\uFEFF" + strings.Replace(valid, `"r1"`, "9007199254740993", 1)
 	if got := post(numbered + strings.Repeat(" ", api.MaxBody-len(numbered))); string(got.ID) != "9007199254740993" || got.event(t).result() != "You said hello" {
@@ -164,10 +175,10 @@ func a2aCheckOldShapes(t *testing.T, p *a2aPeer, model *a2aModel) {
 		task+`"status":{"state":"completed","timestamp":"$ENDED"},"artifacts":[`+artifact+`"first half, second half"}]}]}`, names...)
 	p.open(p.subscribe, a2aID(s.task.ID)).ends("completed", "first half, second half")
 
-	mixed := `{"message":{"role":"user","parts":[{"kind":"text","text":"a"},{"kind":"file","file":{"bytes":""}},{"kind":"text","text":"b"}]}}`
+	mixed := `{"message":{"role":"user","parts":[{"kind":"text","text":"a"},{"kind":"file","file":{"uri":"urn:report"}},{"kind":"text","text":"b"}]}}`
 	sent := p.call(p.send, mixed)
 	mission := p.Finish(p.mission(sent.event(t).ID))
-	if a2aSame(t, string(sent.Result), task+`"status":{"state":"working","timestamp":"$BEGAN"},"metadata":{"ignoredParts":[1]}}`, a2aNames(mission, time.RFC3339)...); mission.Result != "You said a\nb" {
+	if a2aSame(t, string(sent.Result), task+`"status":{"state":"working","timestamp":"$BEGAN"}}`, a2aNames(mission, time.RFC3339)...); mission.Result != "You said a\nLinked file: urn:report\nb" {
 		t.Errorf("mixed parts gave %q", mission.Result)
 	}
 
@@ -214,7 +225,7 @@ func a2aCheckRefusals(t *testing.T, p *a2aPeer) {
 	}
 	p.call(p.cancel, a2aID(held.ID)).refused(t, -32002, "task is not cancelable")
 	p.call(p.send, a2aMessage(" ", "{}")).refused(t, -32602, "missing 'input'")
-	p.call(p.send, a2aMessage("more", "{}", a2aMember("contextId", "mine"))).refused(t, -32602, "context not found")
+	p.call(p.send, a2aMessage("more", "{}", a2aMember("contextId", strings.Repeat("x", 257)))).refused(t, -32602, "contextId")
 
 	// To another agent, the task does not exist.
 	p.path = "/a2a/" + p.PersonalOrg + "/" + p.Echo()

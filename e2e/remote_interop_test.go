@@ -6,23 +6,18 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"path/filepath"
 	"testing"
-
-	"github.com/houston/houston/e2e/harness"
 )
 
 func TestInteropDelegateToThePythonSDK(t *testing.T) {
 	t.Parallel()
-	installed := filepath.Join(harness.Root, "bin", "a2a-python")
 	for sdk, path := range map[string]string{"sdk_0_3": "", "sdk_1_0": "/rpc"} {
 		t.Run(sdk, func(t *testing.T) {
 			t.Parallel()
 			desk := newRemoteDesk()
 			work := httptest.NewServer(desk)
 			t.Cleanup(work.Close)
-			env := []string{"PYTHONPATH=" + filepath.Join(installed, sdk), "PYTHONDONTWRITEBYTECODE=1"}
-			agent := harness.StartProgram(t, filepath.Join(installed, "bin", "python"), env, filepath.Join("interop", "a2a-python", sdk+".py"), work.URL)
+			agent := startPython(t, sdk, nil, "a2a-python/"+sdk+".py", work.URL)
 			newRemoteRig(t, desk, agent.Await(`listening on (\S+)\n`), path, "unchecked").check(t)
 		})
 	}
