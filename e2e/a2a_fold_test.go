@@ -142,8 +142,16 @@ func TestA2AToolsAndQuestions(t *testing.T) {
 		if p.a2aDialect == a2aNew && s.final.Status.Message.text() != "Which week?" {
 			t.Errorf("the final status is %+v", s.final)
 		}
-		p.open(p.subscribe, a2aID(s.task.ID)).ends(waiting[p.a2aDialect], "Which week?")
+		subscriber := p.open(p.subscribe, a2aID(s.task.ID))
+		if subscriber.next(); subscriber.task.Status.State != waiting[p.a2aDialect] || subscriber.task.result() != "Which week?" {
+			t.Errorf("a subscriber got %q", subscriber.raw)
+		} else if p.a2aDialect == a2aOld {
+			subscriber.ends(p.completed, "Which week?")
+		}
 		p.open(p.stream, a2aMessage("This one", "{}", a2aMember("taskId", s.task.ID), a2aMember("contextId", s.task.ContextID))).ends(p.completed, "This one")
+		if p.a2aDialect == a2aNew {
+			subscriber.ends(p.completed, "This one")
+		}
 	}, "--program", "tools")
 	a2aInBoth(t, "an approval", gateway.Client, func(t *testing.T, p *a2aPeer) {
 		s := stream(p, "approval").ends(waiting[p.a2aDialect], "May I send it?")

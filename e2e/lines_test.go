@@ -127,7 +127,14 @@ func TestStreamsSuitLineReaders(t *testing.T) {
 		a2aInBoth(t, "a question of "+name, server.Client, func(t *testing.T, p *a2aPeer) {
 			question, state := "Is "+answer+" right?", map[a2aDialect]string{a2aOld: "completed", a2aNew: "TASK_STATE_INPUT_REQUIRED"}[p.a2aDialect]
 			asked := p.open(p.stream, a2aMessage("ask "+name, "{}")).ends(state, question)
-			final := p.open(p.subscribe, a2aID(asked.task.ID)).ends(state, question).final
+			subscriber := p.open(p.subscribe, a2aID(asked.task.ID)) // In 1.0 it stays open for the answer.
+			for open := true; open && subscriber.final.Kind == ""; {
+				open = subscriber.next()
+			}
+			final := subscriber.final
+			if final.Status.State != state || subscriber.text != question {
+				t.Fatalf("a subscriber got %.1000q", subscriber.raw)
+			}
 			whole, short := p.task(p.get, a2aID(asked.task.ID)).Metadata.PendingInteraction.Steps[0], final.Metadata.PendingInteraction.Steps[0]
 			if whole.Text != question || short.ID != whole.ID || short.Kind != "question" {
 				t.Errorf("the task has %.100v, and the last update %.100v", whole, short)
