@@ -12,7 +12,7 @@ import (
 )
 
 // a2aReader prints its input, and then its attachments.
-const a2aReader = "programs: {reader: {command: [sh, -c, 'cat; cat attachments/* 2>/dev/null; true']}}\n"
+const a2aReader = "programs: {reader: {command: [sh, -c, 'cat; cat attachments/* 2>/dev/null; true'], workspace: true}}\n"
 
 func TestA2AData(t *testing.T) {
 	t.Parallel()

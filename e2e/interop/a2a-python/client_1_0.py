@@ -23,7 +23,7 @@ from a2a.types import (
     TaskState,
 )
 from client_shared import AGENT_URL, SCHEMA, Receiver, http_client
-from google.protobuf.json_format import MessageToDict, Parse
+from google.protobuf.json_format import MessageToDict, Parse  # type: ignore[import-untyped]
 
 
 def request(message: Message, push: TaskPushNotificationConfig | None = None) -> SendMessageRequest:
@@ -32,7 +32,8 @@ def request(message: Message, push: TaskPushNotificationConfig | None = None) ->
 
 
 async def send(client: Client, message: Message, push: TaskPushNotificationConfig | None = None) -> Task:
-    return [event async for event in client.send_message(request(message, push))][0].task
+    (event,) = [event async for event in client.send_message(request(message, push))]
+    return event.task
 
 
 async def connect(url: str, streaming: bool) -> Client:

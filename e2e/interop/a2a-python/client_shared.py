@@ -11,7 +11,7 @@ from queue import Queue
 import httpx
 
 AGENT_URL = os.environ["AGENT_URL"]
-SCHEMA = {"type": "object", "required": ["urgent"]}
+SCHEMA = {"type": "object", "required": ["urgent"], "maxProperties": 1}
 
 
 def http_client() -> httpx.AsyncClient:

@@ -1,12 +1,13 @@
 package a2a
 
 import (
+	"bytes"
 	"encoding/json"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
 
-	"github.com/houston/houston/internal/domain/refusal"
 	"github.com/houston/houston/internal/text/jsonline"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/services/gateway/internal/missions"
@@ -32,8 +33,8 @@ func (m sentMetadata) into(request *missions.Request) (ignored []string, err err
 		case !starts || !addMetadata(request, key, value):
 			ignored = append(ignored, "message.metadata."+key)
 		}
-		if err != nil {
-			return nil, refusal.Invalid("invalid params: 'message.metadata.%s' is of the wrong type", key)
+		if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok { // It was read as JSON, so there is no other error.
+			return nil, errMistyped(strings.TrimSuffix("message.metadata."+key+"."+mistyped.Field, "."), mistyped)
 		}
 	}
 	if queue {
@@ -48,6 +49,8 @@ func addMetadata(request *missions.Request, key string, value json.RawMessage) b
 		return false
 	}
 	var one api.Metadata
+	// In 1.0 every number is a double, so a client writes the ticket 1042 as 1042.0.
+	value = bytes.TrimSuffix(value, []byte(".0"))
 	object, _ := json.Marshal(sentMetadata{key: value}) // It was read as JSON.
 	if json.Unmarshal(object, &one) != nil || missions.CheckMetadata(one) != nil {
 		return false

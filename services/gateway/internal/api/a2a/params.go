@@ -22,11 +22,15 @@ func decodeParams[T any](raw json.RawMessage) (params T, err error) {
 	}
 	err = json.Unmarshal(raw, &params)
 	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mistyped.Field != "" {
-		return params, refusal.Invalid("invalid params: '%s' cannot be of type %s", mistyped.Field, strings.Fields(mistyped.Value)[0])
+		return params, errMistyped(mistyped.Field, mistyped)
 	} else if err != nil {
 		return params, refusal.Invalid("invalid params: 'params' must be an object")
 	}
 	return params, nil
+}
+
+func errMistyped(field string, mistyped *json.UnmarshalTypeError) error {
+	return refusal.Invalid("invalid params: '%s' cannot be of type %s", field, strings.Fields(mistyped.Value)[0])
 }
 
 var errNoTaskID = refusal.Invalid("invalid params: missing 'id', the task's id")

@@ -49,7 +49,7 @@ func TestParts(t *testing.T) {
 
 func TestMetadataThatDoesNotFitIsNamed(t *testing.T) {
 	t.Parallel()
-	given := `"metadata":{"Scope":"s","queueIfBusy":true,"outputSchema":{},"n":12345678901234567890,"ok":true,"none":null,"deep":{"a":1},"":"x",
+	given := `"metadata":{"Scope":"s","queueIfBusy":true,"outputSchema":{},"n":12345678901234567890.0,"ok":true,"none":null,"deep":{"a":1},"":"x",
 		"long":"` + strings.Repeat("x", api.MaxMetadataValue+1) + `"}`
 	for members, want := range map[string]string{
 		given:                   `s queue {} map[n:12345678901234567890 ok:true] [ deep long]`,
