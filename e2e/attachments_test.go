@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/nats-io/nats.go/jetstream"
+
 	"github.com/houston/houston/e2e/harness"
 	"github.com/houston/houston/internal/testkit/natstest"
 	"github.com/houston/houston/pkg/api"
@@ -36,10 +38,15 @@ func TestAttachments(t *testing.T) {
 	})
 	t.Run("file tools", func(t *testing.T) {
 		w := workspaceNew(t, server.Client, "--model", "mock/model", "--tools", "files")
-		w.startWith(api.StartRequest{Input: "Keep this.", Scope: "ann", Attachments: []api.Attachment{{Name: "a.txt", Data: []byte("the-attached-text")}}})
+		first := w.startWith(api.StartRequest{Input: "Keep this.", Scope: "ann", Attachments: []api.Attachment{{Name: "a.txt", Data: []byte("the-attached-text")}}})
 		if got := w.startWith(api.StartRequest{Input: workspaceCallMark + `read_file {"path":"attachments/a.txt"}`, Scope: "ann"}); !strings.Contains(got.Result, "the-attached-text") {
 			t.Errorf("read_file gave %q", got.Result)
 		}
+		// This leaves the scope's list of files as it is, and frees only the chunks, as a delete does at first.
+		blobs, err := stored.js.Stream(t.Context(), "HOUSTON_BLOBS")
+		stored.check(err)
+		stored.check(blobs.Purge(t.Context(), jetstream.WithPurgeSubject("houston.blob.*.*."+first.ID)))
+		w.wantResult(w.startWith(api.StartRequest{Input: workspaceCallMark + `search_files {"pattern":"attached"}`, Scope: "ann"}), "No ")
 	})
 }
 

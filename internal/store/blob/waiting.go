@@ -18,7 +18,7 @@ const (
 	UploadContent = "content"
 	// UploadRecord names them once they are all there.
 	UploadRecord = "record"
-	// UploadUsed says that a mission has its own copy.
+	// UploadUsed says that a mission has its own copy, or that the upload failed.
 	UploadUsed = "used"
 )
 

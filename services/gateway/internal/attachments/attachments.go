@@ -30,11 +30,14 @@ var errTotal = refusal.New(http.StatusRequestEntityTooLarge, "", fmt.Sprintf("th
 type Service struct {
 	log       *store.Log
 	directory *directory.Directory
+	// These bound the unused uploads of an agent and of a scope, in whole pieces. An agent's from scoped
+	// tokens count apart from its others, so that browsers cannot shut a backend out.
+	maxWaiting, maxScopeWaiting int64
 }
 
 // New makes a service.
 func New(log *store.Log, dir *directory.Directory) *Service {
-	return &Service{log: log, directory: dir}
+	return &Service{log: log, directory: dir, maxWaiting: 1 << 30, maxScopeWaiting: 128 << 20}
 }
 
 // Batch is one request's files on their way to a mission. It decides no access to that.
@@ -118,7 +121,7 @@ func (b *Batch) Settle(ctx context.Context, repeated bool, failure error) {
 	defer cancel()
 	for _, given := range b.given {
 		if given.Upload != "" && failure == nil {
-			_, _ = b.log.Chunks.Put(ctx, uploadOf(b.caller, b.agent, given.Upload).Subject(blob.UploadUsed), []byte("{}"))
+			b.release(ctx, uploadOf(b.caller, b.agent, given.Upload))
 		}
 	}
 	if repeated || failure != nil {

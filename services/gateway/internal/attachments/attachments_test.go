@@ -208,24 +208,23 @@ func TestAnUploadThatFailsLeavesNothing(t *testing.T) {
 
 func TestWhatMayWaitIsBounded(t *testing.T) {
 	s := newScene(t)
-	ann := s.ScopedTo(s.agent, "ann")
+	s.service.LimitWaiting(2<<20, 1<<20)
+	ann, unread := s.ScopedTo(s.agent, "ann"), iotest.ErrReader(errors.New("it was read"))
 	var last api.Upload
-	for range 512 {
+	for range 4 {
 		last = rig.Must(s.send(ann, 1, strings.NewReader("x")))
 	}
-	_, err := s.send(ann, 1, iotest.ErrReader(errors.New("it was read")))
+	_, err := s.send(ann, 1, unread)
 	rig.Refused(t, "one more of the scope", err, http.StatusTooManyRequests)
-	rig.Must(s.send(s.ScopedTo(s.agent, "bob"), 1, strings.NewReader("x")))
 	rig.Check(s.start(ann, with(rig.Input("go"), api.Attachment{Upload: last.ID})))
 	rig.Must(s.send(ann, 1, strings.NewReader("x")))
+	rig.Must(s.send(s.ScopedTo(s.agent, "bob"), -1, io.LimitReader(rand.Reader, 1<<20)))
+	_, err = s.send(s.ScopedTo(s.agent, "eve"), 1, unread)
+	rig.Refused(t, "one more of all the tokens", err, http.StatusTooManyRequests)
 
-	waiting := blob.Upload{Agent: s.agent.Agent, Scope: blob.NoScope, UserID: s.Owner.UserID, ID: ids.Ordered(time.Now())}
-	for range 4095 {
-		rig.Must(s.Log.Chunks.Put(t.Context(), waiting.Subject(blob.UploadContent), []byte("x")))
-	}
-	_, err = s.send(s.Owner, -1, io.LimitReader(rand.Reader, 1<<20))
-	rig.Refused(t, "more than the agent has room for", err, http.StatusTooManyRequests)
-	s.upload("the last that fits")
+	_, err = s.send(s.Owner, -1, io.MultiReader(io.LimitReader(rand.Reader, 8<<20), unread))
+	rig.Refused(t, "too much, of a size that was not told", err, http.StatusTooManyRequests)
+	rig.Must(s.send(s.Owner, 2<<20, io.LimitReader(rand.Reader, 2<<20)))
 }
 
 func TestTheLargestFileAndTheLargestTotal(t *testing.T) {

@@ -89,7 +89,9 @@ func bare(mediaType string) string {
 }
 
 // usualExtensions are for the types that have several, or that Go does not know on every machine.
-var usualExtensions = map[string]string{"image/jpeg": ".jpg", "text/plain": ".txt", "text/html": ".html", "text/markdown": ".md", "application/octet-stream": ".bin"}
+var usualExtensions = map[string]string{
+	"image/jpeg": ".jpg", "text/plain": ".txt", "text/html": ".html", "text/markdown": ".md", "text/csv": ".csv", "application/json": ".json", "application/octet-stream": ".bin",
+}
 
 // describe makes up what a tidied label lacks, from the rest of it and from the content's beginning.
 func describe(name, mediaType string, beginning []byte) *eventsv1.Attachment {

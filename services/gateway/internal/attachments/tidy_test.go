@@ -70,7 +70,7 @@ func TestRefusalsNameTheAttachmentAndTheCause(t *testing.T) {
 
 func TestEverySpellingOfBase64(t *testing.T) {
 	for text, wantType := range map[string]string{
-		"+/8+YQ==": "", "+/8+YQ": "", "-_8-YQ": "", " +/8+\r\nYQ==\n": "",
+		"+/8+YQ==": "", "+/8+YQ": "", "-_8-YQ": "", "+/8+\r\n YQ==\n": "",
 		"data:Image/PNG;base64,+/8+YQ==": "image/png", "DATA:text/csv;charset=utf-8;BASE64,%2B/8+YQ%3D%3D": "text/csv", "data:,%FB%FF>a": "",
 	} {
 		if data, mediaType, err := Decode(text); string(data) != "\xFB\xFF>a" || mediaType != wantType || err != nil {

@@ -27,9 +27,6 @@ import (
 const (
 	// piece is what an upload holds at a time. It needs no loan, so a slow client keeps no other waiting.
 	piece = budget.Free
-	// maxWaiting bounds an agent's unused uploads, in whole pieces. Those of scoped tokens count apart,
-	// so that browsers cannot shut a backend out.
-	maxWaiting, maxScopeWaiting = 1 << 30, 128 << 20
 	// recountEvery is in pieces. It bounds how far uploads that arrive together can overshoot.
 	recountEvery = 16
 )
@@ -69,11 +66,14 @@ func (s *Service) Upload(ctx context.Context, caller directory.Caller, agentID s
 	if err := s.checkRoom(ctx, upload, max(file.Size, 1)); err != nil {
 		return api.Upload{}, err
 	}
-	stored, err := s.receive(ctx, upload, file)
+	w := s.newWriter(upload.Agent, upload.Owner(blob.UploadContent))
+	stored, err := s.receive(ctx, upload, file, w)
 	if err != nil {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stream.Patience)
 		defer cancel()
-		_ = s.log.Chunks.EraseAll(ctx, upload.Subject("*"), stream.Everything) // What is left expires.
+		if w.content.GetSize() > 0 {
+			s.release(ctx, upload)
+		}
 		return api.Upload{}, err
 	}
 	return api.Upload{
@@ -82,14 +82,18 @@ func (s *Service) Upload(ctx context.Context, caller directory.Caller, agentID s
 	}, nil
 }
 
+// release leaves an upload to the erasers, since overwriting it can take long. If that fails, it expires.
+func (s *Service) release(ctx context.Context, upload blob.Upload) {
+	_, _ = s.log.Chunks.Put(ctx, upload.Subject(blob.UploadUsed), []byte("{}"))
+}
+
 func uploadOf(caller directory.Caller, agent events.Agent, id string) blob.Upload {
 	upload := blob.UploadsOf(agent)
 	upload.Scope, upload.UserID, upload.ID = cmp.Or(events.NamedScope(caller.Grant.Scope), blob.NoScope), caller.UserID, id
 	return upload
 }
 
-func (s *Service) receive(ctx context.Context, upload blob.Upload, file File) (*eventsv1.Attachment, error) {
-	w := s.newWriter(upload.Agent, upload.Owner(blob.UploadContent))
+func (s *Service) receive(ctx context.Context, upload blob.Upload, file File, w *writer) (*eventsv1.Attachment, error) {
 	var described *eventsv1.Attachment
 	var held bytes.Buffer
 	for ended := false; !ended; held.Reset() {
@@ -135,10 +139,10 @@ func (s *Service) checkRoom(ctx context.Context, upload blob.Upload, more int64)
 		}
 	}
 	const advice = " would have over %d MiB of unused uploads: attach some, or wait until they expire"
-	if scoped && ofScope > maxScopeWaiting {
-		return refusal.QueueFull("the scope"+advice, maxScopeWaiting>>20)
-	} else if ofAgent > maxWaiting {
-		return refusal.QueueFull("the agent"+advice, maxWaiting>>20)
+	if scoped && ofScope > s.maxScopeWaiting {
+		return refusal.QueueFull("the scope"+advice, int(s.maxScopeWaiting>>20))
+	} else if ofAgent > s.maxWaiting {
+		return refusal.QueueFull("the agent"+advice, int(s.maxWaiting>>20))
 	}
 	return err
 }

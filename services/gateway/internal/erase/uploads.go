@@ -36,7 +36,7 @@ func (e *Eraser) FreeUnclaimed(ctx context.Context, now time.Time) error {
 			err, expired = errors.Join(err, e.endArrival(ctx, arrival)), true
 		}
 	}
-	if expired { // A used upload's bytes are its mission's too, and are scrubbed with that.
+	if expired { // A scrub is dear, and a used upload's bytes are its mission's too.
 		err = errors.Join(err, scrub(ctx, e.log.Chunks))
 	}
 	return errors.Join(err, unlisted)

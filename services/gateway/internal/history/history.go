@@ -101,7 +101,8 @@ func (s *Service) Last(ctx context.Context, caller directory.Caller, agentID, mi
 			return nil, refusal.ErrMissionNotFound
 		} else if err != nil {
 			return nil, err
-		} else if size+lookup.WholeSize(message) > heldBytes {
+		}
+		if size+lookup.WholeSize(message) > heldBytes {
 			lines = lines[:i]
 			break
 		}

@@ -32,13 +32,13 @@ func newScene(t *testing.T) scene {
 }
 
 func brief(m api.Message) string {
-	text := fmt.Sprintf("%d %s %s %s %s", m.Turn, m.Role, m.Content, m.Status, m.Error)
+	words := strings.Fields(fmt.Sprintf("%d %s %s %s %s", m.Turn, m.Role, m.Content, m.Status, m.Error))
 	for i, set := range []bool{m.Steered, m.Queued, m.Withdrawn, m.Interrupted, m.PendingInteraction != nil, len(m.Approvals) > 0, !m.StartAt.IsZero()} {
 		if set {
-			text += []string{" steered", " queued", " withdrawn", " interrupted", " asks", " answers", " delayed"}[i]
+			words = append(words, []string{"steered", "queued", "withdrawn", "interrupted", "asks", "answers", "delayed"}[i])
 		}
 	}
-	return strings.Join(strings.Fields(text), " ")
+	return strings.Join(words, " ")
 }
 
 func (s scene) page(missionID string, query history.Query) (messages []string, _ history.Page) {

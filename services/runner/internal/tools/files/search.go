@@ -43,7 +43,7 @@ search:
 		text, err := readText(ctx, ws, file.Path)
 		if errors.Is(err, errNotText) {
 			skipped = append(skipped, file.Path)
-		} else if err != nil {
+		} else if err != nil && !errors.Is(err, workspace.ErrNotFound) { // An attachment may just have been erased.
 			return "", err
 		}
 		number := 0
