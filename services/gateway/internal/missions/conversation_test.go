@@ -3,7 +3,6 @@ package missions_test
 import (
 	"fmt"
 	"net/http"
-	"strings"
 	"sync"
 	"testing"
 
@@ -58,6 +57,4 @@ func TestAContextIsAnIDOnlyIfThatConversationExists(t *testing.T) {
 	if other := r.NewAgent().Send(inContext(known.ID, "")).Mission; other.ConversationID == own.ConversationID {
 		t.Error("two agents share a conversation")
 	}
-	_, err := r.Missions.Start(t.Context(), r.Owner, agent.ID, inContext(strings.Repeat("x", 257), ""))
-	rig.Refused(t, "a long name", err, http.StatusBadRequest)
 }

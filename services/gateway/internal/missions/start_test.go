@@ -106,7 +106,7 @@ func TestStartsThatAreRefusedStoreNothing(t *testing.T) {
 		"long title":              {func(q *missions.Request) { q.Title = strings.Repeat("é", 1001) }, http.StatusBadRequest},
 		"webhook with no URL":     {func(q *missions.Request) { q.Webhook = &api.Webhook{Secret: "s"} }, http.StatusBadRequest},
 		"unknown mission":         {func(q *missions.Request) { q.MissionID = unknown }, http.StatusNotFound},
-		"unknown conversation":    {func(q *missions.Request) { q.ConversationID = unknown }, http.StatusNotFound},
+		"long context":            {func(q *missions.Request) { q.ConversationID = strings.Repeat("x", 257) }, http.StatusBadRequest},
 		"answer that nobody asks": {func(q *missions.Request) { q.MissionID, q.OnlyIfWaiting = ended, true }, http.StatusConflict},
 	} {
 		request := rig.Input("go")

@@ -35,12 +35,12 @@ type sentPart struct {
 func readParts(parts []sentPart) (input string, attachments []api.Attachment, err error) {
 	var texts []string
 	for i, part := range parts {
-		text, file, err := part.read()
-		if err != nil {
+		switch text, file, err := part.read(); {
+		case err != nil:
 			return "", nil, refusal.Invalid("invalid params: part %d %v", i, err)
-		} else if file == nil {
+		case file == nil:
 			texts = append(texts, text)
-		} else {
+		default:
 			attachments = append(attachments, *file)
 		}
 	}
