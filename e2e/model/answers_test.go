@@ -29,6 +29,12 @@ func TestAnswers(t *testing.T) {
 	r.eachKind(t, "kill", killInMidAnswer, "--tools", "none")
 	r.eachKind(t, "outgrow", outgrowTheWindow, "--tools", "none")
 	r.eachKind(t, "built-in tools", offerBuiltInTools)
+	r.eachKind(t, "files", doWithoutImages, "--tools", "none")
+	t.Run("refused image", func(t *testing.T) {
+		r.T, r.llama.T = t, t
+		r.tap.watch(t)
+		refuseImages(t, r)
+	})
 }
 
 func streamAndFollowUp(t *testing.T, r *rig, agent string) {

@@ -72,6 +72,10 @@ func TestOllamaNeverAnswersFromATruncatedPrompt(t *testing.T) {
 			t.Errorf("Ollama read %d tokens of %d words", read, sent)
 		}
 	}
+
+	// It would drop an image as silently.
+	mission, _ = answered(server.Client, startWith(server.Client, agent, imageAndPDF))
+	requireWarnedOfBoth(t, mission)
 }
 
 func wordsSent(t *testing.T, c call) (words int) {

@@ -21,6 +21,8 @@ type tap struct {
 	URL string
 	// holdNext keeps back all of the next answer but its first few words, until houston hangs up.
 	holdNext atomic.Bool
+	// onlyCalls turns away houston's questions about the server.
+	onlyCalls atomic.Bool
 
 	mu    sync.Mutex
 	seen  []call
@@ -38,13 +40,19 @@ const heldAfter = 8
 func startTap(t *testing.T, upstream string) *tap {
 	p := &tap{}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if err := p.relay(w, r, upstream); err != nil {
+		if p.onlyCalls.Load() && !isCall(r) {
+			http.NotFound(w, r)
+		} else if err := p.relay(w, r, upstream); err != nil {
 			http.Error(w, err.Error(), http.StatusBadGateway)
 		}
 	}))
 	t.Cleanup(server.Close)
 	p.URL = server.URL
 	return p
+}
+
+func isCall(r *http.Request) bool {
+	return r.Method == http.MethodPost && strings.HasPrefix(r.URL.Path, "/v1/")
 }
 
 func (p *tap) relay(w http.ResponseWriter, r *http.Request, upstream string) error {
@@ -64,7 +72,7 @@ func (p *tap) relay(w http.ResponseWriter, r *http.Request, upstream string) err
 	defer response.Body.Close()
 	w.Header().Set("Content-Type", response.Header.Get("Content-Type"))
 	w.WriteHeader(response.StatusCode)
-	if r.Method != http.MethodPost || !strings.HasPrefix(r.URL.Path, "/v1/") {
+	if !isCall(r) {
 		_, err = io.Copy(w, response.Body)
 		return err
 	}
