@@ -35,7 +35,7 @@ func TestToolsImageLastsAsLongAsItsMission(t *testing.T) {
 
 	// Another mission's delete sweeps the scope that they share.
 	other := server.Finish(server.Start(agent, "hello"))
-	harness.Decode[struct{}](deleteMission(server.Client, other), http.StatusOK)
+	prints(server.Client, "Deleted "+other.ID, "mission", "delete", other.ID)
 	openStorage(t, server.NATSURL()).awaitErasers()
 	server.Kill()
 	server.Restart()
@@ -45,7 +45,7 @@ func TestToolsImageLastsAsLongAsItsMission(t *testing.T) {
 	if stored.requireIn("PRIVATE", "."+mission.ID); len(stored.holding("PRIVATE")) != 1 {
 		t.Errorf("the image is on %v", stored.holding("PRIVATE"))
 	}
-	harness.Decode[struct{}](deleteMission(server.Client, mission), http.StatusOK)
+	prints(server.Client, "Deleted "+mission.ID, "mission", "delete", mission.ID)
 	stored.awaitOnly("PRIVATE")
 }
 

@@ -22,6 +22,7 @@ func startWith(c *harness.Client, agent string, request api.StartRequest) api.Mi
 func TestTypedResult(t *testing.T) {
 	t.Parallel()
 	r := startRig(t, small, "")
+	r.llama.T = t
 	r.tap.watch(t)
 	mission, _ := answered(r.Client, startWith(r.Client, r.CreateAgent("Agent", "--model", "openai-chat/smollm2", "--tools", "none"), api.StartRequest{
 		Input:        "Triage this ticket: I was charged twice.",

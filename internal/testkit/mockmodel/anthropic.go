@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"net/http"
+	"slices"
 	"strings"
 )
 
@@ -44,6 +45,9 @@ func (d anthropic) read(entry part, prefix [sha256.Size]byte) error {
 			}
 			if len(p.Content) > 0 && strings.TrimSpace(p.Content.text()) == "" {
 				return errEmptyText
+			}
+			if p.IsError && slices.ContainsFunc(p.Content, func(inner part) bool { return inner.Type != "text" }) {
+				return errors.New("all content must be text if is_error is true")
 			}
 			results++
 			if err := d.request.add(Message{Role: "tool", CallID: p.ToolUseID, Text: p.Content.text()}, p.Content); err != nil {

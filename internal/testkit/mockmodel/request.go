@@ -103,6 +103,7 @@ type part struct {
 	ToolCallID                string `json:"tool_call_id"`
 	ToolCalls                 []part `json:"tool_calls"`
 	ReasoningDetails          []part `json:"reasoning_details"`
+	IsError                   bool   `json:"is_error"`
 	wireFile
 }
 

@@ -2,7 +2,6 @@ package media
 
 import (
 	"bytes"
-	"compress/zlib"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -11,7 +10,6 @@ import (
 	"image/color"
 	"image/draw"
 	"image/jpeg"
-	"image/png"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -88,21 +86,15 @@ func TestDecoderEndsAtItsTime_Long(t *testing.T) {
 
 func TestDecoderEndsAtItsMemory(t *testing.T) {
 	t.Parallel()
-	var packed bytes.Buffer
-	packer := zlib.NewWriter(&packed)
-	_, _ = packer.Write(bytes.Repeat([]byte("0 "), 20<<20)) // Operands, which all wait on a stack.
-	_ = packer.Close()
-	if _, err := ReadPDF(t.Context(), onePage("", samples.Stream("/Filter/FlateDecode", packed.String()))); !errors.Is(err, flawOf(exitMemory)) {
+	// The library makes a table with room for the highest number of an object.
+	vast := bytes.Replace(circular, []byte("xref\n"), []byte("xref\n20000000 1\n0000000000 65535 f \n"), 1)
+	if _, err := ReadPDF(t.Context(), vast); !errors.Is(err, flawOf(exitMemory)) {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestImageIsShrunkOnlyIfItMustBe(t *testing.T) {
 	t.Parallel()
-	noise := image.NewNRGBA(image.Rect(0, 0, 1000, 1000))
-	_, _ = rand.NewChaCha8([32]byte{}).Read(noise.Pix)
-	var heavy bytes.Buffer
-	_ = png.Encode(&heavy, noise)
 	for _, c := range []struct {
 		file []byte
 		want Image
@@ -110,7 +102,7 @@ func TestImageIsShrunkOnlyIfItMustBe(t *testing.T) {
 		{samples.PNG(2000, 3), Image{"image/png", nil, 2000, 3}},
 		{samples.PNG(40, 4000), Image{"image/jpeg", nil, 20, 2000}},
 		{samples.PNG(9000, 1), Image{"image/jpeg", nil, 2000, 1}},
-		{heavy.Bytes(), Image{"image/jpeg", nil, 1000, 1000}},
+		{append(samples.PNG(30, 20), make([]byte, maxImageSize)...), Image{"image/jpeg", nil, 30, 20}},
 	} {
 		got, err := FitImage(t.Context(), c.file)
 		header, _, _ := image.DecodeConfig(bytes.NewReader(got.Data))

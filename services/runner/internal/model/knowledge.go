@@ -90,10 +90,13 @@ func (c *connection) askWindow(ctx context.Context, model string, loaded bool) i
 	case <-c.known.asking.DoChan(key, func() (any, error) {
 		window, told := c.endpoint.Ask(context.WithoutCancel(ctx), model)
 		return c.known.update(model, func(f *facts) {
+			if window > 0 || told != 0 { // A busy server that does not answer still drops files.
+				f.told = told
+			}
 			if f.loaded = loaded; loaded {
-				f.window, f.told = cmp.Or(window, f.window), cmp.Or(told, f.told)
+				f.window = cmp.Or(window, f.window)
 			} else {
-				f.window, f.told, f.asked, f.read = window, told, time.Now(), 0
+				f.window, f.asked, f.read = window, time.Now(), 0
 			}
 		}), nil
 	}):

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -147,6 +148,48 @@ func TestFileOfAResultBeforeAPersonsAnswer(t *testing.T) {
 		r.wantFiles(screenshot, invoice)
 		r.wantRead("No, this.")
 	})
+}
+
+func TestErrorMayComeWithAnImage(t *testing.T) {
+	eachFormat(t, func(t *testing.T, format string) {
+		r := newRig(t, mockmodel.Script(calls("look", "set")))
+		r.during = func(_ context.Context, name string) (tool.Result, error) {
+			return tool.Result{Content: "No such button.", IsError: name == "look", Files: []tool.File{{Data: screenshot}}}, nil
+		}
+		r.finish(runtimetest.New(command(format, "Click.")))
+		r.wantFiles(screenshot, screenshot)
+	})
+}
+
+// cramped is a turn that has no room for a file.
+type cramped struct{ *runtimetest.Turn }
+
+func (cramped) PutMissionBlob(context.Context, []byte) (*eventsv1.Blob, error) {
+	return nil, errors.New("storage is full")
+}
+
+func TestResultOutlivesAFileThatCannotBeStored(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, mockmodel.Script(calls("send")))
+	r.returns(screenshot)
+	turn := runtimetest.New(command(mockmodel.Chat, "Send."))
+	if _, err := r.Run(t.Context(), cramped{turn}); err != nil {
+		t.Fatal(err)
+	}
+	r.wantRead("could not be stored (storage is full)")
+	wantWarnings(t, turn, "a file from send")
+}
+
+func TestFullestRequestIsTaken_Long(t *testing.T) {
+	t.Parallel()
+	r, heavy := newRig(t, thoughtful), append(slices.Clip(screenshot), make([]byte, 3_490_000)...)
+	turn := runtimetest.New(command(mockmodel.Responses, "Look."))
+	for i := range 7 {
+		attach(t, turn, fmt.Sprint(i), heavy)
+	}
+	r.finish(turn)
+	r.wantFiles(slices.Repeat([][]byte{heavy}, 6)...)
+	wantWarnings(t, turn, `"6": one request holds at most 20 MiB`)
 }
 
 func TestWhatCannotBeShownIsSaidOnce(t *testing.T) {

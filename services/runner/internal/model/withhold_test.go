@@ -58,6 +58,19 @@ func TestServerWithNoPDFsKeepsTheImages(t *testing.T) {
 	})
 }
 
+func TestServerThatWantsOnlyTextInAResultGetsTheImageAfterIt(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, func(r *mockmodel.Request, a *mockmodel.Answer) {
+		if slices.ContainsFunc(r.Messages, func(m mockmodel.Message) bool { return m.Role == "tool" && m.Files != nil }) {
+			a.Fail(http.StatusBadRequest, "Output of tool call should be 'Input text'")
+		}
+		mockmodel.Script(calls("look"))(r, a)
+	})
+	r.returns(screenshot)
+	r.finish(runtimetest.New(command(mockmodel.Responses, "Look.")))
+	r.wantFiles(screenshot)
+}
+
 func TestOneBadImageCostsOnlyItself(t *testing.T) {
 	eachFormat(t, func(t *testing.T, format string) {
 		r, other := newRig(t, thoughtful), samples.PNG(5, 5)

@@ -65,7 +65,7 @@ func unknown(field string) string {
 
 // quirks has a row for each quirk in each format. A row applies from the first request if known
 // matches "HOST MODEL", and otherwise once the server has sent an error that refusal matches.
-// The model package's testdata has a transcript of each.
+// The model package has a transcript or a test of each.
 var quirks = []struct {
 	quirk          Dialect
 	kinds          []string

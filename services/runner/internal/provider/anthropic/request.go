@@ -81,17 +81,22 @@ func message(m provider.Message) sdk.MessageParam {
 		return param.Override[sdk.MessageParam](withCalls(m.Blocks, m.ToolCalls))
 	}
 	var blocks []sdk.ContentBlockParamUnion
+	after := m.FilesOf("")
 	for _, result := range m.Results {
 		block := sdk.ToolResultBlockParam{ToolUseID: callID(result.GetId()), IsError: sdk.Bool(result.GetIsError())}
 		if strings.TrimSpace(result.GetContent()) != "" {
 			block.Content = []sdk.ToolResultBlockParamContentUnion{{OfText: &sdk.TextBlockParam{Text: result.GetContent()}}}
 		}
-		for _, shown := range fileBlocks(m.FilesOf(result.GetId())) {
+		within := m.FilesOf(result.GetId())
+		if result.GetIsError() { // An error may hold only text.
+			after, within = append(after, within...), nil
+		}
+		for _, shown := range fileBlocks(within) {
 			block.Content = append(block.Content, sdk.ToolResultBlockParamContentUnion{OfText: shown.OfText, OfImage: shown.OfImage, OfDocument: shown.OfDocument})
 		}
 		blocks = append(blocks, sdk.ContentBlockParamUnion{OfToolResult: &block})
 	}
-	blocks = append(blocks, fileBlocks(m.FilesOf(""))...)
+	blocks = append(blocks, fileBlocks(after)...)
 	if strings.TrimSpace(m.Text) != "" {
 		blocks = append(blocks, sdk.NewTextBlock(m.Text))
 	}
