@@ -6,14 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"image"
-	_ "image/gif" // These register their formats.
-	_ "image/jpeg"
-	_ "image/png"
+	_ "image/gif"  // For image.Decode.
+	_ "image/jpeg" // For image.Decode.
+	_ "image/png"  // For image.Decode.
 	"net/http"
 	"slices"
 	"strings"
 
-	_ "golang.org/x/image/webp"
+	_ "golang.org/x/image/webp" // For image.Decode.
 )
 
 // File is an image or a PDF in a message.

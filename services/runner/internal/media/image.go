@@ -5,12 +5,12 @@ import (
 	"context"
 	"fmt"
 	"image"
-	_ "image/gif" // These register their formats.
+	_ "image/gif" // For image.Decode.
 	"image/jpeg"
-	_ "image/png"
+	_ "image/png" // For image.Decode.
 
 	"golang.org/x/image/draw"
-	_ "golang.org/x/image/webp"
+	_ "golang.org/x/image/webp" // For image.Decode.
 )
 
 // The strictest vendor is Anthropic: 2,000 pixels a side once a request has over 20 images, and 5 MB as base64.

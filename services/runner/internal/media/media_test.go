@@ -86,9 +86,9 @@ func TestDecoderEndsAtItsTime_Long(t *testing.T) {
 
 func TestDecoderEndsAtItsMemory(t *testing.T) {
 	t.Parallel()
-	// The library makes a table with room for the highest number of an object.
-	vast := bytes.Replace(circular, []byte("xref\n"), []byte("xref\n20000000 1\n0000000000 65535 f \n"), 1)
-	if _, err := ReadPDF(t.Context(), vast); !errors.Is(err, flawOf(exitMemory)) {
+	// The library makes room for a row of this many bytes, each time that it opens the form.
+	form := samples.Stream("/Subtype/Form/Filter/FlateDecode/DecodeParms<</Predictor 12/Columns 600000000>>", "x\x9c\x03\x00\x00\x00\x00\x01")
+	if _, err := ReadPDF(t.Context(), onePage("/XObject<</X 5 0 R>>", samples.Stream("", strings.Repeat("/X Do ", 1000)), form)); !errors.Is(err, flawOf(exitMemory)) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -46,15 +46,15 @@ func (l *loop) keep(ctx context.Context, ended *eventsv1.ToolEnded, returned []t
 		if kept.Content == nil {
 			kept.Content, err = l.turn.PutMissionBlob(ctx, f.Data)
 		}
-		if ctx.Err() != nil {
-			return context.Cause(ctx)
-		} else if err != nil { // The call has run, and its result must not be lost with the file.
-			ended.Content += fmt.Sprintf("\n[A file of this result could not be stored (%v).]", err)
-			err = l.warn(fmt.Sprintf("The model was not shown a file from %s: it could not be stored.", ended.GetName()))
-		} else {
+		if err == nil {
 			ended.Files = append(ended.Files, kept)
+			continue
+		} else if ctx.Err() != nil {
+			return context.Cause(ctx)
 		}
-		if err != nil {
+		// The call has run, and its result must not be lost with the file.
+		ended.Content += fmt.Sprintf("\n[A file of this result could not be stored (%v).]", err)
+		if err = l.warn(fmt.Sprintf("The model was not shown a file from %s: it could not be stored.", ended.GetName())); err != nil {
 			return err
 		}
 	}

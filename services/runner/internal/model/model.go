@@ -170,13 +170,14 @@ func (l *loop) step(ctx context.Context) error {
 	}
 	window := l.window()
 	reply, err := l.askDespiteFiles(ctx)
-	if _, overflowed := failedFor(err, provider.ContextTooLong); overflowed && len(l.transcript.messages) > 0 {
+	switch _, overflowed := failedFor(err, provider.ContextTooLong); {
+	case overflowed && len(l.transcript.messages) > 0:
 		return l.compact(ctx, shown)
-	} else if overflowed && l.window() < window && len(l.transcript.unsent.files) > 0 {
+	case overflowed && l.window() < window && len(l.transcript.unsent.files) > 0:
 		return nil // The next step shows less of them.
-	} else if overflowed { // What was streamed may have come from a part of the prompt.
+	case overflowed: // What was streamed may have come from a part of the prompt.
 		return cmp.Or(l.turn.Sync(l.tally.text.String()), err)
-	} else if err != nil {
+	case err != nil:
 		return err
 	}
 	for _, call := range reply.GetToolCalls() {

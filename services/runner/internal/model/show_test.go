@@ -286,7 +286,7 @@ func TestTooManyFilesAreCompactedButForTheNewest(t *testing.T) {
 
 func TestFilesCountAgainstTheWindow(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, func(r *mockmodel.Request, a *mockmodel.Answer) {
+	r := newRig(t, func(_ *mockmodel.Request, a *mockmodel.Answer) {
 		a.Usage = mockmodel.Usage{}
 		a.Text("Seen.")
 	}, window(4000))

@@ -112,7 +112,7 @@ func TestThirdMisfitFailsTheTurnAndNotTheNext(t *testing.T) {
 func TestMisfitsAreCountedAcrossAWait(t *testing.T) {
 	t.Parallel()
 	r := waitingRig(t)
-	r.Runtime.connections = newRig(t, func(r *mockmodel.Request, a *mockmodel.Answer) {
+	r.connections = newRig(t, func(r *mockmodel.Request, a *mockmodel.Answer) {
 		if len(r.Messages) == 5 {
 			a.ToolCall("call", "wait_for_signal", `{"name":"go"}`)
 		} else {

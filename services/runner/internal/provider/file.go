@@ -49,12 +49,13 @@ func withFilesAfterResults(messages []Message) []Message {
 	moved := make([]Message, 0, len(messages))
 	var held []File
 	for i, m := range messages {
-		if m.Role == Tools {
+		switch m.Role {
+		case Tools:
 			held, m.Files = slices.Clone(m.Files), nil
 			for j := range held {
 				held[j].CallID = ""
 			}
-		} else if m.Role == User {
+		case User:
 			m.Files, held = append(held, m.Files...), nil
 		}
 		moved = append(moved, m)
