@@ -93,12 +93,12 @@ func a2aCheckHistory(t *testing.T, p *a2aPeer) {
 		"|You said: The third.":            listed.Result.Tasks[0],
 		"|ask|Step 2. \n\nWhich quarter?|The third.|You said: The third.": p.task(p.get, `{"id":"`+task.ID+`","historyLength":2147483647}`),
 	} {
-		var said string
+		var said strings.Builder
 		for _, message := range got.History {
-			said += "|" + message.text()
+			said.WriteString("|" + message.text())
 		}
-		if said != want {
-			t.Errorf("got %q, want %q", said, want)
+		if said.String() != want {
+			t.Errorf("got %q, want %q", said.String(), want)
 		}
 	}
 }
