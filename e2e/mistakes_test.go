@@ -26,7 +26,9 @@ func TestRepliesNameWhatWasIgnored(t *testing.T) {
 		{post, agent + "/tokens", `{"scope": "ann", "expires_in": 5}`, "expires_in"},
 		{post, "/v1/keys", `{"name": "ci", "scopes": []}`, "scopes"},
 		{get, "/v1/missions?metadata.a=b&limit=1&state=failed&metadata[a]=b", "", "metadata[a], state"},
-		{get, mission + "?wait=1&token=x", "", "token"},
+		{get, mission + "/messages?limit=all", "", "limit"},
+		{get, agent + "/missions?limit=0", "", "limit"},
+		{get, mission + "?wait=99999999999&token=x", "", "token"},
 		{get, mission + "/events?after=0&org=&types=text", "", "types"},
 	} {
 		response := c.Do(test.method, test.path, test.body, "Origin", origin)
@@ -41,6 +43,12 @@ func TestRepliesNameWhatWasIgnored(t *testing.T) {
 		t.Errorf("got %+v", refused)
 	}
 	replies(t, c.Do(post, agent+"/missions", `{"input": 7}`), http.StatusBadRequest, "invalid JSON: 'input' cannot")
+	for _, seconds := range []string{"1.5", "1e300", "-1e300"} {
+		replies(t, c.Do(post, agent+"/tokens", `{"scope": "ann", "expiresIn": `+seconds+`}`), http.StatusBadRequest, "invalid 'expiresIn'")
+	}
+	if refused := c.Do(http.MethodPut, agent+"/files", "text"); refused.Status != http.StatusMethodNotAllowed || refused.Header.Get("Allow") != get {
+		t.Errorf("got %+v", refused)
+	}
 	for _, caller := range []*harness.Client{key, c, withToken(c, "")} {
 		replies(t, caller.Do(get, agent+"/mission", ""), http.StatusNotFound, "no such route")
 	}

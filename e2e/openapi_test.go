@@ -1,9 +1,11 @@
 package e2e
 
 import (
+	"bufio"
 	"encoding/json"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -77,6 +79,9 @@ func (o *openapiChecker) do(c *harness.Client, status int, method, path, body st
 	}
 	request, _ := http.NewRequestWithContext(o.t.Context(), method, path, strings.NewReader(body))
 	request.Header.Set("Content-Type", "application/json")
+	for pair := range slices.Chunk(headers, 2) {
+		request.Header.Set(pair[0], pair[1])
+	}
 	_, pattern := o.routes.Handler(request)
 	item := o.document.Paths.Value(pattern)
 	route := &routers.Route{Spec: o.document, Path: pattern, PathItem: item, Method: method, Operation: item.GetOperation(method)}
@@ -97,23 +102,41 @@ func (o *openapiChecker) do(c *harness.Client, status int, method, path, body st
 	}
 	for line := range strings.Lines(response.Body) {
 		if data, isFrame := strings.CutPrefix(line, "data: "); isFrame && streams {
-			o.checkFrame(data)
+			o.checkFrame(o.frame, data)
 		}
 	}
 	return response
 }
 
-func (o *openapiChecker) checkFrame(data string) {
+func (o *openapiChecker) checkFrame(schema *openapi3.Schema, data string) {
 	o.t.Helper()
 	var frame map[string]any
 	err := json.Unmarshal([]byte(data), &frame)
 	if err == nil {
-		err = o.frame.VisitJSON(frame, openapi3.EnableJSONSchema2020())
+		err = schema.VisitJSON(frame, openapi3.EnableJSONSchema2020())
 	}
 	if err != nil {
 		o.t.Fatalf("the frame %s: %.1500v", data, err)
 	}
 	delete(o.unseen, frame["type"].(string))
+}
+
+// checkFeedUntil reads the feed, which has no end, from its beginning.
+func (o *openapiChecker) checkFeedUntil(c *harness.Client, last api.EventType) {
+	o.t.Helper()
+	response, err := c.Send(http.MethodGet, "/v1/events?after=0", "")
+	if err != nil {
+		o.t.Fatal(err)
+	}
+	defer response.Body.Close()
+	for lines := bufio.NewScanner(response.Body); lines.Scan(); {
+		if data, isFrame := strings.CutPrefix(lines.Text(), "data: "); isFrame {
+			if o.checkFrame(o.document.Components.Schemas["Event"].Value, data); strings.Contains(data, string(last)) {
+				delete(o.unseen, "followEvents")
+				return
+			}
+		}
+	}
 }
 
 func TestResponsesMatchTheOpenAPIDocument(t *testing.T) {
@@ -151,6 +174,7 @@ func TestResponsesMatchTheOpenAPIDocument(t *testing.T) {
 	writer, receiver := key.CreateAgent("Writer", "--model", "mock/model", "--approvals", "write_file", "--approval-timeout", "1h", "--tools", "files,time", "--delegate", parrot), newWebhookReceiver(t)
 	mission := start(writer, harness.JSON(api.StartRequest{
 		Input: "go", Mode: "execute", Model: "model", Title: "Title", Webhook: &api.Webhook{URL: receiver.url, Secret: webhookSecret},
+		Metadata: api.Metadata{"ticket": "4711"}, Attachments: []api.Attachment{{Name: "broken.png", MediaType: "image/png", Data: []byte("no image")}},
 	}))
 	path := harness.Path(mission)
 	approval := key.Finish(mission).PendingInteraction.Steps[0].ID
@@ -168,9 +192,20 @@ func TestResponsesMatchTheOpenAPIDocument(t *testing.T) {
 	o.do(key, 400, get, path+"/events?after=x", "")
 	o.do(key, 200, get, harness.Path(start(key.CreateAgent("Failer", "--program", "fail"), `{"input": "go"}`))+"/events", "")
 
+	uploads := "/v1/agents/" + parrot + "/uploads?name=a.txt"
+	upload := harness.Decode[api.Upload](o.do(key, 201, post, uploads, "text", "Content-Type", "application/octet-stream"), 201)
+	typed := key.Finish(start(parrot, `{"input": "[1]", "outputSchema": {"type": "array"}, "attachments": [{"upload": "`+upload.ID+`"}]}`))
+	o.do(key, 200, get, harness.Path(typed)+"/messages", "")
+	o.do(key, 200, get, path+"/messages?limit=2", "")
+	o.do(key, 200, get, "/v1/missions", "")
+	o.do(key, 400, get, "/v1/missions?createdAfter=yesterday", "")
+	o.do(account, 204, del, harness.Path(typed), "")
+	o.do(key, 400, get, "/v1/events?after=x", "")
+	o.checkFeedUntil(key, api.EventErased)
+
 	schedules := "/v1/agents/" + key.Echo() + "/schedules"
 	start(key.Echo(), `{"input": "go", "startAt": "2090-01-01T09:00:00+01:00"}`)
-	schedule := schedules + "/" + harness.Decode[api.Schedule](o.do(key, 201, post, schedules, `{"name": "Often", "every": "1s", "input": "go"}`), 201).ID
+	schedule := schedules + "/" + harness.Decode[api.Schedule](o.do(key, 201, post, schedules, `{"name": "Often", "every": "1s", "input": "1", "metadata": {"a": 1}, "outputSchema": {}}`), 201).ID
 	harness.Eventually(t, "it has run", func() bool { return strings.Contains(o.do(key, 200, get, schedule, "").Body, `"lastRun"`) })
 	o.do(key, 200, http.MethodPatch, schedule, `{"cron": "@daily", "paused": true}`)
 	o.do(key, 200, get, harness.Missions(key.Echo()), "")

@@ -53,7 +53,7 @@ var _ = addRows(
 	row{route: "PUT " + filePath, body: "other", may: managers, ok: "200 a.txt", refused: "403 only an owner", hidden: noAgent},
 	row{route: "DELETE " + filePath, may: managers, ok: "204", refused: "403 only an owner", hidden: noAgent},
 
-	row{route: "POST /v1/agents/{agent}/tokens", body: `{"scope": "ann"}`, keys: true, may: seers, ok: `201 {"token":"hss_`, hidden: noAgent},
+	row{route: "POST /v1/agents/{agent}/tokens", body: `{"scope": "ann", "expiresIn": 900.0}`, keys: true, may: seers, ok: `201 {"token":"hss_`, hidden: noAgent},
 	row{route: "POST /v1/agents/{agent}/tokens", body: `{"scope": "ann", "expiresIn": 0}`, keys: true, may: seers, ok: "400 invalid 'expiresIn'", hidden: noAgent},
 
 	row{route: "GET /v1/keys", may: anyUser, ok: `200 "prefix":"hst_`},

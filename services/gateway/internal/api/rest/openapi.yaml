@@ -41,7 +41,14 @@ paths:
       parameters: [&once {$ref: "#/components/parameters/IdempotencyKey"}]
       requestBody:
         required: true
-        content: {application/json: {schema: {$ref: "#/components/schemas/StartRequest"}}}
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/StartRequest"}
+            example:
+              input: Which team should get this ticket?
+              metadata: {ticket: 4711}
+              attachments: [{name: ticket.txt, mediaType: text/plain, data: Q2hhcmdlZCB0d2ljZS4=}]
+              outputSchema: {type: object, required: [team], properties: {team: {enum: [billing, bugs]}}}
       responses: &turn
         <<: *gate
         "202":
@@ -220,7 +227,7 @@ paths:
       parameters: [*once]
       requestBody:
         required: true
-        content: {application/json: {schema: {$ref: "#/components/schemas/MessageRequest"}}}
+        content: {application/json: {schema: {$ref: "#/components/schemas/MessageRequest"}, example: {input: "And the next one?"}}}
       responses: *turn
     get:
       operationId: listMessages
@@ -268,7 +275,7 @@ paths:
         "415": *encoded
 
   /v1/agents/{agent}/missions/{mission}/signals/{name}:
-    parameters: [*org, *agent, *mission, {name: name, in: path, required: true, description: Up to 128 bytes. Letter case means nothing., schema: {type: string}}]
+    parameters: [*org, *agent, *mission, {name: name, in: path, required: true, description: One line of up to 128 bytes. Letter case means nothing., schema: {type: string}, example: paid}]
     post:
       operationId: signalMission
       tags: [missions]
@@ -303,7 +310,7 @@ paths:
       parameters: [*once]
       requestBody:
         required: true
-        content: {application/json: {schema: {$ref: "#/components/schemas/ScheduleRequest"}}}
+        content: {application/json: {schema: {$ref: "#/components/schemas/ScheduleRequest"}, example: {cron: "0 9 * * MON-FRI", timeZone: Europe/Paris, input: Write the report}}}
       responses:
         <<: &edit {<<: *gate, "400": *invalid, "404": *notFound, "408": *tooSlow, "409": *conflict, "413": *tooLarge, "415": *encoded, "502": *unknown}
         "201":
@@ -341,7 +348,7 @@ paths:
       summary: Change, pause or resume a schedule
       requestBody:
         required: true
-        content: {application/json: {schema: {$ref: "#/components/schemas/ScheduleChange"}}}
+        content: {application/json: {schema: {$ref: "#/components/schemas/ScheduleChange"}, example: {paused: true}}}
       responses:
         <<: *edit
         "200": {headers: *ignored, description: The changed schedule., content: *aSchedule}
@@ -435,7 +442,7 @@ paths:
       description: Nothing is stored. The token ends with the credential that made it, and with its user's access to the agent.
       requestBody:
         required: true
-        content: {application/json: {schema: {$ref: "#/components/schemas/TokenRequest"}}}
+        content: {application/json: {schema: {$ref: "#/components/schemas/TokenRequest"}, example: {scope: user-1842, expiresIn: 900}}}
       responses:
         <<: *gate
         "201":
@@ -468,7 +475,7 @@ paths:
       security: *account
       requestBody:
         required: true
-        content: {application/json: {schema: {type: object, required: [name], properties: {name: {type: string, minLength: 1, maxLength: 200}}}}}
+        content: {application/json: {schema: {type: object, required: [name], properties: {name: {type: string, minLength: 1, maxLength: 200}}}, example: {name: ci}}}
       responses:
         <<: *gate
         "201":
@@ -570,7 +577,7 @@ components:
     LongId: {type: string, pattern: "^[0-9a-f]{32}$"}
     Time: {type: string, format: date-time, pattern: &milliseconds '\.\d{3}Z$', description: UTC with three decimals.}
     Status: {type: string, enum: [queued, running, completed, failed, canceled]}
-    Scope: {type: string, minLength: 1, description: "Any text of up to 256 bytes, such as an end user's id. It is taken exactly as given."}
+    Scope: {type: string, minLength: 1, maxLength: 256, description: "Any text of up to 256 bytes, such as an end user's id. It is taken exactly as given."}
     Metadata: {type: object, maxProperties: 32, additionalProperties: {type: string}}
     GivenMetadata:
       type: object
@@ -655,6 +662,7 @@ components:
 
     MessageRequest:
       type: object
+      anyOf: [{required: [input]}, {required: [approvals]}]
       properties:
         input: {type: string, description: Required unless there are approvals.}
         mode: *mode
@@ -802,6 +810,7 @@ components:
       type: object
       description: It has either cron or every.
       required: [input]
+      anyOf: [{required: [cron]}, {required: [every]}]
       properties: &schedule
         name: {type: string, description: "Unique among the agent's schedules, whatever its letter case."}
         cron: {type: string, description: "Five fields, such as 0 9 * * MON-FRI, or a word such as @daily."}

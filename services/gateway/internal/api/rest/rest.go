@@ -3,6 +3,7 @@ package rest
 
 import (
 	"cmp"
+	"errors"
 	"net/http"
 	"strconv"
 	"strings"
@@ -70,6 +71,9 @@ func Mount(router *web.Router, dir *directory.Directory, service *missions.Servi
 	router.Handle("PUT /v1/agents/{agent}/files/{path...}", web.Account, web.JSON(http.StatusOK, s.upload))
 	router.Handle("DELETE /v1/agents/{agent}/files/{path...}", web.Account, s.deleteFile)
 	router.Handle("GET /v1/agents/{agent}/missions/{mission}/files/{path...}", web.Scoped, s.download)
+	router.Leave("PUT /v1/agents/{agent}/files")
+	router.Leave("DELETE /v1/agents/{agent}/files")
+	router.Leave("GET /v1/agents/{agent}/missions/{mission}/files")
 }
 
 func (s surface) agents(_ http.ResponseWriter, r *http.Request, caller directory.Caller) ([]api.Agent, error) {
@@ -87,12 +91,22 @@ func (s surface) agents(_ http.ResponseWriter, r *http.Request, caller directory
 	return listed, nil
 }
 
+// limitOf is the size of a page, or 0 for the default, which the hosted API gives for whatever is no size.
+func limitOf(w http.ResponseWriter, r *http.Request) int {
+	given := strings.TrimSpace(r.URL.Query().Get("limit"))
+	limit, _ := strconv.Atoi(given) // Too large a number gives the largest.
+	if limit <= 0 && given != "" {
+		web.Ignore(w, "limit")
+	}
+	return limit
+}
+
 // longestWait is in seconds, and under the minute after which proxies tend to drop a silent connection.
 const longestWait = 50
 
 func (s surface) get(_ http.ResponseWriter, r *http.Request, caller directory.Caller) (api.Mission, error) {
 	seconds, err := strconv.ParseUint(cmp.Or(strings.TrimSpace(r.URL.Query().Get("wait")), "0"), 10, 32)
-	if err != nil {
+	if err != nil && !errors.Is(err, strconv.ErrRange) {
 		return api.Mission{}, refusal.Invalid("invalid 'wait' (want a whole number of seconds)")
 	}
 	patience := time.Duration(min(seconds, longestWait)) * time.Second

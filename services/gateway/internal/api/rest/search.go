@@ -5,7 +5,6 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -24,9 +23,8 @@ func queryOf(r *http.Request) (query missions.Query, err error) {
 	if err != nil {
 		return query, refusal.Invalid("invalid query: %v", err)
 	}
-	limit, _ := strconv.Atoi(strings.TrimSpace(values.Get("limit"))) // Anything else gets the default.
 	query = missions.Query{
-		Limit: limit, Cursor: strings.TrimSpace(values.Get("cursor")), Metadata: api.Metadata{},
+		Cursor: strings.TrimSpace(values.Get("cursor")), Metadata: api.Metadata{},
 		Agent: strings.Join(values["agent"], ","), Status: api.Status(strings.Join(values["status"], ",")), Words: strings.Join(values["q"], " "),
 		Scope: values.Get("scope"), ScheduleID: values.Get("scheduleId"), Parent: values.Get("parent"),
 	}
@@ -58,6 +56,7 @@ func (s surface) list(w http.ResponseWriter, r *http.Request, caller directory.C
 	if err != nil {
 		return err
 	}
+	query.Limit = limitOf(w, r)
 	var page missions.Page
 	if agent := r.PathValue("agent"); agent != "" {
 		page, err = s.missions.List(r.Context(), caller, agent, query)

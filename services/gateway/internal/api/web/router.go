@@ -58,13 +58,20 @@ type Router struct {
 	directory *directory.Directory
 	mux       *http.ServeMux
 	routes    []Route
+	left      []string
 }
 
 // NewRouter makes a router with no routes.
 func NewRouter(dir *directory.Directory) *Router {
 	router := &Router{Budget: budget.New(), directory: dir, mux: http.NewServeMux()}
-	router.mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) { WriteError(w, r, router.unknown(w, r)) })
+	router.Leave("/")
 	return router
+}
+
+// Leave makes a pattern no route. Without it, the root of a pattern that ends with a wildcard would be redirected.
+func (router *Router) Leave(pattern string) {
+	router.left = append(router.left, pattern)
+	router.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) { WriteError(w, r, router.unknown(w, r)) })
 }
 
 // Handle adds a route. Unless it is open, its replies name the query's other parameters as ignored.
@@ -171,7 +178,7 @@ func bearer(r *http.Request) string {
 func (router *Router) unknown(w http.ResponseWriter, r *http.Request) error {
 	var allowed []string
 	for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete} {
-		if _, pattern := router.mux.Handler(&http.Request{Method: method, URL: r.URL, Host: r.Host}); pattern != "/" {
+		if _, pattern := router.mux.Handler(&http.Request{Method: method, URL: r.URL, Host: r.Host}); !slices.Contains(router.left, pattern) {
 			allowed = append(allowed, method)
 		}
 	}
