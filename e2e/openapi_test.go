@@ -174,7 +174,7 @@ func TestResponsesMatchTheOpenAPIDocument(t *testing.T) {
 	writer, receiver := key.CreateAgent("Writer", "--model", "mock/model", "--approvals", "write_file", "--approval-timeout", "1h", "--tools", "files,time", "--delegate", parrot), newWebhookReceiver(t)
 	mission := start(writer, harness.JSON(api.StartRequest{
 		Input: "go", Mode: "execute", Model: "model", Title: "Title", Webhook: &api.Webhook{URL: receiver.url, Secret: webhookSecret},
-		Metadata: api.Metadata{"ticket": "4711"}, Attachments: []api.Attachment{{Name: "broken.png", MediaType: "image/png", Data: []byte("no image")}},
+		Metadata: api.Metadata{"ticket": "4711"}, Attachments: []api.Attachment{{Name: "unreadable.zip", Data: []byte("PK\x03\x04\x00\xff")}},
 	}))
 	path := harness.Path(mission)
 	approval := key.Finish(mission).PendingInteraction.Steps[0].ID

@@ -4,8 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
-	"regexp/syntax"
 	"slices"
 	"strings"
 
@@ -22,13 +20,16 @@ const (
 
 	// maxBranches bounds the subschemas that apply to one value, with references written out.
 	maxBranches = 10_000
-	maxPattern  = 1024
 )
 
 var errTooCostly = errors.New("it takes too much work to check against this schema")
 
 // meter ends a validation that costs too much: from then on every subschema fails at once.
-type meter struct{ left int }
+type meter struct {
+	left int
+	// tracks says that the library lists a value's unevaluated members anew for each subschema, before that can pay.
+	tracks bool
+}
 
 func (m *meter) spend(steps int) bool {
 	m.left = max(m.left-steps, -1)
@@ -52,6 +53,7 @@ func (m *meter) attach(root *jsonschema.Schema) error {
 				seen[next], queue = true, append(queue, next)
 			}
 		}
+		m.tracks = m.tracks || s.UnevaluatedItems != nil || s.UnevaluatedProperties != nil
 		m.charge(s)
 	}
 	return nil
@@ -115,7 +117,8 @@ func (m *meter) charge(s *jsonschema.Schema) {
 		required, _ := dependency.([]string)
 		names += len(required)
 	}
-	fixed := cheap*(1+len(inPlace(s))) + names
+	visits := 1 + len(inPlace(s))
+	fixed := cheap*visits + names
 	if s.Enum != nil {
 		fixed += weight(s.Enum.Values)
 	}
@@ -124,7 +127,14 @@ func (m *meter) charge(s *jsonschema.Schema) {
 	}
 	s.Types, s.Const, s.Enum = nil, nil, nil
 	s.Format = &jsonschema.Format{Validate: func(value any) error {
-		if m.left < 0 || !m.spend((fixed+breadth(value, s.UniqueItems))/cheap) {
+		if m.left < 0 {
+			return errTooCostly
+		}
+		cost := fixed + breadth(value, s.UniqueItems)
+		if m.tracks {
+			cost += visits * breadth(value, false)
+		}
+		if !m.spend(cost / cheap) {
 			return errTooCostly
 		}
 		return first.Validate(value)
@@ -172,43 +182,4 @@ func weight(value any) int {
 		total = cheap
 	}
 	return total
-}
-
-type pattern struct {
-	*regexp.Regexp
-	meter *meter
-	size  int
-}
-
-func (p pattern) MatchString(text string) bool {
-	return p.meter.spend(1+len(text)*p.size/(4*cheap)) && p.Regexp.MatchString(text)
-}
-
-func (m *meter) compilePattern(text string) (jsonschema.Regexp, error) {
-	tooLarge := errors.New("the patterns are too large")
-	if len(text) > maxPattern || m.left < 0 {
-		return nil, tooLarge
-	}
-	parsed, err := syntax.Parse(text, syntax.Perl)
-	if err != nil {
-		return nil, fmt.Errorf("patterns are RE2, with no lookaround or backreference: %w", err)
-	}
-	size := instructions(parsed)
-	if !m.spend(size) {
-		return nil, tooLarge
-	}
-	compiled, err := regexp.Compile(text)
-	return pattern{compiled, m, size}, err
-}
-
-// instructions is about the size of a pattern with its repetitions written out.
-func instructions(parsed *syntax.Regexp) int {
-	size := 1 + len(parsed.Rune)/cheap
-	if parsed.Op == syntax.OpLiteral {
-		size = len(parsed.Rune)
-	}
-	for _, part := range parsed.Sub {
-		size += instructions(part)
-	}
-	return size * max(1, parsed.Min, parsed.Max)
 }

@@ -47,9 +47,9 @@ func fenced(answer string) (block string, found bool) {
 
 // reader refuses JSON that parsers read differently, since only one reading would be validated.
 type reader struct {
-	tokens             *json.Decoder
-	path               []string
-	parts, longestPath int
+	tokens              *json.Decoder
+	path                []string
+	values, longestPath int
 }
 
 // escapes matches each escape that matters here, and has a group for half of a surrogate pair.
@@ -73,7 +73,7 @@ func decode(text []byte) (any, *reader, error) {
 
 func (r *reader) value(pathLength int) (any, error) {
 	token, err := r.tokens.Token()
-	r.longestPath = max(r.longestPath, pathLength)
+	r.values, r.longestPath = r.values+1, max(r.longestPath, pathLength)
 	switch token := token.(type) {
 	case json.Delim:
 		if len(r.path) == MaxDepth {
@@ -85,8 +85,6 @@ func (r *reader) value(pathLength int) (any, error) {
 		if power, _ := strconv.Atoi(exponent); len(token) > maxDigits || scaled && (power > maxExponent || power < -maxExponent) {
 			return nil, fmt.Errorf("%sa number may have %d characters, and an exponent of %d", at(r.path), maxDigits, maxExponent)
 		}
-	case bool:
-		r.parts++
 	}
 	return token, err
 }
@@ -114,7 +112,6 @@ func (r *reader) members(keyed bool, pathLength int) (any, error) {
 	}
 	_, err := r.tokens.Token()
 	if keyed {
-		r.parts++
 		return object, err
 	}
 	return array, err

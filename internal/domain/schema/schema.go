@@ -19,8 +19,8 @@ const (
 	MaxOutput = 1 << 20
 	MaxDepth  = 64
 
-	// The library compiles in time that grows with the square of the parts, times their paths' length.
-	maxParts, maxPath = 2000, 1024
+	// The library compiles in time that grows with the square of the values, times their paths' length.
+	maxValues, maxPath = 4000, 1024
 )
 
 // location stands for the schema's own URL, which the library needs. Nothing is ever loaded.
@@ -48,8 +48,8 @@ func Compile(text []byte) (*Schema, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case read.parts > maxParts:
-		return nil, fmt.Errorf("it has %d objects and booleans, and may have %d", read.parts, maxParts)
+	case read.values > maxValues:
+		return nil, fmt.Errorf("it has %d values, and may have %d", read.values, maxValues)
 	case read.longestPath > maxPath:
 		return nil, fmt.Errorf("the keys that lead to one of its values have over %d bytes", maxPath)
 	}

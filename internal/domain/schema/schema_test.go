@@ -102,9 +102,10 @@ func TestBadSchemas(t *testing.T) {
 		`{"items":{"allOf":[{"not":{"$ref":"#/items"}}]}}`:                    "never end",
 		`{"$dynamicAnchor":"a","items":{"$dynamicRef":"#a"}}`:                 "not supported",
 		`{"title":"` + strings.Repeat("a", schema.MaxSize) + `"}`:             "may have 32768",
-		`{"anyOf":[{}` + strings.Repeat(",{}", 2000) + `]}`:                   "may have 2000",
+		`{"anyOf":[{}` + strings.Repeat(",{}", 4000) + `]}`:                   "may have 4000",
 		`{"properties":{"` + strings.Repeat("a", 2000) + `":{}}}`:             "over 1024",
 		`{"pattern":"` + strings.Repeat("a{1000}", 140) + `"}`:                "too large",
+		`{"pattern":"(?i)` + strings.Repeat("[B-\U0001E942]", 100) + `"}`:     "too large",
 		strings.Repeat(`{"not":`, 64) + "{}" + strings.Repeat("}", 64) + "\n": "nested",
 	} {
 		_, err := schema.Compile([]byte(text))
@@ -141,10 +142,11 @@ func TestWorkIsBounded(t *testing.T) {
 	deep := strings.Repeat("[", 60) + "1" + strings.Repeat("]", 60)
 	const twice = `{"type":"array","anyOf":[{"items":{"$ref":"#/$defs/a"}},{"items":{"$ref":"#/$defs/a"}}]}`
 	for text, answer := range map[string]string{
-		`{"$ref":"#/$defs/a","$defs":{"a":` + twice + `}}`:         deep,
-		`{"not":{"$ref":"#/$defs/a"},"$defs":{"a":` + twice + `}}`: deep,
-		`{"not":{"pattern":"(a|b){1000}c"}}`:                       `"` + strings.Repeat("a", 500_000) + `"`,
-		`{"items":{"enum":[` + strings.Repeat("1,", 9000) + `2]}}`: "[2" + strings.Repeat(",2", 9000) + "]",
+		`{"$ref":"#/$defs/a","$defs":{"a":` + twice + `}}`:                              deep,
+		`{"not":{"$ref":"#/$defs/a"},"$defs":{"a":` + twice + `}}`:                      deep,
+		`{"unevaluatedItems":true,"allOf":[true` + strings.Repeat(",true", 1000) + `]}`: "[2" + strings.Repeat(",2", 90_000) + "]",
+		`{"not":{"pattern":"(a|b){1000}c"}}`:                                            `"` + strings.Repeat("a", 500_000) + `"`,
+		`{"items":{"enum":[` + strings.Repeat("1,", 9000) + `2]}}`:                      "[2" + strings.Repeat(",2", 9000) + "]",
 	} {
 		_, err := compile(t, text).Parse(answer)
 		wantError(t, text, err, "too much work")
