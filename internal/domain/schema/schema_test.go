@@ -146,7 +146,7 @@ func TestWorkIsBounded(t *testing.T) {
 		`{"not":{"$ref":"#/$defs/a"},"$defs":{"a":` + twice + `}}`:                      deep,
 		`{"unevaluatedItems":true,"allOf":[true` + strings.Repeat(",true", 1000) + `]}`: "[2" + strings.Repeat(",2", 90_000) + "]",
 		`{"not":{"pattern":"(a|b){1000}c"}}`:                                            `"` + strings.Repeat("a", 500_000) + `"`,
-		`{"items":{"enum":[` + strings.Repeat("1,", 9000) + `2]}}`:                      "[2" + strings.Repeat(",2", 9000) + "]",
+		`{"items":{"enum":[` + strings.Repeat("1,", 3000) + `2]}}`:                      "[2" + strings.Repeat(",2", 9000) + "]",
 	} {
 		_, err := compile(t, text).Parse(answer)
 		wantError(t, text, err, "too much work")
