@@ -38,7 +38,7 @@ func (f clientFlags) Advise(err error) error {
 			"or unset it to use the one saved in the data folder", err, d.url, d.variable)
 	case refused.Status == http.StatusUnauthorized:
 		return fmt.Errorf("%w: %s refused the one saved in %s. It was revoked, or is another server's: name that server's folder with --data, "+
-			"or set %s to a new one from %s", err, d.url, d.file, d.needs, sources[d.needs])
+			"or set %s to a new one from %s", err, d.url, d.file, d.needs, d.needs.source())
 	case refused.Message == refusal.ErrAgentNotFound.Message && !strings.Contains(err.Error(), "houston agent list"):
 		return fmt.Errorf("%w: %s", err, whereAgentsAre)
 	}
@@ -48,4 +48,10 @@ func (f clientFlags) Advise(err error) error {
 const whereAgentsAre = "`houston agent list` shows those that you may use. For a team's agent, give --org with an id from `houston org list`, " +
 	"and ask an owner to assign it to you"
 
-var sources = map[credential]string{apiKey: "`houston key create`", accountToken: "an operator, or from `houston token recover` on the server"}
+// source says where a new one comes from.
+func (c credential) source() string {
+	if c == apiKey {
+		return "`houston key create`"
+	}
+	return "an operator, or from `houston token recover` on the server"
+}

@@ -82,9 +82,9 @@ func TestAnswersThatDoNotFit(t *testing.T) {
 }
 
 func TestBadSchemas(t *testing.T) {
-	doubling := `{"$ref":"#/$defs/0","$defs":{"40":{}`
+	var doubling strings.Builder
 	for i := range 40 {
-		doubling += fmt.Sprintf(`,"%d":{"anyOf":[{"$ref":"#/$defs/%d"},{"$ref":"#/$defs/%[2]d"}]}`, i, i+1)
+		fmt.Fprintf(&doubling, `,"%d":{"anyOf":[{"$ref":"#/$defs/%d"},{"$ref":"#/$defs/%[2]d"}]}`, i, i+1)
 	}
 	for text, want := range map[string]string{
 		``:                                  "not JSON",
@@ -96,7 +96,7 @@ func TestBadSchemas(t *testing.T) {
 		`{"$ref":"#"}`:                      "never end",
 		`{"pattern":"(?=a)"}`:               "lookaround",
 		`{"minimum":1e99999999}`:            "exponent",
-		doubling + "}}":                     "written out",
+		`{"$ref":"#/$defs/0","$defs":{"40":{}` + doubling.String() + "}}": "written out",
 
 		`{"$ref":"http://json-schema.org/draft-07/schema"}`:                   "only to its own parts",
 		`{"items":{"allOf":[{"not":{"$ref":"#/items"}}]}}`:                    "never end",

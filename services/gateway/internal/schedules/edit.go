@@ -139,7 +139,10 @@ func (s *Service) editStart(ctx context.Context, agent directory.Agent, record *
 func (s *Service) startOf(ctx context.Context, record *controlv1.Schedule) (start api.StartRequest, err error) {
 	start = api.StartRequest{
 		Input: record.GetInput(), Mode: record.GetMode(), Model: record.GetModel(), Effort: record.GetEffort(), Title: record.GetTitle(), Scope: record.GetScope(),
-		Metadata: record.GetMetadata(), OutputSchema: json.RawMessage(record.GetOutputSchema()),
+		Metadata: record.GetMetadata(),
+	}
+	if record.GetOutputSchema() != "" {
+		start.OutputSchema = json.RawMessage(record.GetOutputSchema())
 	}
 	if record.GetWebhook() != nil {
 		start.Webhook = &api.Webhook{}
