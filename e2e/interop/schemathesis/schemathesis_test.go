@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/houston/houston/e2e/harness"
@@ -66,7 +67,8 @@ func realIDs(c *harness.Client) string {
 	}
 	create(base+"/missions", `{"input": "go", "scope": "spare", "startAt": "2090-01-01T00:00:00Z"}`, http.StatusAccepted)
 
-	config := fmt.Sprintf("\n[parameters]\n'path.agent' = %q\n'path.mission' = %q\n'path.schedule' = %q\n'path.path' = 'a.txt'\n'header.x-houston-org' = %q\n",
+	var config strings.Builder
+	fmt.Fprintf(&config, "\n[parameters]\n'path.agent' = %q\n'path.mission' = %q\n'path.schedule' = %q\n'path.path' = 'a.txt'\n'header.x-houston-org' = %q\n",
 		agent, ended(), schedule(), c.PersonalOrg)
 	// What uses a thing up gets one of its own.
 	for _, own := range [][3]string{
@@ -79,7 +81,7 @@ func realIDs(c *harness.Client) string {
 		{"deleteScope", "query.scope", "spare"},
 		{"revokeKey", "path.id", create("/v1/keys", `{"name": "spare"}`, http.StatusCreated)},
 	} {
-		config += fmt.Sprintf("\n[[operations]]\ninclude-operation-id = %q\nparameters = {%q = %q}\n", own[0], own[1], own[2])
+		fmt.Fprintf(&config, "\n[[operations]]\ninclude-operation-id = %q\nparameters = {%q = %q}\n", own[0], own[1], own[2])
 	}
-	return config
+	return config.String()
 }
