@@ -24,6 +24,8 @@ import (
 const (
 	removalEvery = 2 * time.Second
 	mopEvery     = time.Hour
+	// vouchedNotices is how many of a removed agent's last frames a client of the feed can still resume from.
+	vouchedNotices = 200
 )
 
 // closeRemoved ends the logs of removed agents with an erasure of everything. That event stays for
@@ -61,7 +63,7 @@ func (e *Eraser) close(ctx context.Context, agent events.Agent) error {
 			for _, newest := range x.List(index.Filter{}, math.MaxUint64, 1) {
 				positions = positionsOf(newest)
 			}
-			positions = append(positions, x.State().Head)
+			positions = append(append(positions, x.State().Head), x.LastTold(vouchedNotices)...)
 		})
 		erased.Removed = true
 		return func(r *inbox.Round) error {

@@ -82,7 +82,9 @@ func (s *Service) Open(ctx context.Context, caller directory.Caller, query Query
 	if err != nil {
 		return nil, err
 	}
-	t.through, t.checked, t.untold = t.at.Position, max(t.at.Position, t.at.since), query.After == ""
+	t.through, t.checked = t.at.Position, max(t.at.Position, t.at.since)
+	// Whoever came back with 0 would not be told of what had expired meanwhile.
+	t.beganNow, t.untold = query.After == "", query.After == "0"
 	t.ahead, err = t.look(ctx)
 	return t, err
 }

@@ -54,15 +54,21 @@ func (t *Tail) send(ctx context.Context, sink Sink) error {
 }
 
 func (t *Tail) sendNotice(ctx context.Context, sink Sink, n index.Notice, message stream.Message) (err error) {
+	// A slow client can take long over one page.
+	if isClosed(t.changed) {
+		if err := t.review(ctx); err != nil {
+			return err
+		}
+	}
 	var data jsonline.Line
-	shows := n.Type == api.EventErased
-	if shows {
+	shows := t.seen[n.AgentID]
+	if shows && n.Type == api.EventErased {
 		data, err = jsonline.Prepare(erasedEvent{Type: n.Type, Mission: api.Relative{AgentSlug: n.AgentID, ID: n.Erased}})
-	} else {
+	} else if shows {
 		event := api.Event{Type: n.Type}
-		if event.Mission, err = t.missionAt(ctx, n, message); err == nil && t.shows(event) {
+		event.Mission, err = t.missionAt(ctx, n, message)
+		if shows = err == nil && t.shows(event); shows {
 			data, err = jsonline.Prepare(event)
-			shows = true
 		}
 	}
 	if err != nil {

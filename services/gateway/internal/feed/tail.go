@@ -47,6 +47,8 @@ type Tail struct {
 	// at is how far the client has come. Untold says that it has no id for that, which at may then lack too.
 	at     cursor
 	untold bool
+	// beganNow says that the client cannot resume at all until it has an id.
+	beganNow bool
 	// through is a position up to which the client lacks nothing, and checked one up to which no
 	// erasure by retention has taken anything that it lacks.
 	through, checked uint64
@@ -78,9 +80,8 @@ func (t *Tail) Send(ctx context.Context, sink Sink) error {
 	defer release()
 	tick := time.NewTicker(bookmarkEvery)
 	defer tick.Stop()
-	if t.untold {
+	if t.beganNow {
 		sink.Bookmark(t.at.String())
-		t.untold = false
 	}
 	// The first page was read before the news was listened to.
 	t.ahead.more = true
@@ -133,20 +134,28 @@ func (t *Tail) sameBuild() error {
 
 // look reads the next page, unless retention has taken a part of it.
 func (t *Tail) look(ctx context.Context) (p page, err error) {
-	var overtaking []string
-	var position uint64
 	err = t.index.View(t.org, func(x index.Snapshot) {
-		for floor := range x.Floors(t.checked) {
-			if floor.Through > t.through && t.asksFor(floor.AgentID) {
-				overtaking = append(overtaking, floor.AgentID)
-			}
-		}
 		var end bool
 		if p.notices, p.last, end = x.Notices(t.at.Place, t.criteria, t.wants, pageSize); end {
 			p.end = x.Position()
 		}
-		position, p.more = x.Position(), !end
+		p.more = !end
 	})
+	var overtaking []string
+	var position uint64
+	if err == nil {
+		err = t.index.SyncErasures(ctx, t.org, max(p.last.Position, p.end))
+	}
+	if err == nil {
+		err = t.index.View(t.org, func(x index.Snapshot) {
+			for floor := range x.Floors(t.checked) {
+				if floor.Through > t.through && t.asksFor(floor.AgentID) && !slices.Contains(overtaking, floor.AgentID) {
+					overtaking = append(overtaking, floor.AgentID)
+				}
+			}
+			position = x.Position()
+		})
+	}
 	if err = cmp.Or(t.sameBuild(), err); err != nil {
 		return p, err
 	}

@@ -40,7 +40,7 @@ func (d *draft) applyLoose(record events.Record) {
 	if erased != nil {
 		d.restateTicks(erased)
 		d.storeMissions()
-		d.announceErasure(record.Position, erased)
+		d.announceErasure(record)
 		d.row.erasedAt = record.Position
 	}
 	for _, key := range erased.GetCleared() {

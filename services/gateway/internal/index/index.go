@@ -46,6 +46,8 @@ type progress struct {
 	// floor is how far the rows had come when they were last thrown away. Until they are back
 	// there, or at the log's end, a reader would miss what it has waited for.
 	floor uint64
+	// drained is the last position at which no more events were waiting.
+	drained uint64
 	// builds counts the times that they were thrown away.
 	builds int
 }
@@ -149,7 +151,7 @@ func (x *Index) follow(ctx context.Context, partition int, applied func(events.A
 		x.update(partition, func(p *progress) {
 			p.position, p.verified, p.loaded = stamp.Position, true, p.loaded || waiting < loadedWithin
 			if waiting == 0 {
-				p.floor = min(p.floor, p.position)
+				p.floor, p.drained = min(p.floor, p.position), p.position
 			}
 			if !p.loaded && time.Since(reported) > 2*time.Second {
 				slog.Info("building the index", "partition", partition, "position", stamp.Position, "eventsLeft", waiting)

@@ -10,7 +10,6 @@ import (
 	"github.com/houston/houston/internal/domain/view"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
-	"github.com/houston/houston/pkg/events/eventsv1"
 )
 
 // Place is where a notice is in its organization's feed. It follows from the log alone, and so is
@@ -86,8 +85,8 @@ func (d *draft) announce(mission *Mission, record events.Record, wasActive bool)
 	d.notify(n)
 }
 
-func (d *draft) announceErasure(position uint64, erased *eventsv1.Erased) {
-	n := Notice{Place: Place{Position: position}}
+func (d *draft) announceErasure(record events.Record) {
+	n, erased := Notice{Place: Place{Position: record.Position}}, record.Event.GetErased()
 	if len(erased.GetGone()) == 0 {
 		// Format 1 named a deleted mission, but not its scope.
 		if n.Erased = erased.GetMissionId(); n.Erased != "" {
@@ -102,8 +101,14 @@ func (d *draft) announceErasure(position uint64, erased *eventsv1.Erased) {
 			n.Part++
 		}
 	}
-	if erased.GetFloor() != 0 && !erased.GetRemoved() {
-		d.put(d.tables.floors, orgKey(d.agent.Org, position), row{}.putText(d.agent.ID).putNumber(erased.GetFloor()))
+	floor := erased.GetFloor()
+	if record.Event.GetActor() == nil { // Nobody asked for it: retention deletes by name where no floor can pass.
+		for _, span := range erased.GetSpans() {
+			floor = max(floor, span.GetEnd()+1)
+		}
+	}
+	if floor != 0 && !erased.GetRemoved() {
+		d.put(d.tables.floors, orgKey(d.agent.Org, record.Position), row{}.putText(d.agent.ID).putNumber(floor))
 	}
 }
 
@@ -173,6 +178,19 @@ func (s Snapshot) LastPlace() Place {
 		return placeOf(place)
 	}
 	return Place{}
+}
+
+// LastTold are the positions of up to so many of the agent's last notices, at which cursors are likely to rest.
+func (s Snapshot) LastTold(limit int) (positions []uint64) {
+	org, cursor := []byte(s.agent.Org), s.tables.notices.Cursor()
+	key, value := cursor.Below(orgKey(s.agent.Org, math.MaxUint64))
+	for steps := 0; bytes.HasPrefix(key, org) && len(positions) < limit && steps < searchSteps; steps++ {
+		if n := decodeNotice(placeOf(key[len(org):]), value); n.AgentID == s.agent.ID {
+			positions = append(positions, n.Position)
+		}
+		key, value = cursor.Prev()
+	}
+	return positions
 }
 
 // Notices gives up to so many of the organization's after a place, with the last place that it looked

@@ -2,6 +2,7 @@ package index
 
 import (
 	"context"
+	"time"
 
 	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/pkg/events"
@@ -40,6 +41,20 @@ func (x *Index) SyncLane(ctx context.Context, agent events.Agent, lane uint32) e
 		return err
 	}
 	return x.Reach(ctx, agent.Partition, last.Position)
+}
+
+// drainWait spares the leader a question whenever the index is behind for only a moment.
+const drainWait = 100 * time.Millisecond
+
+// SyncErasures returns once the index has the erasures of all the events up to a position that it
+// never saw, since they were freed while it was behind.
+func (x *Index) SyncErasures(ctx context.Context, agent events.Agent, position uint64) error {
+	briefly, cancel := context.WithTimeout(ctx, drainWait)
+	defer cancel()
+	if x.await(briefly, func() bool { return x.partitions[agent.Partition].drained >= position }) == nil {
+		return nil
+	}
+	return x.SyncInbox(ctx, agent)
 }
 
 // Reach returns once the index has the event at a position, which must be of a class that it reads.

@@ -63,7 +63,7 @@ type tables struct {
 	waiters table
 	// notices: organization, Place → Notice
 	notices table
-	// floors: organization, position of an erasure by retention → its agent and floor
+	// floors: organization, position of an erasure by retention → its agent, and the position below which it erased
 	floors table
 }
 
