@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"testing"
 	"time"
 
 	"github.com/houston/houston/internal/ops/pace"
@@ -149,4 +150,18 @@ func checkFeeds(h *history) (found findings) {
 		}
 	}
 	return found
+}
+
+func TestTheFeedsCheckCatchesAGapARepeatAndA410(t *testing.T) {
+	log := []logged{{position: 1, kind: started}, {position: 5, kind: ended, status: api.Failed}}
+	first, last := notice{position: 1, kind: api.EventStarted}, notice{position: 5, kind: api.EventFailed}
+	for name, f := range map[string]feed{
+		"sound": {notices: []notice{first, last}}, "a gap": {notices: []notice{last}}, "cut short": {notices: []notice{first}},
+		"a repeat": {notices: []notice{first, last, last}}, "a 410": {notices: []notice{first, last}, expired: 1},
+	} {
+		f.connections = 2
+		if found := checkFeeds(&history{agents: []*agentHistory{{log: log}}, feeds: []*feed{&f}}); (len(found) == 0) != (name == "sound") {
+			t.Errorf("%s gave %q", name, found)
+		}
+	}
 }
