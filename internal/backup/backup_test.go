@@ -27,7 +27,7 @@ import (
 	"github.com/houston/houston/internal/testkit/natstest"
 )
 
-const blobs, deliveries = "HOUSTON_BLOBS", "HOUSTON_DELIVERIES"
+const blobs, attempts = "HOUSTON_BLOBS", "HOUSTON_DELIVERIES"
 
 func must[T any](value T, err error) T {
 	check(err)
@@ -107,7 +107,7 @@ func TestEveryPositionComesBackWithItsHoles(t *testing.T) {
 			}
 			last := source.publish("houston.blob.gone", 10)
 			check(source.stream(blobs).Purge(ctx, jetstream.WithPurgeSubject("houston.blob.gone")))
-			check(source.stream(deliveries).Purge(ctx))
+			check(source.stream(attempts).Purge(ctx))
 
 			restored := restore(t, source.save(), target)
 			for _, node := range target.Servers {
@@ -115,7 +115,7 @@ func TestEveryPositionComesBackWithItsHoles(t *testing.T) {
 					t.Errorf("the restore returned when %s had %d messages", node.NATS().Name(), held)
 				}
 			}
-			for _, name := range []string{blobs, deliveries, "HOUSTON_LOG_0", "HOUSTON_LOG_1"} {
+			for _, name := range []string{blobs, attempts, "HOUSTON_LOG_0", "HOUSTON_LOG_1"} {
 				// Any replica may answer a get, so each side's is given time to apply the last change.
 				for deadline := time.Now().Add(time.Minute); !reflect.DeepEqual(source.dump(name), restored.dump(name)); {
 					if time.Now().After(deadline) {
@@ -181,7 +181,7 @@ func TestQueueResumesAtItsFirstUnfinishedJob(t *testing.T) {
 	}
 	join := func(d deployment) <-chan jetstream.Msg {
 		must((&jobs.Worker{Queue: "workers", Lease: time.Hour}).Join(ctx, d.Deliveries, "houston.delivery.>"))
-		queue := must(d.js.Consumer(ctx, deliveries, "workers"))
+		queue := must(d.js.Consumer(ctx, attempts, "workers"))
 		return must(queue.Fetch(int(queue.CachedInfo().NumPending), jetstream.FetchPriorityGroup(queue.CachedInfo().Config.PriorityGroups[0]))).Messages()
 	}
 	taken := join(source)

@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"iter"
 	"os"
 	"path/filepath"
 	"slices"
@@ -122,6 +123,10 @@ func (c *copier) round(ctx context.Context) (whole bool, err error) {
 	if err != nil {
 		return false, err
 	}
+	lastDelivery, err := c.log.Deliveries.SettledEnd(ctx)
+	if err != nil {
+		return false, err
+	}
 	whole = later == layout
 	for _, end := range ends {
 		stream := c.stream(end.Name)
@@ -129,15 +134,18 @@ func (c *copier) round(ctx context.Context) (whole bool, err error) {
 			return false, fmt.Errorf("stream %s now ends before what was copied of it; try again", end.Name)
 		}
 		expected := stream.Messages + end.Last - stream.Last
-		if err := c.copyPart(ctx, stream, end.Last); err != nil {
+		if err := c.copyPart(stream, end.Last, export(ctx, c.log.Named(end.Name), stream.Last, end.Last)); err != nil {
 			return false, err
 		}
 		whole = whole && stream.Messages == expected
 	}
-	return whole, nil
+	if !whole {
+		return false, nil
+	}
+	return c.copyLateDeliveries(ctx, lastDelivery)
 }
 
-func (c *copier) copyPart(ctx context.Context, stream *Stream, upTo uint64) error {
+func (c *copier) copyPart(stream *Stream, upTo uint64, from iter.Seq2[stored, error]) error {
 	if upTo == stream.Last {
 		return nil
 	}
@@ -149,7 +157,7 @@ func (c *copier) copyPart(ctx context.Context, stream *Stream, upTo uint64) erro
 	hash := sha256.New()
 	buffer := bufio.NewWriterSize(io.MultiWriter(entry, hash), 64<<10)
 	messages := archive.NewWriter(buffer)
-	for message, err := range export(ctx, c.log.Named(stream.Name), stream.Last, upTo) {
+	for message, err := range from {
 		if err == nil {
 			err = writeEntry(messages, message)
 		}
