@@ -8,6 +8,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
+
+	"github.com/houston/houston/internal/domain/schema"
 )
 
 // The codes of JSON-RPC and of A2A.
@@ -162,6 +165,9 @@ func (t task) lastSaid() string {
 func textOf(parts []part) string {
 	var all bytes.Buffer
 	for i, p := range parts {
+		if i > 0 && i == len(parts)-1 && p.repeats(all.String()) {
+			break
+		}
 		if i > 0 && (p.Text == nil || parts[i-1].Text == nil) {
 			all.WriteByte('\n')
 		}
@@ -175,4 +181,25 @@ func textOf(parts []part) string {
 		}
 	}
 	return strings.ToValidUTF8(all.String(), "\ufffd")
+}
+
+var anyJSON = sync.OnceValue(func() *schema.Schema {
+	compiled, _ := schema.Compile([]byte("{}")) // It is valid.
+	return compiled
+})
+
+// repeats reports whether a part is data that a text has already, as a houston's typed result is. In 0.3, that
+// wraps any value but an object.
+func (p part) repeats(text string) bool {
+	if p.Text != nil || p.Data == nil {
+		return false
+	}
+	said, err := anyJSON().Parse(text)
+	if err != nil {
+		return false
+	}
+	// Both were read as JSON. To encode them again gives them the same spaces and escapes.
+	data, _ := json.Marshal(p.Data)
+	value, _ := json.Marshal(said)
+	return bytes.Equal(data, value) || string(data) == `{"value":`+string(value)+"}"
 }
