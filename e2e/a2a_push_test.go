@@ -137,3 +137,46 @@ func TestA2APushOutlivesEveryProcessButNotItsConfig(t *testing.T) {
 		t.Errorf("got %+v, then %+v, and %d more", cut, again, len(receiver.arrived))
 	}
 }
+
+func TestA2APushIsResentToWhereItsConfigPointsNow(t *testing.T) {
+	t.Parallel()
+	server, receiver, words := harness.Serve(t, webhookAllow+"  retrySchedule: [1ms]\n"), a2aNewReceiver(t), a2aPushWords[a2aNew]
+	p := a2aNewPeer(t, server.Client, a2aNew, "--program", "echo")
+	config := func(id, name string) string {
+		return `"id":"` + id + `","url":"` + receiver.url + "/" + name + `","token":"` + name + `"`
+	}
+	await := func(attempts int) {
+		harness.Eventually(t, "the attempts are recorded", func() bool { return len(webhookAttempts(server.Client)) == attempts })
+	}
+	resend := func(want string, args ...string) {
+		t.Helper()
+		if got := server.CLI(append([]string{"webhook", "resend"}, args...)...); !strings.Contains(got.Stdout+got.Stderr, want) {
+			t.Fatalf("resend %s: got %+v, want %q", args, got, want)
+		}
+	}
+	task := p.task(p.send, a2aMessage("hello", fmt.Sprintf(words.inSend, config("a", "old")))).ID
+	first := harness.Receive(t, receiver.arrived)
+	p.call(words.set, fmt.Sprintf(words.config, task, config("a", "new")))
+	first.status <- http.StatusNotFound
+	again := func(what string, got a2aPushed) {
+		t.Helper()
+		if got.path != "/new" || got.header.Get("A2A-Notification-Token") != "new" || got.body != first.body ||
+			got.header.Get("X-Houston-Delivery") != first.header.Get("X-Houston-Delivery") {
+			t.Errorf("%s is %+v, after %+v", what, got, first)
+		}
+	}
+	again("the retry", receiver.answer(http.StatusInternalServerError))
+	await(2)
+
+	resend("turn 1, as an A2A push notification.", "--failed-since", "1h")
+	again("what was given up", receiver.answer(http.StatusOK))
+	await(3)
+	resend("turn 1, as an A2A push notification.", task)
+	again("the task's resend", receiver.answer(http.StatusInternalServerError))
+	receiver.answer(http.StatusInternalServerError)
+	await(5)
+
+	p.call(words.remove, fmt.Sprintf(words.id, task, "a"))
+	resend("Nothing to resend", "--failed-since", "1h")
+	resend("delivery not found", task)
+}

@@ -19,6 +19,7 @@ import (
 	"github.com/houston/houston/internal/store/jobs"
 	"github.com/houston/houston/internal/store/jobs/fair"
 	"github.com/houston/houston/internal/store/stream"
+	"github.com/houston/houston/pkg/events/eventsv1"
 )
 
 // sortRecord passes on the records that call for an attempt now, and answers the others.
@@ -47,6 +48,7 @@ func (s *service) attempt(ctx context.Context, entry deliveries.Entry) jobs.Answ
 	missionID := entry.GetDelivery().GetMissionId()
 	var head deliveries.Entry
 	var dropped, stopped bool
+	var destination *eventsv1.Webhook
 	var questions errgroup.Group // Asked together, they cost one wait.
 	questions.Go(func() (err error) {
 		head, err = deliveries.Head(ctx, s.log, deliveries.KeyOf(entry.GetDelivery()))
@@ -57,7 +59,9 @@ func (s *service) attempt(ctx context.Context, entry deliveries.Entry) jobs.Answ
 		return err
 	})
 	questions.Go(func() (err error) {
-		stopped, err = deliveries.Stopped(ctx, s.log, entry.GetDelivery())
+		if destination, err = deliveries.Destination(ctx, s.log, entry.Record); errors.Is(err, deliveries.ErrConfigDeleted) {
+			stopped, err = true, nil // A failure to free an erased delivery must still be seen.
+		}
 		return err
 	})
 	switch err := questions.Wait(); {
@@ -72,6 +76,7 @@ func (s *service) attempt(ctx context.Context, entry deliveries.Entry) jobs.Answ
 		return jobs.Done
 	}
 
+	entry.Webhook = destination
 	began := s.now()
 	status, err := s.sendTraced(ctx, entry.Record)
 	if err != nil && (ctx.Err() != nil || errors.Is(err, stream.ErrUnavailable)) {

@@ -153,8 +153,8 @@ func TestALateRetryLeavesALaterTurnAlone(t *testing.T) {
 	if at, lastError, err := deliveries.State(t.Context(), r.log, m.agent, m.id, 2); at == nil || lastError != "" {
 		t.Errorf("turn 2: %v, %q, %v", at, lastError, err)
 	}
-	if latest, err := deliveries.Latest(t.Context(), r.log, m.key(0)); latest.GetDelivery().GetTurn() != 2 {
-		t.Errorf("the latest delivery is %v, %v", latest.GetDelivery(), err)
+	if latest, err := deliveries.OfTurn(t.Context(), r.log, m.key(0)); len(latest) != 1 || latest[0] != m.key(2) {
+		t.Errorf("the latest deliveries are %v, %v", latest, err)
 	}
 }
 

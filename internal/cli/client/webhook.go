@@ -96,7 +96,9 @@ func (c *webhookResend) Run(ctx context.Context) error {
 	}
 	if c.Mission != "" {
 		request := &webhooksv1.ResendRequest{AgentId: agent, MissionId: c.Mission, Turn: c.Turn}
-		return call(ctx, c.api.Webhooks.Resend, request, func(r *webhooksv1.ResendResponse) error { return c.print(r, r.GetDelivery()) })
+		return call(ctx, c.api.Webhooks.Resend, request, func(r *webhooksv1.ResendResponse) error {
+			return c.print(r, append([]*webhooksv1.Delivery{r.GetDelivery()}, r.GetOthers()...)...)
+		})
 	}
 	all := &webhooksv1.ResendFailedResponse{}
 	request := &webhooksv1.ResendFailedRequest{AgentId: agent, Since: c.FailedSince.at}
@@ -118,7 +120,11 @@ func (c *webhookResend) print(reply proto.Message, resent ...*webhooksv1.Deliver
 	}
 	var rows [][]string
 	for _, delivery := range resent {
-		rows = append(rows, []string{fmt.Sprintf("Resending %s of mission %s, turn %d.", delivery.GetEvent(), delivery.GetMissionId(), delivery.GetTurn())})
+		line := fmt.Sprintf("Resending %s of mission %s, turn %d", delivery.GetEvent(), delivery.GetMissionId(), delivery.GetTurn())
+		if delivery.GetPushConfig() != 0 {
+			line += ", as an A2A push notification"
+		}
+		rows = append(rows, []string{line + "."})
 	}
 	return c.table(reply, rows)
 }

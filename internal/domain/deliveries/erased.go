@@ -20,8 +20,7 @@ func DropIfErased(ctx context.Context, log *store.Log, record *webhooksv1.Record
 		return false, nil
 	}
 	key := KeyOf(record.GetDelivery())
-	agent := events.Agent{Partition: int(record.GetPartition()), Org: key.Org, ID: key.Agent}
-	if erased, err := isErased(ctx, log.Agent(agent), key.Mission, record.GetEnding()); !erased {
+	if erased, err := isErased(ctx, log.Agent(agentOf(record)), key.Mission, record.GetEnding()); !erased {
 		return false, err
 	}
 	for _, chunk := range record.GetBody().GetChunks() {
@@ -31,6 +30,10 @@ func DropIfErased(ctx context.Context, log *store.Log, record *webhooksv1.Record
 	}
 	err = log.Deliveries.EraseAll(ctx, key.Subject(), stream.Everything)
 	return err == nil, err
+}
+
+func agentOf(record *webhooksv1.Record) events.Agent {
+	return events.Agent{Partition: int(record.GetPartition()), Org: record.GetDelivery().GetOrgId(), ID: record.GetDelivery().GetAgentId()}
 }
 
 func isErased(ctx context.Context, log agentlog.Log, missionID string, ending uint64) (bool, error) {

@@ -43,10 +43,6 @@ func Open(ctx context.Context, log *store.Log, first *webhooksv1.Record, storeBo
 	if first.Body, err = storeBody(); err != nil {
 		return err
 	}
-	return appendFirst(ctx, log, first)
-}
-
-func appendFirst(ctx context.Context, log *store.Log, first *webhooksv1.Record) error {
 	if err := Append(ctx, log, 0, first); !errors.Is(err, stream.ErrConflict) {
 		return err
 	}

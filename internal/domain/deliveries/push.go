@@ -10,8 +10,10 @@ import (
 
 	"github.com/houston/houston/internal/gen/webhooksv1"
 	"github.com/houston/houston/internal/store"
+	"github.com/houston/houston/internal/store/agentlog"
 	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/pkg/events"
+	"github.com/houston/houston/pkg/events/eventsv1"
 )
 
 // The versions of A2A.
@@ -57,21 +59,50 @@ func (s PushSecret) Header(version string) http.Header {
 	return header
 }
 
-// StopPushes marks a push config as deleted. No attempt that begins afterwards sends to it, whenever its delivery was opened.
-func StopPushes(ctx context.Context, log *store.Log, agent events.Agent, missionID string, config uint64) error {
-	mark := &webhooksv1.Delivery{OrgId: agent.Org, AgentId: agent.ID, MissionId: missionID, PushConfig: config}
-	return appendFirst(ctx, log, &webhooksv1.Record{Time: timestamppb.Now(), Delivery: mark})
+// MarkChange notes that the event at a position replaced or deleted a push config, unless a later one is noted.
+// Every attempt that begins afterwards heeds that, whenever its delivery was opened.
+func MarkChange(ctx context.Context, log *store.Log, agent events.Agent, missionID string, config, position uint64) error {
+	mark := &webhooksv1.Record{
+		Time: timestamppb.Now(), Partition: uint32(agent.Partition), Ending: position,
+		Delivery: &webhooksv1.Delivery{OrgId: agent.Org, AgentId: agent.ID, MissionId: missionID, PushConfig: config},
+	}
+	for {
+		head, err := Head(ctx, log, KeyOf(mark.GetDelivery()))
+		if (err != nil && !errors.Is(err, stream.ErrNotFound)) || head.GetEnding() >= position {
+			return err
+		}
+		if err := Append(ctx, log, head.Position, mark); !errors.Is(err, stream.ErrConflict) {
+			return err
+		}
+	}
 }
 
-// Stopped reports whether a delivery is a push notification whose config is deleted.
-func Stopped(ctx context.Context, log *store.Log, delivery *webhooksv1.Delivery) (bool, error) {
-	mark := KeyOf(delivery)
-	if mark.Turn = 0; mark.PushConfig == 0 {
-		return false, nil
+// ErrConfigDeleted says that a push notification has nowhere left to go.
+var ErrConfigDeleted = errors.New("the push config is deleted")
+
+// Destination is where a delivery's next attempt goes: for a push notification, where its config points now.
+func Destination(ctx context.Context, log *store.Log, record *webhooksv1.Record) (*eventsv1.Webhook, error) {
+	key := KeyOf(record.GetDelivery())
+	if key.Turn = 0; key.PushConfig == 0 {
+		return record.GetWebhook(), nil
 	}
-	_, err := Head(ctx, log, mark)
+	mark, err := Head(ctx, log, key)
+	switch {
+	case errors.Is(err, stream.ErrNotFound):
+		return record.GetWebhook(), nil
+	case err != nil:
+		return nil, err
+	case !mark.Readable():
+		return nil, ErrConfigDeleted
+	}
+	change, err := log.Agent(agentOf(record)).Message(ctx, mark.GetEnding())
 	if errors.Is(err, stream.ErrNotFound) {
-		return false, nil
+		return nil, ErrConfigDeleted
+	} else if err != nil {
+		return nil, err
 	}
-	return err == nil, err
+	if webhook := events.PushConfigOf(agentlog.Outline(change).Event).GetWebhook(); webhook != nil {
+		return webhook, nil
+	}
+	return nil, ErrConfigDeleted
 }

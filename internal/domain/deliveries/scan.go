@@ -1,8 +1,10 @@
 package deliveries
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/houston/houston/internal/store"
@@ -55,25 +57,23 @@ func Scan(ctx context.Context, log *store.Log, key Key, since time.Time, span Sp
 	return Span{}, nil
 }
 
-// Latest is the head of one turn's webhook, or with a zero turn, of the mission's latest.
-func Latest(ctx context.Context, log *store.Log, key Key) (Entry, error) {
-	head, err := Head(ctx, log, key)
-	if key.Turn != 0 {
-		return head, err
-	} else if head.GetDelivery().GetPushConfig() != 0 {
-		key.Turn = 1
-		head, err = Head(ctx, log, key)
-	}
-	// The mission's last record may be a late retry of an earlier turn.
-	for err == nil && head.Readable() {
-		key.Turn = head.GetDelivery().GetTurn() + 1
-		later, err := Head(ctx, log, key)
-		if errors.Is(err, stream.ErrNotFound) {
-			break
-		} else if err != nil {
-			return Entry{}, err
+// OfTurn lists the deliveries of one of a mission's turns, its webhook first. With a zero turn, that is the
+// latest to have any.
+func OfTurn(ctx context.Context, log *store.Log, key Key) ([]Key, error) {
+	wanted, byTurn := key.Turn, map[uint32][]Key{}
+	var latest uint32
+	note := func(entry Entry) (bool, error) {
+		if found := KeyOf(entry.GetDelivery()); found.Turn != 0 && !slices.Contains(byTurn[found.Turn], found) {
+			byTurn[found.Turn], latest = append(byTurn[found.Turn], found), max(latest, found.Turn)
 		}
-		head = later
+		return true, nil
 	}
-	return head, err
+	key.Turn = 0
+	span, err := Scan(ctx, log, key, time.Time{}, Span{}, note)
+	for span != (Span{}) {
+		span, err = Scan(ctx, log, key, time.Time{}, span, note)
+	}
+	keys := byTurn[cmp.Or(wanted, latest)]
+	slices.SortFunc(keys, func(a, b Key) int { return cmp.Compare(a.PushConfig, b.PushConfig) })
+	return keys, err
 }

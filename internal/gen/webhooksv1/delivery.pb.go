@@ -178,7 +178,8 @@ type Delivery struct {
 	DeliveredAt *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=delivered_at,json=deliveredAt,proto3" json:"delivered_at,omitempty"`
 	// The last attempt's error, once the delivery is given up.
 	LastError string `protobuf:"bytes,10,opt,name=last_error,json=lastError,proto3" json:"last_error,omitempty"`
-	// For a push notification, the position at which its config was first set. With turn 0, that config is deleted.
+	// For a push notification, the position at which its config was first set. With turn 0, this is no delivery:
+	// the record's ending is the event that last replaced or deleted that config.
 	PushConfig    uint64 `protobuf:"varint,11,opt,name=push_config,json=pushConfig,proto3" json:"push_config,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

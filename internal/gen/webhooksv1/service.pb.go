@@ -213,7 +213,7 @@ type ResendRequest struct {
 	// May be left out.
 	AgentId   string `protobuf:"bytes,1,opt,name=agent_id,json=agentId,proto3" json:"agent_id,omitempty"`
 	MissionId string `protobuf:"bytes,2,opt,name=mission_id,json=missionId,proto3" json:"mission_id,omitempty"`
-	// 0 for the mission's latest delivery.
+	// 0 for the latest that has a delivery.
 	Turn          uint32 `protobuf:"varint,3,opt,name=turn,proto3" json:"turn,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -271,8 +271,11 @@ func (x *ResendRequest) GetTurn() uint32 {
 }
 
 type ResendResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Delivery      *Delivery              `protobuf:"bytes,1,opt,name=delivery,proto3" json:"delivery,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The turn's webhook or, if it has none, its first push notification.
+	Delivery *Delivery `protobuf:"bytes,1,opt,name=delivery,proto3" json:"delivery,omitempty"`
+	// Its other push notifications.
+	Others        []*Delivery `protobuf:"bytes,2,rep,name=others,proto3" json:"others,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -310,6 +313,13 @@ func (*ResendResponse) Descriptor() ([]byte, []int) {
 func (x *ResendResponse) GetDelivery() *Delivery {
 	if x != nil {
 		return x.Delivery
+	}
+	return nil
+}
+
+func (x *ResendResponse) GetOthers() []*Delivery {
+	if x != nil {
+		return x.Others
 	}
 	return nil
 }
@@ -452,9 +462,10 @@ const file_houston_webhooks_v1_service_proto_rawDesc = "" +
 	"\bagent_id\x18\x01 \x01(\tR\aagentId\x12\x1d\n" +
 	"\n" +
 	"mission_id\x18\x02 \x01(\tR\tmissionId\x12\x12\n" +
-	"\x04turn\x18\x03 \x01(\rR\x04turn\"K\n" +
+	"\x04turn\x18\x03 \x01(\rR\x04turn\"\x82\x01\n" +
 	"\x0eResendResponse\x129\n" +
-	"\bdelivery\x18\x01 \x01(\v2\x1d.houston.webhooks.v1.DeliveryR\bdelivery\"\x81\x01\n" +
+	"\bdelivery\x18\x01 \x01(\v2\x1d.houston.webhooks.v1.DeliveryR\bdelivery\x125\n" +
+	"\x06others\x18\x02 \x03(\v2\x1d.houston.webhooks.v1.DeliveryR\x06others\"\x81\x01\n" +
 	"\x13ResendFailedRequest\x12\x19\n" +
 	"\bagent_id\x18\x01 \x01(\tR\aagentId\x120\n" +
 	"\x05since\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x12\x1d\n" +
@@ -501,19 +512,20 @@ var file_houston_webhooks_v1_service_proto_depIdxs = []int32{
 	8,  // 2: houston.webhooks.v1.ListedAttempt.attempt:type_name -> houston.webhooks.v1.Attempt
 	9,  // 3: houston.webhooks.v1.ListedAttempt.delivery:type_name -> houston.webhooks.v1.Delivery
 	9,  // 4: houston.webhooks.v1.ResendResponse.delivery:type_name -> houston.webhooks.v1.Delivery
-	7,  // 5: houston.webhooks.v1.ResendFailedRequest.since:type_name -> google.protobuf.Timestamp
-	9,  // 6: houston.webhooks.v1.ResendFailedResponse.deliveries:type_name -> houston.webhooks.v1.Delivery
-	0,  // 7: houston.webhooks.v1.WebhookService.ListAttempts:input_type -> houston.webhooks.v1.ListAttemptsRequest
-	3,  // 8: houston.webhooks.v1.WebhookService.Resend:input_type -> houston.webhooks.v1.ResendRequest
-	5,  // 9: houston.webhooks.v1.WebhookService.ResendFailed:input_type -> houston.webhooks.v1.ResendFailedRequest
-	1,  // 10: houston.webhooks.v1.WebhookService.ListAttempts:output_type -> houston.webhooks.v1.ListAttemptsResponse
-	4,  // 11: houston.webhooks.v1.WebhookService.Resend:output_type -> houston.webhooks.v1.ResendResponse
-	6,  // 12: houston.webhooks.v1.WebhookService.ResendFailed:output_type -> houston.webhooks.v1.ResendFailedResponse
-	10, // [10:13] is the sub-list for method output_type
-	7,  // [7:10] is the sub-list for method input_type
-	7,  // [7:7] is the sub-list for extension type_name
-	7,  // [7:7] is the sub-list for extension extendee
-	0,  // [0:7] is the sub-list for field type_name
+	9,  // 5: houston.webhooks.v1.ResendResponse.others:type_name -> houston.webhooks.v1.Delivery
+	7,  // 6: houston.webhooks.v1.ResendFailedRequest.since:type_name -> google.protobuf.Timestamp
+	9,  // 7: houston.webhooks.v1.ResendFailedResponse.deliveries:type_name -> houston.webhooks.v1.Delivery
+	0,  // 8: houston.webhooks.v1.WebhookService.ListAttempts:input_type -> houston.webhooks.v1.ListAttemptsRequest
+	3,  // 9: houston.webhooks.v1.WebhookService.Resend:input_type -> houston.webhooks.v1.ResendRequest
+	5,  // 10: houston.webhooks.v1.WebhookService.ResendFailed:input_type -> houston.webhooks.v1.ResendFailedRequest
+	1,  // 11: houston.webhooks.v1.WebhookService.ListAttempts:output_type -> houston.webhooks.v1.ListAttemptsResponse
+	4,  // 12: houston.webhooks.v1.WebhookService.Resend:output_type -> houston.webhooks.v1.ResendResponse
+	6,  // 13: houston.webhooks.v1.WebhookService.ResendFailed:output_type -> houston.webhooks.v1.ResendFailedResponse
+	11, // [11:14] is the sub-list for method output_type
+	8,  // [8:11] is the sub-list for method input_type
+	8,  // [8:8] is the sub-list for extension type_name
+	8,  // [8:8] is the sub-list for extension extendee
+	0,  // [0:8] is the sub-list for field type_name
 }
 
 func init() { file_houston_webhooks_v1_service_proto_init() }

@@ -391,7 +391,7 @@ func (x *Reported) GetIsError() bool {
 type Handled struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Position uint64                 `protobuf:"varint,1,opt,name=position,proto3" json:"position,omitempty"`
-	// In place of that: the position of an ending whose push notifications are opened, or of a deletion that has stopped some.
+	// In place of that: the position of an ending whose push notifications are opened, or of a change of a config that they now heed.
 	Notified      uint64 `protobuf:"varint,2,opt,name=notified,proto3" json:"notified,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -47,7 +47,7 @@ const (
 type WebhookServiceClient interface {
 	// ListAttempts lists attempts, oldest first.
 	ListAttempts(context.Context, *connect.Request[webhooksv1.ListAttemptsRequest]) (*connect.Response[webhooksv1.ListAttemptsResponse], error)
-	// Resend makes one delivery due now, with the same id and body.
+	// Resend makes one turn's webhook and push notifications due now, each with the same id and body.
 	Resend(context.Context, *connect.Request[webhooksv1.ResendRequest]) (*connect.Response[webhooksv1.ResendResponse], error)
 	// ResendFailed resends the deliveries that were given up since some time, and still are.
 	ResendFailed(context.Context, *connect.Request[webhooksv1.ResendFailedRequest]) (*connect.Response[webhooksv1.ResendFailedResponse], error)
@@ -111,7 +111,7 @@ func (c *webhookServiceClient) ResendFailed(ctx context.Context, req *connect.Re
 type WebhookServiceHandler interface {
 	// ListAttempts lists attempts, oldest first.
 	ListAttempts(context.Context, *connect.Request[webhooksv1.ListAttemptsRequest]) (*connect.Response[webhooksv1.ListAttemptsResponse], error)
-	// Resend makes one delivery due now, with the same id and body.
+	// Resend makes one turn's webhook and push notifications due now, each with the same id and body.
 	Resend(context.Context, *connect.Request[webhooksv1.ResendRequest]) (*connect.Response[webhooksv1.ResendResponse], error)
 	// ResendFailed resends the deliveries that were given up since some time, and still are.
 	ResendFailed(context.Context, *connect.Request[webhooksv1.ResendFailedRequest]) (*connect.Response[webhooksv1.ResendFailedResponse], error)

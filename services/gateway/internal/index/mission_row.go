@@ -76,7 +76,7 @@ func (t Ties) encode() row {
 	}
 	r = r.putNumber(uint64(len(t.PushChores)))
 	for _, chore := range t.PushChores {
-		r = r.putNumber(chore.Position).putNumber(chore.Deleted)
+		r = r.putNumber(chore.Position).putNumber(chore.Config)
 	}
 	for _, ending := range t.Abandoning {
 		r = r.putNumber(ending)
@@ -106,7 +106,7 @@ func decodeTies(r row) (t Ties) {
 		t.Pushes = append(t.Pushes, Push{Since: r.number(), Position: r.number(), key: r.text()})
 	}
 	for count := r.number(); count > 0 && len(r) > 0; count-- {
-		t.PushChores = append(t.PushChores, PushChore{Position: r.number(), Deleted: r.number()})
+		t.PushChores = append(t.PushChores, PushChore{Position: r.number(), Config: r.number()})
 	}
 	for len(r) > 0 {
 		t.Abandoning = append(t.Abandoning, r.number())

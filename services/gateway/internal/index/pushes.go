@@ -16,11 +16,11 @@ type Push struct {
 	key string
 }
 
-// PushChore is an ending whose push notifications are to be opened, or a deletion that is to stop a config's retries.
+// PushChore is an ending whose push notifications are to be opened, or a change of a config that their retries are to heed.
 type PushChore struct {
 	Position uint64
-	// Deleted is the Since of the deleted config, or 0 for an ending.
-	Deleted uint64
+	// Config is the Since of the config that was replaced or deleted, or 0 for an ending.
+	Config uint64
 }
 
 // pushKey stands for a config's id, since an index holds no text.
@@ -47,8 +47,9 @@ func (m *Mission) followPushes(record events.Record) {
 		m.Pushes = slices.DeleteFunc(m.Pushes, func(push Push) bool { return push == earlier })
 		if config.GetWebhook() != nil {
 			m.Pushes = append(m.Pushes, Push{Since: cmp.Or(earlier.Since, record.Position), Position: record.Position, key: pushKey(config.GetId())})
-		} else if replaces {
-			m.PushChores = append(m.PushChores, PushChore{Position: record.Position, Deleted: earlier.Since})
+		}
+		if replaces {
+			m.PushChores = append(m.PushChores, PushChore{Position: record.Position, Config: earlier.Since})
 		}
 	case len(m.Pushes) > 0 && slices.ContainsFunc(m.Turns, func(turn Turn) bool { return turn.End == record.Position && !turn.Suspended() }):
 		m.PushChores = append(m.PushChores, PushChore{Position: record.Position})

@@ -25,8 +25,8 @@ func (s *Service) NotifyWith(encode Notification) { s.notification = encode }
 
 // notify writes to the log of deliveries first, which any number of gateways may repeat, and then notes that it is done.
 func (c chore) notify(ctx context.Context) (_ events.Record, err error) {
-	if deleted := c.row.PushChores[0].Deleted; deleted != 0 {
-		err = deliveries.StopPushes(ctx, c.log, c.agent, c.row.ID, deleted)
+	if config := c.row.PushChores[0].Config; config != 0 {
+		err = deliveries.MarkChange(ctx, c.log, c.agent, c.row.ID, config, c.Position)
 	} else {
 		err = c.openPushes(ctx)
 	}

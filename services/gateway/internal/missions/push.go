@@ -101,7 +101,7 @@ func (s *Service) findPushed(ctx context.Context, caller directory.Caller, agent
 	return s.read.Glimpse(ctx, caller, agentID, missionID)
 }
 
-// SetPush adds or replaces a push config, and returns it once it is on disk.
+// SetPush adds or replaces a push config, and returns it once no more attempts begin with what it replaces.
 func (s *Service) SetPush(ctx context.Context, caller directory.Caller, agentID, missionID string, push Push) (Push, error) {
 	agent, _, err := s.findPushed(ctx, caller, agentID, missionID)
 	if err == nil {
@@ -127,37 +127,24 @@ func (s *Service) DeletePush(ctx context.Context, caller directory.Caller, agent
 	if err != nil {
 		return err
 	}
-	var deleted []uint64
 	err = s.changePushes(ctx, caller, agent, missionID, &eventsv1.PushConfig{Id: id}, func(row index.Mission) error {
-		push, found := row.Push(id)
-		if deleted = []uint64{push.Since}; found {
-			return nil
+		if _, found := row.Push(id); !found {
+			return ErrPushNotFound
 		}
-		deleted = nil
-		for _, owed := range row.PushChores { // This may repeat a delete that was cut short.
-			if owed.Deleted != 0 {
-				deleted = append(deleted, owed.Deleted)
-			}
-		}
-		return ErrPushNotFound
+		return nil
 	})
-	if err != nil && !errors.Is(err, ErrPushNotFound) {
-		return err
+	if errors.Is(err, ErrPushNotFound) {
+		return nil
 	}
-	for _, config := range deleted { // The chore does this too, but only after the reply.
-		if err := deliveries.StopPushes(ctx, s.log, agent, missionID, config); err != nil {
-			return fmt.Errorf("%w: %s", stream.ErrOutcomeUnknown, err.Error())
-		}
-	}
-	return nil
+	return err
 }
 
 func (s *Service) changePushes(ctx context.Context, caller directory.Caller, agent events.Agent, missionID string, config *eventsv1.PushConfig, refuse func(index.Mission) error) error {
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
-	_, err := s.desk.Write(ctx, agent, inbox.Request{Decide: func(r *inbox.Round) error {
-		row, err := r.Row(missionID)
-		if err != nil {
+	var row index.Mission
+	change, refused := s.desk.Write(ctx, agent, inbox.Request{Decide: func(r *inbox.Round) (err error) {
+		if row, err = r.Row(missionID); err != nil {
 			return err
 		} else if row.ID == "" {
 			return refusal.ErrMissionNotFound
@@ -166,7 +153,21 @@ func (s *Service) changePushes(ctx context.Context, caller directory.Caller, age
 		}
 		return r.Note(events.Note{MissionID: missionID, Actor: caller.Actor(), Note: &eventsv1.Event{Body: &eventsv1.Event_PushSet{PushSet: config}}})
 	}})
-	return err
+	var owed []index.PushChore
+	if errors.Is(refused, ErrPushNotFound) {
+		owed = row.PushChores // This may repeat a delete that was cut short.
+	} else if refused == nil {
+		earlier, _ := row.Push(config.GetId())
+		owed = []index.PushChore{{Position: change.Position, Config: earlier.Since}}
+	}
+	for _, chore := range owed { // A gateway does these anyway, but only after the reply.
+		if chore.Config == 0 {
+			continue
+		} else if err := deliveries.MarkChange(ctx, s.log, agent, missionID, chore.Config, chore.Position); err != nil {
+			return fmt.Errorf("%w: %s", stream.ErrOutcomeUnknown, err.Error())
+		}
+	}
+	return refused
 }
 
 // Pushes returns a mission's push configs, the last to be set last. None has its credentials, and only the

@@ -27,7 +27,7 @@ const (
 	resendPage = 100
 )
 
-var errNoDelivery = refusal.New(http.StatusNotFound, "", "delivery not found: there is one for each ended turn of a mission that has a webhook")
+var errNoDelivery = refusal.New(http.StatusNotFound, "", "delivery not found: there is one for each ended turn of a mission that has a webhook or a push config")
 
 // Desk holds no state of its own. Every method decides access through the directory.
 type Desk struct {
@@ -76,7 +76,7 @@ func (d Desk) ListAttempts(ctx context.Context, caller directory.Caller, request
 	return response, err
 }
 
-// Resend makes one turn's delivery due now.
+// Resend makes one turn's webhook and push notifications due now.
 func (d Desk) Resend(ctx context.Context, caller directory.Caller, request *webhooksv1.ResendRequest) (*webhooksv1.ResendResponse, error) {
 	if cleanID(request.GetMissionId()) == "" {
 		return nil, refusal.Invalid("missing 'missionId'")
@@ -86,22 +86,46 @@ func (d Desk) Resend(ctx context.Context, caller directory.Caller, request *webh
 		return nil, err
 	}
 	key.Turn = request.GetTurn()
-	for {
-		head, err := deliveries.Latest(ctx, d.log, key)
-		switch {
-		case errors.Is(err, stream.ErrNotFound):
-			return nil, errNoDelivery
-		case err != nil:
+	keys, err := deliveries.OfTurn(ctx, d.log, key)
+	if err != nil {
+		return nil, err
+	}
+	var resent []*webhooksv1.Delivery
+	for _, key := range keys {
+		if !agents[key.Agent] {
+			continue
+		}
+		if record, err := d.resend(ctx, caller, key); err != nil {
 			return nil, err
-		case !agents[head.GetDelivery().GetAgentId()]:
-			return nil, errNoDelivery
+		} else if record != nil {
+			resent = append(resent, shown(record))
+		}
+	}
+	if len(resent) == 0 {
+		return nil, errNoDelivery
+	}
+	return &webhooksv1.ResendResponse{Delivery: resent[0], Others: resent[1:]}, nil
+}
+
+// resend gives the record that has a delivery due, or nil if it cannot be sent.
+func (d Desk) resend(ctx context.Context, caller directory.Caller, key deliveries.Key) (*webhooksv1.Record, error) {
+	for {
+		head, err := deliveries.Head(ctx, d.log, key)
+		if err == nil {
+			_, err = deliveries.Destination(ctx, d.log, head.Record)
+		}
+		switch {
+		case errors.Is(err, stream.ErrNotFound), errors.Is(err, deliveries.ErrConfigDeleted):
+			return nil, nil
+		case err != nil || !head.Readable():
+			return nil, err
 		}
 		next := deliveries.Resent(head.Record, caller.Actor(), time.Now())
 		if next == nil {
-			return &webhooksv1.ResendResponse{Delivery: shown(head.Record)}, nil
+			return head.Record, nil
 		}
 		if err := deliveries.Append(ctx, d.log, head.Position, next); !errors.Is(err, stream.ErrConflict) {
-			return &webhooksv1.ResendResponse{Delivery: shown(next)}, err
+			return next, err
 		}
 	}
 }
@@ -117,6 +141,12 @@ func (d Desk) ResendFailed(ctx context.Context, caller directory.Caller, request
 		if entry.GetDelivery().GetLastError() == "" {
 			return true, nil
 		}
+		tried++
+		if _, err := deliveries.Destination(ctx, d.log, entry.Record); errors.Is(err, deliveries.ErrConfigDeleted) {
+			return tried < resendPage, nil
+		} else if err != nil {
+			return false, err
+		}
 		next := deliveries.Resent(entry.Record, caller.Actor(), time.Now())
 		// A conflict means that this delivery has been resent since it was given up.
 		if err := deliveries.Append(ctx, d.log, entry.Position, next); err == nil {
@@ -124,7 +154,6 @@ func (d Desk) ResendFailed(ctx context.Context, caller directory.Caller, request
 		} else if !errors.Is(err, stream.ErrConflict) {
 			return false, err
 		}
-		tried++
 		return tried < resendPage, nil
 	})
 	return response, err

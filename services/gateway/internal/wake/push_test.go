@@ -2,6 +2,7 @@ package wake_test
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -15,6 +16,7 @@ import (
 	"github.com/houston/houston/internal/domain/deliveries"
 	"github.com/houston/houston/internal/gen/webhooksv1"
 	"github.com/houston/houston/internal/security/egress"
+	"github.com/houston/houston/internal/store/keyring"
 	"github.com/houston/houston/internal/testkit/natstest"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
@@ -30,6 +32,7 @@ type pusher struct {
 	scene
 	agent   rig.Agent
 	service *missions.Service
+	keys    *keyring.Keys
 	url     string
 }
 
@@ -37,7 +40,7 @@ func newPusher(t *testing.T) pusher {
 	s, receiver := newScene(t), httptest.NewServer(http.NotFoundHandler())
 	t.Cleanup(receiver.Close)
 	keys, guard := rig.Must(s.Log.Keys(t.Context(), natstest.Key(t))), rig.Must(egress.New([]string{"127.0.0.1"}))
-	return pusher{s, s.NewAgent(), missions.New(s.Log, s.Index, s.Directory, s.Streams, s.Desk, keys, guard), receiver.URL}
+	return pusher{s, s.NewAgent(), missions.New(s.Log, s.Index, s.Directory, s.Streams, s.Desk, keys, guard), keys, receiver.URL}
 }
 
 func (p pusher) set(missionID, id string) error {
@@ -54,7 +57,7 @@ func (p pusher) opened(r *rig.Rig, missionID string, legs int) string {
 	p.agent.Via(r).Until(missionID, func(row index.Mission) bool { return len(row.Turns) == legs && !row.Runs() && len(row.PushChores) == 0 })
 	var sent []string
 	for _, record := range p.records(missionID) {
-		if delivery := record.GetDelivery(); delivery.GetDueAt() != nil && !rig.Must(deliveries.Stopped(p.t.Context(), p.Log, delivery)) {
+		if record.GetDelivery().GetDueAt() != nil && p.destination(record) != "" {
 			var mission api.Mission
 			rig.Check(json.Unmarshal(rig.Must(p.Log.Blobs.Get(p.t.Context(), record.GetBody())), &mission))
 			sent = append(sent, fmt.Sprint(mission.Turn, ":", mission.Status))
@@ -62,6 +65,17 @@ func (p pusher) opened(r *rig.Rig, missionID string, legs int) string {
 	}
 	slices.Sort(sent)
 	return strings.Join(sent, " ")
+}
+
+// destination is the URL of a delivery's next attempt, or empty if there will be none.
+func (p pusher) destination(record *webhooksv1.Record) string {
+	webhook, err := deliveries.Destination(p.t.Context(), p.Log, record)
+	if errors.Is(err, deliveries.ErrConfigDeleted) {
+		return ""
+	}
+	rig.Check(err)
+	url, _, err := p.keys.Reveal(p.t.Context(), webhook, record.GetDelivery().GetMissionId())
+	return rig.Must(url, err)
 }
 
 func (p pusher) records(missionID string) (records []*webhooksv1.Record) {
@@ -113,6 +127,28 @@ func TestPushOutlastsItsGatewayAPauseAndRetention(t *testing.T) {
 	equal(t, "by a gateway with a new index", p.opened(p.Another(), turn.ID, 1), "1:completed")
 	expire()
 	rig.Refused(t, "once it is notified", second(p.Missions.Get(t.Context(), p.Owner, p.agent.ID, turn.ID)), http.StatusNotFound)
+}
+
+func TestAnOpenedPushFollowsTheLastChangeOfItsConfig(t *testing.T) {
+	p := newPusher(t)
+	turn, base := p.agent.Claim(rig.Must(p.send(rig.Input("work"), "a"))), p.url
+	turn.Complete("done")
+	p.opened(p.Rig, turn.ID, 1)
+	first := p.records(turn.ID)[0]
+
+	p.url = base + "/by-message"
+	p.agent.Claim(rig.Must(p.send(rig.Message(turn.ID, strings.Repeat("large ", 100_000)), "a"))).Complete("done")
+	p.opened(p.Rig, turn.ID, 2)
+	equal(t, "after a message", p.destination(first), p.url)
+
+	p.StopTimers()
+	p.url = base + "/set"
+	rig.Check(p.set(turn.ID, "a"))
+	equal(t, "as soon as a set has answered", p.destination(first), p.url)
+	owed := p.agent.Until(turn.ID, func(row index.Mission) bool { return len(row.PushChores) == 1 }).PushChores[0]
+	rig.Check(p.service.DeletePush(t.Context(), p.Owner, p.agent.ID, turn.ID, "a"))
+	rig.Check(deliveries.MarkChange(t.Context(), p.Log, p.agent.Agent, turn.ID, owed.Config, owed.Position))
+	equal(t, "after a delete, and a gateway that was slow with the set", p.destination(first), "")
 }
 
 func TestPushComesWithAnEntryAndLeavesItsDeadline(t *testing.T) {

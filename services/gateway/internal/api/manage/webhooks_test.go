@@ -189,6 +189,34 @@ func TestPagesCoverAllSinceATimeOnce(t *testing.T) {
 	}
 }
 
+func TestAResendTakesTheWebhookAndThePushesOfOneTurn(t *testing.T) {
+	tm := newTeam(t)
+	webhook := tm.fail(tm.shared, time.Now())
+	for _, push := range []struct {
+		turn   uint32
+		config uint64
+	}{{3, 9}, {3, 7}, {1, 7}} {
+		record := tm.head(webhook).Record
+		record.Delivery.Turn, record.Delivery.PushConfig = push.turn, push.config
+		if err := deliveries.Append(t.Context(), tm.log, 0, record); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for turn, want := range map[int]string{0: "3p7 3p9", 1: "1p0 1p7"} {
+		var reply webhooksv1.ResendResponse
+		tm.call(tm.member, "Resend", fmt.Sprintf(`{"missionId":%q,"turn":%d}`, webhook.Mission, turn), &reply)
+		var due []string
+		for _, delivery := range append([]*webhooksv1.Delivery{reply.GetDelivery()}, reply.GetOthers()...) {
+			if tm.head(deliveries.KeyOf(delivery)).GetDelivery().GetDueAt() != nil {
+				due = append(due, fmt.Sprintf("%dp%d", delivery.GetTurn(), delivery.GetPushConfig()))
+			}
+		}
+		if got := strings.Join(due, " "); got != want {
+			t.Errorf("turn %d: resent %q, want %q", turn, got, want)
+		}
+	}
+}
+
 func TestResendingAWaitingDeliveryOnlyBringsItForward(t *testing.T) {
 	tm := newTeam(t)
 	key := tm.fail(tm.shared, time.Now(), time.Hour)
