@@ -108,3 +108,15 @@ func readable(t *testing.T, turn *rig.Turn) string {
 	rig.Check(turn.Files().Each(t.Context(), func(_ workspace.File, send func(io.Writer) error) error { return send(&all) }))
 	return all.String()
 }
+
+func TestAScopeInWhichNothingRanLosesItsUploads(t *testing.T) {
+	s := newScene(t, &eventsv1.Settings{})
+	rig.Check(s.Missions.Pause(t.Context(), s.Owner, s.agent.ID, true))
+	s.agent.Send(rig.In("bob", "go"))
+	for _, scope := range []string{"ann", "bob"} {
+		s.uploadAttachment(s.ScopedTo(s.agent, scope), "a", "upload-of-"+scope)
+		rig.Check(s.Missions.DeleteScope(t.Context(), s.Owner, s.agent.ID, scope))
+		s.awaitGone("upload-of-" + scope)
+	}
+	rig.Refused(t, "a scope that has nothing", s.Missions.DeleteScope(t.Context(), s.Owner, s.agent.ID, "eve"), http.StatusNotFound)
+}

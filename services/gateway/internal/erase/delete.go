@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/houston/houston/internal/domain/refusal"
+	"github.com/houston/houston/internal/store/blob"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
@@ -36,13 +37,19 @@ func (e *Eraser) Mission(ctx context.Context, agent events.Agent, missionID stri
 
 var (
 	errScopeRunning  = refusal.New(http.StatusConflict, api.CodeMissionRunning, "a mission of the scope is running: cancel it first")
-	errScopeNotFound = refusal.New(http.StatusNotFound, "", "scope not found: it has no missions and no files")
+	errScopeNotFound = refusal.New(http.StatusNotFound, "", "scope not found: it has no missions, files or uploads")
 )
 
-// Scope erases the files and the missions of a named scope in which nothing runs. It takes the queued
+// Scope erases the files, uploads and missions of a named scope in which nothing runs. It takes the queued
 // missions first, the next to start before the others. One that starts all the same is given to cancel.
 // Cut short, it can be repeated.
 func (e *Eraser) Scope(ctx context.Context, agent events.Agent, key string, actor *eventsv1.Actor, cancel func(missionID string) error) error {
+	ofScope := blob.UploadsOf(agent)
+	ofScope.Scope = key
+	uploads, err := e.log.Blobs.Uploads(ctx, ofScope)
+	if err != nil {
+		return err
+	}
 	for begun := false; ; begun = true {
 		var running, missions []index.Mission
 		err := e.delete(ctx, agent, actor, key, func(x index.Snapshot) ([]index.Mission, error) {
@@ -52,13 +59,15 @@ func (e *Eraser) Scope(ctx context.Context, agent events.Agent, key string, acto
 			if missions = oldest(x, index.Filter{Scope: key, Status: api.Queued}); len(missions) == 0 {
 				missions = oldest(x, index.Filter{Scope: key})
 			}
-			if !begun && len(missions) == 0 && x.Scope(key).Manifest == nil {
+			if len(missions) == 0 && x.Scope(key).Manifest == nil && (begun || len(uploads) == 0) {
 				return nil, errScopeNotFound
 			}
 			return missions, nil
 		})
 		if begun && errors.Is(err, errScopeRunning) {
 			err = cancel(running[0].ID)
+		} else if begun && errors.Is(err, errScopeNotFound) {
+			return nil
 		} else if len(missions) == 0 {
 			return err
 		}
@@ -136,7 +145,7 @@ func releaseScopes(r *inbox.Round, missions []index.Mission, named string) (scop
 			}
 		}
 	}
-	if r.Index.Scope(named).Manifest != nil {
+	if named != "" {
 		scopes = append(scopes, named)
 	}
 	slices.Sort(scopes)
