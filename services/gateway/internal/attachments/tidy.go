@@ -137,8 +137,22 @@ func Decode(text string) (data []byte, mediaType string, err error) {
 			return []byte(text), mediaType, nil
 		}
 	}
-	if data, err = base64.RawStdEncoding.DecodeString(strings.TrimRight(toStandardAlphabet.Replace(text), "=")); err != nil {
+	if data, err = base64.RawStdEncoding.Strict().DecodeString(strings.TrimRight(toStandardAlphabet.Replace(text), "=")); err != nil || hasWords(text) {
 		return nil, "", errors.New("'data' must be the file's bytes in base64")
 	}
 	return data, mediaType, nil
+}
+
+// hasWords tells plain text, and a + that became a space, from lines of base64 that a shell or YAML has joined by spaces.
+func hasWords(text string) bool {
+	for line := range strings.Lines(text) {
+		length := 0
+		for word := range strings.FieldsSeq(line) {
+			if length%4 != 0 {
+				return true
+			}
+			length = len(word)
+		}
+	}
+	return false
 }

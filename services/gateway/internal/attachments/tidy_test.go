@@ -70,14 +70,14 @@ func TestRefusalsNameTheAttachmentAndTheCause(t *testing.T) {
 
 func TestEverySpellingOfBase64(t *testing.T) {
 	for text, wantType := range map[string]string{
-		"+/8+YQ==": "", "+/8+YQ": "", "-_8-YQ": "", "+/8+\r\n YQ==\n": "",
+		"+/8+YQ==": "", "+/8+YQ": "", "-_8-YQ": "", "+/8+\r\n YQ==\n": "", "+/8+ YQ==": "",
 		"data:Image/PNG;base64,+/8+YQ==": "image/png", "DATA:text/csv;charset=utf-8;BASE64,%2B/8+YQ%3D%3D": "text/csv", "data:,%FB%FF>a": "",
 	} {
 		if data, mediaType, err := Decode(text); string(data) != "\xFB\xFF>a" || mediaType != wantType || err != nil {
 			t.Errorf("%q gave %q of type %q: %v", text, data, mediaType, err)
 		}
 	}
-	for _, text := range []string{"Hello, world!", "https://example.com/a.png", "YQ==YQ==", "data:,%zz"} {
+	for _, text := range []string{"Hello, world!", "https://example.com/a.png", "YQ==YQ==", "data:,%zz", "Hello you all", "YW I/YWJj", "Summary"} {
 		if data, _, err := Decode(text); err == nil {
 			t.Errorf("%q gave %q", text, data)
 		}
