@@ -3,6 +3,7 @@ package workspace
 import (
 	"context"
 	"maps"
+	"slices"
 
 	"github.com/houston/houston/pkg/events/eventsv1"
 )
@@ -19,6 +20,9 @@ func Prune(ctx context.Context, blobs Blobs, layers Layers, drop func(File) bool
 	}
 	entries := maps.Clone(scope.files)
 	entries.change(nil, needless)
+	if slices.ContainsFunc(needless, func(name string) bool { return scope.baseFiles[name].GetMissionId() != "" }) {
+		scope = &version{} // The base would keep the name of an erased attachment.
+	}
 	_, manifest, err = scope.next(ctx, blobs, entries)
 	return manifest, err == nil, err
 }

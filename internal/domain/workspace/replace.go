@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -39,9 +40,13 @@ func (w *Workspace) Replace(ctx context.Context, fill func(AddFunc) error) error
 			if _, err := io.ReadFull(content, data); err != nil {
 				return fmt.Errorf("reading %q: %w", name, err)
 			}
-			if file := w.newFile(name, data, mode&0o100 != 0); alike(file, old.files[name]) {
-				next.put(old.files[name])
-			} else {
+			switch file, was := w.newFile(name, data, mode&0o100 != 0), old.files[name]; {
+			case alike(file, was):
+				next.put(was)
+			case was.GetMissionId() != "" && bytes.Equal(file.GetSha256(), was.GetSha256()): // A copy would outlive the attachment's mission.
+				file.Content, file.MissionId = was.GetContent(), was.GetMissionId()
+				next.put(file)
+			default:
 				next.put(file)
 				stores.Go(func() error { return w.store(ctx, file, data) })
 			}

@@ -1,8 +1,12 @@
 package shell_test
 
 import (
+	"context"
+	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -14,6 +18,7 @@ import (
 
 	"github.com/houston/houston/internal/config"
 	"github.com/houston/houston/internal/domain/workspace"
+	"github.com/houston/houston/internal/store/blob"
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/pkg/runtimes/runtimetest"
 	"github.com/houston/houston/services/runner/internal/supervise"
@@ -97,6 +102,42 @@ func TestFilesGoInAndComeBack(t *testing.T) {
 	if files, _ := ws.List(t.Context()); len(files) != 1 {
 		t.Errorf("left: %v", files)
 	}
+}
+
+func TestAttachmentsGoInAndAreNotStoredAgain(t *testing.T) {
+	t.Parallel()
+	needBubblewrap(t)
+	turn := runtimetest.New(nil)
+	ws := workspace.At(erasedFirst{turn}, nil)
+	for _, name := range []string{"erased", "read", "run", "changed"} {
+		script := []byte("echo " + name + "\n")
+		content, err := turn.PutMissionBlob(t.Context(), script)
+		hash := sha256.Sum256(script)
+		if err := errors.Join(err, ws.Attach(t.Context(), "mission", &eventsv1.Attachment{Name: name, Content: content, Sha256: hash[:]})); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if got := call(t, enabled, ws, "cd attachments; ls; cat read; chmod +x run; ./run; echo >>changed"); got.Content != "changed\nread\nrun\necho read\nrun\n" {
+		t.Errorf("got %+v", got)
+	}
+	files, err := ws.List(t.Context())
+	owners := map[string]string{}
+	for _, file := range files {
+		owners[file.Path] = file.MissionID
+	}
+	if !maps.Equal(owners, map[string]string{"attachments/read": "mission", "attachments/run": "mission", "attachments/changed": ""}) {
+		t.Errorf("the files belong to %v: %v", owners, err)
+	}
+}
+
+// erasedFirst is a store whose first blob has gone with its mission.
+type erasedFirst struct{ *runtimetest.Turn }
+
+func (e erasedFirst) GetBlob(ctx context.Context, stored *eventsv1.Blob) ([]byte, error) {
+	if stored.GetChunks()[0].GetPosition() == 1 {
+		return nil, blob.ErrLost
+	}
+	return e.Turn.GetBlob(ctx, stored)
 }
 
 func TestFilesOverTheLimitsStillFit(t *testing.T) {
