@@ -3,6 +3,7 @@ package media
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"encoding/gob"
 	"errors"
 	"fmt"
@@ -55,7 +56,23 @@ type decoded struct {
 	Flaw     Flaw
 }
 
+// decodeApart returns the answer's flaw as an error. A file has one job, so its hash alone names the answer.
 func decodeApart(ctx context.Context, job string, data []byte) (answer decoded, err error) {
+	hash := sha256.Sum256(data)
+	answer, known := recent.find(hash)
+	if !known {
+		if answer, err = runDecoder(ctx, job, data); err != nil {
+			return answer, err
+		}
+		recent.keep(hash, answer)
+	}
+	if answer.Flaw != "" {
+		return answer, answer.Flaw
+	}
+	return answer, nil
+}
+
+func runDecoder(ctx context.Context, job string, data []byte) (answer decoded, err error) {
 	select {
 	case decoders <- struct{}{}:
 		defer func() { <-decoders }()
@@ -74,15 +91,15 @@ func decodeApart(ctx context.Context, job string, data []byte) (answer decoded, 
 	if ctx.Err() != nil {
 		return answer, context.Cause(ctx)
 	}
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		return answer, flawOf(exit.ExitCode())
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.Exited() {
+		return decoded{Flaw: flawOf(exit.ExitCode())}, nil
+	} else if ok { // That may not be the file's fault, and so is no answer to keep.
+		return answer, Flaw("the process that read it was killed")
 	} else if err != nil {
 		return answer, fmt.Errorf("start a decoder: %w", err)
 	}
-	if err := gob.NewDecoder(bytes.NewReader(output)).Decode(&answer); err != nil || answer.Flaw == "" {
-		return answer, err
-	}
-	return answer, answer.Flaw
+	err = gob.NewDecoder(bytes.NewReader(output)).Decode(&answer)
+	return answer, err
 }
 
 func flawOf(exitCode int) Flaw {

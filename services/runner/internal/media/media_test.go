@@ -72,7 +72,7 @@ func TestCancelEndsADecoder(t *testing.T) {
 	t.Parallel()
 	ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
 	defer cancel()
-	if _, err := ReadPDF(ctx, circular); !errors.Is(err, context.DeadlineExceeded) {
+	if _, err := ReadPDF(ctx, append(slices.Clip(circular), "not yet decoded"...)); !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -148,5 +148,14 @@ func TestShrunkPhotoIsUpright(t *testing.T) {
 		if color.GrayModel.Convert(shown.At(corner.X, corner.Y)).(color.Gray).Y < 200 || !corner.In(shown.Bounds()) {
 			t.Errorf("%v of %v is not the white corner", corner, shown.Bounds())
 		}
+	}
+}
+
+func TestTextOfOnePageIsBoundedToo(t *testing.T) {
+	t.Parallel()
+	form := samples.Stream("/Subtype/Form", "BT /F 10 Tf ("+strings.Repeat("a", 64<<10)+") Tj ET")
+	got, err := ReadPDF(t.Context(), onePage("/XObject<</X 5 0 R>>", samples.Stream("", strings.Repeat("/X Do ", 200)), form))
+	if err != nil || len(got.Text) > maxText+1<<10 || !strings.HasSuffix(got.Text, "a\n[The rest of this page could not be read.]") {
+		t.Errorf("got %d bytes that end in %q: %v", len(got.Text), got.Text[max(len(got.Text)-50, 0):], err)
 	}
 }

@@ -23,6 +23,8 @@ const (
 // and across it, in the units of the text's matrix.
 type pen struct {
 	text strings.Builder
+	// room is how many bytes it may write.
+	room int
 	font *font
 	// size is the font's, and scale that of the text's matrix.
 	size, scale, spacing, leading float64
@@ -32,8 +34,8 @@ type pen struct {
 	endX, endY float64
 }
 
-func pageText(page pdf.Page) (text string) {
-	p := &pen{scale: 1}
+func pageText(page pdf.Page, room int) (text string) {
+	p := &pen{scale: 1, room: room}
 	defer func() {
 		if text = strings.TrimSpace(p.text.String()); recover() != nil && text != "" {
 			text += "\n[The rest of this page could not be read.]"
@@ -120,6 +122,9 @@ func (p *pen) show(codes string) {
 		p.text.WriteByte(' ')
 	}
 	for _, r := range text {
+		if p.text.Len() > p.room {
+			panic("too much text") // Nothing else stops the library's interpreter.
+		}
 		if 'ﬀ' <= r && r <= 'ﬆ' { // A search would miss a word with a ligature.
 			p.text.WriteString(norm.NFKC.String(string(r)))
 		} else {

@@ -63,7 +63,7 @@ func readPDF(data []byte) (Document, Flaw) {
 		if page.V.IsNull() {
 			break
 		}
-		if words := pageText(page); words != "" {
+		if words := pageText(page, maxText-text.Len()); words != "" {
 			fmt.Fprintf(&text, "[Page %d]\n%s\n\n", number, words)
 		}
 	}
