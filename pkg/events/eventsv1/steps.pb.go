@@ -46,7 +46,9 @@ type Reply struct {
 	// The files, each by the position of its first chunk, that the server answered only without.
 	FilesRefused []uint64 `protobuf:"varint,12,rep,packed,name=files_refused,json=filesRefused,proto3" json:"files_refused,omitempty"`
 	// Why this answer does not fit the turn's output schema, if it does not. It is then no result.
-	Misfit        string `protobuf:"bytes,13,opt,name=misfit,proto3" json:"misfit,omitempty"`
+	Misfit string `protobuf:"bytes,13,opt,name=misfit,proto3" json:"misfit,omitempty"`
+	// The server answered only without even the text of the files that it refused.
+	TextsRefused  bool `protobuf:"varint,14,opt,name=texts_refused,json=textsRefused,proto3" json:"texts_refused,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -170,6 +172,13 @@ func (x *Reply) GetMisfit() string {
 		return x.Misfit
 	}
 	return ""
+}
+
+func (x *Reply) GetTextsRefused() bool {
+	if x != nil {
+		return x.TextsRefused
+	}
+	return false
 }
 
 // Briefing is what a runner tells the model in the user's message, beside the input.
@@ -1033,7 +1042,7 @@ var File_houston_events_v1_steps_proto protoreflect.FileDescriptor
 
 const file_houston_events_v1_steps_proto_rawDesc = "" +
 	"\n" +
-	"\x1dhouston/events/v1/steps.proto\x12\x11houston.events.v1\x1a\x1egoogle/protobuf/duration.proto\"\xaa\x03\n" +
+	"\x1dhouston/events/v1/steps.proto\x12\x11houston.events.v1\x1a\x1egoogle/protobuf/duration.proto\"\xcf\x03\n" +
 	"\x05Reply\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x1a\n" +
 	"\bprovider\x18\x02 \x01(\tR\bprovider\x12\x14\n" +
@@ -1050,7 +1059,8 @@ const file_houston_events_v1_steps_proto_rawDesc = "" +
 	"\vfiles_shown\x18\v \x01(\tR\n" +
 	"filesShown\x12#\n" +
 	"\rfiles_refused\x18\f \x03(\x04R\ffilesRefused\x12\x16\n" +
-	"\x06misfit\x18\r \x01(\tR\x06misfit\"T\n" +
+	"\x06misfit\x18\r \x01(\tR\x06misfit\x12#\n" +
+	"\rtexts_refused\x18\x0e \x01(\bR\ftextsRefused\"T\n" +
 	"\bBriefing\x12\x12\n" +
 	"\x04mode\x18\x01 \x01(\tR\x04mode\x12\x1c\n" +
 	"\tworkspace\x18\x02 \x01(\tR\tworkspace\x12\x16\n" +

@@ -69,8 +69,8 @@ type album struct {
 	files map[int][]*file
 	// shownBefore is how the files were shown when the model wrote each message.
 	shownBefore map[int]string
-	// refused has the keys of those that the model's server does not take.
-	refused map[uint64]bool
+	// refused is what the model's server does not take, by the files' keys.
+	refused map[uint64]omission
 
 	turn int
 	// The rest is of the latest mission. stored has its files' content by their hashes.
@@ -82,7 +82,7 @@ type album struct {
 // begin adds a turn, and returns its attachments.
 func (a *album) begin(missionID string, attachments []*eventsv1.Attachment) []*file {
 	if a.turn++; a.turn == 1 {
-		a.files, a.shownBefore, a.refused = map[int][]*file{}, map[int]string{}, map[uint64]bool{}
+		a.files, a.shownBefore, a.refused = map[int][]*file{}, map[int]string{}, map[uint64]omission{}
 	}
 	if a.stored == nil || missionID != a.missionID {
 		a.missionID, a.stored, a.warned = missionID, map[string]*eventsv1.Blob{}, map[string]bool{}
@@ -123,8 +123,9 @@ func (a *album) answered(message int, reply *eventsv1.Reply) {
 		return
 	}
 	a.shownBefore[message] = reply.GetFilesShown()
-	for _, key := range reply.GetFilesRefused() {
-		a.refused[key] = true
+	refused := withholding{reply.GetFilesRefused(), reply.GetTextsRefused()}
+	for _, key := range refused.keys {
+		a.refused[key] = max(a.refused[key], refused.of(key))
 	}
 	for _, files := range a.files {
 		for _, f := range files {

@@ -19,6 +19,8 @@ const (
 	// Anthropic counts a token for so many pixels, and most servers shrink an image that would have more than the most.
 	pixelsPerToken  = 750
 	mostImageTokens = 1600
+	// mostText is how many bytes of a text file are read, up to the end of a chunk.
+	mostText = 512 << 10
 )
 
 // content is what a file's bytes turn out to be, whatever its name and declared type say.
@@ -91,12 +93,7 @@ func (l *loop) decode(ctx context.Context, f *file, c *content) error {
 	}
 	mediaType := media.TypeOf(data)
 	if !media.Showable(data) {
-		if c.text, err = files.Text(f.path(), data); err != nil {
-			return media.Flaw("it is not text, a PNG, JPEG, GIF or WebP image, or a PDF")
-		} else if c.partial = len(chunks) > 1; c.text == "" {
-			return errEmpty
-		}
-		return nil
+		return l.decodeText(ctx, f, c, data)
 	}
 	if c.mediaType = mediaType; c.isImage() && l.request.Dialect.Has(provider.NoImages) {
 		return errNoImages
@@ -121,6 +118,24 @@ func (l *loop) decode(ctx context.Context, f *file, c *content) error {
 		return media.ErrNoText
 	}
 	return err
+}
+
+// decodeText goes on from a file's first chunk, which is small if the file was uploaded.
+func (l *loop) decodeText(ctx context.Context, f *file, c *content, data []byte) (err error) {
+	unread := f.GetContent().GetChunks()[1:]
+	for ; len(unread) > 0 && len(data) < mostText; unread = unread[1:] {
+		more, err := l.turn.GetBlob(ctx, &eventsv1.Blob{Chunks: unread[:1]})
+		if err != nil {
+			return err
+		}
+		data = append(data, more...)
+	}
+	if c.text, err = files.Text(f.path(), data); err != nil {
+		return media.Flaw("it is not text, a PNG, JPEG, GIF or WebP image, or a PDF")
+	} else if c.partial = len(unread) > 0; c.text == "" {
+		return errEmpty
+	}
+	return nil
 }
 
 const (

@@ -19,6 +19,8 @@ type form struct {
 	cost  load
 	// warning tells the caller what the words lack.
 	words, warning string
+	// hasText says that the model gets the file's text, in either form.
+	hasText bool
 }
 
 // after extends the identity of the forms before this one.
@@ -30,7 +32,7 @@ func (f form) after(before string) string {
 const whyRefused = "the model's server refused it"
 
 // formsOf fits the files of one message into a request's limits, and into half of the window.
-func (l *loop) formsOf(ctx context.Context, files []*file, withheld []uint64) ([]form, error) {
+func (l *loop) formsOf(ctx context.Context, files []*file, withheld withholding) ([]form, error) {
 	forms, room := make([]form, len(files)), l.window()/2
 	var used load
 	for i, f := range files {
@@ -45,20 +47,36 @@ func (l *loop) formsOf(ctx context.Context, files []*file, withheld []uint64) ([
 		if why := l.obstacle(c, used, room); why != "" {
 			c.data, forms[i] = nil, l.inWords(f, c, why, (room-used.tokens)/(len(files)-i))
 			used.tokens += estimate(forms[i].words)
-			continue
+		} else {
+			whole := provider.File{Name: cmp.Or(f.GetName(), f.tool), Caption: f.caption(), MediaType: c.mediaType, Data: c.data, Tokens: c.cost.tokens}
+			used, forms[i] = used.plus(c.cost), form{file: f, whole: whole, cost: c.cost, hasText: c.text != ""}
 		}
 		// A file that is refused keeps its place, or else the next would take that and be refused in turn.
-		switch used = used.plus(c.cost); {
-		case l.transcript.album.refused[f.key()]:
-			forms[i] = form{file: f, words: l.inWords(f, c, whyRefused, c.cost.tokens).words}
-		case slices.Contains(withheld, f.key()):
-			forms[i] = l.inWords(f, c, whyRefused, c.cost.tokens)
-		default:
-			whole := provider.File{Name: cmp.Or(f.GetName(), f.tool), Caption: f.caption(), MediaType: c.mediaType, Data: c.data, Tokens: c.cost.tokens}
-			forms[i] = form{file: f, whole: whole, cost: c.cost}
-		}
+		forms[i] = l.unlessRefused(forms[i], c, withheld)
 	}
 	return forms, nil
+}
+
+// unlessRefused takes out of a form what the server has refused, or is suspected to.
+func (l *loop) unlessRefused(shown form, c *content, withheld withholding) form {
+	known, suspected := l.transcript.album.refused[shown.key()], withheld.of(shown.key())
+	switch omitted := max(known, suspected); {
+	case omitted == omitAll:
+		shown = unseen(shown.file, whyRefused)
+	case omitted == omitOwnForm && shown.whole.Data != nil:
+		shown = l.inWords(shown.file, c, whyRefused, c.cost.tokens)
+	default:
+		return shown
+	}
+	if known >= suspected { // The caller was told then.
+		shown.warning = ""
+	}
+	return shown
+}
+
+// unseen tells the model and the caller why a file is not shown.
+func unseen(f *file, why string) form {
+	return form{file: f, words: "[You cannot see this file: " + why + ".]", warning: fmt.Sprintf("The model was not shown %s: %s.", f.title(), why)}
 }
 
 // obstacle says why a file cannot be shown whole after others of its message, or is "".
@@ -88,14 +106,14 @@ func (l *loop) inWords(f *file, c *content, why string, tokens int) form {
 		if isPDF && c.flaw != "" {
 			why += ", and " + string(c.flaw)
 		}
-		return form{file: f, words: "[You cannot see this file: " + why + ".]", warning: fmt.Sprintf("The model was not shown %s: %s.", f.title(), why)}
+		return unseen(f, why)
 	}
 	readsOn := f.path() != "" && slices.ContainsFunc(l.kit.Tools, func(t tool.Tool) bool { return t.Name == "read_file" })
 	if readsOn {
 		tokens = min(tokens, maxResult/bytesPerToken)
 	}
 	text := firstTokens(c.text, max(tokens, minResult/bytesPerToken))
-	shown := form{file: f, words: "<file>\n" + text + "\n</file>"}
+	shown := form{file: f, words: "<file>\n" + text + "\n</file>", hasText: true}
 	extent := "the text"
 	if cut := len(text) < len(c.text) || c.partial; cut && readsOn {
 		shown.words += fmt.Sprintf("\n[There is more. Call read_file with offset %d to go on.]", len(text))

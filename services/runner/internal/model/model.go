@@ -158,7 +158,7 @@ func (l *loop) step(ctx context.Context) error {
 	for _, step := range steered {
 		l.transcript.apply(step)
 	}
-	shown, err := l.show(ctx, nil)
+	shown, err := l.show(ctx, withholding{})
 	if err != nil {
 		return err
 	}

@@ -37,9 +37,8 @@ func (a load) excess() string {
 // showing is the messages of a request, with each file in its own form or in words.
 type showing struct {
 	messages []provider.Message
-	// whole are the files in their own form.
-	whole []form
-	// overfull says that those are too much for one request, though each message's are not.
+	forms    []form
+	// overfull says that the files in their own form are too much for one request, though each message's are not.
 	overfull bool
 	// form identifies how all the files are shown.
 	form     string
@@ -48,7 +47,7 @@ type showing struct {
 
 // show makes the next request's messages. A file's form depends only on its own message, so that
 // later ones leave the cached prompt as it is. The server is taken to refuse those that are withheld.
-func (l *loop) show(ctx context.Context, withheld []uint64) (showing, error) {
+func (l *loop) show(ctx context.Context, withheld withholding) (showing, error) {
 	t := l.transcript
 	s := showing{messages: t.request()}
 	if len(t.album.files)+len(t.unsent.files) == 0 {
@@ -70,9 +69,7 @@ func (l *loop) show(ctx context.Context, withheld []uint64) (showing, error) {
 			return s, err
 		}
 		for _, f := range forms {
-			if s.form = f.after(s.form); f.whole.Data != nil {
-				s.whole, total = append(s.whole, f), total.plus(f.cost)
-			}
+			s.form, s.forms, total = f.after(s.form), append(s.forms, f), total.plus(f.cost)
 			if f.warning != "" && f.missionID == t.album.missionID {
 				s.warnings = append(s.warnings, f.warning)
 			}

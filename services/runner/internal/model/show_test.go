@@ -304,3 +304,16 @@ func TestFilesCountAgainstTheWindow(t *testing.T) {
 		t.Errorf("the summary was made of %.500s", record)
 	}
 }
+
+func TestTextInTheSmallChunksOfAnUploadIsShownWhole(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, mockmodel.Script(), window(1_000_000))
+	r.toolbox = box{}
+	turn := attach(t, attach(t, runtimetest.New(command(mockmodel.Chat, "Look.")), "log.txt", []byte(prose(70_000)[:256<<10])), "rest", []byte("The end."))
+	files := turn.About.Command.GetAttachments()
+	whole, rest := files[0].GetContent(), files[1].GetContent()
+	whole.Chunks, whole.Size, turn.About.Command.Attachments = append(whole.Chunks, rest.GetChunks()...), whole.GetSize()+rest.GetSize(), files[:1]
+	r.finish(turn)
+	r.wantRead("The end.\n</file>")
+	wantWarnings(t, turn)
+}

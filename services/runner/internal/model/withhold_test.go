@@ -137,3 +137,39 @@ func TestAttachedTextShrinksToAWindowThatIsFoundOut(t *testing.T) {
 	r.finish(attach(t, runtimetest.New(command(mockmodel.Chat, "Look.")), "log.txt", []byte(prose(9000))))
 	r.wantRead("brown foxes", "Call read_file with offset")
 }
+
+func TestFileWhoseTextIsDeclinedFailsOneTurn(t *testing.T) {
+	const words = "Forbidden words."
+	for name, decline := range map[string]func(*mockmodel.Answer){
+		"by the model": (*mockmodel.Answer).Refuse,
+		"by a filter":  func(a *mockmodel.Answer) { a.Fail(http.StatusBadRequest, "Content Exists Risk") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			eachFormat(t, func(t *testing.T, format string) {
+				for _, file := range [][]byte{[]byte(words), samples.PDF(words)} {
+					r := newRig(t, func(r *mockmodel.Request, a *mockmodel.Answer) {
+						if strings.Contains(string(r.Body), words) || len(r.Files()) > 0 {
+							decline(a)
+							return
+						}
+						thoughtful(r, a)
+					})
+					first := attach(t, runtimetest.New(command(format, "Look.")), "good", []byte("Fine words."))
+					turn := attach(t, reply(first, r.finish(first), &eventsv1.Started{Input: "And this."}), "bad", file)
+					if _, err := r.Run(t.Context(), turn); err == nil {
+						t.Fatal("the file's own turn went on without it")
+					}
+					next := reply(turn, failed, &eventsv1.Started{Input: "Never mind."})
+					ended := r.finish(next)
+					wantWarnings(t, next, `not shown "bad": the model's server refused it`)
+
+					before := r.server.Calls()
+					r.finish(reply(next, ended, &eventsv1.Started{Input: "And?"}))
+					if r.wantRead("Fine words.", "You cannot see this file"); r.server.Calls() != before+1 {
+						t.Errorf("a later turn took %d calls", r.server.Calls()-before)
+					}
+				}
+			})
+		})
+	}
+}
