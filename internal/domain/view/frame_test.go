@@ -45,6 +45,8 @@ func TestEveryBodyGivesItsFrameOrNone(t *testing.T) {
 		"reported":      noFrame,
 		"handled":       noFrame,
 		"skipped":       noFrame,
+		"warned":        api.FrameWarning,
+		"push_set":      noFrame,
 	}
 	bodies := (*eventsv1.Event)(nil).ProtoReflect().Descriptor().Oneofs().ByName("body").Fields()
 	for i := range bodies.Len() {
