@@ -165,7 +165,7 @@ func (t task) lastSaid() string {
 func textOf(parts []part) string {
 	var all bytes.Buffer
 	for i, p := range parts {
-		if i > 0 && i == len(parts)-1 && p.repeats(all.String()) {
+		if i == len(parts)-1 && p.repeats(all.String()) {
 			break
 		}
 		if i > 0 && (p.Text == nil || parts[i-1].Text == nil) {
