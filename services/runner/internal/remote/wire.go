@@ -164,14 +164,15 @@ func (t task) lastSaid() string {
 // textOf puts nothing between two texts, since an agent that streams stores each piece as a part.
 func textOf(parts []part) string {
 	var all bytes.Buffer
+	afterText := false
 	for i, p := range parts {
 		if i == len(parts)-1 && p.repeats(all.String()) {
 			break
 		}
-		if i > 0 && (p.Text == nil || parts[i-1].Text == nil) {
+		if i > 0 && (p.Text == nil || !afterText) {
 			all.WriteByte('\n')
 		}
-		switch {
+		switch afterText = p.Text != nil; {
 		case p.Text != nil:
 			all.WriteString(*p.Text)
 		case p.Data != nil:
