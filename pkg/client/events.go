@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"iter"
@@ -49,10 +50,17 @@ func (c *Client) Feed(ctx context.Context, after string, filters ListOptions, ty
 // events yields a stream's frames, as identify gives each its id, over as many connections as that takes.
 func events[T any](ctx context.Context, c *Client, path, after string, identify func(T, string) T) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
+		var patience time.Time
 		for after := after; ; {
-			before := after
+			before, wait := after, retryWait
 			more, err := readEvents(ctx, c, path, &after, func(frame T) bool { return yield(identify(frame, after), nil) })
-			if more && after == before && !pace.Pause(ctx, retryWait) {
+			if more {
+				patience = time.Now().Add(c.RetryFor)
+			} else if refused, ok := errors.AsType[*api.Error](err); ok && refused.Code == api.CodeRateLimited && time.Now().Before(patience) {
+				// The caller could not resume by itself, since it is not shown every id.
+				more, err, wait = true, nil, max(wait, refused.RetryAfter)
+			}
+			if more && after == before && !pace.Pause(ctx, wait) {
 				err = ctx.Err()
 			}
 			if err != nil {

@@ -51,3 +51,34 @@ func TestLongFrameOnASlowLinkIsNotTakenForSilence(t *testing.T) {
 		}
 	})
 }
+
+// crowdedServer gives a cursor and hangs up, refuses the next two requests, and then gives a frame.
+type crowdedServer struct{ asked []string }
+
+func (s *crowdedServer) RoundTrip(r *http.Request) (*http.Response, error) {
+	status, body := http.StatusTooManyRequests, `{"error": "slow down", "code": "rate_limited"}`
+	switch s.asked = append(s.asked, r.Header.Get("Last-Event-ID")); len(s.asked) {
+	case 1:
+		status, body = http.StatusOK, "id: a\n\n"
+	case 4:
+		status, body = http.StatusOK, "id: b\ndata: {}\n\n"
+	}
+	return &http.Response{StatusCode: status, Body: io.NopCloser(strings.NewReader(body))}, nil
+}
+
+func TestAFeedOutlastsARateLimitAsItResumes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		server := &crowdedServer{}
+		c := client.Client{URL: "http://127.0.0.1", HTTP: &http.Client{Transport: server}, RetryFor: time.Minute}
+		var got []string
+		for event, err := range c.Feed(t.Context(), "", client.ListOptions{}) {
+			if got = append(got, event.ID); err != nil && len(got) == 1 {
+				t.Fatal(err)
+			}
+		}
+		// The server refuses all later requests, until the client has no more patience.
+		if asked := strings.Join(server.asked[:5], ","); asked != ",a,a,a,b" || strings.Join(got, ",") != "b," {
+			t.Errorf("it asked after %q, and got %q", asked, got)
+		}
+	})
+}
