@@ -20,8 +20,11 @@ import (
 type filterText string
 
 // UnmarshalText refuses a blank one, as from a shell variable that is not set: it would match everything.
+// It refuses a second one too, which would take the place of the first.
 func (f *filterText) UnmarshalText(text []byte) error {
-	if *f = filterText(text); strings.Trim(string(text), ", \t\r\n") == "" {
+	if *f != "" {
+		return errors.New("it is given twice, and takes one value")
+	} else if *f = filterText(text); strings.Trim(string(text), ", \t\r\n") == "" {
 		return errors.New("a filter cannot be empty")
 	}
 	return nil
@@ -31,13 +34,13 @@ func (f *filterText) UnmarshalText(text []byte) error {
 type filterFlags struct {
 	Agent         []filterText `sep:"none" group:"Filters" placeholder:"AGENT" help:"An agent's id or name. Repeat it for more (default: all of yours)."`
 	Status        []filterText `sep:"none" group:"Filters" placeholder:"STATUS" help:"queued, running, waiting (for a person), completed, failed or canceled, or several with commas."`
-	Scope         scopeName    `group:"Filters" placeholder:"SCOPE" help:"Only the missions of this scope."`
+	Scope         []scopeName  `sep:"none" group:"Filters" placeholder:"SCOPE" help:"Only the missions of this scope."`
 	Metadata      []filterText `sep:"none" group:"Filters" placeholder:"KEY=VALUE" help:"Only those with this metadata. Repeat it for more."`
 	CreatedAfter  filterText   `aliases:"since" group:"Filters" placeholder:"TIME" help:"A time, a date, or a length of time ago, such as 12h."`
 	CreatedBefore filterText   `aliases:"until" group:"Filters" placeholder:"TIME" help:"The same."`
 	Schedule      filterText   `aliases:"schedule-id" group:"Filters" placeholder:"ID" help:"Only those that this schedule started."`
 	Parent        filterText   `group:"Filters" placeholder:"ID" help:"Only this mission's children."`
-	Query         filterText   `short:"q" group:"Filters" placeholder:"WORDS" help:"Words that the title must have."`
+	Query         []filterText `sep:"none" short:"q" group:"Filters" placeholder:"WORDS" help:"Words that the title must have."`
 }
 
 func texts(values []filterText) (plain []string) {
@@ -49,11 +52,19 @@ func texts(values []filterText) (plain []string) {
 
 // narrowed reports whether there is a filter beside the agents.
 func (f filterFlags) narrowed() bool {
-	return len(f.Status)+len(f.Metadata) > 0 || f.Scope != "" || f.CreatedAfter+f.CreatedBefore+f.Schedule+f.Parent+f.Query != ""
+	return len(f.Status)+len(f.Metadata)+len(f.Scope)+len(f.Query) > 0 || f.CreatedAfter+f.CreatedBefore+f.Schedule+f.Parent != ""
 }
 
 func (f filterFlags) options(ctx context.Context, c *client.Client) (options client.ListOptions, err error) {
 	metadata, metadataErr := readMetadata(texts(f.Metadata))
+	for key, value := range metadata {
+		if value == "" {
+			return options, fmt.Errorf("--metadata %s= has no value; a filter cannot be empty", key)
+		}
+	}
+	if len(f.Scope) > 1 {
+		return options, errors.New("--scope is given twice, and takes one value")
+	}
 	after, afterErr := parsePast("--created-after", string(f.CreatedAfter))
 	before, beforeErr := parsePast("--created-before", string(f.CreatedBefore))
 	agents := texts(f.Agent)
@@ -63,8 +74,8 @@ func (f filterFlags) options(ctx context.Context, c *client.Client) (options cli
 		}
 	}
 	return client.ListOptions{
-		Agent: strings.Join(agents, ","), Status: api.Status(strings.Join(texts(f.Status), ",")), Scope: string(f.Scope), Metadata: metadata,
-		CreatedAfter: after, CreatedBefore: before, ScheduleID: string(f.Schedule), Parent: string(f.Parent), Words: string(f.Query),
+		Agent: strings.Join(agents, ","), Status: api.Status(strings.Join(texts(f.Status), ",")), Scope: string(cmp.Or(f.Scope...)), Metadata: metadata,
+		CreatedAfter: after, CreatedBefore: before, ScheduleID: string(f.Schedule), Parent: string(f.Parent), Words: strings.Join(texts(f.Query), " "),
 	}, cmp.Or(metadataErr, afterErr, beforeErr, err)
 }
 
@@ -75,16 +86,18 @@ func parsePast(flag, given string) (time.Time, error) {
 	} else if length, err := duration.Parse(strings.TrimSuffix(strings.ToLower(given), " ago")); err == nil {
 		return time.Now().Add(-length), nil
 	}
+	at, err := instant.Parse(given)
 	for _, layout := range []string{time.DateOnly, "2006-01-02 15:04", time.DateTime} {
-		if at, err := time.ParseInLocation(layout, strings.Replace(given, "T", " ", 1), time.Local); err == nil {
-			return at, nil
+		if local, unfit := time.ParseInLocation(layout, strings.Replace(given, "T", " ", 1), time.Local); unfit == nil {
+			at, err = local, nil
 		}
 	}
-	at, err := instant.Parse(given)
 	if err != nil {
-		err = fmt.Errorf("%s: %w, or a date, or a length of time ago, such as 12h", flag, err)
+		return at, fmt.Errorf("%s: %w, or a date, or a length of time ago, such as 12h", flag, err)
+	} else if at.IsZero() { // It would be no filter.
+		return at, fmt.Errorf("%s: %q is what a program prints for a time that is not set", flag, given)
 	}
-	return at, err
+	return at, nil
 }
 
 // largestPage is the API's.

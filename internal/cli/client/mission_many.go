@@ -6,12 +6,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"os"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/houston/houston/internal/cli/output"
+	"github.com/houston/houston/internal/domain/refusal"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/client"
 )
@@ -44,10 +47,7 @@ type missionCancel struct{ selection }
 
 func (m *missionCancel) Run(ctx context.Context) error {
 	if m.ID == nil {
-		if len(m.Status) == 0 {
-			m.Status = []filterText{"queued,running,waiting"}
-		}
-		return m.each(ctx, apiKey, action{verb: "cancel", done: "Canceled", applies: cancelable, spared: "nothing to cancel",
+		return m.each(ctx, apiKey, action{verb: "cancel", done: "Canceled", among: "queued,running,waiting", applies: cancelable, spared: "nothing to cancel",
 			do: func(c *client.Client, mission api.Relative) error {
 				_, err := c.Cancel(ctx, mission.AgentSlug, mission.ID)
 				return err
@@ -86,6 +86,27 @@ type action struct {
 	verb, done, spared string
 	applies            func(api.Mission) bool
 	do                 func(*client.Client, api.Relative) error
+	// among narrows a search that names no status.
+	among api.Status
+	// statuses are those that the user asked for. No other filter's answer can change.
+	statuses []string
+}
+
+var errMovedOn = errors.New("the mission no longer has the status")
+
+// attempt leaves alone a mission whose status has changed since the count, as when a queued one has run.
+func (a action) attempt(ctx context.Context, c *client.Client, chosen api.Relative) error {
+	if len(a.statuses) > 0 {
+		now, err := c.Get(ctx, chosen.AgentSlug, chosen.ID)
+		if err != nil {
+			return err
+		}
+		waits := now.PendingInteraction != nil && slices.Contains(a.statuses, string(api.Waiting))
+		if !waits && !slices.Contains(a.statuses, string(now.Status)) {
+			return errMovedOn
+		}
+	}
+	return a.do(c, chosen)
 }
 
 // tally is what an action came to. Skipped are those that it did not apply to, or no longer did.
@@ -96,9 +117,10 @@ type tally struct {
 	Failed  int `json:"failed"`
 }
 
-// each acts on the missions that it has counted, and on none that comes to match later.
+// each acts on the missions that it has counted, and on none that comes to match later. It finds them with
+// the credential of `mission list`, since the one that it needs may be another user's, who sees more.
 func (s *selection) each(ctx context.Context, needs credential, a action) error {
-	c, err := s.client(needs)
+	c, err := s.client(apiKey)
 	if err != nil {
 		return err
 	}
@@ -106,24 +128,30 @@ func (s *selection) each(ctx context.Context, needs credential, a action) error 
 	if err != nil {
 		return err
 	}
+	a.statuses = strings.FieldsFunc(strings.ToLower(string(options.Status)), func(r rune) bool { return !unicode.IsLetter(r) })
+	options.Status = cmp.Or(options.Status, a.among)
 	var chosen []api.Relative
 	var t tally
+	kinds := map[string]int{}
 	err = eachPage(ctx, c, options, func(missions []api.Mission) {
 		for _, mission := range missions {
 			if t.Matched++; a.applies(mission) {
 				chosen = append(chosen, api.Relative{AgentSlug: mission.AgentSlug, ID: mission.ID})
+				kinds[kindOf(mission)]++
 			}
 		}
 	})
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(os.Stderr, "%s to %s.\n", count(len(chosen), "mission"), a.verb)
+	fmt.Fprintf(os.Stderr, "%s to %s%s.\n", count(len(chosen), "mission"), a.verb, describeChoice(options, kinds))
 	if t.Skipped = t.Matched - len(chosen); t.Skipped > 0 {
 		fmt.Fprintf(os.Stderr, "Left out: %d with %s.\n", t.Skipped, a.spared)
 	}
 	if len(chosen) > 0 && !s.DryRun {
-		if err := s.confirm(ctx, a.verb); err != nil {
+		if c, err = s.client(needs); err != nil {
+			return err
+		} else if err := s.confirm(ctx, a.verb); err != nil {
 			return err
 		}
 		err = a.perform(ctx, c, chosen, &t)
@@ -137,6 +165,29 @@ func (s *selection) each(ctx context.Context, needs credential, a action) error 
 		err = cmp.Or(err, fmt.Errorf("could not %s %s", a.verb, count(t.Failed, "mission")))
 	}
 	return err
+}
+
+// kindOf sets apart a mission that waits for a person, since the API also calls it completed.
+func kindOf(mission api.Mission) string {
+	if mission.PendingInteraction != nil && !mission.Status.Active() {
+		return "waiting for a person"
+	}
+	return string(mission.Status)
+}
+
+// describeChoice shows how the times were understood, and what the missions are.
+func describeChoice(options client.ListOptions, kinds map[string]int) (text string) {
+	if !options.CreatedAfter.IsZero() {
+		text += ", created after " + showTime(api.Time{Time: options.CreatedAfter})
+	}
+	if !options.CreatedBefore.IsZero() {
+		text += ", created before " + showTime(api.Time{Time: options.CreatedBefore})
+	}
+	separator := ":"
+	for _, kind := range slices.Sorted(maps.Keys(kinds)) {
+		text, separator = fmt.Sprintf("%s%s %d %s", text, separator, kinds[kind], output.Inert(kind)), ","
+	}
+	return text
 }
 
 func (s *selection) confirm(ctx context.Context, verb string) error {
@@ -167,13 +218,15 @@ func (a action) perform(ctx context.Context, c *client.Client, missions []api.Re
 	defer progress.Hide()
 	for i, mission := range missions {
 		progress.Show(i)
-		err := insist(ctx, 0, func(error) {}, func() error { return a.do(c, mission) })
+		err := insist(ctx, 0, func(error) {}, func() error { return a.attempt(ctx, c, mission) })
 		switch refused, isRefusal := errors.AsType[*api.Error](err); {
 		case err == nil:
 			t.Done++
+		case errors.Is(err, errMovedOn):
+			t.Skipped++
 		case !isRefusal || !slices.Contains([]int{http.StatusForbidden, http.StatusNotFound, http.StatusConflict}, refused.Status):
 			return fmt.Errorf("stopped at mission %s: %w", mission.ID, err)
-		case refused.Status == http.StatusNotFound || refused.Code == api.CodeMissionFinished:
+		case refused.Message == refusal.ErrMissionNotFound.Message || refused.Code == api.CodeMissionFinished:
 			t.Skipped++
 		default:
 			t.Failed++

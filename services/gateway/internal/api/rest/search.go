@@ -47,7 +47,12 @@ func queryOf(r *http.Request) (query missions.Query, err error) {
 var lostPlus = regexp.MustCompile(`(:\d\d[.,\d]*) +(\d\d(:?\d\d)?)$`)
 
 func timeIn(values url.Values, name string) (time.Time, error) {
-	return web.TimeOf(name, lostPlus.ReplaceAllString(strings.TrimSpace(values.Get(name)), "$1+$2"))
+	given := strings.TrimSpace(values.Get(name))
+	at, err := web.TimeOf(name, lostPlus.ReplaceAllString(given, "$1+$2"))
+	if given != "" && at.IsZero() {
+		at = at.Add(1) // The zero time would be no filter.
+	}
+	return at, err
 }
 
 // list serves both lists: the path has an agent only for that agent's.
