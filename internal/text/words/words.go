@@ -15,8 +15,7 @@ var unspaced = []*unicode.RangeTable{unicode.Han, unicode.Hiragana, unicode.Kata
 // Of gives a text's runs of letters and digits, sorted, each once, and with letter case folded.
 func Of(text string) (found []string) {
 	folded := strings.Map(func(r rune) rune { return unicode.ToLower(unicode.ToUpper(r)) }, norm.NFKC.String(text))
-	separates := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsNumber(r) && !unicode.IsMark(r) }
-	for run := range strings.FieldsFuncSeq(folded, separates) {
+	for run := range strings.FieldsFuncSeq(strings.ReplaceAll(folded, "ß", "ss"), separates) {
 		begin := 0
 		for at, r := range run {
 			if r > unicode.MaxLatin1 && unicode.In(r, unspaced...) {
@@ -27,6 +26,11 @@ func Of(text string) (found []string) {
 	}
 	slices.Sort(found)
 	return slices.DeleteFunc(slices.Compact(found), func(word string) bool { return word == "" })
+}
+
+// separates is also true of the invisible mark that ends many an emoji.
+func separates(r rune) bool {
+	return !unicode.IsLetter(r) && !unicode.IsNumber(r) && (!unicode.IsMark(r) || unicode.Is(unicode.Variation_Selector, r))
 }
 
 // Within reports whether a text has all of some words that [Of] gave.

@@ -14,6 +14,8 @@ func TestWordsAreFoundHoweverTheyAreTyped(t *testing.T) {
 		"ΟΔΟΣ οδος":                 "οδοσ",
 		"ＶＰＮ接続error":                "error vpn 接 続",
 		"हिन्दी में":                "में हिन्दी",
+		"Straße STRASSE":            "strasse",
+		"⚠\ufe0fPayment ❤\ufe0f":    "payment",
 		"… ?":                       "",
 	} {
 		if got := strings.Join(words.Of(text), " "); got != want {
