@@ -77,7 +77,7 @@ func (s *Service) Open(ctx context.Context, caller directory.Caller, query Query
 	case "0":
 		err = s.index.View(t.org, func(x index.Snapshot) { t.at.since = x.LastFloor() })
 	default:
-		err = t.resume(ctx, query.After)
+		t.at, err = parseCursor(query.After)
 	}
 	if err != nil {
 		return nil, err
@@ -85,8 +85,11 @@ func (s *Service) Open(ctx context.Context, caller directory.Caller, query Query
 	t.through, t.checked = t.at.Position, max(t.at.Position, t.at.since)
 	// Whoever came back with 0 would not be told of what had expired meanwhile.
 	t.beganNow, t.untold = query.After == "", query.After == "0"
-	t.ahead, err = t.look(ctx)
-	return t, err
+	// The index refuses an old cursor at once, where the log would search all its erasures for the event.
+	if t.ahead, err = t.look(ctx); err != nil || t.beganNow {
+		return t, err
+	}
+	return t, t.verify(ctx)
 }
 
 func (t *Tail) beginNow(ctx context.Context) error {
@@ -103,12 +106,10 @@ func (t *Tail) beginNow(ctx context.Context) error {
 	}
 }
 
-func (t *Tail) resume(ctx context.Context, id string) (err error) {
-	if t.at, err = parseCursor(id); err != nil {
-		return err
-	}
+// verify refuses a cursor from a history that a restore has cut off.
+func (t *Tail) verify(ctx context.Context) error {
 	log := t.log.Partition(t.org.Partition)
-	err = log.Verify(ctx, stream.Stamp{Position: t.at.Position, OperationID: t.at.operationID}, agentlog.Voucher(log, t.org.Partition))
+	err := log.Verify(ctx, stream.Stamp{Position: t.at.Position, OperationID: t.at.operationID}, agentlog.Voucher(log, t.org.Partition))
 	if errors.Is(err, stream.ErrRewritten) {
 		return errOvertaken
 	}
