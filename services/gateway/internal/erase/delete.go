@@ -64,11 +64,12 @@ func (e *Eraser) Scope(ctx context.Context, agent events.Agent, key string, acto
 			}
 			return missions, nil
 		})
-		if begun && errors.Is(err, errScopeRunning) {
+		switch {
+		case begun && errors.Is(err, errScopeRunning):
 			err = cancel(running[0].ID)
-		} else if begun && errors.Is(err, errScopeNotFound) {
+		case begun && errors.Is(err, errScopeNotFound):
 			return nil
-		} else if len(missions) == 0 {
+		case len(missions) == 0:
 			return err
 		}
 		if err != nil {
