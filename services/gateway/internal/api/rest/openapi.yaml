@@ -368,7 +368,7 @@ paths:
       operationId: deleteScope
       tags: [missions]
       summary: Erase a scope's files and missions, of an agent that you manage
-      description: Queued missions are erased too. While one of the scope's missions runs, the answer is 409 mission_running. A scope with no missions and no files is 404.
+      description: Queued missions are erased too. While one of the scope's missions runs, the answer is 409 mission_running. A scope with no missions, files or uploads is 404.
       security: &account [{accountToken: []}]
       parameters: [{name: scope, in: query, required: true, schema: *scope}]
       responses:
