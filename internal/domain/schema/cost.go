@@ -125,19 +125,24 @@ func (m *meter) charge(s *jsonschema.Schema) {
 	if s.Const != nil {
 		fixed += weight(*s.Const)
 	}
-	s.Types, s.Const, s.Enum = nil, nil, nil
+	unique := s.UniqueItems
+	s.Types, s.Const, s.Enum, s.UniqueItems = nil, nil, nil, false
 	s.Format = &jsonschema.Format{Validate: func(value any) error {
 		if m.left < 0 {
 			return errTooCostly
 		}
-		cost := fixed + breadth(value, s.UniqueItems)
+		cost := fixed + breadth(value, unique)
 		if m.tracks {
 			cost += visits * breadth(value, false)
 		}
 		if !m.spend(cost / cheap) {
 			return errTooCostly
 		}
-		return first.Validate(value)
+		err := first.Validate(value)
+		if items, isArray := value.([]any); isArray && unique && err == nil {
+			return checkUnique(items)
+		}
+		return err
 	}}
 }
 
@@ -152,14 +157,7 @@ func breadth(value any, unique bool) int {
 		if !unique {
 			return len(value) * cheap / 4
 		}
-		total := weight(value) + len(value)*cheap
-		for _, item := range value {
-			switch item.(type) {
-			case []any, map[string]any: // These can be made to hash alike, and are then compared in pairs.
-				total += len(value) * 4
-			}
-		}
-		return total
+		return 4*weight(value) + len(value)*cheap
 	}
 	return 0
 }

@@ -14,9 +14,19 @@ import (
 // Numbers are compared exactly, so 1e999999 would be written out.
 const maxDigits, maxExponent = 100, 400
 
+// quoted is how many bytes show where a text stops being JSON.
+const quoted = 60
+
 func compacted(text []byte) ([]byte, error) {
 	var compact bytes.Buffer
-	err := json.Compact(&compact, bytes.TrimSpace(bytes.TrimPrefix(text, []byte("\uFEFF"))))
+	text = bytes.TrimSpace(bytes.TrimPrefix(text, []byte("\uFEFF")))
+	err := json.Compact(&compact, text)
+	if err != nil { // Only Unmarshal tells the place.
+		if wrong, is := errors.AsType[*json.SyntaxError](json.Unmarshal(text, new(json.RawMessage))); is && wrong.Offset > 1 {
+			before := strings.ToValidUTF8(string(text[max(0, wrong.Offset-quoted):wrong.Offset]), "")
+			err = fmt.Errorf("%w, at the end of %q", err, strings.Join(strings.Fields(before), " "))
+		}
+	}
 	return compact.Bytes(), err
 }
 
@@ -50,6 +60,8 @@ type reader struct {
 	tokens              *json.Decoder
 	path                []string
 	values, longestPath int
+	// depths is the sum of all values' depths.
+	depths int
 }
 
 // escapes matches each escape that matters here, and has a group for half of a surrogate pair.
@@ -73,7 +85,7 @@ func decode(text []byte) (any, *reader, error) {
 
 func (r *reader) value(pathLength int) (any, error) {
 	token, err := r.tokens.Token()
-	r.values, r.longestPath = r.values+1, max(r.longestPath, pathLength)
+	r.values, r.longestPath, r.depths = r.values+1, max(r.longestPath, pathLength), r.depths+len(r.path)
 	switch token := token.(type) {
 	case json.Delim:
 		if len(r.path) == MaxDepth {

@@ -21,6 +21,8 @@ const (
 
 	// The library compiles in time that grows with the square of the values, times their paths' length.
 	maxValues, maxPath = 4000, 1024
+	// It may also check a value again for each level above it, each time at a cost that grows with the depth.
+	maxDepths = 16 * maxValues
 )
 
 // location stands for the schema's own URL, which the library needs. Nothing is ever loaded.
@@ -52,6 +54,11 @@ func Compile(text []byte) (*Schema, error) {
 		return nil, fmt.Errorf("it has %d values, and may have %d", read.values, maxValues)
 	case read.longestPath > maxPath:
 		return nil, fmt.Errorf("the keys that lead to one of its values have over %d bytes", maxPath)
+	case read.depths > maxDepths:
+		return nil, fmt.Errorf("the depths of its values add up to over %d: move nested parts to $defs", maxDepths)
+	}
+	if err := checkKeywords(document.(map[string]any)); err != nil {
+		return nil, err
 	}
 	s := &Schema{meter: &meter{left: compileSteps}}
 	compiler := jsonschema.NewCompiler()

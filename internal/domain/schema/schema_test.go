@@ -1,11 +1,14 @@
 package schema_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -87,26 +90,36 @@ func TestBadSchemas(t *testing.T) {
 		fmt.Fprintf(&doubling, `,"%d":{"anyOf":[{"$ref":"#/$defs/%d"},{"$ref":"#/$defs/%[2]d"}]}`, i, i+1)
 	}
 	for text, want := range map[string]string{
-		``:                                  "not JSON",
-		`"{}"`:                              "JSON object",
-		`{"type":"text"}`:                   `at "/type"`,
-		`{"type":"object","type":"string"}`: "twice",
-		`{"$ref":"#/$defs/none"}`:           "not found",
-		`{"$ref":"other.json"}`:             `refers to "other.json"`,
-		`{"$ref":"#"}`:                      "never end",
-		`{"pattern":"(?=a)"}`:               "lookaround",
-		`{"minimum":1e99999999}`:            "exponent",
+		``:                                        "not JSON",
+		`"{}"`:                                    "JSON object",
+		`{"type":"text"}`:                         `at "/type"`,
+		`{"type":"object","type":"string"}`:       "twice",
+		`{"$ref":"#/$defs/none"}`:                 "not found",
+		`{"$ref":"other.json"}`:                   `refers to "other.json"`,
+		`{"$ref":"#"}`:                            "never end",
+		`{"pattern":"(?=a)"}`:                     "lookaround",
+		`{"pattern":"^(?=a)b|c"}`:                 "lookaround",
+		`{"pattern":"^a(?=b)"}`:                   "lookaround",
+		`{"pattern":"^(?=a)?b"}`:                  "not a valid regex",
+		`{"pattern":"^(?=a)b)(c"}`:                "not a valid regex",
+		`{"team":"string"}`:                       `every answer would fit it, since it has ["team"]`,
+		`{"name":"a","schema":{"type":"object"}}`: "give the schema itself",
+		`{"items":[{}]}`:                          `write "prefixItems"`,
+		`{"minimum":0,"exclusiveMinimum":true}`:   "write the bound itself",
+		"{\"required\": [\"a\"],\r\n  }":          `at the end of "{\"required\": [\"a\"], }"`,
+		`{"minimum":1e99999999}`:                  "exponent",
 		`{"$ref":"#/$defs/0","$defs":{"40":{}` + doubling.String() + "}}": "written out",
 
-		`{"$ref":"http://json-schema.org/draft-07/schema"}`:                   "only to its own parts",
-		`{"items":{"allOf":[{"not":{"$ref":"#/items"}}]}}`:                    "never end",
-		`{"$dynamicAnchor":"a","items":{"$dynamicRef":"#a"}}`:                 "not supported",
-		`{"title":"` + strings.Repeat("a", schema.MaxSize) + `"}`:             "may have 32768",
-		`{"anyOf":[{}` + strings.Repeat(",{}", 4000) + `]}`:                   "may have 4000",
-		`{"properties":{"` + strings.Repeat("a", 2000) + `":{}}}`:             "over 1024",
-		`{"pattern":"` + strings.Repeat("a{1000}", 140) + `"}`:                "too large",
-		`{"pattern":"(?i)` + strings.Repeat("[B-\U0001E942]", 100) + `"}`:     "too large",
-		strings.Repeat(`{"not":`, 64) + "{}" + strings.Repeat("}", 64) + "\n": "nested",
+		`{"$ref":"http://json-schema.org/draft-07/schema"}`:                                                          "only to its own parts",
+		`{"items":{"allOf":[{"not":{"$ref":"#/items"}}]}}`:                                                           "never end",
+		`{"$dynamicAnchor":"a","items":{"$dynamicRef":"#a"}}`:                                                        "not supported",
+		`{"title":"` + strings.Repeat("a", schema.MaxSize) + `"}`:                                                    "may have 32768",
+		`{"anyOf":[{}` + strings.Repeat(",{}", 4000) + `]}`:                                                          "may have 4000",
+		`{"properties":{"` + strings.Repeat("a", 2000) + `":{}}}`:                                                    "over 1024",
+		`{"pattern":"` + strings.Repeat("a{1000}", 140) + `"}`:                                                       "too large",
+		`{"pattern":"(?i)` + strings.Repeat("[B-\U0001E942]", 100) + `"}`:                                            "too large",
+		strings.Repeat(`{"not":`, 55) + `{"anyOf":[{}` + strings.Repeat(",{}", 1200) + "]" + strings.Repeat("}", 56): "add up",
+		strings.Repeat(`{"not":`, 64) + "{}" + strings.Repeat("}", 64) + "\n":                                        "nested",
 	} {
 		_, err := schema.Compile([]byte(text))
 		wantError(t, text, err, want)
@@ -166,5 +179,53 @@ func TestStored(t *testing.T) {
 		if got, err := schema.Stored([]byte(text)); got != want || err != nil {
 			t.Errorf("%q gave %q, %v", text, got, err)
 		}
+	}
+}
+
+func TestPatternsAsGeneratorsWriteThem(t *testing.T) {
+	for _, test := range []struct{ pattern, fit, misfit string }{
+		{`^(?!\.)(?!.*\.\.)([A-Za-z0-9_'+\-\.]*)[A-Za-z0-9_+-]@([A-Za-z0-9][A-Za-z0-9\-]*\.)+[A-Za-z]{2,}$`, "a.b@example.com", ".a@example.com a..b@example.com a@b"},
+		{`^(?!^[-+.]*$)[+-]?0*\d*\.?\d*$`, "1.50 -.5", "+ . 1x"},
+		{`^(?=.*(\d|[)|]))(?=.*\()(a|b).{2}$`, "a(1 b|(", "a(b a11 c(1 xa(1"},
+		{`^[\u4e00-\u9FA5\uD83D\uDE00\u{1F680}]+\\u0041$`, `中😀🚀\u0041`, `a\u0041 中A`},
+		{`^[(?=]\(?=$`, "?= =(=", "a="},
+	} {
+		pattern, _ := json.Marshal(test.pattern)
+		compiled := compile(t, fmt.Sprintf(`{"pattern":%s,"patternProperties":{%[1]s:{}}}`, pattern))
+		for text := range strings.FieldsSeq(test.fit + " " + test.misfit) {
+			if _, err := compiled.Parse(strconv.Quote(text)); !slices.Contains(strings.Fields(test.fit), text) {
+				wantError(t, text, err, "does not match the pattern "+test.pattern)
+			} else if err != nil {
+				t.Error(err)
+			}
+		}
+	}
+}
+
+func TestReasonsSayWhatToChange(t *testing.T) {
+	compiled := compile(t, `{"$defs":{"line":{"type":"object","properties":{"n":{"type":"number"}}}},"properties":{
+		"line":{"anyOf":[{"$ref":"#/$defs/line"},{"type":"null"}]},"opens":{"format":"time"},"tags":{"uniqueItems":true}}}`)
+	for answer, want := range map[string]string{
+		`{"line":{"n":"1"}}`:   `at "/line/n": got string, want number`,
+		`{"line":1}`:           `at "/line": got number, want null; at "/line": got number, want object`,
+		`{"opens":"10:30:00"}`: `at "/opens": not a valid time, such as 09:30:00Z, with its seconds and offset`,
+		`{"tags":[0,{"a":1,"b":[]},{"b":[],"a":10e-1}]}`: `at "/tags": items at 1 and 2 are equal`,
+	} {
+		if _, err := compiled.Parse(answer); err == nil || err.Error() != want {
+			t.Errorf("%s gave %v", answer, err)
+		}
+	}
+	if _, err := schema.Compile([]byte(`{"type":"Object"}`)); err == nil || strings.Contains(err.Error(), "want array") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestManyDistinctItemsAreUnique(t *testing.T) {
+	items := strings.Fields(`1 "1" true "true" null [] {} [[]] [[],[]] [[[]]] [1] [[1],2] [[1,2]] ["a","b"] ["ab"] {"a":"b"} {"a":{},"b":1} {"a":{"b":1}}`)
+	for i := range 40_000 {
+		items = append(items, fmt.Sprintf(`{"id":%d,"tag":"a"}`, i))
+	}
+	if _, err := compile(t, `{"uniqueItems":true}`).Parse("[" + strings.Join(items, ",") + "]"); err != nil {
+		t.Error(err)
 	}
 }
