@@ -73,6 +73,35 @@ func TestAMissionsSchemaHoldsForAllItsTurns(t *testing.T) {
 	}
 }
 
+func TestAMissionsSchemaOutlastsAWaitAKillAndAQuestion(t *testing.T) {
+	t.Parallel()
+	model := mockmodel.Start(t, func(r *mockmodel.Request, a *mockmodel.Answer) {
+		switch {
+		case r.Steps() == 0:
+			a.ToolCall("wait", "wait_for_signal", `{"name": "go"}`)
+		case r.Steps() == 1:
+			a.ToolCall("ask", "ask_user", `{"question": "How many?"}`)
+		case strings.Contains(r.Input(), "was not accepted"):
+			a.Text(`{"count": 2}`)
+		default:
+			a.Text("Two.")
+		}
+	})
+	server := harness.Serve(t, "providers: {mock: {kind: openai-chat, baseUrl: '"+model.BaseURL(mockmodel.Chat)+"', contextWindow: 1000000}}")
+	c := server.Client
+	// The log keeps only an outline of so large a command, which has no schema.
+	start := api.StartRequest{Input: strings.Repeat("x ", 200<<10), OutputSchema: json.RawMessage(countSchema)}
+	agent := c.CreateAgent("Counter", "--model", "mock/m", "--tools", "time")
+	mission := harness.Decode[api.Mission](c.Do(http.MethodPost, harness.Missions(agent), harness.JSON(start)), http.StatusAccepted)
+	c.Events(mission, 0).Until(api.FrameWaiting)
+	server.Restart()
+	harness.Decode[api.Mission](c.Do(http.MethodPost, harness.Path(mission)+"/signals/go", ""), http.StatusAccepted)
+	if mission = c.Finish(mission); mission.PendingInteraction == nil || mission.Output != nil {
+		t.Fatalf("got %s with the output %s and the error %q, want a question", mission.Status, mission.Output, mission.Error)
+	}
+	wantOutput(t, c.Finish(c.Reply(mission, "Two.")), `{"count":2}`)
+}
+
 func TestAnAgentsSchemaIsTheDefault(t *testing.T) {
 	t.Parallel()
 	model := mockmodel.Start(t, mockmodel.Script([]mockmodel.ToolCall{{Name: "delegate", Args: `{"agent": "Counter", "input": "So:\n` + "```" + `\n{ \"count\": 7 }\n` + "```" + `"}`}}))
@@ -154,7 +183,7 @@ func TestApplyTakesSchemasAsYAMLOrJSON(t *testing.T) {
 		return []string{"apply", "-f", harness.WriteConfig(t, "agents:\n  - name: Counter\n    program: echo\n    outputSchema: &count "+schema+
 			"\n    schedules: [{name: Daily, cron: '@daily', input: '{}'"+more+"}]\n")}
 	}
-	const more = ", metadata: {team: 007}, outputSchema: *count"
+	const more = ", metadata: {team: 007, late: True, note: null}, outputSchema: *count"
 	const asYAML = `
       title: a<b
       type: object
@@ -163,11 +192,12 @@ func TestApplyTakesSchemasAsYAMLOrJSON(t *testing.T) {
         count: {type: integer, maximum: 9007199254740993}`
 	prints(c, "1 created", apply(asYAML, more)...)
 	prints(c, "outputSchema "+countSchema, "agent", "show", "--agent", "Counter")
-	prints(c, `metadata {"team":"007"} outputSchema {"title"`, "schedule", "get", "--agent", "Counter", "Daily")
+	prints(c, `metadata {"late":"true","team":"007"} outputSchema {"title"`, "schedule", "get", "--agent", "Counter", "Daily")
 	for _, same := range []string{asYAML, countSchema, "|\n      " + countSchema} {
 		prints(c, "0 changed, 0 removed, 1 unchanged", apply(same, more)...)
 	}
 	complains(c, `:4: agents.outputSchema: at "/type"`, apply("{type: text}", "")...)
+	complains(c, "is over 512 bytes", append(apply("", ", metadata: {note: "+strings.Repeat("x", 513)+"}"), "--dry-run")...)
 	prints(c, "1 changed", apply("", "")...)
 	prints(c, `"outputSchema":""`, "agent", "show", "--agent", "Counter", "--json")
 	if got := harness.Command[api.Schedule](c, "schedule", "get", "--agent", "Counter", "Daily"); got.Metadata != nil || got.OutputSchema != nil {

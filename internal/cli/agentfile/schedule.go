@@ -3,7 +3,6 @@ package agentfile
 import (
 	"cmp"
 	"encoding/json"
-	"maps"
 	"os"
 	"strconv"
 	"strings"
@@ -35,8 +34,19 @@ type Schedule struct {
 	Scope    string  `yaml:"scope" verbatim:"true"`
 	Webhook  Webhook `yaml:"webhook"`
 
-	Metadata     api.Metadata `yaml:"metadata" example:"{team: billing}"`
-	OutputSchema Schema       `yaml:"outputSchema"`
+	Metadata     map[string]yamlfile.Scalar `yaml:"metadata" example:"{team: billing}"`
+	OutputSchema Schema                     `yaml:"outputSchema"`
+}
+
+// metadata is what the same values give in a request's JSON. It is never null, which in a change would clear nothing.
+func (s Schedule) metadata() *api.Metadata {
+	metadata := api.Metadata{}
+	for key, value := range s.Metadata {
+		if value.Text != nil {
+			metadata[key] = *value.Text
+		}
+	}
+	return &metadata
 }
 
 // Webhook names its secret by a variable, since the file is for version control.
@@ -72,6 +82,7 @@ func checkSchedules(list *yamlfile.Place, schedules []Schedule) {
 		_, err := timetable.Zone(s.TimeZone)
 		refuse("timeZone", err)
 		refuse("scope", directory.CheckScope(s.Scope))
+		refuse("metadata", s.metadata().Check())
 		if variable := s.Webhook.SecretEnv; variable != "" && s.Webhook.URL == "" {
 			at.Key("webhook").Refuse("it has a secretEnv and no url; add one")
 		} else if variable != "" && os.Getenv(variable) == "" {
@@ -84,7 +95,7 @@ func (s Schedule) request() api.ScheduleRequest {
 	request := api.ScheduleRequest{
 		Name: s.Name, Cron: s.Cron, TimeZone: s.TimeZone, Every: s.Every, CatchUp: api.CatchUp(s.CatchUp), Overlap: api.Overlap(s.Overlap),
 		Paused: s.Paused == "true", Input: s.Input, Mode: s.Mode, Model: s.Model, Effort: s.Effort, Title: s.Title, Scope: s.Scope,
-		Metadata: s.Metadata, OutputSchema: json.RawMessage(s.OutputSchema),
+		Metadata: *s.metadata(), OutputSchema: json.RawMessage(s.OutputSchema),
 	}
 	if s.Webhook.URL != "" {
 		request.Webhook = &api.Webhook{URL: s.Webhook.URL, Secret: os.Getenv(s.Webhook.SecretEnv)}
@@ -123,8 +134,7 @@ func compareSchedules(have, want api.ScheduleRequest) (differences []Difference,
 		change.Paused = &want.Paused
 	}
 	if compare("metadata", MetadataText(have.Metadata), MetadataText(want.Metadata), exactly) != nil {
-		change.Metadata = &api.Metadata{} // Never null, which would change nothing.
-		maps.Copy(*change.Metadata, want.Metadata)
+		change.Metadata = &want.Metadata
 	}
 	if compare("outputSchema", string(have.OutputSchema), string(want.OutputSchema), escaped) != nil {
 		change.OutputSchema = new(json.RawMessage(cmp.Or(string(want.OutputSchema), api.NoSchema)))

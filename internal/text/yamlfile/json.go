@@ -3,6 +3,7 @@ package yamlfile
 import (
 	"encoding/json"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -27,6 +28,17 @@ func (j *JSON) DecodeYAML(at *Place) {
 	var text strings.Builder
 	at.writeJSON(&text, 0)
 	*j = JSON(text.String())
+}
+
+// Scalar is a single value as text, in which a boolean is true or false however the file spells it. It is nil for a null.
+type Scalar struct{ Text *string }
+
+// DecodeYAML implements [Decoder].
+func (s *Scalar) DecodeYAML(at *Place) {
+	s.Text = new(string)
+	if at.decodeScalar(reflect.ValueOf(s.Text).Elem(), `verbatim:"true"`); at.node.ShortTag() == "!!bool" {
+		*s.Text = at.scalarJSON()
+	}
 }
 
 func (p *Place) writeJSON(text *strings.Builder, depth int) {
