@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"io"
 	"net/http"
 	"strings"
 	"testing"
@@ -16,6 +17,7 @@ func TestRepliesNameWhatWasIgnored(t *testing.T) {
 	c, agent := withToken(key, key.AccountToken), "/v1/agents/"+key.Echo()
 	mission := harness.Path(c.Finish(c.Start(c.Echo(), "go")))
 	schedule := agent + "/schedules/" + harness.Decode[api.Schedule](c.Do(post, agent+"/schedules", `{"every": "1h", "input": "go"}`), http.StatusCreated).ID
+	queued := func() string { return harness.Path(startLater(c)) }
 	for _, test := range []struct{ method, path, body, want string }{
 		{post, agent + "/missions", `{"input": "go", "whenBusy": "queue", "Title": "a", "effort": "MAX", "metadata": {"any": 1}}`, ""},
 		{post, agent + "/missions?wait=5", `{"input": "go", "whenBusy": "queue", "output_schema": {}, "approvals": [], "effort": "hard"}`, "wait, output_schema, approvals, effort"},
@@ -23,6 +25,10 @@ func TestRepliesNameWhatWasIgnored(t *testing.T) {
 		{post, mission + "/messages", `{"input": "go", "whenBusy": "queue", "title": 1, "metadata": {}, "outputSchema": {}}`, "title, metadata, outputSchema"},
 		{post, agent + "/schedules", `{"every": "1h", "input": "go", "attachments": []}`, "attachments"},
 		{http.MethodPatch, schedule, `{"id": "x", "webhook": {"uri": "x"}}`, "id, webhook.uri"},
+		{post, agent + "/schedules", `{"every": "1h", "input": "go", "effort": "hard"}`, "effort"},
+		{post, queued() + "/cancel", `{"reason": "late"}`, "reason"},
+		{post, queued() + "/cancel", `not JSON`, ""},
+		{get, "/v1/missions?limit=1&limit=2&status=failed&status=queued&scope=a&scope=a", "", "limit"},
 		{post, agent + "/tokens", `{"scope": "ann", "expires_in": 5}`, "expires_in"},
 		{post, "/v1/keys", `{"name": "ci", "scopes": []}`, "scopes"},
 		{get, "/v1/missions?metadata.a=b&limit=1&state=failed&metadata[a]=b", "", "metadata[a], state"},
@@ -51,6 +57,27 @@ func TestRepliesNameWhatWasIgnored(t *testing.T) {
 	}
 	for _, caller := range []*harness.Client{key, c, withToken(c, "")} {
 		replies(t, caller.Do(get, agent+"/mission", ""), http.StatusNotFound, "no such route")
+	}
+}
+
+func startLater(c *harness.Client) api.Mission {
+	c.T.Helper()
+	return harness.Decode[api.Mission](c.Do(http.MethodPost, harness.Missions(c.Echo()), `{"input": "go", "startAt": "2090-01-01T00:00:00Z"}`), http.StatusAccepted)
+}
+
+func TestAQueuedMissionsStreamSendsItsHeadersAtOnce(t *testing.T) {
+	t.Parallel()
+	c := harness.Serve(t, "").Client
+	mission := startLater(c)
+	response, err := c.Send(http.MethodGet, harness.Path(mission)+"/events", "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer response.Body.Close()
+	c.Cancel(mission)
+	// Headers that are held back come only with the comment of an idle stream.
+	if sent, err := io.ReadAll(response.Body); err != nil || !strings.HasPrefix(string(sent), "id: ") {
+		t.Errorf("got %q, %v", sent, err)
 	}
 }
 

@@ -57,6 +57,9 @@ func (s *Service) Follow(ctx context.Context, caller directory.Caller, agentID, 
 // Exhausted reports whether the mission has ended and has no frame after the cursor.
 func (f *Follower) Exhausted() bool { return !f.mission.Status.Active() && f.isPast(f.mission.Last()) }
 
+// HasFrame reports whether a frame is sure to be there already: that of a first turn's beginning.
+func (f *Follower) HasFrame() bool { return f.after == 0 && len(f.mission.Turns) > 0 }
+
 func (f *Follower) isPast(turn index.Turn) bool { return turn.End != 0 && int(turn.LastSeq) <= f.after }
 
 // Send hands over the frames in order, with no gap or repeat, in batches that are good during the

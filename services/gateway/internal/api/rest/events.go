@@ -27,8 +27,7 @@ func (s surface) events(w http.ResponseWriter, r *http.Request, caller directory
 	}
 	stream := web.NewEventStream(w, web.IdleComment)
 	defer stream.Close()
-	if after > 0 {
-		// A first frame may be long in coming, and the client waits for the headers.
+	if !follower.HasFrame() { // The first may be long in coming, and the client waits for the headers.
 		_ = stream.Flush()
 	}
 	// However the stream ends, the client resumes from its last id and is then told why.

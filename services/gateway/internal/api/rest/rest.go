@@ -113,7 +113,10 @@ func (s surface) get(_ http.ResponseWriter, r *http.Request, caller directory.Ca
 	return s.missions.Poll(r.Context(), caller, r.PathValue("agent"), r.PathValue("mission"), patience)
 }
 
-func (s surface) cancel(_ http.ResponseWriter, r *http.Request, caller directory.Caller) (api.Mission, error) {
+func (s surface) cancel(w http.ResponseWriter, r *http.Request, caller directory.Caller) (api.Mission, error) {
+	if r.ContentLength != 0 {
+		_, _ = web.ReadJSON[struct{}](w, r) // It names the fields, such as a reason. No body may keep a mission from being canceled.
+	}
 	return s.missions.Cancel(r.Context(), caller, r.PathValue("agent"), r.PathValue("mission"))
 }
 

@@ -27,6 +27,9 @@ func readSchedule[T any](w http.ResponseWriter, r *http.Request) (value T, err e
 			return value, refusal.Invalid("a schedule has no '%s': %s", name, fix)
 		}
 	}
+	if effort := ""; json.Unmarshal(fields["effort"], &effort) == nil && directory.IgnoresEffort(effort) {
+		web.Ignore(w, "effort")
+	}
 	return web.DecodeJSON[T](w, body)
 }
 

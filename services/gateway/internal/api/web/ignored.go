@@ -51,22 +51,29 @@ func Ignore(w http.ResponseWriter, names ...string) {
 	w.Header().Set(api.HeaderIgnored, strings.Join(listed, ", "))
 }
 
-// ignoreParameters names the query's parameters that a route does not read.
+// lists are the parameters of which every value counts.
+var lists = []string{"agent", "status", "type", "q"}
+
+// ignoreParameters names the query's parameters that a route does not read, and those of which it reads only the first value.
 func ignoreParameters(w http.ResponseWriter, r *http.Request, known []string) {
 	if r.URL.RawQuery == "" {
 		return
 	}
-	unknown := map[string]bool{}
+	unknown, first := map[string]bool{}, map[string]string{}
 	for pair := range strings.SplitSeq(r.URL.RawQuery, "&") {
-		name, _, _ := strings.Cut(pair, "=")
+		name, value, _ := strings.Cut(pair, "=")
 		if unescaped, err := url.QueryUnescape(name); err == nil {
 			name = unescaped
 		}
 		reads := func(parameter string) bool {
 			return name == parameter || strings.HasSuffix(parameter, ".") && strings.HasPrefix(name, parameter)
 		}
+		if _, given := first[name]; !given {
+			first[name] = value
+		}
+		repeated := first[name] != value && !slices.Contains(lists, name)
 		// The parser drops a pair with a semicolon or a bad escape.
-		if _, err := url.ParseQuery(pair); pair != "" && (err != nil || !slices.ContainsFunc(known, reads)) {
+		if _, err := url.ParseQuery(pair); pair != "" && (err != nil || repeated || !slices.ContainsFunc(known, reads)) {
 			if unknown[name] = true; len(unknown) > maxIgnored {
 				break
 			}
