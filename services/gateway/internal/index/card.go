@@ -34,8 +34,9 @@ func TermsOf(metadata map[string]string, scheduleID, parentID string) (terms []T
 	return terms
 }
 
+// termPrefix keeps all agents' lists of one term together, so that a search of them all reads few pages.
 func termPrefix(agent events.Agent, term Term) []byte {
-	return append([]byte(agentKey(agent)), term[:]...)
+	return slices.Concat([]byte(agent.Org), term[:], []byte(agent.ID))
 }
 
 func termKey(agent events.Agent, term Term, position uint64) []byte {
@@ -79,19 +80,23 @@ func hashesOf(words []string) []uint64 {
 	return hashes
 }
 
-// markOf is too short to tell the word from. It differs by mission, so that two words never collide in many.
-func markOf(word, position uint64) uint16 {
-	return uint16((word ^ position*0x9e3779b97f4a7c15) * 0xbf58476d1ce4e5b9 >> 48)
+// mark is short, and so says little of its word. Any shorter, and searches would read many missions in vain.
+type mark [3]byte
+
+// markOf differs by mission, so that two words never collide in many.
+func markOf(word, position uint64) mark {
+	mixed := (word ^ position*0x9e3779b97f4a7c15) * 0xbf58476d1ce4e5b9
+	return mark{byte(mixed >> 56), byte(mixed >> 48), byte(mixed >> 40)}
 }
 
-// mayHave is wrong about a word that a title lacks once in a few thousand.
+// mayHave is wrong about a word that a title lacks about once in a million.
 func (c card) mayHave(words []uint64, position uint64) bool {
 	for _, word := range words {
-		mark, at := markOf(word, position), 0
-		for at+1 < len(c.marks) && binary.BigEndian.Uint16(c.marks[at:]) != mark {
-			at += 2
+		wanted, rest := markOf(word, position), c.marks
+		for len(rest) >= len(wanted) && mark(rest) != wanted {
+			rest = rest[len(wanted):]
 		}
-		if at+1 >= len(c.marks) {
+		if len(rest) < len(wanted) {
 			return false
 		}
 	}
@@ -108,7 +113,8 @@ func (d *draft) describe(mission *Mission, carried *eventsv1.Mission) {
 		d.put(d.tables.terms, termKey(d.agent, term, mission.First), nil)
 	}
 	for _, word := range hashesOf(words.Of(carried.GetTitle())) {
-		c.marks = binary.BigEndian.AppendUint16(c.marks, markOf(word, mission.First))
+		m := markOf(word, mission.First)
+		c.marks = append(c.marks, m[:]...)
 	}
 	d.put(d.tables.lists, listKey(d.agent, Filter{}, mission.First), c.encode())
 }

@@ -23,7 +23,7 @@ type tables struct {
 	missions table
 	// lists: agent, named scope or none, status or none, first position → mission id, which with neither is the start of its card
 	lists table
-	// terms: agent, Term, first position → nothing
+	// terms: organization, Term, agent's id, first position → nothing
 	terms table
 	// conversations: conversation id, agent, position of an ended turn's command → that of its ending
 	conversations table
