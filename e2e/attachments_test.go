@@ -108,7 +108,11 @@ func uploadsAsClientsSendThem(t *testing.T, w workspaceOf) {
 		return w.Do(http.MethodPost, w.uploads(), body, "Content-Type", contentType)
 	}
 	whole, contentType := form("b.json")
-	formed := harness.Decode[api.Upload](post(whole, contentType), http.StatusCreated)
+	reply := post(whole, contentType)
+	formed := harness.Decode[api.Upload](reply, http.StatusCreated)
+	if got := reply.Header.Get(api.HeaderIgnored); got != "note" {
+		t.Errorf("the form's ignored fields are %q", got)
+	}
 	raw, err := w.sdk().UploadAttachment(t.Context(), w.agent, "a & b", "", []byte("\x89PNG\r\n\x1a\n"))
 	if err != nil || raw.Name != "a & b" || raw.MediaType != "image/png" || formed.Name != "b.json" || formed.MediaType != "application/json" {
 		t.Fatalf("got %+v and %+v: %v", raw, formed, err)

@@ -11,6 +11,7 @@ import (
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/domain/refusal"
 	"github.com/houston/houston/pkg/api"
+	"github.com/houston/houston/services/gateway/internal/api/web"
 	"github.com/houston/houston/services/gateway/internal/attachments"
 )
 
@@ -35,7 +36,7 @@ func decodeAttachments(bodies []attachmentBody) (files []api.Attachment, _ error
 
 func (s surface) uploadAttachment(w http.ResponseWriter, r *http.Request, caller directory.Caller) (api.Upload, error) {
 	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(uploadTimeout)) // Fails only on a closed connection.
-	return s.attachments.Upload(r.Context(), caller, r.PathValue("agent"), func() (attachments.File, error) { return uploadIn(r) })
+	return s.attachments.Upload(r.Context(), caller, r.PathValue("agent"), func() (attachments.File, error) { return uploadIn(w, r) })
 }
 
 // maxForm leaves room for a form's other fields, which are ignored.
@@ -44,7 +45,7 @@ const maxForm = api.MaxUpload + api.MaxBody
 var errForm = refusal.Invalid("a multipart form must be whole, and have exactly one file")
 
 // uploadIn finds the file, which is the body or a part of a form.
-func uploadIn(r *http.Request) (attachments.File, error) {
+func uploadIn(w http.ResponseWriter, r *http.Request) (attachments.File, error) {
 	file := attachments.File{Name: r.URL.Query().Get("name"), MediaType: r.Header.Get("Content-Type"), Size: r.ContentLength, Content: r.Body}
 	limited := *r
 	limited.Body = io.NopCloser(io.LimitReader(r.Body, maxForm))
@@ -54,26 +55,31 @@ func uploadIn(r *http.Request) (attachments.File, error) {
 	} else if err != nil {
 		return file, refusal.Invalid("the Content-Type of a multipart form needs its boundary: let your client set that header")
 	}
-	part, err := nextFile(form)
+	part, err := nextFile(w, form)
 	if err != nil {
 		return file, errForm
 	}
-	return attachments.File{Name: cmp.Or(file.Name, part.FileName()), MediaType: part.Header.Get("Content-Type"), Size: -1, Content: io.MultiReader(part, formEnd{form})}, nil
+	return attachments.File{Name: cmp.Or(file.Name, part.FileName()), MediaType: part.Header.Get("Content-Type"), Size: -1, Content: io.MultiReader(part, formEnd{w, form})}, nil
 }
 
-func nextFile(form *multipart.Reader) (*multipart.Part, error) {
+func nextFile(w http.ResponseWriter, form *multipart.Reader) (*multipart.Part, error) {
 	for {
-		if part, err := form.NextPart(); err != nil || part.FileName() != "" {
+		part, err := form.NextPart()
+		if err != nil || part.FileName() != "" {
 			return part, err
 		}
+		web.Ignore(w, part.FormName())
 	}
 }
 
 // formEnd has no bytes, and fails if the form has another file, which would be lost.
-type formEnd struct{ *multipart.Reader }
+type formEnd struct {
+	w    http.ResponseWriter
+	form *multipart.Reader
+}
 
 func (f formEnd) Read([]byte) (int, error) {
-	if _, err := nextFile(f.Reader); err != io.EOF { //nolint:errorlint // It wraps EOF for a form that was cut short.
+	if _, err := nextFile(f.w, f.form); err != io.EOF { //nolint:errorlint // It wraps EOF for a form that was cut short.
 		return 0, errForm
 	}
 	return 0, io.EOF
