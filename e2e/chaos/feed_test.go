@@ -53,9 +53,10 @@ func (c *client) tailOnce(ctx context.Context, f *feed, id string) (last string)
 	}
 	defer response.Body.Close()
 	c.note(func(*history) {
-		if response.StatusCode == http.StatusGone {
+		switch response.StatusCode {
+		case http.StatusGone:
 			f.expired++
-		} else if response.StatusCode == http.StatusOK {
+		case http.StatusOK:
 			f.connections++
 		}
 	})
