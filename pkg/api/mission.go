@@ -53,7 +53,7 @@ type Mission struct {
 	QueuedMessages int `json:"queuedMessages,omitempty"`
 	// Interrupted says that the turn was canceled to make way for another, which may be this mission's next.
 	Interrupted bool `json:"interrupted,omitempty"`
-	// Waiting is set while the running turn is suspended.
+	// Waiting is set while the running turn is suspended, or has no worker.
 	Waiting *Wait `json:"waiting,omitempty"`
 	// StartAt is set while the mission is queued for a time.
 	StartAt Time `json:"startAt,omitzero"`
@@ -77,6 +77,8 @@ const (
 	WaitSleep    = "sleep"
 	WaitSignal   = "signal"
 	WaitChildren = "children"
+	// WaitWorker is no suspension: the turn runs on a pool of which no worker is up.
+	WaitWorker = "worker"
 )
 
 // MaxWait is the longest sleep, and the longest timeout of a signal or an approval.
@@ -87,7 +89,7 @@ type Wait struct {
 	Kind string `json:"kind"`
 	// Until is when a sleep ends, or the wait for a signal is given up.
 	Until Time `json:"until,omitzero"`
-	// Name is the signal's.
+	// Name is the signal's, or the pool's.
 	Name string `json:"name,omitempty"`
 }
 

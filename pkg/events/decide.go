@@ -167,6 +167,7 @@ func (c Progress) decide(s State) (*eventsv1.Event, error) {
 	}
 	event := s.next()
 	event.Body, event.DropThinkingFrom, event.Restarted = c.Step.GetBody(), c.Step.GetDropThinkingFrom(), c.Step.GetRestarted()
+	event.Mark = c.Step.GetMark()
 	return event, nil
 }
 

@@ -63,6 +63,8 @@ var kinds = []Kind{
 	{Name: "delegated", Class: ClassProgress, Role: RoleStep, Urgent: true, shorten: dropBody},
 	{Name: "briefing", Class: ClassProgress, Role: RoleStep, shorten: dropBody},
 	{Name: "warned", Class: ClassProgress, Role: RoleStep, shorten: dropBody},
+	{Name: "awaits_worker", Class: ClassProgress, Role: RoleOutput, shorten: keepBody},
+	{Name: "dismissed", Class: ClassProgress, Role: RoleStep, Urgent: true, shorten: keepBody},
 	{Name: "compacted", Class: ClassProgress, Role: RoleStep, shorten: dropBody},
 }
 

@@ -39,6 +39,8 @@ func Frame(agentID string, event *eventsv1.Event) (api.Frame, bool) {
 		call := body.ToolEnded
 		content := Clip(call.GetContent(), toolContentLength)
 		frame.Type, frame.Data = api.FrameToolEnd, raw(api.ToolEndData{ID: call.GetId(), Name: call.GetName(), IsError: call.GetIsError(), Content: content})
+	case *eventsv1.Event_AwaitsWorker:
+		frame.Type, frame.Data = api.FrameWaiting, raw(api.Wait{Kind: api.WaitWorker, Name: body.AwaitsWorker})
 	case *eventsv1.Event_Warned:
 		frame.Type, frame.Data = api.FrameWarning, raw(api.ErrorData{Message: body.Warned})
 	case *eventsv1.Event_FileChanges:
@@ -55,7 +57,7 @@ func Frame(agentID string, event *eventsv1.Event) (api.Frame, bool) {
 			frame.Type, frame.Data = api.FrameError, raw(api.ErrorData{Message: frame.Mission.Error})
 		}
 	}
-	return frame, frame.Type != ""
+	return frame, frame.Type != "" && !event.GetMark().GetHidden()
 }
 
 // Clip returns the first characters of a text.

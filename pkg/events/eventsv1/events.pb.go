@@ -105,6 +105,8 @@ type Event struct {
 	Traceparent string `protobuf:"bytes,11,opt,name=traceparent,proto3" json:"traceparent,omitempty"`
 	// On an event of the inbox: how the agent's work stands after it.
 	Backlog *Backlog `protobuf:"bytes,12,opt,name=backlog,proto3" json:"backlog,omitempty"`
+	// On what a worker wrote.
+	Mark *Mark `protobuf:"bytes,13,opt,name=mark,proto3" json:"mark,omitempty"`
 	// On a sync: the turn's thinking from this seq on was abandoned too. 0 if none was.
 	DropThinkingFrom uint32 `protobuf:"varint,18,opt,name=drop_thinking_from,json=dropThinkingFrom,proto3" json:"drop_thinking_from,omitempty"`
 	// On a sync: the turn's work begins again from its start, and may repeat its tool calls.
@@ -138,6 +140,8 @@ type Event struct {
 	//	*Event_Skipped
 	//	*Event_Warned
 	//	*Event_PushSet
+	//	*Event_Dismissed
+	//	*Event_AwaitsWorker
 	Body          isEvent_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -253,6 +257,13 @@ func (x *Event) GetTraceparent() string {
 func (x *Event) GetBacklog() *Backlog {
 	if x != nil {
 		return x.Backlog
+	}
+	return nil
+}
+
+func (x *Event) GetMark() *Mark {
+	if x != nil {
+		return x.Mark
 	}
 	return nil
 }
@@ -521,6 +532,24 @@ func (x *Event) GetPushSet() *PushConfig {
 	return nil
 }
 
+func (x *Event) GetDismissed() *Dismissed {
+	if x != nil {
+		if x, ok := x.Body.(*Event_Dismissed); ok {
+			return x.Dismissed
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetAwaitsWorker() string {
+	if x != nil {
+		if x, ok := x.Body.(*Event_AwaitsWorker); ok {
+			return x.AwaitsWorker
+		}
+	}
+	return ""
+}
+
 type isEvent_Body interface {
 	isEvent_Body()
 }
@@ -640,6 +669,15 @@ type Event_PushSet struct {
 	PushSet *PushConfig `protobuf:"bytes,46,opt,name=push_set,json=pushSet,proto3,oneof"`
 }
 
+type Event_Dismissed struct {
+	Dismissed *Dismissed `protobuf:"bytes,47,opt,name=dismissed,proto3,oneof"`
+}
+
+type Event_AwaitsWorker struct {
+	// The name of the pool for whose workers the turn waits, since none is up.
+	AwaitsWorker string `protobuf:"bytes,48,opt,name=awaits_worker,json=awaitsWorker,proto3,oneof"`
+}
+
 func (*Event_Started) isEvent_Body() {}
 
 func (*Event_Claimed) isEvent_Body() {}
@@ -693,6 +731,10 @@ func (*Event_Skipped) isEvent_Body() {}
 func (*Event_Warned) isEvent_Body() {}
 
 func (*Event_PushSet) isEvent_Body() {}
+
+func (*Event_Dismissed) isEvent_Body() {}
+
+func (*Event_AwaitsWorker) isEvent_Body() {}
 
 // Actor is the user and credential that caused an event.
 type Actor struct {
@@ -2448,7 +2490,7 @@ var File_houston_events_v1_events_proto protoreflect.FileDescriptor
 
 const file_houston_events_v1_events_proto_rawDesc = "" +
 	"\n" +
-	"\x1ehouston/events/v1/events.proto\x12\x11houston.events.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a houston/events/v1/settings.proto\x1a\x1dhouston/events/v1/steps.proto\x1a\x1dhouston/events/v1/waits.proto\"\x95\x0f\n" +
+	"\x1ehouston/events/v1/events.proto\x12\x11houston.events.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a houston/events/v1/settings.proto\x1a\x1dhouston/events/v1/steps.proto\x1a\x1dhouston/events/v1/waits.proto\"\xa7\x10\n" +
 	"\x05Event\x12!\n" +
 	"\foperation_id\x18\x01 \x01(\tR\voperationId\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\x04R\x06number\x12.\n" +
@@ -2463,7 +2505,8 @@ const file_houston_events_v1_events_proto_rawDesc = "" +
 	"\aspilled\x18\n" +
 	" \x01(\v2\x17.houston.events.v1.BlobR\aspilled\x12 \n" +
 	"\vtraceparent\x18\v \x01(\tR\vtraceparent\x124\n" +
-	"\abacklog\x18\f \x01(\v2\x1a.houston.events.v1.BacklogR\abacklog\x12,\n" +
+	"\abacklog\x18\f \x01(\v2\x1a.houston.events.v1.BacklogR\abacklog\x12+\n" +
+	"\x04mark\x18\r \x01(\v2\x17.houston.events.v1.MarkR\x04mark\x12,\n" +
 	"\x12drop_thinking_from\x18\x12 \x01(\rR\x10dropThinkingFrom\x12\x1c\n" +
 	"\trestarted\x18\x13 \x01(\bR\trestarted\x126\n" +
 	"\astarted\x18\x14 \x01(\v2\x1a.houston.events.v1.StartedH\x00R\astarted\x126\n" +
@@ -2493,7 +2536,9 @@ const file_houston_events_v1_events_proto_rawDesc = "" +
 	"\ahandled\x18+ \x01(\v2\x1a.houston.events.v1.HandledH\x00R\ahandled\x123\n" +
 	"\askipped\x18, \x01(\v2\x17.houston.events.v1.TickH\x00R\askipped\x12\x18\n" +
 	"\x06warned\x18- \x01(\tH\x00R\x06warned\x12:\n" +
-	"\bpush_set\x18. \x01(\v2\x1d.houston.events.v1.PushConfigH\x00R\apushSetB\x06\n" +
+	"\bpush_set\x18. \x01(\v2\x1d.houston.events.v1.PushConfigH\x00R\apushSet\x12<\n" +
+	"\tdismissed\x18/ \x01(\v2\x1c.houston.events.v1.DismissedH\x00R\tdismissed\x12%\n" +
+	"\rawaits_worker\x180 \x01(\tH\x00R\fawaitsWorkerB\x06\n" +
 	"\x04body\"E\n" +
 	"\x05Actor\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12#\n" +
@@ -2701,105 +2746,109 @@ var file_houston_events_v1_events_proto_goTypes = []any{
 	nil,                           // 23: houston.events.v1.Mission.MetadataEntry
 	(*timestamppb.Timestamp)(nil), // 24: google.protobuf.Timestamp
 	(*Blob)(nil),                  // 25: houston.events.v1.Blob
-	(*Reply)(nil),                 // 26: houston.events.v1.Reply
-	(*ToolStarted)(nil),           // 27: houston.events.v1.ToolStarted
-	(*ToolEnded)(nil),             // 28: houston.events.v1.ToolEnded
-	(*FileChanges)(nil),           // 29: houston.events.v1.FileChanges
-	(*Briefing)(nil),              // 30: houston.events.v1.Briefing
-	(*Compacted)(nil),             // 31: houston.events.v1.Compacted
-	(*Steered)(nil),               // 32: houston.events.v1.Steered
-	(*Child)(nil),                 // 33: houston.events.v1.Child
-	(*Reported)(nil),              // 34: houston.events.v1.Reported
-	(*Handled)(nil),               // 35: houston.events.v1.Handled
-	(*Tick)(nil),                  // 36: houston.events.v1.Tick
-	(*Settings)(nil),              // 37: houston.events.v1.Settings
-	(*Approval)(nil),              // 38: houston.events.v1.Approval
-	(*Delegate)(nil),              // 39: houston.events.v1.Delegate
-	(*Attachment)(nil),            // 40: houston.events.v1.Attachment
-	(*Interaction)(nil),           // 41: houston.events.v1.Interaction
-	(*Wait)(nil),                  // 42: houston.events.v1.Wait
-	(*Usage)(nil),                 // 43: houston.events.v1.Usage
-	(*Parent)(nil),                // 44: houston.events.v1.Parent
+	(*Mark)(nil),                  // 26: houston.events.v1.Mark
+	(*Reply)(nil),                 // 27: houston.events.v1.Reply
+	(*ToolStarted)(nil),           // 28: houston.events.v1.ToolStarted
+	(*ToolEnded)(nil),             // 29: houston.events.v1.ToolEnded
+	(*FileChanges)(nil),           // 30: houston.events.v1.FileChanges
+	(*Briefing)(nil),              // 31: houston.events.v1.Briefing
+	(*Compacted)(nil),             // 32: houston.events.v1.Compacted
+	(*Steered)(nil),               // 33: houston.events.v1.Steered
+	(*Child)(nil),                 // 34: houston.events.v1.Child
+	(*Reported)(nil),              // 35: houston.events.v1.Reported
+	(*Handled)(nil),               // 36: houston.events.v1.Handled
+	(*Tick)(nil),                  // 37: houston.events.v1.Tick
+	(*Dismissed)(nil),             // 38: houston.events.v1.Dismissed
+	(*Settings)(nil),              // 39: houston.events.v1.Settings
+	(*Approval)(nil),              // 40: houston.events.v1.Approval
+	(*Delegate)(nil),              // 41: houston.events.v1.Delegate
+	(*Attachment)(nil),            // 42: houston.events.v1.Attachment
+	(*Interaction)(nil),           // 43: houston.events.v1.Interaction
+	(*Wait)(nil),                  // 44: houston.events.v1.Wait
+	(*Usage)(nil),                 // 45: houston.events.v1.Usage
+	(*Parent)(nil),                // 46: houston.events.v1.Parent
 }
 var file_houston_events_v1_events_proto_depIdxs = []int32{
 	24, // 0: houston.events.v1.Event.time:type_name -> google.protobuf.Timestamp
 	2,  // 1: houston.events.v1.Event.actor:type_name -> houston.events.v1.Actor
 	25, // 2: houston.events.v1.Event.spilled:type_name -> houston.events.v1.Blob
 	10, // 3: houston.events.v1.Event.backlog:type_name -> houston.events.v1.Backlog
-	3,  // 4: houston.events.v1.Event.started:type_name -> houston.events.v1.Started
-	12, // 5: houston.events.v1.Event.claimed:type_name -> houston.events.v1.Claimed
-	13, // 6: houston.events.v1.Event.released:type_name -> houston.events.v1.Released
-	14, // 7: houston.events.v1.Event.ended:type_name -> houston.events.v1.Ended
-	25, // 8: houston.events.v1.Event.workspace_set:type_name -> houston.events.v1.Blob
-	15, // 9: houston.events.v1.Event.erased:type_name -> houston.events.v1.Erased
-	6,  // 10: houston.events.v1.Event.queued:type_name -> houston.events.v1.Queued
-	7,  // 11: houston.events.v1.Event.queue_set:type_name -> houston.events.v1.QueueSet
-	8,  // 12: houston.events.v1.Event.scope_set:type_name -> houston.events.v1.ScopeSet
-	9,  // 13: houston.events.v1.Event.sealed:type_name -> houston.events.v1.Sealed
-	26, // 14: houston.events.v1.Event.reply:type_name -> houston.events.v1.Reply
-	27, // 15: houston.events.v1.Event.tool_started:type_name -> houston.events.v1.ToolStarted
-	28, // 16: houston.events.v1.Event.tool_ended:type_name -> houston.events.v1.ToolEnded
-	29, // 17: houston.events.v1.Event.file_changes:type_name -> houston.events.v1.FileChanges
-	30, // 18: houston.events.v1.Event.briefing:type_name -> houston.events.v1.Briefing
-	31, // 19: houston.events.v1.Event.compacted:type_name -> houston.events.v1.Compacted
-	32, // 20: houston.events.v1.Event.steered:type_name -> houston.events.v1.Steered
-	33, // 21: houston.events.v1.Event.delegated:type_name -> houston.events.v1.Child
-	5,  // 22: houston.events.v1.Event.signaled:type_name -> houston.events.v1.Signaled
-	34, // 23: houston.events.v1.Event.reported:type_name -> houston.events.v1.Reported
-	35, // 24: houston.events.v1.Event.handled:type_name -> houston.events.v1.Handled
-	36, // 25: houston.events.v1.Event.skipped:type_name -> houston.events.v1.Tick
-	19, // 26: houston.events.v1.Event.push_set:type_name -> houston.events.v1.PushConfig
-	17, // 27: houston.events.v1.Started.mission:type_name -> houston.events.v1.Mission
-	37, // 28: houston.events.v1.Started.settings:type_name -> houston.events.v1.Settings
-	20, // 29: houston.events.v1.Started.previous:type_name -> houston.events.v1.Span
-	21, // 30: houston.events.v1.Started.idempotency:type_name -> houston.events.v1.Idempotency
-	25, // 31: houston.events.v1.Started.workspace:type_name -> houston.events.v1.Blob
-	38, // 32: houston.events.v1.Started.approvals:type_name -> houston.events.v1.Approval
-	11, // 33: houston.events.v1.Started.gaps:type_name -> houston.events.v1.Gap
-	25, // 34: houston.events.v1.Started.own_files:type_name -> houston.events.v1.Blob
-	4,  // 35: houston.events.v1.Started.woken:type_name -> houston.events.v1.Woken
-	39, // 36: houston.events.v1.Started.delegates:type_name -> houston.events.v1.Delegate
-	40, // 37: houston.events.v1.Started.attachments:type_name -> houston.events.v1.Attachment
-	19, // 38: houston.events.v1.Started.push:type_name -> houston.events.v1.PushConfig
-	20, // 39: houston.events.v1.Woken.leg:type_name -> houston.events.v1.Span
-	22, // 40: houston.events.v1.Woken.answers:type_name -> houston.events.v1.Woken.AnswersEntry
-	21, // 41: houston.events.v1.Signaled.idempotency:type_name -> houston.events.v1.Idempotency
-	17, // 42: houston.events.v1.Queued.mission:type_name -> houston.events.v1.Mission
-	38, // 43: houston.events.v1.Queued.approvals:type_name -> houston.events.v1.Approval
-	21, // 44: houston.events.v1.Queued.idempotency:type_name -> houston.events.v1.Idempotency
-	24, // 45: houston.events.v1.Queued.start_at:type_name -> google.protobuf.Timestamp
-	4,  // 46: houston.events.v1.Queued.woken:type_name -> houston.events.v1.Woken
-	36, // 47: houston.events.v1.Queued.tick:type_name -> houston.events.v1.Tick
-	40, // 48: houston.events.v1.Queued.attachments:type_name -> houston.events.v1.Attachment
-	19, // 49: houston.events.v1.Queued.push:type_name -> houston.events.v1.PushConfig
-	25, // 50: houston.events.v1.ScopeSet.workspace:type_name -> houston.events.v1.Blob
-	24, // 51: houston.events.v1.Backlog.oldest:type_name -> google.protobuf.Timestamp
-	20, // 52: houston.events.v1.Gap.after:type_name -> houston.events.v1.Span
-	0,  // 53: houston.events.v1.Ended.status:type_name -> houston.events.v1.Status
-	17, // 54: houston.events.v1.Ended.mission:type_name -> houston.events.v1.Mission
-	25, // 55: houston.events.v1.Ended.workspace:type_name -> houston.events.v1.Blob
-	41, // 56: houston.events.v1.Ended.pending:type_name -> houston.events.v1.Interaction
-	42, // 57: houston.events.v1.Ended.wait:type_name -> houston.events.v1.Wait
-	24, // 58: houston.events.v1.Ended.answer_by:type_name -> google.protobuf.Timestamp
-	33, // 59: houston.events.v1.Ended.abandoned:type_name -> houston.events.v1.Child
-	20, // 60: houston.events.v1.Erased.spans:type_name -> houston.events.v1.Span
-	25, // 61: houston.events.v1.Erased.workspace:type_name -> houston.events.v1.Blob
-	36, // 62: houston.events.v1.Erased.ticks:type_name -> houston.events.v1.Tick
-	16, // 63: houston.events.v1.Erased.gone:type_name -> houston.events.v1.Gone
-	24, // 64: houston.events.v1.Mission.created_at:type_name -> google.protobuf.Timestamp
-	43, // 65: houston.events.v1.Mission.usage:type_name -> houston.events.v1.Usage
-	18, // 66: houston.events.v1.Mission.webhook:type_name -> houston.events.v1.Webhook
-	29, // 67: houston.events.v1.Mission.files:type_name -> houston.events.v1.FileChanges
-	44, // 68: houston.events.v1.Mission.parent:type_name -> houston.events.v1.Parent
-	33, // 69: houston.events.v1.Mission.children:type_name -> houston.events.v1.Child
-	24, // 70: houston.events.v1.Mission.scheduled_for:type_name -> google.protobuf.Timestamp
-	23, // 71: houston.events.v1.Mission.metadata:type_name -> houston.events.v1.Mission.MetadataEntry
-	18, // 72: houston.events.v1.PushConfig.webhook:type_name -> houston.events.v1.Webhook
-	73, // [73:73] is the sub-list for method output_type
-	73, // [73:73] is the sub-list for method input_type
-	73, // [73:73] is the sub-list for extension type_name
-	73, // [73:73] is the sub-list for extension extendee
-	0,  // [0:73] is the sub-list for field type_name
+	26, // 4: houston.events.v1.Event.mark:type_name -> houston.events.v1.Mark
+	3,  // 5: houston.events.v1.Event.started:type_name -> houston.events.v1.Started
+	12, // 6: houston.events.v1.Event.claimed:type_name -> houston.events.v1.Claimed
+	13, // 7: houston.events.v1.Event.released:type_name -> houston.events.v1.Released
+	14, // 8: houston.events.v1.Event.ended:type_name -> houston.events.v1.Ended
+	25, // 9: houston.events.v1.Event.workspace_set:type_name -> houston.events.v1.Blob
+	15, // 10: houston.events.v1.Event.erased:type_name -> houston.events.v1.Erased
+	6,  // 11: houston.events.v1.Event.queued:type_name -> houston.events.v1.Queued
+	7,  // 12: houston.events.v1.Event.queue_set:type_name -> houston.events.v1.QueueSet
+	8,  // 13: houston.events.v1.Event.scope_set:type_name -> houston.events.v1.ScopeSet
+	9,  // 14: houston.events.v1.Event.sealed:type_name -> houston.events.v1.Sealed
+	27, // 15: houston.events.v1.Event.reply:type_name -> houston.events.v1.Reply
+	28, // 16: houston.events.v1.Event.tool_started:type_name -> houston.events.v1.ToolStarted
+	29, // 17: houston.events.v1.Event.tool_ended:type_name -> houston.events.v1.ToolEnded
+	30, // 18: houston.events.v1.Event.file_changes:type_name -> houston.events.v1.FileChanges
+	31, // 19: houston.events.v1.Event.briefing:type_name -> houston.events.v1.Briefing
+	32, // 20: houston.events.v1.Event.compacted:type_name -> houston.events.v1.Compacted
+	33, // 21: houston.events.v1.Event.steered:type_name -> houston.events.v1.Steered
+	34, // 22: houston.events.v1.Event.delegated:type_name -> houston.events.v1.Child
+	5,  // 23: houston.events.v1.Event.signaled:type_name -> houston.events.v1.Signaled
+	35, // 24: houston.events.v1.Event.reported:type_name -> houston.events.v1.Reported
+	36, // 25: houston.events.v1.Event.handled:type_name -> houston.events.v1.Handled
+	37, // 26: houston.events.v1.Event.skipped:type_name -> houston.events.v1.Tick
+	19, // 27: houston.events.v1.Event.push_set:type_name -> houston.events.v1.PushConfig
+	38, // 28: houston.events.v1.Event.dismissed:type_name -> houston.events.v1.Dismissed
+	17, // 29: houston.events.v1.Started.mission:type_name -> houston.events.v1.Mission
+	39, // 30: houston.events.v1.Started.settings:type_name -> houston.events.v1.Settings
+	20, // 31: houston.events.v1.Started.previous:type_name -> houston.events.v1.Span
+	21, // 32: houston.events.v1.Started.idempotency:type_name -> houston.events.v1.Idempotency
+	25, // 33: houston.events.v1.Started.workspace:type_name -> houston.events.v1.Blob
+	40, // 34: houston.events.v1.Started.approvals:type_name -> houston.events.v1.Approval
+	11, // 35: houston.events.v1.Started.gaps:type_name -> houston.events.v1.Gap
+	25, // 36: houston.events.v1.Started.own_files:type_name -> houston.events.v1.Blob
+	4,  // 37: houston.events.v1.Started.woken:type_name -> houston.events.v1.Woken
+	41, // 38: houston.events.v1.Started.delegates:type_name -> houston.events.v1.Delegate
+	42, // 39: houston.events.v1.Started.attachments:type_name -> houston.events.v1.Attachment
+	19, // 40: houston.events.v1.Started.push:type_name -> houston.events.v1.PushConfig
+	20, // 41: houston.events.v1.Woken.leg:type_name -> houston.events.v1.Span
+	22, // 42: houston.events.v1.Woken.answers:type_name -> houston.events.v1.Woken.AnswersEntry
+	21, // 43: houston.events.v1.Signaled.idempotency:type_name -> houston.events.v1.Idempotency
+	17, // 44: houston.events.v1.Queued.mission:type_name -> houston.events.v1.Mission
+	40, // 45: houston.events.v1.Queued.approvals:type_name -> houston.events.v1.Approval
+	21, // 46: houston.events.v1.Queued.idempotency:type_name -> houston.events.v1.Idempotency
+	24, // 47: houston.events.v1.Queued.start_at:type_name -> google.protobuf.Timestamp
+	4,  // 48: houston.events.v1.Queued.woken:type_name -> houston.events.v1.Woken
+	37, // 49: houston.events.v1.Queued.tick:type_name -> houston.events.v1.Tick
+	42, // 50: houston.events.v1.Queued.attachments:type_name -> houston.events.v1.Attachment
+	19, // 51: houston.events.v1.Queued.push:type_name -> houston.events.v1.PushConfig
+	25, // 52: houston.events.v1.ScopeSet.workspace:type_name -> houston.events.v1.Blob
+	24, // 53: houston.events.v1.Backlog.oldest:type_name -> google.protobuf.Timestamp
+	20, // 54: houston.events.v1.Gap.after:type_name -> houston.events.v1.Span
+	0,  // 55: houston.events.v1.Ended.status:type_name -> houston.events.v1.Status
+	17, // 56: houston.events.v1.Ended.mission:type_name -> houston.events.v1.Mission
+	25, // 57: houston.events.v1.Ended.workspace:type_name -> houston.events.v1.Blob
+	43, // 58: houston.events.v1.Ended.pending:type_name -> houston.events.v1.Interaction
+	44, // 59: houston.events.v1.Ended.wait:type_name -> houston.events.v1.Wait
+	24, // 60: houston.events.v1.Ended.answer_by:type_name -> google.protobuf.Timestamp
+	34, // 61: houston.events.v1.Ended.abandoned:type_name -> houston.events.v1.Child
+	20, // 62: houston.events.v1.Erased.spans:type_name -> houston.events.v1.Span
+	25, // 63: houston.events.v1.Erased.workspace:type_name -> houston.events.v1.Blob
+	37, // 64: houston.events.v1.Erased.ticks:type_name -> houston.events.v1.Tick
+	16, // 65: houston.events.v1.Erased.gone:type_name -> houston.events.v1.Gone
+	24, // 66: houston.events.v1.Mission.created_at:type_name -> google.protobuf.Timestamp
+	45, // 67: houston.events.v1.Mission.usage:type_name -> houston.events.v1.Usage
+	18, // 68: houston.events.v1.Mission.webhook:type_name -> houston.events.v1.Webhook
+	30, // 69: houston.events.v1.Mission.files:type_name -> houston.events.v1.FileChanges
+	46, // 70: houston.events.v1.Mission.parent:type_name -> houston.events.v1.Parent
+	34, // 71: houston.events.v1.Mission.children:type_name -> houston.events.v1.Child
+	24, // 72: houston.events.v1.Mission.scheduled_for:type_name -> google.protobuf.Timestamp
+	23, // 73: houston.events.v1.Mission.metadata:type_name -> houston.events.v1.Mission.MetadataEntry
+	18, // 74: houston.events.v1.PushConfig.webhook:type_name -> houston.events.v1.Webhook
+	75, // [75:75] is the sub-list for method output_type
+	75, // [75:75] is the sub-list for method input_type
+	75, // [75:75] is the sub-list for extension type_name
+	75, // [75:75] is the sub-list for extension extendee
+	0,  // [0:75] is the sub-list for field type_name
 }
 
 func init() { file_houston_events_v1_events_proto_init() }
@@ -2838,6 +2887,8 @@ func file_houston_events_v1_events_proto_init() {
 		(*Event_Skipped)(nil),
 		(*Event_Warned)(nil),
 		(*Event_PushSet)(nil),
+		(*Event_Dismissed)(nil),
+		(*Event_AwaitsWorker)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -24,7 +24,7 @@ const (
 // Settings say how an agent works. Each command carries a copy, so a runner needs no directory.
 type Settings struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The name of the operator's program. If empty, the agent runs on a model.
+	// The name of the operator's program. With neither this nor a worker pool, the agent runs on a model.
 	Program string `protobuf:"bytes,1,opt,name=program,proto3" json:"program,omitempty"`
 	// In an agent's record, empty means the default provider. A command always names one.
 	Provider string `protobuf:"bytes,2,opt,name=provider,proto3" json:"provider,omitempty"`
@@ -51,7 +51,9 @@ type Settings struct {
 	// How long an approval waits before it is declined, such as 90m or 2d. Empty means for ever.
 	ApprovalTimeout string `protobuf:"bytes,14,opt,name=approval_timeout,json=approvalTimeout,proto3" json:"approval_timeout,omitempty"`
 	// The JSON Schema that results must fit, unless a mission has its own. Empty means that they are text.
-	OutputSchema  string `protobuf:"bytes,15,opt,name=output_schema,json=outputSchema,proto3" json:"output_schema,omitempty"`
+	OutputSchema string `protobuf:"bytes,15,opt,name=output_schema,json=outputSchema,proto3" json:"output_schema,omitempty"`
+	// The organization's pool of workers that runs the agent, in lower case.
+	Worker        string `protobuf:"bytes,16,opt,name=worker,proto3" json:"worker,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -191,6 +193,13 @@ func (x *Settings) GetOutputSchema() string {
 	return ""
 }
 
+func (x *Settings) GetWorker() string {
+	if x != nil {
+		return x.Worker
+	}
+	return ""
+}
+
 // Limits bound one turn. Zero means the default.
 type Limits struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -256,7 +265,7 @@ var File_houston_events_v1_settings_proto protoreflect.FileDescriptor
 
 const file_houston_events_v1_settings_proto_rawDesc = "" +
 	"\n" +
-	" houston/events/v1/settings.proto\x12\x11houston.events.v1\"\xe5\x03\n" +
+	" houston/events/v1/settings.proto\x12\x11houston.events.v1\"\xfd\x03\n" +
 	"\bSettings\x12\x18\n" +
 	"\aprogram\x18\x01 \x01(\tR\aprogram\x12\x1a\n" +
 	"\bprovider\x18\x02 \x01(\tR\bprovider\x12\x14\n" +
@@ -274,7 +283,8 @@ const file_houston_events_v1_settings_proto_rawDesc = "" +
 	"\tworkspace\x18\f \x01(\tR\tworkspace\x12\x1c\n" +
 	"\tdelegates\x18\r \x03(\tR\tdelegates\x12)\n" +
 	"\x10approval_timeout\x18\x0e \x01(\tR\x0fapprovalTimeout\x12#\n" +
-	"\routput_schema\x18\x0f \x01(\tR\foutputSchema\"P\n" +
+	"\routput_schema\x18\x0f \x01(\tR\foutputSchema\x12\x16\n" +
+	"\x06worker\x18\x10 \x01(\tR\x06worker\"P\n" +
 	"\x06Limits\x12\x14\n" +
 	"\x05steps\x18\x01 \x01(\rR\x05steps\x12\x18\n" +
 	"\aseconds\x18\x02 \x01(\rR\aseconds\x12\x16\n" +

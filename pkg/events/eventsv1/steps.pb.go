@@ -563,9 +563,12 @@ type ToolEnded struct {
 	// How long the tool took, if it ran to its end.
 	Duration *durationpb.Duration `protobuf:"bytes,6,opt,name=duration,proto3" json:"duration,omitempty"`
 	// The images and PDFs that come with the content. Their names only describe them.
-	Files         []*Attachment `protobuf:"bytes,7,rep,name=files,proto3" json:"files,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Files []*Attachment `protobuf:"bytes,7,rep,name=files,proto3" json:"files,omitempty"`
+	// What a worker's step or wait failed with. Its message is the content, after the type and a colon.
+	FailureType    string `protobuf:"bytes,8,opt,name=failure_type,json=failureType,proto3" json:"failure_type,omitempty"`
+	FailureDetails string `protobuf:"bytes,9,opt,name=failure_details,json=failureDetails,proto3" json:"failure_details,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *ToolEnded) Reset() {
@@ -647,6 +650,163 @@ func (x *ToolEnded) GetFiles() []*Attachment {
 	return nil
 }
 
+func (x *ToolEnded) GetFailureType() string {
+	if x != nil {
+		return x.FailureType
+	}
+	return ""
+}
+
+func (x *ToolEnded) GetFailureDetails() string {
+	if x != nil {
+		return x.FailureDetails
+	}
+	return ""
+}
+
+// Mark says which of a worker's writes an event is from, so that no runner stores it again.
+type Mark struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Names one assignment of the turn to a worker. It outlasts runners.
+	Session string `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
+	// The number of the write, and of the event among those that it makes.
+	Write uint32 `protobuf:"varint,2,opt,name=write,proto3" json:"write,omitempty"`
+	Part  uint32 `protobuf:"varint,3,opt,name=part,proto3" json:"part,omitempty"`
+	// On an output: the step that made it, or else its number among the run's outputs.
+	Step   string `protobuf:"bytes,4,opt,name=step,proto3" json:"step,omitempty"`
+	Output uint32 `protobuf:"varint,5,opt,name=output,proto3" json:"output,omitempty"`
+	// Clients are not shown this start or end of a step.
+	Hidden        bool `protobuf:"varint,6,opt,name=hidden,proto3" json:"hidden,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Mark) Reset() {
+	*x = Mark{}
+	mi := &file_houston_events_v1_steps_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Mark) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Mark) ProtoMessage() {}
+
+func (x *Mark) ProtoReflect() protoreflect.Message {
+	mi := &file_houston_events_v1_steps_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Mark.ProtoReflect.Descriptor instead.
+func (*Mark) Descriptor() ([]byte, []int) {
+	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Mark) GetSession() string {
+	if x != nil {
+		return x.Session
+	}
+	return ""
+}
+
+func (x *Mark) GetWrite() uint32 {
+	if x != nil {
+		return x.Write
+	}
+	return 0
+}
+
+func (x *Mark) GetPart() uint32 {
+	if x != nil {
+		return x.Part
+	}
+	return 0
+}
+
+func (x *Mark) GetStep() string {
+	if x != nil {
+		return x.Step
+	}
+	return ""
+}
+
+func (x *Mark) GetOutput() uint32 {
+	if x != nil {
+		return x.Output
+	}
+	return 0
+}
+
+func (x *Mark) GetHidden() bool {
+	if x != nil {
+		return x.Hidden
+	}
+	return false
+}
+
+// Dismissed ends a worker's session. Nothing of it may follow.
+type Dismissed struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Session string                 `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
+	// The worker fell silent, and did not let go.
+	Lost          bool `protobuf:"varint,2,opt,name=lost,proto3" json:"lost,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Dismissed) Reset() {
+	*x = Dismissed{}
+	mi := &file_houston_events_v1_steps_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Dismissed) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Dismissed) ProtoMessage() {}
+
+func (x *Dismissed) ProtoReflect() protoreflect.Message {
+	mi := &file_houston_events_v1_steps_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Dismissed.ProtoReflect.Descriptor instead.
+func (*Dismissed) Descriptor() ([]byte, []int) {
+	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *Dismissed) GetSession() string {
+	if x != nil {
+		return x.Session
+	}
+	return ""
+}
+
+func (x *Dismissed) GetLost() bool {
+	if x != nil {
+		return x.Lost
+	}
+	return false
+}
+
 // FileChanges names files of the workspace that were written.
 type FileChanges struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -662,7 +822,7 @@ type FileChanges struct {
 
 func (x *FileChanges) Reset() {
 	*x = FileChanges{}
-	mi := &file_houston_events_v1_steps_proto_msgTypes[8]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -674,7 +834,7 @@ func (x *FileChanges) String() string {
 func (*FileChanges) ProtoMessage() {}
 
 func (x *FileChanges) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_steps_proto_msgTypes[8]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -687,7 +847,7 @@ func (x *FileChanges) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileChanges.ProtoReflect.Descriptor instead.
 func (*FileChanges) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{8}
+	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *FileChanges) GetCreated() []string {
@@ -735,7 +895,7 @@ type Interaction struct {
 
 func (x *Interaction) Reset() {
 	*x = Interaction{}
-	mi := &file_houston_events_v1_steps_proto_msgTypes[9]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -747,7 +907,7 @@ func (x *Interaction) String() string {
 func (*Interaction) ProtoMessage() {}
 
 func (x *Interaction) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_steps_proto_msgTypes[9]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -760,7 +920,7 @@ func (x *Interaction) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Interaction.ProtoReflect.Descriptor instead.
 func (*Interaction) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{9}
+	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Interaction) GetKind() string {
@@ -811,7 +971,7 @@ type Approval struct {
 
 func (x *Approval) Reset() {
 	*x = Approval{}
-	mi := &file_houston_events_v1_steps_proto_msgTypes[10]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -823,7 +983,7 @@ func (x *Approval) String() string {
 func (*Approval) ProtoMessage() {}
 
 func (x *Approval) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_steps_proto_msgTypes[10]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -836,7 +996,7 @@ func (x *Approval) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Approval.ProtoReflect.Descriptor instead.
 func (*Approval) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{10}
+	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Approval) GetId() string {
@@ -876,7 +1036,7 @@ type Attachment struct {
 
 func (x *Attachment) Reset() {
 	*x = Attachment{}
-	mi := &file_houston_events_v1_steps_proto_msgTypes[11]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -888,7 +1048,7 @@ func (x *Attachment) String() string {
 func (*Attachment) ProtoMessage() {}
 
 func (x *Attachment) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_steps_proto_msgTypes[11]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -901,7 +1061,7 @@ func (x *Attachment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attachment.ProtoReflect.Descriptor instead.
 func (*Attachment) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{11}
+	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Attachment) GetName() string {
@@ -943,7 +1103,7 @@ type Blob struct {
 
 func (x *Blob) Reset() {
 	*x = Blob{}
-	mi := &file_houston_events_v1_steps_proto_msgTypes[12]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -955,7 +1115,7 @@ func (x *Blob) String() string {
 func (*Blob) ProtoMessage() {}
 
 func (x *Blob) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_steps_proto_msgTypes[12]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -968,7 +1128,7 @@ func (x *Blob) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Blob.ProtoReflect.Descriptor instead.
 func (*Blob) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{12}
+	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Blob) GetChunks() []*Chunk {
@@ -996,7 +1156,7 @@ type Chunk struct {
 
 func (x *Chunk) Reset() {
 	*x = Chunk{}
-	mi := &file_houston_events_v1_steps_proto_msgTypes[13]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1008,7 +1168,7 @@ func (x *Chunk) String() string {
 func (*Chunk) ProtoMessage() {}
 
 func (x *Chunk) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_steps_proto_msgTypes[13]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1021,7 +1181,7 @@ func (x *Chunk) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Chunk.ProtoReflect.Descriptor instead.
 func (*Chunk) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{13}
+	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Chunk) GetPosition() uint64 {
@@ -1083,7 +1243,7 @@ const file_houston_events_v1_steps_proto_rawDesc = "" +
 	"\vToolStarted\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
-	"\x04args\x18\x03 \x01(\tR\x04args\"\x8a\x02\n" +
+	"\x04args\x18\x03 \x01(\tR\x04args\"\xd6\x02\n" +
 	"\tToolEnded\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x19\n" +
@@ -1091,7 +1251,19 @@ const file_houston_events_v1_steps_proto_rawDesc = "" +
 	"\acontent\x18\x04 \x01(\tR\acontent\x128\n" +
 	"\achanges\x18\x05 \x01(\v2\x1e.houston.events.v1.FileChangesR\achanges\x125\n" +
 	"\bduration\x18\x06 \x01(\v2\x19.google.protobuf.DurationR\bduration\x123\n" +
-	"\x05files\x18\a \x03(\v2\x1d.houston.events.v1.AttachmentR\x05files\"\x96\x01\n" +
+	"\x05files\x18\a \x03(\v2\x1d.houston.events.v1.AttachmentR\x05files\x12!\n" +
+	"\ffailure_type\x18\b \x01(\tR\vfailureType\x12'\n" +
+	"\x0ffailure_details\x18\t \x01(\tR\x0efailureDetails\"\x8e\x01\n" +
+	"\x04Mark\x12\x18\n" +
+	"\asession\x18\x01 \x01(\tR\asession\x12\x14\n" +
+	"\x05write\x18\x02 \x01(\rR\x05write\x12\x12\n" +
+	"\x04part\x18\x03 \x01(\rR\x04part\x12\x12\n" +
+	"\x04step\x18\x04 \x01(\tR\x04step\x12\x16\n" +
+	"\x06output\x18\x05 \x01(\rR\x06output\x12\x16\n" +
+	"\x06hidden\x18\x06 \x01(\bR\x06hidden\"9\n" +
+	"\tDismissed\x12\x18\n" +
+	"\asession\x18\x01 \x01(\tR\asession\x12\x12\n" +
+	"\x04lost\x18\x02 \x01(\bR\x04lost\"\x96\x01\n" +
 	"\vFileChanges\x12\x18\n" +
 	"\acreated\x18\x01 \x03(\tR\acreated\x12\x1a\n" +
 	"\bmodified\x18\x02 \x03(\tR\bmodified\x125\n" +
@@ -1133,7 +1305,7 @@ func file_houston_events_v1_steps_proto_rawDescGZIP() []byte {
 	return file_houston_events_v1_steps_proto_rawDescData
 }
 
-var file_houston_events_v1_steps_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_houston_events_v1_steps_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_houston_events_v1_steps_proto_goTypes = []any{
 	(*Reply)(nil),               // 0: houston.events.v1.Reply
 	(*Briefing)(nil),            // 1: houston.events.v1.Briefing
@@ -1143,24 +1315,26 @@ var file_houston_events_v1_steps_proto_goTypes = []any{
 	(*ToolCall)(nil),            // 5: houston.events.v1.ToolCall
 	(*ToolStarted)(nil),         // 6: houston.events.v1.ToolStarted
 	(*ToolEnded)(nil),           // 7: houston.events.v1.ToolEnded
-	(*FileChanges)(nil),         // 8: houston.events.v1.FileChanges
-	(*Interaction)(nil),         // 9: houston.events.v1.Interaction
-	(*Approval)(nil),            // 10: houston.events.v1.Approval
-	(*Attachment)(nil),          // 11: houston.events.v1.Attachment
-	(*Blob)(nil),                // 12: houston.events.v1.Blob
-	(*Chunk)(nil),               // 13: houston.events.v1.Chunk
-	(*durationpb.Duration)(nil), // 14: google.protobuf.Duration
+	(*Mark)(nil),                // 8: houston.events.v1.Mark
+	(*Dismissed)(nil),           // 9: houston.events.v1.Dismissed
+	(*FileChanges)(nil),         // 10: houston.events.v1.FileChanges
+	(*Interaction)(nil),         // 11: houston.events.v1.Interaction
+	(*Approval)(nil),            // 12: houston.events.v1.Approval
+	(*Attachment)(nil),          // 13: houston.events.v1.Attachment
+	(*Blob)(nil),                // 14: houston.events.v1.Blob
+	(*Chunk)(nil),               // 15: houston.events.v1.Chunk
+	(*durationpb.Duration)(nil), // 16: google.protobuf.Duration
 }
 var file_houston_events_v1_steps_proto_depIdxs = []int32{
 	5,  // 0: houston.events.v1.Reply.tool_calls:type_name -> houston.events.v1.ToolCall
 	4,  // 1: houston.events.v1.Reply.usage:type_name -> houston.events.v1.Usage
-	14, // 2: houston.events.v1.Reply.duration:type_name -> google.protobuf.Duration
-	8,  // 3: houston.events.v1.ToolEnded.changes:type_name -> houston.events.v1.FileChanges
-	14, // 4: houston.events.v1.ToolEnded.duration:type_name -> google.protobuf.Duration
-	11, // 5: houston.events.v1.ToolEnded.files:type_name -> houston.events.v1.Attachment
-	12, // 6: houston.events.v1.FileChanges.workspace:type_name -> houston.events.v1.Blob
-	12, // 7: houston.events.v1.Attachment.content:type_name -> houston.events.v1.Blob
-	13, // 8: houston.events.v1.Blob.chunks:type_name -> houston.events.v1.Chunk
+	16, // 2: houston.events.v1.Reply.duration:type_name -> google.protobuf.Duration
+	10, // 3: houston.events.v1.ToolEnded.changes:type_name -> houston.events.v1.FileChanges
+	16, // 4: houston.events.v1.ToolEnded.duration:type_name -> google.protobuf.Duration
+	13, // 5: houston.events.v1.ToolEnded.files:type_name -> houston.events.v1.Attachment
+	14, // 6: houston.events.v1.FileChanges.workspace:type_name -> houston.events.v1.Blob
+	14, // 7: houston.events.v1.Attachment.content:type_name -> houston.events.v1.Blob
+	15, // 8: houston.events.v1.Blob.chunks:type_name -> houston.events.v1.Chunk
 	9,  // [9:9] is the sub-list for method output_type
 	9,  // [9:9] is the sub-list for method input_type
 	9,  // [9:9] is the sub-list for extension type_name
@@ -1179,7 +1353,7 @@ func file_houston_events_v1_steps_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_houston_events_v1_steps_proto_rawDesc), len(file_houston_events_v1_steps_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   14,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -34,7 +34,9 @@ type Wait struct {
 	// The signal's name.
 	Signal string `protobuf:"bytes,4,opt,name=signal,proto3" json:"signal,omitempty"`
 	// A gateway starts the local ones once this is stored. The remote ones run already.
-	Children      []*Child `protobuf:"bytes,5,rep,name=children,proto3" json:"children,omitempty"`
+	Children []*Child `protobuf:"bytes,5,rep,name=children,proto3" json:"children,omitempty"`
+	// A message that steers the turn does not end this sleep, or wait for a signal.
+	IgnoresSteers bool `protobuf:"varint,6,opt,name=ignores_steers,json=ignoresSteers,proto3" json:"ignores_steers,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -102,6 +104,13 @@ func (x *Wait) GetChildren() []*Child {
 		return x.Children
 	}
 	return nil
+}
+
+func (x *Wait) GetIgnoresSteers() bool {
+	if x != nil {
+		return x.IgnoresSteers
+	}
+	return false
 }
 
 // Child is work that a turn has handed to another agent.
@@ -541,13 +550,14 @@ var File_houston_events_v1_waits_proto protoreflect.FileDescriptor
 
 const file_houston_events_v1_waits_proto_rawDesc = "" +
 	"\n" +
-	"\x1dhouston/events/v1/waits.proto\x12\x11houston.events.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb3\x01\n" +
+	"\x1dhouston/events/v1/waits.proto\x12\x11houston.events.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xda\x01\n" +
 	"\x04Wait\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x17\n" +
 	"\acall_id\x18\x02 \x01(\tR\x06callId\x120\n" +
 	"\x05until\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x05until\x12\x16\n" +
 	"\x06signal\x18\x04 \x01(\tR\x06signal\x124\n" +
-	"\bchildren\x18\x05 \x03(\v2\x18.houston.events.v1.ChildR\bchildren\"t\n" +
+	"\bchildren\x18\x05 \x03(\v2\x18.houston.events.v1.ChildR\bchildren\x12%\n" +
+	"\x0eignores_steers\x18\x06 \x01(\bR\rignoresSteers\"t\n" +
 	"\x05Child\x12\x17\n" +
 	"\acall_id\x18\x01 \x01(\tR\x06callId\x12\x14\n" +
 	"\x05agent\x18\x02 \x01(\tR\x05agent\x12\x0e\n" +
