@@ -1,0 +1,21 @@
+import os
+
+import pytest
+
+from server import serve
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """One `houston serve` for all tests, so each makes agents of its own."""
+    with serve(tmp_path_factory.mktemp("data")) as running:
+        yield running
+
+
+@pytest.fixture(autouse=True)
+def own_environment(monkeypatch, tmp_path):
+    """Keep the tests from the caller's deployment and proxies."""
+    for name in list(os.environ):
+        if name.startswith("HOUSTON_") or name.lower().endswith("_proxy"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("HOUSTON_DATA", str(tmp_path))
