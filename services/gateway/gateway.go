@@ -17,6 +17,7 @@ import (
 
 	"github.com/houston/houston/internal/config"
 	"github.com/houston/houston/internal/domain/directory"
+	"github.com/houston/houston/internal/domain/pools"
 	"github.com/houston/houston/internal/domain/refusal"
 	"github.com/houston/houston/internal/ops"
 	"github.com/houston/houston/internal/security/egress"
@@ -112,6 +113,10 @@ func Run(ctx context.Context, options Options) (err error) {
 		return err
 	}
 	dir.SignWith(keys.Ring())
+	roster, err := pools.Watch(life, log.Conn, nil)
+	if err != nil {
+		return err
+	}
 	streams := follow.New(log, x, dir)
 	desk := inbox.New(life, log, x, dir)
 	service := missions.New(log, x, dir, streams, desk, keys, webhooks)
@@ -132,7 +137,7 @@ func Run(ctx context.Context, options Options) (err error) {
 	background.Go(func() { remote.New(log.Conn, x, dir, service).Run(erasing) })
 	background.Go(func() { rescue.Run(erasing, log, x) })
 	background.Go(func() { log.Damage.Audit(erasing) })
-	p := parts{log: log, index: x, directory: dir, missions: service, schedules: timed, streams: streams, desk: desk, config: file, publicURL: options.PublicURL, dataDir: options.DataDir}
+	p := parts{log: log, index: x, directory: dir, missions: service, schedules: timed, streams: streams, desk: desk, roster: roster, config: file, publicURL: options.PublicURL, dataDir: options.DataDir}
 	front.open(routes(p))
 	leave, err := ops.Announce(ctx, ops.Service{Name: ops.Gateway, Log: log, Check: p.check, Measure: p.measure})
 	if err != nil {

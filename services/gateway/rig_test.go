@@ -38,7 +38,8 @@ type rig struct {
 func newRig(t *testing.T, adjust ...func(*http.Server)) *rig {
 	core := gatewaytest.New(t)
 	g := &rig{t: t, core: core, cluster: core.Cluster, files: core.Files, operator: core.Credentials, parts: parts{
-		log: core.Log, index: core.Index, directory: core.Directory, missions: core.Missions, schedules: core.Schedules, streams: core.Streams, desk: core.Desk, config: must(config.Load("")),
+		log: core.Log, index: core.Index, directory: core.Directory, missions: core.Missions, schedules: core.Schedules, streams: core.Streams, desk: core.Desk,
+		roster: core.Roster, config: must(config.Load("")),
 	}}
 	g.router, g.patterns = routes(g.parts), http.NewServeMux()
 	for _, route := range g.router.Routes() {

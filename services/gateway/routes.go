@@ -7,6 +7,7 @@ import (
 
 	"github.com/houston/houston/internal/config"
 	"github.com/houston/houston/internal/domain/directory"
+	"github.com/houston/houston/internal/domain/pools"
 	"github.com/houston/houston/internal/store"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/services/gateway/internal/api/a2a"
@@ -38,6 +39,7 @@ type parts struct {
 	schedules *schedules.Service
 	streams   *follow.Service
 	desk      *inbox.Desk
+	roster    *pools.Roster
 	config    *config.File
 	publicURL string
 	dataDir   string
@@ -52,7 +54,7 @@ func routes(p parts) *web.Router {
 	rest.Mount(router, p.directory, p.missions, p.streams, workspaces, p.schedules, feed.New(p.log, p.index, p.directory, p.streams), past, attachments.New(p.log, p.directory))
 	a2a.Mount(router, p.directory, p.missions, p.streams, past, p.publicURL)
 	mcp.Mount(router, p.directory, p.missions, p.publicURL)
-	manage.Mount(router, p.directory, deliveries, p.missions)
+	manage.Mount(router, p.directory, deliveries, p.missions, p.roster)
 	console.Mount(router, console.Options{
 		Directory: p.directory, Missions: p.missions, Streams: p.streams, Files: workspaces,
 		Survey: survey.New(p.log, p.index, p.directory), Deliveries: deliveries, PublicURL: p.publicURL,

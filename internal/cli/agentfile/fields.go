@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/gen/managev1"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events/eventsv1"
@@ -29,6 +30,7 @@ func Fields(agent *managev1.Agent) []Field {
 		{"role", agent.GetRole()},
 		{"description", agent.GetDescription()},
 		{"program", settings.GetProgram()},
+		{"worker", settings.GetWorker()},
 		{"model", ModelOf(settings)},
 		{"effort", settings.GetEffort()},
 		{"mcpServers", strings.Join(settings.GetMcpServers(), ", ")},
@@ -47,10 +49,10 @@ func Fields(agent *managev1.Agent) []Field {
 	}
 }
 
-// ModelOf is the inverse of [ParseModel]. It is empty for a program and for no settings.
+// ModelOf is the inverse of [ParseModel]. It is empty for a program, for workers and for no settings.
 func ModelOf(settings *eventsv1.Settings) string {
 	switch {
-	case settings == nil || settings.GetProgram() != "":
+	case settings == nil || !directory.OnModel(settings):
 		return ""
 	case settings.GetProvider()+settings.GetModel() == "":
 		return defaultModel

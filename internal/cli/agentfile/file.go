@@ -33,6 +33,7 @@ type Entry struct {
 	Role         string   `yaml:"role"`
 	Description  string   `yaml:"description"`
 	Program      string   `yaml:"program"`
+	Worker       string   `yaml:"worker"`
 	Model        string   `yaml:"model"`
 	Effort       string   `yaml:"effort"`
 	Instructions string   `yaml:"instructions"`
@@ -84,8 +85,9 @@ func Load(path string) (*File, error) {
 	for i := range file.Agents {
 		entry, at := &file.Agents[i], file.at.Item(i)
 		entry.ID = checkID(at.Key("id"), entry.ID)
-		if _, _, err := ParseModel(entry.Model); (entry.Program == "") == (entry.Model == "") {
-			at.Refuse("give either program or model, such as model: %s", defaultModel)
+		runtimes := slices.DeleteFunc([]string{entry.Program, entry.Worker, entry.Model}, func(name string) bool { return name == "" })
+		if _, _, err := ParseModel(entry.Model); len(runtimes) != 1 {
+			at.Refuse("give one of program, worker and model, such as model: %s", defaultModel)
 		} else if entry.Model != "" && err != nil {
 			at.Key("model").Refuse("%v", err)
 		}
@@ -117,7 +119,7 @@ func (e Entry) agent() *managev1.Agent {
 	return &managev1.Agent{
 		Id: e.ID, Name: e.Name, Role: e.Role, Description: e.Description,
 		Settings: &eventsv1.Settings{
-			Program: e.Program, Provider: provider, Model: model, Effort: e.Effort, Instructions: e.Instructions,
+			Program: e.Program, Worker: e.Worker, Provider: provider, Model: model, Effort: e.Effort, Instructions: e.Instructions,
 			McpServers: e.MCPServers, Tools: e.Tools, Approvals: e.Approvals, ApprovalTimeout: e.ApprovalTimeout, Delegates: slices.Clone(e.Delegates),
 			Concurrency: uint32(e.Concurrency), WhenBusy: e.WhenBusy, Workspace: e.Workspace, OutputSchema: string(e.OutputSchema),
 			Limits: &eventsv1.Limits{Steps: uint32(e.Limits.Steps), Seconds: uint32(e.Limits.Seconds), Tokens: uint32(e.Limits.Tokens)},

@@ -9,6 +9,7 @@ import (
 
 	"github.com/houston/houston/internal/cli/agentfile"
 	"github.com/houston/houston/internal/cli/output"
+	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/domain/ids"
 	pb "github.com/houston/houston/internal/gen/managev1"
 )
@@ -45,8 +46,8 @@ func (c *agentCreate) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if agent.GetSettings().GetProgram() == "" && c.Model == nil {
-		return errors.New("give --program NAME, --model PROVIDER/MODEL or --model default; `houston agent choices` lists the names")
+	if directory.OnModel(agent.GetSettings()) && c.Model == nil {
+		return errors.New("give --worker NAME, --program NAME, --model PROVIDER/MODEL or --model default; `houston agent choices` lists the names")
 	}
 	agent.Id, agent.Name = c.ID, c.Name
 	return call(ctx, c.api.Agents.CreateAgent, &pb.CreateAgentRequest{Agent: agent}, func(r *pb.CreateAgentResponse) error {
@@ -64,6 +65,8 @@ func (c *agentList) Run(ctx context.Context) error {
 			runsOn := "program " + settings.GetProgram()
 			if model := agentfile.ModelOf(settings); model != "" {
 				runsOn = "model " + model
+			} else if settings.GetWorker() != "" {
+				runsOn = "worker " + settings.GetWorker()
 			}
 			rows = append(rows, []string{
 				agent.GetId(), agent.GetName(), agent.GetRole(), runsOn, agent.GetAccess(),

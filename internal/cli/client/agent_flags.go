@@ -18,6 +18,7 @@ import (
 type definitionFlags struct {
 	Program         *string  `xor:"runtime" placeholder:"NAME" help:"Run on one of the operator's programs, which takes no effort, tools, approvals or limits but --max-seconds."`
 	Model           *string  `xor:"runtime" placeholder:"PROVIDER/MODEL" help:"Run on a model. The word default takes the server's."`
+	Worker          *string  `xor:"runtime" placeholder:"NAME" help:"Run on your own workers, of the pool with this name. It takes no effort, tools, approvals or limits but --max-seconds."`
 	Role            *string  `placeholder:"TITLE" help:"Job title."`
 	Description     *string  `placeholder:"TEXT" help:"What the agent is for."`
 	Instructions    *string  `placeholder:"TEXT" help:"Standing instructions."`
@@ -41,12 +42,15 @@ func (f definitionFlags) definition(ctx context.Context, api *manageclient.Clien
 	limits := &eventsv1.Limits{}
 	settings := &eventsv1.Settings{Limits: limits}
 	agent, mask := &pb.Agent{Settings: settings}, &fieldmaskpb.FieldMask{}
-	if f.Program != nil || f.Model != nil {
-		// Either one replaces the other.
-		mask.Paths = []string{"settings.program", "settings.provider", "settings.model"}
+	if f.Program != nil || f.Model != nil || f.Worker != nil {
+		// Each replaces the others.
+		mask.Paths = []string{"settings.program", "settings.worker", "settings.provider", "settings.model"}
 	}
 	if f.Program != nil {
 		settings.Program = *f.Program
+	}
+	if f.Worker != nil {
+		settings.Worker = strings.TrimSpace(*f.Worker)
 	}
 	if f.Model != nil {
 		var err error

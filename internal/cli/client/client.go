@@ -26,6 +26,7 @@ type Commands struct {
 
 	Agent   agentCommands  `cmd:"" group:"Management" help:"Create, change, pause, assign and remove agents."`
 	Apply   applyCommand   `cmd:"" group:"Management" help:"Bring an organization's agents into line with a file."`
+	Worker  workerCommands `cmd:"" group:"Management" help:"List workers, and manage their tokens."`
 	Org     orgCommands    `cmd:"" group:"Management" help:"Manage organizations, their members and their limits."`
 	User    userCommands   `cmd:"" group:"Management" help:"Manage users."`
 	Key     keyCommands    `cmd:"" group:"Management" help:"Manage API keys."`

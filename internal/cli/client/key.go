@@ -11,6 +11,11 @@ import (
 // credentialCommands serve both keys and tokens. The command above them provides the kind.
 type credentialCommands struct {
 	Create credentialCreate `cmd:"" help:"Create one, and print its secret."`
+	heldCredentialCommands
+}
+
+// heldCredentialCommands serve worker tokens too.
+type heldCredentialCommands struct {
 	List   credentialList   `cmd:"" help:"List the active ones."`
 	Show   credentialShow   `cmd:"" help:"Show one, without its secret."`
 	Change credentialChange `cmd:"" help:"Rename one."`
@@ -37,6 +42,16 @@ type credentialKind struct {
 	secretField string
 }
 
+// withSecret is the JSON of a new credential.
+func (k credentialKind) withSecret(r *pb.CreateCredentialResponse) map[string]string {
+	created := r.GetCredential()
+	fields := map[string]string{"id": created.GetId(), "name": created.GetName(), "prefix": created.GetPrefix(), k.secretField: r.GetSecret()}
+	if k.kind == pb.Kind_KIND_WORKER {
+		fields["pool"] = created.GetPool()
+	}
+	return fields
+}
+
 type credentialRef struct {
 	selfFlags
 	ID string `arg:"" help:"Its id."`
@@ -50,13 +65,10 @@ type credentialCreate struct {
 func (c *credentialCreate) Run(ctx context.Context, of credentialKind) error {
 	request := &pb.CreateCredentialRequest{Kind: of.kind, UserId: c.User, Name: c.Name}
 	return call(ctx, c.api.Credentials.CreateCredential, request, func(r *pb.CreateCredentialResponse) error {
-		created := r.GetCredential()
 		if c.JSON {
-			return output.JSON(map[string]string{
-				"id": created.GetId(), "name": created.GetName(), "prefix": created.GetPrefix(), of.secretField: r.GetSecret(),
-			})
+			return output.JSON(of.withSecret(r))
 		}
-		return c.showCredential(created, []string{"secret", r.GetSecret() + " (shown only now)"})
+		return c.showCredential(r.GetCredential(), []string{"secret", r.GetSecret() + " (shown only now)"})
 	})
 }
 
@@ -66,8 +78,12 @@ func (c *credentialList) Run(ctx context.Context, of credentialKind) error {
 	request := &pb.ListCredentialsRequest{Kind: of.kind, UserId: c.User}
 	return call(ctx, c.api.Credentials.ListCredentials, request, func(r *pb.ListCredentialsResponse) error {
 		rows := [][]string{{"ID", "NAME", "PREFIX", "CREATED"}}
+		if of.kind == pb.Kind_KIND_WORKER {
+			rows[0] = append(rows[0], "POOL")
+		}
 		for _, credential := range r.GetCredentials() {
-			rows = append(rows, []string{credential.GetId(), credential.GetName(), credential.GetPrefix(), day(credential.GetCreatedAt())})
+			row := []string{credential.GetId(), credential.GetName(), credential.GetPrefix(), day(credential.GetCreatedAt()), credential.GetPool()}
+			rows = append(rows, row[:len(rows[0])])
 		}
 		return c.table(r, rows)
 	})
@@ -99,6 +115,7 @@ func (c *credentialRemove) Run(ctx context.Context, of credentialKind) error {
 
 func (f *manageFlags) showCredential(credential *pb.Credential, more ...[]string) error {
 	return f.show(credential, append([][]string{
-		{"id", credential.GetId()}, {"name", credential.GetName()}, {"prefix", credential.GetPrefix()}, {"created", day(credential.GetCreatedAt())},
+		{"id", credential.GetId()}, {"name", credential.GetName()}, {"pool", credential.GetPool()},
+		{"prefix", credential.GetPrefix()}, {"created", day(credential.GetCreatedAt())},
 	}, more...)...)
 }

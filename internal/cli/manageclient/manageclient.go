@@ -25,6 +25,7 @@ type Client struct {
 	Users       rpc.UserServiceClient
 	Orgs        rpc.OrgServiceClient
 	Credentials rpc.CredentialServiceClient
+	Workers     rpc.PoolServiceClient
 	Webhooks    webhooksv1connect.WebhookServiceClient
 }
 
@@ -37,6 +38,7 @@ func New(baseURL, token, org string) *Client {
 		Users:       rpc.NewUserServiceClient(via, baseURL, patient),
 		Orgs:        rpc.NewOrgServiceClient(via, baseURL, patient),
 		Credentials: rpc.NewCredentialServiceClient(via, baseURL, patient),
+		Workers:     rpc.NewPoolServiceClient(via, baseURL, patient),
 		Webhooks:    webhooksv1connect.NewWebhookServiceClient(via, baseURL, patient),
 	}
 }

@@ -84,6 +84,9 @@ func (d *Directory) Authenticate(ctx context.Context, token, orgID string) (Call
 	if strings.HasPrefix(token, scopedPrefix) {
 		return d.authenticateScoped(ctx, token, orgID)
 	}
+	if strings.HasPrefix(token, workerPrefix) {
+		return Caller{}, d.refuseWorker(ctx, token)
+	}
 	if !wellFormed(token, keyPrefix) && !wellFormed(token, tokenPrefix) {
 		return Caller{}, refusal.ErrInvalidToken
 	}

@@ -153,7 +153,7 @@ func (s *state) define(caller Caller, record *controlv1.Agent, given Definition,
 	if f.scheduling(clean.Settings, given.Settings, before); f.err != nil {
 		return f.err
 	}
-	if clean.Settings.GetProgram() != "" {
+	if !OnModel(clean.Settings) {
 		if err := s.checkProgram(clean.Settings, before); err != nil {
 			return err
 		}
@@ -173,7 +173,7 @@ func (s *state) define(caller Caller, record *controlv1.Agent, given Definition,
 	if advice := s.closedTo(record.GetOrgId(), added); advice != "" {
 		return refusal.Invalid("%s", advice)
 	}
-	if clean.Settings.GetProgram() == "" {
+	if OnModel(clean.Settings) {
 		if err := s.checkApprovals(record.GetOrgId(), clean.Settings, before, known); err != nil {
 			return err
 		}

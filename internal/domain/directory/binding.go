@@ -19,9 +19,9 @@ import (
 // maxNamesShown bounds the valid names in a refusal.
 const maxNamesShown = 60
 
-// checkProgram refuses what only the model loop heeds, or that and Go runtimes.
+// checkProgram refuses what only the model loop heeds, or that, Go runtimes and workers.
 func (s *state) checkProgram(settings, before *eventsv1.Settings) error {
-	if before.GetProgram() == "" {
+	if OnModel(before) {
 		before = nil // These bound it then.
 	}
 	var idle []string
@@ -37,12 +37,14 @@ func (s *state) checkProgram(settings, before *eventsv1.Settings) error {
 	check("approvals", len(settings.GetApprovals()) > 0, within(settings.GetApprovals(), before.GetApprovals()))
 	check("limits.steps", limits.GetSteps() != 0, limits.GetSteps() == earlier.GetSteps())
 	check("limits.tokens", limits.GetTokens() != 0, limits.GetTokens() == earlier.GetTokens())
-	if !slices.Contains(s.offer.GetRuntimes(), settings.GetProgram()) {
+	if settings.GetWorker() == "" && !slices.Contains(s.offer.GetRuntimes(), settings.GetProgram()) {
 		same := settings.GetProgram() == before.GetProgram()
 		check("delegates", len(settings.GetDelegates()) > 0, same && within(settings.GetDelegates(), before.GetDelegates()))
 		check("approvalTimeout", settings.GetApprovalTimeout() != "", same && settings.GetApprovalTimeout() == before.GetApprovalTimeout())
 	}
-	if len(idle) > 0 {
+	if len(idle) > 0 && settings.GetWorker() != "" {
+		return refusal.Invalid("%s cannot bind a worker, whose own code decides that: leave out or clear each, or run the agent on a model", strings.Join(idle, ", "))
+	} else if len(idle) > 0 {
 		return refusal.Invalid("%s cannot bind a program, which takes only 'instructions', 'outputSchema' and 'limits.seconds': "+
 			"leave out or clear each, or run the agent on a model", strings.Join(idle, ", "))
 	}
@@ -95,7 +97,7 @@ func (d *Directory) withListings(ctx context.Context, change func(listings) erro
 func (s *state) checkApprovals(org string, settings, before *eventsv1.Settings, known listings) error {
 	groups, servers := approvable(settings), settings.GetMcpServers()
 	entries := slices.Clone(settings.GetApprovals())
-	if before.GetProgram() == "" && within(approvable(before), groups) && within(before.GetMcpServers(), servers) {
+	if OnModel(before) && within(approvable(before), groups) && within(before.GetMcpServers(), servers) {
 		entries = slices.DeleteFunc(entries, func(entry string) bool { return slices.Contains(before.GetApprovals(), entry) })
 	}
 	if i := slices.IndexFunc(entries, approvals.Malformed); i >= 0 {

@@ -170,6 +170,7 @@ func (f *form) settings(given *eventsv1.Settings) *eventsv1.Settings {
 	}
 	settings := &eventsv1.Settings{
 		Program:      f.line("program", given.GetProgram(), maxListItem),
+		Worker:       f.pool("worker", given.GetWorker()),
 		Provider:     f.line("provider", given.GetProvider(), maxListItem),
 		Model:        f.line("model", given.GetModel(), maxModelName),
 		Effort:       knownEffort(given.GetEffort()),
@@ -188,6 +189,8 @@ func (f *form) settings(given *eventsv1.Settings) *eventsv1.Settings {
 	switch {
 	case settings.Effort == "" && fold(given.GetEffort()) != "":
 		f.oneOf("effort", given.GetEffort(), Efforts...)
+	case settings.Worker != "" && settings.Program+settings.Provider+settings.Model != "":
+		f.refuse("an agent on a pool of workers has no program and no model: give one of the three")
 	case settings.Program != "" && settings.Provider+settings.Model != "":
 		f.refuse("an agent runs on a program or on a model: give one of them")
 	case strings.Contains(settings.Provider, "/"):

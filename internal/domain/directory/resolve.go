@@ -35,7 +35,7 @@ func (s *state) resolve(agent Agent, model, effort string) (*eventsv1.Settings, 
 	if advice := s.closedTo(agent.Log.Org, settings); advice != "" {
 		closed = refusal.NoProvider(advice)
 	}
-	if settings.GetProgram() != "" {
+	if !OnModel(settings) {
 		return settings, closed
 	}
 	if utf8.RuneCountInString(model) > maxModelName {

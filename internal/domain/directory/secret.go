@@ -12,8 +12,9 @@ import (
 )
 
 const (
-	keyPrefix   = "hst_"
-	tokenPrefix = "hsa_"
+	keyPrefix    = "hst_"
+	tokenPrefix  = "hsa_"
+	workerPrefix = "hsw_"
 	// shownLength is how much of a secret is kept to know it by, which leaves 224 bits unknown.
 	shownLength = len(keyPrefix) + 8
 )

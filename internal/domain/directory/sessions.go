@@ -116,7 +116,7 @@ func (d *Directory) passHolder(ctx context.Context, secret string, kind func(*co
 func (d *Directory) changeToken(ctx context.Context, caller Caller, action string, edit func(*controlv1.Credential) error) error {
 	return d.change(ctx, caller, action, func(s *state) (*controlv1.Event, error) {
 		user := proto.CloneOf(s.users[caller.UserID])
-		token, err := Keyring{Tokens: true}.find(user, caller.CredentialID)
+		token, err := Keyring{Tokens: true}.find(user.GetCredentials(), caller.CredentialID)
 		if err != nil {
 			return nil, err
 		}

@@ -6,6 +6,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/houston/houston/internal/domain/pools"
 	"github.com/houston/houston/internal/gen/controlv1"
 )
 
@@ -25,8 +26,9 @@ type state struct {
 	schedules map[string]map[string][]*controlv1.Schedule
 	operator  string
 
-	holders map[string]string // The user who holds each hash.
-	removed map[agentKey]bool // An empty id stands for the whole organization.
+	holders map[string]string     // The user who holds each hash.
+	pools   map[string]pools.Pool // The pool that each worker token's hash opens.
+	removed map[agentKey]bool     // An empty id stands for the whole organization.
 	// spent has the ids of deleted schedules that a repeated request would otherwise create again.
 	spent   map[string]bool
 	created int
@@ -46,6 +48,7 @@ func newState() *state {
 		orgs:    map[string]*controlv1.Org{},
 		agents:  map[string]map[string]rankedAgent{},
 		holders: map[string]string{},
+		pools:   map[string]pools.Pool{},
 		removed: map[agentKey]bool{},
 
 		schedules: map[string]map[string][]*controlv1.Schedule{},
@@ -114,6 +117,7 @@ func (s *state) applyUnreadable(subject string) {
 	case kind == "org" && s.orgs[id] != nil:
 		org := proto.CloneOf(s.orgs[id])
 		org.Limit = &controlv1.MessageLimit{Messages: 0, Per: "day"}
+		org.WorkerTokens = nil
 		if !org.GetPersonal() {
 			org.Members = nil
 		}
@@ -152,7 +156,11 @@ func (s *state) dropUser(id string) {
 
 // putOrg also withdraws the assignments of those who are no longer members.
 func (s *state) putOrg(org *controlv1.Org) {
+	s.closePools(org.GetId())
 	s.orgs[org.GetId()] = org
+	for _, token := range org.GetWorkerTokens() {
+		s.pools[token.GetSha256()] = pools.Pool{Org: org.GetId(), Name: token.GetPool()}
+	}
 	left := func(user string) bool { return org.GetMembers()[user] == "" }
 	for _, agent := range s.agents[org.GetId()] {
 		if slices.ContainsFunc(agent.GetAssignees(), left) {
@@ -160,6 +168,12 @@ func (s *state) putOrg(org *controlv1.Org) {
 			changed.Assignees = slices.DeleteFunc(changed.Assignees, left)
 			s.putAgent(changed)
 		}
+	}
+}
+
+func (s *state) closePools(orgID string) {
+	for _, token := range s.orgs[orgID].GetWorkerTokens() {
+		delete(s.pools, token.GetSha256())
 	}
 }
 
@@ -204,6 +218,7 @@ func (s *state) remove(removal *controlv1.Removal) {
 		delete(s.schedules[orgID], removal.GetAgentId())
 		return
 	}
+	s.closePools(orgID)
 	delete(s.orgs, orgID)
 	delete(s.agents, orgID)
 	delete(s.schedules, orgID)

@@ -24,6 +24,7 @@ var (
 	ErrAPIKeyScope  = New(http.StatusForbidden, api.CodeAPIKeyScope, "api keys are limited to the public API")
 	ErrNotMember    = New(http.StatusForbidden, api.CodeNotMember, "not a member")
 	ErrScopedToken  = New(http.StatusForbidden, api.CodeAPIKeyScope, "a scoped token is limited to the REST routes of its scope's missions")
+	ErrWorkerToken  = New(http.StatusForbidden, api.CodeAPIKeyScope, "this is a worker token, which opens only its pool to a worker: send an API key or an account token")
 
 	ErrAgentNotFound   = New(http.StatusNotFound, "", "agent not found")
 	ErrMissionNotFound = New(http.StatusNotFound, "", "mission not found")

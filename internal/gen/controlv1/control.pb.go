@@ -297,7 +297,7 @@ func (x *User) GetCredentials() []*Credential {
 	return nil
 }
 
-// Credential is an API key or an account token, without its secret.
+// Credential is an API key, an account token or a worker token, without its secret.
 type Credential struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -310,8 +310,10 @@ type Credential struct {
 	Sha256    string                 `protobuf:"bytes,5,opt,name=sha256,proto3" json:"sha256,omitempty"`
 	CreatedAt *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
 	// A token's unused sign-in links and its sessions in the console, oldest first. They end with it.
-	Links         []*Pass `protobuf:"bytes,7,rep,name=links,proto3" json:"links,omitempty"`
-	Sessions      []*Pass `protobuf:"bytes,8,rep,name=sessions,proto3" json:"sessions,omitempty"`
+	Links    []*Pass `protobuf:"bytes,7,rep,name=links,proto3" json:"links,omitempty"`
+	Sessions []*Pass `protobuf:"bytes,8,rep,name=sessions,proto3" json:"sessions,omitempty"`
+	// Pool is the one that a worker token opens.
+	Pool          string `protobuf:"bytes,9,opt,name=pool,proto3" json:"pool,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -402,6 +404,13 @@ func (x *Credential) GetSessions() []*Pass {
 	return nil
 }
 
+func (x *Credential) GetPool() string {
+	if x != nil {
+		return x.Pool
+	}
+	return ""
+}
+
 // Pass is a sign-in link or a session, without its secret.
 type Pass struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -465,8 +474,10 @@ type Org struct {
 	Partition uint32                 `protobuf:"varint,4,opt,name=partition,proto3" json:"partition,omitempty"`
 	CreatedAt *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
 	// Members maps a user's id to owner, admin or user.
-	Members       map[string]string `protobuf:"bytes,6,rep,name=members,proto3" json:"members,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	Limit         *MessageLimit     `protobuf:"bytes,7,opt,name=limit,proto3" json:"limit,omitempty"`
+	Members map[string]string `protobuf:"bytes,6,rep,name=members,proto3" json:"members,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Limit   *MessageLimit     `protobuf:"bytes,7,opt,name=limit,proto3" json:"limit,omitempty"`
+	// WorkerTokens are the active ones, oldest first.
+	WorkerTokens  []*Credential `protobuf:"bytes,8,rep,name=worker_tokens,json=workerTokens,proto3" json:"worker_tokens,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -546,6 +557,13 @@ func (x *Org) GetMembers() map[string]string {
 func (x *Org) GetLimit() *MessageLimit {
 	if x != nil {
 		return x.Limit
+	}
+	return nil
+}
+
+func (x *Org) GetWorkerTokens() []*Credential {
+	if x != nil {
+		return x.WorkerTokens
 	}
 	return nil
 }
@@ -1224,7 +1242,7 @@ const file_houston_control_v1_control_proto_rawDesc = "" +
 	"\boperator\x18\x04 \x01(\bR\boperator\x129\n" +
 	"\n" +
 	"created_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\x12@\n" +
-	"\vcredentials\x18\x06 \x03(\v2\x1e.houston.control.v1.CredentialR\vcredentials\"\x9b\x02\n" +
+	"\vcredentials\x18\x06 \x03(\v2\x1e.houston.control.v1.CredentialR\vcredentials\"\xaf\x02\n" +
 	"\n" +
 	"Credential\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
@@ -1235,11 +1253,12 @@ const file_houston_control_v1_control_proto_rawDesc = "" +
 	"\n" +
 	"created_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\x12.\n" +
 	"\x05links\x18\a \x03(\v2\x18.houston.control.v1.PassR\x05links\x124\n" +
-	"\bsessions\x18\b \x03(\v2\x18.houston.control.v1.PassR\bsessions\"Y\n" +
+	"\bsessions\x18\b \x03(\v2\x18.houston.control.v1.PassR\bsessions\x12\x12\n" +
+	"\x04pool\x18\t \x01(\tR\x04pool\"Y\n" +
 	"\x04Pass\x12\x16\n" +
 	"\x06sha256\x18\x01 \x01(\tR\x06sha256\x129\n" +
 	"\n" +
-	"expires_at\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt\"\xd2\x02\n" +
+	"expires_at\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt\"\x97\x03\n" +
 	"\x03Org\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1a\n" +
@@ -1248,7 +1267,8 @@ const file_houston_control_v1_control_proto_rawDesc = "" +
 	"\n" +
 	"created_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\x12>\n" +
 	"\amembers\x18\x06 \x03(\v2$.houston.control.v1.Org.MembersEntryR\amembers\x126\n" +
-	"\x05limit\x18\a \x01(\v2 .houston.control.v1.MessageLimitR\x05limit\x1a:\n" +
+	"\x05limit\x18\a \x01(\v2 .houston.control.v1.MessageLimitR\x05limit\x12C\n" +
+	"\rworker_tokens\x18\b \x03(\v2\x1e.houston.control.v1.CredentialR\fworkerTokens\x1a:\n" +
 	"\fMembersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"<\n" +
@@ -1382,28 +1402,29 @@ var file_houston_control_v1_control_proto_depIdxs = []int32{
 	17, // 15: houston.control.v1.Org.created_at:type_name -> google.protobuf.Timestamp
 	12, // 16: houston.control.v1.Org.members:type_name -> houston.control.v1.Org.MembersEntry
 	6,  // 17: houston.control.v1.Org.limit:type_name -> houston.control.v1.MessageLimit
-	17, // 18: houston.control.v1.Agent.created_at:type_name -> google.protobuf.Timestamp
-	19, // 19: houston.control.v1.Agent.settings:type_name -> houston.events.v1.Settings
-	17, // 20: houston.control.v1.Schedule.created_at:type_name -> google.protobuf.Timestamp
-	18, // 21: houston.control.v1.Schedule.creator:type_name -> houston.events.v1.Actor
-	17, // 22: houston.control.v1.Schedule.origin:type_name -> google.protobuf.Timestamp
-	17, // 23: houston.control.v1.Schedule.since:type_name -> google.protobuf.Timestamp
-	20, // 24: houston.control.v1.Schedule.webhook:type_name -> houston.events.v1.Webhook
-	13, // 25: houston.control.v1.Schedule.metadata:type_name -> houston.control.v1.Schedule.MetadataEntry
-	14, // 26: houston.control.v1.Offer.providers:type_name -> houston.control.v1.Offer.ProvidersEntry
-	15, // 27: houston.control.v1.Offer.programs:type_name -> houston.control.v1.Offer.ProgramsEntry
-	16, // 28: houston.control.v1.Offer.mcp_servers:type_name -> houston.control.v1.Offer.McpServersEntry
-	11, // 29: houston.control.v1.Offer.shell:type_name -> houston.control.v1.Audience
-	10, // 30: houston.control.v1.Offer.remote_agents:type_name -> houston.control.v1.RemoteAgent
-	11, // 31: houston.control.v1.RemoteAgent.audience:type_name -> houston.control.v1.Audience
-	11, // 32: houston.control.v1.Offer.ProvidersEntry.value:type_name -> houston.control.v1.Audience
-	11, // 33: houston.control.v1.Offer.ProgramsEntry.value:type_name -> houston.control.v1.Audience
-	11, // 34: houston.control.v1.Offer.McpServersEntry.value:type_name -> houston.control.v1.Audience
-	35, // [35:35] is the sub-list for method output_type
-	35, // [35:35] is the sub-list for method input_type
-	35, // [35:35] is the sub-list for extension type_name
-	35, // [35:35] is the sub-list for extension extendee
-	0,  // [0:35] is the sub-list for field type_name
+	3,  // 18: houston.control.v1.Org.worker_tokens:type_name -> houston.control.v1.Credential
+	17, // 19: houston.control.v1.Agent.created_at:type_name -> google.protobuf.Timestamp
+	19, // 20: houston.control.v1.Agent.settings:type_name -> houston.events.v1.Settings
+	17, // 21: houston.control.v1.Schedule.created_at:type_name -> google.protobuf.Timestamp
+	18, // 22: houston.control.v1.Schedule.creator:type_name -> houston.events.v1.Actor
+	17, // 23: houston.control.v1.Schedule.origin:type_name -> google.protobuf.Timestamp
+	17, // 24: houston.control.v1.Schedule.since:type_name -> google.protobuf.Timestamp
+	20, // 25: houston.control.v1.Schedule.webhook:type_name -> houston.events.v1.Webhook
+	13, // 26: houston.control.v1.Schedule.metadata:type_name -> houston.control.v1.Schedule.MetadataEntry
+	14, // 27: houston.control.v1.Offer.providers:type_name -> houston.control.v1.Offer.ProvidersEntry
+	15, // 28: houston.control.v1.Offer.programs:type_name -> houston.control.v1.Offer.ProgramsEntry
+	16, // 29: houston.control.v1.Offer.mcp_servers:type_name -> houston.control.v1.Offer.McpServersEntry
+	11, // 30: houston.control.v1.Offer.shell:type_name -> houston.control.v1.Audience
+	10, // 31: houston.control.v1.Offer.remote_agents:type_name -> houston.control.v1.RemoteAgent
+	11, // 32: houston.control.v1.RemoteAgent.audience:type_name -> houston.control.v1.Audience
+	11, // 33: houston.control.v1.Offer.ProvidersEntry.value:type_name -> houston.control.v1.Audience
+	11, // 34: houston.control.v1.Offer.ProgramsEntry.value:type_name -> houston.control.v1.Audience
+	11, // 35: houston.control.v1.Offer.McpServersEntry.value:type_name -> houston.control.v1.Audience
+	36, // [36:36] is the sub-list for method output_type
+	36, // [36:36] is the sub-list for method input_type
+	36, // [36:36] is the sub-list for extension type_name
+	36, // [36:36] is the sub-list for extension extendee
+	0,  // [0:36] is the sub-list for field type_name
 }
 
 func init() { file_houston_control_v1_control_proto_init() }

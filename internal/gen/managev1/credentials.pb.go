@@ -31,6 +31,8 @@ const (
 	Kind_KIND_KEY Kind = 1
 	// KIND_TOKEN opens management too.
 	Kind_KIND_TOKEN Kind = 2
+	// KIND_WORKER opens one pool of workers, in the organization that the caller acts in.
+	Kind_KIND_WORKER Kind = 3
 )
 
 // Enum value maps for Kind.
@@ -39,11 +41,13 @@ var (
 		0: "KIND_UNSPECIFIED",
 		1: "KIND_KEY",
 		2: "KIND_TOKEN",
+		3: "KIND_WORKER",
 	}
 	Kind_value = map[string]int32{
 		"KIND_UNSPECIFIED": 0,
 		"KIND_KEY":         1,
 		"KIND_TOKEN":       2,
+		"KIND_WORKER":      3,
 	}
 )
 
@@ -80,8 +84,10 @@ type Credential struct {
 	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	Name  string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
 	// Prefix is the start of the secret.
-	Prefix        string                 `protobuf:"bytes,3,opt,name=prefix,proto3" json:"prefix,omitempty"`
-	CreatedAt     *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
+	Prefix    string                 `protobuf:"bytes,3,opt,name=prefix,proto3" json:"prefix,omitempty"`
+	CreatedAt *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
+	// Pool is set on a worker token.
+	Pool          *string `protobuf:"bytes,5,opt,name=pool,proto3,oneof" json:"pool,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -144,11 +150,21 @@ func (x *Credential) GetCreatedAt() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Credential) GetPool() string {
+	if x != nil && x.Pool != nil {
+		return *x.Pool
+	}
+	return ""
+}
+
 type CreateCredentialRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Kind          Kind                   `protobuf:"varint,1,opt,name=kind,proto3,enum=houston.manage.v1.Kind" json:"kind,omitempty"`
-	UserId        string                 `protobuf:"bytes,2,opt,name=user_id,json=userId,proto3" json:"user_id,omitempty"`
-	Name          string                 `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Kind   Kind                   `protobuf:"varint,1,opt,name=kind,proto3,enum=houston.manage.v1.Kind" json:"kind,omitempty"`
+	UserId string                 `protobuf:"bytes,2,opt,name=user_id,json=userId,proto3" json:"user_id,omitempty"`
+	// A worker token's name defaults to its pool's.
+	Name string `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
+	// Pool is for a worker token, which needs it.
+	Pool          string `protobuf:"bytes,4,opt,name=pool,proto3" json:"pool,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -200,6 +216,13 @@ func (x *CreateCredentialRequest) GetUserId() string {
 func (x *CreateCredentialRequest) GetName() string {
 	if x != nil {
 		return x.Name
+	}
+	return ""
+}
+
+func (x *CreateCredentialRequest) GetPool() string {
+	if x != nil {
+		return x.Pool
 	}
 	return ""
 }
@@ -758,18 +781,21 @@ var File_houston_manage_v1_credentials_proto protoreflect.FileDescriptor
 
 const file_houston_manage_v1_credentials_proto_rawDesc = "" +
 	"\n" +
-	"#houston/manage/v1/credentials.proto\x12\x11houston.manage.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x83\x01\n" +
+	"#houston/manage/v1/credentials.proto\x12\x11houston.manage.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa5\x01\n" +
 	"\n" +
 	"Credential\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
 	"\x06prefix\x18\x03 \x01(\tR\x06prefix\x129\n" +
 	"\n" +
-	"created_at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\"s\n" +
+	"created_at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\x12\x17\n" +
+	"\x04pool\x18\x05 \x01(\tH\x00R\x04pool\x88\x01\x01B\a\n" +
+	"\x05_pool\"\x87\x01\n" +
 	"\x17CreateCredentialRequest\x12+\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x17.houston.manage.v1.KindR\x04kind\x12\x17\n" +
 	"\auser_id\x18\x02 \x01(\tR\x06userId\x12\x12\n" +
-	"\x04name\x18\x03 \x01(\tR\x04name\"q\n" +
+	"\x04name\x18\x03 \x01(\tR\x04name\x12\x12\n" +
+	"\x04pool\x18\x04 \x01(\tR\x04pool\"q\n" +
 	"\x18CreateCredentialResponse\x12=\n" +
 	"\n" +
 	"credential\x18\x01 \x01(\v2\x1d.houston.manage.v1.CredentialR\n" +
@@ -806,12 +832,13 @@ const file_houston_manage_v1_credentials_proto_rawDesc = "" +
 	"\x18CreateSignInLinkResponse\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x129\n" +
 	"\n" +
-	"expires_at\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt*:\n" +
+	"expires_at\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt*K\n" +
 	"\x04Kind\x12\x14\n" +
 	"\x10KIND_UNSPECIFIED\x10\x00\x12\f\n" +
 	"\bKIND_KEY\x10\x01\x12\x0e\n" +
 	"\n" +
-	"KIND_TOKEN\x10\x022\x95\x05\n" +
+	"KIND_TOKEN\x10\x02\x12\x0f\n" +
+	"\vKIND_WORKER\x10\x032\x95\x05\n" +
 	"\x11CredentialService\x12k\n" +
 	"\x10CreateCredential\x12*.houston.manage.v1.CreateCredentialRequest\x1a+.houston.manage.v1.CreateCredentialResponse\x12b\n" +
 	"\rGetCredential\x12'.houston.manage.v1.GetCredentialRequest\x1a(.houston.manage.v1.GetCredentialResponse\x12h\n" +
@@ -887,6 +914,7 @@ func file_houston_manage_v1_credentials_proto_init() {
 	if File_houston_manage_v1_credentials_proto != nil {
 		return
 	}
+	file_houston_manage_v1_credentials_proto_msgTypes[0].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

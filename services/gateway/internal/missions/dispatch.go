@@ -21,7 +21,7 @@ import (
 const (
 	causeNoAccess = "not run: whoever sent this no longer has access to the agent, or the key that they sent it with was revoked"
 	causeNoLonger = "not resumed: whoever sent this no longer has access to the agent"
-	causeChanged  = "not resumed: the agent was given another program, or none, while this turn waited"
+	causeChanged  = "not resumed: the agent was given another program, or none, or was moved to or from workers, while this turn waited"
 	causeLoss     = "outcome unknown: stored events were lost while this was queued, so it is not run; it may have run already"
 )
 
@@ -124,10 +124,15 @@ func (d dispatcher) prepareLeg(ctx context.Context, agent events.Agent, row inde
 	leg, err := d.read.At(ctx, agent, row.Last().Start)
 	if leg.Unreadable || errors.Is(err, refusal.ErrMissionNotFound) {
 		return events.UnreadableAt(row.Last().Start), nil
-	} else if err == nil && leg.Event.GetStarted().GetSettings().GetProgram() != t.settings.GetProgram() {
+	} else if err == nil && !sameRuntime(leg.Event.GetStarted().GetSettings(), t.settings) {
 		return causeChanged, nil
 	}
 	return "", err
+}
+
+// sameRuntime reports whether what one runtime stored of a turn is of use to the other. Any pool's workers can replay another's.
+func sameRuntime(a, b *eventsv1.Settings) bool {
+	return a.GetProgram() == b.GetProgram() && (a.GetWorker() == "") == (b.GetWorker() == "")
 }
 
 // admit gives the turn its settings, if its sender still has access. What a client sent needs the key that it was

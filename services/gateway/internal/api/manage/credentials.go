@@ -9,6 +9,7 @@ import (
 )
 
 func (s *service) createCredential(ctx context.Context, caller directory.Caller, ring directory.Keyring, r *pb.CreateCredentialRequest) (*pb.CreateCredentialResponse, error) {
+	ring.Pool = r.GetPool()
 	credential, secret, err := s.dir.CreateCredential(ctx, caller, ring, r.GetName())
 	return &pb.CreateCredentialResponse{Credential: credentialOf(credential), Secret: secret}, err
 }
@@ -48,13 +49,18 @@ func onKeyring[Request keyringRequest, Reply any](
 	call func(context.Context, directory.Caller, directory.Keyring, Request) (*Reply, error),
 ) func(context.Context, directory.Caller, Request) (*Reply, error) {
 	return func(ctx context.Context, caller directory.Caller, r Request) (*Reply, error) {
-		if r.GetKind() != pb.Kind_KIND_KEY && r.GetKind() != pb.Kind_KIND_TOKEN {
-			return nil, refusal.Invalid("invalid 'kind' (want KIND_KEY|KIND_TOKEN)")
+		if r.GetKind() != pb.Kind_KIND_KEY && r.GetKind() != pb.Kind_KIND_TOKEN && r.GetKind() != pb.Kind_KIND_WORKER {
+			return nil, refusal.Invalid("invalid 'kind' (want KIND_KEY|KIND_TOKEN|KIND_WORKER)")
 		}
-		return call(ctx, caller, directory.Keyring{UserID: r.GetUserId(), Tokens: r.GetKind() == pb.Kind_KIND_TOKEN}, r)
+		ring := directory.Keyring{UserID: r.GetUserId(), Tokens: r.GetKind() == pb.Kind_KIND_TOKEN, Workers: r.GetKind() == pb.Kind_KIND_WORKER}
+		return call(ctx, caller, ring, r)
 	}
 }
 
 func credentialOf(credential directory.Credential) *pb.Credential {
-	return &pb.Credential{Id: credential.ID, Name: credential.Name, Prefix: credential.Prefix, CreatedAt: timestamp(credential.CreatedAt)}
+	shown := &pb.Credential{Id: credential.ID, Name: credential.Name, Prefix: credential.Prefix, CreatedAt: timestamp(credential.CreatedAt)}
+	if credential.Pool != "" {
+		shown.Pool = &credential.Pool
+	}
+	return shown
 }

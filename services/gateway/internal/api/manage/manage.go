@@ -9,6 +9,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/houston/houston/internal/domain/directory"
+	"github.com/houston/houston/internal/domain/pools"
 	rpc "github.com/houston/houston/internal/gen/managev1/managev1connect"
 	"github.com/houston/houston/internal/gen/webhooksv1/webhooksv1connect"
 	"github.com/houston/houston/services/gateway/internal/api/web"
@@ -19,11 +20,12 @@ import (
 type service struct {
 	dir      *directory.Directory
 	missions *missions.Service
+	roster   *pools.Roster
 }
 
 // Mount adds every procedure as a route of its own.
-func Mount(router *web.Router, dir *directory.Directory, desk redeliver.Desk, running *missions.Service) {
-	s := &service{dir: dir, missions: running}
+func Mount(router *web.Router, dir *directory.Directory, desk redeliver.Desk, running *missions.Service, roster *pools.Roster) {
+	s := &service{dir: dir, missions: running, roster: roster}
 
 	router.Handle("GET /v1/keys", web.Account, web.JSON(http.StatusOK, s.getKeys))
 	router.Handle("POST /v1/keys", web.Account, web.JSON(http.StatusCreated, s.postKey))
@@ -63,6 +65,8 @@ func Mount(router *web.Router, dir *directory.Directory, desk redeliver.Desk, ru
 	procedure(router, rpc.CredentialServiceUpdateCredentialProcedure, onKeyring(s.updateCredential))
 	procedure(router, rpc.CredentialServiceRevokeCredentialProcedure, onKeyring(s.revokeCredential))
 	procedure(router, rpc.CredentialServiceCreateSignInLinkProcedure, s.createSignInLink)
+
+	procedure(router, rpc.PoolServiceListWorkersProcedure, s.listWorkers)
 
 	procedure(router, webhooksv1connect.WebhookServiceListAttemptsProcedure, desk.ListAttempts)
 	procedure(router, webhooksv1connect.WebhookServiceResendProcedure, desk.Resend)

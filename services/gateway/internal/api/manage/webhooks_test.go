@@ -64,7 +64,7 @@ func newTeam(t *testing.T) *team {
 		check(dir.CreateAgent(ctx, owner, id, directory.Definition{Name: id, Settings: &eventsv1.Settings{}}, false))
 	}
 	check(dir.Assign(ctx, owner, tm.shared, user.ID))
-	Mount(tm.router, dir, redeliver.NewDesk(dir, log), nil)
+	Mount(tm.router, dir, redeliver.NewDesk(dir, log), nil, nil)
 	return tm
 }
 

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/houston/houston/internal/domain/directory"
+	"github.com/houston/houston/internal/domain/pools"
 	"github.com/houston/houston/internal/security/egress"
 	"github.com/houston/houston/internal/store"
 	"github.com/houston/houston/internal/testkit/natstest"
@@ -33,6 +34,7 @@ type Rig struct {
 	Desk      *inbox.Desk
 	Missions  *missions.Service
 	Files     *files.Service
+	Roster    *pools.Roster
 	// Schedules fires nothing until a test runs it.
 	Schedules *schedules.Service
 
@@ -64,6 +66,7 @@ func (r Rig) Another() *Rig {
 	r.Directory.SignWith(Must(r.Log.Keys(ctx, natstest.Key(r.t))).Ring())
 	r.Owner = Must(r.Directory.Authenticate(ctx, r.Credentials.AccountToken, ""))
 	r.Index = Must(index.Open(filepath.Join(r.t.TempDir(), "index.db"), r.Log))
+	r.Roster = Must(pools.Watch(ctx, r.Log.Conn, nil))
 	r.Desk = inbox.New(ctx, r.Log, r.Index, r.Directory)
 	r.Streams, r.Files = follow.New(r.Log, r.Index, r.Directory), files.New(r.Log, r.Index, r.Directory, r.Desk)
 	r.Missions = missions.New(r.Log, r.Index, r.Directory, r.Streams, r.Desk, Must(r.Log.Keys(ctx, natstest.Key(r.t))), Must(egress.New(nil)))
