@@ -103,6 +103,8 @@ type Info struct {
 	OrgID     string
 	AgentID   string
 	MissionID string
+	// UserID is whoever sent the turn's message.
+	UserID string
 	// Turn counts the mission's turns, and Attempt the runners that claimed this leg of it, from 1.
 	Turn    int
 	Attempt int
@@ -117,6 +119,7 @@ type Info struct {
 // Past is an earlier turn of the conversation.
 type Past struct {
 	MissionID string
+	UserID    string
 	Turn      int
 	Command   *eventsv1.Started
 	// Steps are what the turn stored with Record and Steer.
@@ -128,4 +131,6 @@ type Past struct {
 	End uint64
 	// Doubted says that events after it were lost. What it left for a later turn may have been done.
 	Doubted bool
+	// Partial says that some of its steps are missing or unreadable.
+	Partial bool
 }

@@ -30,11 +30,13 @@ import (
 	"github.com/houston/houston/services/gateway/internal/follow"
 	"github.com/houston/houston/services/gateway/internal/inbox"
 	"github.com/houston/houston/services/gateway/internal/index"
+	"github.com/houston/houston/services/gateway/internal/lookup"
 	"github.com/houston/houston/services/gateway/internal/missions"
 	"github.com/houston/houston/services/gateway/internal/remote"
 	"github.com/houston/houston/services/gateway/internal/rescue"
 	"github.com/houston/houston/services/gateway/internal/schedules"
 	"github.com/houston/houston/services/gateway/internal/wake"
+	"github.com/houston/houston/services/gateway/internal/workers"
 )
 
 // Options configure a gateway. The first four are required.
@@ -138,6 +140,7 @@ func Run(ctx context.Context, options Options) (err error) {
 	background.Go(func() { rescue.Run(erasing, log, x) })
 	background.Go(func() { log.Damage.Audit(erasing) })
 	p := parts{log: log, index: x, directory: dir, missions: service, schedules: timed, streams: streams, desk: desk, roster: roster, config: file, publicURL: options.PublicURL, dataDir: options.DataDir}
+	p.workers = workers.New(ctx, log.Conn, dir, lookup.New(log, x, dir))
 	front.open(routes(p))
 	leave, err := ops.Announce(ctx, ops.Service{Name: ops.Gateway, Log: log, Check: p.check, Measure: p.measure})
 	if err != nil {

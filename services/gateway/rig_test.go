@@ -16,7 +16,9 @@ import (
 	"github.com/houston/houston/internal/testkit/natstest"
 	"github.com/houston/houston/services/gateway/internal/api/web"
 	"github.com/houston/houston/services/gateway/internal/files"
+	"github.com/houston/houston/services/gateway/internal/lookup"
 	"github.com/houston/houston/services/gateway/internal/testkit/gatewaytest"
+	"github.com/houston/houston/services/gateway/internal/workers"
 )
 
 const patience = time.Minute
@@ -39,7 +41,8 @@ func newRig(t *testing.T, adjust ...func(*http.Server)) *rig {
 	core := gatewaytest.New(t)
 	g := &rig{t: t, core: core, cluster: core.Cluster, files: core.Files, operator: core.Credentials, parts: parts{
 		log: core.Log, index: core.Index, directory: core.Directory, missions: core.Missions, schedules: core.Schedules, streams: core.Streams, desk: core.Desk,
-		roster: core.Roster, config: must(config.Load("")),
+		roster: core.Roster, workers: workers.New(t.Context(), core.Log.Conn, core.Directory, lookup.New(core.Log, core.Index, core.Directory)),
+		config: must(config.Load("")),
 	}}
 	g.router, g.patterns = routes(g.parts), http.NewServeMux()
 	for _, route := range g.router.Routes() {

@@ -16,6 +16,7 @@ import (
 	"github.com/houston/houston/services/gateway/internal/api/mcp"
 	"github.com/houston/houston/services/gateway/internal/api/rest"
 	"github.com/houston/houston/services/gateway/internal/api/web"
+	"github.com/houston/houston/services/gateway/internal/api/workerapi"
 	"github.com/houston/houston/services/gateway/internal/attachments"
 	"github.com/houston/houston/services/gateway/internal/feed"
 	"github.com/houston/houston/services/gateway/internal/files"
@@ -28,6 +29,7 @@ import (
 	"github.com/houston/houston/services/gateway/internal/schedules"
 	"github.com/houston/houston/services/gateway/internal/survey"
 	"github.com/houston/houston/services/gateway/internal/throttle"
+	"github.com/houston/houston/services/gateway/internal/workers"
 )
 
 // parts are what the surfaces and the probes are built on.
@@ -39,6 +41,7 @@ type parts struct {
 	schedules *schedules.Service
 	streams   *follow.Service
 	desk      *inbox.Desk
+	workers   *workers.Service
 	roster    *pools.Roster
 	config    *config.File
 	publicURL string
@@ -55,6 +58,7 @@ func routes(p parts) *web.Router {
 	a2a.Mount(router, p.directory, p.missions, p.streams, past, p.publicURL)
 	mcp.Mount(router, p.directory, p.missions, p.publicURL)
 	manage.Mount(router, p.directory, deliveries, p.missions, p.roster)
+	workerapi.Mount(router, p.workers)
 	console.Mount(router, console.Options{
 		Directory: p.directory, Missions: p.missions, Streams: p.streams, Files: workspaces,
 		Survey: survey.New(p.log, p.index, p.directory), Deliveries: deliveries, PublicURL: p.publicURL,

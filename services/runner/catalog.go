@@ -24,6 +24,7 @@ import (
 // catalog is what this runner can run.
 type catalog struct {
 	model    runtimes.Runtime
+	workers  runtimes.Runtime
 	tools    *toolbox.Box
 	remote   *remote.Agents
 	programs map[string]runtimes.Runtime
@@ -96,6 +97,9 @@ func (c *catalog) runtimeFor(started *eventsv1.Started) (runtimes.Runtime, error
 		if delegate.GetRemote() && !c.remote.Has(delegate.GetAgent(), guest) {
 			return nil, fmt.Errorf("no runner has the remote agent %q for this organization: give it to a runner that can run this agent", delegate.GetAgent())
 		}
+	}
+	if settings.GetWorker() != "" {
+		return c.workers, nil
 	}
 	if name := settings.GetProgram(); name != "" {
 		if has(c.offer.Programs, name) {

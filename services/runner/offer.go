@@ -105,10 +105,16 @@ func (r *runner) demandOf(job jobs.Job) (fair.Demand, bool) {
 			remote = append(remote, &eventsv1.Delegate{Agent: delegate.GetAgent(), Remote: true})
 		}
 	}
-	need, _ := proto.Marshal(&eventsv1.Started{Guest: command.Event.GetStarted().GetGuest(), Delegates: remote, Settings: &eventsv1.Settings{
+	demand := fair.Demand{Org: agent.Org, Record: &command}
+	if pool := settings.GetWorker(); pool != "" {
+		// Any runner takes a first delivery, if only to store that the turn waits for a worker.
+		demand.Groups, demand.Outside = []fair.Group{{Name: pool}}, job.Deliveries > 1
+	}
+	demand.Need, _ = proto.Marshal(&eventsv1.Started{Guest: command.Event.GetStarted().GetGuest(), Delegates: remote, Settings: &eventsv1.Settings{
 		Program: settings.GetProgram(), Provider: settings.GetProvider(), McpServers: settings.GetMcpServers(), Tools: settings.GetTools(),
+		Worker: settings.GetWorker(),
 	}})
-	return fair.Demand{Org: agent.Org, Need: need, Record: &command}, true
+	return demand, true
 }
 
 func (r *runner) serves(demand fair.Demand) bool {
@@ -117,5 +123,5 @@ func (r *runner) serves(demand fair.Demand) bool {
 		return true
 	}
 	_, lacking := r.catalog.runtimeFor(needed)
-	return lacking == nil
+	return lacking == nil && (!demand.Outside || !r.LacksWorker(demand.Org, needed))
 }

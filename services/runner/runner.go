@@ -5,12 +5,14 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
 
 	"github.com/houston/houston/internal/config"
 	"github.com/houston/houston/internal/domain/ids"
+	"github.com/houston/houston/internal/domain/pools"
 	"github.com/houston/houston/internal/ops"
 	"github.com/houston/houston/internal/ops/metrics"
 	"github.com/houston/houston/internal/store"
@@ -19,6 +21,7 @@ import (
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/runtimes"
 	"github.com/houston/houston/services/runner/internal/turn"
+	"github.com/houston/houston/services/runner/internal/worker"
 )
 
 // Options configure a runner. Only NATS is required.
@@ -93,6 +96,17 @@ func Run(ctx context.Context, options Options) (err error) {
 		ID: ids.New(ids.Short), Log: log, RuntimeFor: catalog.runtimeFor, Lease: cmp.Or(options.lease, defaultLease),
 		MaxHistory: cmp.Or(options.maxHistory, defaultMaxHistory), Draining: ctx.Done(), Work: work, Life: life,
 	}}
+	var joined atomic.Pointer[fair.Line]
+	roster, err := pools.Watch(life, log.Conn, func() {
+		if line := joined.Load(); line != nil {
+			line.Reconsider()
+		}
+	})
+	if err != nil {
+		return err
+	}
+	workers := &worker.Runtime{Conn: log.Conn, Roster: roster, Remote: catalog.remote, MaxJournal: r.MaxHistory}
+	catalog.workers, r.LacksWorker = workers, workers.Lacks
 	slots := cmp.Or(options.MaxTurns, 1024)
 	metrics.TurnSlots.Set(float64(slots))
 	r.Disturb()
@@ -121,6 +135,7 @@ func Run(ctx context.Context, options Options) (err error) {
 	if err != nil {
 		return err
 	}
+	joined.Store(line)
 	if options.Ready != nil {
 		options.Ready()
 	}

@@ -32,3 +32,11 @@ func (d *Directory) Logs(ctx context.Context, caller Caller, ids []string) (org 
 	})
 	return org, agents, err
 }
+
+// LogOf names an agent's log, unless the agent or its organization is known to have been removed.
+func (d *Directory) LogOf(orgID, agentID string) (_ events.Agent, stands bool) {
+	d.mu.RLock()
+	log := events.Agent{Partition: int(d.local.orgs[orgID].GetPartition()), Org: orgID, ID: agentID}
+	d.mu.RUnlock()
+	return log, !d.Removed(log)
+}

@@ -36,6 +36,8 @@ type Demand struct {
 	Groups []Group `json:"groups,omitempty"`
 	// Need is for [Options.Serves] to read.
 	Need []byte `json:"need,omitempty"`
+	// Outside says that what it may lack is not the instances' to give, so that waiting for that is no backlog of theirs.
+	Outside bool `json:"outside,omitempty"`
 	// Record is for [jobs.Job.Record], if the job starts at once.
 	Record *events.Record `json:"-"`
 }
@@ -97,6 +99,18 @@ func Join(ctx context.Context, options Options) (*Line, error) {
 func (l *Line) Leave() {
 	l.giveBack()
 	l.work.Wait()
+}
+
+// Reconsider asks [Options.Serves] again about the jobs that it turned down.
+func (l *Line) Reconsider() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, t := range l.tickets {
+		if t.leaf == nil && l.Serves(t.Demand) {
+			l.room.wait(t)
+		}
+	}
+	l.dispatch()
 }
 
 // Running is how many jobs hold a slot.

@@ -130,8 +130,8 @@ func (l *Line) giveBack() {
 func (l *Line) waitingOn(stream string) (waiting int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for id := range l.tickets {
-		if id.stream == stream {
+	for id, t := range l.tickets {
+		if id.stream == stream && (t.leaf != nil || !t.Outside) {
 			waiting++
 		}
 	}

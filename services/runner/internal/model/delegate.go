@@ -9,12 +9,9 @@ import (
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
+	"github.com/houston/houston/services/runner/internal/remote"
 	"github.com/houston/houston/services/runner/internal/tools/tool"
 )
-
-// sendGrace is how long a send outlasts a cancel, since only a task whose id is stored can be canceled too.
-// It is under the 2 s that a gateway waits for the holder.
-const sendGrace = time.Second
 
 // sending is what came of sending a job to a remote agent: a step that is stored, a result, or a write that failed.
 type sending struct {
@@ -80,9 +77,8 @@ func (l *loop) intendChild(ctx context.Context, j job) (*eventsv1.Child, error) 
 
 // sendTask runs beside the loop, and stores a task's id as soon as it is known.
 func (l *loop) sendTask(ctx context.Context, j job, child *eventsv1.Child) sending {
-	graced, stop := context.WithCancel(context.WithoutCancel(ctx))
+	graced, stop := remote.Graced(ctx)
 	defer stop()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(sendGrace, stop) })()
 	began := time.Now()
 	task, err := l.kit.Send(graced, child.GetAgent(), child.GetCallId(), child.GetInput())
 	if err != nil {

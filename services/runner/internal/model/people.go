@@ -3,9 +3,9 @@ package model
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"slices"
 
+	"github.com/houston/houston/internal/domain/approvals"
 	"github.com/houston/houston/internal/domain/ids"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events/eventsv1"
@@ -40,15 +40,7 @@ func (l *loop) interaction(ctx context.Context, c *call, t tool.Tool) (_ *events
 
 // await ends the turn on questions and approvals, and says them in words.
 func (l *loop) await(pending []*eventsv1.Interaction) (runtimes.Outcome, error) {
-	var requests []string
-	for _, step := range pending {
-		if step.GetKind() == api.InteractionQuestion {
-			requests = append(requests, step.GetText())
-		} else {
-			requests = append(requests, fmt.Sprintf("Waiting for approval %s to run %s with %s", step.GetId(), step.GetTool(), step.GetArgs()))
-		}
-	}
-	words, streamed := paragraphs(requests...), l.tally.text.String()
+	words, streamed := approvals.InWords(pending), l.tally.text.String()
 	if err := l.turn.Sync(streamed); err != nil {
 		return runtimes.Outcome{}, err
 	}

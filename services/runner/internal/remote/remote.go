@@ -54,6 +54,16 @@ func (a *Agents) Has(name, guest string) bool {
 	return exists && found.Orgs.Admit(guest)
 }
 
+// sendGrace is under the 2 s that a gateway waits for the holder of a turn that it cancels.
+const sendGrace = time.Second
+
+// Graced is the context for a send. It outlasts a cancel, since only a task whose id is stored can be canceled too.
+func Graced(ctx context.Context) (_ context.Context, release func()) {
+	graced, stop := context.WithCancel(context.WithoutCancel(ctx))
+	forget := context.AfterFunc(ctx, func() { time.AfterFunc(sendGrace, stop) })
+	return graced, func() { forget(); stop() }
+}
+
 // Send gives a remote agent a new task, once, and does not wait for it. A send that certainly started nothing is
 // a task that has failed. After an error, nobody knows whether the task runs.
 func (a *Agents) Send(ctx context.Context, name, guest, messageID, input string) (Task, error) {

@@ -26,6 +26,8 @@ type Runner struct {
 	Log *store.Log
 	// RuntimeFor fails with what this runner lacks for a turn.
 	RuntimeFor func(*eventsv1.Started) (runtimes.Runtime, error)
+	// LacksWorker reports whether a turn of an organization runs on a pool of which no worker is up.
+	LacksWorker func(org string, _ *eventsv1.Started) bool
 	// Lease is how long a holder may be silent before others ask whether it lives.
 	Lease time.Duration
 	// MaxHistory bounds, in bytes, the earlier turns that one turn holds in memory.
@@ -80,6 +82,10 @@ func (r *Runner) Handle(job jobs.Job) jobs.Answer {
 	case <-r.Draining:
 		return jobs.Later(0)
 	default:
+	}
+	// It has said that it waits, and goes back in line for as long as that takes.
+	if running := t.state.Turn; unfit == nil && running.Attempt > 0 && running.Holder == "" && r.LacksWorker(agent.Org, t.started) {
+		return jobs.Later(0)
 	}
 	// The line has waited in vain for a runner that has what this one lacks.
 	if unfit = cmp.Or(unfit, lacking); unfit != nil && !command.Unreadable {

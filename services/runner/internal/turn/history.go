@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 
@@ -16,30 +17,36 @@ import (
 	"github.com/houston/houston/pkg/runtimes"
 )
 
-// History walks back along the commands' pointers, and across the turns that were erased.
-func (t *turn) History(ctx context.Context) ([]runtimes.Past, error) {
-	var history []runtimes.Past
-	size, command := 0, t.started
-	for span := command.GetPrevious(); ; {
-		if span = acrossGap(command.GetGaps(), span); span == nil {
-			slices.Reverse(history)
-			return history, nil
-		}
-		past, err := stream.DespiteOutage(ctx, func() (runtimes.Past, error) { return t.readPast(ctx, span) })
+func (t *turn) History(ctx context.Context) (history []runtimes.Past, _ error) {
+	for past, err := range t.Earlier(ctx) {
 		if err != nil {
 			return nil, err
 		}
-		if past.Command == nil || past.Ended == nil {
-			if span, err = stream.DespiteOutage(ctx, func() (*eventsv1.Span, error) { return t.turnBefore(ctx, span.GetStart()) }); err != nil {
-				return nil, err
+		history = append(history, past)
+	}
+	slices.Reverse(history)
+	return history, nil
+}
+
+// Earlier walks back along the commands' pointers, and across the turns that were erased.
+func (t *turn) Earlier(ctx context.Context) iter.Seq2[runtimes.Past, error] {
+	return func(yield func(runtimes.Past, error) bool) {
+		size, gaps := 0, t.started.GetGaps()
+		for span := acrossGap(gaps, t.started.GetPrevious()); span != nil; span = acrossGap(gaps, span) {
+			past, err := stream.DespiteOutage(ctx, func() (runtimes.Past, error) { return t.readPast(ctx, span) })
+			if err == nil && (past.Command == nil || past.Ended == nil) {
+				if span, err = stream.DespiteOutage(ctx, func() (*eventsv1.Span, error) { return t.turnBefore(ctx, span.GetStart()) }); err == nil {
+					continue
+				}
 			}
-			continue
+			if size += sizeOf(past); err == nil && size > t.runner.MaxHistory {
+				err = fmt.Errorf("the conversation's earlier turns are over the limit of %d MiB: start a new mission", t.runner.MaxHistory>>20)
+			}
+			if past.End = span.GetEnd(); !yield(past, err) || err != nil {
+				return
+			}
+			span = past.Command.GetPrevious()
 		}
-		if size += sizeOf(past); size > t.runner.MaxHistory {
-			return nil, fmt.Errorf("the conversation's earlier turns are over the limit of %d MiB: start a new mission", t.runner.MaxHistory>>20)
-		}
-		past.End = span.GetEnd()
-		history, span = append(history, past), past.Command.GetPrevious()
 	}
 }
 
@@ -125,7 +132,7 @@ func (t *turn) readPast(ctx context.Context, span *eventsv1.Span) (runtimes.Past
 		return runtimes.Past{}, err
 	}
 	first := legs[0].turn
-	past := runtimes.Past{MissionID: first.MissionID, Turn: int(first.Number), Command: command, Doubted: doubted}
+	past := runtimes.Past{MissionID: first.MissionID, UserID: first.Actor.GetUserId(), Turn: int(first.Number), Command: command, Doubted: doubted}
 	var streamed strings.Builder
 	var ending events.Record
 	whole := true
@@ -139,7 +146,7 @@ func (t *turn) readPast(ctx context.Context, span *eventsv1.Span) (runtimes.Past
 				streamed.Reset()
 				streamed.WriteString(body.Sync)
 			}
-			if events.KindOf(event).Role == events.RoleStep && !event.GetFileChanges().GetAttached() {
+			if isRecalled(event) && !event.GetFileChanges().GetAttached() {
 				past.Steps = append(past.Steps, event)
 			}
 		})
@@ -159,7 +166,7 @@ func (t *turn) readPast(ctx context.Context, span *eventsv1.Span) (runtimes.Past
 	if past.Ended.GetInterrupted() {
 		past.Streamed = streamed.String()
 	}
-	if !whole {
+	if past.Partial = !whole; past.Partial {
 		// An erasure that overtook this reader began with the first command.
 		if _, err := t.log.At(ctx, first.Start); errors.Is(err, stream.ErrNotFound) {
 			return runtimes.Past{}, nil

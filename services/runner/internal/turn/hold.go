@@ -80,8 +80,12 @@ func (t *turn) hold(job jobs.Job, runtime runtimes.Runtime, questions <-chan *na
 			for _, msg := range cancels {
 				_ = msg.Respond(nil) // The asker reads the outcome from the log.
 			}
+			ended := err == nil || errors.Is(err, events.ErrEnded)
+			if t.afterwards != nil {
+				t.afterwards(ended)
+			}
 			switch {
-			case err == nil, errors.Is(err, events.ErrEnded):
+			case ended:
 				return jobs.Done
 			case errors.Is(err, runtimes.ErrHandOver):
 				return jobs.Later(0)
@@ -107,16 +111,22 @@ func (t *turn) watchFence() {
 	}
 	go func() {
 		defer t.writing.Unlock()
-		if t.state.CatchUp(t.ctx, nil) != nil {
-			return
-		}
-		t.confirm()
-		if err := t.state.Holds(t.lease); err != nil {
-			t.stop(err)
-		} else if t.state.Turn.Damage != 0 {
-			t.stop(errors.New(events.UnreadableAt(t.state.Turn.Damage)))
-		}
+		t.checkFence()
 	}()
+}
+
+// checkFence, with writing held, stops the work if the lease is no longer good. It reports whether the log answered.
+func (t *turn) checkFence() bool {
+	if t.state.CatchUp(t.ctx, nil) != nil {
+		return false
+	}
+	t.confirm()
+	if err := t.state.Holds(t.lease); err != nil {
+		t.stop(err)
+	} else if t.state.Turn.Damage != 0 {
+		t.stop(errors.New(events.UnreadableAt(t.state.Turn.Damage)))
+	}
+	return true
 }
 
 func (t *turn) confirm() { t.confirmed.Store(new(time.Now())) }

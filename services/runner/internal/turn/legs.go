@@ -123,7 +123,7 @@ func (t *turn) readEarlierLegs(ctx context.Context) error {
 					changes.Workspace = nil
 				}
 			}
-			if t.inherit(event); events.KindOf(event).Role == events.RoleStep {
+			if t.inherit(event); isRecalled(event) {
 				size += proto.Size(event)
 			}
 		})

@@ -50,6 +50,8 @@ type turn struct {
 	shown   shown
 	output  output
 	steers  steers
+	// afterwards is called when the attempt is over.
+	afterwards func(ended bool)
 }
 
 // recall takes in an event of an earlier attempt.
@@ -66,14 +68,19 @@ func (t *turn) inherit(event *eventsv1.Event) {
 	t.steers.read(event.GetSteered().GetEntry())
 	if event.GetFileChanges().GetAttached() {
 		t.beginWith(event.GetFileChanges().GetWorkspace())
-	} else if events.KindOf(event).Role == events.RoleStep {
+	} else if isRecalled(event) {
 		t.recorded = append(t.recorded, event)
 	}
 }
 
+// isRecalled is true of steps, and of all that a worker wrote, since its stand-in must know how far that has come.
+func isRecalled(event *eventsv1.Event) bool {
+	return events.KindOf(event).Role == events.RoleStep || event.GetMark() != nil
+}
+
 func (t *turn) Info() runtimes.Info {
 	return runtimes.Info{
-		OrgID: t.log.Org, AgentID: t.log.ID, MissionID: t.command.Event.GetMissionId(),
+		OrgID: t.log.Org, AgentID: t.log.ID, MissionID: t.command.Event.GetMissionId(), UserID: t.command.Event.GetActor().GetUserId(),
 		Turn: int(t.command.Event.GetTurn()), Attempt: int(t.lease.Attempt), Command: t.started, Doubted: t.earlier.doubted,
 	}
 }
@@ -103,7 +110,7 @@ func (t *turn) Record(step *eventsv1.Event) error {
 		return cmp.Or(err, t.append(step))
 	}
 	if reply != nil && t.ctx.Err() != nil {
-		step = &eventsv1.Event{Body: &eventsv1.Event_Reply{Reply: &eventsv1.Reply{
+		step = &eventsv1.Event{Mark: step.GetMark(), Body: &eventsv1.Event_Reply{Reply: &eventsv1.Reply{
 			Kind: reply.GetKind(), Provider: reply.GetProvider(), Model: reply.GetModel(), Usage: reply.GetUsage(), Duration: reply.GetDuration(),
 		}}}
 	}

@@ -1,10 +1,7 @@
 package manage
 
 import (
-	"bytes"
 	"context"
-	"errors"
-	"io"
 	"net/http"
 	"strings"
 
@@ -18,30 +15,16 @@ import (
 	"github.com/houston/houston/services/gateway/internal/budget"
 )
 
-// admitted carries what the router's gate found through Connect's handler.
-type admitted struct {
-	writer  http.ResponseWriter
-	request *http.Request
-	caller  directory.Caller
-}
-
-type admittedKey struct{}
-
-// procedure serves one procedure behind the router's gate. With an error, call's reply is dropped.
+// procedure serves one procedure behind the router's gate.
 func procedure[Request, Reply any](router *web.Router, path string, call func(context.Context, directory.Caller, *Request) (*Reply, error)) {
-	handler := connect.NewUnaryHandlerSimple(path,
-		func(ctx context.Context, request *Request) (*Reply, error) {
-			gate := ctx.Value(admittedKey{}).(admitted)
-			reply, err := call(ctx, gate.caller, request)
-			if err == nil {
-				// Until it is encoded, a reply's texts are the directory's own.
-				err = budget.Hold(ctx, int64(proto.Size(any(reply).(proto.Message))))
-				web.ExtendDeadline(gate.writer)
-			}
+	serve := web.Procedure(path,
+		func(ctx context.Context, caller directory.Caller, request *Request) (*Reply, error) {
+			reply, err := call(ctx, caller, request)
 			if err != nil {
-				return nil, connectError(web.Refuse(gate.request, err))
+				return nil, err
 			}
-			return reply, nil
+			// Until it is encoded, a reply's texts are the directory's own.
+			return reply, budget.Hold(ctx, int64(proto.Size(any(reply).(proto.Message))))
 		},
 		connect.WithReadMaxBytes(api.MaxBody),
 		connect.WithCodec(strictJSON("json")),
@@ -53,38 +36,11 @@ func procedure[Request, Reply any](router *web.Router, path string, call func(co
 			read = web.ReadText
 		}
 		body, err := read(w, r)
-		if err != nil {
-			return err
+		if err == nil {
+			serve(w, r, caller, body)
 		}
-		inner := r.WithContext(context.WithValue(r.Context(), admittedKey{}, admitted{w, r, caller}))
-		inner.Body = io.NopCloser(bytes.NewReader(body))
-		w.Header().Set("Cache-Control", "no-store")
-		handler.ServeHTTP(w, inner)
-		return nil
+		return err
 	})
-}
-
-var codes = map[int]connect.Code{
-	http.StatusBadRequest:         connect.CodeInvalidArgument,
-	http.StatusUnauthorized:       connect.CodeUnauthenticated,
-	http.StatusForbidden:          connect.CodePermissionDenied,
-	http.StatusNotFound:           connect.CodeNotFound,
-	http.StatusConflict:           connect.CodeFailedPrecondition,
-	http.StatusServiceUnavailable: connect.CodeUnavailable,
-}
-
-func connectError(refused *api.Error) *connect.Error {
-	code, known := codes[refused.Status]
-	switch {
-	case refused.Code == directory.CodeTaken:
-		code = connect.CodeAlreadyExists
-	case refused.Status == http.StatusBadGateway:
-		// Not unavailable, which clients retry blindly.
-		return connect.NewError(connect.CodeUnknown, errors.New("cannot tell whether the change was stored: look before you repeat it"))
-	case !known:
-		code = connect.CodeInternal
-	}
-	return connect.NewError(code, refused)
 }
 
 // strictJSON refuses unknown fields, which Connect's own codec drops: a misspelled "limit" would

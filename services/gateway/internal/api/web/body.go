@@ -53,16 +53,21 @@ func ReadAll(w http.ResponseWriter, r *http.Request, limit int64, timeout time.D
 
 // ReadBody returns a request's body as it was sent, and refuses one over the limit.
 func ReadBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
-	if r.ContentLength > api.MaxBody {
-		return nil, refusal.ErrTooLarge
+	return ReadUpTo(w, r, api.MaxBody, refusal.ErrTooLarge)
+}
+
+// ReadUpTo is [ReadBody] with another limit. Each MiB has as long to arrive as a usual body.
+func ReadUpTo(w http.ResponseWriter, r *http.Request, limit int64, tooLarge error) ([]byte, error) {
+	if r.ContentLength > limit {
+		return nil, tooLarge
 	}
-	switch body, err := ReadAll(w, r, api.MaxBody, bodyTimeout); {
+	switch body, err := ReadAll(w, r, limit, bodyTimeout*time.Duration(max(r.ContentLength/api.MaxBody, 1))); {
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		return nil, refusal.New(http.StatusRequestTimeout, "", "the request body arrived too slowly")
 	case err != nil:
 		return nil, refusal.Invalid("the request body was cut short")
-	case len(body) > api.MaxBody:
-		return nil, refusal.ErrTooLarge
+	case int64(len(body)) > limit:
+		return nil, tooLarge
 	default:
 		return body, nil
 	}

@@ -34,6 +34,8 @@ const (
 	ScopedStream
 	// Open routes need no credential, and get the zero caller.
 	Open
+	// Worker routes are open to the gate, and check a worker token themselves. They come every second, and so get no spans.
+	Worker
 )
 
 // Handler serves a request that has passed the gate. An error becomes the reply, so return none
@@ -83,7 +85,9 @@ func (router *Router) Handle(pattern string, scope Scope, handler Handler, param
 	router.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 		if pattern != probe {
 			var span tracing.Span
-			r, span = tracing.Serve(r)
+			if scope != Worker {
+				r, span = tracing.Serve(r)
+			}
 			defer finish(pattern, span, time.Now())
 		}
 		caller, err := router.admit(r, scope)
@@ -146,10 +150,10 @@ func ExtendDeadline(w http.ResponseWriter) {
 }
 
 func (router *Router) admit(r *http.Request, scope Scope) (directory.Caller, error) {
-	if scope == Open {
+	if scope == Open || scope == Worker {
 		return directory.Caller{}, nil
 	}
-	token, org := bearer(r), r.Header.Get("X-Houston-Org")
+	token, org := Bearer(r), r.Header.Get("X-Houston-Org")
 	if scope == ScopedStream && token == "" {
 		token = r.URL.Query().Get("token")
 	}
@@ -167,7 +171,8 @@ func (router *Router) admit(r *http.Request, scope Scope) (directory.Caller, err
 	return caller, err
 }
 
-func bearer(r *http.Request) string {
+// Bearer is a request's token, or "".
+func Bearer(r *http.Request) string {
 	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
 		return token
 	}
@@ -189,7 +194,7 @@ func (router *Router) unknown(w http.ResponseWriter, r *http.Request) error {
 	if path := r.URL.Path + "/"; strings.HasPrefix(path, "/v1/") && !strings.HasPrefix(path, "/v1/keys/") {
 		return refusal.New(http.StatusNotFound, "", "no such route: /openapi.json lists them")
 	}
-	if bearer(r) == "" {
+	if Bearer(r) == "" {
 		// MCP clients with no key probe for OAuth, and show this reply to their user.
 		return refusal.New(http.StatusNotFound, "", "not found; this server has no OAuth: send your API key as 'Authorization: Bearer hst_…'")
 	}

@@ -1,0 +1,84 @@
+package workers
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/houston/houston/internal/domain/pools"
+	"github.com/houston/houston/internal/domain/refusal"
+	"github.com/houston/houston/internal/gen/workerv1"
+	"github.com/houston/houston/internal/store/stream"
+	"github.com/houston/houston/pkg/api"
+)
+
+const (
+	// pollWait is under the 30 s after which some proxies give up.
+	pollWait = 20 * time.Second
+	// maxPolls is how many of one pool's polls may wait on a gateway.
+	maxPolls = 1000
+)
+
+// Poll waits for a runner's offer. Each poll is a member of the pool's queue group, so NATS finds
+// one wherever it waits, and tells the runner at once if there is none.
+func (s *Service) Poll(ctx context.Context, caller Caller, request *workerv1.PollRequest) (*workerv1.PollResponse, error) {
+	if err := caller.serves(request.GetPool()); err != nil {
+		return nil, err
+	} else if request.GetRoom() == 0 {
+		return nil, refusal.Invalid("'room' must be 1 or more")
+	}
+	defer s.countPoll(caller.Pool, -1)
+	if s.countPoll(caller.Pool, +1) > maxPolls {
+		return nil, refusal.RateLimited(fmt.Sprintf("%d polls of this pool wait already", maxPolls), time.Second)
+	}
+	offer, err := s.awaitOffer(ctx, caller.Pool)
+	response := &workerv1.PollResponse{}
+	if offer == nil {
+		return response, err
+	}
+	// The token may have been revoked while the poll waited.
+	if _, err = s.Authenticate(ctx, caller.token); err != nil || s.open(ctx, offer, response) != nil || ctx.Err() != nil {
+		response.Reset()
+	}
+	response.Assignments = response.Assignments[:min(len(response.Assignments), int(request.GetRoom()))]
+	pools.Answer(s.conn, offer, &workerv1.Taken{Count: uint32(len(response.Assignments))})
+	return response, err
+}
+
+func (s *Service) awaitOffer(ctx context.Context, pool pools.Pool) (*nats.Msg, error) {
+	offers, over := make(chan *nats.Msg), make(chan struct{})
+	subscription, err := s.conn.QueueSubscribe(pool.Offers(), "polls", func(offer *nats.Msg) {
+		select {
+		case offers <- offer:
+		case <-over:
+			pools.Answer(s.conn, offer, &workerv1.Taken{})
+		}
+	})
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", stream.ErrUnavailable, err)
+	}
+	// Offers that are on their way are declined, so that their runners need not wait to try another poll.
+	defer func() { _ = subscription.Drain(); close(over) }()
+	_ = s.conn.Publish(pool.Polls(), nil) // Runners also try by themselves.
+	select {
+	case offer := <-offers:
+		return offer, nil
+	case <-s.serving.Done():
+		return nil, refusal.New(http.StatusServiceUnavailable, api.CodePoolUnavailable, "the gateway is stopping")
+	case <-ctx.Done():
+	case <-time.After(pollWait):
+	}
+	return nil, nil
+}
+
+func (s *Service) countPoll(pool pools.Pool, change int) int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.polls[pool] += change; s.polls[pool] == 0 {
+		delete(s.polls, pool)
+	}
+	return s.polls[pool]
+}

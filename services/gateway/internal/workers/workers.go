@@ -1,0 +1,172 @@
+// Package workers carries workers' requests to the runners that hold their turns. It stores nothing,
+// and keeps nothing between two requests.
+package workers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+	"unicode/utf8"
+
+	"github.com/nats-io/nats.go"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/houston/houston/internal/domain/directory"
+	"github.com/houston/houston/internal/domain/pools"
+	"github.com/houston/houston/internal/domain/refusal"
+	"github.com/houston/houston/internal/domain/view"
+	"github.com/houston/houston/internal/gen/workerv1"
+	"github.com/houston/houston/services/gateway/internal/budget"
+	"github.com/houston/houston/services/gateway/internal/lookup"
+)
+
+const (
+	// maxLeases bounds the leases of one request.
+	maxLeases = 1000
+	// maxLabel bounds a worker's id, name and SDK, in characters.
+	maxLabel = 64
+	// How long a runner has to answer. A heartbeat's answer is not worth holding up the next.
+	beatWait, writeWait, readWait = pools.Beat / 2, 2 * time.Second, 20 * time.Second
+	// encodedTimes is how many times its size an answer takes, once it is loaded, decoded and in JSON.
+	encodedTimes = 4
+)
+
+// Service serves the worker protocol.
+type Service struct {
+	conn      *nats.Conn
+	directory *directory.Directory
+	read      *lookup.Reader
+	// serving ends when the gateway stops, which ends the polls.
+	serving context.Context
+
+	mu    sync.Mutex
+	polls map[pools.Pool]int
+}
+
+// New serves until ctx ends.
+func New(ctx context.Context, conn *nats.Conn, dir *directory.Directory, read *lookup.Reader) *Service {
+	return &Service{conn: conn, directory: dir, read: read, serving: ctx, polls: map[pools.Pool]int{}}
+}
+
+// Caller is a worker whose token is good.
+type Caller struct {
+	pools.Pool
+	token string
+}
+
+// Authenticate finds the pool that a token opens.
+func (s *Service) Authenticate(ctx context.Context, token string) (Caller, error) {
+	pool, err := s.directory.AuthenticateWorker(ctx, token)
+	return Caller{Pool: pool, token: token}, err
+}
+
+func (c Caller) serves(pool string) error {
+	if !strings.EqualFold(strings.TrimSpace(pool), c.Name) {
+		return refusal.New(http.StatusForbidden, "", fmt.Sprintf("this token opens the pool %q, and not %.80q: make one with `houston worker token --pool NAME`", c.Name, pool))
+	}
+	return nil
+}
+
+// Heartbeat tells all that the worker is up, and each holder that it has its turn.
+func (s *Service) Heartbeat(ctx context.Context, caller Caller, beat *workerv1.HeartbeatRequest) (*workerv1.HeartbeatResponse, error) {
+	leases := beat.GetLeases()
+	if err := caller.serves(beat.GetPool()); err != nil {
+		return nil, err
+	} else if beat.GetWorkerId() == "" || utf8.RuneCountInString(beat.GetWorkerId()) > maxLabel || len(leases) > maxLeases {
+		return nil, refusal.Invalid("a heartbeat needs a 'workerId' of up to %d characters, and may name %d leases", maxLabel, maxLeases)
+	}
+	beat.Name, beat.Sdk = view.Clip(beat.GetName(), maxLabel), view.Clip(beat.GetSdk(), maxLabel)
+	receipts := each(leases, func(lease string) *workerv1.Receipt {
+		ctx, cancel := context.WithTimeout(ctx, 2*beatWait)
+		defer cancel()
+		return s.receipt(ctx, caller, lease, &workerv1.Relayed{}, beatWait)
+	})
+	// Last, so that no runner hears that the pool is up before it hears of this worker's turns.
+	_ = pools.Announce(s.conn, caller.Pool, beat) // The next one follows in a second.
+	response := &workerv1.HeartbeatResponse{}
+	for i, receipt := range receipts {
+		if receipt.GetStatus() == workerv1.Status_STATUS_GONE {
+			response.Gone = append(response.Gone, leases[i])
+		}
+	}
+	return response, nil
+}
+
+// Write answers once each write is stored, or is known not to be answered in time.
+func (s *Service) Write(ctx context.Context, caller Caller, request *workerv1.WriteRequest) (*workerv1.WriteResponse, error) {
+	if len(request.GetWrites()) > maxLeases {
+		return nil, refusal.Invalid("a request may have %d writes", maxLeases)
+	}
+	return &workerv1.WriteResponse{Receipts: each(request.GetWrites(), func(write *workerv1.Write) *workerv1.Receipt {
+		return s.receipt(ctx, caller, write.GetLease(), &workerv1.Relayed{Body: &workerv1.Relayed_Write{Write: write}}, writeWait)
+	})}, nil
+}
+
+// Read fetches what the holder has of a turn.
+func (s *Service) Read(ctx context.Context, caller Caller, request *workerv1.ReadRequest) (*workerv1.ReadResponse, error) {
+	response := &workerv1.ReadResponse{}
+	answer, status := s.relay(ctx, caller, request.GetLease(), &workerv1.Relayed{Body: &workerv1.Relayed_Read{Read: request}}, readWait)
+	if response.Status = status; answer != nil && s.open(ctx, answer, response) != nil {
+		return &workerv1.ReadResponse{Status: workerv1.Status_STATUS_RETRY}, nil
+	}
+	return response, nil
+}
+
+func (s *Service) open(ctx context.Context, msg *nats.Msg, into proto.Message) error {
+	if err := budget.Hold(budget.Weighted(ctx, encodedTimes), int64(pools.Size(msg))); err != nil {
+		return err
+	}
+	return pools.Open(ctx, s.conn, msg, into)
+}
+
+func (s *Service) receipt(ctx context.Context, caller Caller, lease string, question *workerv1.Relayed, wait time.Duration) *workerv1.Receipt {
+	answer, status := s.relay(ctx, caller, lease, question, wait)
+	receipt := &workerv1.Receipt{Status: status}
+	if answer != nil && pools.Open(ctx, s.conn, answer, receipt) != nil {
+		return &workerv1.Receipt{Status: workerv1.Status_STATUS_RETRY}
+	}
+	return receipt
+}
+
+// relay gives the holder's answer, or else what the worker is to do.
+func (s *Service) relay(ctx context.Context, caller Caller, text string, question *workerv1.Relayed, wait time.Duration) (*nats.Msg, workerv1.Status) {
+	lease, valid := pools.ParseLease(text)
+	if !valid {
+		return nil, workerv1.Status_STATUS_GONE
+	}
+	question.Session = lease.Session
+	answer, err := pools.Ask(ctx, s.conn, caller.Holder(lease.Start), question, wait)
+	if errors.Is(err, nats.ErrNoResponders) && s.isOver(ctx, caller.Pool, lease) {
+		return nil, workerv1.Status_STATUS_GONE
+	}
+	return answer, workerv1.Status_STATUS_RETRY
+}
+
+// isOver tells a leg that has ended from one that is between two runners.
+func (s *Service) isOver(ctx context.Context, pool pools.Pool, lease pools.Lease) bool {
+	agent, exists := s.directory.LogOf(pool.Org, lease.AgentID)
+	if !exists {
+		return true
+	}
+	row, err := s.read.FreshRow(ctx, agent, lease.MissionID)
+	return errors.Is(err, refusal.ErrMissionNotFound) || (err == nil && (!row.Runs() || row.Last().Start != lease.Start))
+}
+
+// each does the work for all items at once.
+func each[T, R any](items []T, do func(T) R) []R {
+	results := make([]R, len(items))
+	var others sync.WaitGroup
+	for i, item := range items {
+		if i == len(items)-1 {
+			results[i] = do(item)
+		} else {
+			others.Go(func() { results[i] = do(item) })
+		}
+	}
+	others.Wait()
+	return results
+}

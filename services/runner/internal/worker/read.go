@@ -1,0 +1,86 @@
+package worker
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/houston/houston/internal/gen/workerv1"
+	"github.com/houston/houston/pkg/api"
+)
+
+// pageSize is in bytes. A page has one item at least.
+const pageSize = 256 << 10
+
+func page[T proto.Message](list []T, after uint32) (items []T, more bool) {
+	rest, size := list[min(int(after), len(list)):], 0
+	for i, item := range rest {
+		if size += proto.Size(item); size > pageSize && i > 0 {
+			return rest[:i:i], true
+		}
+	}
+	return slices.Clip(rest), false
+}
+
+// read fails only if the turn cannot go on.
+func (s *standIn) read(ctx context.Context, asked *workerv1.ReadRequest) (_ *workerv1.ReadResponse, err error) {
+	response := &workerv1.ReadResponse{Status: workerv1.Status_STATUS_OK}
+	switch what := asked.GetWhat().(type) {
+	case *workerv1.ReadRequest_Journal:
+		response.Journal, response.More = page(s.journal.records, what.Journal)
+	case *workerv1.ReadRequest_History:
+		err = s.readHistory(ctx)
+		response.Messages, response.More = page(s.history, what.History)
+	case *workerv1.ReadRequest_Messages:
+		err = s.readSteers(ctx)
+		response.Messages, response.More = page(s.journal.messages, what.Messages)
+	case *workerv1.ReadRequest_File:
+		response.Content, err = s.workspace().Read(ctx, what.File)
+	case *workerv1.ReadRequest_Attachment:
+		response.Content, err = s.readAttachment(ctx, what.Attachment)
+	case *workerv1.ReadRequest_Files:
+		response.Files, err = s.listFiles(ctx)
+	default:
+		response.Refusal = &workerv1.Refusal{Message: "the read is of a kind that this server does not know"}
+		return response, nil
+	}
+	response.Refusal, err = refusalOf(err)
+	return response, err
+}
+
+func (s *standIn) readSteers(ctx context.Context) error {
+	steers, err := s.turn.Steer(ctx)
+	for _, step := range steers {
+		s.journal.apply(step, thisLeg)
+	}
+	return err
+}
+
+func (s *standIn) readHistory(ctx context.Context) error {
+	if s.history != nil {
+		return nil
+	}
+	history := []*workerv1.Message{}
+	add := func(role, content string) {
+		if strings.TrimSpace(content) != "" {
+			history = append(history, &workerv1.Message{Role: role, Content: content})
+		}
+	}
+	for past, err := range s.turn.Earlier(ctx) {
+		if err != nil {
+			return err
+		} else if past.MissionID == s.info.MissionID && past.Turn >= s.first.Turn {
+			continue
+		}
+		add(api.RoleAssistant, past.Ended.GetResult())
+		for _, step := range slices.Backward(past.Steps) {
+			add(api.RoleUser, step.GetSteered().GetInput())
+		}
+		add(api.RoleUser, past.Command.GetInput())
+	}
+	slices.Reverse(history)
+	s.history = history
+	return nil
+}

@@ -1,0 +1,89 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+
+	"github.com/houston/houston/internal/gen/workerv1"
+	"github.com/houston/houston/internal/text/jsonline"
+	"github.com/houston/houston/pkg/api"
+	"github.com/houston/houston/pkg/events/eventsv1"
+	"github.com/houston/houston/pkg/runtimes"
+	"github.com/houston/houston/services/runner/internal/tools/tool"
+)
+
+var (
+	errDoubted = errors.New("outcome unknown: stored events were lost while this run waited, so it does not go on; its next steps may have run already")
+	errNoRun   = errors.New("the approval was not asked for by a worker whose steps are still stored, so nothing can carry it out")
+)
+
+// recall reads the run so far. A turn that ended on a question or an approval is part of the same run as the next.
+func (s *standIn) recall(ctx context.Context) error {
+	turns := []runtimes.Past{{UserID: s.info.UserID, Turn: s.info.Turn, Command: s.info.Command}}
+	if s.info.Turn > 1 {
+		for past, err := range s.turn.Earlier(ctx) {
+			if err != nil {
+				return err
+			} else if !s.leadsTo(past, turns[len(turns)-1]) {
+				break
+			} else if past.Doubted || past.Partial {
+				return errDoubted
+			}
+			turns = append(turns, past)
+		}
+	}
+	slices.Reverse(turns)
+	if s.first = turns[0]; s.info.Doubted > 0 {
+		return errDoubted
+	} else if len(s.first.Command.GetApprovals()) > 0 {
+		return errNoRun
+	}
+	for i, past := range turns[:len(turns)-1] {
+		for _, step := range past.Steps {
+			s.journal.apply(step, earlierTurn)
+		}
+		s.journal.answer(past.Ended.GetPending(), turns[i+1].Command)
+	}
+	for _, event := range s.turn.Recorded() {
+		if event.GetAnchor() == s.turn.Leg() {
+			s.journal.apply(event, thisLeg)
+		} else {
+			s.journal.apply(event, earlierLeg)
+		}
+	}
+	return nil
+}
+
+func (s *standIn) leadsTo(past, next runtimes.Past) bool {
+	return past.MissionID == s.info.MissionID && past.Turn == next.Turn-1 && past.Command.GetSettings().GetWorker() != "" && len(past.Ended.GetPending()) > 0
+}
+
+// answer gives the calls on which a turn ended their results, from the message that began the next.
+// An approval that the message does not give is declined.
+func (j *journal) answer(pending []*eventsv1.Interaction, message *eventsv1.Started) {
+	for _, asked := range pending {
+		j.start(asked.GetId(), cmp.Or(asked.GetTool(), tool.Ask.Name))
+	}
+	heard := false
+	for _, asked := range pending {
+		result := strconv.FormatBool(slices.ContainsFunc(message.GetApprovals(), func(given *eventsv1.Approval) bool {
+			return given.GetId() == asked.GetId() && given.GetApproved()
+		}))
+		if asked.GetKind() == api.InteractionQuestion {
+			result, heard = asJSON(message.GetInput()), true
+		}
+		j.end(&workerv1.End{Id: asked.GetId(), Result: result})
+	}
+	if !heard {
+		j.hear(message.GetInput())
+	}
+}
+
+// asJSON encodes a value that is known to be encodable.
+func asJSON[T any](value T) string {
+	encoded, _ := jsonline.Marshal(value)
+	return string(encoded)
+}

@@ -1,0 +1,207 @@
+// Package worker is the runtime that stands in for a user's worker. It gives a turn to one, stores
+// what that writes, and gives the turn to another if it falls silent.
+//
+// A worker has a turn for one session. Each event that it causes is marked with that, so the runner
+// that takes the turn over goes on with the same worker.
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"log/slog"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/houston/houston/internal/domain/pools"
+	"github.com/houston/houston/internal/domain/workspace"
+	"github.com/houston/houston/internal/gen/workerv1"
+	"github.com/houston/houston/internal/ops/metrics"
+	"github.com/houston/houston/pkg/events"
+	"github.com/houston/houston/pkg/events/eventsv1"
+	"github.com/houston/houston/pkg/runtimes"
+	"github.com/houston/houston/services/runner/internal/remote"
+)
+
+const (
+	// lease is how long a worker may leave a turn out of its heartbeats.
+	lease = 5 * pools.Beat
+	// steady is how long some worker of the pool must have been heard before silence is held against one.
+	// After a gateway's death, each has had its chance by then.
+	steady = 5 * pools.Beat / 2
+	// A turn whose pool is down leaves its runner's slot after one of these: with no worker, or with a silent one.
+	unassignedStay, silentStay = pools.Beat, 2 * lease
+	// look is how often a turn checks these.
+	look = pools.Beat / 4
+)
+
+// Turn is what the runner's handle offers beyond [runtimes.Turn].
+type Turn interface {
+	runtimes.Turn
+	Leg() uint64
+	Holds() bool
+	Afterwards(func(ended bool))
+	// Earlier is History, newest first, and read only as far as it is wanted.
+	Earlier(context.Context) iter.Seq2[runtimes.Past, error]
+}
+
+// Runtime runs the turns of all pools.
+type Runtime struct {
+	Conn   *nats.Conn
+	Roster *pools.Roster
+	Remote *remote.Agents
+	// MaxJournal bounds, in bytes, what one run stores.
+	MaxJournal int
+
+	offers offers
+}
+
+// Lacks reports whether a turn runs on a pool of which no worker is up.
+func (r *Runtime) Lacks(org string, command *eventsv1.Started) bool {
+	name := command.GetSettings().GetWorker()
+	return name != "" && !r.Roster.Up(pools.Pool{Org: org, Name: name}, 0)
+}
+
+// standIn is one attempt at a worker's turn. Only the goroutine of Run uses it, but for its door.
+type standIn struct {
+	*Runtime
+	turn Turn
+	info runtimes.Info
+	pool pools.Pool
+	door *door
+
+	// first is the turn that began the run.
+	first   runtimes.Past
+	journal journal
+	// written is the session's last write that this runner has done, and receipt its answer.
+	written uint32
+	receipt *workerv1.Receipt
+
+	// These are read when first wanted.
+	files   *workspace.Workspace
+	history []*workerv1.Message
+}
+
+// Run implements [runtimes.Runtime].
+func (r *Runtime) Run(ctx context.Context, turn runtimes.Turn) (runtimes.Outcome, error) {
+	info := turn.Info()
+	s := &standIn{Runtime: r, turn: turn.(Turn), info: info, pool: pools.Pool{Org: info.OrgID, Name: info.Command.GetSettings().GetWorker()}}
+	if err := s.recall(ctx); err != nil {
+		return runtimes.Outcome{}, err
+	}
+	if err := s.endWaits(ctx); err != nil {
+		return runtimes.Outcome{}, err
+	}
+	if err := s.openDoor(ctx); err != nil {
+		return runtimes.Outcome{}, errors.Join(runtimes.ErrHandOver, err)
+	}
+	var timeUp <-chan time.Time
+	for {
+		if s.journal.session == "" {
+			if err := s.assign(ctx); err != nil {
+				return runtimes.Outcome{}, err
+			}
+		}
+		if seconds := info.Command.GetSettings().GetLimits().GetSeconds(); seconds > 0 && timeUp == nil {
+			timeUp = time.After(time.Duration(seconds) * time.Second)
+		}
+		if outcome, err := s.serve(ctx, timeUp); err != nil {
+			return runtimes.Outcome{}, err
+		} else if outcome != nil {
+			return *outcome, nil
+		}
+	}
+}
+
+// serve does what the session's worker asks, until the leg has an outcome or the session is dismissed.
+func (s *standIn) serve(ctx context.Context, timeUp <-chan time.Time) (*runtimes.Outcome, error) {
+	ticks := time.NewTicker(look)
+	defer ticks.Stop()
+	for s.journal.session != "" {
+		select {
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		case <-s.turn.Draining():
+			return nil, runtimes.ErrHandOver
+		case <-timeUp:
+			return nil, fmt.Errorf("the turn was stopped at the agent's limits.seconds of %d", s.info.Command.GetSettings().GetLimits().GetSeconds())
+		case asked := <-s.door.requests:
+			if outcome, err := s.answer(ctx, asked); outcome != nil || err != nil {
+				s.door.last = asked
+				return outcome, err
+			}
+		case <-ticks.C:
+			switch silence := s.door.silence(); {
+			case silence > lease && s.Roster.Up(s.pool, steady):
+				return nil, s.lose()
+			case silence > silentStay && s.Roster.Down(s.pool):
+				return nil, s.awaitWorker()
+			}
+		}
+	}
+	return nil, nil
+}
+
+// answer leaves a request that ends the leg to be answered once the ending is stored.
+func (s *standIn) answer(ctx context.Context, asked *request) (*runtimes.Outcome, error) {
+	switch write := asked.GetWrite(); {
+	case asked.GetSession() != s.journal.session:
+		asked.settle(workerv1.Status_STATUS_RETRY) // The door has changed since, and tells the next try.
+	case write == nil:
+		response, err := s.read(ctx, asked.GetRead())
+		if err != nil {
+			return nil, err
+		}
+		asked.reply(response)
+	case write.GetNumber() < max(s.written, s.journal.last.GetWrite()):
+		asked.settle(workerv1.Status_STATUS_OK) // A copy that was delayed. Its sender has gone on.
+	case write.GetNumber() == s.written && s.receipt != nil:
+		asked.reply(s.receipt)
+	default:
+		receipt := &workerv1.Receipt{Status: workerv1.Status_STATUS_OK}
+		s.written, s.receipt = write.GetNumber(), receipt
+		if outcome, err := s.write(ctx, write); outcome != nil || err != nil {
+			return outcome, err
+		}
+		asked.reply(receipt)
+	}
+	return nil, nil
+}
+
+// record stores an event of this leg, and takes it in.
+func (s *standIn) record(event *eventsv1.Event) error {
+	if err := s.turn.Record(event); err != nil {
+		return err
+	}
+	if s.journal.apply(event, thisLeg); s.journal.size > s.MaxJournal {
+		return fmt.Errorf("the run's steps are over the limit of %d MiB: keep large results elsewhere, such as in files", s.MaxJournal>>20)
+	}
+	return nil
+}
+
+func (s *standIn) dismiss(lost bool) error {
+	err := s.record(&eventsv1.Event{Body: &eventsv1.Event_Dismissed{Dismissed: &eventsv1.Dismissed{Session: s.journal.session, Lost: lost}}})
+	if err == nil {
+		s.door.admit("", 0)
+	}
+	return err
+}
+
+func (s *standIn) lose() error {
+	if s.journal.lost+1 >= events.MaxRunners {
+		return fmt.Errorf("gave up after %d workers stopped while running this turn", events.MaxRunners)
+	}
+	metrics.WorkersLost.Inc()
+	slog.Warn("a worker fell silent, so its turn goes to another", "mission", s.info.MissionID, "org", s.pool.Org, "pool", s.pool.Name)
+	return s.dismiss(true)
+}
+
+// awaitWorker says why nothing happens, and leaves the turn to the line. A silent worker keeps its session.
+func (s *standIn) awaitWorker() error {
+	if err := s.turn.Record(&eventsv1.Event{Body: &eventsv1.Event_AwaitsWorker{AwaitsWorker: s.pool.Name}}); err != nil {
+		return err
+	}
+	return runtimes.ErrHandOver
+}

@@ -1,0 +1,192 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/houston/houston/internal/domain/ids"
+	"github.com/houston/houston/internal/domain/view"
+	"github.com/houston/houston/internal/gen/workerv1"
+	"github.com/houston/houston/internal/ops/metrics"
+	"github.com/houston/houston/internal/text/jsonline"
+	"github.com/houston/houston/pkg/events/eventsv1"
+	"github.com/houston/houston/pkg/runtimes"
+)
+
+// The protocol's limits. Those of names and warnings are in characters.
+const (
+	maxEntries = 1000
+	maxName    = 128
+	maxArgs    = 64 << 10
+	maxResult  = 4 << 20
+	maxWarning = 1000
+	maxError   = 16_000
+)
+
+func broken(format string, args ...any) error {
+	return fmt.Errorf("the worker sent what cannot be stored: "+format, args...)
+}
+
+// writing is one write on its way to the log. It numbers the events that the write makes, and skips
+// those that an earlier runner stored.
+type writing struct {
+	*standIn
+	number, part uint32
+}
+
+// next is the mark of the write's next event, or nil if that is stored already.
+func (w *writing) next() *eventsv1.Mark {
+	w.part++
+	if last := w.journal.last; last.GetWrite() == w.number && w.part <= last.GetPart() {
+		return nil
+	}
+	return &eventsv1.Mark{Session: w.journal.session, Write: w.number, Part: w.part}
+}
+
+// write stores a write. It returns the leg's outcome or failure, if the write ends it.
+func (s *standIn) write(ctx context.Context, write *workerv1.Write) (*runtimes.Outcome, error) {
+	if write.GetNumber() == 0 || len(write.GetEntries()) > maxEntries {
+		return nil, broken("a write needs a number, and may have %d entries", maxEntries)
+	}
+	w := &writing{standIn: s, number: write.GetNumber()}
+	for _, entry := range write.GetEntries() {
+		if err := w.entry(entry); err != nil {
+			return nil, err
+		}
+	}
+	switch then := write.GetThen().(type) {
+	case *workerv1.Write_ChangeFile:
+		return nil, w.changeFile(ctx, then.ChangeFile)
+	case *workerv1.Write_Result:
+		return &runtimes.Outcome{Result: then.Result}, nil
+	case *workerv1.Write_Error:
+		return nil, errors.New(view.Clip(cmp.Or(then.Error, "the agent's function failed"), maxError))
+	case *workerv1.Write_Suspend:
+		return s.suspend(ctx, then.Suspend.GetWaits())
+	case *workerv1.Write_Release:
+		return nil, s.dismiss(false)
+	}
+	return nil, nil
+}
+
+func (w *writing) entry(entry *workerv1.Entry) error {
+	switch body := entry.GetBody().(type) {
+	case *workerv1.Entry_Start:
+		return w.start(body.Start)
+	case *workerv1.Entry_End:
+		return w.end(body.End)
+	case *workerv1.Entry_Text:
+		return w.stream(entry, body.Text, func(piece string) *eventsv1.Event { return &eventsv1.Event{Body: &eventsv1.Event_Text{Text: piece}} })
+	case *workerv1.Entry_Thinking:
+		return w.stream(entry, body.Thinking, func(piece string) *eventsv1.Event {
+			return &eventsv1.Event{Body: &eventsv1.Event_Thinking{Thinking: piece}}
+		})
+	case *workerv1.Entry_Warning:
+		return w.output(entry, &eventsv1.Event{Body: &eventsv1.Event_Warned{Warned: view.Clip(body.Warning, maxWarning)}})
+	case *workerv1.Entry_Usage:
+		used := body.Usage
+		return w.output(entry, &eventsv1.Event{Body: &eventsv1.Event_Reply{Reply: &eventsv1.Reply{
+			Provider: "worker", Model: view.Clip(used.GetModel(), maxName),
+			Usage: &eventsv1.Usage{ContextTokens: uint64(used.GetInputTokens()), OutputTokens: uint64(used.GetOutputTokens()), CachedTokens: uint64(used.GetCachedTokens())},
+		}}})
+	}
+	return broken("an entry is of a kind that this server does not know")
+}
+
+func (w *writing) start(start *workerv1.Start) error {
+	mark := w.next()
+	if mark == nil {
+		return nil
+	}
+	args := cmp.Or(start.GetArgs(), "{}")
+	if err := cmp.Or(checkID(start.GetId()), checkCall(start.GetName(), args, maxArgs)); err != nil {
+		return err
+	}
+	again := w.journal.calls[start.GetId()]
+	switch mark.Hidden = start.GetHidden() || again != nil; {
+	case again == nil:
+	case again.ended || again.wait != nil:
+		return broken("the step %q has the id of a call that has ended, or of a wait", start.GetName())
+	case again.spoke:
+		if err := w.turn.Sync(w.journal.shown(again.id)); err != nil {
+			return err
+		}
+	}
+	return w.record(&eventsv1.Event{Mark: mark, Body: &eventsv1.Event_ToolStarted{ToolStarted: &eventsv1.ToolStarted{Id: start.GetId(), Name: start.GetName(), Args: args}}})
+}
+
+func checkID(id string) error {
+	if !ids.Valid(id, ids.Long) {
+		return broken("a call's id must be %d digits of lowercase hex", ids.Long)
+	}
+	return nil
+}
+
+func checkCall(name, args string, limit int) error {
+	switch {
+	case strings.TrimSpace(name) == "" || utf8.RuneCountInString(name) > maxName:
+		return broken("a call's name must be 1 to %d characters", maxName)
+	case len(args) > limit || !strings.HasPrefix(strings.TrimSpace(args), "{") || !json.Valid([]byte(args)):
+		return broken("the arguments of %q must be a JSON object of at most %d KiB", name, limit>>10)
+	}
+	return nil
+}
+
+func (w *writing) end(end *workerv1.End) error {
+	mark := w.next()
+	if mark == nil {
+		return nil
+	}
+	c, failure := w.journal.calls[end.GetId()], end.GetFailure()
+	switch {
+	case c == nil || c.ended || c.wait != nil:
+		return broken("the end of a step that is not open")
+	case len(end.GetResult())+len(failure.GetType())+len(failure.GetMessage())+len(failure.GetDetails()) > maxResult:
+		return broken("the outcome of the step %q is over %d MiB", c.name, maxResult>>20)
+	case failure == nil && !json.Valid([]byte(end.GetResult())):
+		return broken("the result of the step %q is not JSON", c.name)
+	}
+	event := c.ending(end)
+	event.Mark, mark.Hidden = mark, c.hidden
+	if err := w.record(event); err != nil {
+		return err
+	}
+	outcome := "returned"
+	if failure.GetType() == failureUnknown {
+		outcome = "unknown"
+	} else if failure != nil {
+		outcome = "raised"
+	}
+	metrics.WorkerSteps.WithLabelValues(outcome).Inc()
+	return nil
+}
+
+// stream stores an event for each piece that a frame can hold.
+func (w *writing) stream(entry *workerv1.Entry, text string, wrap func(piece string) *eventsv1.Event) error {
+	if text == "" {
+		return nil
+	}
+	for _, piece := range jsonline.Split(text) {
+		if err := w.output(entry, wrap(piece)); err != nil {
+			return err
+		} else if w.journal.streamed > runtimes.MaxOutput {
+			return fmt.Errorf("the turn's output is over the limit of %d MiB", runtimes.MaxOutput>>20)
+		}
+	}
+	return nil
+}
+
+func (w *writing) output(entry *workerv1.Entry, event *eventsv1.Event) error {
+	if event.Mark = w.next(); event.Mark == nil {
+		return nil
+	} else if step := entry.GetStep(); step != "" && w.journal.calls[step] == nil {
+		return broken("an output of a step that has not started")
+	}
+	event.Mark.Step, event.Mark.Output = entry.GetStep(), entry.GetOutput()
+	return w.record(event)
+}
