@@ -7,6 +7,7 @@ require github.com/houston/houston v0.0.0
 go 1.26.0
 
 require (
+	connectrpc.com/connect v1.21.1
 	github.com/a2aproject/a2a-go v0.3.15
 	github.com/a2aproject/a2a-go/v2 v2.7.0
 	github.com/anishathalye/porcupine v1.3.1

@@ -140,11 +140,11 @@ func TestWorkerProtocol(t *testing.T) {
 	t.Run("a sleep ends a race with a signal, which then still counts", func(t *testing.T) {
 		c, mission, turn := begin(t)
 		signal := &workerv1.Wait{Id: callID(1), Kind: &workerv1.Wait_Signal{Signal: &workerv1.Signal{Name: "Paid"}}}
-		turn.suspend(signal, sleeping(2, 3600), sleeping(3, 0.2))
+		turn.suspend(signal, sleepWait(2, 3600), sleepWait(3, 0.2))
 		if turn = turn.take(); turn.ends() != "[3=null]" {
 			t.Fatalf("the journal has %s", turn.ends())
 		}
-		turn.suspend(signal, sleeping(2, 3600))
+		turn.suspend(signal, sleepWait(2, 3600))
 		c.Do(http.MethodPost, harness.Path(mission)+"/signals/paid", "12345678901234567890")
 		if turn = turn.take(); turn.ends() != "[3=null 1=12345678901234567890]" {
 			t.Errorf("the journal has %s", turn.ends())
@@ -153,7 +153,7 @@ func TestWorkerProtocol(t *testing.T) {
 
 	t.Run("a wait that is over at once needs no suspension", func(t *testing.T) {
 		c, mission, turn := begin(t)
-		turn.suspend(sleeping(1, -5), &workerv1.Wait{Id: callID(2), Kind: &workerv1.Wait_Delegate{Delegate: &workerv1.Child{Agent: "nobody", Input: "x"}}})
+		turn.suspend(sleepWait(1, -5), &workerv1.Wait{Id: callID(2), Kind: &workerv1.Wait_Delegate{Delegate: &workerv1.Child{Agent: "nobody", Input: "x"}}})
 		turn = turn.take()
 		turn.finish("")
 		if got := typesOf(c.Events(mission, 0).Rest()); turn.ends() != "[2=DelegateFailed 1=null]" || strings.Contains(got, "waiting") {
@@ -199,9 +199,9 @@ func TestWorkerProtocol(t *testing.T) {
 		"has not started":    entries(saying("x", callID(1), 0)),
 		"does not know":      entries(&workerv1.Entry{}),
 		"1 to 1000 waits":    waits(),
-		"of another call":    waits(sleeping(1, 9), sleeping(1, 9)),
-		"at most 366 days":   waits(sleeping(1, math.Inf(1))),
-		"is not a number":    waits(sleeping(1, math.NaN())),
+		"of another call":    waits(sleepWait(1, 9), sleepWait(1, 9)),
+		"at most 366 days":   waits(sleepWait(1, math.Inf(1))),
+		"is not a number":    waits(sleepWait(1, math.NaN())),
 		"a question must be": waits(&workerv1.Wait{Id: callID(1)}),
 	} {
 		t.Run("the turn fails with "+cause, func(t *testing.T) {

@@ -149,7 +149,7 @@ func saying(text, step string, output uint32) *workerv1.Entry {
 	return &workerv1.Entry{Body: &workerv1.Entry_Text{Text: text}, Step: step, Output: output}
 }
 
-func sleeping(number int, seconds float64) *workerv1.Wait {
+func sleepWait(number int, seconds float64) *workerv1.Wait {
 	return &workerv1.Wait{Id: callID(number), Kind: &workerv1.Wait_Sleep{Sleep: &workerv1.Sleep{Length: &workerv1.Sleep_Seconds{Seconds: seconds}}}}
 }
 
