@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [interop, containers, chaos, browser, model, schemathesis]
+  build-tags: [conformance, interop, containers, chaos, browser, model, schemathesis]
 linters:
   default: standard
   enable:
