@@ -230,3 +230,23 @@ func TestATurnWithNoWorkerSaysSoAndLeavesItsSlot(t *testing.T) {
 		t.Errorf("the mission is %+v", server.Get(mission))
 	}
 }
+
+func TestTurnsThatWaitForAPollDoNotShutOutOneThatAWorkerHas_Long(t *testing.T) {
+	t.Parallel()
+	d := harness.Deploy(t, 1, "")
+	server, runner := d.Gateway(), d.Runner("--max-turns", "1")
+	w := newBareWorker(t, server.Client, "--concurrency", "2").beat()
+	first := server.Start(w.agent, "first")
+	turn := w.take()
+	turn.store(stepStart(1))
+	runner.Kill()
+	// This one comes before the first's job is delivered again, and takes the only slot. The worker is full, and does not poll.
+	second := server.Start(w.agent, "second")
+	d.Runner("--max-turns", "1")
+	turn.store(stepEnd(1, "1"))
+	turn.finish("one")
+	w.take().finish("two")
+	if got := server.Finish(first).Result + server.Finish(second).Result; got != "onetwo" {
+		t.Errorf("the results are %q", got)
+	}
+}

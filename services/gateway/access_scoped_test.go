@@ -76,7 +76,9 @@ func TestAScopedTokenOpensOnlyTheRoutesOfMissions(t *testing.T) {
 	}
 	before := s.stored()
 	for _, route := range s.router.Routes() {
-		if route.Scope != web.Open && !opened[route.Pattern] {
+		if route.Scope == web.Worker {
+			s.holding(token, route.Pattern, "{}").require(t, route.Pattern, "401 unauthenticated")
+		} else if route.Scope != web.Open && !opened[route.Pattern] {
 			s.holding(token, route.Pattern, "{}").require(t, route.Pattern, closedToTokens)
 		}
 	}

@@ -106,6 +106,7 @@ func Run(ctx context.Context, options Options) (err error) {
 		return err
 	}
 	workers := &worker.Runtime{Conn: log.Conn, Roster: roster, Remote: catalog.remote, MaxJournal: r.MaxHistory}
+	workers.Crowded = func() bool { line := joined.Load(); return line != nil && line.Crowded() }
 	catalog.workers, r.LacksWorker = workers, workers.Lacks
 	slots := cmp.Or(options.MaxTurns, 1024)
 	metrics.TurnSlots.Set(float64(slots))

@@ -47,6 +47,8 @@ func TestEveryBodyGivesItsFrameOrNone(t *testing.T) {
 		"skipped":       noFrame,
 		"warned":        api.FrameWarning,
 		"push_set":      noFrame,
+		"dismissed":     noFrame,
+		"awaits_worker": api.FrameWaiting,
 	}
 	bodies := (*eventsv1.Event)(nil).ProtoReflect().Descriptor().Oneofs().ByName("body").Fields()
 	for i := range bodies.Len() {

@@ -113,6 +113,13 @@ func (l *Line) Reconsider() {
 	l.dispatch()
 }
 
+// Crowded reports whether a job that this instance serves waits for a slot.
+func (l *Line) Crowded() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return len(l.room.root.next) > 0
+}
+
 // Running is how many jobs hold a slot.
 func (l *Line) Running() int {
 	l.mu.Lock()

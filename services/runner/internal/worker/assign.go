@@ -38,6 +38,10 @@ func (s *standIn) assign(ctx context.Context) error {
 			if time.Since(began) >= unassignedStay && s.Roster.Down(s.pool) {
 				return s.awaitWorker()
 			}
+			// The workers may be full of turns that have lost their runner, and wait for this slot.
+			if s.offers.isLastOfStalled(s.pool, offered) && s.Crowded() {
+				return runtimes.ErrHandOver
+			}
 		}
 	}
 }

@@ -32,28 +32,43 @@ type offer struct {
 // offers has a queue for each pool that has turns waiting on this runner.
 type offers struct {
 	mu     sync.Mutex
-	queues map[pools.Pool][]*offer
+	queues map[pools.Pool]*queue
+}
+
+type queue struct {
+	offers []*offer
+	// moved is when it began, or an offer last left it.
+	moved time.Time
 }
 
 func (o *offers) add(conn *nats.Conn, pool pools.Pool, offered *offer) (withdraw func()) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.queues == nil {
-		o.queues = map[pools.Pool][]*offer{}
+		o.queues = map[pools.Pool]*queue{}
 	}
-	queue, served := o.queues[pool]
-	if o.queues[pool] = append(queue, offered); !served {
+	if o.queues[pool] == nil {
+		o.queues[pool] = &queue{moved: time.Now()}
 		go o.serve(conn, pool)
 	}
+	o.queues[pool].offers = append(o.queues[pool].offers, offered)
 	return func() { o.remove(pool, offered) }
 }
 
 func (o *offers) remove(pool pools.Pool, gone ...*offer) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if queue, served := o.queues[pool]; served {
-		o.queues[pool] = slices.DeleteFunc(queue, func(other *offer) bool { return slices.Contains(gone, other) })
+	if q := o.queues[pool]; q != nil && len(gone) > 0 {
+		q.offers, q.moved = slices.DeleteFunc(q.offers, func(other *offer) bool { return slices.Contains(gone, other) }), time.Now()
 	}
+}
+
+// isLastOfStalled reports whether an offer is the newest of a queue that has not moved for a lease.
+func (o *offers) isLastOfStalled(pool pools.Pool, offered *offer) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	q := o.queues[pool]
+	return q != nil && len(q.offers) > 0 && q.offers[len(q.offers)-1] == offered && time.Since(q.moved) > lease
 }
 
 // next gives the oldest offers. With none, the queue is dropped.
@@ -61,7 +76,7 @@ func (o *offers) next(pool pools.Pool) (batch []*offer) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	size := 0
-	for _, offered := range o.queues[pool] {
+	for _, offered := range o.queues[pool].offers {
 		if size += proto.Size(offered.assignment); len(batch) == offerSize || (len(batch) > 0 && size > pageSize) {
 			break
 		}

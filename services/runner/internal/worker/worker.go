@@ -52,6 +52,8 @@ type Runtime struct {
 	Conn   *nats.Conn
 	Roster *pools.Roster
 	Remote *remote.Agents
+	// Crowded reports whether any turn waits for a slot of this runner's.
+	Crowded func() bool
 	// MaxJournal bounds, in bytes, what one run stores.
 	MaxJournal int
 
