@@ -1,0 +1,1 @@
+"""Runs an agent's function against a journal. It knows nothing of HTTP."""

@@ -1,0 +1,1 @@
+"""Speaks the worker protocol, on threads that an agent's code cannot block."""

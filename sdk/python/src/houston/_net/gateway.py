@@ -1,0 +1,194 @@
+"""Requests to a gateway, on kept-alive connections. http.client takes a fraction of httpx's processor time for each."""
+
+import base64
+import contextlib
+import http.client
+import json
+import logging
+import socket
+import ssl
+import threading
+import urllib.request
+from collections.abc import Callable
+from urllib.parse import SplitResult, unquote, urlsplit
+
+from houston._engine.host import Wire
+from houston._errors import WorkerRefused
+
+log = logging.getLogger("houston")
+
+_SERVICE = "/houston.worker.v1.WorkerService/"
+_CONNECT_SECONDS = 5
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 1.0
+
+
+class Unanswered(Exception):
+    """The request may be sent again."""
+
+
+class Malformed(Exception):
+    """The gateway will never take this request."""
+
+
+def encode(message: object) -> bytes:
+    return _dumps(message).encode(errors="replace")
+
+
+_dumps = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
+
+
+class _Route:
+    """The way to one URL, through the proxy that the environment names for it."""
+
+    def __init__(self, url: str, token: str) -> None:
+        target = urlsplit(url)
+        if not target.hostname:
+            raise ValueError(f"the URL {url!r} names no host")
+        authority = target.netloc.rpartition("@")[2]
+        self.url = f"{target.scheme}://{authority}{target.path}"
+        self.idle: list[http.client.HTTPConnection] = []
+        self.headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
+        self.prefix = target.path + _SERVICE
+        self._tls = ssl.create_default_context() if target.scheme == "https" else None
+        self._target = target.hostname, target.port or (443 if self._tls else 80)
+        self._proxy = _proxy_for(target.scheme, authority)
+        if self._proxy and not self._tls:
+            self.prefix = self.url + _SERVICE
+            self.headers |= _credentials(self._proxy)
+
+    def connect(self, timeout: float) -> http.client.HTTPConnection:
+        host, port = (self._proxy.hostname or "", self._proxy.port or 80) if self._proxy else self._target
+        if self._tls:
+            connection: http.client.HTTPConnection = http.client.HTTPSConnection(host, port, timeout=timeout, context=self._tls)
+            if self._proxy:
+                connection.set_tunnel(*self._target, headers=_credentials(self._proxy))
+        else:
+            connection = http.client.HTTPConnection(host, port, timeout=timeout)
+        try:
+            connection.connect()
+        except BaseException:
+            connection.close()
+            raise
+        return connection
+
+
+def _proxy_for(scheme: str, authority: str) -> SplitResult | None:
+    named = urllib.request.getproxies().get(scheme, "").strip()
+    if not named or urllib.request.proxy_bypass(authority):
+        return None
+    proxy = urlsplit(named if "://" in named else f"http://{named}")
+    if proxy.scheme != "http" or not proxy.hostname:
+        raise ValueError(f"{scheme.upper()}_PROXY must be http://HOST:PORT for a worker. TLS to the gateway passes through such a proxy")
+    return proxy
+
+
+def _credentials(proxy: SplitResult) -> dict[str, str]:
+    if proxy.username is None:
+        return {}
+    return {"Proxy-Authorization": "Basic " + base64.b64encode(unquote(f"{proxy.username}:{proxy.password or ''}").encode()).decode()}
+
+
+class Gateway:
+    """Any thread may use it. After a failure it moves to the next URL."""
+
+    def __init__(self, urls: list[str], token: str, on_refused: Callable[[WorkerRefused], None]) -> None:
+        self._routes = [_Route(url, token) for url in urls]
+        self._current = 0
+        self._on_refused = on_refused
+        self._trouble: dict[str, str] = {}
+        self._closed = threading.Event()
+        self._polling: socket.socket | None = None
+        self._hung_up = False
+
+    def insist(self, method: str, body: bytes, timeout: float, wanted: Callable[[], bool]) -> Wire | None:
+        """Send the request until it is answered, or no longer wanted."""
+        pause = _FIRST_PAUSE
+        while wanted() and not self._closed.is_set():
+            try:
+                return self.request(method, body, timeout)
+            except Unanswered:
+                self._closed.wait(pause)
+                pause = min(2 * pause, _LONGEST_PAUSE)
+        return None
+
+    def request(self, method: str, body: bytes, timeout: float) -> Wire:
+        index = self._current
+        route = self._routes[index]
+        try:
+            answer = self._interpret(route, *self._exchange(route, method, body, timeout))
+        except (OSError, ValueError, http.client.HTTPException, Unanswered) as error:
+            if not (method == "Poll" and self._hung_up) and not self._closed.is_set():
+                if self._current == index:
+                    self._current = (index + 1) % len(self._routes)
+                if not self._trouble.get(route.url):
+                    log.warning("no answer from %s, so the worker will keep trying: %s", route.url, error)
+                self._trouble[route.url] = method
+            raise Unanswered from error
+        if self._trouble.get(route.url) == method and self._trouble.pop(route.url, None):
+            log.info("%s answers again", route.url)
+        return answer
+
+    def hang_up_poll(self) -> None:
+        """End the poll that is waiting. Only our half is closed, so turns that are on their way still arrive."""
+        self._hung_up = True
+        if polling := self._polling:
+            with contextlib.suppress(OSError):
+                socket.socket.shutdown(polling, socket.SHUT_WR)  # An SSLSocket's own would stop decrypting.
+
+    def close(self) -> None:
+        self._closed.set()
+        self.hang_up_poll()
+        for route in self._routes:
+            with contextlib.suppress(IndexError):
+                while True:
+                    route.idle.pop().close()
+
+    def _exchange(self, route: _Route, method: str, body: bytes, timeout: float) -> tuple[int, bytes]:
+        while True:
+            try:
+                connection, reused = route.idle.pop(), True
+            except IndexError:
+                connection, reused = route.connect(min(timeout, _CONNECT_SECONDS)), False
+            try:
+                connection.sock.settimeout(timeout)
+                if method == "Poll":
+                    self._polling = connection.sock
+                    if self._hung_up:
+                        raise Unanswered
+                connection.request("POST", route.prefix + method, body, route.headers)
+                response = connection.getresponse()
+                answer = response.status, response.read()
+            except BaseException as error:
+                connection.close()
+                if reused and isinstance(error, ConnectionError | ssl.SSLEOFError):
+                    continue  # The other side may have closed it while it was idle.
+                raise
+            finally:
+                if method == "Poll":
+                    self._polling = None
+            if response.will_close or self._closed.is_set() or (method == "Poll" and self._hung_up):
+                connection.close()
+            else:
+                route.idle.append(connection)
+            return answer
+
+    def _interpret(self, route: _Route, status: int, body: bytes) -> Wire:
+        if status == 200:
+            answer: Wire = json.loads(body)
+            return answer
+        try:
+            refusal = json.loads(body)
+            reason = f"{refusal['message']} ({refusal['code']})"
+        except (ValueError, KeyError, TypeError):
+            # This is a proxy's answer, and says nothing about the token.
+            reason = f"status {status}, {body[:200].decode(errors='replace').strip()!r}"
+        else:
+            if status in (401, 403):
+                advice = "Set HOUSTON_WORKER_TOKEN to a token from `houston worker token --pool NAME`, for the pool that the code names"
+                self._on_refused(WorkerRefused(f"{route.url} refused the worker's token: {reason}. {advice}"))
+                self._closed.set()
+            if status == 400:
+                raise Malformed(reason)
+        if status == 413:
+            raise Malformed(reason)
+        raise Unanswered(reason)
