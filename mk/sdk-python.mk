@@ -1,4 +1,4 @@
-.PHONY: sdk-python-lint test-sdk-python
+.PHONY: sdk-python-lint test-sdk-python conformance-agent-python
 
 sdk_python_venv := bin/sdk-python-venv
 sdk_python_cache := $(CURDIR)/bin/sdk-python-cache
@@ -16,3 +16,9 @@ sdk-python-lint: $(sdk_python_venv)/installed ## Run ruff and mypy on the Python
 
 test-sdk-python: build $(sdk_python_venv)/installed ## Test the Python SDK; needs Python 3.11 and git; ARGS goes to pytest
 	$(sdk_python) -m pytest --quiet $(ARGS)
+
+conformance-agent-python: $(sdk_python_venv)/installed
+	mkdir -p bin/conformance
+	printf '%s\n' '#!/bin/sh' 'export PYTHONPATH="$(CURDIR)/sdk/python/src" PYTHONPYCACHEPREFIX="$(sdk_python_cache)/python"' \
+		'exec "$(CURDIR)/$(sdk_python_venv)/bin/python" "$(CURDIR)/sdk/python/conformance/agent.py"' >bin/conformance/python
+	chmod +x bin/conformance/python

@@ -185,7 +185,7 @@ class _Shift:
 
     def _begin(self, member: Member, agent: Agent, assignment: Wire, lease: Lease) -> None:
         run = Run(assignment, lease)
-        lease.on_gone = lambda: call_on(self._loop, run.end, None)
+        lease.on_gone = lambda: call_on(self._loop, run.abandon)
         if lease.gone or self._stopped.done():
             run.end({"release": {}})
 

@@ -52,19 +52,19 @@ def to_error(failure: Wire) -> Exception:
     if "class" in details:
         # Whatever a class of the user's raises here, it cannot be made again.
         with contextlib.suppress(Exception):
-            error = _rebuild(details)
+            error: Exception = _rebuild(details)
             if _message(error) == message:
                 return error
     return _OF_THE_PROTOCOL[name](message) if name in _OF_THE_PROTOCOL else StepError(name, message)
 
 
-def _rebuild(details: Wire) -> Exception:
+def _rebuild(details: Wire) -> Any:
     cls: Any = sys.modules[details["module"]]
     for name in details["class"].split("."):
         cls = vars(cls)[name]  # getattr could make a lazy module import something.
     if not issubclass(cls, Exception):
         raise TypeError(cls)
-    error: Exception
+    error: Any
     if details["whole"]:
         # A class's own __init__ often takes other arguments than those that it passes on.
         base = _builtin_base(cls)

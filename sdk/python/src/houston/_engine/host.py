@@ -28,7 +28,7 @@ class Host(Protocol):
     def now(self) -> datetime: ...
 
     def attempting(self, step: str) -> None:
-        """Hear that the function of a step which the stream shows is about to run."""
+        """Hear that a step's function is about to run."""
 
 
 async def read_list(host: Host, what: str, field: str, after: int = 0) -> list[Wire]:

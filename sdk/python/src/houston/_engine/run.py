@@ -49,15 +49,19 @@ class Run:
             if then := await self._ending:
                 await self.host.store(then=then)
         finally:
-            self.end(None)
+            self.abandon()
 
     def drain(self) -> None:
         """Start no more steps, and release the run when those that are running have ended."""
         self._draining = True
         self._review()
 
+    def abandon(self) -> None:
+        """The lease is gone, so nothing more is written."""
+        self.end(None)
+
     def end(self, then: Wire | None) -> None:
-        """Abandon the function. Nothing that it does from now on has an effect on the run."""
+        """Stop the function. Nothing that it does from now on has an effect on the run."""
         resolve(self._ending, then)
         if self._main:
             self._main.cancel()

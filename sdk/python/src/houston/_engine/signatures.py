@@ -20,7 +20,8 @@ class Signature:
     def __init__(self, fn: Callable[..., Any], args: tuple[object, ...]) -> None:
         keywords: dict[str, Any] = {}
         while isinstance(fn, functools.partial):
-            fn, args, keywords = fn.func, fn.args + args, fn.keywords | keywords
+            args, keywords = fn.args + args, fn.keywords | keywords
+            fn = fn.func
         self._fn = fn
         self._args = [outline(arg) for arg in args]
         self._keywords = {name: outline(arg) for name, arg in keywords.items()}

@@ -97,8 +97,7 @@ class Work:
                 await host.store({"start": start})
             if self.stopped:
                 raise asyncio.CancelledError
-            if not self.hidden:
-                host.attempting(call.name)
+            host.attempting(call.name)
             try:
                 value = await self._attempt(Step(call.name, call.id, call.starts))
             except BaseException as error:

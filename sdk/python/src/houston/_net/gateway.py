@@ -46,6 +46,8 @@ class _Route:
             raise ValueError(f"the URL {url!r} names no host")
         authority = target.netloc.rpartition("@")[2]
         self.url = f"{target.scheme}://{authority}{target.path}"
+        # The method that failed last, until it succeeds. An outage is logged once.
+        self.failing = ""
         self.idle: list[http.client.HTTPConnection] = []
         self.headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
         self.prefix = target.path + _SERVICE
@@ -95,7 +97,6 @@ class Gateway:
         self._routes = [_Route(url, token) for url in urls]
         self._current = 0
         self._on_refused = on_refused
-        self._trouble: dict[str, str] = {}
         self._closed = threading.Event()
         self._polling: socket.socket | None = None
         self._hung_up = False
@@ -120,11 +121,12 @@ class Gateway:
             if not (method == "Poll" and self._hung_up) and not self._closed.is_set():
                 if self._current == index:
                     self._current = (index + 1) % len(self._routes)
-                if not self._trouble.get(route.url):
+                if not route.failing:
                     log.warning("no answer from %s, so the worker will keep trying: %s", route.url, error)
-                self._trouble[route.url] = method
+                route.failing = method
             raise Unanswered from error
-        if self._trouble.get(route.url) == method and self._trouble.pop(route.url, None):
+        if route.failing == method:
+            route.failing = ""
             log.info("%s answers again", route.url)
         return answer
 

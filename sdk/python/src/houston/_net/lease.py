@@ -90,7 +90,8 @@ class Lease:
         with self._lock:
             if self._under_way is not None or not self._items or self.gone:
                 return None
-            self._under_way, entries, size, then = [], [], 0, b""
+            entries: list[bytes] = []
+            self._under_way, size, then = [], 0, b""
             while self._items and not then and size < _FULL and len(entries) < _MAX_ENTRIES:
                 item = self._items.popleft()
                 size, then = size + item.size, item.then

@@ -15,12 +15,20 @@ from houston._version import __version__
 
 
 class Member:
-    def __init__(self, urls: list[str], token: str, pool: str, name: str, capacity: int, on_refused: Callable[[WorkerRefused], None]) -> None:
+    def __init__(
+        self, urls: list[str], token: str, pool: str, name: str, capacity: int, on_refused: Callable[[WorkerRefused], None]
+    ) -> None:
         self._gateway = Gateway(urls, token, on_refused)
         self._courier = Courier(self._gateway)
         self._on_refused = on_refused
         self._pool, self._capacity = pool, capacity
-        self._identity = {"pool": pool, "workerId": secrets.token_hex(16), "name": name, "sdk": f"python/{__version__}", "capacity": capacity}
+        self._identity = {
+            "pool": pool,
+            "workerId": secrets.token_hex(16),
+            "name": name,
+            "sdk": f"python/{__version__}",
+            "capacity": capacity,
+        }
         self._leases: dict[str, Lease] = {}
         self._room = threading.Condition()
         self._polling = True
