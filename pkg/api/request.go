@@ -2,6 +2,9 @@ package api
 
 import "encoding/json"
 
+// DefaultURL is where `houston serve` listens unless it is told otherwise.
+const DefaultURL = "http://127.0.0.1:8080"
+
 // MaxBody is the size in bytes of the largest request body.
 const MaxBody = 1 << 20
 

@@ -12,6 +12,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"os"
 	"strconv"
 	"strings"
 	"time"
@@ -38,6 +39,14 @@ type Client struct {
 	RetryFor time.Duration
 }
 
+// FromEnv makes a client of HOUSTON_URL, HOUSTON_API_KEY and HOUSTON_ORG, which keeps trying for a minute.
+func FromEnv() *Client {
+	variable := func(name string) string { return strings.TrimSpace(os.Getenv(name)) }
+	return &Client{
+		URL: cmp.Or(variable("HOUSTON_URL"), api.DefaultURL), Token: variable("HOUSTON_API_KEY"), Org: variable("HOUSTON_ORG"), RetryFor: time.Minute,
+	}
+}
+
 // Agents lists the agents that the caller may use.
 func (c *Client) Agents(ctx context.Context) ([]api.Agent, error) {
 	return call[[]api.Agent](ctx, c, request{method: http.MethodGet, path: "/agents"})
@@ -62,6 +71,22 @@ func (c *Client) Signal(ctx context.Context, agent, mission, name string, payloa
 // Get reads a mission.
 func (c *Client) Get(ctx context.Context, agent, mission string) (api.Mission, error) {
 	return call[api.Mission](ctx, c, request{method: http.MethodGet, path: missionPath(agent, mission)})
+}
+
+// Wait returns a mission once it has nothing running or queued: it has ended, or has a PendingInteraction.
+func (c *Client) Wait(ctx context.Context, agent, mission string) (api.Mission, error) {
+	for {
+		latest, err := call[api.Mission](ctx, c, request{method: http.MethodGet, path: missionPath(agent, mission) + "?wait=25"})
+		wait := retryWait // A gateway that shuts down answers early.
+		if refused, ok := errors.AsType[*api.Error](err); ok && refused.Code == api.CodeRateLimited {
+			wait = max(wait, refused.RetryAfter)
+		} else if err != nil || !latest.Status.Active() {
+			return latest, err
+		}
+		if !pace.Pause(ctx, wait) {
+			return latest, ctx.Err()
+		}
+	}
 }
 
 // Cancel ends a mission's running turn, and withdraws what it has queued or an approval that it waits for.
@@ -91,6 +116,8 @@ type request struct {
 	body         []byte
 	// once marks a request that is not safe to repeat.
 	once bool
+	// whole has the reply read as part of the try, so that one that breaks off is tried again.
+	whole bool
 }
 
 func keyedPost(path, idempotencyKey string) request {
@@ -111,6 +138,7 @@ func sendJSON[Reply, Body any](ctx context.Context, c *Client, r request, body B
 
 func call[T any](ctx context.Context, c *Client, r request) (T, error) {
 	var value T
+	r.whole = true
 	response, err := c.send(ctx, r)
 	if err != nil {
 		return value, err
@@ -148,10 +176,18 @@ func (c *Client) sendOnce(ctx context.Context, r request) (*http.Response, error
 		outgoing.Header.Set("X-Houston-Org", c.Org)
 	}
 	response, err := cmp.Or(c.HTTP, http.DefaultClient).Do(outgoing)
-	if err != nil || response.StatusCode < http.StatusMultipleChoices {
+	if err != nil || (response.StatusCode < http.StatusMultipleChoices && !r.whole) {
 		return response, err
 	}
 	defer response.Body.Close()
+	if response.StatusCode < http.StatusMultipleChoices {
+		body, err := io.ReadAll(response.Body)
+		if err != nil {
+			return nil, fmt.Errorf("read the reply of %s: %w", c.URL, err)
+		}
+		response.Body = io.NopCloser(bytes.NewReader(body))
+		return response, nil
+	}
 	refused := &api.Error{Status: response.StatusCode, Message: response.Status}
 	_ = json.NewDecoder(io.LimitReader(response.Body, 64<<10)).Decode(refused) // A proxy's error is not JSON.
 	if seconds, err := strconv.Atoi(response.Header.Get("Retry-After")); err == nil {

@@ -29,21 +29,8 @@ func (c *Client) MessagePage(ctx context.Context, agent, mission string, options
 
 // Messages gives all that was said in a mission, oldest first, and reads each page as it is reached.
 func (c *Client) Messages(ctx context.Context, agent, mission string) iter.Seq2[api.Message, error] {
-	return func(yield func(api.Message, error) bool) {
-		for options := (MessageOptions{}); ; {
-			page, err := c.MessagePage(ctx, agent, mission, options)
-			if err != nil {
-				yield(api.Message{}, err)
-				return
-			}
-			for _, message := range page.Messages {
-				if !yield(message, nil) {
-					return
-				}
-			}
-			if options.Cursor = page.NextCursor; options.Cursor == "" {
-				return
-			}
-		}
-	}
+	return paged("", func(cursor string) ([]api.Message, string, error) {
+		page, err := c.MessagePage(ctx, agent, mission, MessageOptions{Cursor: cursor})
+		return page.Messages, page.NextCursor, err
+	})
 }

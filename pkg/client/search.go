@@ -68,21 +68,10 @@ func (c *Client) Search(ctx context.Context, options ListOptions) (api.MissionLi
 
 // Missions yields all that [Client.Search] finds, page after page. An error is the last value.
 func (c *Client) Missions(ctx context.Context, options ListOptions) iter.Seq2[api.Mission, error] {
-	return func(yield func(api.Mission, error) bool) {
-		for options := options; ; {
-			page, err := c.Search(ctx, options)
-			if err != nil {
-				yield(api.Mission{}, err)
-				return
-			}
-			for _, mission := range page.Missions {
-				if !yield(mission, nil) {
-					return
-				}
-			}
-			if options.Cursor = page.NextCursor; options.Cursor == "" {
-				return
-			}
-		}
-	}
+	return paged(options.Cursor, func(cursor string) ([]api.Mission, string, error) {
+		options := options
+		options.Cursor = cursor
+		page, err := c.Search(ctx, options)
+		return page.Missions, page.NextCursor, err
+	})
 }

@@ -25,40 +25,54 @@ func All[T, R any](ctx context.Context, items []T, each func(context.Context, T)
 	if err != nil {
 		return nil, err
 	}
-	r, results, errs := parent.run, make([]R, len(items)), make([]error, len(items))
-	var branches []<-chan struct{}
-	// The parent counts as one of them until all have begun. Whichever is last wakes it.
-	left := len(items) + 1
+	results, errs := make([]R, len(items)), make([]error, len(items))
+	parent.fork(len(items), func(child place, i int) {
+		errs[i] = ErrStopped // It stays if each panics.
+		results[i], errs[i] = each(context.WithValue(ctx, placeKey{}, child), items[i])
+	})
+	return results, errors.Join(errs...)
+}
+
+// fork runs so many branches, and returns when they have ended.
+func (p place) fork(count int, code func(child place, i int)) {
+	const what = "a branch of worker.All"
+	r, ended := p.run, make([]<-chan struct{}, count)
+	defer func() {
+		for _, done := range ended {
+			<-done
+		}
+	}()
+	// Inside a step nothing is replayed, so order does not matter.
+	if p.attempt != nil {
+		for i := range count {
+			ended[i] = r.spawn(what, func() { code(p, i) })
+		}
+		return
+	}
+	// The parent counts as a branch until all have begun. Whichever is last wakes it.
+	left := count + 1
 	leave := func(b *branch) {
 		r.change(func() {
 			r.pause(b)
 			if left--; left == 0 {
-				r.awake[parent.branch] = true
+				r.awake[p.branch] = true
 			}
 		})
 	}
-	for i, item := range items {
-		child := parent
-		child.branch = &branch{path: fmt.Sprint(parent.branch.path, "/", i), paused: make(chan struct{}, 1)}
+	for i := range count {
+		child := place{run: r, branch: &branch{path: fmt.Sprint(p.branch.path, "/", i), paused: make(chan struct{}, 1)}}
 		r.change(func() { r.awake[child.branch] = true })
-		branches = append(branches, r.spawn("a branch of worker.All", func() {
-			errs[i] = ErrStopped // It stays if each panics.
-			results[i], errs[i] = each(context.WithValue(ctx, placeKey{}, child), item)
+		ended[i] = r.spawn(what, func() {
+			code(child, i)
 			leave(child.branch)
-		}))
-		if parent.attempt == nil {
-			select {
-			case <-child.branch.paused:
-			case <-time.After(runOn):
-			case <-r.ctx.Done():
-			}
+		})
+		select {
+		case <-child.branch.paused:
+		case <-time.After(runOn):
+		case <-r.ctx.Done():
 		}
 	}
-	leave(parent.branch)
-	for _, done := range branches {
-		<-done
-	}
-	return results, errors.Join(errs...)
+	leave(p.branch)
 }
 
 // pause notes that a branch has made a call, or ended.

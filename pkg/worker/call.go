@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/houston/houston/internal/gen/workerv1"
@@ -68,7 +69,7 @@ type call struct {
 func (p place) await(ctx context.Context, c *call) (string, error) {
 	if p.attempt != nil {
 		return "", fmt.Errorf("the %s %q was called inside the step %q: a step cannot hold another step or a wait", c.kind, c.name, p.attempt.Name)
-	} else if c.name == "" || !utf8.ValidString(c.name) || utf8.RuneCountInString(c.name) > maxName {
+	} else if strings.TrimSpace(c.name) == "" || !utf8.ValidString(c.name) || utf8.RuneCountInString(c.name) > maxName {
 		return "", fmt.Errorf("a name is 1 to %d characters of UTF-8, which that of the %s %.200q is not", maxName, c.kind, c.name)
 	}
 	r := p.run
@@ -84,13 +85,16 @@ func (p place) await(ctx context.Context, c *call) (string, error) {
 	}
 	select {
 	case end := <-c.outcome:
-		return end.GetResult(), failureError(end.GetFailure())
+		// If both have come, each replay must choose the same.
+		if c.wait == nil || ctx.Err() == nil {
+			return end.GetResult(), failureError(end.GetFailure())
+		}
 	case <-givenUp:
 		r.change(func() { r.resume(c) })
-		return "", context.Cause(ctx)
 	case <-r.ctx.Done():
 		return "", ErrStopped
 	}
+	return "", context.Cause(ctx)
 }
 
 // admit gives a call its id, and holds it for [run.advance].

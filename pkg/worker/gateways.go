@@ -85,6 +85,7 @@ func (g *gateways) send(ctx context.Context, method string, patience time.Durati
 	err = g.post(timed, g.urls[used]+"/houston.worker.v1.WorkerService/"+method, body, response)
 	if _, refused := errors.AsType[*refusal](err); err != nil && !refused && ctx.Err() == nil {
 		g.current.CompareAndSwap(used, (used+1)%int64(len(g.urls)))
+		g.http.CloseIdleConnections() // They may be as dead, and each would cost a heartbeat.
 		g.warning.Do(func() { g.log.Warn("the worker cannot reach a gateway, and keeps trying", "error", err) })
 	}
 	return err

@@ -127,7 +127,7 @@ func (r *run) awaitCall(expected string) time.Duration {
 			return left
 		}
 		got := r.held[max(slices.IndexFunc(r.held, func(c *call) bool { return c.open && c.starts == 0 }), 0)]
-		if instead = fmt.Sprintf("called %q", got.name); got.name == expected {
+		if instead = fmt.Sprintf("called the %s %q", got.kind, got.name); got.name == expected {
 			instead += " with other arguments"
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"runtime/debug"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/houston/houston/internal/gen/workerv1"
@@ -25,7 +26,7 @@ type run struct {
 	lose         context.CancelFunc
 	stopFunction context.CancelCauseFunc
 	// code counts the goroutines that run the user's code.
-	code sync.WaitGroup
+	code atomic.Int64
 	wake chan struct{}
 
 	mu sync.Mutex
@@ -102,8 +103,11 @@ func (r *run) execute(agent func(context.Context, *Turn) (string, error)) {
 // spawn runs the user's code on a goroutine, and fails the mission if that does not return. The channel is closed after that.
 func (r *run) spawn(what string, code func()) <-chan struct{} {
 	done := make(chan struct{})
-	r.code.Go(func() {
+	r.code.Add(1)
+	go func() {
 		returned := false
+		defer nudge(r.wake)
+		defer r.code.Add(-1)
 		defer close(done)
 		defer func() {
 			if cause := recover(); cause != nil && r.ctx.Err() == nil {
@@ -115,18 +119,20 @@ func (r *run) spawn(what string, code func()) <-chan struct{} {
 		}()
 		code()
 		returned = true
-	})
+	}()
 	return done
 }
 
 func (r *run) awaitReturn(ctx context.Context) {
-	ctx, returned := context.WithCancel(ctx)
-	go func() {
-		r.code.Wait()
-		returned()
-	}()
-	if pace.Pause(ctx, lastWords) {
-		r.log.Warn("the turn has left this worker, but its code still runs: it should return when its context ends")
+	for late := time.After(lastWords); r.code.Load() > 0; {
+		select {
+		case <-r.wake:
+		case <-ctx.Done():
+			return
+		case <-late:
+			r.log.Warn("the turn has left this worker, but its code still runs: it should return when its context ends")
+			return
+		}
 	}
 }
 

@@ -20,6 +20,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/houston/houston/pkg/api"
 )
 
 const maxCapacity = 1000
@@ -49,10 +51,13 @@ type Worker struct {
 // nil is the empty result, and anything else is given as JSON. An error or a panic fails the mission.
 func New[R any](pool string, agent func(context.Context, *Turn) (R, error)) *Worker {
 	host, _ := os.Hostname() // A worker needs no name.
+	// Over HTTP/2, heartbeats would share one connection with large writes, and stay on it if it went dead.
+	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: maxCapacity, IdleConnTimeout: time.Minute, Protocols: &http.Protocols{}}
+	transport.Protocols.SetHTTP1(true)
 	return &Worker{
-		URL: cmp.Or(os.Getenv("HOUSTON_URL"), "http://127.0.0.1:8080"), Token: os.Getenv("HOUSTON_WORKER_TOKEN"),
+		URL: cmp.Or(os.Getenv("HOUSTON_URL"), api.DefaultURL), Token: os.Getenv("HOUSTON_WORKER_TOKEN"),
 		Name: host, Capacity: 64, DrainTimeout: 30 * time.Second, Logger: slog.Default(),
-		HTTP: &http.Client{Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: maxCapacity, IdleConnTimeout: time.Minute}},
+		HTTP: &http.Client{Transport: transport},
 		pool: strings.ToLower(strings.TrimSpace(pool)),
 		agent: func(ctx context.Context, turn *Turn) (string, error) {
 			result, err := agent(ctx, turn)
