@@ -39,6 +39,7 @@ func (c *Client) DeleteFile(ctx context.Context, agent, path string) error {
 }
 
 func (c *Client) content(ctx context.Context, r request) ([]byte, error) {
+	r.whole = true
 	response, err := c.send(ctx, r)
 	if err != nil {
 		return nil, err
