@@ -38,7 +38,7 @@ func TestApply(t *testing.T) {
 	for want, text := range map[string]string{
 		`:14: agents: "Spy": no program named "sh"`:  "  - {name: Spy, program: sh}\n",
 		":14: agents.command: unknown key":           "  - {name: Spy, command: [sh]}\n",
-		":14: agents: give either program or model":  "  - {name: Spy}\n",
+		":14: agents: give one of program, worker":   "  - {name: Spy}\n",
 		":14: agents.model: write the model as":      "  - {name: Spy, model: opus}\n",
 		`:14: agents: an earlier agent has the name`: "  - {name: support, program: echo}\n",
 	} {

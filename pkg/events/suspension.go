@@ -16,6 +16,8 @@ type Suspension struct {
 	Children []Awaited
 	// Launched says that no child is left to start. One that no log has by then was erased.
 	Launched bool
+	// IgnoresSteers says that a steer waits for the turn, and does not wake it.
+	IgnoresSteers bool
 }
 
 // Awaited is a child of a suspended turn.
@@ -34,7 +36,7 @@ func (a Awaited) Remote() bool { return a.MissionID == "" }
 
 // SuspensionOf is how a wait stands as it begins.
 func SuspensionOf(wait *eventsv1.Wait) Suspension {
-	s := Suspension{CallID: wait.GetCallId(), Until: wait.GetUntil(), Launched: true}
+	s := Suspension{CallID: wait.GetCallId(), Until: wait.GetUntil(), Launched: true, IgnoresSteers: wait.GetIgnoresSteers()}
 	for _, child := range wait.GetChildren() {
 		awaited := Awaited{CallID: child.GetCallId()}
 		if !child.GetRemote() {
@@ -56,7 +58,7 @@ func (s Suspension) Wakes(signaled, steered bool) (cause string, from *timestamp
 		return WokenByChildren, nil
 	case signaled:
 		return WokenBySignal, nil
-	case steered:
+	case steered && !s.IgnoresSteers:
 		return WokenBySteer, nil
 	case s.Until != nil:
 		return WokenByTime, s.Until

@@ -13,12 +13,14 @@ const (
 	notMember   = "403 not a member"
 	notOperator = "403 only the operator"
 
+	creators = anyUser &^ (unassignedMember | assignedMember)
+
 	ownersKey = `{"kind": "KIND_KEY", "userId": "{owner}", "id": "{id}"`
 )
 
 var _ = addRows(
 	// Those who are not in the team create the agent in their own organizations.
-	row{route: agentService + "CreateAgent", body: `{"agent": {"name": "New"}}`, may: anyUser &^ (unassignedMember | assignedMember), ok: "200 {org}", refused: notOwner},
+	row{route: agentService + "CreateAgent", body: `{"agent": {"name": "New"}}`, may: creators, ok: "200 {org}", refused: notOwner},
 	row{route: agentService + "GetAgent", body: `{"id": "{agent}"}`, may: seers, ok: "200 Confidant", hidden: noSuchAgent},
 	row{route: agentService + "ListAgents", body: `{}`, may: seers, ok: "200 Confidant", hidden: "200 []"},
 	row{route: agentService + "UpdateAgent", body: `{"agent": {"id": "{agent}", "name": "New"}, "updateMask": "name"}`, may: managers, ok: "200 New", refused: notManager, hidden: noSuchAgent},
@@ -52,6 +54,10 @@ var _ = addRows(
 	row{route: credentialService + "GetCredential", body: ownersKey + `}`, may: owner | operator, ok: "200 {id}", refused: notOperator},
 	row{route: credentialService + "UpdateCredential", body: ownersKey + `, "name": "New"}`, may: owner | operator, ok: "200 New", refused: notOperator},
 	row{route: credentialService + "RevokeCredential", body: ownersKey + `}`, may: owner | operator, ok: "200", refused: notOperator},
+	// Those who are not in the team act in their own organizations.
+	row{route: credentialService + "CreateCredential", body: `{"kind": "KIND_WORKER", "pool": "refunds"}`, may: creators, ok: "200 hsw_", refused: notOwner},
+	row{route: credentialService + "ListCredentials", body: `{"kind": "KIND_WORKER"}`, may: creators, ok: "200 credentials", refused: notOwner},
+	row{route: "POST /houston.manage.v1.PoolService/ListWorkers", body: `{}`, may: creators, ok: "200 []", refused: notOwner},
 	row{route: credentialService + "CreateSignInLink", body: `{}`, may: anyUser, ok: "200 #hsl_"},
 
 	row{route: webhookService + "ListAttempts", body: `{"agentId": "{agent}"}`, may: seers, ok: "200 {mission}", hidden: noSuchAgent},

@@ -123,6 +123,7 @@ func Run(ctx context.Context, options Options) (err error) {
 	desk := inbox.New(life, log, x, dir)
 	service := missions.New(log, x, dir, streams, desk, keys, webhooks)
 	service.NotifyWith(a2a.Notification)
+	service.ShowWorkers(roster)
 	timed := schedules.New(log, dir, desk, service, keys)
 	background.Go(desk.Wait)
 	background.Go(func() { x.Run(life, desk.Indexed, streams.Indexed, timed.Indexed) })

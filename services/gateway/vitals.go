@@ -26,6 +26,7 @@ func (p parts) measure(ctx context.Context) {
 		metrics.DiskFree.WithLabelValues().Set(float64(disk.Bavail) * float64(disk.Bsize))
 		metrics.DiskSize.WithLabelValues().Set(float64(disk.Blocks) * float64(disk.Bsize))
 	}
+	metrics.WorkersUp.WithLabelValues().Set(float64(len(p.roster.Workers(""))))
 	status.Measure(ctx, p.log)
 
 	for _, gauge := range []*prometheus.GaugeVec{metrics.IndexLag, metrics.QueueDepth, metrics.QueueAge, metrics.QueuesPaused, metrics.TurnsSuspended, metrics.TimersOverdue} {

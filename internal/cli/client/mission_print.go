@@ -23,6 +23,9 @@ func printMission(mission api.Mission, asJSON bool, err error) error {
 		return output.JSON(mission)
 	}
 	rows := [][]string{{"id", mission.ID}, {"agent", mission.AgentSlug}, {"scope", showName(mission.Scope)}, {"title", mission.Title}, {"status", showStatus(mission)}}
+	if view.AwaitsWorker(mission.Waiting) {
+		rows = append(rows, []string{"to go on", view.WorkerAdvice(mission.Waiting.Name)})
+	}
 	for _, step := range awaited(mission) {
 		if step.Kind == api.InteractionApproval {
 			rows = append(rows, []string{"approval", fmt.Sprintf("%s (%s)", step.ID, step.Tool)})
@@ -144,6 +147,8 @@ func showStatus(mission api.Mission) string {
 	switch {
 	case len(wanted) > 0:
 		status = "waiting for " + strings.Join(wanted, " and ") + until(mission.PendingInteraction.ExpiresAt)
+	case view.AwaitsWorker(mission.Waiting) && mission.Status == api.Queued:
+		status += ", and " + showWait(*mission.Waiting)
 	case mission.Waiting != nil:
 		status = showWait(*mission.Waiting)
 	case mission.Status == api.Queued:
@@ -161,6 +166,8 @@ func showWait(wait api.Wait) string {
 		return "sleeping" + until(wait.Until)
 	case api.WaitSignal:
 		return "waiting for the signal " + showName(wait.Name) + until(wait.Until)
+	case api.WaitWorker:
+		return "waiting for a worker of the pool " + wait.Name
 	}
 	return "waiting for " + wait.Kind
 }

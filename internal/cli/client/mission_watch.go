@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/houston/houston/internal/cli/output"
+	"github.com/houston/houston/internal/domain/view"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/client"
 )
@@ -27,6 +28,9 @@ func watch(ctx context.Context, c *client.Client, mission api.Mission, after int
 			screen.note("queued: waiting for its turn")
 		case mission.QueuedMessages > 0:
 			screen.note("%s queued behind the running turn", count(mission.QueuedMessages, "message"))
+		}
+		if view.AwaitsWorker(mission.Waiting) {
+			screen.noteWait(*mission.Waiting)
 		}
 	}
 	for frame, err := range c.Events(ctx, mission.AgentSlug, mission.ID, after) {
@@ -70,6 +74,8 @@ type transcript struct {
 	// turn is the id of the last frame's turn, and ending is the mission if that frame ended it.
 	turn   string
 	ending *api.Mission
+	// advised says that the user was told how to start a worker, and none has worked since.
+	advised bool
 }
 
 func (t *transcript) show(frame api.Frame) (err error) {
@@ -77,6 +83,7 @@ func (t *transcript) show(frame api.Frame) (err error) {
 		return nil
 	}
 	t.noteTurn(frame)
+	t.advised = t.advised && (frame.Type == api.FrameUser || frame.Type == api.FrameWaiting)
 	switch frame.Type {
 	case api.FrameText:
 		var piece string
@@ -102,7 +109,7 @@ func (t *transcript) show(frame api.Frame) (err error) {
 	case api.FrameWaiting:
 		var wait api.Wait
 		err = json.Unmarshal(frame.Data, &wait)
-		t.note("%s", showWait(wait))
+		t.noteWait(wait)
 	case api.FrameWarning:
 		var warning api.ErrorData
 		err = json.Unmarshal(frame.Data, &warning)
@@ -117,6 +124,16 @@ func (t *transcript) show(frame api.Frame) (err error) {
 		t.text.Reset()
 	}
 	return err
+}
+
+func (t *transcript) noteWait(wait api.Wait) {
+	switch {
+	case wait.Kind != api.WaitWorker:
+		t.note("%s", showWait(wait))
+	case !t.advised:
+		t.note("%s", view.WorkerAdvice(wait.Name))
+		t.advised = true
+	}
 }
 
 // noteTurn tells of what the exit code will not: a steer, and a turn that ended badly before the last.

@@ -53,6 +53,7 @@ var (
 	QueueAge        = gauge("queue_age_seconds", "How long the oldest of them has been queued, or 0.")
 	QueuesPaused    = gauge("queues_paused", "Agents that are paused while something is queued for them.")
 	TurnsSuspended  = gauge("turns_suspended", "Turns that wait for a time, a signal or children.")
+	WorkersUp       = gauge("workers_up", "Workers of all pools whose heartbeats arrive.")
 	TimersOverdue   = gauge("timers_overdue_seconds", "How long ago the earliest timer of an agent that is not paused was due, or 0.")
 	TurnsWaiting    = gauge("turns_waiting", "Turns that wait for a runner with room.")
 	WebhookBacklog  = gauge("webhook_backlog", "Endings and deliveries that wait for a webhooker with room, and those in hand or due for a retry.", "state")

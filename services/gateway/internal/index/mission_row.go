@@ -61,7 +61,7 @@ func decodeMission(id string, r row) Mission {
 func (t Ties) encode() row {
 	r := row{}.putText(t.Parent.AgentID).putText(t.Parent.MissionID).putNumber(t.result).putFlag(t.orphaned).putText(t.follows).putText(t.follower).
 		putTime(t.answerBy).putText(t.signal).putNumber(t.interrupt).putText(t.Wait.CallID).putTime(view.Time(t.Wait.Until).Time).putFlag(t.Wait.Launched).
-		putNumber(t.wokenFor).putText(t.schedule)
+		putFlag(t.Wait.IgnoresSteers).putNumber(t.wokenFor).putText(t.schedule)
 	r = r.putNumber(uint64(len(t.Wait.Children)))
 	for _, child := range t.Wait.Children {
 		r = r.putText(child.CallID).putText(child.AgentID).putText(child.MissionID).putFlag(child.Exists).putNumber(child.Answer)
@@ -93,7 +93,8 @@ func decodeTies(r row) (t Ties) {
 	}
 	t = Ties{
 		Parent: Relative{AgentID: r.text(), MissionID: r.text()}, result: r.number(), orphaned: r.flag(), follows: r.text(), follower: r.text(),
-		answerBy: r.time(), signal: r.text(), interrupt: r.number(), Wait: events.Suspension{CallID: r.text(), Until: r.stamp(), Launched: r.flag()},
+		answerBy: r.time(), signal: r.text(), interrupt: r.number(),
+		Wait:     events.Suspension{CallID: r.text(), Until: r.stamp(), Launched: r.flag(), IgnoresSteers: r.flag()},
 		wokenFor: r.number(), schedule: r.text(),
 	}
 	for count := r.number(); count > 0 && len(r) > 0; count-- {

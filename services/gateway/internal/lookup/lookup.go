@@ -9,6 +9,7 @@ import (
 
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/domain/ids"
+	"github.com/houston/houston/internal/domain/pools"
 	"github.com/houston/houston/internal/domain/refusal"
 	"github.com/houston/houston/internal/domain/view"
 	"github.com/houston/houston/internal/store"
@@ -25,6 +26,7 @@ type Reader struct {
 	log       *store.Log
 	index     *index.Index
 	directory *directory.Directory
+	roster    *pools.Roster
 }
 
 // New makes a reader.
@@ -106,8 +108,8 @@ func (r *Reader) Row(agent events.Agent, missionID string) (row index.Mission, e
 }
 
 // Show is a mission as it now is. Latest is the event at [index.Mission.Latest].
-func Show(agentID string, row index.Mission, latest *eventsv1.Event) api.Mission {
-	mission := view.Mission(agentID, latest)
+func (r *Reader) Show(agent events.Agent, row index.Mission, latest *eventsv1.Event) api.Mission {
+	mission := view.Mission(agent.ID, latest)
 	if !row.Status.Active() {
 		return mission
 	}
@@ -130,6 +132,7 @@ func Show(agentID string, row index.Mission, latest *eventsv1.Event) api.Mission
 		}
 		mission.StartAt.Time = asked[0].StartAt
 	}
+	mission.Waiting = r.WorkerWait(agent, mission, latest.GetStarted().GetSettings())
 	return mission
 }
 

@@ -41,7 +41,7 @@ func (r *Reader) Missions(ctx context.Context, partition int, rows []index.Missi
 			for err == nil && rows[0].Latest() != message.Position {
 				rows = rows[1:]
 			}
-			if !yield(Show(agent.ID, rows[0], record.Event), err) || err != nil {
+			if !yield(r.Show(agent, rows[0], record.Event), err) || err != nil {
 				return
 			}
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/domain/ids"
+	"github.com/houston/houston/internal/domain/pools"
 	"github.com/houston/houston/internal/domain/refusal"
 	"github.com/houston/houston/internal/security/egress"
 	"github.com/houston/houston/internal/store"
@@ -45,6 +46,14 @@ func New(log *store.Log, x *index.Index, dir *directory.Directory, streams *foll
 	}
 }
 
+// ShowWorkers has missions say when they wait for a worker. Call it before the first request.
+func (s *Service) ShowWorkers(roster *pools.Roster) { s.read = s.read.WithWorkers(roster) }
+
+// WorkerWait is [lookup.Reader.WorkerWait], for a mission that the caller has read.
+func (s *Service) WorkerWait(agent events.Agent, mission api.Mission, settings *eventsv1.Settings) *api.Wait {
+	return s.read.WorkerWait(agent, mission, settings)
+}
+
 // Get returns a mission as it now is.
 func (s *Service) Get(ctx context.Context, caller directory.Caller, agentID, missionID string) (api.Mission, error) {
 	agent, row, err := s.find(ctx, caller, agentID, missionID)
@@ -69,7 +78,7 @@ func (s *Service) find(ctx context.Context, caller directory.Caller, agentID, mi
 
 func (s *Service) show(ctx context.Context, agent events.Agent, row index.Mission) (api.Mission, error) {
 	record, err := s.read.At(ctx, agent, row.Latest())
-	return lookup.Show(agent.ID, row, record.Event), err
+	return s.read.Show(agent, row, record.Event), err
 }
 
 // Used is how many messages the caller's organization has sent in the present window of a limit,

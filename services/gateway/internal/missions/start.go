@@ -173,12 +173,13 @@ func (st *start) continueMission(ctx context.Context) error {
 // accepted is the mission as the request's own event left it.
 func (st *start) accepted(ctx context.Context, record events.Record) Started {
 	started := Started{Mission: view.Mission(st.agent.Log.ID, record.Event), After: cursorOf(st.row, record.Position), position: record.Position}
+	started.Mission.Waiting = st.read.WorkerWait(st.agent.Log, started.Mission, record.Event.GetStarted().GetSettings())
 	if entry := events.EntryOf(record); record.Event.GetQueued() != nil && st.shown != nil {
 		row := st.row
 		if row.Entries = append(row.Entries, index.Entry{Position: entry.Position, StartAt: view.Time(record.Event.GetQueued().GetStartAt()).Time}); !row.Status.Active() {
 			row.Status = api.Queued
 		}
-		if started.Mission = lookup.Show(st.agent.Log.ID, row, st.shown); entry.Steers != 0 {
+		if started.Mission = st.read.Show(st.agent.Log, row, st.shown); entry.Steers != 0 {
 			st.desk.Nudge(ctx, st.agent.Log, entry)
 		}
 	}

@@ -12,7 +12,6 @@ import (
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/services/gateway/internal/index"
-	"github.com/houston/houston/services/gateway/internal/lookup"
 )
 
 // Begun waits until an accepted request has its turn, which it may also have joined or been withdrawn
@@ -95,7 +94,7 @@ func (s *Service) Poll(ctx context.Context, caller directory.Caller, agentID, mi
 		}
 		row = index.Mission{} // The ending says all.
 	}
-	mission, webhook := lookup.Show(agent.ID, row, record.Event), view.Carried(record.Event).GetWebhook()
+	mission, webhook := s.read.Show(agent, row, record.Event), view.Carried(record.Event).GetWebhook()
 	if err != nil || webhook == nil {
 		return mission, err
 	}

@@ -95,6 +95,8 @@ func (x exchange) waitUpdate(mission api.Mission, wait json.RawMessage) any {
 	if wait == nil {
 		wait = json.RawMessage("null")
 	}
+	mission.Waiting = nil
+	_ = json.Unmarshal(wait, &mission.Waiting) // It was encoded from one.
 	return x.workingUpdate(mission, metadata{Waiting: wait})
 }
 

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 
+	"github.com/houston/houston/internal/domain/view"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/services/gateway/internal/follow"
 	"github.com/houston/houston/services/gateway/internal/missions"
@@ -93,6 +94,8 @@ func (x exchange) follow(started missions.Started, text *fold) (ended api.Missio
 	// Only the wait that a batch ends on is told, so that a replay does not list those that are over.
 	told := waitOf(mission)
 	wait := told
+	// A turn shows its message whether or not a worker has come.
+	unserved := view.AwaitsWorker(mission.Waiting)
 	tell := func(wait json.RawMessage) {
 		if !bytes.Equal(wait, told) {
 			x.reply.result(x.waitUpdate(mission, wait))
@@ -108,11 +111,13 @@ func (x exchange) follow(started missions.Started, text *fold) (ended api.Missio
 					return errTurnEnded
 				}
 			case mission.Status == api.Queued:
-				mission.Status = api.Running
+				mission.Status, mission.Waiting = api.Running, nil
 				x.reply.result(x.workingUpdate(mission, metadata{answered: text.stale}))
 			}
-			if wait = nil; frame.Type == api.FrameWaiting {
+			if unserved = unserved && frame.Type == api.FrameUser; frame.Type == api.FrameWaiting {
 				wait = frame.Data
+			} else if !unserved {
+				wait = nil
 			}
 			text.take(frame.Frame)
 		}

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/houston/houston/internal/domain/view"
 	"github.com/houston/houston/pkg/api"
 )
 
@@ -120,6 +121,8 @@ func (v version) status(m api.Mission, changed time.Time) status {
 		s.Message = v.message(m, m.Error)
 	case v == v10 && m.PendingInteraction != nil:
 		s.State, s.Message = stateInputRequired, v.message(m, m.Result)
+	case view.AwaitsWorker(m.Waiting):
+		s.Message = v.message(m, view.WorkerAdvice(m.Waiting.Name))
 	}
 	return s
 }

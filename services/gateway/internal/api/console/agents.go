@@ -77,7 +77,7 @@ func newAgentForm(agent directory.Agent, choices directory.Choices, others []sur
 
 // offersDefault says that there is a default provider, or that the agent relies on there being one.
 func (f agentForm) offersDefault() bool {
-	return f.choices.DefaultProvider != "" || (f.Log.ID != "" && f.Settings.GetProvider()+f.Settings.GetProgram() == "")
+	return f.choices.DefaultProvider != "" || (f.Log.ID != "" && f.Settings.GetProvider() == "" && directory.OnModel(f.Settings))
 }
 
 func (f agentForm) hasTools(group string) bool {
@@ -131,9 +131,14 @@ func definitionOf(form url.Values) (_ directory.Definition, err error) {
 	} else if slices.Equal(settings.Tools, directory.DefaultTools) {
 		settings.Tools = nil
 	}
-	if kind, name, _ := strings.Cut(form.Get("runs"), ":"); kind == "program" {
+	if kind, name, _ := strings.Cut(form.Get("runs"), ":"); kind == "program" || kind == "worker" {
 		// The page hides the other fields then, and a browser sends them all the same.
 		settings = &eventsv1.Settings{Program: name, Instructions: settings.GetInstructions(), Limits: &eventsv1.Limits{Seconds: settings.GetLimits().GetSeconds()}}
+		if kind == "worker" {
+			if settings.Worker = strings.TrimSpace(form.Get("pool")); settings.GetWorker() == "" {
+				err = refusal.Invalid("name the pool of workers, such as refunds")
+			}
+		}
 	} else {
 		settings.Provider, settings.Model = name, form.Get("model")
 	}
@@ -185,7 +190,7 @@ func (c *console) changeAgent(v *visit) (answer, error) {
 			return
 		}
 		// A tool's name may have a space or a comma, at which the field is split.
-		if definition.Settings.GetProgram() == "" && v.form.Get("approvals") == approvalsText(old.Settings) {
+		if directory.OnModel(definition.Settings) && v.form.Get("approvals") == approvalsText(old.Settings) {
 			definition.Settings.Approvals = old.Settings.GetApprovals()
 		}
 		*old = definition

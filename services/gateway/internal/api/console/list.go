@@ -49,7 +49,7 @@ func newMissionList(v *visit, ownAgent string) (*missionList, error) {
 	return l, nil
 }
 
-func (l *missionList) load(ctx context.Context, service *survey.Service, agents []survey.Activity) (err error) {
+func (l *missionList) load(ctx context.Context, c *console, agents []survey.Activity) (err error) {
 	if l.agentID != "" {
 		agents = slices.DeleteFunc(slices.Clone(agents), func(agent survey.Activity) bool { return agent.Log.ID != l.agentID })
 		if len(agents) == 0 {
@@ -60,12 +60,15 @@ func (l *missionList) load(ctx context.Context, service *survey.Service, agents 
 	for _, agent := range agents {
 		l.agents[agent.Log.ID] = agent.Agent
 	}
-	if l.window, err = service.Missions(ctx, agents, &l.survey); len(l.window) == survey.Window {
+	if l.window, err = c.Survey.Missions(ctx, agents, &l.survey); len(l.window) == survey.Window {
 		l.older = l.window[len(l.window)-1].Position
 	}
 	// The index counts those that wait as completed too, and an ending too large to tell as waiting.
 	if l.status != "" {
 		l.window = slices.DeleteFunc(l.window, func(m survey.Summary) bool { return statusOf(m) != l.status })
+	}
+	for i, m := range l.rows() {
+		l.window[i].Waiting = c.Missions.WorkerWait(l.agents[m.AgentSlug].Log, m.Mission, nil)
 	}
 	if len(l.window) > pageLength {
 		l.older = l.window[pageLength-1].Position
@@ -130,7 +133,7 @@ func (c *console) listPage(s *shell) (templ.Component, error) {
 	query := list.query(list.status, list.survey.Before)
 	query.Set("page", s.agentID())
 	s.live = s.liveURL(showMissions, query)
-	if err = list.load(s.ctx, c.Survey, s.agents); s.agentID() != "" {
+	if err = list.load(s.ctx, c, s.agents); s.agentID() != "" {
 		return agentPage(s, list), err
 	}
 	return missionsPage(s, list), err

@@ -121,7 +121,7 @@ func (c *console) followOrg(v *visit) error {
 		case showAgents:
 			fragments = append(fragments, fragmentOf("agents", agentTable(agents)))
 		case showMissions:
-			err = list.load(v.ctx, c.Survey, agents)
+			err = list.load(v.ctx, c, agents)
 			fragments = append(fragments, fragmentOf("charts", charts(list)), fragmentOf("missions", missionTable(list)))
 		}
 		return fragments, err

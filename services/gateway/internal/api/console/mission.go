@@ -69,6 +69,8 @@ func (c *console) followMission(v *visit) error {
 			refreshed = time.Now()
 			sidebar, err = c.refreshMission(v, m)
 		}
+		agent, _ := activityOf(m.agents, v.agentID())
+		m.workerWait = c.Missions.WorkerWait(agent.Log, m.mission, m.settings)
 		return append(m.draw(), sidebar), err
 	}, func() { trail.Wait(v.ctx, refreshEvery) })
 }

@@ -32,6 +32,8 @@ func (c *console) signIn(w http.ResponseWriter, r *http.Request) error {
 		return refusal.Invalid("paste an account token or a sign-in link")
 	case errors.Is(err, refusal.ErrAPIKeyScope):
 		return refusal.New(http.StatusForbidden, "", "that is an API key: the console takes an account token, which begins with hsa_")
+	case errors.Is(err, refusal.ErrWorkerToken):
+		return refusal.New(http.StatusForbidden, "", "that is a worker token: the console takes an account token, which begins with hsa_")
 	case err != nil:
 		return err
 	}

@@ -69,6 +69,9 @@ type story struct {
 	paused     bool
 	// delayed says that all of the queue waits for a time, so that a person may still answer first.
 	delayed bool
+	// settings are the running leg's, and workerWait is set while the mission has no worker.
+	settings   *eventsv1.Settings
+	workerWait *api.Wait
 	// awaited are the children that the turn waits for, and agents those whose missions the reader may open.
 	awaited []api.Relative
 	agents  []survey.Activity
@@ -84,8 +87,12 @@ type story struct {
 func newStory(agentID string) *story { return &story{agentID: agentID, tools: map[string]*entry{}} }
 
 func (s *story) apply(event *eventsv1.Event) {
+	if s.seq = event.GetSeq(); event.GetMark().GetHidden() {
+		return
+	}
 	switch body := event.GetBody().(type) {
 	case *eventsv1.Event_Started:
+		s.settings = body.Started.GetSettings()
 		s.begin(event, body.Started)
 	case *eventsv1.Event_Steered:
 		s.add(event, kindInput, clip(body.Steered.GetInput(), messageLength))
@@ -108,14 +115,13 @@ func (s *story) apply(event *eventsv1.Event) {
 	case *eventsv1.Event_ToolEnded:
 		s.endTool(event, body.ToolEnded)
 	case *eventsv1.Event_Ended:
-		if events.Suspends(event) {
+		if s.settings = nil; events.Suspends(event) {
 			s.suspend(event)
 		} else {
 			s.end(event, body.Ended)
 		}
 	}
 	s.timeline.apply(event)
-	s.seq = event.GetSeq()
 }
 
 func (s *story) add(event *eventsv1.Event, kind kind, text string) *entry {

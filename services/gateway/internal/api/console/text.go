@@ -120,6 +120,8 @@ func runsOn(settings *eventsv1.Settings) string {
 	switch {
 	case settings.GetProgram() != "":
 		return "program " + settings.GetProgram()
+	case settings.GetWorker() != "":
+		return "worker pool " + settings.GetWorker()
 	case settings.GetProvider() == "":
 		return cmp.Or(settings.GetModel(), "default model")
 	}

@@ -70,6 +70,14 @@ func (t *timeline) apply(event *eventsv1.Event) {
 		t.addStep(event, claim)
 	case *eventsv1.Event_Steered:
 		t.addStep(event, step{class: "steer", label: "Steered by a message", detail: clip(body.Steered.GetInput(), 120), at: at})
+	case *eventsv1.Event_AwaitsWorker:
+		t.addStep(event, step{class: "wait", label: "Waited for a worker", detail: "None of the pool " + body.AwaitsWorker + " was up", at: at})
+	case *eventsv1.Event_Dismissed:
+		left := step{class: "takeover", label: "Handed back", detail: "The worker let go of the turn", at: at}
+		if body.Dismissed.GetLost() {
+			left.label, left.detail = "Worker lost", "The worker stopped answering"
+		}
+		t.addStep(event, left)
 	case *eventsv1.Event_Queued:
 		t.withdrawing = true
 	case *eventsv1.Event_Released:

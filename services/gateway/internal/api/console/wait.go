@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/houston/houston/internal/domain/view"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/services/gateway/internal/index"
@@ -24,8 +25,15 @@ func stateOf(wait api.Wait) state {
 		return state{"Sleeping", wait.Until.Time}
 	case api.WaitSignal:
 		return state{"Waiting for the signal “" + revealed(wait.Name) + "”", wait.Until.Time}
+	case api.WaitWorker:
+		return state{words: "Waiting for a worker of the pool " + wait.Name}
 	}
 	return state{words: "Waiting for its children"}
+}
+
+// advice is the state of a wait for a worker, with what to do about it.
+func advice(wait api.Wait) state {
+	return state{words: stateOf(wait).words + ": start one, with a token from “houston worker token --pool " + wait.Name + "”"}
 }
 
 // wakeLabels are by the cause for which a turn was woken.
@@ -51,6 +59,8 @@ func (s *story) notice(row index.Mission) {
 // activity says what a queued or running mission is doing.
 func (s *story) activity() state {
 	switch queued := s.mission.Status == api.Queued || (len(s.queue) > 0 && !s.open); {
+	case view.AwaitsWorker(s.mission.Waiting):
+		return advice(*s.mission.Waiting)
 	case s.mission.Waiting != nil && s.paused:
 		return state{words: stateOf(*s.mission.Waiting).words + ", and cannot go on until the agent is resumed"}
 	case s.mission.Waiting != nil:
@@ -59,6 +69,8 @@ func (s *story) activity() state {
 		return state{words: "Queued until the agent is resumed"}
 	case queued && !s.mission.StartAt.IsZero():
 		return state{"Queued", s.mission.StartAt.Time}
+	case view.AwaitsWorker(s.workerWait):
+		return advice(*s.workerWait)
 	case queued:
 		return state{words: "Queued until its turn comes"}
 	case len(s.steps) > 0 && !s.held:

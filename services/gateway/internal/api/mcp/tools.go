@@ -12,6 +12,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/houston/houston/internal/domain/directory"
+	"github.com/houston/houston/internal/domain/view"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/services/gateway/internal/budget"
 	"github.com/houston/houston/services/gateway/internal/missions"
@@ -67,7 +68,8 @@ func (s *surface) newServer() *sdk.Server {
 			"failed, with an error; or canceled. If it waits for a person, it has pendingInteraction, and howToAnswer says where. " +
 			"Tell the user of any warnings. " +
 			"A running mission that has waiting is suspended for a time, a signal or its children, and a queued one may have startAt. " +
-			"Either can last days, so tell the user and stop polling if the time is far off.",
+			"Either can last days, so tell the user and stop polling if the time is far off. " +
+			"If it waits for a worker, tell the user what howToAnswer says.",
 	})
 	addTool(server, missionSchema, s.byID(s.missions.Cancel), &sdk.Tool{
 		Name: "cancel_mission", Title: "Cancel a mission", Annotations: &sdk.ToolAnnotations{IdempotentHint: true},
@@ -138,12 +140,14 @@ func cleanID(id string) string { return strings.ToLower(strings.TrimSpace(id)) }
 
 type mission struct {
 	api.Mission
-	// HowToAnswer is set while the mission waits for a person, since no tool continues one.
+	// HowToAnswer is set while the mission waits for a person or a worker, since no tool continues one.
 	HowToAnswer string `json:"howToAnswer,omitempty"`
 }
 
 func (s *surface) present(e exchange, m api.Mission) mission {
-	if m.PendingInteraction == nil {
+	if view.AwaitsWorker(m.Waiting) {
+		return mission{Mission: m, HowToAnswer: view.WorkerAdvice(m.Waiting.Name)}
+	} else if m.PendingInteraction == nil {
 		return mission{Mission: m}
 	}
 	body := `{"input": "the answer"}`

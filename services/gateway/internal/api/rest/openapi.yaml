@@ -553,7 +553,7 @@ components:
       content: &anError {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
     Unauthorized: {description: "The key or token is missing, unknown, expired or revoked.", content: *anError}
     Forbidden:
-      description: "api_key_scope: the route needs an account token, or a scoped token may not do this. not_member: you are not in that organization. No code: your role does not allow it."
+      description: "api_key_scope: the route needs an account token, or a scoped token or a worker token may not do this. not_member: you are not in that organization. No code: your role does not allow it."
       content: *anError
     NotFound: {description: "It does not exist, or you may not see it.", content: *anError}
     TooSlow: {description: The body arrived too slowly., content: *anError}
@@ -790,12 +790,12 @@ components:
 
     Wait:
       type: object
-      description: What a suspended turn waits for. Its mission is running meanwhile.
+      description: What a suspended turn waits for. Its mission is running meanwhile. The kind worker is no suspension; it says that no worker of the agent's pool is up, and a queued mission may have it too.
       required: [kind]
       properties:
-        kind: {type: string, enum: [sleep, signal, children]}
+        kind: {type: string, enum: [sleep, signal, children, worker]}
         until: {<<: *time, description: "When a sleep ends, or the wait for a signal is given up."}
-        name: {type: string, description: The signal's.}
+        name: {type: string, description: "The signal's, or the pool's."}
 
     Relative:
       type: object
@@ -937,7 +937,7 @@ components:
           properties: {<<: *place, type: {type: string, enum: [file_changes]}, data: *changes}
         - <<: *frame
           title: WaitingFrame
-          description: The turn is suspended. The stream stays open, and the same turn goes on with the next frame.
+          description: The turn is suspended, or has no worker. The stream stays open, and the same turn goes on with the next frame.
           properties: {<<: *place, type: {type: string, enum: [waiting]}, data: *wait}
         - <<: *frame
           title: WarningFrame

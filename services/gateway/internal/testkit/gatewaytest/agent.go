@@ -23,9 +23,11 @@ type Agent struct {
 // NewAgent creates an idle agent with the default settings.
 func (r *Rig) NewAgent() Agent { return r.NewAgentWith(&eventsv1.Settings{}) }
 
-// NewAgentWith creates an idle agent that has a concurrency, a whenBusy or a workspace.
+// NewAgentWith creates an idle agent that has a concurrency, a whenBusy, a workspace or a pool.
 func (r *Rig) NewAgentWith(settings *eventsv1.Settings) Agent {
-	settings.Program = "echo"
+	if settings.GetWorker() == "" {
+		settings.Program = "echo"
+	}
 	return Agent{rig: r, Agent: Must(r.Directory.CreateAgent(r.t.Context(), r.Owner, "", directory.Definition{Name: "Echo", Settings: settings}, false)).Log}
 }
 
@@ -144,6 +146,9 @@ func (t *Turn) Say(texts ...string) {
 		t.commit(events.Progress{Lease: t.Lease, Step: &eventsv1.Event{Body: &eventsv1.Event_Text{Text: text}}})
 	}
 }
+
+// Store stores any step.
+func (t *Turn) Store(step *eventsv1.Event) { t.commit(events.Progress{Lease: t.Lease, Step: step}) }
 
 // Spend stores a reply that cost so many tokens of output.
 func (t *Turn) Spend(tokens uint64) {

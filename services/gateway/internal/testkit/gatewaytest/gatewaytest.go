@@ -70,6 +70,7 @@ func (r Rig) Another() *Rig {
 	r.Desk = inbox.New(ctx, r.Log, r.Index, r.Directory)
 	r.Streams, r.Files = follow.New(r.Log, r.Index, r.Directory), files.New(r.Log, r.Index, r.Directory, r.Desk)
 	r.Missions = missions.New(r.Log, r.Index, r.Directory, r.Streams, r.Desk, Must(r.Log.Keys(ctx, natstest.Key(r.t))), Must(egress.New(nil)))
+	r.Missions.ShowWorkers(r.Roster)
 	r.Missions.NotifyWith(func(_ string, mission api.Mission) ([]byte, error) { return json.Marshal(mission) })
 	r.Schedules = schedules.New(r.Log, r.Directory, r.Desk, r.Missions, Must(r.Log.Keys(ctx, natstest.Key(r.t))))
 	var running sync.WaitGroup
