@@ -6,9 +6,12 @@ from houston._files import Attachment, File, Files
 from houston._turn import Delegate, Message, Turn, current_turn
 from houston._version import __version__
 from houston._worker import Worker
+from houston.client import AsyncClient, Client, verify_webhook
 
 __all__ = [
+    "AsyncClient",
     "Attachment",
+    "Client",
     "Delegate",
     "DelegateFailed",
     "File",
@@ -26,4 +29,5 @@ __all__ = [
     "__version__",
     "current_step",
     "current_turn",
+    "verify_webhook",
 ]
