@@ -1,22 +1,24 @@
-"""Requests to a gateway, on kept-alive connections. http.client takes a fraction of httpx's processor time for each."""
+"""Requests to a gateway, sent again until one answers."""
 
 import base64
 import contextlib
 import http.client
 import json
 import logging
-import socket
 import ssl
 import threading
 import urllib.request
 from collections.abc import Callable
-from urllib.parse import SplitResult, unquote, urlsplit
+from urllib.parse import SplitResult, quote, unquote, urlsplit
 
 from houston._engine.host import Wire
 from houston._errors import WorkerRefused
+from houston._net.connection import Connection
+from houston._version import __version__
 
 log = logging.getLogger("houston")
 
+SDK = f"python/{__version__}"
 _SERVICE = "/houston.worker.v1.WorkerService/"
 _CONNECT_SECONDS = 5
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 1.0
@@ -48,30 +50,26 @@ class _Route:
         self.url = f"{target.scheme}://{authority}{target.path}"
         # The method that failed last, until it succeeds. An outage is logged once.
         self.failing = ""
-        self.idle: list[http.client.HTTPConnection] = []
-        self.headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
-        self.prefix = target.path + _SERVICE
+        self.idle: list[Connection] = []
         self._tls = ssl.create_default_context() if target.scheme == "https" else None
         self._target = target.hostname, target.port or (443 if self._tls else 80)
         self._proxy = _proxy_for(target.scheme, authority)
+        host, path = authority.encode("idna").decode(), quote(target.path, safe="/%") + _SERVICE
+        headers = {"Host": host, "Authorization": f"Bearer {token}", "Content-Type": "application/json", "User-Agent": SDK}
         if self._proxy and not self._tls:
-            self.prefix = self.url + _SERVICE
-            self.headers |= _credentials(self._proxy)
+            path = f"http://{host}{path}"
+            headers |= _credentials(self._proxy)
+        lines = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
+        self.heads = {method: f"POST {path}{method} HTTP/1.1\r\n{lines}".encode() for method in ("Poll", "Heartbeat", "Write", "Read")}
 
-    def connect(self, timeout: float) -> http.client.HTTPConnection:
+    def connect(self, timeout: float) -> Connection:
         host, port = (self._proxy.hostname or "", self._proxy.port or 80) if self._proxy else self._target
-        if self._tls:
-            connection: http.client.HTTPConnection = http.client.HTTPSConnection(host, port, timeout=timeout, context=self._tls)
-            if self._proxy:
-                connection.set_tunnel(*self._target, headers=_credentials(self._proxy))
-        else:
-            connection = http.client.HTTPConnection(host, port, timeout=timeout)
-        try:
-            connection.connect()
-        except BaseException:
-            connection.close()
-            raise
-        return connection
+        if not self._tls:
+            return Connection(http.client.HTTPConnection(host, port, timeout=timeout))
+        opener = http.client.HTTPSConnection(host, port, timeout=timeout, context=self._tls)
+        if self._proxy:
+            opener.set_tunnel(*self._target, headers=_credentials(self._proxy))
+        return Connection(opener)
 
 
 def _proxy_for(scheme: str, authority: str) -> SplitResult | None:
@@ -98,7 +96,7 @@ class Gateway:
         self._current = 0
         self._on_refused = on_refused
         self._closed = threading.Event()
-        self._polling: socket.socket | None = None
+        self._polling: Connection | None = None
         self._hung_up = False
 
     def insist(self, method: str, body: bytes, timeout: float, wanted: Callable[[], bool]) -> Wire | None:
@@ -131,11 +129,10 @@ class Gateway:
         return answer
 
     def hang_up_poll(self) -> None:
-        """End the poll that is waiting. Only our half is closed, so turns that are on their way still arrive."""
+        """End the poll that is waiting, and send no more."""
         self._hung_up = True
         if polling := self._polling:
-            with contextlib.suppress(OSError):
-                socket.socket.shutdown(polling, socket.SHUT_WR)  # An SSLSocket's own would stop decrypting.
+            polling.hang_up()
 
     def close(self) -> None:
         self._closed.set()
@@ -152,14 +149,11 @@ class Gateway:
             except IndexError:
                 connection, reused = route.connect(min(timeout, _CONNECT_SECONDS)), False
             try:
-                connection.sock.settimeout(timeout)
                 if method == "Poll":
-                    self._polling = connection.sock
+                    self._polling = connection
                     if self._hung_up:
                         raise Unanswered
-                connection.request("POST", route.prefix + method, body, route.headers)
-                response = connection.getresponse()
-                answer = response.status, response.read()
+                answer = connection.exchange(route.heads[method], body, timeout)
             except BaseException as error:
                 connection.close()
                 if reused and isinstance(error, ConnectionError | ssl.SSLEOFError):
@@ -168,7 +162,7 @@ class Gateway:
             finally:
                 if method == "Poll":
                     self._polling = None
-            if response.will_close or self._closed.is_set() or (method == "Poll" and self._hung_up):
+            if not connection.reusable or self._closed.is_set():
                 connection.close()
             else:
                 route.idle.append(connection)

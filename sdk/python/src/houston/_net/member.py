@@ -8,10 +8,9 @@ from collections.abc import Callable
 from houston._engine.host import Wire
 from houston._errors import WorkerRefused
 from houston._net.courier import Courier
-from houston._net.gateway import Gateway, Malformed, Unanswered, encode
+from houston._net.gateway import SDK, Gateway, Malformed, Unanswered, encode
 from houston._net.lease import Lease
 from houston._threads import spawn
-from houston._version import __version__
 
 
 class Member:
@@ -26,7 +25,7 @@ class Member:
             "pool": pool,
             "workerId": secrets.token_hex(16),
             "name": name,
-            "sdk": f"python/{__version__}",
+            "sdk": SDK,
             "capacity": capacity,
         }
         self._leases: dict[str, Lease] = {}

@@ -1,0 +1,66 @@
+"""A kept-alive HTTP/1.1 connection.
+
+http.client opens it, with TLS and through a proxy, and reads any answer that is out of the ordinary.
+Its handling of headers would be a third of a worker's processor time, so the ordinary exchange does without it.
+"""
+
+import contextlib
+import http.client
+import io
+import re
+import socket
+from typing import Any
+
+_READ = 64 << 10
+_LENGTH = re.compile(rb"\r\ncontent-length: *(\d+)\r\n")
+
+
+class Connection:
+    def __init__(self, opener: http.client.HTTPConnection) -> None:
+        try:
+            opener.connect()
+        except BaseException:
+            opener.close()
+            raise
+        self._socket: socket.socket = opener.sock
+        self.reusable = True
+
+    def exchange(self, head: bytes, body: bytes, timeout: float) -> tuple[int, bytes]:
+        """Send a request whose head lacks only its length, and return the answer's status and body."""
+        self._socket.settimeout(timeout)
+        self._socket.sendall(b"%sContent-Length: %d\r\n\r\n%s" % (head, len(body), body))
+        first = self._socket.recv(_READ)
+        headers, _, content = first.partition(b"\r\n\r\n")
+        headers = headers.lower() + b"\r\n"
+        length = _LENGTH.search(headers)
+        if headers.startswith(b"http/1.1 200 ") and length and 0 < len(content) == int(length[1]) and b"close" not in headers:
+            return 200, content
+        with http.client.HTTPResponse(_Rewound(first, self._socket), method="POST") as response:  # type: ignore[arg-type]
+            response.begin()
+            self.reusable &= not response.will_close
+            return response.status, response.read()
+
+    def hang_up(self) -> None:
+        """Close our half only, so that an answer which is on its way still arrives."""
+        self.reusable = False
+        with contextlib.suppress(OSError):
+            socket.socket.shutdown(self._socket, socket.SHUT_WR)  # An SSLSocket's own would stop decrypting.
+
+    def close(self) -> None:
+        self._socket.close()
+
+
+class _Rewound(io.RawIOBase):
+    """A socket, with what was read from it put back."""
+
+    def __init__(self, first: bytes, rest: socket.socket) -> None:
+        self._first, self._rest = io.BytesIO(first), rest
+
+    def makefile(self, mode: str) -> io.BufferedReader:
+        return io.BufferedReader(self)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        return self._first.readinto(buffer) or self._rest.recv_into(buffer)
