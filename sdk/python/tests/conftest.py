@@ -1,7 +1,9 @@
 import os
+import secrets
 
 import pytest
 
+from pools import Pool
 from server import serve
 
 
@@ -19,3 +21,10 @@ def own_environment(monkeypatch, tmp_path):
         if name.startswith("HOUSTON_") or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOUSTON_DATA", str(tmp_path))
+
+
+@pytest.fixture
+def pool(server):
+    made = Pool.create(server, secrets.token_hex(6))
+    with made.client:
+        yield made
