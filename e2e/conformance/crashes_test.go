@@ -36,7 +36,7 @@ func killed(r *rig) {
 			r.ranOn("check", "b")
 		},
 		"InAnIdempotentStep": func(r *rig) {
-			mission := r.start(text("Well: "), r.noted("model", text("draft"), r.gate("go"), value("ok")).idempotent())
+			mission := r.start(settled, text("Well: "), r.noted("model", text("draft"), r.gate("go"), value("ok")).idempotent())
 			for stream := r.Events(mission, 0); harness.Fold(r.T, stream.Frames) != "Well: draft"; {
 				stream.Until(api.FrameText)
 			}
@@ -54,7 +54,7 @@ func killed(r *rig) {
 			r.ranOn("mail", "b")
 		},
 		"InConcurrentSteps": func(r *rig) {
-			mission := r.start(all(
+			mission := r.start(settled, all(
 				[]op{try(r.noted("charge", r.gate("go")))},
 				[]op{r.noted("look", r.gate("go"), value("found")).idempotent()},
 				[]op{r.noted("mail"), r.note("mailed"), value("sent")},

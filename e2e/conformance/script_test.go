@@ -49,5 +49,9 @@ func (o op) steerable() op           { o.Steerable = true; return o }
 func (o op) retries(count int) op    { o.Retries = count; return o }
 func (o op) within(limit float64) op { o.Seconds = limit; return o }
 
+// settled comes first where the runs of an idempotent step are counted. A busy server may assign a turn again
+// until its worker has stored something, and such a step does not wait for that.
+var settled = step("settle").hidden()
+
 // caught is what the operation try gives for an error.
 type caught struct{ Error, Message string }

@@ -68,7 +68,7 @@ func steps(r *rig) {
 		"Timeout": func(r *rig) {
 			r.catches(r.start(try(r.noted("pay", r.gate("never")).within(1).retries(2))), "OutcomeUnknown")
 			r.ranOn("pay", "a")
-			r.fails(r.start(r.noted("look", r.gate("never")).within(1).retries(1).idempotent()))
+			r.fails(r.start(settled, r.noted("look", r.gate("never")).within(1).retries(1).idempotent()))
 			r.ranOn("look", "a", "a")
 		},
 		"Nested": func(r *rig) {
@@ -77,8 +77,8 @@ func steps(r *rig) {
 			r.ranOn("inner")
 		},
 		"BadValues": func(r *rig) {
-			r.fails(r.start(r.noted("odd", op{Op: "unencodable"}).retries(2).idempotent()), "JSON")
-			r.fails(r.start(r.noted("huge", big(4<<20+1)).retries(2).idempotent()), "4 MiB")
+			r.fails(r.start(settled, r.noted("odd", op{Op: "unencodable"}).retries(2).idempotent()), "JSON")
+			r.fails(r.start(settled, r.noted("huge", big(4<<20+1)).retries(2).idempotent()), "4 MiB")
 			r.ranOn("odd", "a")
 			r.ranOn("huge", "a")
 			r.fails(r.start(op{Op: "unencodable"}), "JSON")

@@ -15,7 +15,6 @@ var agents = flag.String("agents", "", "the conformance agents' programs, with s
 
 func TestMain(m *testing.M) { harness.Main(m) }
 
-// cases has the slowest first, so that the quick ones fill the gaps.
 var cases = []struct {
 	name string
 	run  func(*rig)
