@@ -2,6 +2,9 @@ module github.com/houston/houston
 
 go 1.26.0
 
+// Some of npm's packages have Go files.
+ignore node_modules
+
 require (
 	code.dny.dev/ssrf v0.3.0
 	connectrpc.com/connect v1.21.1

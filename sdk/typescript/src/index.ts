@@ -1,0 +1,13 @@
+export * from "./client/index.js";
+export { currentStep, currentTurn, type Step } from "./engine/context.js";
+export type { Duration } from "./engine/duration.js";
+export { DelegateFailed, FileError, FileNotFound, OutcomeUnknown, SignalTimeout, Steered, StepTimeout } from "./engine/errors.js";
+export type { Files } from "./engine/files.js";
+export type { Usage } from "./engine/protocol.js";
+export type { AgentFunction } from "./engine/run.js";
+export type { Retry, StepOptions } from "./engine/step.js";
+export type { Attachment, HistoryMessage, Turn, WaitOptions } from "./engine/turn.js";
+export type { Json, Stored } from "./engine/values.js";
+export { Client } from "./node/client.js";
+export type { Logger } from "./worker/pool.js";
+export { Worker, type WorkerOptions } from "./worker/worker.js";
