@@ -47,7 +47,7 @@ function check(headers: WebhookHeaders, name: string, wanted: string): void {
 
 function header(headers: WebhookHeaders, name: string): string {
   if (typeof headers.get === "function") return headers.get(name) ?? "";
-  const found: unknown = Object.entries(headers).find(([key]) => key.toLowerCase() === name)?.[1];
+  const found = Object.entries(headers as Record<string, string | string[]>).find(([key]) => key.toLowerCase() === name)?.[1];
   return [found ?? []].flat().join(" ");
 }
 
