@@ -27,7 +27,8 @@ const worker = new Worker({ url, token: await server.pool("desk"), logger: quiet
     await turn.text(await turn.waitForSignal<string>("go/on"));
   }
   if (turn.input === "write") await turn.files.write("out/é 1.txt", "written");
-  if (turn.input === "attached") return Promise.all(turn.attachments.map(async (file) => `${file.name} ${file.mediaType} ${(await file.read()).length}`));
+  if (turn.input === "attached")
+    return Promise.all(turn.attachments.map(async (file) => `${file.name} ${file.mediaType} ${(await file.read()).length}`));
   return turn.input;
 });
 const serving = worker.serve(stop.signal);
@@ -66,8 +67,16 @@ test("a wait times out or is aborted, and the mission goes on until it is cancel
 
 test("a search pages, and takes every filter", async () => {
   const started = [];
-  for (const n of [1, 2, 3]) started.unshift(await client.wait(await client.start("desk", `Ticket ${n}`, { scope: "a&b", metadata: { "k y": 7 } })));
-  const filters = { scope: "a&b", metadata: { "k y": 7 }, status: "completed", q: "ticket", createdAfter: new Date(1), createdBefore: "2999-01-01T00:00:00Z" } as const;
+  for (const n of [1, 2, 3])
+    started.unshift(await client.wait(await client.start("desk", `Ticket ${n}`, { scope: "a&b", metadata: { "k y": 7 } })));
+  const filters = {
+    scope: "a&b",
+    metadata: { "k y": 7 },
+    status: "completed",
+    q: "ticket",
+    createdAfter: new Date(1),
+    createdBefore: "2999-01-01T00:00:00Z",
+  } as const;
   assert.deepEqual(ids(await all(client.search({ ...filters, agent: ["desk", "Echo"], limit: 2 }))), ids(started));
   assert.deepEqual(ids((await client.list("desk", { ...filters, limit: 1 })).missions), ids(started.slice(0, 1)));
   await owner.deleteScope("desk", "a&b");
@@ -145,18 +154,26 @@ test("after a lost reply a start is repeated and starts nothing twice, and a can
 
 test("what the server ignored is reported", async () => {
   let ignored: string[] = [];
-  await new Client({ url, apiKey, onIgnored: (names) => (ignored = names) }).start("desk", "Hi", { tïtle: "x", output_schema: {} } as never);
+  await new Client({ url, apiKey, onIgnored: (names) => (ignored = names) }).start("desk", "Hi", {
+    tïtle: "x",
+    output_schema: {},
+  } as never);
   assert.deepEqual(ignored.toSorted(), ["output_schema", "tïtle"]);
 });
 
 test("a webhook is verified", async (t) => {
   for (const secret of ["plain é", `whsec_${btoa("0123456789abcdef")}`]) {
     const delivery = gate<[IncomingHttpHeaders, string]>();
-    const port = await listen(createServer((request, response) => void text(request).then((body) => (response.end(), delivery.open([request.headers, body])))));
+    const port = await listen(
+      createServer((request, response) => void text(request).then((body) => (response.end(), delivery.open([request.headers, body])))),
+    );
     const { id } = await client.start("desk", "é", { webhook: { url: `http://127.0.0.1:${port}/`, secret } });
     const [headers, body] = await delivery.opened;
     assert.equal((await verifyWebhook(secret, headers, body)).mission.id, id);
-    assert.equal((await verifyWebhook(secret, new Headers(headers as Record<string, string>), Buffer.from(body))).event, "mission.completed");
+    assert.equal(
+      (await verifyWebhook(secret, new Headers(headers as Record<string, string>), Buffer.from(body))).event,
+      "mission.completed",
+    );
     await assert.rejects(verifyWebhook(secret, headers, `${body} `), WebhookError);
     await assert.rejects(verifyWebhook(secret, {}, body), /has no x-houston-signature/);
     await assert.rejects(verifyWebhook(secret, headers, JSON.parse(body) as never), /not parsed/);
@@ -213,10 +230,13 @@ test("the examples run", async () => {
     waits: "Ada paid 120\nAda is late\n",
     files: "Milk. Eggs.\n",
     stream: "Hello (completed)\n",
-    crashes: "no crash: ran 1, Charged\nbefore: ran 1, Charged\nstarted: ran 0, Ask the bank\nunrecorded: ran 1, Ask the bank\nafter: ran 1, Charged\n",
+    crashes:
+      "no crash: ran 1, Charged\nbefore: ran 1, Charged\nstarted: ran 0, Ask the bank\nunrecorded: ran 1, Ask the bank\nafter: ran 1, Charged\n",
   };
   for (const [name, wanted] of Object.entries(printed)) {
-    const { stdout } = await exec(process.execPath, [join(sdk, `build/examples/${name}.js`)], { env: { HOUSTON_URL: url, HOUSTON_API_KEY: apiKey } });
+    const { stdout } = await exec(process.execPath, [join(sdk, `build/examples/${name}.js`)], {
+      env: { HOUSTON_URL: url, HOUSTON_API_KEY: apiKey },
+    });
     assert.equal(stdout, wanted);
   }
 });

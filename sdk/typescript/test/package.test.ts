@@ -42,8 +42,27 @@ test("a tarball installs and runs the README's example, and a browser gets only 
     const contents = `import { Client } from "${entry}";
       const client = new Client({ url, apiKey });
       client.start("Echo", "Hi", { attachments: [{ name: "a.txt", content: "a" }] }).then((m) => client.wait(m)).then(done, done);`;
-    const { outputFiles } = await build({ stdin: { contents, resolveDir }, bundle: true, platform: "browser", write: false, ignoreAnnotations: true });
-    const web = { fetch, Headers, Blob, URL, URLSearchParams, TextEncoder, TextDecoder, AbortController, crypto, btoa, setTimeout, clearTimeout };
+    const { outputFiles } = await build({
+      stdin: { contents, resolveDir },
+      bundle: true,
+      platform: "browser",
+      write: false,
+      ignoreAnnotations: true,
+    });
+    const web = {
+      fetch,
+      Headers,
+      Blob,
+      URL,
+      URLSearchParams,
+      TextEncoder,
+      TextDecoder,
+      AbortController,
+      crypto,
+      btoa,
+      setTimeout,
+      clearTimeout,
+    };
     const page = { ...web, url: server.url, apiKey: server.apiKey };
     const mission = await new Promise<{ status: string }>((done) => runInNewContext(outputFiles[0]?.text ?? "", { ...page, done }));
     assert.equal(mission.status, "completed", String(mission));
@@ -52,8 +71,18 @@ test("a tarball installs and runs the README's example, and a browser gets only 
 
 test("a git URL installs and runs the README's example", async () => {
   const clone = join(scratch, "clone");
-  const git = (cwd: string, ...args: string[]) => exec("git", ["-c", "user.name=Test", "-c", "user.email=test@example.com", ...args], { cwd });
-  const { stdout } = await git(repository, "ls-files", "--cached", "--others", "--exclude-standard", "package.json", ".gitignore", "sdk/typescript");
+  const git = (cwd: string, ...args: string[]) =>
+    exec("git", ["-c", "user.name=Test", "-c", "user.email=test@example.com", ...args], { cwd });
+  const { stdout } = await git(
+    repository,
+    "ls-files",
+    "--cached",
+    "--others",
+    "--exclude-standard",
+    "package.json",
+    ".gitignore",
+    "sdk/typescript",
+  );
   for (const path of stdout.trim().split("\n")) cpSync(join(repository, path), join(clone, path));
   for (const command of ["init", "add .", "commit -m Copy"]) await git(clone, ...command.split(" "));
   await installAndRun("from-git", `git+${pathToFileURL(clone).href}`);
@@ -63,7 +92,17 @@ test("the root's package.json agrees with the SDK's", () => {
   type Manifest = Record<string, unknown> & { version: string; devDependencies: Record<string, string> };
   const root = JSON.parse(read(repository, "package.json").replaceAll("./sdk/typescript/", "./")) as Manifest;
   const own = JSON.parse(read(sdk, "package.json")) as Manifest;
-  const shared = ["name", "version", "license", "engines", "exports", "sideEffects", "dependencies", "peerDependencies", "peerDependenciesMeta"];
+  const shared = [
+    "name",
+    "version",
+    "license",
+    "engines",
+    "exports",
+    "sideEffects",
+    "dependencies",
+    "peerDependencies",
+    "peerDependenciesMeta",
+  ];
   for (const field of shared) assert.deepEqual(root[field], own[field], field);
   for (const [name, version] of Object.entries(root.devDependencies)) assert.equal(version, own.devDependencies[name], name);
   assert.ok(read(sdk, "src/worker/worker.ts").includes(`"typescript/${own.version}"`));

@@ -16,9 +16,12 @@ export async function forwardProxy(largestBody = Infinity) {
     if (body.length > largestBody) return outgoing.writeHead(413).end("<h1>Too large</h1>");
     const { port, pathname, search } = new URL(incoming.url ?? "");
     seen.emit(pathname.split("/").at(-1) ?? "", String(body));
-    const onward = request({ host: "127.0.0.1", port, path: pathname + search, method: incoming.method, headers: incoming.headers }, (reply) => {
-      pipeline(reply, outgoing.writeHead(reply.statusCode ?? 502, reply.headers), () => undefined);
-    });
+    const onward = request(
+      { host: "127.0.0.1", port, path: pathname + search, method: incoming.method, headers: incoming.headers },
+      (reply) => {
+        pipeline(reply, outgoing.writeHead(reply.statusCode ?? 502, reply.headers), () => undefined);
+      },
+    );
     outgoing.on("close", () => onward.destroy());
     return onward.on("error", () => outgoing.destroy()).end(body);
   });

@@ -18,7 +18,9 @@ test("a crash at any point repeats only an idempotent step, and doubles no text"
     },
     { approvals: true },
   );
-  const story = outcomes.map((o) => `${o.crash?.step} ${o.crash?.point}: ${o.runs.look} ${o.runs.charge ?? 0} ${o.text} ${o.error?.split(":")[0] ?? o.slept}`);
+  const story = outcomes.map(
+    (o) => `${o.crash?.step} ${o.crash?.point}: ${o.runs.look} ${o.runs.charge ?? 0} ${o.text} ${o.error?.split(":")[0] ?? o.slept}`,
+  );
   assert.deepEqual(story, [
     "undefined undefined: 1 1 ABCD 259200",
     "look before: 1 1 ABCD 259200",
@@ -141,7 +143,11 @@ test("time, chance and files are in a replay what they first were", async () => 
 
 test("a message ends a steerable wait, and is read once", async () => {
   const { result } = await runAgent(
-    async (turn) => [await turn.sleep(60, { steerable: true }).catch((error: Error) => error.name), await turn.messages(), await turn.messages()],
+    async (turn) => [
+      await turn.sleep(60, { steerable: true }).catch((error: Error) => error.name),
+      await turn.messages(),
+      await turn.messages(),
+    ],
     { messages: ["Stop"] },
   );
   assert.equal(result, '["Steered",["Stop"],[]]');

@@ -59,7 +59,10 @@ export async function serve(config: object = {}) {
   };
   let server = await start("127.0.0.1:0");
   const { url } = server;
-  const { apiKey, accountToken } = JSON.parse(readFileSync(join(data, "credentials.json"), "utf8")) as { apiKey: string; accountToken: string };
+  const { apiKey, accountToken } = JSON.parse(readFileSync(join(data, "credentials.json"), "utf8")) as {
+    apiKey: string;
+    accountToken: string;
+  };
   const cli = async (...args: string[]) => {
     const { stdout } = await exec(binary, [...args, "--json"], { env: { HOUSTON_DATA: data } });
     return JSON.parse(stdout) as { id: string; token: string };

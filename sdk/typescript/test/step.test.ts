@@ -31,8 +31,15 @@ test("an error is the same live and in a replay, with its class, fields and caus
 
 test("anything may be thrown", async () => {
   const errors = [];
-  for (const thrown of ["text", { code: 7 }, undefined, 1n, new DOMException("late", "TimeoutError")]) errors.push((await runStep(failing(thrown))).error);
-  assert.deepEqual(errors, ["Error: text", 'Error: {"code":7}', "Error: null", "Error: something was thrown that cannot be described", "TimeoutError: late"]);
+  for (const thrown of ["text", { code: 7 }, undefined, 1n, new DOMException("late", "TimeoutError")])
+    errors.push((await runStep(failing(thrown))).error);
+  assert.deepEqual(errors, [
+    "Error: text",
+    'Error: {"code":7}',
+    "Error: null",
+    "Error: something was thrown that cannot be described",
+    "TimeoutError: late",
+  ]);
 });
 
 test("a result is read back from its JSON, as its type says", async () => {
@@ -86,7 +93,10 @@ test("a canceled step has an unknown outcome only if it had begun", async () => 
   const work = () => new Promise(() => cancel.abort());
   const begun = await runStep(work, { signal: cancel.signal, retries: 2 });
   const unbegun = await runStep(work, { signal: cancel.signal });
-  assert.deepEqual([begun.error?.split(":")[0], begun.runs, unbegun.error?.split(":")[0], unbegun.runs], ["OutcomeUnknown", { it: 1 }, "AbortError", {}]);
+  assert.deepEqual(
+    [begun.error?.split(":")[0], begun.runs, unbegun.error?.split(":")[0], unbegun.runs],
+    ["OutcomeUnknown", { it: 1 }, "AbortError", {}],
+  );
 });
 
 test("a step that fails before it is awaited is no unhandled rejection", async () => {

@@ -30,7 +30,16 @@ describe("a worker", { concurrency: true }, () => {
   };
   for (const [pool, { args, env }] of Object.entries(ways)) {
     test(`names its lease through a proxy while a step blocks: ${pool}`, async () => {
-      if (args[0] === bundle) await build({ entryPoints: [program], outfile: bundle, bundle: true, platform: "node", minify: true, keepNames: true, target: "es2020" });
+      if (args[0] === bundle)
+        await build({
+          entryPoints: [program],
+          outfile: bundle,
+          bundle: true,
+          platform: "node",
+          minify: true,
+          keepNames: true,
+          target: "es2020",
+        });
       const proxy = await forwardProxy();
       const worker = await start(pool, { ...env, HTTP_PROXY: proxy.url }, args);
       const ended = result(pool, `block ${join(scratch, pool)}`);
@@ -57,8 +66,8 @@ describe("a worker", { concurrency: true }, () => {
     assert.equal((await result("tls", "hello")).result, "hello done");
     await worker.stop("SIGTERM");
 
-    const script = `import { Client } from "houston"; const c = new Client({ retryFor: 0 });
-      await c.wait(await c.start("Echo", "Hi", { whenBusy: "queue" })).then((m) => console.log(m.result), (e) => console.log(e.message));`;
+    const script = `import { Client } from "houston"; const c = new Client({ retryFor: Number(process.env.RETRY ?? 600) });
+      await c.start("Echo", "Hi").then((m) => c.wait(m)).then((m) => console.log(m.result), (e) => console.log(e.message));`;
     const ask = async (more: NodeJS.ProcessEnv) => {
       proxy.tunnels.length = 0;
       const { stdout } = await exec(process.execPath, ["--input-type=module", "-e", script], { cwd: sdk, env: { ...env, ...more } });
@@ -68,7 +77,8 @@ describe("a worker", { concurrency: true }, () => {
     assert.equal(await ask({ NO_PROXY: "example.com, LOCALHOST" }), "0 Hi\n");
     assert.match(await ask({ NODE_EXTRA_CA_CERTS: undefined }), /self-signed certificate/);
     assert.match(await ask({ HOUSTON_URL: `https://127.0.0.1:${port}` }), /does not match certificate/);
-    assert.match(await ask({ https_proxy: proxy.url.replace("me:", "you:") }), /answered 407 to CONNECT/);
+    assert.match(await ask({ https_proxy: proxy.url.replace("me:", "you:"), RETRY: "0" }), /answered 407 to CONNECT/);
+    assert.match(await ask({ https_proxy: "socks5://127.0.0.1" }), /HTTPS_PROXY must be an http or https URL/);
   });
 
   test("fails a turn whose write a proxy finds too large, and serves the next", async () => {
@@ -89,9 +99,13 @@ describe("a worker", { concurrency: true }, () => {
     const [running, aborted, stop] = [gate(), gate(), new AbortController()];
     const worker = new Worker({ url, token: await server.pool("first"), logger: quiet })
       .agent(" First ", (turn) => turn.step("hang", ({ signal }) => (running.open(), once(signal, "abort").then(() => aborted.open()))))
-      .agent("second", (turn) => turn.step("shown", (order) => turn.text("half \ud83d").then(() => order.id), { args: [{ id: "\ud83d" }] }), {
-        token: await server.pool("second"),
-      });
+      .agent(
+        "second",
+        (turn) => turn.step("shown", (order) => turn.text("half \ud83d").then(() => order.id), { args: [{ id: "\ud83d" }] }),
+        {
+          token: await server.pool("second"),
+        },
+      );
     const serving = worker.serve(stop.signal);
     const mission = await client.start("first", "Hang");
     await running.opened;
@@ -104,7 +118,8 @@ describe("a worker", { concurrency: true }, () => {
   });
 
   test("says what is wrong with its setup", async () => {
-    const serving = (token: string) => new Worker({ url, token, logger: quiet }).agent("setup", () => "").serve(new AbortController().signal);
+    const serving = (token: string) =>
+      new Worker({ url, token, logger: quiet }).agent("setup", () => "").serve(new AbortController().signal);
     await assert.rejects(serving(""), /set HOUSTON_WORKER_TOKEN/);
     await assert.rejects(serving(apiKey), /refused the token.*houston worker token --pool setup/);
     assert.throws(() => new Worker({ url: "localhost:8080" }), /URL must be like/);

@@ -69,13 +69,21 @@ export class Client {
    * `pendingInteraction`. After `timeout` seconds it throws a `TimeoutError`, and the mission goes on.
    */
   async wait(mission: api.MissionRef, options: api.CallOptions & { timeout?: number } = {}): Promise<api.Mission> {
-    const limit = options.timeout === undefined ? undefined : AbortSignal.timeout(Math.min(Math.ceil(options.timeout * 1000), 2 ** 31 - 1));
-    const signal = limit && options.signal ? AbortSignal.any([limit, options.signal]) : (limit ?? options.signal);
+    const { timeout } = options;
+    // Node.js 20 may collect an AbortSignal.timeout that only an AbortSignal.any refers to.
+    const limit = new AbortController();
+    const expire = () => limit.abort(new DOMException(`mission ${mission.id} has not ended within ${String(timeout)} s`, "TimeoutError"));
+    const signal = options.signal ? AbortSignal.any([limit.signal, options.signal]) : limit.signal;
     const request = { method: "GET", path: missionPath(mission), query: { wait: longestHold }, held: longestHold, signal } as const;
-    for (;;) {
-      const now = await this.#transport.json<api.Mission>(request);
-      if (now.status !== "queued" && now.status !== "running" && !now.queuedMessages) return now;
-      await pause(100, signal); // A gateway that shuts down answers at once.
+    const timer = timeout === undefined ? undefined : setTimeout(expire, Math.min(timeout * 1000, 2 ** 31 - 1));
+    try {
+      for (;;) {
+        const now = await this.#transport.json<api.Mission>(request);
+        if (now.status !== "queued" && now.status !== "running" && !now.queuedMessages) return now;
+        await pause(100, signal); // A gateway that shuts down answers at once.
+      }
+    } finally {
+      clearTimeout(timer);
     }
   }
 

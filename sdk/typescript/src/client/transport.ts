@@ -49,6 +49,8 @@ export interface Reply {
 
 /** An idle stream has a comment every 10 s. */
 const silenceMs = 45_000;
+/** The codes of errors that no wait will mend. */
+const misconfigured = /CERT|UNABLE_TO_VERIFY|^EPROTO$|^ERR_INVALID/;
 
 /** Sends requests with the credential, and again where that is safe. */
 export class Transport {
@@ -208,14 +210,14 @@ export function segment(value: string): string {
 }
 
 function mayRepeat({ once }: Request, error: unknown): boolean {
-  if (error instanceof ConnectionError) return !once || codeOf(error) === "ECONNREFUSED";
+  if (error instanceof ConnectionError) return once ? codeOf(error) === "ECONNREFUSED" : !misconfigured.test(codeOf(error));
   if (!(error instanceof ApiError)) return false;
   return error.code === "rate_limited" || error.code === "pool_unavailable" || (!once && [408, 502, 503, 504].includes(error.status));
 }
 
 function codeOf(error: unknown): string {
-  const { code, cause } = error as { code?: string; cause?: unknown };
-  return code ?? (cause ? codeOf(cause) : "");
+  const { code, cause } = error as { code?: unknown; cause?: unknown };
+  return typeof code === "string" ? code : cause ? codeOf(cause) : "";
 }
 
 async function refusal({ status, headers }: Response, chunks: AsyncIterable<Uint8Array>): Promise<ApiError> {

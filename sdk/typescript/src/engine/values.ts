@@ -26,7 +26,7 @@ export function encode(value: unknown): string {
     const given = this[key];
     const opaque = typeof item === "object" && item !== null && !["[object Object]", "[object Array]"].includes(tagOf(item));
     const infinite = typeof item === "number" && !Number.isFinite(item);
-    if (opaque || infinite || ArrayBuffer.isView(given)) {
+    if (opaque || infinite || typeof item === "bigint" || ArrayBuffer.isView(given)) {
       throw new TypeError(`${infinite ? String(item) : `a ${typeName(given)}`}${key && ` in the field "${clip(key, 100)}"`} has no JSON`);
     }
     return item;

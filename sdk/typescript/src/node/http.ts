@@ -29,7 +29,7 @@ export function request(url: URL, { method, headers, body, signal }: Outgoing): 
     (options.protocol === "https:" ? https : http)
       .request({ ...options, method, signal }, resolve)
       .on("error", reject)
-      .end(body);
+      .end(typeof body === "string" ? Buffer.from(body) : body); // With a string, Node would encode the headers as UTF-8 too.
   });
 }
 

@@ -8,7 +8,9 @@ export function proxyFor(url: URL, env: NodeJS.ProcessEnv = process.env): URL | 
   const exceptions = variable("NO_PROXY").toLowerCase();
   if (given === "" || exceptions.split(/[\s,;]+/).some((pattern) => matches(url, pattern))) return undefined;
   const address = given.includes("://") ? given : `http://${given}`;
-  if (!URL.canParse(address) || !/^https?:/i.test(address)) throw new TypeError(`${name} must be an http or https URL`);
+  if (!URL.canParse(address) || !/^https?:/i.test(address)) {
+    throw Object.assign(new TypeError(`${name} must be an http or https URL`), { code: "ERR_INVALID_URL" });
+  }
   const proxy = new URL(address);
   // A proxy on another machine would reach its own loopback.
   return isLoopback(url) && !isLoopback(proxy) ? undefined : proxy;
