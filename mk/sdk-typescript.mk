@@ -10,7 +10,7 @@ $(ts_installed): $(ts)/package-lock.json
 
 # Compiling is the type check: first of the package, and then of all that uses it.
 $(ts_built): $(ts_installed) $(ts_sources)
-	cd $(ts) && rm -rf build && node build.js && npx tsc
+	cd $(ts) && rm -rf build && node build.js && node node_modules/typescript-native/bin/tsc
 	touch $@
 
 sdk-typescript-lint: $(ts_built) ## Run tsc, eslint and prettier on the TypeScript SDK; needs Node.js

@@ -2,12 +2,14 @@
 import { spawnSync } from "node:child_process";
 import { rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
+import { join } from "node:path";
 import process from "node:process";
 import { fileURLToPath, URL } from "node:url";
 import { buildSync } from "esbuild";
 
 const here = (path) => fileURLToPath(new URL(path, import.meta.url));
-const tsc = createRequire(import.meta.url).resolve("typescript/bin/tsc");
+// TypeScript 7 compiles ten times as fast. The package named typescript is an older one, for the linter and schema.js.
+const tsc = join(createRequire(import.meta.url).resolve("typescript-native/package.json"), "../bin/tsc");
 
 rmSync(here("dist"), { recursive: true, force: true });
 if (spawnSync(process.execPath, [tsc, "--project", here("src")], { stdio: "inherit" }).status !== 0) process.exit(1);

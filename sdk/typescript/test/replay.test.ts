@@ -178,9 +178,10 @@ test("the last of 10,000 steps cost what the first did, live and in replay", asy
   const { runs } = await runAgent(async (turn) => {
     const costs = [];
     for (let block = 0; block < 20; block++) {
-      const began = performance.now();
+      const began = process.cpuUsage();
       for (let step = 0; step < 500; step++) await turn.step("count", () => step, { args: [block, step] });
-      costs.push(performance.now() - began);
+      const { user, system } = process.cpuUsage(began);
+      costs.push(user + system);
     }
     ratios.push(Math.min(...costs.slice(-5)) / Math.min(...costs.slice(0, 5)));
     await turn.sleep(1);
