@@ -240,13 +240,13 @@ export interface components {
                 agentSlug: components["schemas"]["ShortId"];
             };
         };
-        /** What a suspended turn waits for. Its mission is running meanwhile. */
+        /** What a suspended turn waits for. Its mission is running meanwhile. The kind worker is no suspension; it says that no worker of the agent's pool is up, and a queued mission may have it too. */
         Wait: {
             /** @enum {string} */
-            kind: "sleep" | "signal" | "children";
+            kind: "sleep" | "signal" | "children" | "worker";
             /** When a sleep ends, or the wait for a signal is given up. */
             until?: components["schemas"]["Time"];
-            /** The signal's. */
+            /** The signal's, or the pool's. */
             name?: string;
         };
         /** A mission's parent or child. */
