@@ -15,24 +15,24 @@ import (
 
 // scriptedServer gives its answers in order.
 type scriptedServer struct {
-	answers []*http.Response
+	answers []http.Response
 	asked   []*http.Request
 }
 
 func (s *scriptedServer) RoundTrip(r *http.Request) (*http.Response, error) {
 	s.asked = append(s.asked, r)
-	return s.answers[len(s.asked)-1], nil
+	return &s.answers[len(s.asked)-1], nil
 }
 
-func answer(status int, body string) *http.Response {
-	return &http.Response{StatusCode: status, Header: http.Header{"Retry-After": {"3"}}, Body: io.NopCloser(strings.NewReader(body))}
+func answer(status int, body string) http.Response {
+	return http.Response{StatusCode: status, Header: http.Header{"Retry-After": {"3"}}, Body: io.NopCloser(strings.NewReader(body))}
 }
 
 func TestWaitOutlastsItsPollsARestartAndARateLimit(t *testing.T) {
 	t.Setenv("HOUSTON_URL", "")
 	t.Setenv("HOUSTON_API_KEY", "key\r\n")
 	synctest.Test(t, func(t *testing.T) {
-		server := &scriptedServer{answers: []*http.Response{
+		server := &scriptedServer{answers: []http.Response{
 			answer(200, `{"status": "queued"}`), answer(502, "<html>"), answer(429, `{"code": "rate_limited"}`), answer(200, `{"status": "running"}`),
 			answer(200, `{"status": "failed"}`),
 		}}
@@ -49,8 +49,8 @@ func TestWaitOutlastsItsPollsARestartAndARateLimit(t *testing.T) {
 
 func TestAStartWhoseReplyBreaksOffIsSentAgainWithItsKey(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		broken := &http.Response{StatusCode: 202, Body: io.NopCloser(io.MultiReader(strings.NewReader(`{"id":`), iotest.ErrReader(io.ErrUnexpectedEOF)))}
-		server := &scriptedServer{answers: []*http.Response{broken, answer(202, `{"id": "m"}`)}}
+		broken := http.Response{StatusCode: http.StatusAccepted, Body: io.NopCloser(io.MultiReader(strings.NewReader(`{"id":`), iotest.ErrReader(io.ErrUnexpectedEOF)))}
+		server := &scriptedServer{answers: []http.Response{broken, answer(202, `{"id": "m"}`)}}
 		c := client.Client{URL: "http://127.0.0.1", HTTP: &http.Client{Transport: server}, RetryFor: time.Minute}
 		if mission, err := c.Start(t.Context(), "a", api.StartRequest{Input: "hi"}, ""); err != nil || mission.ID != "m" {
 			t.Fatalf("got %+v and %v", mission, err)

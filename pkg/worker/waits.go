@@ -12,11 +12,12 @@ import (
 // Approve suspends the turn until a person approves or declines an action. They see args, a struct or a map, as JSON.
 func (*Turn) Approve(ctx context.Context, name string, args any) (bool, error) {
 	encoded, err := encode(args)
-	if encoded == "null" {
+	switch {
+	case encoded == "null":
 		encoded = "{}"
-	} else if err != nil {
+	case err != nil:
 		return false, fmt.Errorf("the arguments of the approval %q are not JSON: %w", name, err)
-	} else if encoded[0] != '{' {
+	case encoded[0] != '{':
 		return false, fmt.Errorf("the arguments of the approval %q must be a struct or a map, not %T", name, args)
 	}
 	return suspendFor[bool](ctx, &call{kind: "approval", name: name, args: encoded},

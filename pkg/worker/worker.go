@@ -94,11 +94,12 @@ func (w *Worker) Run() error {
 // Serve runs turns until ctx ends. Then it drains: running steps end, and their turns go to other workers.
 // Turns get the values of ctx. It outlasts any outage, and fails only if its settings or its token are refused.
 func (w *Worker) Serve(ctx context.Context) error {
-	if w.Capacity < 1 || w.Capacity > maxCapacity {
+	switch {
+	case w.Capacity < 1 || w.Capacity > maxCapacity:
 		return fmt.Errorf("a worker's Capacity is from 1 to %d, not %d", maxCapacity, w.Capacity)
-	} else if w.pool == "" {
+	case w.pool == "":
 		return errors.New("a worker needs the name of its pool")
-	} else if strings.TrimSpace(w.Token) == "" {
+	case strings.TrimSpace(w.Token) == "":
 		return fmt.Errorf("the worker has no token: set HOUSTON_WORKER_TOKEN to one from `houston worker token --pool %s`", w.pool)
 	}
 	alive, halt := context.WithCancelCause(context.WithoutCancel(ctx))
