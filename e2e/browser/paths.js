@@ -22,7 +22,7 @@ async function send(page, input) {
 }
 
 /** An agent's settings, as `agent show` prints those that are not set. */
-const unset = { program: "", model: "", effort: "", tools: [], mcpServers: [], concurrency: 1, whenBusy: "reject", workspace: "private", delegates: [], approvalTimeout: "", outputSchema: "" };
+const unset = { program: "", worker: "", model: "", effort: "", tools: [], mcpServers: [], concurrency: 1, whenBusy: "reject", workspace: "private", delegates: [], approvalTimeout: "", outputSchema: "" };
 
 test("a new user signs in, creates an agent, watches, approves, cancels, and makes a key", async (t) => {
   const page = await visit(t, { token: "" });
@@ -141,6 +141,27 @@ test("what is changed in an agent's form is stored", async (t) => {
   const limits = { steps: 7, seconds: 90, tokens: 20_000 };
   const settings = { ...unset, provider: "local", model: "model-2", effort: "low", instructions: "New.", tools: ["files", "notes"], approvals: ["delete_file", "add_*"], limits };
   assert.deepEqual(await cli("agent", "show", "--agent", agent.id), { ...before, name: "Final", role: "Editor", description: "Edits.", settings });
+});
+
+test("an agent is moved to a pool, keeps it, and its mission says that no worker is up", async (t) => {
+  const agent = await newAgent("Refunds", "--model", "local/model-1");
+  const page = await visit(t);
+  await page.goto(`${agent.page}/settings`);
+  const pool = page.getByLabel("Pool", { exact: true });
+  assert(await pool.isHidden());
+  await page.getByLabel("Runs on").selectOption("Your own workers");
+  assert(await page.getByLabel("Effort").isHidden());
+  await pool.fill("Refunds");
+  await press(page, "Save changes");
+  await page.waitForURL(agent.page);
+  await page.goto(`${agent.page}/settings`);
+  await press(page, "Save changes");
+  await page.waitForURL(agent.page);
+  await send(page, "Order 1842");
+  await see(page, "main", "houston worker token --pool refunds");
+  await page.goto(agent.page);
+  await see(page, "td", "Waiting for a worker of the pool refunds");
+  await cli("agent", "remove", "--agent", agent.id);
 });
 
 test("an agent's form does not undo what was changed while it was open", async (t) => {

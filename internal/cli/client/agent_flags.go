@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -50,7 +51,9 @@ func (f definitionFlags) definition(ctx context.Context, api *manageclient.Clien
 		settings.Program = *f.Program
 	}
 	if f.Worker != nil {
-		settings.Worker = strings.TrimSpace(*f.Worker)
+		if settings.Worker = strings.TrimSpace(*f.Worker); settings.GetWorker() == "" {
+			return nil, nil, errors.New("--worker needs a pool's name; to leave a pool, give --model or --program")
+		}
 	}
 	if f.Model != nil {
 		var err error
