@@ -22,7 +22,10 @@ func TestWithNoWorkerUpMissionsWaitAndSaySo(t *testing.T) {
 	s.Agent = s.core.NewAgentWith(&eventsv1.Settings{Worker: "refunds", WhenBusy: "queue"})
 	pool := pools.Pool{Org: s.Org, Name: "refunds"}
 	until := func(down bool) {
-		for s.roster.Down(pool) != down && pace.Pause(t.Context(), 10*time.Millisecond) {
+		for deadline := time.Now().Add(patience); s.roster.Down(pool) != down; pace.Pause(t.Context(), 10*time.Millisecond) {
+			if time.Now().After(deadline) {
+				t.Fatalf("the pool's being down never became %t", down)
+			}
 		}
 	}
 	until(true)
