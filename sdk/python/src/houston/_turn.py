@@ -171,7 +171,9 @@ class Turn:
 
     async def ask(self, question: str) -> str:
         """Wait for a person's answer."""
-        return str(await self._run.wait("ask", {"ask": _text(question, "a question")}, question))
+        if not _text(question, "a question").strip():
+            raise ValueError("a question must not be empty")
+        return str(await self._run.wait("ask", {"ask": question}, question))
 
     async def sleep(self, length: float | timedelta | datetime, *, steerable: bool = False) -> None:
         """Wait for so many seconds, or until a time. If it is steerable, a person's message ends it with Steered."""

@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import itertools
 import logging
 import os
 import re
@@ -77,8 +78,10 @@ class Worker:
         logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
         log.setLevel(log.level or logging.INFO)
 
+        earlier = itertools.count()
+
         def on_signal(number: int, _: FrameType | None) -> None:
-            if self._stop_asked:
+            if next(earlier):
                 os._exit(128 + number)
             self.stop()
 

@@ -4,6 +4,7 @@ import base64
 import dataclasses
 import functools
 import json
+import logging
 import types
 import typing
 from collections import abc
@@ -16,6 +17,8 @@ from uuid import UUID
 
 from houston._engine.encoding import is_model
 
+log = logging.getLogger("houston")
+
 _MISFIT = (TypeError, ValueError, LookupError, AttributeError, ArithmeticError)
 _JSON_TYPES = (str, int, float, bool, list, dict, types.NoneType)
 
@@ -26,7 +29,9 @@ def from_plain(plain: Any, hint: Any) -> Any:
         return plain
     try:
         return _build(plain, hint)
-    except _MISFIT:
+    except _MISFIT as error:
+        if isinstance(plain, dict) and (is_model(hint) or dataclasses.is_dataclass(hint)):
+            log.warning("a step's result stays a dict, since it does not fit %s: %r", hint, error)
         return plain
 
 
@@ -34,6 +39,8 @@ def _build(plain: Any, hint: Any) -> Any:
     origin, parts = typing.get_origin(hint) or hint, typing.get_args(hint)
     if origin is typing.Annotated:
         return _build(plain, parts[0])
+    if origin in (abc.Awaitable, abc.Coroutine):
+        return _build(plain, parts[-1])
     if origin in (typing.Union, types.UnionType):
         return _first_that_fits(plain, parts)
     if origin is typing.Literal:
@@ -98,8 +105,8 @@ def _first_that_fits(plain: Any, hints: tuple[Any, ...]) -> Any:
 def _dataclass(plain: dict[str, Any], cls: Any) -> Any:
     """Set the fields as they were stored. __post_init__ has had its effect on them already."""
     built, hints, fields = object.__new__(cls), _hints(cls), dataclasses.fields(cls)
-    if plain.keys() - {field.name for field in fields}:
-        raise TypeError(cls)
+    if unknown := plain.keys() - {field.name for field in fields}:
+        raise TypeError(f"it has no fields {sorted(unknown)}")
     for field in fields:
         hint = hints.get(field.name, Any)
         if field.name in plain:

@@ -23,8 +23,6 @@ class Call:
     name: str
     # Gives the End record. It is canceled once the function no longer waits for that.
     outcome: asyncio.Future[Wire]
-    # How many outcomes the function had been given when it made the call.
-    epoch: int
     # Does the call's work, once the journal is known not to have its end.
     begin: Callable[["Call"], None]
     starts: int = 0
@@ -42,7 +40,11 @@ class Replay:
         self._on_idle, self._on_changed = on_idle, on_changed
         self._counts: Counter[bytes] = Counter()
         self._open: dict[str, Call] = {}
-        self._epoch = self._rested_epoch = 0
+        self._task = asyncio.current_task()
+        # Whether another task than the function's own has made a call.
+        self._branched = False
+        # Whether the function has run on as far as it can since it was last given an outcome.
+        self._rested = False
         self._resting = self._closed = False
         self._watch: asyncio.TimerHandle | None = None
 
@@ -55,7 +57,8 @@ class Replay:
         key = same.digest()
         same.update(b"%d" % self._counts[key])
         self._counts[key] += 1
-        call = Call(same.hexdigest()[:32], name, self._loop.create_future(), self._epoch, begin)
+        call = Call(same.hexdigest()[:32], name, self._loop.create_future(), begin)
+        self._branched |= asyncio.current_task() is not self._task
         self._open[call.id] = call
         if self._left:
             self.advance()
@@ -106,21 +109,22 @@ class Replay:
                 # The function will cancel it again, as when asyncio.timeout did, and must then take the same way.
                 self._keep_watch(after + PATIENCE, lambda: self._deliver_anyway(call, end))
                 return False
-            alone = len(self._open) == 1 and call.epoch == self._epoch
-            if not alone and self._rested_epoch != self._epoch:
+            # A function with no branches has rested while its step was being stored.
+            if not self._rested and (self._left or self._branched):
                 self._resting = True
-                after_rest(self._loop, self._rested)
+                after_rest(self._loop, self._wake)
                 return False
-            self._epoch += 1
+            self._rested = False
             call.outcome.set_result(end)
         del self._open[call.id]
         return True
 
-    def _rested(self) -> None:
-        self._resting, self._rested_epoch = False, self._epoch
+    def _wake(self) -> None:
+        self._resting, self._rested = False, True
         self.advance()
 
     def _deliver_anyway(self, call: Call, end: Wire) -> None:
+        self._rested = False
         call.outcome.set_result(end)
         self.advance()
 

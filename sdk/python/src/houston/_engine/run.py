@@ -122,6 +122,8 @@ class Run:
         try:
             self._replay = Replay(self.assignment["runId"], await self._journal(), self._review, self._changed)
             verdict = {"result": _as_result(await function())}
+        except KeyboardInterrupt:
+            raise
         except BaseException as error:
             if self._ending.done():
                 return
@@ -178,7 +180,9 @@ class Run:
             end = await work.perform(self.host, call)
         except Exception as error:
             end = {"failure": failures.to_failure(error)}
-        if self._running.pop(call, None):
+        # When a program's loop shuts down it cancels every task, and that is no outcome of the step's.
+        if not self._ending.done() and call in self._running:
+            del self._running[call]
             self._store_end(call, end)
 
     def _canceled(self, call: Call) -> None:

@@ -100,6 +100,8 @@ class Work:
             host.attempting(call.name)
             try:
                 value = await self._attempt(Step(call.name, call.id, call.starts))
+            except KeyboardInterrupt:
+                raise
             except BaseException as error:
                 if self.stopped:
                     raise asyncio.CancelledError from None

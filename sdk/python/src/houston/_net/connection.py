@@ -28,7 +28,10 @@ class Connection:
     def exchange(self, head: bytes, body: bytes, timeout: float) -> tuple[int, bytes]:
         """Send a request whose head lacks only its length, and return the answer's status and body."""
         self._socket.settimeout(timeout)
-        self._socket.sendall(b"%sContent-Length: %d\r\n\r\n%s" % (head, len(body), body))
+        try:
+            self._socket.sendall(b"%sContent-Length: %d\r\n\r\n%s" % (head, len(body), body))
+        except ConnectionError:
+            self.reusable = False  # A refusal of a large body can come before all of it is sent.
         first = self._socket.recv(_READ)
         headers, _, content = first.partition(b"\r\n\r\n")
         headers = headers.lower() + b"\r\n"
