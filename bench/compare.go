@@ -26,6 +26,7 @@ type compareCommand struct {
 	Plot       string        `type:"path" help:"Write an SVG plot here."`
 	Pprof      string        `help:"Serve houston's profiles on this address."`
 
+	python
 	Restate           string `type:"path" help:"The restate-server binary."`
 	RestatePartitions int    `default:"1" help:"Four are no faster on two cores."`
 	DBOSPool          int    `name:"dbos-pool" default:"20" help:"Connections to PostgreSQL."`
@@ -78,20 +79,23 @@ func (c *compareCommand) Run(ctx context.Context) error {
 }
 
 func (c *compareCommand) start(ctx context.Context, l *lab, name string) (mission, error) {
-	switch name {
-	case peerRestate:
-		return startRestate(ctx, l, c.Restate, c.RestatePartitions)
-	case peerDBOS:
-		return startDBOS(ctx, l, c.DBOSPool)
-	case floor:
+	var d *deployment
+	var err error
+	switch {
+	case name == peerRestate:
+		return startRestate(ctx, l, c.python, c.Restate, c.RestatePartitions)
+	case name == peerDBOS:
+		return startDBOS(ctx, l, c.python, c.DBOSPool)
+	case name == floor:
 		return startFloor(ctx, l)
-	case replicated:
-		d, err := startHouston(ctx, l, name, 3, "")
-		return d.mission, err
+	case name == replicated:
+		d, err = startHouston(ctx, l, name, 3, "", inGo)
+	case c.Python != "":
+		d, err = c.startHouston(ctx, l, c.Pprof)
 	default:
-		d, err := startHouston(ctx, l, name, 1, c.Pprof)
-		return d.mission, err
+		d, err = startHouston(ctx, l, name, 1, c.Pprof, inGo)
 	}
+	return d.mission, err
 }
 
 // report ends with one line of JSON. A ratio is left out unless houston and a peer both ran.

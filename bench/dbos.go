@@ -69,13 +69,17 @@ func (a *dbosApp) Run(ctx context.Context) error {
 	return serveHTTP(ctx, a.Listen, mux)
 }
 
-func startDBOS(ctx context.Context, l *lab, pool int) (mission, error) {
+func startDBOS(ctx context.Context, l *lab, py python, connections int) (mission, error) {
 	database, err := startPostgres(ctx, l)
 	if err != nil {
 		return nil, err
 	}
 	address := freeAddress()
-	p, err := l.start("dbos", self("dbos-app", "--listen", address, "--database", database+"&pool_max_conns="+strconv.Itoa(pool)))
+	app := self("dbos-app", "--listen", address, "--database", database+"&pool_max_conns="+strconv.Itoa(connections))
+	if py.Python != "" {
+		app = py.asgi("on_dbos", address, "DATABASE="+database, "POOL="+strconv.Itoa(connections))
+	}
+	p, err := l.start("dbos", app)
 	if err != nil {
 		return nil, err
 	}
@@ -130,5 +134,5 @@ func startPostgres(ctx context.Context, l *lab) (url string, err error) {
 	if err != nil {
 		return "", err
 	}
-	return "postgres://bench@" + address + "/postgres?sslmode=disable", p.await(ctx, func() error { return command("pg_isready", "-h", host, "-p", port).Run() })
+	return "postgresql://bench@" + address + "/postgres?sslmode=disable", p.await(ctx, func() error { return command("pg_isready", "-h", host, "-p", port).Run() })
 }

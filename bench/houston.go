@@ -32,6 +32,9 @@ const secretKey = "00112233445566778899aabbccddeeff00112233445566778899aabbccdde
 // unthrottled lifts the limits per user, since here one user is all the load.
 const unthrottled = "limits: {requestsPerSecond: 1000000, openStreams: 100000}\n"
 
+// inGo are the settings of an agent that runs fiveSteps.
+var inGo = &eventsv1.Settings{Program: "steps"}
+
 // fiveSteps is the workload as a runtime. Record returns once its step is on disk.
 type fiveSteps struct{}
 
@@ -124,15 +127,19 @@ func prepare(ctx context.Context, natsURL string) (*deployment, error) {
 	return d, err
 }
 
+// asOperator opens the directory until ctx ends.
+func (d *deployment) asOperator(ctx context.Context) (dir *directory.Directory, operator directory.Caller, err error) {
+	if dir, err = directory.Open(ctx, d.log); err == nil {
+		operator, err = dir.Authenticate(ctx, d.credentials.AccountToken, "")
+	}
+	return dir, operator, err
+}
+
 // createAgents waits, with the first, for a runner to offer what they need.
 func (d *deployment) createAgents(ctx context.Context, runner *process, count int, settings *eventsv1.Settings) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	dir, err := directory.Open(ctx, d.log)
-	if err != nil {
-		return err
-	}
-	operator, err := dir.Authenticate(ctx, d.credentials.AccountToken, "")
+	dir, operator, err := d.asOperator(ctx)
 	for i := 0; i < count && err == nil; i++ {
 		err = runner.await(ctx, func() error {
 			agent, err := dir.CreateAgent(ctx, operator, "", directory.Definition{Name: fmt.Sprint("agent ", len(d.agents)), Settings: settings}, false)
@@ -168,7 +175,7 @@ func (d *deployment) mission(ctx context.Context, agent int) error {
 }
 
 // startHouston runs houston on embedded NATS, or on a cluster of three.
-func startHouston(ctx context.Context, l *lab, name string, replicas int, pprofAddress string) (*deployment, error) {
+func startHouston(ctx context.Context, l *lab, name string, replicas int, pprofAddress string, settings *eventsv1.Settings) (*deployment, error) {
 	listen, natsAddress, config := freeAddress(), freeAddress(), l.path(name+".yaml")
 	if err := os.WriteFile(config, []byte(unthrottled), 0o600); err != nil {
 		return nil, err
@@ -193,7 +200,7 @@ func startHouston(ctx context.Context, l *lab, name string, replicas int, pprofA
 		return nil, err
 	}
 	d.url = "http://" + listen
-	if err := d.createAgents(ctx, p, maxClients, &eventsv1.Settings{Program: "steps"}); err != nil {
+	if err := d.createAgents(ctx, p, maxClients, settings); err != nil {
 		return nil, err
 	}
 	return d, p.await(ctx, probe(ctx, d.url+"/readyz"))

@@ -17,6 +17,7 @@ import (
 var commands struct {
 	Compare compareCommand `cmd:"" help:"Run the five-step workload on houston, its peers and bare JetStream."`
 	Scale   scaleCommand   `cmd:"" help:"Measure streaming, memory, queues, waits, and a store of a million missions."`
+	Steps   stepsCommand   `cmd:"" help:"Time each step of a Python worker's long run."`
 
 	Houston        houstonServer  `cmd:"" hidden:""`
 	NATS           natsServer     `cmd:"" hidden:"" name:"nats"`

@@ -151,7 +151,7 @@ func (c *scaleCommand) handoff(ctx context.Context, l *lab) error {
 
 // lanes runs the five-step workload from 256 clients: on an agent each, and on one agent with room for them all.
 func (c *scaleCommand) lanes(ctx context.Context, l *lab) error {
-	d, err := startHouston(ctx, l, "houston", 1, c.Pprof)
+	d, err := startHouston(ctx, l, "houston", 1, c.Pprof, inGo)
 	if err != nil {
 		return err
 	}

@@ -32,9 +32,13 @@ func (r *restateService) Run(ctx context.Context) error {
 }
 
 // startRestate leaves Restate's durability at its default, which syncs its log.
-func startRestate(ctx context.Context, l *lab, binary string, partitions int) (mission, error) {
+func startRestate(ctx context.Context, l *lab, py python, binary string, partitions int) (mission, error) {
 	service, admin, ingress := freeAddress(), freeAddress(), freeAddress()
-	if _, err := l.start("restate-service", self("restate-service", "--listen", service)); err != nil {
+	app := self("restate-service", "--listen", service)
+	if py.Python != "" {
+		app = py.asgi("on_restate", service)
+	}
+	if _, err := l.start("restate-service", app); err != nil {
 		return nil, err
 	}
 	cmd := exec.Command(binary, "--base-dir", l.path("restate"), "--no-logo", "--log-filter", "warn", "--listen-mode", "tcp",
