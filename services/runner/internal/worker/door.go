@@ -12,8 +12,8 @@ import (
 	"github.com/houston/houston/internal/gen/workerv1"
 )
 
-// knock bounds how long a request waits for the one before it. Its gateway has given up by then.
-const knock = 3 * time.Second
+// doorstep is how many requests may wait for the one before them. Another is sent again.
+const doorstep = 64
 
 // door hears a turn's worker. It answers heartbeats itself, so that no slow write holds one up.
 type door struct {
@@ -22,13 +22,12 @@ type door struct {
 	requests chan *request
 	// last is the request that ended the attempt, if one did.
 	last *request
-	// closed is closed when the attempt is over, and verdict is then the answer to all.
-	closed  chan struct{}
-	verdict workerv1.Status
 
 	mu      sync.Mutex
 	session string
 	heard   time.Time
+	// verdict is the answer to all, once the attempt is over.
+	verdict workerv1.Status
 }
 
 // request is a worker's write, read or heartbeat.
@@ -49,24 +48,39 @@ func (r *request) settle(status workerv1.Status) {
 }
 
 func (s *standIn) openDoor(ctx context.Context) error {
-	d := &door{conn: s.Conn, turn: s.turn, requests: make(chan *request), closed: make(chan struct{})}
+	d := &door{conn: s.Conn, turn: s.turn, requests: make(chan *request, doorstep)}
 	// The worker of an earlier attempt may have been silent for long, and needs only its chance to be heard.
 	d.admit(s.journal.session, lease-steady)
-	subscription, err := s.Conn.Subscribe(s.pool.Holder(s.turn.Leg()), func(msg *nats.Msg) { go d.hear(ctx, msg) })
+	subscription, err := s.Conn.Subscribe(s.pool.Holder(s.turn.Leg()), func(msg *nats.Msg) {
+		if pools.Size(msg) > len(msg.Data) {
+			go d.hear(ctx, msg) // It must be fetched.
+		} else {
+			d.hear(ctx, msg)
+		}
+	})
 	if err != nil {
 		return err
 	}
 	s.door = d
 	s.turn.Afterwards(func(ended bool) {
 		_ = subscription.Unsubscribe()
-		if d.verdict = workerv1.Status_STATUS_RETRY; ended {
-			d.verdict = workerv1.Status_STATUS_GONE
-		}
-		if close(d.closed); d.last != nil {
-			d.last.settle(d.verdict)
-		}
+		d.close(ended)
 	})
 	return nil
+}
+
+func (d *door) close(ended bool) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.verdict = workerv1.Status_STATUS_RETRY; ended {
+		d.verdict = workerv1.Status_STATUS_GONE
+	}
+	if d.last != nil {
+		d.last.settle(d.verdict)
+	}
+	for len(d.requests) > 0 {
+		(<-d.requests).settle(d.verdict)
+	}
 }
 
 // admit lets in one session, which counts as silent for so long already.
@@ -82,32 +96,32 @@ func (d *door) silence() time.Duration {
 	return time.Since(d.heard)
 }
 
-func (d *door) recognizes(session string) bool {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if session == d.session {
-		d.heard = time.Now()
-	}
-	return session == d.session
-}
-
 func (d *door) hear(ctx context.Context, msg *nats.Msg) {
 	asked := &request{Relayed: &workerv1.Relayed{}, conn: d.conn, msg: msg}
+	if pools.Open(ctx, d.conn, msg, asked.Relayed) != nil {
+		return
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
 	switch {
-	case pools.Open(ctx, d.conn, msg, asked.Relayed) != nil:
-	case !d.recognizes(asked.GetSession()):
-		// A runner that was replaced, and does not know it yet, must not turn its successor's worker away.
-		if d.turn.Holds() {
-			asked.settle(workerv1.Status_STATUS_GONE)
-		}
+	case d.verdict != workerv1.Status_STATUS_UNSPECIFIED:
+		asked.settle(d.verdict)
+	case asked.GetSession() != d.session:
+		go func() {
+			// A runner that was replaced, and does not know it yet, must not turn its successor's worker away.
+			if d.turn.Holds() {
+				asked.settle(workerv1.Status_STATUS_GONE)
+			}
+		}()
 	case asked.GetBody() == nil:
+		d.heard = time.Now()
 		asked.settle(workerv1.Status_STATUS_OK)
 	default:
+		d.heard = time.Now()
 		select {
 		case d.requests <- asked:
-		case <-d.closed:
-			asked.settle(d.verdict)
-		case <-time.After(knock):
+		default:
+			asked.settle(workerv1.Status_STATUS_RETRY)
 		}
 	}
 }
