@@ -108,12 +108,11 @@ func (s *Service) Write(ctx context.Context, caller Caller, request *workerv1.Wr
 
 // Read fetches what the holder has of a turn.
 func (s *Service) Read(ctx context.Context, caller Caller, request *workerv1.ReadRequest) (*workerv1.ReadResponse, error) {
-	response := &workerv1.ReadResponse{}
 	answer, status := s.relay(ctx, caller, request.GetLease(), &workerv1.Relayed{Body: &workerv1.Relayed_Read{Read: request}}, readWait)
-	if response.Status = status; answer != nil && s.open(ctx, answer, response) != nil {
-		return &workerv1.ReadResponse{Status: workerv1.Status_STATUS_RETRY}, nil
+	if response := (&workerv1.ReadResponse{}); answer != nil && s.open(ctx, answer, response) == nil {
+		return response, nil
 	}
-	return response, nil
+	return &workerv1.ReadResponse{Status: status}, nil
 }
 
 func (s *Service) open(ctx context.Context, msg *nats.Msg, into proto.Message) error {
@@ -125,11 +124,10 @@ func (s *Service) open(ctx context.Context, msg *nats.Msg, into proto.Message) e
 
 func (s *Service) receipt(ctx context.Context, caller Caller, lease string, question *workerv1.Relayed, wait time.Duration) *workerv1.Receipt {
 	answer, status := s.relay(ctx, caller, lease, question, wait)
-	receipt := &workerv1.Receipt{Status: status}
-	if answer != nil && pools.Open(ctx, s.conn, answer, receipt) != nil {
-		return &workerv1.Receipt{Status: workerv1.Status_STATUS_RETRY}
+	if receipt := (&workerv1.Receipt{}); answer != nil && pools.Open(ctx, s.conn, answer, receipt) == nil {
+		return receipt
 	}
-	return receipt
+	return &workerv1.Receipt{Status: status}
 }
 
 // relay gives the holder's answer, or else what the worker is to do.

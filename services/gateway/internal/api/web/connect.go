@@ -49,15 +49,15 @@ func WriteConnectError(w http.ResponseWriter, r *http.Request, err error) {
 }
 
 var codes = map[int]connect.Code{
-	http.StatusBadRequest:         connect.CodeInvalidArgument,
-	http.StatusUnauthorized:       connect.CodeUnauthenticated,
-	http.StatusForbidden:          connect.CodePermissionDenied,
-	http.StatusNotFound:           connect.CodeNotFound,
-	http.StatusConflict:           connect.CodeFailedPrecondition,
+	http.StatusBadRequest:            connect.CodeInvalidArgument,
+	http.StatusUnauthorized:          connect.CodeUnauthenticated,
+	http.StatusForbidden:             connect.CodePermissionDenied,
+	http.StatusNotFound:              connect.CodeNotFound,
+	http.StatusConflict:              connect.CodeFailedPrecondition,
 	http.StatusRequestEntityTooLarge: connect.CodeInvalidArgument,
-	http.StatusTooManyRequests: connect.CodeResourceExhausted,
-	http.StatusRequestTimeout: connect.CodeUnavailable,
-	http.StatusServiceUnavailable: connect.CodeUnavailable,
+	http.StatusTooManyRequests:       connect.CodeResourceExhausted,
+	http.StatusRequestTimeout:        connect.CodeUnavailable,
+	http.StatusServiceUnavailable:    connect.CodeUnavailable,
 }
 
 func connectError(refused *api.Error) *connect.Error {
@@ -73,4 +73,3 @@ func connectError(refused *api.Error) *connect.Error {
 	}
 	return connect.NewError(code, refused)
 }
-
