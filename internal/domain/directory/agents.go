@@ -158,6 +158,11 @@ func (s *state) define(caller Caller, record *controlv1.Agent, given Definition,
 			return err
 		}
 	}
+	if pool := clean.Settings.GetWorker(); pool != before.GetWorker() {
+		if err := s.mayUsePool(caller, pool); err != nil {
+			return err
+		}
+	}
 	if err := s.bindDelegates(caller, record, clean.Settings); err != nil {
 		return err
 	}

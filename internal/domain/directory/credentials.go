@@ -159,7 +159,7 @@ func (s *state) holder(caller Caller, ring Keyring) (*controlv1.Event, *[]*contr
 		return nil, nil, refusal.Invalid("worker tokens belong to the organization: name no user")
 	}
 	org = proto.CloneOf(org)
-	return &controlv1.Event{Org: org}, &org.WorkerTokens, nil
+	return &controlv1.Event{Org: org}, &org.WorkerTokens, s.mayUsePool(caller, fold(ring.Pool))
 }
 
 func (r Keyring) noun() string {

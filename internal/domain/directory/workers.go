@@ -59,6 +59,20 @@ func (s *state) poolsOwner(caller Caller) (*controlv1.Org, error) {
 	return s.orgs[caller.OrgID], nil
 }
 
+// mayUsePool keeps an admin from agents that are not theirs. A token for their pool would read their
+// turns, and another agent on it would run their code.
+func (s *state) mayUsePool(caller Caller, pool string) error {
+	if pool == "" {
+		return nil
+	}
+	for _, agent := range s.agents[caller.OrgID] {
+		if agent.GetSettings().GetWorker() == pool && !s.view(caller, agent.Agent).Manager {
+			return forbidden("the pool runs an agent that you are not assigned to: choose another name, or ask an owner")
+		}
+	}
+	return nil
+}
+
 // pool passes "", which names none.
 func (f *form) pool(field, value string) string {
 	if value = fold(f.line(field, value, maxListItem)); value != "" && !poolName.MatchString(value) {

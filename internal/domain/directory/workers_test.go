@@ -94,3 +94,24 @@ func TestAnyManagerMayRunAnAgentOnAPool(t *testing.T) {
 		d.Settings.Worker, d.Settings.Program = "", "echo"
 	}, false)), "'delegates', 'approvalTimeout' cannot bind a program")
 }
+
+func TestAnAdminCannotReachThePoolOfAnAgentThatIsNotTheirs(t *testing.T) {
+	w := single(t)
+	owner := w.user()
+	org := w.team(owner)
+	admin := w.member(owner, org, directory.RoleAdmin).in(org)
+	create := func(caller directory.Caller, pool string) (directory.Agent, error) {
+		return w.a.CreateAgent(w.ctx, caller, "", directory.Definition{Name: pool, Settings: &eventsv1.Settings{Worker: pool}}, false)
+	}
+	payroll, own := must(create(owner.in(org), "payroll")), must(create(admin, "own"))
+	w.workerToken(admin, "own")
+
+	_, _, err := w.a.CreateCredential(w.ctx, admin, directory.Keyring{Workers: true, Pool: " Payroll"}, "")
+	w.refused(err, "not assigned to")
+	w.refused(errOf(create(admin, "PAYROLL")), "not assigned to")
+	w.refused(errOf(w.a.ChangeAgent(w.ctx, admin, own.Log.ID, func(d *directory.Definition) { d.Settings.Worker = "payroll" }, false)), "not assigned to")
+
+	must(w.a.Assign(w.ctx, owner.in(org), payroll.Log.ID, admin.UserID))
+	w.workerToken(admin, "payroll")
+	must(create(admin, "payroll"))
+}
