@@ -8,6 +8,7 @@ import pytest
 
 from houston import OutcomeUnknown, Retry, current_step, current_turn
 from houston.testing import Simulation
+from houston.testing._memory import Memory
 
 
 def by_crash(agent, **script):
@@ -189,3 +190,26 @@ def test_exit_in_a_step_or_in_the_function_fails_only_the_mission():
 )
 def test_a_wrong_call_says_what_is_wrong(call, message):
     assert message in Simulation(call).run().error
+
+
+def test_a_loop_that_shuts_down_stores_no_outcome():
+    async def work():
+        began.set()
+        await asyncio.Event().wait()
+
+    async def agent(turn):
+        await turn.step("work", work, idempotent=True)
+
+    async def leave_running():
+        playing = asyncio.create_task(simulation._play(memory))
+        await began.wait()
+        # asyncio.run cancels them in any order. This one has the step's task go first.
+        tasks = sorted(asyncio.all_tasks() - {asyncio.current_task()}, key=lambda task: "_perform" not in repr(task))
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait([playing, *tasks])
+
+    began, simulation = asyncio.Event(), Simulation(agent)
+    memory = Memory(simulation, None)
+    asyncio.run(leave_running())
+    assert [list(record) for record in memory.journal] == [["start"]]

@@ -4,6 +4,7 @@ import asyncio
 import signal
 import sys
 import threading
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -59,8 +60,12 @@ def test_a_bad_token_says_how_to_get_one(server, token, message):
 
 
 def test_canceling_serve_hands_its_turns_over(pool):
+    async def hang():
+        began.set()
+        await asyncio.Event().wait()
+
     async def stuck(turn):
-        await turn.step("work", lambda: (began.set(), asyncio.Event().wait())[1], idempotent=True)
+        await turn.step("work", hang, idempotent=True)
 
     async def able(turn):
         return await turn.step("work", lambda: "done", idempotent=True)
@@ -138,3 +143,42 @@ def test_a_second_signal_ends_a_worker_whose_loop_is_blocked(pool, tmp_path):
             assert worker.stdout.readline() == line
             worker.send_signal(signal.SIGINT)
         assert worker.wait(10) == 128 + signal.SIGINT
+
+
+REFUNDS = """
+import sys
+from houston import Client, OutcomeUnknown, Worker
+
+def find_order(id):
+    print("looked up", flush=True)
+    return {"total": 40}
+
+def refund(order):
+    print("refunded", flush=True)
+
+worker = Worker()
+
+@worker.agent(sys.argv[1])
+async def refunds(turn):
+    order = await turn.step("look up", find_order, turn.input, idempotent=True)
+    await turn.text("Found it. ")
+    if await turn.approve("refund", {"amount": order["total"]}):
+        await turn.step("refund", refund, order)
+    await turn.sleep(3 * 86400)
+    return "Done"
+
+worker.run()
+"""
+
+
+def test_a_mission_goes_on_in_the_next_process_and_sleeps_for_days(pool, tmp_path):
+    command, env = (sys.executable, "-c", REFUNDS, pool.name), pool.env(tmp_path, PYTHONPATH=str(SDK / "src"))
+    with process(*command, env=env) as first:
+        asking = pool.run("A-17")
+        assert first.stdout.readline() == "looked up\n"
+    with process(*command, env=env) as second:
+        frames = pool.client.events(pool.client.approve(asking))
+        until = next(frame.data.until for frame in frames if frame.type == "waiting" and frame.data.kind == "sleep")
+        second.terminate()
+        assert second.stdout.read() == "refunded\n"
+    assert timedelta(days=2.9) < until - datetime.now(UTC) <= timedelta(days=3)
