@@ -121,6 +121,7 @@ test("a mistake gets a message that names it", async () => {
     [(turn) => turn.approve("pay", [1]), /must be an object/],
     [(turn) => turn.text(undefined as never), /must be a string/],
     [(turn) => turn.usage({ inputTokens: -1 }), /inputTokens must be/],
+    [(turn) => turn.files.write("big", new Uint8Array(3 << 20)).then(() => turn.files.read("big")), /read it inside a step/],
     [() => new Map(), /a Map has no JSON/],
   ];
   for (const [agent, message] of mistakes) assert.match((await runAgent(agent)).error ?? "", message);

@@ -1,8 +1,8 @@
 import { toBase64, toBytes } from "./bytes.js";
 import { AgentFiles, Keys, Schedules } from "./resources.js";
-import { Agents, keyedPost, missionPath } from "./routes.js";
+import { Agents, keyedPost, missionPath, segment } from "./routes.js";
 import { follow } from "./stream.js";
-import { type ClientOptions, pause, type Query, segment, Transport } from "./transport.js";
+import { type ClientOptions, pause, type Query, Transport } from "./transport.js";
 import type * as api from "./types.js";
 
 /** How much of a request's 1 MiB its attachments may take before they are uploaded first. */
@@ -152,7 +152,7 @@ export class Client {
   }
 
   /**
-   * Yields the lifecycle of the missions that fit, with no end. It begins now, after an event's `id`, or at the
+   * Yields the lifecycle of the missions that fit, with no end. It begins when it is first read, after an event's `id`, or at the
    * beginning for "0". It resumes by itself, and throws the `ApiError` cursor_expired where that would skip something.
    */
   async *feed(

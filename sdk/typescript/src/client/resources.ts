@@ -1,6 +1,6 @@
 import { toBytes } from "./bytes.js";
-import { type Agents, keyedPost, missionPath } from "./routes.js";
-import { segment, type Transport } from "./transport.js";
+import { type Agents, keyedPost, missionPath, segment } from "./routes.js";
+import type { Transport } from "./transport.js";
 import type {
   AgentRef,
   CallOptions,

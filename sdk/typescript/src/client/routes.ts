@@ -1,6 +1,6 @@
 import { toHex } from "./bytes.js";
 import { ApiError } from "./errors.js";
-import { type Request, segment, type Transport } from "./transport.js";
+import type { Request, Transport } from "./transport.js";
 import type { Agent, AgentRef, KeyedOptions, MissionRef } from "./types.js";
 
 /** An agent may be renamed, or replaced by another of its name. */
@@ -64,4 +64,10 @@ export function keyedPost(path: string, json: unknown, { idempotencyKey, signal 
   // A header holds only ASCII as it is, so the key goes as its UTF-8 bytes.
   const header = Array.from(new TextEncoder().encode(key), (byte) => String.fromCharCode(byte)).join("");
   return { method: "POST", path, json, signal, headers: { "Idempotency-Key": header } };
+}
+
+/** One part of a path. A URL parser would take "." and "..", however escaped, as a way to another route. */
+export function segment(value: string): string {
+  if (typeof value !== "string" || /^\.{0,2}$/.test(value)) throw new TypeError(`${JSON.stringify(value)} is no id, name or path`);
+  return encodeURIComponent(value);
 }

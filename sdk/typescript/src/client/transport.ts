@@ -1,4 +1,5 @@
 import { ApiError, ConnectionError } from "./errors.js";
+import { codeOf, Line, silenceMs } from "./line.js";
 import { baseUrl, credential, defaultUrl, variable } from "./settings.js";
 import type { ErrorBody } from "./types.js";
 
@@ -47,8 +48,6 @@ export interface Reply {
   chunks: AsyncGenerator<Uint8Array>;
 }
 
-/** An idle stream has a comment every 10 s. */
-const silenceMs = 45_000;
 /** The codes of errors that no wait will mend. */
 const misconfigured = /CERT|UNABLE_TO_VERIFY|^EPROTO$|^ERR_INVALID/;
 
@@ -144,50 +143,6 @@ export class Transport {
   }
 }
 
-/** One request's connection, which is hung up when the caller aborts, the server is silent, or the body is done with. */
-class Line {
-  readonly #controller = new AbortController();
-  readonly signal = this.#controller.signal;
-
-  constructor(
-    private readonly url: string,
-    private readonly caller: AbortSignal | undefined,
-  ) {}
-
-  async await<Value>(next: () => Promise<Value>, timeoutMs: number): Promise<Value> {
-    const hangUp = () => this.#controller.abort();
-    const timer = setTimeout(hangUp, timeoutMs);
-    this.caller?.addEventListener("abort", hangUp);
-    try {
-      this.caller?.throwIfAborted();
-      return await next();
-    } catch (cause) {
-      this.caller?.throwIfAborted();
-      const why = this.signal.aborted ? "it was silent for too long" : (cause as Error).message || codeOf(cause);
-      throw new ConnectionError(`no answer from houston at ${this.url}: ${why}`, { cause });
-    } finally {
-      clearTimeout(timer);
-      this.caller?.removeEventListener("abort", hangUp);
-    }
-  }
-
-  async *read({ body }: Response): AsyncGenerator<Uint8Array> {
-    const reader = (body as ReadableStream<Uint8Array> | null)?.getReader();
-    if (!reader) return;
-    let whole = false;
-    try {
-      for (;;) {
-        const { done, value } = await this.await(() => reader.read(), silenceMs);
-        whole = done;
-        if (done) return;
-        yield value;
-      }
-    } finally {
-      if (!whole) this.#controller.abort();
-    }
-  }
-}
-
 export function pause(ms: number, signal: AbortSignal | undefined): Promise<void> {
   return new Promise((resolve, reject) => {
     signal?.throwIfAborted();
@@ -203,21 +158,10 @@ export function pause(ms: number, signal: AbortSignal | undefined): Promise<void
   });
 }
 
-/** One part of a path. A URL parser would take "." and "..", however escaped, as a way to another route. */
-export function segment(value: string): string {
-  if (typeof value !== "string" || /^\.{0,2}$/.test(value)) throw new TypeError(`${JSON.stringify(value)} is no id, name or path`);
-  return encodeURIComponent(value);
-}
-
 function mayRepeat({ once }: Request, error: unknown): boolean {
   if (error instanceof ConnectionError) return once ? codeOf(error) === "ECONNREFUSED" : !misconfigured.test(codeOf(error));
   if (!(error instanceof ApiError)) return false;
   return error.code === "rate_limited" || error.code === "pool_unavailable" || (!once && [408, 502, 503, 504].includes(error.status));
-}
-
-function codeOf(error: unknown): string {
-  const { code, cause } = error as { code?: unknown; cause?: unknown };
-  return typeof code === "string" ? code : cause ? codeOf(cause) : "";
 }
 
 async function refusal({ status, headers }: Response, chunks: AsyncIterable<Uint8Array>): Promise<ApiError> {

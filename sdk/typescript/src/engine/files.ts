@@ -1,5 +1,6 @@
 import { guarded } from "./guarded.js";
 import type { Run } from "./run.js";
+import { largestResult } from "./step.js";
 import { mustBeText } from "./values.js";
 
 const largestFile = 32 << 20;
@@ -48,7 +49,13 @@ export class Files {
   }
 
   async #read(path: string): Promise<Buffer> {
-    return Buffer.from(await this.#once("read", path, async () => (await this.#run.read({ file: path })).content ?? ""), "base64");
+    const stored = !this.#run.attempt;
+    const read = async () => {
+      const { content = "" } = await this.#run.read({ file: path });
+      if (stored && content.length >= largestResult) throw new RangeError(`"${path}" has 3 MiB or more, so read it inside a step`);
+      return content;
+    };
+    return Buffer.from(await this.#once("read", path, read), "base64");
   }
 
   #once<T>(verb: string, path: string, work: () => Promise<T>): Promise<T> {

@@ -18,6 +18,7 @@ import type {
   Then,
   Wait,
 } from "./protocol.js";
+import { Queue } from "./queue.js";
 import { runStep, type Stage, type StepPlan } from "./step.js";
 import { Turn } from "./turn.js";
 import { digest, encode } from "./values.js";
@@ -59,6 +60,7 @@ const patience = { alone: 20, withBranches: 300 };
 export class Run implements Stage {
   readonly outbox: Outbox;
   readonly turn: Turn;
+  readonly onAbandon = new Set<() => void>();
   /** Resolves when the last write is answered, or the lease is lost. */
   readonly done: Promise<void>;
 
@@ -71,9 +73,9 @@ export class Run implements Stage {
   readonly #open = new Map<string, Call>();
   readonly #held = new Set<Call>();
   #running = 0;
-  readonly #stored: End[] = [];
+  readonly #stored = new Queue<End>();
   /** What the function awaits that is no call. Outcomes wait behind these, whose timing differs between replays. */
-  readonly #errands: { deliver?: () => void }[] = [];
+  readonly #errands = new Queue<{ deliver?: () => void }>();
   #outputs = 0;
   #ending: Then | undefined;
   #thrown: unknown;
@@ -236,7 +238,7 @@ export class Run implements Stage {
   }
 
   #deliverErrand(): void {
-    if (!this.#errands[0]?.deliver) return;
+    if (!this.#errands.first?.deliver) return;
     this.#errands.shift()?.deliver?.();
     this.#schedule();
   }
@@ -343,6 +345,7 @@ export class Run implements Stage {
     this.#open.clear();
     this.#held.clear();
     this.#abandoned.abort(new DOMException(why, "AbortError"));
+    for (const stop of this.onAbandon) stop();
     this.#leaving.abort();
   }
 }

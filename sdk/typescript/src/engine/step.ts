@@ -65,11 +65,13 @@ export interface Stage {
   readonly signal: AbortSignal;
   /** Aborts then too, and when the worker drains. */
   readonly leaving: AbortSignal;
+  /** These are called when `signal` aborts. To add a listener to that takes longer the more it has. */
+  readonly onAbandon: Set<() => void>;
 }
 
 type Outcome = { value: unknown } | { error: unknown; final?: boolean };
 
-const largestResult = 4 << 20;
+export const largestResult = 4 << 20;
 
 /** Runs a step that has had so many attempts, and gives its end. It gives none if the step is left to another worker. */
 export async function runStep(stage: Stage, start: Start, plan: StepPlan, attempts: number): Promise<End | undefined> {
@@ -108,7 +110,7 @@ function attempt(stage: Stage, start: Start, plan: StepPlan, number: number): Pr
     const decide = (outcome: Outcome) => {
       step.over = true;
       clearTimeout(timer);
-      stage.signal.removeEventListener("abort", abandoned);
+      stage.onAbandon.delete(abandoned);
       plan.signal?.removeEventListener("abort", canceled);
       resolve(outcome);
     };
@@ -123,7 +125,7 @@ function attempt(stage: Stage, start: Start, plan: StepPlan, number: number): Pr
       cutShort(plan.idempotent ? new StepTimeout(`step "${step.name}" ${late}`) : unknown(start, late), !plan.idempotent);
     };
     const timer = plan.timeout === undefined ? undefined : setTimeout(timedOut, toTimer(plan.timeout));
-    stage.signal.addEventListener("abort", abandoned);
+    stage.onAbandon.add(abandoned);
     plan.signal?.addEventListener("abort", canceled);
     context
       .run({ turn: stage.turn, attempt: step }, async () => await plan.work(step))
