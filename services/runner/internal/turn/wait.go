@@ -41,7 +41,8 @@ func (t *turn) checkedWait(outcome runtimes.Outcome) (_ *eventsv1.Wait, err erro
 	case wait.Kind == api.WaitSleep && asked.GetUntil() == nil:
 		err = errors.New("a sleep needs a time")
 	default:
-		if wait.CallId, wait.Until = asked.GetCallId(), asked.GetUntil(); wait.Kind == api.WaitSignal {
+		wait.CallId, wait.Until, wait.IgnoresSteers = asked.GetCallId(), asked.GetUntil(), asked.GetIgnoresSteers()
+		if wait.Kind == api.WaitSignal {
 			wait.Signal, err = events.SignalName(asked.GetSignal())
 		}
 		err = cmp.Or(err, checkID("call id", wait.CallId, maxCallID), checkUntil(wait.Until))

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/houston/houston/internal/gen/workerv1"
 	"github.com/houston/houston/internal/text/jsonline"
@@ -62,8 +63,12 @@ func (s *standIn) leadsTo(past, next runtimes.Past) bool {
 }
 
 // answer gives the calls on which a turn ended their results, from the message that began the next.
-// An approval that the message does not give is declined.
+// An approval that the message does not give is declined. One that only settles approvals, as at their
+// deadline, leaves the questions to be asked again.
 func (j *journal) answer(pending []*eventsv1.Interaction, message *eventsv1.Started) {
+	if len(message.GetApprovals()) > 0 && strings.TrimSpace(message.GetInput()) == "" {
+		pending = slices.DeleteFunc(slices.Clone(pending), func(asked *eventsv1.Interaction) bool { return asked.GetKind() == api.InteractionQuestion })
+	}
 	for _, asked := range pending {
 		j.start(asked.GetId(), cmp.Or(asked.GetTool(), tool.Ask.Name))
 	}
