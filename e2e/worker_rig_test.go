@@ -22,8 +22,9 @@ type bareWorker struct {
 	t           *testing.T
 	rpc         workerv1connect.WorkerServiceClient
 	pool, agent string
+	token       string
 	// leases are those that its heartbeats name.
-	leases sync.Map
+	leases *sync.Map
 }
 
 type bearerTransport string
@@ -35,11 +36,16 @@ func (token bearerTransport) RoundTrip(r *http.Request) (*http.Response, error) 
 
 // newBareWorker makes a pool, and an agent on it.
 func newBareWorker(t *testing.T, c *harness.Client, flags ...string) *bareWorker {
-	w := &bareWorker{t: t, pool: "pool-" + ids.New(ids.Short)}
+	w := &bareWorker{t: t, pool: "pool-" + ids.New(ids.Short), leases: &sync.Map{}}
 	w.agent = c.CreateAgent(w.pool, append(flags, "--worker", w.pool)...)
-	token := harness.Command[struct{ Token string }](c, "worker", "token", "--pool", w.pool).Token
-	w.rpc = workerv1connect.NewWorkerServiceClient(&http.Client{Transport: bearerTransport(token)}, c.URL, connect.WithProtoJSON())
-	return w
+	w.token = harness.Command[struct{ Token string }](c, "worker", "token", "--pool", w.pool).Token
+	return w.through(c.URL)
+}
+
+// through is the same worker, on the gateway at a URL.
+func (w bareWorker) through(url string) *bareWorker {
+	w.rpc = workerv1connect.NewWorkerServiceClient(&http.Client{Transport: bearerTransport(w.token)}, url, connect.WithProtoJSON())
+	return &w
 }
 
 // beat sends heartbeats until the test ends.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -18,6 +19,8 @@ import (
 const (
 	// pollWait is under the 30 s after which some proxies give up.
 	pollWait = 20 * time.Second
+	// confirmWait is as long as a runner waits to hear of a lease.
+	confirmWait = 5 * pools.Beat
 	// maxPolls is how many of one pool's polls may wait on a gateway.
 	maxPolls = 1000
 )
@@ -45,7 +48,19 @@ func (s *Service) Poll(ctx context.Context, caller Caller, request *workerv1.Pol
 	}
 	response.Assignments = response.Assignments[:min(len(response.Assignments), int(request.GetRoom()))]
 	pools.Answer(s.conn, offer, &workerv1.Taken{Count: uint32(len(response.Assignments))})
+	response.Assignments = s.confirmed(ctx, caller, response.Assignments)
 	return response, err
+}
+
+// confirmed leaves out the assignments that their runner has offered to another poll meanwhile, since a
+// worker begins an idempotent step without asking. Once a runner has heard of a lease, it offers no other.
+func (s *Service) confirmed(ctx context.Context, caller Caller, taken []*workerv1.Assignment) []*workerv1.Assignment {
+	return slices.Concat(each(taken, func(one *workerv1.Assignment) []*workerv1.Assignment {
+		if s.receipt(ctx, caller, one.GetLease(), &workerv1.Relayed{}, confirmWait).GetStatus() != workerv1.Status_STATUS_OK {
+			return nil
+		}
+		return []*workerv1.Assignment{one}
+	})...)
 }
 
 func (s *Service) awaitOffer(ctx context.Context, pool pools.Pool) (*nats.Msg, error) {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/houston/houston/internal/domain/ids"
 	"github.com/houston/houston/internal/domain/pools"
 	"github.com/houston/houston/internal/gen/workerv1"
 	"github.com/houston/houston/internal/ops/tracing"
@@ -17,10 +16,9 @@ import (
 // session's first write, before which its worker can have done nothing that must not be done twice.
 func (s *standIn) assign(ctx context.Context) error {
 	offered := &offer{assignment: s.assignment(ctx), taken: make(chan string, 1)}
-	offered.renew = func() pools.Lease {
-		session := ids.New(ids.Short)
-		s.door.admit(session, 0)
-		return pools.Lease{AgentID: s.info.AgentID, MissionID: s.info.MissionID, Start: s.turn.Leg(), Session: session}
+	offered.renew = func() (pools.Lease, bool) {
+		session, entered := s.door.renew()
+		return pools.Lease{AgentID: s.info.AgentID, MissionID: s.info.MissionID, Start: s.turn.Leg(), Session: session}, entered
 	}
 	defer s.offers.add(s.Conn, s.pool, offered)()
 	began, ticks := time.Now(), time.NewTicker(look)

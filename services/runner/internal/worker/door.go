@@ -8,6 +8,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/houston/houston/internal/domain/ids"
 	"github.com/houston/houston/internal/domain/pools"
 	"github.com/houston/houston/internal/gen/workerv1"
 )
@@ -26,6 +27,8 @@ type door struct {
 	mu      sync.Mutex
 	session string
 	heard   time.Time
+	// entered says that the session has been heard at all.
+	entered bool
 	// verdict is the answer to all, once the attempt is over.
 	verdict workerv1.Status
 }
@@ -87,7 +90,17 @@ func (d *door) close(ended bool) {
 func (d *door) admit(session string, silent time.Duration) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.session, d.heard = session, time.Now().Add(-silent)
+	d.session, d.heard, d.entered = session, time.Now().Add(-silent), false
+}
+
+// renew admits a new session in place of one that was only offered. One that has been heard stays.
+func (d *door) renew() (session string, entered bool) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if !d.entered {
+		d.session, d.heard = ids.New(ids.Short), time.Now()
+	}
+	return d.session, d.entered
 }
 
 func (d *door) silence() time.Duration {
@@ -114,10 +127,10 @@ func (d *door) hear(ctx context.Context, msg *nats.Msg) {
 			}
 		}()
 	case asked.GetBody() == nil:
-		d.heard = time.Now()
+		d.heard, d.entered = time.Now(), true
 		asked.settle(workerv1.Status_STATUS_OK)
 	default:
-		d.heard = time.Now()
+		d.heard, d.entered = time.Now(), true
 		select {
 		case d.requests <- asked:
 		default:

@@ -23,8 +23,8 @@ const (
 // offer is a turn that waits for a poll.
 type offer struct {
 	assignment *workerv1.Assignment
-	// renew begins a session. Each try needs its own, since a worker may have got one whose answer was lost.
-	renew func() pools.Lease
+	// renew gives each try a session of its own, unless a poll is found to have taken the last, too late to say so.
+	renew func() (_ pools.Lease, taken bool)
 	// taken gets the session that a poll took.
 	taken chan string
 }
@@ -115,11 +115,16 @@ func (o *offers) serve(conn *nats.Conn, pool pools.Pool) {
 	}
 }
 
-// send reports whether a gateway answered.
+// send reports whether the next batch may follow at once.
 func (o *offers) send(conn *nats.Conn, pool pools.Pool, batch []*offer) bool {
 	offered, sessions := &workerv1.PollResponse{}, make([]string, len(batch))
 	for i, one := range batch {
-		lease := one.renew()
+		lease, taken := one.renew()
+		if taken {
+			o.remove(pool, one)
+			one.taken <- lease.Session
+			return true
+		}
 		one.assignment.Lease, sessions[i] = lease.String(), lease.Session
 		offered.Assignments = append(offered.Assignments, one.assignment)
 	}
