@@ -163,12 +163,9 @@ func TestWorkerProtocol(t *testing.T) {
 
 	t.Run("one run spans its approvals, and the next message begins another", func(t *testing.T) {
 		c, mission, turn := begin(t)
-		approve := func(number int) *workerv1.Wait {
-			return &workerv1.Wait{Id: callID(number), Kind: &workerv1.Wait_Approve{Approve: &workerv1.Approve{Name: "pay"}}}
-		}
 		run := turn.GetRunId()
 		turn.store(stepStart(1), stepEnd(1, "1"), saying("Found.", "", 1))
-		turn.suspend(approve(2), approve(3))
+		turn.suspend(approveWait(2), approveWait(3))
 		c.Finish(mission)
 		c.Do(http.MethodPost, harness.Path(mission)+"/messages", harness.JSON(api.MessageRequest{Input: "only one", Approvals: []api.Approval{{ID: callID(3), Approved: true}}}))
 		turn = turn.take()

@@ -22,28 +22,39 @@ const (
 
 // Ask sends a question, and waits a while for its answer, which [Open] reads. A large question gets longer.
 func Ask(ctx context.Context, conn *nats.Conn, subject string, question proto.Message, wait time.Duration) (*nats.Msg, error) {
-	msg, size, forget, err := pack(conn, question)
+	packed, err := pack(conn, question)
 	if err != nil {
 		return nil, err
 	}
-	defer forget()
-	ctx, cancel := context.WithTimeout(ctx, wait+time.Duration(size/piece)*time.Second/2)
+	defer packed.forget()
+	ctx, cancel := context.WithTimeout(ctx, wait+time.Duration(Size(packed.msg)/piece)*time.Second/2)
 	defer cancel()
-	msg.Subject = subject
-	return conn.RequestMsgWithContext(ctx, msg)
+	packed.msg.Subject = subject
+	return conn.RequestMsgWithContext(ctx, packed.msg)
 }
 
-// Answer replies to [Ask]. If that fails, the question is asked again.
-func Answer(conn *nats.Conn, asked *nats.Msg, answer proto.Message) {
-	if msg, _, _, err := pack(conn, answer); err == nil {
-		_ = asked.RespondMsg(msg)
+// Answer replies to [Ask]. If that fails, the question is asked again. kept reports whether the answer is
+// still in memory, as a large one is until it has been fetched.
+func Answer(conn *nats.Conn, asked *nats.Msg, answer proto.Message) (kept func() bool) {
+	packed, err := pack(conn, answer)
+	if err == nil {
+		_ = asked.RespondMsg(packed.msg)
 	}
+	keeping := packed.keeping
+	return func() bool { return keeping != nil && keeping.Err() == nil }
 }
 
-func pack(conn *nats.Conn, message proto.Message) (_ *nats.Msg, size int, forget func(), _ error) {
+type parcel struct {
+	msg *nats.Msg
+	// keeping lasts while a large message can be fetched, and forget ends it.
+	keeping context.Context
+	forget  func()
+}
+
+func pack(conn *nats.Conn, message proto.Message) (parcel, error) {
 	data, err := proto.Marshal(message)
 	if err != nil || len(data) <= piece {
-		return &nats.Msg{Data: data}, len(data), func() {}, err
+		return parcel{msg: &nats.Msg{Data: data}, forget: func() {}}, err
 	}
 	keeping, forget := context.WithTimeout(context.Background(), keptAtMost)
 	kept, err := conn.Subscribe(conn.NewInbox(), func(asked *nats.Msg) {
@@ -55,10 +66,10 @@ func pack(conn *nats.Conn, message proto.Message) (_ *nats.Msg, size int, forget
 	})
 	if err != nil {
 		forget()
-		return nil, 0, nil, err
+		return parcel{}, err
 	}
 	context.AfterFunc(keeping, func() { _ = kept.Unsubscribe() })
-	return &nats.Msg{Header: nats.Header{headerKept: {kept.Subject}, headerSize: {strconv.Itoa(len(data))}}}, len(data), forget, nil
+	return parcel{&nats.Msg{Header: nats.Header{headerKept: {kept.Subject}, headerSize: {strconv.Itoa(len(data))}}}, keeping, forget}, nil
 }
 
 // Size is how many bytes [Open] will load.

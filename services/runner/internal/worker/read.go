@@ -7,6 +7,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/houston/houston/internal/domain/pools"
 	"github.com/houston/houston/internal/gen/workerv1"
 	"github.com/houston/houston/pkg/api"
 )
@@ -22,6 +23,21 @@ func page[T proto.Message](list []T, after uint32) (items []T, more bool) {
 		}
 	}
 	return slices.Clip(rest), false
+}
+
+// maxUnfetched bounds a turn's large answers that wait for a gateway with the memory to take them.
+const maxUnfetched = 2
+
+func (s *standIn) answerRead(ctx context.Context, asked *request) error {
+	if s.unfetched = slices.DeleteFunc(s.unfetched, func(kept func() bool) bool { return !kept() }); len(s.unfetched) >= maxUnfetched {
+		asked.settle(workerv1.Status_STATUS_RETRY)
+		return nil
+	}
+	response, err := s.read(ctx, asked.GetRead())
+	if err == nil {
+		s.unfetched = append(s.unfetched, pools.Answer(s.Conn, asked.msg, response))
+	}
+	return err
 }
 
 // read fails only if the turn cannot go on.

@@ -81,6 +81,9 @@ type standIn struct {
 	written uint32
 	receipt *workerv1.Receipt
 
+	// unfetched are the answers to reads that may still be in memory.
+	unfetched []func() bool
+
 	// These are read when first wanted.
 	files   *workspace.Workspace
 	history []*workerv1.Message
@@ -152,11 +155,7 @@ func (s *standIn) answer(ctx context.Context, asked *request) (*runtimes.Outcome
 	case asked.GetSession() != s.journal.session:
 		asked.settle(workerv1.Status_STATUS_RETRY) // The door has changed since, and tells the next try.
 	case write == nil:
-		response, err := s.read(ctx, asked.GetRead())
-		if err != nil {
-			return nil, err
-		}
-		asked.reply(response)
+		return nil, s.answerRead(ctx, asked)
 	case write.GetNumber() < max(s.written, s.journal.last.GetWrite()):
 		asked.settle(workerv1.Status_STATUS_OK) // A copy that was delayed. Its sender has gone on.
 	case write.GetNumber() == s.written && s.receipt != nil:
