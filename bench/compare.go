@@ -15,11 +15,13 @@ const (
 	replicated  = "houston-r3"
 	peerRestate = "restate"
 	peerDBOS    = "dbos"
-	floor       = "floor"
+	// onGranian is Restate's Python SDK on a faster server than the one that its documentation uses.
+	onGranian = "restate-granian"
+	floor     = "floor"
 )
 
 type compareCommand struct {
-	Contenders []string      `default:"houston,restate,dbos,floor,houston-r3" enum:"houston,restate,dbos,floor,houston-r3"`
+	Contenders []string      `default:"houston,restate,dbos,floor,houston-r3" enum:"houston,restate,restate-granian,dbos,floor,houston-r3"`
 	Clients    []int         `default:"1,8,64,256" help:"Each client has an agent of its own; at most 256."`
 	Rounds     int           `default:"7"`
 	Round      time.Duration `default:"3s" help:"The length of a round, and of the warm-up."`
@@ -65,7 +67,7 @@ func (c *compareCommand) Run(ctx context.Context) error {
 			if err != nil {
 				return fmt.Errorf("%s: %w", name, err)
 			}
-			fmt.Fprintf(os.Stderr, "%-10s %3d clients %7.0f missions/s  p50 %7.2f ms  p99 %7.2f ms\n", name, clients, s.PerSecond, s.P50, s.P99)
+			fmt.Fprintf(os.Stderr, "%-15s %3d clients %7.0f missions/s  p50 %7.2f ms  p99 %7.2f ms\n", name, clients, s.PerSecond, s.P50, s.P99)
 			rounds[name] = append(rounds[name], s)
 		}
 		for name, samples := range rounds {
@@ -82,8 +84,8 @@ func (c *compareCommand) start(ctx context.Context, l *lab, name string) (missio
 	var d *deployment
 	var err error
 	switch {
-	case name == peerRestate:
-		return startRestate(ctx, l, c.python, c.Restate, c.RestatePartitions)
+	case name == peerRestate, name == onGranian:
+		return startRestate(ctx, l, name, c.python, c.Restate, c.RestatePartitions)
 	case name == peerDBOS:
 		return startDBOS(ctx, l, c.python, c.DBOSPool)
 	case name == floor:
@@ -100,12 +102,12 @@ func (c *compareCommand) start(ctx context.Context, l *lab, name string) (missio
 
 // report ends with one line of JSON. A ratio is left out unless houston and a peer both ran.
 func (c *compareCommand) report(medians results) error {
-	fmt.Printf("\n%-12s", "missions/s")
+	fmt.Printf("\n%-16s", "missions/s")
 	for _, clients := range c.Clients {
 		fmt.Printf(" %22s", fmt.Sprintf("%d clients (p50)", clients))
 	}
 	for _, name := range c.Contenders {
-		fmt.Printf("\n%-12s", name)
+		fmt.Printf("\n%-16s", name)
 		for _, clients := range c.Clients {
 			fmt.Printf(" %22s", fmt.Sprintf("%.0f (%.2f ms)", medians[name][clients].PerSecond, medians[name][clients].P50))
 		}
@@ -124,7 +126,7 @@ func (c *compareCommand) report(medians results) error {
 	}{Results: medians}
 	var peerRates, peerLatencies []float64
 	for name := range medians {
-		if name == peerRestate || name == peerDBOS {
+		if name == peerRestate || name == onGranian || name == peerDBOS {
 			peerRates, peerLatencies = append(peerRates, medians[name][maxClients].PerSecond), append(peerLatencies, medians[name][1].P50)
 		}
 	}

@@ -77,7 +77,7 @@ func startDBOS(ctx context.Context, l *lab, py python, connections int) (mission
 	address := freeAddress()
 	app := self("dbos-app", "--listen", address, "--database", database+"&pool_max_conns="+strconv.Itoa(connections))
 	if py.Python != "" {
-		app = py.asgi("on_dbos", address, "DATABASE="+database, "POOL="+strconv.Itoa(connections))
+		app = py.granian("on_dbos", address, "DATABASE="+database, "POOL="+strconv.Itoa(connections))
 	}
 	p, err := l.start("dbos", app)
 	if err != nil {

@@ -9,6 +9,7 @@ var legend = map[string]struct{ label, colour string }{
 	ours:        {"houston", "#0072b2"},
 	replicated:  {"houston, 3 replicas", "#56b4e9"},
 	peerRestate: {"Restate", "#e69f00"},
+	onGranian:   {"Restate on Granian", "#d55e00"},
 	peerDBOS:    {"DBOS", "#cc79a7"},
 	floor:       {"bare appends", "#999999"},
 }

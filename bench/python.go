@@ -33,8 +33,8 @@ func (p python) command(env []string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-// asgi serves an app on Granian, in one process, as the worker has.
-func (p python) asgi(module, address string, env ...string) *exec.Cmd {
+// granian serves an ASGI app in one process, as the worker has.
+func (p python) granian(module, address string, env ...string) *exec.Cmd {
 	host, port, _ := net.SplitHostPort(address)
 	return p.command(env, "-m", "granian", "--interface", "asgi", "--loop", "uvloop", "--host", host, "--port", port, "--backpressure", "1024", "--log-level", "warning", module+":app")
 }

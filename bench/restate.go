@@ -32,19 +32,21 @@ func (r *restateService) Run(ctx context.Context) error {
 }
 
 // startRestate leaves Restate's durability at its default, which syncs its log.
-func startRestate(ctx context.Context, l *lab, py python, binary string, partitions int) (mission, error) {
+func startRestate(ctx context.Context, l *lab, name string, py python, binary string, partitions int) (mission, error) {
 	service, admin, ingress := freeAddress(), freeAddress(), freeAddress()
 	app := self("restate-service", "--listen", service)
-	if py.Python != "" {
-		app = py.asgi("on_restate", service)
+	if name == onGranian {
+		app = py.granian("on_restate", service)
+	} else if py.Python != "" {
+		app = py.command(nil, "-m", "hypercorn", "--worker-class", "uvloop", "--workers", "0", "--bind", service, "--config", "python:hypercorn_settings", "on_restate:app")
 	}
-	if _, err := l.start("restate-service", app); err != nil {
+	if _, err := l.start(name+"-service", app); err != nil {
 		return nil, err
 	}
-	cmd := exec.Command(binary, "--base-dir", l.path("restate"), "--no-logo", "--log-filter", "warn", "--listen-mode", "tcp",
+	cmd := exec.Command(binary, "--base-dir", l.path(name), "--no-logo", "--log-filter", "warn", "--listen-mode", "tcp",
 		"--bind-ip", "127.0.0.1", "--advertised-host", "127.0.0.1", "--bind-address", freeAddress(), "--default-num-partitions", strconv.Itoa(partitions))
 	cmd.Env = []string{"RESTATE_DISABLE_TELEMETRY=true", "DO_NOT_TRACK=1", "RESTATE_ADMIN__BIND_ADDRESS=" + admin, "RESTATE_INGRESS__BIND_ADDRESS=" + ingress}
-	p, err := l.start("restate", cmd)
+	p, err := l.start(name, cmd)
 	if err != nil {
 		return nil, err
 	}
