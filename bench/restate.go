@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"log/slog"
+	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -38,7 +39,8 @@ func startRestate(ctx context.Context, l *lab, name string, py python, binary st
 	if name == onGranian {
 		app = py.granian("on_restate", service)
 	} else if py.Python != "" {
-		app = py.command(nil, "-m", "hypercorn", "--worker-class", "uvloop", "--workers", "0", "--bind", service, "--config", "python:hypercorn_settings", "on_restate:app")
+		host, port, _ := net.SplitHostPort(service)
+		app = py.command(nil, "-m", "restate", "serve", "--host", host, "--port", port, "on_restate:app")
 	}
 	if _, err := l.start(name+"-service", app); err != nil {
 		return nil, err

@@ -151,8 +151,10 @@ func (c Claim) decide(s State) (*eventsv1.Event, error) {
 // Progress stores a step of the holder's.
 type Progress struct {
 	Lease Lease
-	// Step gives the event's body.
+	// Step gives the event's body and mark.
 	Step *eventsv1.Event
+	// Before are steps to store ahead of it in the same message. See [MayShare].
+	Before []*eventsv1.Event
 }
 
 func (c Progress) decide(s State) (*eventsv1.Event, error) {
@@ -162,12 +164,17 @@ func (c Progress) decide(s State) (*eventsv1.Event, error) {
 	if kind := KindOf(c.Step); kind.Role != RoleOutput && kind.Role != RoleStep {
 		return nil, fmt.Errorf("an event of type %q is not a step", kind.Name)
 	}
+	for _, step := range c.Before {
+		if !MayShare(step) || !MayShare(c.Step) {
+			return nil, fmt.Errorf("events of the types %q and %q cannot share a message", KindOf(step).Name, KindOf(c.Step).Name)
+		}
+	}
 	if s.Turn.Damage != 0 {
 		return s.damaged(), nil
 	}
 	event := s.next()
 	event.Body, event.DropThinkingFrom, event.Restarted = c.Step.GetBody(), c.Step.GetDropThinkingFrom(), c.Step.GetRestarted()
-	event.Mark = c.Step.GetMark()
+	event.Mark, event.Before, event.Seq = c.Step.GetMark(), c.Before, event.GetSeq()+uint32(len(c.Before))
 	return event, nil
 }
 

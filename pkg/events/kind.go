@@ -113,7 +113,7 @@ func Outline(whole *eventsv1.Event) *eventsv1.Event {
 	return event
 }
 
-func dropBody(event *eventsv1.Event) { event.Body = nil }
+func dropBody(event *eventsv1.Event) { event.Body, event.Before = nil, nil }
 
 // keepBody is for a mission's event that is always small.
 func keepBody(*eventsv1.Event) {}

@@ -145,7 +145,15 @@ func Apply(s State, record Record) State {
 		return s
 	}
 
-	s.Turn.Seq, s.Turn.JustWoken = max(s.Turn.Seq, event.GetSeq()), s.Turn.JustWoken && KindOf(event).Role != RoleStep
+	s.Turn.Seq = max(s.Turn.Seq, event.GetSeq())
+	for _, step := range event.GetBefore() {
+		s = applyToTurn(s, step)
+	}
+	return applyToTurn(s, event)
+}
+
+func applyToTurn(s State, event *eventsv1.Event) State {
+	s.Turn.JustWoken = s.Turn.JustWoken && KindOf(event).Role != RoleStep
 	switch body := event.GetBody().(type) {
 	case *eventsv1.Event_Claimed:
 		if s.Turn.Holder != "" {

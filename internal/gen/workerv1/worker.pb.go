@@ -974,7 +974,10 @@ type Write struct {
 	//	*Write_Error
 	//	*Write_Suspend
 	//	*Write_Release
-	Then          isWrite_Then `protobuf_oneof:"then"`
+	Then isWrite_Then `protobuf_oneof:"then"`
+	// For a write of nothing but ends: answer at once, and store them with the next write or within 50 ms.
+	// The worker sends them again at the head of its next write.
+	Hold          bool `protobuf:"varint,9,opt,name=hold,proto3" json:"hold,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1080,6 +1083,13 @@ func (x *Write) GetRelease() *Release {
 		}
 	}
 	return nil
+}
+
+func (x *Write) GetHold() bool {
+	if x != nil {
+		return x.Hold
+	}
+	return false
 }
 
 type isWrite_Then interface {
@@ -2471,7 +2481,7 @@ const file_houston_worker_v1_worker_proto_rawDesc = "" +
 	"\x11HeartbeatResponse\x12\x12\n" +
 	"\x04gone\x18\x01 \x03(\tR\x04gone\"@\n" +
 	"\fWriteRequest\x120\n" +
-	"\x06writes\x18\x01 \x03(\v2\x18.houston.worker.v1.WriteR\x06writes\"\xd5\x02\n" +
+	"\x06writes\x18\x01 \x03(\v2\x18.houston.worker.v1.WriteR\x06writes\"\xe9\x02\n" +
 	"\x05Write\x12\x14\n" +
 	"\x05lease\x18\x01 \x01(\tR\x05lease\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\rR\x06number\x122\n" +
@@ -2481,7 +2491,8 @@ const file_houston_worker_v1_worker_proto_rawDesc = "" +
 	"\x06result\x18\x05 \x01(\tH\x00R\x06result\x12\x16\n" +
 	"\x05error\x18\x06 \x01(\tH\x00R\x05error\x126\n" +
 	"\asuspend\x18\a \x01(\v2\x1a.houston.worker.v1.SuspendH\x00R\asuspend\x126\n" +
-	"\arelease\x18\b \x01(\v2\x1a.houston.worker.v1.ReleaseH\x00R\areleaseB\x06\n" +
+	"\arelease\x18\b \x01(\v2\x1a.houston.worker.v1.ReleaseH\x00R\arelease\x12\x12\n" +
+	"\x04hold\x18\t \x01(\bR\x04holdB\x06\n" +
 	"\x04then\"\x9b\x02\n" +
 	"\x05Entry\x120\n" +
 	"\x05start\x18\x01 \x01(\v2\x18.houston.worker.v1.StartH\x00R\x05start\x12*\n" +

@@ -107,6 +107,9 @@ type Event struct {
 	Backlog *Backlog `protobuf:"bytes,12,opt,name=backlog,proto3" json:"backlog,omitempty"`
 	// On what a worker wrote.
 	Mark *Mark `protobuf:"bytes,13,opt,name=mark,proto3" json:"mark,omitempty"`
+	// Steps that come just before this one, and share its message to save a sync each. They have only
+	// their bodies and marks, and their seqs lead up to this one's.
+	Before []*Event `protobuf:"bytes,14,rep,name=before,proto3" json:"before,omitempty"`
 	// On a sync: the turn's thinking from this seq on was abandoned too. 0 if none was.
 	DropThinkingFrom uint32 `protobuf:"varint,18,opt,name=drop_thinking_from,json=dropThinkingFrom,proto3" json:"drop_thinking_from,omitempty"`
 	// On a sync: the turn's work begins again from its start, and may repeat its tool calls.
@@ -264,6 +267,13 @@ func (x *Event) GetBacklog() *Backlog {
 func (x *Event) GetMark() *Mark {
 	if x != nil {
 		return x.Mark
+	}
+	return nil
+}
+
+func (x *Event) GetBefore() []*Event {
+	if x != nil {
+		return x.Before
 	}
 	return nil
 }
@@ -2490,7 +2500,7 @@ var File_houston_events_v1_events_proto protoreflect.FileDescriptor
 
 const file_houston_events_v1_events_proto_rawDesc = "" +
 	"\n" +
-	"\x1ehouston/events/v1/events.proto\x12\x11houston.events.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a houston/events/v1/settings.proto\x1a\x1dhouston/events/v1/steps.proto\x1a\x1dhouston/events/v1/waits.proto\"\xa7\x10\n" +
+	"\x1ehouston/events/v1/events.proto\x12\x11houston.events.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a houston/events/v1/settings.proto\x1a\x1dhouston/events/v1/steps.proto\x1a\x1dhouston/events/v1/waits.proto\"\xd9\x10\n" +
 	"\x05Event\x12!\n" +
 	"\foperation_id\x18\x01 \x01(\tR\voperationId\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\x04R\x06number\x12.\n" +
@@ -2506,7 +2516,8 @@ const file_houston_events_v1_events_proto_rawDesc = "" +
 	" \x01(\v2\x17.houston.events.v1.BlobR\aspilled\x12 \n" +
 	"\vtraceparent\x18\v \x01(\tR\vtraceparent\x124\n" +
 	"\abacklog\x18\f \x01(\v2\x1a.houston.events.v1.BacklogR\abacklog\x12+\n" +
-	"\x04mark\x18\r \x01(\v2\x17.houston.events.v1.MarkR\x04mark\x12,\n" +
+	"\x04mark\x18\r \x01(\v2\x17.houston.events.v1.MarkR\x04mark\x120\n" +
+	"\x06before\x18\x0e \x03(\v2\x18.houston.events.v1.EventR\x06before\x12,\n" +
 	"\x12drop_thinking_from\x18\x12 \x01(\rR\x10dropThinkingFrom\x12\x1c\n" +
 	"\trestarted\x18\x13 \x01(\bR\trestarted\x126\n" +
 	"\astarted\x18\x14 \x01(\v2\x1a.houston.events.v1.StartedH\x00R\astarted\x126\n" +
@@ -2774,81 +2785,82 @@ var file_houston_events_v1_events_proto_depIdxs = []int32{
 	25, // 2: houston.events.v1.Event.spilled:type_name -> houston.events.v1.Blob
 	10, // 3: houston.events.v1.Event.backlog:type_name -> houston.events.v1.Backlog
 	26, // 4: houston.events.v1.Event.mark:type_name -> houston.events.v1.Mark
-	3,  // 5: houston.events.v1.Event.started:type_name -> houston.events.v1.Started
-	12, // 6: houston.events.v1.Event.claimed:type_name -> houston.events.v1.Claimed
-	13, // 7: houston.events.v1.Event.released:type_name -> houston.events.v1.Released
-	14, // 8: houston.events.v1.Event.ended:type_name -> houston.events.v1.Ended
-	25, // 9: houston.events.v1.Event.workspace_set:type_name -> houston.events.v1.Blob
-	15, // 10: houston.events.v1.Event.erased:type_name -> houston.events.v1.Erased
-	6,  // 11: houston.events.v1.Event.queued:type_name -> houston.events.v1.Queued
-	7,  // 12: houston.events.v1.Event.queue_set:type_name -> houston.events.v1.QueueSet
-	8,  // 13: houston.events.v1.Event.scope_set:type_name -> houston.events.v1.ScopeSet
-	9,  // 14: houston.events.v1.Event.sealed:type_name -> houston.events.v1.Sealed
-	27, // 15: houston.events.v1.Event.reply:type_name -> houston.events.v1.Reply
-	28, // 16: houston.events.v1.Event.tool_started:type_name -> houston.events.v1.ToolStarted
-	29, // 17: houston.events.v1.Event.tool_ended:type_name -> houston.events.v1.ToolEnded
-	30, // 18: houston.events.v1.Event.file_changes:type_name -> houston.events.v1.FileChanges
-	31, // 19: houston.events.v1.Event.briefing:type_name -> houston.events.v1.Briefing
-	32, // 20: houston.events.v1.Event.compacted:type_name -> houston.events.v1.Compacted
-	33, // 21: houston.events.v1.Event.steered:type_name -> houston.events.v1.Steered
-	34, // 22: houston.events.v1.Event.delegated:type_name -> houston.events.v1.Child
-	5,  // 23: houston.events.v1.Event.signaled:type_name -> houston.events.v1.Signaled
-	35, // 24: houston.events.v1.Event.reported:type_name -> houston.events.v1.Reported
-	36, // 25: houston.events.v1.Event.handled:type_name -> houston.events.v1.Handled
-	37, // 26: houston.events.v1.Event.skipped:type_name -> houston.events.v1.Tick
-	19, // 27: houston.events.v1.Event.push_set:type_name -> houston.events.v1.PushConfig
-	38, // 28: houston.events.v1.Event.dismissed:type_name -> houston.events.v1.Dismissed
-	17, // 29: houston.events.v1.Started.mission:type_name -> houston.events.v1.Mission
-	39, // 30: houston.events.v1.Started.settings:type_name -> houston.events.v1.Settings
-	20, // 31: houston.events.v1.Started.previous:type_name -> houston.events.v1.Span
-	21, // 32: houston.events.v1.Started.idempotency:type_name -> houston.events.v1.Idempotency
-	25, // 33: houston.events.v1.Started.workspace:type_name -> houston.events.v1.Blob
-	40, // 34: houston.events.v1.Started.approvals:type_name -> houston.events.v1.Approval
-	11, // 35: houston.events.v1.Started.gaps:type_name -> houston.events.v1.Gap
-	25, // 36: houston.events.v1.Started.own_files:type_name -> houston.events.v1.Blob
-	4,  // 37: houston.events.v1.Started.woken:type_name -> houston.events.v1.Woken
-	41, // 38: houston.events.v1.Started.delegates:type_name -> houston.events.v1.Delegate
-	42, // 39: houston.events.v1.Started.attachments:type_name -> houston.events.v1.Attachment
-	19, // 40: houston.events.v1.Started.push:type_name -> houston.events.v1.PushConfig
-	20, // 41: houston.events.v1.Woken.leg:type_name -> houston.events.v1.Span
-	22, // 42: houston.events.v1.Woken.answers:type_name -> houston.events.v1.Woken.AnswersEntry
-	21, // 43: houston.events.v1.Signaled.idempotency:type_name -> houston.events.v1.Idempotency
-	17, // 44: houston.events.v1.Queued.mission:type_name -> houston.events.v1.Mission
-	40, // 45: houston.events.v1.Queued.approvals:type_name -> houston.events.v1.Approval
-	21, // 46: houston.events.v1.Queued.idempotency:type_name -> houston.events.v1.Idempotency
-	24, // 47: houston.events.v1.Queued.start_at:type_name -> google.protobuf.Timestamp
-	4,  // 48: houston.events.v1.Queued.woken:type_name -> houston.events.v1.Woken
-	37, // 49: houston.events.v1.Queued.tick:type_name -> houston.events.v1.Tick
-	42, // 50: houston.events.v1.Queued.attachments:type_name -> houston.events.v1.Attachment
-	19, // 51: houston.events.v1.Queued.push:type_name -> houston.events.v1.PushConfig
-	25, // 52: houston.events.v1.ScopeSet.workspace:type_name -> houston.events.v1.Blob
-	24, // 53: houston.events.v1.Backlog.oldest:type_name -> google.protobuf.Timestamp
-	20, // 54: houston.events.v1.Gap.after:type_name -> houston.events.v1.Span
-	0,  // 55: houston.events.v1.Ended.status:type_name -> houston.events.v1.Status
-	17, // 56: houston.events.v1.Ended.mission:type_name -> houston.events.v1.Mission
-	25, // 57: houston.events.v1.Ended.workspace:type_name -> houston.events.v1.Blob
-	43, // 58: houston.events.v1.Ended.pending:type_name -> houston.events.v1.Interaction
-	44, // 59: houston.events.v1.Ended.wait:type_name -> houston.events.v1.Wait
-	24, // 60: houston.events.v1.Ended.answer_by:type_name -> google.protobuf.Timestamp
-	34, // 61: houston.events.v1.Ended.abandoned:type_name -> houston.events.v1.Child
-	20, // 62: houston.events.v1.Erased.spans:type_name -> houston.events.v1.Span
-	25, // 63: houston.events.v1.Erased.workspace:type_name -> houston.events.v1.Blob
-	37, // 64: houston.events.v1.Erased.ticks:type_name -> houston.events.v1.Tick
-	16, // 65: houston.events.v1.Erased.gone:type_name -> houston.events.v1.Gone
-	24, // 66: houston.events.v1.Mission.created_at:type_name -> google.protobuf.Timestamp
-	45, // 67: houston.events.v1.Mission.usage:type_name -> houston.events.v1.Usage
-	18, // 68: houston.events.v1.Mission.webhook:type_name -> houston.events.v1.Webhook
-	30, // 69: houston.events.v1.Mission.files:type_name -> houston.events.v1.FileChanges
-	46, // 70: houston.events.v1.Mission.parent:type_name -> houston.events.v1.Parent
-	34, // 71: houston.events.v1.Mission.children:type_name -> houston.events.v1.Child
-	24, // 72: houston.events.v1.Mission.scheduled_for:type_name -> google.protobuf.Timestamp
-	23, // 73: houston.events.v1.Mission.metadata:type_name -> houston.events.v1.Mission.MetadataEntry
-	18, // 74: houston.events.v1.PushConfig.webhook:type_name -> houston.events.v1.Webhook
-	75, // [75:75] is the sub-list for method output_type
-	75, // [75:75] is the sub-list for method input_type
-	75, // [75:75] is the sub-list for extension type_name
-	75, // [75:75] is the sub-list for extension extendee
-	0,  // [0:75] is the sub-list for field type_name
+	1,  // 5: houston.events.v1.Event.before:type_name -> houston.events.v1.Event
+	3,  // 6: houston.events.v1.Event.started:type_name -> houston.events.v1.Started
+	12, // 7: houston.events.v1.Event.claimed:type_name -> houston.events.v1.Claimed
+	13, // 8: houston.events.v1.Event.released:type_name -> houston.events.v1.Released
+	14, // 9: houston.events.v1.Event.ended:type_name -> houston.events.v1.Ended
+	25, // 10: houston.events.v1.Event.workspace_set:type_name -> houston.events.v1.Blob
+	15, // 11: houston.events.v1.Event.erased:type_name -> houston.events.v1.Erased
+	6,  // 12: houston.events.v1.Event.queued:type_name -> houston.events.v1.Queued
+	7,  // 13: houston.events.v1.Event.queue_set:type_name -> houston.events.v1.QueueSet
+	8,  // 14: houston.events.v1.Event.scope_set:type_name -> houston.events.v1.ScopeSet
+	9,  // 15: houston.events.v1.Event.sealed:type_name -> houston.events.v1.Sealed
+	27, // 16: houston.events.v1.Event.reply:type_name -> houston.events.v1.Reply
+	28, // 17: houston.events.v1.Event.tool_started:type_name -> houston.events.v1.ToolStarted
+	29, // 18: houston.events.v1.Event.tool_ended:type_name -> houston.events.v1.ToolEnded
+	30, // 19: houston.events.v1.Event.file_changes:type_name -> houston.events.v1.FileChanges
+	31, // 20: houston.events.v1.Event.briefing:type_name -> houston.events.v1.Briefing
+	32, // 21: houston.events.v1.Event.compacted:type_name -> houston.events.v1.Compacted
+	33, // 22: houston.events.v1.Event.steered:type_name -> houston.events.v1.Steered
+	34, // 23: houston.events.v1.Event.delegated:type_name -> houston.events.v1.Child
+	5,  // 24: houston.events.v1.Event.signaled:type_name -> houston.events.v1.Signaled
+	35, // 25: houston.events.v1.Event.reported:type_name -> houston.events.v1.Reported
+	36, // 26: houston.events.v1.Event.handled:type_name -> houston.events.v1.Handled
+	37, // 27: houston.events.v1.Event.skipped:type_name -> houston.events.v1.Tick
+	19, // 28: houston.events.v1.Event.push_set:type_name -> houston.events.v1.PushConfig
+	38, // 29: houston.events.v1.Event.dismissed:type_name -> houston.events.v1.Dismissed
+	17, // 30: houston.events.v1.Started.mission:type_name -> houston.events.v1.Mission
+	39, // 31: houston.events.v1.Started.settings:type_name -> houston.events.v1.Settings
+	20, // 32: houston.events.v1.Started.previous:type_name -> houston.events.v1.Span
+	21, // 33: houston.events.v1.Started.idempotency:type_name -> houston.events.v1.Idempotency
+	25, // 34: houston.events.v1.Started.workspace:type_name -> houston.events.v1.Blob
+	40, // 35: houston.events.v1.Started.approvals:type_name -> houston.events.v1.Approval
+	11, // 36: houston.events.v1.Started.gaps:type_name -> houston.events.v1.Gap
+	25, // 37: houston.events.v1.Started.own_files:type_name -> houston.events.v1.Blob
+	4,  // 38: houston.events.v1.Started.woken:type_name -> houston.events.v1.Woken
+	41, // 39: houston.events.v1.Started.delegates:type_name -> houston.events.v1.Delegate
+	42, // 40: houston.events.v1.Started.attachments:type_name -> houston.events.v1.Attachment
+	19, // 41: houston.events.v1.Started.push:type_name -> houston.events.v1.PushConfig
+	20, // 42: houston.events.v1.Woken.leg:type_name -> houston.events.v1.Span
+	22, // 43: houston.events.v1.Woken.answers:type_name -> houston.events.v1.Woken.AnswersEntry
+	21, // 44: houston.events.v1.Signaled.idempotency:type_name -> houston.events.v1.Idempotency
+	17, // 45: houston.events.v1.Queued.mission:type_name -> houston.events.v1.Mission
+	40, // 46: houston.events.v1.Queued.approvals:type_name -> houston.events.v1.Approval
+	21, // 47: houston.events.v1.Queued.idempotency:type_name -> houston.events.v1.Idempotency
+	24, // 48: houston.events.v1.Queued.start_at:type_name -> google.protobuf.Timestamp
+	4,  // 49: houston.events.v1.Queued.woken:type_name -> houston.events.v1.Woken
+	37, // 50: houston.events.v1.Queued.tick:type_name -> houston.events.v1.Tick
+	42, // 51: houston.events.v1.Queued.attachments:type_name -> houston.events.v1.Attachment
+	19, // 52: houston.events.v1.Queued.push:type_name -> houston.events.v1.PushConfig
+	25, // 53: houston.events.v1.ScopeSet.workspace:type_name -> houston.events.v1.Blob
+	24, // 54: houston.events.v1.Backlog.oldest:type_name -> google.protobuf.Timestamp
+	20, // 55: houston.events.v1.Gap.after:type_name -> houston.events.v1.Span
+	0,  // 56: houston.events.v1.Ended.status:type_name -> houston.events.v1.Status
+	17, // 57: houston.events.v1.Ended.mission:type_name -> houston.events.v1.Mission
+	25, // 58: houston.events.v1.Ended.workspace:type_name -> houston.events.v1.Blob
+	43, // 59: houston.events.v1.Ended.pending:type_name -> houston.events.v1.Interaction
+	44, // 60: houston.events.v1.Ended.wait:type_name -> houston.events.v1.Wait
+	24, // 61: houston.events.v1.Ended.answer_by:type_name -> google.protobuf.Timestamp
+	34, // 62: houston.events.v1.Ended.abandoned:type_name -> houston.events.v1.Child
+	20, // 63: houston.events.v1.Erased.spans:type_name -> houston.events.v1.Span
+	25, // 64: houston.events.v1.Erased.workspace:type_name -> houston.events.v1.Blob
+	37, // 65: houston.events.v1.Erased.ticks:type_name -> houston.events.v1.Tick
+	16, // 66: houston.events.v1.Erased.gone:type_name -> houston.events.v1.Gone
+	24, // 67: houston.events.v1.Mission.created_at:type_name -> google.protobuf.Timestamp
+	45, // 68: houston.events.v1.Mission.usage:type_name -> houston.events.v1.Usage
+	18, // 69: houston.events.v1.Mission.webhook:type_name -> houston.events.v1.Webhook
+	30, // 70: houston.events.v1.Mission.files:type_name -> houston.events.v1.FileChanges
+	46, // 71: houston.events.v1.Mission.parent:type_name -> houston.events.v1.Parent
+	34, // 72: houston.events.v1.Mission.children:type_name -> houston.events.v1.Child
+	24, // 73: houston.events.v1.Mission.scheduled_for:type_name -> google.protobuf.Timestamp
+	23, // 74: houston.events.v1.Mission.metadata:type_name -> houston.events.v1.Mission.MetadataEntry
+	18, // 75: houston.events.v1.PushConfig.webhook:type_name -> houston.events.v1.Webhook
+	76, // [76:76] is the sub-list for method output_type
+	76, // [76:76] is the sub-list for method input_type
+	76, // [76:76] is the sub-list for extension type_name
+	76, // [76:76] is the sub-list for extension extendee
+	0,  // [0:76] is the sub-list for field type_name
 }
 
 func init() { file_houston_events_v1_events_proto_init() }

@@ -21,7 +21,7 @@ type Frame struct {
 	JSON jsonline.Line
 }
 
-// entry is one event for followers. It is decoded when the first of them needs it, and only once.
+// entry is one message for followers. It is decoded when the first of them needs it, and only once.
 type entry struct {
 	position uint64
 	// size is roughly the bytes that the entry holds.
@@ -33,10 +33,10 @@ type entry struct {
 	// message is dropped once the fields below are set.
 	message   *stream.Message
 	missionID string
-	turn, seq uint32
-	ends      bool
-	// frame is empty for an event that gives none.
-	frame Frame
+	// The message's events have the seqs from first to last.
+	turn, first, last uint32
+	ends              bool
+	frames            []Frame
 }
 
 func newEntry(message stream.Message) *entry {
@@ -59,11 +59,14 @@ func (e *entry) decode(ctx context.Context, log *store.Log, agent events.Agent) 
 		return err
 	}
 	e.message, e.missionID, e.ends = nil, record.Event.GetMissionId(), record.Event.GetEnded() != nil
-	e.turn, e.seq = record.Event.GetTurn(), record.Event.GetSeq()
-	if frame, ok := view.Frame(agent.ID, record.Event); ok {
-		e.frame.Frame = frame
-		e.frame.JSON, _ = jsonline.Prepare(frame) // Its data was just encoded.
+	parts, size := events.Parts(record.Event), 0
+	e.turn, e.first, e.last = record.Event.GetTurn(), parts[0].GetSeq(), record.Event.GetSeq()
+	for _, event := range parts {
+		if frame, ok := view.Frame(agent.ID, event); ok {
+			line, _ := jsonline.Prepare(frame) // Its data was just encoded.
+			e.frames, size = append(e.frames, Frame{Frame: frame, JSON: line}), size+len(line.Short)
+		}
 	}
-	e.size.Store(2 * int64(len(e.frame.JSON.Short)))
+	e.size.Store(2 * int64(size))
 	return nil
 }

@@ -184,7 +184,7 @@ func (f *Follower) replay(ctx context.Context, after, upTo uint64) (ended bool, 
 	return false, f.flush(ctx)
 }
 
-// take adds an event's frame to the batch if it is due, and reports whether the event ends the
+// take adds those of a message's frames to the batch that are due, and reports whether it ends the
 // turn. It sends the batch then, or when it is large.
 func (f *Follower) take(ctx context.Context, e *entry) (ended bool, err error) {
 	if e.large != nil {
@@ -193,16 +193,18 @@ func (f *Follower) take(ctx context.Context, e *entry) (ended bool, err error) {
 	if err := e.decode(ctx, f.service.log, f.agent); err != nil {
 		return false, err
 	}
-	if own := e.missionID == f.mission.ID && e.turn == f.turn.Number; !own || e.seq != f.next {
+	if own := e.missionID == f.mission.ID && e.turn == f.turn.Number; !own || e.first != f.next {
 		if err := f.stillStored(ctx); err != nil || !own {
 			return false, err
 		}
 	}
-	if f.next = e.seq + 1; e.ends {
+	if f.next = e.last + 1; e.ends {
 		f.ended = e.position
 	}
-	if e.frame.JSON.Short != nil && e.frame.Seq > f.after {
-		f.batch, f.bytes, f.after = append(f.batch, e.frame), f.bytes+len(e.frame.JSON.Short), e.frame.Seq
+	for _, frame := range e.frames {
+		if frame.JSON.Short != nil && frame.Seq > f.after {
+			f.batch, f.bytes, f.after = append(f.batch, frame), f.bytes+len(frame.JSON.Short), frame.Seq
+		}
 	}
 	if e.ends || f.bytes >= replayBatch {
 		err = f.flush(ctx)

@@ -111,7 +111,12 @@ func (t *Trail) readTurn(ctx context.Context, row index.Mission, turn index.Turn
 		if err := t.takeEntries(ctx, row, record.Event, visit); err != nil {
 			return err
 		}
-		return visit(record.Event)
+		for _, event := range events.Parts(record.Event) {
+			if err := visit(event); err != nil {
+				return err
+			}
+		}
+		return nil
 	}
 	if t.position < turn.Start {
 		command, err := log.Message(ctx, turn.Start)

@@ -83,11 +83,14 @@ func (t *turn) readLeg(ctx context.Context, l leg, see func(*eventsv1.Event)) (e
 		} else if !l.turn.Owns(event) {
 			continue
 		}
-		intact, seq = intact && !record.Unreadable && event.GetSeq() == seq+1, event.GetSeq()
+		parts := events.Parts(event)
+		intact, seq = intact && !record.Unreadable && parts[0].GetSeq() == seq+1, event.GetSeq()
 		if event.GetEnded() != nil {
 			return record, intact, nil
 		}
-		see(event)
+		for _, part := range parts {
+			see(part)
+		}
 	}
 	return events.Record{}, false, nil
 }

@@ -1,9 +1,19 @@
 package turn
 
+import "github.com/houston/houston/pkg/events/eventsv1"
+
 // These are for the runtime that stands in for a worker, which must tell it only what the log says.
 
 // Leg is the position of the command of the turn's present leg.
 func (t *turn) Leg() uint64 { return t.command.Position }
+
+// RecordAll stores some steps in one message. Several must be such as may share one.
+func (t *turn) RecordAll(steps []*eventsv1.Event) error {
+	t.writing.Lock()
+	defer t.writing.Unlock()
+	last := len(steps) - 1
+	return t.append(steps[last], steps[:last]...)
+}
 
 // Holds asks the log whether this runner still has the turn.
 func (t *turn) Holds() bool {

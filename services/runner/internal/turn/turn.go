@@ -56,11 +56,17 @@ type turn struct {
 
 // recall takes in an event of an earlier attempt.
 func (t *turn) recall(record events.Record) {
-	if event := record.Event; event.GetMissionId() == t.command.Event.GetMissionId() && event.GetTurn() == t.command.Event.GetTurn() {
-		t.recalled++
-		t.skips = t.skips || event.GetSeq() > t.command.Event.GetSeq()+t.recalled
+	for _, event := range events.Parts(record.Event) {
+		if event.GetMissionId() == t.command.Event.GetMissionId() && event.GetTurn() == t.command.Event.GetTurn() {
+			t.recalled++
+			// An unreadable message may have held several, and fails the turn with a cause of its own.
+			if record.Unreadable {
+				t.recalled = max(t.recalled, event.GetSeq()-t.command.Event.GetSeq())
+			}
+			t.skips = t.skips || event.GetSeq() > t.command.Event.GetSeq()+t.recalled
+		}
+		t.inherit(event)
 	}
-	t.inherit(record.Event)
 }
 
 func (t *turn) inherit(event *eventsv1.Event) {
@@ -110,7 +116,7 @@ func (t *turn) Record(step *eventsv1.Event) error {
 		return cmp.Or(err, t.append(step))
 	}
 	if reply != nil && t.ctx.Err() != nil {
-		step = &eventsv1.Event{Mark: step.GetMark(), Body: &eventsv1.Event_Reply{Reply: &eventsv1.Reply{
+		step = &eventsv1.Event{Body: &eventsv1.Event_Reply{Reply: &eventsv1.Reply{
 			Kind: reply.GetKind(), Provider: reply.GetProvider(), Model: reply.GetModel(), Usage: reply.GetUsage(), Duration: reply.GetDuration(),
 		}}}
 	}
@@ -119,15 +125,15 @@ func (t *turn) Record(step *eventsv1.Event) error {
 }
 
 // append stores one event, with writing held. Any failure stops the turn.
-func (t *turn) append(step *eventsv1.Event) error {
+func (t *turn) append(step *eventsv1.Event, before ...*eventsv1.Event) error {
 	if t.ctx.Err() != nil {
 		return context.Cause(t.ctx)
 	}
-	return t.appendWithin(t.ctx, step)
+	return t.appendWithin(t.ctx, step, before...)
 }
 
-func (t *turn) appendWithin(ctx context.Context, step *eventsv1.Event) error {
-	record, err := t.state.Commit(ctx, events.Progress{Lease: t.lease, Step: step})
+func (t *turn) appendWithin(ctx context.Context, step *eventsv1.Event, before ...*eventsv1.Event) error {
+	record, err := t.state.Commit(ctx, events.Progress{Lease: t.lease, Step: step, Before: before})
 	if err == nil && record.Event.GetEnded() != nil {
 		err = events.ErrEnded
 	}
@@ -136,8 +142,10 @@ func (t *turn) appendWithin(ctx context.Context, step *eventsv1.Event) error {
 		return context.Cause(t.ctx)
 	}
 	t.confirm()
-	t.shown.apply(record.Event)
-	t.reportUsage(record.Event.GetReply())
+	for _, event := range events.Parts(record.Event) {
+		t.shown.apply(event)
+		t.reportUsage(event.GetReply())
+	}
 	return nil
 }
 

@@ -58,7 +58,8 @@ type call struct {
 	age      age
 	began    time.Time
 	hidden   bool
-	ended    bool
+	// end is nil while the call is open.
+	end *workerv1.End
 	// spoke says that the step's present try has streamed something.
 	spoke bool
 
@@ -130,7 +131,7 @@ func (j *journal) start(id, name string) *call {
 
 func (j *journal) end(end *workerv1.End) {
 	if c := j.calls[end.GetId()]; c != nil {
-		c.ended = true
+		c.end = end
 		j.records = append(j.records, &workerv1.Record{Body: &workerv1.Record_End{End: end}})
 	}
 }

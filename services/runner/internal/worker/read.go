@@ -67,6 +67,9 @@ func (s *standIn) read(ctx context.Context, asked *workerv1.ReadRequest) (_ *wor
 }
 
 func (s *standIn) readSteers(ctx context.Context) error {
+	if err := s.flush(); err != nil {
+		return err
+	}
 	steers, err := s.turn.Steer(ctx)
 	for _, step := range steers {
 		s.journal.apply(step, thisLeg)

@@ -55,7 +55,7 @@ func (s *standIn) suspend(ctx context.Context, waits []*workerv1.Wait) (*runtime
 			var asked *eventsv1.Interaction
 			asked, err = interactionOf(wait)
 			pending = append(pending, asked)
-		case c != nil && c.ended: // An earlier runner had begun this write.
+		case c != nil && c.end != nil: // An earlier runner had begun this write.
 			over = true
 		case wait.GetDelegate() != nil:
 			delegations = append(delegations, cmp.Or(c, &call{id: wait.GetId(), wait: &waitArgs{Agent: wait.GetDelegate().GetAgent(), Input: wait.GetDelegate().GetInput()}}))

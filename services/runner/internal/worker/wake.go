@@ -68,7 +68,7 @@ func (s *standIn) endSteerable(ctx context.Context) error {
 
 // finish stores a wait's end, unless an earlier attempt has.
 func (s *standIn) finish(c *call, end *workerv1.End) error {
-	if c.ended {
+	if c.end != nil {
 		return nil
 	}
 	return s.record(c.ending(end))

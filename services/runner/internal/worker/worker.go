@@ -6,6 +6,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,6 +42,7 @@ const (
 type Turn interface {
 	runtimes.Turn
 	Leg() uint64
+	RecordAll([]*eventsv1.Event) error
 	Holds() bool
 	Afterwards(func(ended bool))
 	// Earlier is History, newest first, and read only as far as it is wanted.
@@ -77,6 +79,7 @@ type standIn struct {
 	// first is the turn that began the run.
 	first   runtimes.Past
 	journal journal
+	bundle  bundle
 	// written is the session's last write that this runner has done, and receipt its answer.
 	written uint32
 	receipt *workerv1.Receipt
@@ -112,7 +115,9 @@ func (r *Runtime) Run(ctx context.Context, turn runtimes.Turn) (runtimes.Outcome
 		if seconds := info.Command.GetSettings().GetLimits().GetSeconds(); seconds > 0 && timeUp == nil {
 			timeUp = time.After(time.Duration(seconds) * time.Second)
 		}
-		if outcome, err := s.serve(ctx, timeUp); err != nil {
+		outcome, err := s.serve(ctx, timeUp)
+		// However the session ends, what its steps came to is worth keeping.
+		if err = cmp.Or(s.flush(), err); err != nil {
 			return runtimes.Outcome{}, err
 		} else if outcome != nil {
 			return *outcome, nil
@@ -132,6 +137,10 @@ func (s *standIn) serve(ctx context.Context, timeUp <-chan time.Time) (*runtimes
 			return nil, runtimes.ErrHandOver
 		case <-timeUp:
 			return nil, fmt.Errorf("the turn was stopped at the agent's limits.seconds of %d", s.info.Command.GetSettings().GetLimits().GetSeconds())
+		case <-s.bundle.due:
+			if err := s.flush(); err != nil {
+				return nil, err
+			}
 		case asked := <-s.door.requests:
 			if outcome, err := s.answer(ctx, asked); outcome != nil || err != nil {
 				s.door.last = asked
@@ -169,17 +178,6 @@ func (s *standIn) answer(ctx context.Context, asked *request) (*runtimes.Outcome
 		asked.reply(receipt)
 	}
 	return nil, nil
-}
-
-// record stores an event of this leg, and takes it in.
-func (s *standIn) record(event *eventsv1.Event) error {
-	if err := s.turn.Record(event); err != nil {
-		return err
-	}
-	if s.journal.apply(event, thisLeg); s.journal.size > s.MaxJournal {
-		return fmt.Errorf("the run's steps are over the limit of %d MiB: keep large results elsewhere, such as in files", s.MaxJournal>>20)
-	}
-	return nil
 }
 
 func (s *standIn) dismiss(lost bool) error {

@@ -6,8 +6,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"google.golang.org/protobuf/proto"
 
 	"github.com/houston/houston/internal/domain/ids"
 	"github.com/houston/houston/internal/domain/view"
@@ -58,6 +61,13 @@ func (s *standIn) write(ctx context.Context, write *workerv1.Write) (*runtimes.O
 		if err := w.entry(entry); err != nil {
 			return nil, err
 		}
+	}
+	if write.GetHold() && write.GetThen() == nil && !slices.ContainsFunc(write.GetEntries(), func(entry *workerv1.Entry) bool { return entry.GetEnd() == nil }) {
+		s.hold()
+		return nil, nil
+	}
+	if err := s.flush(); err != nil {
+		return nil, err
 	}
 	switch then := write.GetThen().(type) {
 	case *workerv1.Write_ChangeFile:
@@ -110,14 +120,14 @@ func (w *writing) start(start *workerv1.Start) error {
 	again := w.journal.calls[start.GetId()]
 	switch mark.Hidden = start.GetHidden() || again != nil; {
 	case again == nil:
-	case again.ended || again.wait != nil:
+	case again.end != nil || again.wait != nil:
 		return broken("the step %q has the id of a call that has ended, or of a wait", start.GetName())
 	case again.spoke:
-		if err := w.turn.Sync(w.journal.shown(again.id)); err != nil {
+		if err := cmp.Or(w.flush(), w.turn.Sync(w.journal.shown(again.id))); err != nil {
 			return err
 		}
 	}
-	return w.record(&eventsv1.Event{Mark: mark, Body: &eventsv1.Event_ToolStarted{ToolStarted: &eventsv1.ToolStarted{Id: start.GetId(), Name: start.GetName(), Args: args}}})
+	return w.add(&eventsv1.Event{Mark: mark, Body: &eventsv1.Event_ToolStarted{ToolStarted: &eventsv1.ToolStarted{Id: start.GetId(), Name: start.GetName(), Args: args}}})
 }
 
 func checkID(id string) error {
@@ -144,7 +154,9 @@ func (w *writing) end(end *workerv1.End) error {
 	}
 	c, failure := w.journal.calls[end.GetId()], end.GetFailure()
 	switch {
-	case c == nil || c.ended || c.wait != nil:
+	case c != nil && proto.Equal(c.end, end): // It was held.
+		return nil
+	case c == nil || c.end != nil || c.wait != nil:
 		return broken("the end of a step that is not open")
 	case len(end.GetResult())+len(failure.GetType())+len(failure.GetMessage())+len(failure.GetDetails()) > maxResult:
 		return broken("the outcome of the step %q is over %d MiB", c.name, maxResult>>20)
@@ -153,7 +165,7 @@ func (w *writing) end(end *workerv1.End) error {
 	}
 	event := c.ending(end)
 	event.Mark, mark.Hidden = mark, c.hidden
-	if err := w.record(event); err != nil {
+	if err := w.add(event); err != nil {
 		return err
 	}
 	outcome := "returned"
@@ -188,5 +200,5 @@ func (w *writing) output(entry *workerv1.Entry, event *eventsv1.Event) error {
 		return broken("an output of a step that has not started")
 	}
 	event.Mark.Step, event.Mark.Output = entry.GetStep(), entry.GetOutput()
-	return w.record(event)
+	return w.add(event)
 }

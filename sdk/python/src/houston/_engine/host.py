@@ -11,6 +11,9 @@ Wire = dict[str, Any]
 class Host(Protocol):
     """Entries are stored in the order of the calls, which may come from any thread."""
 
+    # Whether an end is held, and not yet known to be on disk.
+    holding: bool
+
     @property
     def crowded(self) -> bool:
         """Whether so much waits to be stored that more output should wait too."""
@@ -18,8 +21,11 @@ class Host(Protocol):
     def queue(self, entry: Wire) -> None:
         """Store an entry soon."""
 
-    def store(self, entry: Wire | None = None, then: Wire | None = None) -> asyncio.Future[Wire]:
-        """Store an entry, or a write's `then`, now. The future gives the receipt, or is canceled if the lease is gone."""
+    def store(self, entry: Wire | None = None, then: Wire | None = None, *, hold: bool = False) -> asyncio.Future[Wire]:
+        """Store an entry, or a write's `then`, now. The future gives the receipt, or is canceled if the lease is gone.
+
+        With `hold`, it is enough that the runner has the entry, which is an end.
+        """
 
     async def read(self, what: Wire) -> Wire: ...
 

@@ -208,7 +208,7 @@ class Run:
 
         self._unstored_ends += 1
         with self._output_lock:  # No output of the step's thread may follow its end.
-            self.host.store({"end": end}).add_done_callback(stored)
+            self.host.store({"end": end}, hold=True).add_done_callback(stored)
 
     def _review(self) -> None:
         """End the assignment, now or in a moment, if nothing is left to do in it."""

@@ -91,7 +91,7 @@ class Work:
         delay = self.retry.first_delay
         while True:
             call.starts += 1
-            if self.idempotent:
+            if self.idempotent and not host.holding:
                 host.queue({"start": start})
             else:
                 await host.store({"start": start})

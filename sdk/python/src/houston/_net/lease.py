@@ -16,6 +16,8 @@ RETRY_PAUSE = 0.1
 _MAX_ENTRIES = 1000
 # A write takes no further entry once it has this many bytes, which proxies' usual limits allow. So much may wait, too.
 _FULL = 512 << 10
+# An end that is held is sent twice, which pays only if it is small.
+_MAX_HELD = 8 << 10
 
 
 @dataclass(slots=True)
@@ -27,6 +29,7 @@ class _Item:
     # Text is encoded late, since more may be joined to it. `text` is the last entry, and `pieces` the words of all.
     text: Wire | None = None
     pieces: list[str] = field(default_factory=list)
+    hold: bool = False
 
 
 class Lease:
@@ -42,6 +45,9 @@ class Lease:
         self._items: deque[_Item] = deque()
         self._size = self._awaited = self._number = 0
         self._under_way: list[asyncio.Future[Wire]] | None = None
+        # The end that the write under way asks the runner to hold.
+        self._held = b""
+        self.holding = False
 
     @property
     def crowded(self) -> bool:
@@ -67,14 +73,14 @@ class Lease:
         if last is None:
             self._post(self, False)
 
-    def store(self, entry: Wire | None = None, then: Wire | None = None) -> asyncio.Future[Wire]:
+    def store(self, entry: Wire | None = None, then: Wire | None = None, *, hold: bool = False) -> asyncio.Future[Wire]:
         receipt: asyncio.Future[Wire] = asyncio.get_running_loop().create_future()
         encoded, ending = encode(entry) if entry else b"", encode(then)[1:-1] if then else b""
         with self._lock:
             if self.gone:
                 receipt.cancel()
                 return receipt
-            self._add(_Item(len(encoded) + len(ending), encoded, ending, receipt))
+            self._add(_Item(len(encoded) + len(ending), encoded, ending, receipt, hold=hold))
             self._awaited += 1
             idle = self._under_way is None
         if idle:
@@ -91,6 +97,8 @@ class Lease:
             if self._under_way is not None or not self._items or self.gone:
                 return None
             entries: list[bytes] = []
+            first = self._items[0]
+            self._held = first.entry if first.hold and len(self._items) == 1 and first.size <= _MAX_HELD else b""
             self._under_way, size, then = [], 0, b""
             while self._items and not then and size < _FULL and len(entries) < _MAX_ENTRIES:
                 item = self._items.popleft()
@@ -104,6 +112,8 @@ class Lease:
             self._size -= size
             self._awaited -= len(self._under_way)
             self._number += 1
+            if self._held:
+                then = b'"hold":true'
             return b'%s%d,"entries":[%s]%s}' % (self._head, self._number, b",".join(entries), b"," + then if then else b"")
 
     def failing_write(self, reason: str) -> bytes:
@@ -114,6 +124,10 @@ class Lease:
         """Return the futures that waited for the write under way."""
         with self._lock:
             receipts, self._under_way = self._under_way or [], None
+            self.holding = bool(self._held)
+            if self._held:  # The runner may die before it has stored that.
+                self._items.appendleft(_Item(len(self._held), self._held))
+                self._size += len(self._held)
             more, urgent = bool(self._items), self._awaited > 0
         if more:
             self._post(self, urgent)

@@ -101,7 +101,7 @@ class Memory:
 
 
 class MemoryLease:
-    crowded = False
+    crowded = holding = False
 
     def __init__(self, memory: Memory) -> None:
         self._memory = memory
@@ -115,7 +115,7 @@ class MemoryLease:
             self._alive = False
             self.on_crash()
 
-    def store(self, entry: Wire | None = None, then: Wire | None = None) -> asyncio.Future[Wire]:
+    def store(self, entry: Wire | None = None, then: Wire | None = None, *, hold: bool = False) -> asyncio.Future[Wire]:
         receipt: asyncio.Future[Wire] = asyncio.get_running_loop().create_future()
         if entry:
             self.queue(entry)
