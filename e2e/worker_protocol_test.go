@@ -104,6 +104,35 @@ func TestWorkerProtocol(t *testing.T) {
 		}
 	})
 
+	t.Run("a stream resumes within a write, which is one message", func(t *testing.T) {
+		c, mission, turn := begin(t)
+		used := &workerv1.Entry{Body: &workerv1.Entry_Usage{Usage: &workerv1.Usage{InputTokens: 7}}, Step: callID(1)}
+		turn.store(stepStart(1), saying("a", callID(1), 0), used, stepEnd(1, "1"), saying("b", "", 1))
+		live := c.Events(mission, 4)
+		turn.finish("")
+		for _, frames := range [][]api.Frame{live.Rest(), c.Events(mission, 4).Rest()} {
+			if got := typesOf(frames); got != "[usage tool_end text done]" || frames[0].Seq != 5 || frames[3].Seq != 8 || frames[3].Mission.Usage.ContextTokens != 7 {
+				t.Errorf("after id 4, the stream has %+v", frames)
+			}
+		}
+	})
+
+	t.Run("a held end is stored with nothing to follow it, and only once", func(t *testing.T) {
+		c, mission, turn := begin(t)
+		turn.store(stepStart(1))
+		turn.send(&workerv1.Write{Entries: []*workerv1.Entry{stepEnd(1, "1")}, Hold: true})
+		frames := c.Events(mission, 0)
+		frames.Until(api.FrameToolEnd)
+		turn.store(stepEnd(1, "1"), stepStart(2))
+		turn.send(&workerv1.Write{Entries: []*workerv1.Entry{stepEnd(2, "2")}, Hold: true})
+		turn.send(&workerv1.Write{Entries: []*workerv1.Entry{stepEnd(2, "2")}, Then: &workerv1.Write_Release{Release: &workerv1.Release{}}})
+		turn = turn.take()
+		turn.finish("")
+		if got := typesOf(frames.Rest()); turn.ends() != "[1=1 2=2]" || got != "[user tool_start tool_end tool_start tool_end done]" {
+			t.Errorf("the journal has %s, and the stream %s", turn.ends(), got)
+		}
+	})
+
 	t.Run("a cancel ends the lease", func(t *testing.T) {
 		c, mission, turn := begin(t)
 		c.Cancel(mission)
