@@ -87,6 +87,22 @@ func TestAWorkersTurnMeetsTheRestOfThePlatform_Long(t *testing.T) {
 		})
 	}
 
+	t.Run("a run keeps the instructions that it began with", func(t *testing.T) {
+		c, mission, turn := begin(t, "--instructions", "old")
+		turn.suspend(signal)
+		harness.Command[struct{}](c, "agent", "change", "--agent", turn.agent, "--instructions", "new")
+		c.Do(http.MethodPost, harness.Path(mission)+"/signals/go", "1")
+		woken := turn.take()
+		woken.suspend(askWait(2))
+		c.Reply(mission, "this")
+		answered := turn.take()
+		answered.finish("")
+		c.Reply(mission, "again")
+		if got := []string{woken.GetInstructions(), answered.GetInstructions(), turn.take().GetInstructions()}; strings.Join(got, " ") != "old old new" {
+			t.Errorf("the worker got %q", got)
+		}
+	})
+
 	t.Run("an interrupt ends the lease, and begins another run", func(t *testing.T) {
 		c, mission, turn := begin(t)
 		turn.store(stepStart(1))

@@ -65,6 +65,9 @@ func joined(first, later *eventsv1.Started) *eventsv1.Started {
 	whole := proto.CloneOf(later)
 	whole.Input, whole.Mode, whole.Approvals, whole.Previous = first.GetInput(), first.GetMode(), first.GetApprovals(), first.GetPrevious()
 	whole.Attachments = first.GetAttachments()
+	if whole.GetSettings().GetWorker() != "" { // A replay may pass them to a step, whose arguments must not change.
+		whole.Settings.Instructions = first.GetSettings().GetInstructions()
+	}
 	// The turn before was erased meanwhile. The pointer to it stays, to show what the replies so far were made after.
 	if !proto.Equal(first.GetPrevious(), later.GetPrevious()) {
 		whole.Gaps = append(whole.Gaps, &eventsv1.Gap{After: later.GetPrevious(), Before: later.GetWoken().GetFirst()})

@@ -50,7 +50,7 @@ func (s *standIn) assignment(ctx context.Context) *workerv1.Assignment {
 	assignment := &workerv1.Assignment{
 		RunId: fmt.Sprintf("%s-%d", s.info.MissionID, s.first.Turn), AgentId: s.info.AgentID, MissionId: s.info.MissionID, ConversationId: mission.GetConversationId(),
 		Turn: uint32(s.first.Turn), Input: asked.GetInput(), Mode: asked.GetMode(), UserId: s.first.UserID, Scope: mission.GetScope(), Metadata: mission.GetMetadata(),
-		OutputSchema: events.OutputSchema(command), Instructions: command.GetSettings().GetInstructions(), Traceparent: tracing.Parent(ctx),
+		OutputSchema: events.OutputSchema(command), Instructions: asked.GetSettings().GetInstructions(), Traceparent: tracing.Parent(ctx),
 		JournalLength: uint32(len(s.journal.records)), Outputs: s.journal.outputs,
 	}
 	assignment.Journal, _ = page(s.journal.records, 0)
