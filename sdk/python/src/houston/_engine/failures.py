@@ -43,7 +43,7 @@ def to_failure(error: BaseException) -> Wire:
     if _survives_json(args):
         attributes = {name: value for name, value in vars(error).items() if _survives_json(value)}
         whole = len(attributes) == len(vars(error))
-        details = dumps({"module": cls.__module__, "class": cls.__qualname__, "args": args, "attributes": attributes, "whole": whole})
+        details = dumps({"module": cls.__module__, "class": _path(cls), "args": args, "attributes": attributes, "whole": whole})
     return {"type": cls.__name__, "message": _message(error), "details": details if len(details) <= _MAX_DETAILS else "{}"}
 
 
@@ -74,6 +74,12 @@ def _rebuild(details: Wire) -> Any:
         error = cls(*details["args"])
     vars(error).update(details["attributes"])
     return error
+
+
+def _path(cls: type) -> str:
+    """Where its module has the class. Some take the name of another."""
+    held = dict(getattr(sys.modules.get(cls.__module__), "__dict__", {}))
+    return cls.__qualname__ if held.get(cls.__qualname__) is cls else next((name for name in held if held[name] is cls), cls.__qualname__)
 
 
 def _builtin_base(cls: type) -> Any:
