@@ -1,7 +1,7 @@
 .PHONY: test-model model-files
 
 # The three tests each run a server on one thread.
-test-model: ## Test on real models, served by llama.cpp and Ollama; needs micromamba, curl and jq
+test-model: bin/sdk-python-venv/installed ## Test on real models, served by llama.cpp and Ollama; needs Python 3.11, micromamba, curl and jq
 	cd e2e && $(go_test) -count=1 -v -parallel 3 -tags model ./model $(ARGS)
 
 model-files: ## Install the servers and convert the models of test-model ahead of time

@@ -20,7 +20,7 @@ def refund(order_id: str, amount: int) -> str:
     return f"Refunded {amount} for {order_id}"
 
 
-agent = create_agent(ChatOpenAI(model=os.environ.get("MODEL", "gpt-5-mini")), [find_order, refund], system_prompt="You handle refunds.")
+agent = create_agent(ChatOpenAI(model=os.environ["MODEL"]), [find_order, refund], system_prompt="You handle refunds.")
 
 worker = Worker()
 

@@ -7,7 +7,7 @@ from pydantic_ai import Agent
 from houston import Turn, Worker, current_step
 from houston.pydantic_ai import run
 
-agent = Agent("openai-chat:" + os.environ.get("MODEL", "gpt-5-mini"), instructions="You handle refunds.")
+agent = Agent("openai-chat:" + os.environ["MODEL"], instructions="You handle refunds.")
 
 
 @agent.tool_plain

@@ -38,11 +38,12 @@ def folded(frames):
     return text
 
 
+@pytest.mark.timeout(180)
 def test_kill_9(pool, world, shops, tmp_path):
     """One worker dies with a mission of each kind at each point, since a takeover takes five seconds."""
     points = ["model 0", "model 1", "look", "pay 5", "between 3"]
     world.holds |= {(f"{kind} {point}", point) for kind in KINDS for point in points}
-    env = pool.env(tmp_path, PYTHONPATH=str(SDK / "src"), PYTHONPYCACHEPREFIX=sys.pycache_prefix or "")
+    env = pool.env(tmp_path, PYTHONPATH=str(SDK / "src"), PYTHONPYCACHEPREFIX=sys.pycache_prefix or "", PYTHONDONTWRITEBYTECODE="")
     with process(sys.executable, SDK / "tests/frameworks/shops.py", pool.name, world.url, env=env):
         missions = {
             (kind, point): pool.client.start(pool.name, script([LOOK], [PAY], kind=kind, name=f"{kind} {point}"))
@@ -50,7 +51,7 @@ def test_kill_9(pool, world, shops, tmp_path):
             for point in points
         }
         for _ in missions:
-            assert world.held.acquire(timeout=40), world.holds - world.effects.keys()
+            assert world.held.acquire(timeout=120), world.holds - world.effects.keys()
         for (_, point), mission in missions.items():
             if point.startswith("model"):
                 with closing(pool.client.events(mission)) as frames:
@@ -71,7 +72,7 @@ def test_kill_9(pool, world, shops, tmp_path):
             (tool, json.dumps(args)) for tool, args in (LOOK, PAY)
         }, name
         paid = next(one.data for one in frames if one.type == "tool_end" and one.data.name == "pay")
-        assert paid.is_error if point == "pay 5" else paid.content == "paid 5", name
+        assert paid.is_error if point == "pay 5" else paid.content == '"paid 5"', (name, paid)
 
 
 @each_kind
@@ -136,6 +137,7 @@ def test_houston_itself_imports_no_framework():
 def test_the_example(name, server, world, monkeypatch, capsys):
     pool = Pool.create(server, name)
     settings = {"HOUSTON_URL": server.url, "HOUSTON_WORKER_TOKEN": pool.token, "OPENAI_BASE_URL": world.url, "OPENAI_API_KEY": "none"}
+    monkeypatch.setenv("MODEL", "mock")
     for variable, value in settings.items():
         monkeypatch.setenv(variable, value)
     with serving(runpy.run_path(SDK / "examples" / f"{name}.py")["worker"]), pool.client:

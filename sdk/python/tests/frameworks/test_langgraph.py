@@ -130,6 +130,42 @@ def test_a_retried_node_runs_again_only_the_call_that_raised(shops):
     assert all(outcome.runs["pay"] <= 1 and outcome.result in ("fine", UNKNOWN) for outcome in outcomes)
 
 
+def test_a_retried_node_that_asks_its_model_again_does_not_repeat_an_unknown_call(shops):
+    model, pay = shops.chat.bind_tools([shops.pay]), tool(shops.pay)
+
+    def node(state):
+        result = pay.invoke(model.invoke(state["messages"]).tool_calls[0])
+        if result.status == "error":
+            raise ConnectionError(result.text)
+        return {"messages": [result]}
+
+    outcomes = simulation(chain(node, retry=EAGER), script([PAY])).crash_everywhere()
+    assert max(outcome.runs["pay"] for outcome in outcomes) == 1 and any(UNKNOWN in (outcome.error or "") for outcome in outcomes)
+
+
+def test_a_tool_that_its_nodes_timeout_cut_short_is_not_retried():
+    @tool
+    async def hang() -> str:
+        """Hang."""
+        await asyncio.Future()
+
+    graph = StateGraph(MessagesState).add_node("tools", ToolNode([hang]), retry_policy=EAGER, timeout=0.2).add_edge(START, "tools")
+    input = {"messages": [AIMessage("", tool_calls=[{"name": "hang", "args": {}, "id": "1"}])]}
+    outcome = Simulation(partial(replaying, graph=graph.compile(), input=input)).run()
+    assert (outcome.result, outcome.runs) == (UNKNOWN, {"hang": 1}), outcome.error
+
+
+def test_a_tool_hands_off_to_another_agent(shops):
+    def hand_off() -> Command:
+        """Hand off."""
+        return Command(goto=[Send("other", {"who": "Ada"})], graph=Command.PARENT)
+
+    graph = StateGraph(MessagesState).add_node("first", create_agent(shops.chat, [hand_off])).add_edge(START, "first")
+    graph.add_node("other", lambda state: {"messages": [AIMessage(state["who"])]})
+    outcome = Simulation(partial(replaying, graph=graph.compile()), script([["hand_off", {}]])).run()
+    assert (outcome.result, outcome.runs) == ("Ada", {"model": 1, "hand_off": 1}), outcome.error
+
+
 def test_code_that_calls_a_tool_for_itself_gets_the_error_in_each_retry(shops):
     pay = tool(shops.pay)
     graph = chain(lambda _: {"messages": [AIMessage(pay.invoke({"amount": 5}))]}, retry=EAGER)

@@ -5,10 +5,11 @@ from functools import partial
 import pytest
 from pydantic import BaseModel
 from pydantic_ai import Agent, ApprovalRequired, BinaryContent, ModelRetry, RunContext, Tool, ToolReturn
-from pydantic_ai.capabilities import Hooks, ProcessHistory
+from pydantic_ai.capabilities import Hooks, NativeTool, ProcessHistory
 from pydantic_ai.exceptions import ModelHTTPError
 from pydantic_ai.messages import ModelResponse, TextPart, ThinkingPart
 from pydantic_ai.models.function import FunctionModel
+from pydantic_ai.native_tools import MCPServerTool
 
 from houston import Message, current_turn
 from houston._frameworks.calls import DENIED
@@ -101,6 +102,13 @@ def test_a_model_that_cannot_stream():
     agent = Agent(FunctionModel(lambda *_: ModelResponse([ThinkingPart("Hm."), TextPart("Yes.")])))
     outcome = Simulation(partial(replaying, agent=agent, stream=False), "go").run()
     assert (outcome.result, outcome.text, outcome.thinking) == ("Yes.", "Yes.", "Hm.")
+
+
+def test_a_provider_that_runs_tools_is_not_asked_twice():
+    server = NativeTool(MCPServerTool(id="shop", url="http://127.0.0.1:1"))
+    agent = Agent(FunctionModel(lambda *_: ModelResponse([TextPart("Paid.")])), capabilities=[server])
+    outcomes = Simulation(partial(run, agent=agent, stream=False), "go").crash_everywhere()
+    assert outcomes[0].result == "Paid." and max(outcome.runs["model"] for outcome in outcomes) == 1
 
 
 def test_a_providers_error_keeps_its_class(shops):

@@ -8,6 +8,7 @@ from typing import Any
 
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.runnables import ensure_config
+from langgraph.runtime import get_runtime
 
 from houston._frameworks.calls import Calls, NotDurable, digest, in_step, roomy_executor
 from houston.langgraph._interrupts import People
@@ -33,6 +34,8 @@ class GraphRun(BaseCallbackHandler):
         # For model calls of one identity: the digests of their whole prompts, and of those whose answers went to another.
         self.prompts: defaultdict[str, set[str]] = defaultdict(set)
         self.mislaid: defaultdict[str, set[str]] = defaultdict(set)
+        # In which attempt of its node a tool's call turned out unknown, by its place, name and arguments.
+        self.unknown: dict[str, int] = {}
         self._tasks: dict[str, object] = {}
 
     def rewind(self) -> None:
@@ -43,6 +46,11 @@ class GraphRun(BaseCallbackHandler):
         """Names the running task, and those of the graphs around it. LangGraph's own ids for them are random."""
         namespace: str = ensure_config().get("metadata", {}).get(_NAMESPACE, "")
         return digest([self._tasks[task] for task in namespace.split("|") if task in self._tasks])
+
+    def attempt(self) -> int:
+        """Which attempt of the running node this is."""
+        info = get_runtime().execution_info
+        return info.node_attempt if info else 1
 
     def on_chain_start(self, *_: Any, metadata: dict[str, Any] | None = None, **__: Any) -> None:
         if metadata and _NAMESPACE in metadata:

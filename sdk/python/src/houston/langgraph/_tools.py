@@ -64,9 +64,14 @@ async def run(graph: GraphRun, arguments: dict[str, Any], call: Call) -> Any:
 
     # An id that a node made up may be random.
     identity = [place, args, call_id if call_id in graph.requested else None]
+    effect, node_attempt = digest(place, tool.name, args), graph.attempt()
     try:
+        # A node that is retried may ask its model again, which then knows nothing of the earlier call, and gives it a new id.
+        if graph.unknown.get(effect, node_attempt) != node_attempt:
+            raise OutcomeUnknown(f"the step {tool.name!r} was cut short, and may or may not have had its effect")
         result = await calls.tool(tool.name, identity, until_answered, request=None if call_id is None else (call_id, graph.answers[place]))
     except OutcomeUnknown as error:
+        graph.unknown.setdefault(effect, node_attempt)
         result = in_place_of_result(UNKNOWN, error)
     if call_id is not None and isinstance(result, str):
         result = ToolMessage(result, name=tool.name, tool_call_id=call_id)
