@@ -1,4 +1,4 @@
-.PHONY: sdk-typescript-lint sdk-typescript-types test-sdk-typescript conformance-agent-typescript
+.PHONY: sdk-typescript-lint sdk-typescript-types test-sdk-typescript conformance-agent-typescript chat-example
 
 ts := sdk/typescript
 ts_installed := $(ts)/node_modules/.package-lock.json
@@ -13,7 +13,14 @@ $(ts_built): $(ts_installed) $(ts_sources)
 	cd $(ts) && rm -rf build && node build.js && node node_modules/typescript-native/bin/tsc
 	touch $@
 
-sdk-typescript-lint: $(ts_built) ## Run tsc, eslint and prettier on the TypeScript SDK; needs Node.js
+# npm install would make this link too, but would build the SDK again under the feet of its tests.
+chat-example: $(ts_built)
+	mkdir -p examples/chat/node_modules && ln -sfn ../../../$(ts) examples/chat/node_modules/houston
+
+sdk-typescript-lint: chat-example ## Run tsc, eslint and prettier on the TypeScript SDK and examples/chat; needs Node.js
+	node $(ts)/node_modules/typescript-native/bin/tsc --project examples/chat
+	$(ts)/node_modules/.bin/eslint --config $(ts)/eslint.config.js examples/chat
+	$(ts)/node_modules/.bin/prettier --config $(ts)/package.json --check --log-level warn 'examples/chat/**/*.{js,css,html,json}'
 	cd $(ts) && node schema.js --check && npx eslint && npx prettier --check --log-level warn .
 
 sdk-typescript-types: $(ts_installed) ## Regenerate the TypeScript client's types after a change to openapi.yaml

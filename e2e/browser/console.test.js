@@ -2,3 +2,4 @@
 import "./paths.js";
 import "./text.js";
 import "./looks.js";
+import "./chat.js";

@@ -44,7 +44,9 @@ export async function kill() {
   if (server.child.kill("SIGKILL")) await once(server.child, "exit");
 }
 
-export async function restart() {
+/** @param {object} [settings] Are added to the configuration. */
+export async function restart(settings) {
+  writeFileSync(join(data, "houston.yaml"), JSON.stringify(Object.assign(config, settings)));
   server = await serve(new URL(url).host);
 }
 
@@ -102,11 +104,11 @@ after(async () => {
 
 /**
  * Opens a new browser profile. The test fails if a page throws, opens a dialog of the browser's,
- * breaks the Content-Security-Policy, or asks another host for anything.
+ * breaks the Content-Security-Policy, or asks for anything outside the server and `site`.
  * @param {import("node:test").TestContext} t
- * @param {import("playwright-core").BrowserContextOptions & {token?: string}} options
+ * @param {import("playwright-core").BrowserContextOptions & {token?: string, site?: string}} options
  */
-export async function visit(t, { token = operator.accountToken, ...options } = {}) {
+export async function visit(t, { token = operator.accountToken, site = url, ...options } = {}) {
   const context = await browser.newContext({ viewport: { width: 1280, height: 800 }, ...options });
   const page = await context.newPage();
   /** @type {string[]} */
@@ -114,7 +116,7 @@ export async function visit(t, { token = operator.accountToken, ...options } = {
   page.on("pageerror", (error) => faults.push(String(error)));
   page.on("dialog", (dialog) => (faults.push(`dialog: ${dialog.message()}`), dialog.dismiss()));
   page.on("console", (message) => message.text().includes("Content Security Policy") && faults.push(message.text()));
-  page.on("request", (request) => request.url().startsWith(`${url}/`) || faults.push(`request: ${request.url()}`));
+  page.on("request", (request) => [url, site].includes(new URL(request.url()).origin) || faults.push(`request: ${request.url()}`));
   t.after(async () => {
     await context.close();
     assert.deepEqual(faults, []);

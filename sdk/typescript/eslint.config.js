@@ -19,6 +19,8 @@ export default defineConfig(
       "@typescript-eslint/no-confusing-void-expression": ["error", { ignoreArrowShorthand: true }],
     },
   },
+  // tsc knows which names a page and a server have.
+  { files: ["examples/chat/**"], rules: { "no-undef": "off" } },
   {
     files: ["src/client/**"],
     rules: {
