@@ -28,7 +28,8 @@ func (s *standIn) recall(ctx context.Context) error {
 		for past, err := range s.turn.Earlier(ctx) {
 			if err != nil {
 				return err
-			} else if !s.leadsTo(past, turns[len(turns)-1]) {
+			}
+			if !s.leadsTo(past, turns[len(turns)-1]) {
 				break
 			} else if past.Doubted || past.Partial {
 				return errDoubted
