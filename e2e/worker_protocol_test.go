@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -131,6 +132,16 @@ func TestWorkerProtocol(t *testing.T) {
 		if got := typesOf(frames.Rest()); turn.ends() != "[1=1 2=2]" || got != "[user tool_start tool_end tool_start tool_end done]" {
 			t.Errorf("the journal has %s, and the stream %s", turn.ends(), got)
 		}
+	})
+
+	t.Run("a request of too many objects is refused before it is decoded", func(t *testing.T) {
+		_, _, turn := begin(t)
+		write := &workerv1.Write{Lease: turn.GetLease(), Number: 1, Entries: slices.Repeat([]*workerv1.Entry{{}}, 100_000)}
+		_, err := turn.rpc.Write(t.Context(), connect.NewRequest(&workerv1.WriteRequest{Writes: []*workerv1.Write{write}}))
+		if connect.CodeOf(err) != connect.CodeInvalidArgument {
+			t.Errorf("the write got %v", err)
+		}
+		turn.store(stepStart(1), stepEnd(1, `["\\"`+strings.Repeat(",{}", 200_000)+"]"))
 	})
 
 	t.Run("a cancel ends the lease", func(t *testing.T) {

@@ -2,6 +2,7 @@
 package workerapi
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"net/http"
@@ -38,7 +39,7 @@ func procedure[Request, Reply any](
 			// Its memory counts as its organization's.
 			err = router.Throttled(w, r, directory.Caller{OrgID: caller.Org}, func(w http.ResponseWriter, r *http.Request, _ directory.Caller) error {
 				body, err := web.ReadUpTo(w, r, int64(limit), tooLarge)
-				if err == nil {
+				if err = cmp.Or(err, checkShape(r, body)); err == nil {
 					serve(w, r, caller, body)
 				}
 				return err
