@@ -6,6 +6,7 @@ import re
 import runpy
 import subprocess
 import sys
+import threading
 from contextlib import closing
 
 import pytest
@@ -94,6 +95,16 @@ def test_a_person_decides_each_call(kind, pool, world, shops):
         mission = pool.client.wait(pool.client.decline(asking, input="Too much."))
     assert results(mission.result) == ["paid 5", f"{DENIED}\nThe user said: Too much."]
     assert (world.effects[None, "pay 5"], world.effects[None, "pay 900"], len(world.requests)) == (1, 0, 3)
+
+
+@pytest.mark.parametrize("kind", ["create_agent", "tool_node", "pydantic_ai"])
+def test_tools_run_side_by_side(kind, pool, world, shops, monkeypatch):
+    """There are more of them than an event loop's usual threads."""
+    together, arrive = threading.Barrier(34, timeout=30), world.arrive
+    monkeypatch.setattr(world, "arrive", lambda name, point: together.wait() if point.startswith("pay") else arrive(name, point))
+    with pool.served(shops.agent):
+        mission = pool.run(script([["pay", {"amount": amount}] for amount in range(34)], kind=kind))
+    assert results(mission.result) == [f"paid {amount}" for amount in range(34)]
 
 
 @pytest.mark.parametrize("kind", ["create_agent", "tool_node", "pydantic_ai"])

@@ -320,3 +320,17 @@ def test_a_failed_model_call_is_replayed_and_falls_back(world, shops):
 def test_outside_a_turn_nothing_changes():
     model = FakeListChatModel(responses=["ab"])
     assert (model.invoke("Hi").text, [chunk.text for chunk in model.stream("Hi")]) == ("ab", ["a", "b"])
+
+
+def test_a_state_need_not_be_serializable():
+    class State(BaseModel, arbitrary_types_allowed=True):
+        thing: object
+        answer: str = ""
+
+    thing = object()
+    graph = StateGraph(State).add_node("ask", lambda _: {"answer": interrupt("Name?", response_schema=str)}).add_edge(START, "ask")
+
+    async def agent(turn):
+        return await invoke(turn, graph.compile(), {"thing": thing}) == {"thing": thing, "answer": "Ada"}
+
+    assert Simulation(agent, answers=["Ada"]).run().result == "true"

@@ -74,12 +74,12 @@ async def invoke(
             raise TypeError("the graph's state has no messages, so it needs an input: run(turn, graph, {...})")
         input = {"messages": await messages(turn)}
     # A replay begins at the start, so it must meet neither the checkpoints nor the cache of the run before it.
-    graph = graph.copy({"checkpointer": InMemorySaver(), "cache": None})
+    graph = graph.copy({"checkpointer": InMemorySaver(serde=_ByReference()), "cache": None})
     config = merge_configs({"configurable": {"thread_id": turn.conversation_id}, "callbacks": [graph_run]}, config)
     outer = running_graph.set(graph_run)
     try:
         while True:
-            # By default each of the graph's steps would copy the whole transcript.
+            # Only an interrupt needs a checkpoint.
             state = await graph.ainvoke(input, config, context=context, durability="exit")
             snapshot = await graph.aget_state(config)
             asked = state.get("__interrupt__") if isinstance(state, dict) else None
@@ -111,3 +111,18 @@ async def messages(turn: Turn) -> list[BaseMessage]:
     for index, message in enumerate(said):
         message.id = f"houston-{index}"  # LangGraph would give it a random one.
     return said
+
+
+class _ByReference:
+    """Checkpoints never leave the process, and a graph that had no checkpointer may have a state that cannot be serialized."""
+
+    def __init__(self) -> None:
+        self._held: dict[bytes, Any] = {}
+
+    def dumps_typed(self, obj: Any) -> tuple[str, bytes]:
+        key = b"%d" % id(obj)
+        self._held[key] = obj
+        return "reference", key
+
+    def loads_typed(self, data: tuple[str, bytes]) -> Any:
+        return self._held[data[1]]
