@@ -8,5 +8,5 @@ chaos: ## Run a cluster under seeded faults and check its history; takes SEED, M
 chaos-unguarded: ## Show that those checks catch a build with no append guard
 	$(chaos_test) -run Unguarded
 
-chaos-figures: ## Time a takeover, a cancel and the loss of a NATS node
+chaos-figures: ## Time a runner's and a worker's takeover, a cancel and the loss of a NATS node
 	$(chaos_test) -run '^$$' -bench . -benchtime 1x

@@ -4,6 +4,7 @@ package chaos
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"slices"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/houston/houston/internal/ops/pace"
 	"github.com/houston/houston/internal/store"
 	"github.com/houston/houston/internal/store/agentlog"
+	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
 )
@@ -73,7 +75,9 @@ func (c *client) list(ctx context.Context, filter string) (missions []api.Missio
 func (c *client) storedLog(ctx context.Context, log *store.Log, agent events.Agent) (all []logged) {
 	partition, subjects := log.Partition(agent.Partition), events.Agent{Partition: agent.Partition, Org: "*", ID: agent.ID}.Guard()
 	last, err := partition.Last(ctx, subjects)
-	if err != nil {
+	if errors.Is(err, stream.ErrNotFound) {
+		return nil // No one gave it work.
+	} else if err != nil {
 		c.t.Errorf("read the log of agent %s: %v", agent.ID, err)
 	}
 	for message, err := range partition.Range(ctx, subjects, 0, last.Position) {

@@ -8,6 +8,7 @@ import (
 	"flag"
 	"maps"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -30,11 +31,18 @@ var (
 	onlyFlag     = flag.String("only", "", "the one kind of fault to deal, such as pause")
 )
 
-func TestMain(m *testing.M) { harness.Main(m) }
+func TestMain(m *testing.M) {
+	if tokens := os.Getenv(tokensVariable); tokens != "" {
+		serveAsWorker(strings.Fields(tokens))
+		return
+	}
+	harness.Main(m)
+}
 
 func TestChaos(t *testing.T) {
 	r := newRun(t, harness.Binary, cast())
 	r.addWaiters()
+	r.addPool()
 	r.record(time.Minute, func() {
 		// A cluster that has stopped working must end the run, and fail it for doing too little.
 		ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute+time.Duration(*faultsFlag)*5*time.Second+time.Duration(*missionsFlag)*time.Second/10)
@@ -53,6 +61,9 @@ func TestChaos(t *testing.T) {
 		"4. webhooks": checkWebhooks(&r.history), "5. unsafe effects": checkEffects(&r.history), "6. room": checkRoom(&r.history),
 		"7. order": checkOrder(&r.history), "8. witnesses": checkWitnesses(&r.history), "9. privacy": checkPrivacy(&r.history),
 		"every tick once": checkTicks(&r.history), "every child once": checkChildren(&r.history), "every wake once": checkWakes(&r.history),
+		"workers: every step once": checkSteps(&r.history), "workers: every result its own": checkResults(&r.history),
+		"workers: every doubt explained": checkUnknowns(&r.history), "workers: every output once": checkOutputs(&r.history),
+		"workers: every write once": checkSessions(&r.history), "workers: every wake and child once": checkPoolWaits(&r.history),
 		"the feed": checkFeeds(&r.history), "the run did enough": done.shortfalls(*missionsFlag, *faultsFlag),
 	}
 	for _, check := range slices.Sorted(maps.Keys(verdicts)) {
@@ -151,6 +162,11 @@ func newRun(t *testing.T, binary string, agents []agentHistory) *run {
 	return r
 }
 
+func (r *run) operatorOf(partition int) *harness.Client {
+	i := slices.IndexFunc(r.history.agents, func(a *agentHistory) bool { return a.partition == partition })
+	return r.cluster.client(r.roles["gateway"][0], r.history.agents[i].org)
+}
+
 func (r *run) now() time.Duration { return time.Since(r.began) }
 
 func (r *run) note(change func(*history)) {
@@ -168,6 +184,10 @@ func (r *run) habitsOf(a *agentHistory) []habit {
 		return leadHabits(a.partition)
 	case a.kind == clerkAgent:
 		return []habit{(*client).raceDeadlines}
+	case a.kind == scribeAgent:
+		return storytellers(scribeStories, a.partition, clientsPerScribe)
+	case a.kind == aideAgent:
+		return nil
 	case a.queues:
 		return append(slices.Repeat([]habit{(*client).queue}, clientsPerQueue), (*client).operate)
 	}
@@ -215,12 +235,13 @@ func (r *run) record(settle time.Duration, meanwhile func()) {
 	working.Wait()
 	finishFeeds()
 
-	for _, role := range []string{"gateway", "runner", "webhooker", "nats"} {
+	for _, role := range []string{"worker", "gateway", "runner", "webhooker", "nats"} {
 		for _, m := range r.roles[role] {
 			m.end(syscall.SIGKILL)
 		}
 	}
 	r.history.calls, r.history.tasks = r.world.planner.made(), r.world.remote.got()
+	r.history.deeds, r.history.began = r.world.desk.done(), r.began
 	r.world.mu.Lock()
 	defer r.world.mu.Unlock()
 	r.history.posts, r.history.effects, r.history.sightings = maps.Clone(r.world.posts), r.world.effects(r.t), r.world.sightings(r.t)

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/houston/houston/pkg/api"
+	"github.com/houston/houston/pkg/events"
 )
 
 type findings []string
@@ -38,7 +39,7 @@ func checkEndings(h *history) (found findings) {
 			switch {
 			case len(turn.endings) != 1:
 				found.add("%v has the endings %v", turn.turnID, turn.endings)
-			case turn.status() == api.Completed && turn.result != turn.lastHeard() && !turn.asks && !turn.answers:
+			case turn.status() == api.Completed && turn.result != turn.lastHeard() && !turn.asks && !turn.answers && !a.kind.onWorkers():
 				found.add("%v answered %q to %q", turn.turnID, turn.result, turn.lastHeard())
 			case turn.status() == api.Failed && !explained(a.kind, turn):
 				found.add("%v failed: %s", turn.turnID, turn.cause)
@@ -59,13 +60,16 @@ func checkEndings(h *history) (found findings) {
 }
 
 func explained(kind agentKind, turn storedTurn) bool {
+	if strings.Contains(turn.cause, "workers stopped while running this turn") {
+		return turn.workersLost >= events.MaxRunners-1
+	}
 	return turn.claims > 1 && (strings.Contains(turn.cause, "runners stopped while running this turn") ||
 		(kind == unsafeAgent && strings.Contains(turn.cause, "outcome is unknown")))
 }
 
 // checkStreams is the third check: what a client pieced together is, byte for byte, that part of
 // a fresh replay, which has each message and ending of the log and no step twice, and a completed
-// turn's text adds up to its result.
+// turn's text adds up to its result. The text and results of workers have checks of their own.
 func checkStreams(h *history) (found findings) {
 	for _, a := range h.everyAgent() {
 		replays := map[string][]frame{}
@@ -79,7 +83,7 @@ func checkStreams(h *history) (found findings) {
 				if i > 0 && f.Type == m.replay[i-1].Type && bytes.Equal(f.Data, m.replay[i-1].Data) && (f.Type == api.FrameToolStart || f.Type == api.FrameToolEnd) {
 					found.add("%s has the %s %s twice", f.TurnID, f.Type, f.Data)
 				}
-				if text = fold(text, f); f.Mission != nil && f.Mission.Status == api.Completed && text != f.Mission.Result {
+				if text = fold(text, f); f.Mission != nil && f.Mission.Status == api.Completed && text != f.Mission.Result && !a.kind.onWorkers() {
 					found.add("the frames of %s add up to %q, and its result is %q", f.TurnID, text, f.Mission.Result)
 				}
 			}

@@ -60,6 +60,14 @@ func (l lane) between(least, most time.Duration) time.Duration {
 	return least + time.Duration(l.random.Int64N(int64(most-least)))
 }
 
+// gap is shorter for workers, whose faults then wait for a step.
+func (l lane) gap() time.Duration {
+	if l.role == "worker" {
+		return l.between(time.Second, 3*time.Second)
+	}
+	return l.between(2*time.Second, 8*time.Second)
+}
+
 // inject deals each role every kind of fault in a shuffled order, again and again until enough.
 func (r *run) inject(ctx context.Context, enough func() bool) {
 	kinds := []faultKind{kill, pause, terminate, cut, blackout}
@@ -69,14 +77,14 @@ func (r *run) inject(ctx context.Context, enough func() bool) {
 		r.t.Fatalf("there is no fault %q: name one of %s", only, kinds)
 	}
 	var lanes sync.WaitGroup
-	for i, role := range []string{"nats", "gateway", "runner", "webhooker"} {
+	for i, role := range []string{"nats", "gateway", "runner", "webhooker", "worker"} {
 		l := lane{role: role, members: r.roles[role], random: rand.New(rand.NewPCG(r.seed, uint64(i)))}
 		lanes.Go(func() {
 			deck := slices.Clone(kinds)
 			for round := 0; ; round++ {
 				l.random.Shuffle(len(deck), func(i, j int) { deck[i], deck[j] = deck[j], deck[i] })
 				for _, kind := range deck {
-					if (round > 0 && enough()) || !pace.Pause(ctx, l.between(2*time.Second, 8*time.Second)) {
+					if (round > 0 && enough()) || !pace.Pause(ctx, l.gap()) {
 						return
 					}
 					r.fault(ctx, l, kind)
@@ -103,20 +111,26 @@ func (r *run) fault(ctx context.Context, l lane, kind faultKind) {
 			}
 		}
 	}
+	if l.role == "worker" {
+		r.world.desk.awaitSteps(ctx, victim.name)
+	}
 	victims, name := []*member{victim}, victim.name
 	switch kind {
 	case blackout:
-		victims, name = l.members, l.role
+		if victims, name = l.members, l.role; l.role == "worker" {
+			down = silent // Turns then leave their runners, and wait for a worker.
+		}
 	case pause, cut:
-		down = silent // This is past the runners' lease and the webhookers'.
+		down = silent // This is past the leases of runners, webhookers and workers.
 	}
 	r.t.Logf("%s %s %s for %.1fs, leading %v", time.Now().Format(time.TimeOnly), kind, name, down.Seconds(), f.led)
 
 	f.from = r.now()
 	var heals []func()
 	for _, m := range victims {
-		heals = append(heals, m.strike(kind))
+		heals, f.victims = append(heals, m.strike(kind)), append(f.victims, m.name)
 	}
+	f.struck = r.now()
 	pace.Pause(ctx, down)
 	for _, heal := range heals {
 		heal()

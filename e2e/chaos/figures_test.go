@@ -36,15 +36,29 @@ func report(b *testing.B, times []time.Duration) {
 // BenchmarkTakeover times from kill -9 of a runner to the first output of its turn on another.
 func BenchmarkTakeover(b *testing.B) {
 	c := newCluster(b, harness.Binary, figurePrograms)
-	holder, operator := c.add("runner", "0", nil), c.client(c.add("gateway", "0", nil), "")
-	agent := operator.CreateAgent("again", "--program", "again")
+	operator := c.client(c.add("gateway", "0", nil), "")
+	timeTakeovers(b, operator, operator.CreateAgent("again", "--program", "again"), "x", func(name string) *member { return c.add("runner", name, nil) })
+}
+
+// BenchmarkWorkerTakeover does the same for a worker that is in an idempotent step.
+func BenchmarkWorkerTakeover(b *testing.B) {
+	c := newCluster(b, harness.Binary, figurePrograms)
+	c.add("runner", "0", nil)
+	gateway := c.add("gateway", "0", nil)
+	operator := c.client(gateway, "")
+	agent, token := operator.CreateAgent("scribe", "--worker", poolName), workerToken(operator)
+	timeTakeovers(b, operator, agent, "job:stall", func(name string) *member { return c.addWorker(name, []*member{gateway}, "", token) })
+}
+
+func timeTakeovers(b *testing.B, operator *harness.Client, agent, input string, add func(name string) *member) {
+	holder := add("0")
 	var times []time.Duration
 	for b.Loop() {
-		mission := operator.Start(agent, "x")
+		mission := operator.Start(agent, input)
 		stream := operator.Events(mission, 0)
 		stream.Until(api.FrameText)
 		for range 3 {
-			successor := c.add("runner", strconv.Itoa(len(times)+1), nil)
+			successor := add(strconv.Itoa(len(times) + 1))
 			began := time.Now()
 			holder.strike(kill)
 			stream.Until(api.FrameText)

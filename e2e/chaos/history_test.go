@@ -3,6 +3,7 @@
 package chaos
 
 import (
+	"encoding/json"
 	"slices"
 	"time"
 
@@ -14,8 +15,10 @@ type history struct {
 	agents []*agentHistory
 	// waiters are the agents whose turns wait, delegate or come from schedules.
 	waiters []*agentHistory
-	faults  []fault
-	feeds   []*feed
+	// pooled are the agents that run on workers.
+	pooled []*agentHistory
+	faults []fault
+	feeds  []*feed
 	// posts are what reached the webhook receiver.
 	posts map[turnID][]post
 	// effects counts the runs of each unsafe tool call and program, by its name.
@@ -25,14 +28,20 @@ type history struct {
 	// calls are those that the waiters' model made, by its own ids, and tasks what the remote agent got, by input.
 	calls map[string]modelCall
 	tasks map[string]remoteTask
+	// deeds are the runs of workers' steps. Their times are the clock's, on which the run began at began.
+	deeds []deed
+	began time.Time
 }
 
-func (h *history) everyAgent() []*agentHistory { return slices.Concat(h.agents, h.waiters) }
+func (h *history) everyAgent() []*agentHistory { return slices.Concat(h.agents, h.waiters, h.pooled) }
 
 type fault struct {
 	role     string
 	kind     faultKind
 	from, to time.Duration
+	// struck is when the fault was in place: after SIGTERM, when the process had gone.
+	struck  time.Duration
+	victims []string
 	// led has the partitions of which the victim was, or may have been, the leader.
 	led []int
 }
@@ -49,7 +58,12 @@ const (
 	// A leadAgent waits and delegates. A clerkAgent works for it, and needs an approval to pay.
 	leadAgent  agentKind = "lead"
 	clerkAgent agentKind = "clerk"
+	// A scribeAgent runs on workers, and so does the aideAgent that works for it.
+	scribeAgent agentKind = "scribe"
+	aideAgent   agentKind = "aide"
 )
+
+func (k agentKind) onWorkers() bool { return k == scribeAgent || k == aideAgent }
 
 type agentHistory struct {
 	id, org   string
@@ -133,6 +147,12 @@ type frame struct {
 	line string
 }
 
+// suspends is false of a wait for a worker, in which the turn keeps its room.
+func (f frame) suspends() bool {
+	var wait api.Wait
+	return f.Type == api.FrameWaiting && (json.Unmarshal(f.Data, &wait) != nil || wait.Kind != api.WaitWorker)
+}
+
 // watch is one client following a mission until a turn ends, over any number of connections.
 type watch struct {
 	turn        turnID
@@ -158,6 +178,8 @@ type storedTurn struct {
 	endings       []api.Status
 	result, cause string
 	claims        int
+	// workersLost counts those that fell silent with it.
+	workersLost int
 	// steers are the inputs that it read while it ran, and withdrawn those that its ending took from the queue.
 	steers, withdrawn []string
 	interrupted       bool

@@ -36,6 +36,7 @@ type logged struct {
 	webhook, interrupted, paused bool
 
 	waitFacts
+	workerFacts
 }
 
 // The kinds of event that the checks tell apart.
@@ -54,6 +55,10 @@ const (
 	reported    = "reported"
 	handled     = "handled"
 	skipped     = "skipped"
+
+	replied      = "reply"
+	dismissed    = "dismissed"
+	awaitsWorker = "awaits_worker"
 )
 
 func loggedOf(record events.Record, lane uint32, began time.Time) logged {
@@ -66,7 +71,7 @@ func loggedOf(record events.Record, lane uint32, began time.Time) logged {
 		runsIn: command.GetLane(), front: entry.GetFront(), interrupts: entry.GetInterrupts(), steers: entry.GetSteers(),
 		result: ending.GetResult(), cause: ending.GetError(), interrupted: ending.GetInterrupted(),
 		webhook: projection.Carried(event).GetWebhook() != nil, paused: event.GetQueueSet().GetPaused(),
-		waitFacts: waitFactsOf(event, began),
+		waitFacts: waitFactsOf(event, began), workerFacts: workerFactsOf(event),
 	}
 	if ending != nil {
 		l.status = projection.Status(event)
@@ -158,6 +163,10 @@ func (r *reading) apply(e logged) {
 	switch e.kind {
 	case claimed:
 		turn.claims++
+	case dismissed:
+		if e.lost {
+			turn.workersLost++
+		}
 	case steered:
 		turn.steers = append(turn.steers, e.input)
 	case ended:

@@ -28,9 +28,11 @@ func tallyOf(h *history, reads readCounts) tally {
 	}
 	for _, f := range h.faults {
 		t["faults: "+f.role]++
+		t.count("workers: faults: "+string(f.kind), f.role == "worker")
 		t.count("faults: nats leaders", len(f.led) > 0)
 	}
 	t.countWaits(h)
+	t.countPool(h)
 	for _, s := range h.schedules() {
 		if s.queues {
 			t.countQueue(h, s)
@@ -144,7 +146,7 @@ func (t tally) countQueue(h *history, s schedule) {
 // shortfalls keeps a run from passing because too little happened in it.
 func (t tally) shortfalls(missions, faults int) (found findings) {
 	for name, least := range map[string]int{
-		"missions": missions, "faults": faults, "faults: nats leaders": 1,
+		"missions": missions, "faults": faults, "faults: nats leaders": 1, "faults: worker": 1,
 		"turns completed": missions / 2, "turns canceled": missions / 100, "turns that follow up": missions / 20,
 		"turns that changed runner": 1, "writes in doubt": 1, "requests refused as busy": missions / 10,
 		"reads checked": max(t["reads"]/2, missions), "streams resumed": missions / 10, "unsafe effects": missions / 10,
@@ -156,7 +158,7 @@ func (t tally) shortfalls(missions, faults int) (found findings) {
 			found.add("%s: %d, and at least %d are needed", name, t[name], least)
 		}
 	}
-	for group, names := range map[string][]string{"queues: ": queueWork, "waits: ": waitWork} {
+	for group, names := range map[string][]string{"queues: ": queueWork, "waits: ": waitWork, "workers: ": t.poolFloors()} {
 		for _, name := range names {
 			if t[group+name] == 0 {
 				found.add("%s%s: there were none", group, name)

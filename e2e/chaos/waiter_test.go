@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/houston/houston/e2e/harness"
@@ -22,11 +21,10 @@ const (
 // addWaiters gives each organization a lead and a clerk.
 func (r *run) addWaiters() {
 	for partition := range partitions {
-		org := r.history.agents[slices.IndexFunc(r.history.agents, func(a *agentHistory) bool { return a.partition == partition })].org
-		operator := r.cluster.client(r.roles["gateway"][0], org)
+		operator := r.operatorOf(partition)
 		add := func(kind agentKind, concurrency int, flags ...string) string {
 			flags = append(flags, "--model", "mock/"+planningModel, "--mcp", "bank", "--tools", "time", "--concurrency", fmt.Sprint(concurrency))
-			a := &agentHistory{id: operator.CreateAgent(string(kind), flags...), org: org, kind: kind, partition: partition, concurrency: concurrency}
+			a := &agentHistory{id: operator.CreateAgent(string(kind), flags...), org: operator.Org, kind: kind, partition: partition, concurrency: concurrency}
 			r.history.waiters = append(r.history.waiters, a)
 			return a.id
 		}
@@ -65,9 +63,13 @@ func leadHabits(partition int) []habit {
 	if schedules := []api.ScheduleRequest{everyTick, defaultTicks}; partition < len(schedules) {
 		habits = append(habits, keepSchedule(schedules[partition]))
 	}
-	for i := range clientsPerLead {
+	return append(habits, storytellers(stories, partition, clientsPerLead)...)
+}
+
+func storytellers(stories []story, partition, clients int) (habits []habit) {
+	for i := range clients {
 		habits = append(habits, func(c *client, ctx, starting context.Context) {
-			for next := partition*clientsPerLead + i; c.idle(starting, time.Second); next++ {
+			for next := partition*clients + i; c.idle(starting, time.Second); next++ {
 				c.tell(ctx, stories[next%len(stories)])
 			}
 		})
@@ -109,14 +111,21 @@ func (c *client) insist(ctx context.Context, r request, path, body string) api.M
 }
 
 // awaitWaits follows a mission until its turn has begun so many waits, or has ended. It gives the last frame.
-func (c *client) awaitWaits(ctx context.Context, mission string, waits int) (last frame) {
-	reached := func() bool { return waits == 0 || last.Mission != nil }
-	for !reached() && pace.Pause(ctx, retryWait) {
+func (c *client) awaitWaits(ctx context.Context, mission string, waits int) frame {
+	return c.awaitFrame(ctx, mission, func(f frame) bool {
+		if f.suspends() {
+			waits--
+		}
+		return waits == 0
+	})
+}
+
+// awaitFrame follows a mission until a frame is the wanted one, or ends the turn.
+func (c *client) awaitFrame(ctx context.Context, mission string, wanted func(frame) bool) (last frame) {
+	for reached := false; !reached && pace.Pause(ctx, retryWait); {
 		c.stream(ctx, mission, last.Seq, func(f frame) bool {
-			if last = f; f.Type == api.FrameWaiting {
-				waits--
-			}
-			return !reached()
+			last, reached = f, wanted(f) || f.Mission != nil
+			return !reached
 		})
 	}
 	return last

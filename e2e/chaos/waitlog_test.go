@@ -111,8 +111,10 @@ type waiter struct {
 	calls []*storedCall
 }
 
-func (h *history) readWaiters() (all []waiter) {
-	for _, a := range h.waiters {
+func (h *history) readWaiters() []waiter { return h.readWaits(h.waiters) }
+
+func (h *history) readWaits(agents []*agentHistory) (all []waiter) {
+	for _, a := range agents {
 		w, calls := waiter{agentHistory: a, reading: read(a.log), at: map[uint64]logged{}}, map[string]*storedCall{}
 		callOf := func(id string, e logged) *storedCall {
 			if calls[id] == nil {

@@ -57,7 +57,7 @@ func (w waiter) wrongWakes() (found findings) {
 			}
 		}
 		for _, f := range m.replay {
-			if f.Type == api.FrameWaiting {
+			if f.suspends() {
 				unshown--
 			}
 		}

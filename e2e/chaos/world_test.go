@@ -62,14 +62,15 @@ webhooks: {allow: [127.0.0.1], retrySchedule: [200ms, 1s]}
 limits: {requestsPerSecond: 100000}
 `
 
-// world is what houston acts on: a model, a tool that must not run twice, programs, a remote agent
-// and a webhook receiver. No fault touches it.
+// world is what houston acts on: a model, a tool that must not run twice, programs, a remote agent,
+// a webhook receiver and the workers' desk. No fault touches it.
 type world struct {
 	config, receiver string
 
 	tools   *mockmcp.Server
 	planner *planner
 	remote  *remoteAgent
+	desk    *desk
 	// ledger and diary are the files to which the unsafe and the noting programs append.
 	ledger, diary string
 	mu            sync.Mutex
@@ -90,7 +91,7 @@ func newWorld(t testing.TB) *world {
 	}})
 	receiver := httptest.NewServer(http.HandlerFunc(w.receive))
 	t.Cleanup(receiver.Close)
-	w.receiver = receiver.URL
+	w.receiver, w.desk = receiver.URL, startDesk(t)
 	w.planner, w.remote = &planner{calls: map[string]modelCall{}}, startRemoteAgent(t)
 	model := mockmodel.Start(t, func(r *mockmodel.Request, a *mockmodel.Answer) {
 		if r.Model == planningModel {
