@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -20,6 +21,7 @@ import (
 	"github.com/houston/houston/internal/domain/refusal"
 	"github.com/houston/houston/internal/domain/view"
 	"github.com/houston/houston/internal/gen/workerv1"
+	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/services/gateway/internal/budget"
 	"github.com/houston/houston/services/gateway/internal/lookup"
 )
@@ -85,6 +87,12 @@ func (s *Service) Heartbeat(ctx context.Context, caller Caller, beat *workerv1.H
 		defer cancel()
 		return s.receipt(ctx, caller, lease, &workerv1.Relayed{}, beatWait)
 	})
+	// A gateway that is cut off from NATS must send the worker to another before its leases run out.
+	if slices.ContainsFunc(receipts, func(r *workerv1.Receipt) bool { return r.GetStatus() == workerv1.Status_STATUS_RETRY }) {
+		if err := s.conn.FlushTimeout(beatWait); err != nil {
+			return nil, fmt.Errorf("%w: %w", stream.ErrUnavailable, err)
+		}
+	}
 	// Last, so that no runner hears that the pool is up before it hears of this worker's turns.
 	_ = pools.Announce(s.conn, caller.Pool, beat) // The next one follows in a second.
 	response := &workerv1.HeartbeatResponse{}
