@@ -90,7 +90,9 @@ func (c *client) storedLog(ctx context.Context, log *store.Log, agent events.Age
 			break
 		}
 		_, lane, _, _ := events.ParseLaneSubject(message.Subject)
-		all = append(all, loggedOf(record, lane, c.began))
+		for _, part := range events.Parts(record.Event) {
+			all = append(all, loggedOf(events.Record{Position: record.Position, Event: part}, lane, c.began))
+		}
 	}
 	return all
 }

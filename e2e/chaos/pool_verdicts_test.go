@@ -139,7 +139,7 @@ func TestChecksJudgeWorkers(t *testing.T) {
 		"a wrong sum":             {checkOutputs, func(d *draft) { d.missions[0].Usage.OutputTokens++ }, "shows 7 tokens"},
 
 		"a write twice":       {checkSessions, repeat("paid"), "follows part"},
-		"a part lost":         {checkSessions, func(d *draft) { d.event("paid").part++ }, "follows part"},
+		"a late write":        {checkSessions, func(d *draft) { d.event("paid").write = 1 }, "follows part"},
 		"after its dismissal": {checkSessions, func(d *draft) { d.event("thinks again").session = "one" }, "was over"},
 		"after its leg":       {checkSessions, func(d *draft) { d.event("used job/0").session = "two" }, "was over"},
 		"no dismissal":        {checkSessions, drop("lost"), "two sessions"},

@@ -43,38 +43,28 @@ type storedRun struct {
 	turns []*storedTurn
 	steps map[string]*storedStep
 	// outcomes are all that the function must have got, and labels those of its usage.
-	outcomes []storedOutcome
-	labels   []string
+	outcomes, labels []string
 }
 
-type storedStep struct{ starts, ends []logged }
-
-type storedOutcome struct {
-	word     string
-	position uint64
+type storedStep struct {
+	starts, ends []logged
+	// before are the outcomes that were stored before its first event, and last is the kind of its last.
+	before []string
+	last   string
 }
 
 func (r *storedRun) last() *storedTurn { return r.turns[len(r.turns)-1] }
 
 func (r *storedRun) completed() bool { return r.last().status() == api.Completed && !r.last().asks }
 
-// wordsBefore lists the outcomes that were stored before a position.
-func (r *storedRun) wordsBefore(position uint64) (words []string) {
-	for _, outcome := range r.outcomes {
-		if outcome.position < position {
-			words = append(words, outcome.word)
-		}
-	}
-	return words
-}
-
 func (r *storedRun) add(e logged) {
-	got := func(outcome string) { r.outcomes = append(r.outcomes, storedOutcome{wordOf(outcome), e.position}) }
+	got := func(outcome string) { r.outcomes = append(r.outcomes, wordOf(outcome)) }
 	if e.tool == payStep || e.tool == thinkStep {
 		if r.steps[e.call] == nil {
-			r.steps[e.call] = &storedStep{}
+			r.steps[e.call] = &storedStep{before: r.outcomes}
 		}
-		if step := r.steps[e.call]; e.kind == toolStarted {
+		step := r.steps[e.call]
+		if step.last = e.kind; e.kind == toolStarted {
 			step.starts = append(step.starts, e)
 		} else {
 			step.ends = append(step.ends, e)

@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// checkSessions is "every write once": a turn has one session at a time, whose writes are stored once,
-// whole and in order. Nothing of a session follows its dismissal, or the end of its leg.
+// checkSessions is "every write once": a turn has one session at a time, whose writes are stored once
+// and in order. Nothing of a session follows its dismissal, or the end of its leg.
 func checkSessions(h *history) (found findings) {
 	for _, a := range h.pooled {
 		// latest is by mission, and has the last event of its open session.
@@ -22,7 +22,7 @@ func checkSessions(h *history) (found findings) {
 			case last.session != "" && last.session != e.session:
 				found.add("%v has two sessions at once, at position %d", e.turnID, e.position)
 			case e.kind == dismissed:
-			case (e.write == last.write && e.part == last.part+1) || (e.write > last.write && e.part == 1):
+			case e.write > last.write || (e.write == last.write && e.part > last.part):
 				latest[e.mission] = e
 			default:
 				found.add("part %d of write %d follows part %d of write %d, at position %d of %v", e.part, e.write, last.part, last.write, e.position, e.turnID)

@@ -34,7 +34,7 @@ func checkSteps(h *history) (found findings) {
 		paid[call] = true
 	}
 	for key, step := range steps {
-		if len(step.ends) > 1 || (len(step.ends) == 1 && (len(step.starts) == 0 || step.starts[len(step.starts)-1].position > step.ends[0].position)) {
+		if len(step.ends) > 1 || (len(step.ends) == 1 && (len(step.starts) == 0 || step.last != toolEnded)) {
 			found.add("the step %s has %d ends, or one that does not follow its starts", key, len(step.ends))
 		}
 	}
@@ -63,19 +63,21 @@ func checkResults(h *history) (found findings) {
 				}
 			}
 		}
-		if stored := run.wordsBefore(open); run.completed() && !sameWords(wordsIn(run.last().result), stored) {
-			found.add("%s answered %s, and its stored outcomes are %v", run.input, run.last().result, stored)
+		if run.completed() && !sameWords(wordsIn(run.last().result), run.outcomes) {
+			found.add("%s answered %s, and its stored outcomes are %v", run.input, run.last().result, run.outcomes)
 		}
 	}
 	for _, d := range h.deeds {
-		run, called := runs[d.Input], uint64(open)
+		run := runs[d.Input]
 		if run == nil {
 			found.add("a step of %s ran, and no turn did", d.Input)
 			continue
-		} else if step := run.steps[d.Key]; step != nil && len(step.starts) > 0 {
-			called = step.starts[0].position
 		}
-		if unstored := without(d.Given, run.wordsBefore(called)); len(unstored) > 0 {
+		stored := run.outcomes
+		if step := run.steps[d.Key]; step != nil {
+			stored = step.before
+		}
+		if unstored := without(d.Given, stored); len(unstored) > 0 {
 			found.add("a step of %s was given %v, which was not stored before it", d.Input, unstored)
 		}
 	}
@@ -179,8 +181,8 @@ func (r *storedRun) wrongText(replay []frame) (found findings) {
 	}
 	text := r.shown(replay)
 	words, pieces := wordsIn(text), saidPiece.FindAllString(text, -1)
-	if len(without(words, r.wordsBefore(open))) > 0 || (r.completed() && !slices.Equal(words, wordsIn(r.last().result))) {
-		found.add("outside its steps %s shows %v, and its outcomes are %v", r.input, words, r.wordsBefore(open))
+	if len(without(words, r.outcomes)) > 0 || (r.completed() && !slices.Equal(words, wordsIn(r.last().result))) {
+		found.add("outside its steps %s shows %v, and its outcomes are %v", r.input, words, r.outcomes)
 	}
 	// A run that was ended early may show the text of a step with no end.
 	if len(without(due, pieces)) > 0 || repeats(pieces) || (r.completed() && len(pieces) != len(due)) {
