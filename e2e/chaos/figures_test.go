@@ -36,8 +36,9 @@ func report(b *testing.B, times []time.Duration) {
 // BenchmarkTakeover times from kill -9 of a runner to the first output of its turn on another.
 func BenchmarkTakeover(b *testing.B) {
 	c := newCluster(b, harness.Binary, figurePrograms)
-	operator := c.client(c.add("gateway", "0", nil), "")
-	timeTakeovers(b, operator, operator.CreateAgent("again", "--program", "again"), "x", func(name string) *member { return c.add("runner", name, nil) })
+	add := func(name string) *member { return c.add("runner", name, nil) }
+	holder, operator := add("0"), c.client(c.add("gateway", "0", nil), "")
+	timeTakeovers(b, operator, operator.CreateAgent("again", "--program", "again"), "x", holder, add)
 }
 
 // BenchmarkWorkerTakeover does the same for a worker that is in an idempotent step.
@@ -47,11 +48,11 @@ func BenchmarkWorkerTakeover(b *testing.B) {
 	gateway := c.add("gateway", "0", nil)
 	operator := c.client(gateway, "")
 	agent, token := operator.CreateAgent("scribe", "--worker", poolName), workerToken(operator)
-	timeTakeovers(b, operator, agent, "job:stall", func(name string) *member { return c.addWorker(name, []*member{gateway}, "", token) })
+	add := func(name string) *member { return c.addWorker(name, []*member{gateway}, "", token) }
+	timeTakeovers(b, operator, agent, "job:stall", add("0"), add)
 }
 
-func timeTakeovers(b *testing.B, operator *harness.Client, agent, input string, add func(name string) *member) {
-	holder := add("0")
+func timeTakeovers(b *testing.B, operator *harness.Client, agent, input string, holder *member, add func(name string) *member) {
 	var times []time.Duration
 	for b.Loop() {
 		mission := operator.Start(agent, input)
