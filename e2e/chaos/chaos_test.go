@@ -185,7 +185,7 @@ func (r *run) habitsOf(a *agentHistory) []habit {
 	case a.kind == clerkAgent:
 		return []habit{(*client).raceDeadlines}
 	case a.kind == scribeAgent:
-		return storytellers(scribeStories, a.partition, clientsPerScribe)
+		return slices.Concat(storytellers(scribeStories, a.partition, clientsPerScribe), storytellers(steadyWork, a.partition, steadyClients))
 	case a.kind == aideAgent:
 		return nil
 	case a.queues:

@@ -14,7 +14,7 @@ import (
 	"github.com/houston/houston/pkg/api"
 )
 
-const clientsPerScribe = 8
+const clientsPerScribe, steadyClients = 6, 2
 
 // addPool gives each organization a scribe and an aide, and starts the workers that serve them all.
 func (r *run) addPool() {
@@ -27,7 +27,7 @@ func (r *run) addPool() {
 			r.history.pooled = append(r.history.pooled, a)
 			return a.id
 		}
-		add(scribeAgent, clientsPerScribe, "--delegate", add(aideAgent, 2))
+		add(scribeAgent, clientsPerScribe+steadyClients, "--delegate", add(aideAgent, 2))
 		tokens = append(tokens, workerToken(operator))
 	}
 	gateways := r.roles["gateway"]
@@ -72,6 +72,9 @@ var scribeStories = []story{
 	{plan: "fan,stall", meanwhile: onceStalled(api.Interrupt)},
 	{plan: "pay,fan,doze", meanwhile: (*client).cancelSoon},
 }
+
+// steadyWork never waits, so that each fault finds sessions at work.
+var steadyWork = []story{{plan: "fan,fan,fan,fan"}}
 
 // onceStalled ends a turn that a worker is running, with a message or else with a cancel.
 func onceStalled(whenBusy api.WhenBusy) func(*client, context.Context, string) {
