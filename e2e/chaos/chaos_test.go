@@ -49,7 +49,10 @@ func TestChaos(t *testing.T) {
 		defer cancel()
 		r.inject(ctx, func() bool {
 			faults := 0
-			r.note(func(h *history) { faults = len(h.faults) })
+			// Those of workers come more often, and must not cut the other series short.
+			r.note(func(h *history) {
+				faults = len(slices.DeleteFunc(slices.Clone(h.faults), func(f fault) bool { return f.role == "worker" }))
+			})
 			return faults >= *faultsFlag && int(r.missions.Load()) >= *missionsFlag
 		})
 	})
