@@ -10,7 +10,7 @@ import (
 
 // poolWork is what must have happened in a run, on one agent of the pool or another.
 var poolWork = []string{
-	"runs completed", "runs canceled on a worker", "runs interrupted", "runs that changed worker", "sessions that outlasted their runner",
+	"runs completed", "runs canceled on a worker", "runs interrupted", "runs that changed worker",
 	"payments", "concurrent steps", "files read back", "steers read", "approvals given", "questions answered", "children heard",
 	"wakes by time", "wakes by signal", "wakes by steer",
 }
@@ -93,6 +93,10 @@ func (t tally) poolFloors() []string {
 		if t["workers: faults: "+string(kind)] > 0 {
 			names = append(names, work...)
 		}
+	}
+	// With blackouts alone, the pool is dead again before the runners are back.
+	if t["workers: faults: "+string(blackout)] < t["faults: worker"] {
+		names = append(names, "sessions that outlasted their runner")
 	}
 	// A drain stores nothing while NATS is out, so only a run with several can be held to it.
 	if t["workers: faults: "+string(terminate)] >= 4 {
