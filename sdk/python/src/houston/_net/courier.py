@@ -20,7 +20,11 @@ _FULL = 256 << 10
 # How long entries that nobody awaits may wait for a write to ride on.
 _LINGER = 0.05
 
+# A socket takes this many bytes without blocking.
+_SMALL = 8 << 10
+
 _Batch = list[tuple[Lease, bytes]]
+_Awaited = dict[asyncio.AbstractEventLoop, list[tuple[asyncio.Future[Wire], Wire]]]
 
 
 class Courier:
@@ -32,6 +36,7 @@ class Courier:
         self._senders = 0
         # A sender has been called, and will take all that is due by the time it runs.
         self._called = False
+        self._on_loop = False
 
     def post(self, lease: Lease, urgent: bool) -> None:
         with self._lock:
@@ -48,6 +53,30 @@ class Courier:
                 spawn(self._linger)
             else:
                 self._lingering.add(lease)
+
+    def post_now(self, lease: Lease) -> None:
+        """Post from the running loop. With nothing else under way the loop sends it, since two hops between threads cost as much again."""
+        if self._senders or self._on_loop:
+            return self.post(lease, True)
+        if (write := lease.take()) is None:
+            return
+        loop = asyncio.get_running_loop()
+
+        def done(answer: Wire | None) -> None:
+            self._on_loop = False
+            if answer is None:
+                self._send_alone(lease, write, 0)
+            else:
+                # The write may also carry what a step's own loop awaits, on its thread.
+                for awaiting, futures in self._settle([(lease, write)], answer).items():
+                    if awaiting is loop:
+                        _resolve_all(futures)
+                    else:
+                        call_on(awaiting, _resolve_all, futures)
+
+        self._on_loop = len(write) <= _SMALL and self._gateway.try_on(loop, b'{"writes":[%s]}' % write, done)
+        if not self._on_loop:
+            self._send_alone(lease, write, 0)
 
     def _linger(self) -> None:
         time.sleep(_LINGER)
@@ -91,8 +120,12 @@ class Courier:
             answer = self._gateway.insist("Write", body, 10 + len(body) / 100_000, lambda: not all(lease.gone for lease, _ in batch))
         except Malformed as error:
             return self._refused(batch, error)
+        for loop, futures in self._settle(batch, answer).items():
+            call_on(loop, _resolve_all, futures)
+
+    def _settle(self, batch: _Batch, answer: Wire | None) -> _Awaited:
         receipts = (answer or {}).get("receipts") or [{"status": "STATUS_GONE" if answer is None else "STATUS_RETRY"}] * len(batch)
-        awaited: dict[asyncio.AbstractEventLoop, list[tuple[asyncio.Future[Wire], Wire]]] = defaultdict(list)
+        awaited: _Awaited = defaultdict(list)
         for (lease, write), receipt in zip(batch, receipts, strict=True):
             match receipt.get("status"):
                 case "STATUS_OK":
@@ -102,8 +135,7 @@ class Courier:
                     lease.lose()
                 case _:
                     self._send_alone(lease, write, RETRY_PAUSE)
-        for loop, futures in awaited.items():
-            call_on(loop, _resolve_all, futures)
+        return awaited
 
     def _refused(self, batch: _Batch, error: Malformed) -> None:
         """Find the write that is at fault, and fail only its turn."""

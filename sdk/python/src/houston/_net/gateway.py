@@ -1,12 +1,16 @@
 """Requests to a gateway, sent again until one answers."""
 
+import asyncio
 import base64
 import contextlib
 import http.client
 import json
 import logging
+import math
 import ssl
+import sys
 import threading
+import time
 import urllib.request
 from collections.abc import Callable
 from urllib.parse import SplitResult, quote, unquote, urlsplit
@@ -21,6 +25,8 @@ log = logging.getLogger("houston")
 SDK = f"python/{__version__}"
 _SERVICE = "/houston.worker.v1.WorkerService/"
 _CONNECT_SECONDS = 5
+# A proxy whose answers are never ordinary costs one repeated write in this many seconds.
+_AFTER_A_MISS = 10
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 1.0
 
 
@@ -51,6 +57,8 @@ class _Route:
         # The method that failed last, until it succeeds. An outage is logged once.
         self.failing = ""
         self.idle: list[Connection] = []
+        # Until then, no write is tried on an event loop. Those of Windows cannot watch a socket.
+        self.on_threads_until = math.inf if sys.platform == "win32" else 0.0
         self._tls = ssl.create_default_context() if target.scheme == "https" else None
         self._target = target.hostname, target.port or (443 if self._tls else 80)
         self._proxy = _proxy_for(target.scheme, authority)
@@ -127,6 +135,30 @@ class Gateway:
             route.failing = ""
             log.info("%s answers again", route.url)
         return answer
+
+    def try_on(self, loop: asyncio.AbstractEventLoop, body: bytes, done: Callable[[Wire | None], None]) -> bool:
+        """Begin one try at a Write on the running loop, if a connection is open. `done` gets None if it must be sent again."""
+        route = self._routes[self._current]
+        if time.monotonic() < route.on_threads_until:
+            return False
+        try:
+            connection = route.idle.pop()
+        except IndexError:
+            return False
+
+        def finish(content: bytes) -> None:
+            try:
+                answer = json.loads(content)
+            except ValueError:
+                answer, route.on_threads_until = None, time.monotonic() + _AFTER_A_MISS
+            if answer is None or self._closed.is_set():
+                connection.close()
+            else:
+                route.idle.append(connection)
+            done(answer)
+
+        connection.exchange_on(loop, route.heads["Write"], body, finish)
+        return True
 
     def hang_up_poll(self) -> None:
         """End the poll that is waiting, and send no more."""

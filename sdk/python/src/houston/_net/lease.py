@@ -35,11 +35,11 @@ class _Item:
 class Lease:
     """The engine's Host on a server. It has one write under way at a time."""
 
-    def __init__(self, id: str, gateway: Gateway, post: Callable[["Lease", bool], None]) -> None:
+    def __init__(self, id: str, gateway: Gateway, post: Callable[["Lease", bool], None], post_now: Callable[["Lease"], None]) -> None:
         self.id = id
         self.gone = False
         self.on_gone: Callable[[], None] = lambda: None
-        self._gateway, self._post = gateway, post
+        self._gateway, self._post, self._post_now = gateway, post, post_now
         self._head = b'{"lease":%s,"number":' % encode(id)
         self._lock = threading.Lock()
         self._items: deque[_Item] = deque()
@@ -83,7 +83,10 @@ class Lease:
             self._add(_Item(len(encoded) + len(ending), encoded, ending, receipt, hold=hold))
             self._awaited += 1
             idle = self._under_way is None
-        if idle:
+        # Only the run's own loop stores entries. A step's loop, which may wait for room, can end before an answer comes.
+        if idle and entry:
+            self._post_now(self)
+        elif idle:
             self._post(self, True)
         return receipt
 

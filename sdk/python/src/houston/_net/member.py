@@ -59,7 +59,7 @@ class Member:
     def _poll_on(self, on_turns: Callable[[list[tuple[Wire, Lease]]], None], on_last_poll: Callable[[], None]) -> None:
         try:
             while (answer := self._poll()) is not None:
-                turns = [(given, Lease(given["lease"], self._gateway, self._courier.post)) for given in answer.get("assignments", ())]
+                turns = [(given, self._lease(given["lease"])) for given in answer.get("assignments", ())]
                 with self._room:
                     self._leases.update((lease.id, lease) for _, lease in turns)
                 on_turns(turns)
@@ -67,6 +67,9 @@ class Member:
             self._on_refused(WorkerRefused(f"the gateway refused the worker's poll: {error}"))
         finally:
             on_last_poll()
+
+    def _lease(self, id: str) -> Lease:
+        return Lease(id, self._gateway, self._courier.post, self._courier.post_now)
 
     def _poll(self) -> Wire | None:
         with self._room:
