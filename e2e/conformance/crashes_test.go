@@ -70,6 +70,17 @@ func killed(r *rig) {
 	})
 }
 
+// diesAfterAStep leaves the worker no time to store a result that the function has seen already.
+func diesAfterAStep(r *rig) {
+	a := r.worker("a")
+	mission := r.start(collect(r.noted("charge", value(7)), op{Op: "version", Old: []op{{Op: "die"}}}, r.noted("mail", value(8))))
+	a.Wait()
+	r.worker("b", "CONFORMANCE_VERSION=new")
+	r.returns(mission, []any{7, nil, 8})
+	r.ranOn("charge", "a")
+	r.ranOn("mail", "b")
+}
+
 // frozen wakes a worker whose turn has gone to another.
 func frozen(r *rig) {
 	a := r.worker("a", oneAtATime)

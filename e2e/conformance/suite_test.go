@@ -23,6 +23,7 @@ var cases = []struct {
 	{"GatewayKilled", gatewayKilled},
 	{"Blocking", blocking},
 	{"Killed", killed},
+	{"DiesAfterAStep", diesAfterAStep},
 	{"Frozen", frozen},
 	{"LossyProxy", lossyProxy},
 	{"ChangedCode", changedCode},

@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/houston/houston/pkg/worker"
@@ -65,6 +66,8 @@ func (turn interpreter) do(ctx context.Context, o operation) (any, error) {
 	case "block":
 		time.Sleep(length)
 		return nil, nil
+	case "die":
+		return nil, syscall.Kill(os.Getpid(), syscall.SIGKILL)
 	case "collect":
 		return each(o.Do, func(o operation) (any, error) { return turn.do(ctx, o) })
 	case "repeat":

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import signal
 import time
 from pathlib import Path
 from typing import Any
@@ -49,6 +50,8 @@ async def perform(turn: Turn, op: dict[str, Any]) -> object:
                 await asyncio.sleep(0.02)
         case "block":
             time.sleep(seconds)
+        case "die":
+            os.kill(os.getpid(), signal.SIGKILL)
         case "collect":
             return [await perform(turn, inner) for inner in do]
         case "repeat":

@@ -66,6 +66,9 @@ async function perform(turn: Turn, operation: Operation): Promise<unknown> {
     case "block":
       Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, seconds * 1000);
       return null;
+    case "die":
+      process.kill(process.pid, "SIGKILL");
+      return null;
     case "collect":
       return collect(turn, operation.do);
     case "repeat": {
