@@ -277,6 +277,9 @@ func UnreadableAt(position uint64) string {
 	return fmt.Sprintf("the event at position %d of the log is unreadable", position)
 }
 
+// FailureUnknown is the type of failure of a worker's step that may or may not have taken effect.
+const FailureUnknown = "OutcomeUnknown"
+
 // LostEvents is how many ids the ending of a turn skips, if the log may lack a part of it. A client may have
 // seen those events, and resumes after them.
 const LostEvents = 1_000_000

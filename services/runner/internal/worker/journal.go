@@ -11,12 +11,13 @@ import (
 
 	"github.com/houston/houston/internal/gen/workerv1"
 	"github.com/houston/houston/pkg/api"
+	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
 )
 
 // The types of the failures that a runner gives, or counts.
 const (
-	failureUnknown  = "OutcomeUnknown"
+	failureUnknown  = events.FailureUnknown
 	failureTimeout  = "SignalTimeout"
 	failureSteered  = "Steered"
 	failureDelegate = "DelegateFailed"

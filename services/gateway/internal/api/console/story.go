@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/houston/houston/internal/domain/approvals"
 	"github.com/houston/houston/internal/domain/view"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
@@ -110,6 +111,8 @@ func (s *story) apply(event *eventsv1.Event) {
 		}
 	case *eventsv1.Event_Reply:
 		s.writing = nil
+	case *eventsv1.Event_Warned:
+		s.add(event, kindNote, "Warning: "+clip(body.Warned, toolLength))
 	case *eventsv1.Event_ToolStarted:
 		s.tool(event, body.ToolStarted.GetId(), body.ToolStarted.GetName()).args = clip(indented(body.ToolStarted.GetArgs()), toolLength)
 	case *eventsv1.Event_ToolEnded:
@@ -205,7 +208,9 @@ func (s *story) tool(event *eventsv1.Event, id, name string) *entry {
 
 func (s *story) endTool(event *eventsv1.Event, ended *eventsv1.ToolEnded) {
 	e, outcome := s.tool(event, ended.GetId(), ended.GetName()), "completed"
-	if ended.GetIsError() {
+	if ended.GetFailureType() == events.FailureUnknown {
+		outcome = "interrupted"
+	} else if ended.GetIsError() {
 		outcome = "failed"
 	}
 	e.text, e.took = []byte(clip(ended.GetContent(), toolLength)), cmp.Or(ended.GetDuration().AsDuration(), event.GetTime().AsTime().Sub(e.at))
@@ -264,7 +269,12 @@ func (s *story) await(event *eventsv1.Event, pending []*eventsv1.Interaction) {
 	if !inWords {
 		return
 	}
-	s.withdraw(len(s.texts) - 1)
+	// No reply parts those words from what a worker said just before them.
+	if before, cut := strings.CutSuffix(string(s.writing.text), "\n\n"+approvals.InWords(pending)); cut && before != "" {
+		s.writing.text, s.writing.html = []byte(before), ""
+	} else {
+		s.withdraw(len(s.texts) - 1)
+	}
 	for _, step := range pending {
 		if step.GetKind() == api.InteractionQuestion {
 			s.add(event, kindText, step.GetText())

@@ -7,8 +7,10 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/houston/houston/internal/domain/approvals"
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/pkg/api"
+	"github.com/houston/houston/pkg/events"
 	pb "github.com/houston/houston/pkg/events/eventsv1"
 )
 
@@ -51,5 +53,31 @@ func TestAStoryLeavesOutHiddenStepsAndTellsOfWorkers(t *testing.T) {
 	s.paused, s.workerWait = true, &api.Wait{Kind: api.WaitWorker, Name: "refunds"}
 	if words := s.activity().words; !strings.Contains(words, "houston worker token --pool refunds") {
 		t.Errorf("it says %q", words)
+	}
+}
+
+func TestAStoryKeepsWhatAWorkerSaidBeforeItAskedForApproval(t *testing.T) {
+	pending := []*pb.Interaction{{Kind: api.InteractionApproval, Id: "a1", Tool: "refund", Args: "{}"}, {Kind: api.InteractionQuestion, Id: "q1", Text: "Why?"}}
+	words := "\n\n" + approvals.InWords(pending)
+	for want, before := range map[string]*pb.Event{"go|Hello. Found it.|Why?": said(" Found it."), "go|Hello.||Why?": called("1")} {
+		s := tell(started("go"), said("Hello."), before, said(words), ended(pb.Status_STATUS_COMPLETED, "Hello."+before.GetText()+words, pending...))
+		var got []string
+		for _, e := range s.entries {
+			got = append(got, string(e.text))
+		}
+		if strings.Join(got, "|") != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestAStoryShowsWarningsAndCallsNoUnknownOutcomeAFailure(t *testing.T) {
+	unknown := &pb.ToolEnded{Id: "1", IsError: true, FailureType: events.FailureUnknown}
+	s := tell(started("go"), called("1"), &pb.Event{Body: &pb.Event_ToolEnded{ToolEnded: unknown}}, &pb.Event{Body: &pb.Event_Warned{Warned: "Low stock"}})
+	if outcome := s.entries[1].outcome; outcome != "interrupted" {
+		t.Errorf("a step that may have taken effect is shown as %s", outcome)
+	}
+	if last := s.entries[len(s.entries)-1]; string(last.text) != "Warning: Low stock" {
+		t.Errorf("the last entry is %q", last.text)
 	}
 }
