@@ -70,7 +70,7 @@ func (s *standIn) beginChild(ctx context.Context, asked *call) (_ *eventsv1.Chil
 	case c.task != nil:
 		return c.task, nil
 	case len(s.info.Command.GetDelegates()) == 0:
-		return nil, s.fail(c, failureDelegate, "the agent has no delegates: name them with `houston agent update --delegates`")
+		return nil, s.fail(c, failureDelegate, "the agent has no delegates: name them with `houston agent change --delegate`")
 	case result.Wait == nil:
 		return nil, s.fail(c, failureDelegate, strings.TrimPrefix(result.Content, "Not started: "))
 	case s.journal.childrenBefore(c) >= events.MaxChildren:
