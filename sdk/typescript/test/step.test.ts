@@ -33,13 +33,14 @@ test("anything may be thrown", async () => {
   const errors = [];
   for (const thrown of ["text", { code: 7 }, undefined, 1n, new DOMException("late", "TimeoutError")])
     errors.push((await runStep(failing(thrown))).error);
-  assert.deepEqual(errors, [
-    "Error: text",
-    'Error: {"code":7}',
-    "Error: null",
-    "Error: something was thrown that cannot be described",
-    "TimeoutError: late",
-  ]);
+  assert.deepEqual(errors, ["Error: text", 'Error: {"code":7}', "Error: undefined", "Error: 1", "TimeoutError: late"]);
+});
+
+test("a thrown object keeps its message and plain fields, and not the request that it holds", async () => {
+  const request = { headers: { Authorization: "secret" } };
+  assert.equal((await runStep(failing({ status: 401, request }))).error, 'Error: {"status":401}');
+  const { error, thrown } = await runStep(failing({ message: "no", code: 402, request }));
+  assert.deepEqual([error, { ...(thrown as object) }], ["Error: no", { code: 402 }]);
 });
 
 test("a result is read back from its JSON, as its type says", async () => {
@@ -113,8 +114,8 @@ test("a mistake gets a message that names it", async () => {
     [(turn) => turn.step("outer", () => turn.step("inner", () => 1)), /step "inner" was called inside step "outer"/],
     [(turn) => turn.step("outer", () => turn.sleep(1)), /sleep was called inside step "outer"/],
     [(turn) => turn.step("it", Promise.resolve() as never), /pass \(\) => work\(\)/],
-    [(turn) => turn.step("it", () => 1, "order-17" as never), /takes its arguments as \{ args/],
-    [(turn) => turn.step("it", () => 1, { idempotant: true } as never), /its options are/],
+    [(turn) => turn.step("it", () => 1, "order-17" as never), /write turn.step\("it", fn, \{ args: \[/],
+    [(turn) => turn.step("it", () => 1, { idempotant: true } as never), /no option "idempotant".* options are/],
     [(turn) => turn.step("x".repeat(129), () => 1), /1 to 128 characters/],
     [(turn) => turn.sleep("3d" as never), /number of seconds/],
     [(turn) => turn.sleep({ day: 3 } as never), /number of seconds/],

@@ -1,5 +1,6 @@
 // Makes an agent on the Vercel AI SDK durable.
 import { type generateText, type streamText, ToolLoopAgent, type ToolSet } from "ai";
+import { mustBeOptions } from "../client/options.js";
 import { type DurableOptions, durableSettings, type Settings } from "./settings.js";
 
 export { messagesOf } from "./messages.js";
@@ -14,6 +15,7 @@ type Agent = Pick<ToolLoopAgent, "version"> & { readonly settings: object };
  */
 export function durable<Target extends typeof generateText | typeof streamText | Agent>(target: Target, options?: DurableOptions): Target;
 export function durable(target: unknown, options: DurableOptions = {}): unknown {
+  mustBeOptions(options, ["tools", "silent", "name"], "durable(agent, { tools: { findOrder: { idempotent: true } } })");
   if (typeof target === "function") {
     return (settings: Settings) => (target as (settings: Settings) => unknown)(durableSettings(settings, options));
   }

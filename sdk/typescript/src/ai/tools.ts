@@ -1,7 +1,7 @@
 import type { ToolExecuteFunction, ToolSet } from "ai";
 import { currentStep, type Step } from "../engine/context.js";
 import { OutcomeUnknown } from "../engine/errors.js";
-import type { StepOptions } from "../engine/step.js";
+import { mustBeStepOptions, type StepOptions } from "../engine/step.js";
 import type { Turn } from "../engine/turn.js";
 
 export type ToolStepOptions = Omit<StepOptions, "signal">;
@@ -16,6 +16,7 @@ export function durableTools(turn: Turn, tools: ToolSet, steps: Record<string, T
   const entries = Object.entries(tools).map(([name, tool]) => {
     const options = Object.hasOwn(steps, name) ? steps[name] : {};
     if (!tool.execute || options === false) return [name, tool] as const;
+    mustBeStepOptions(name, [options]); // Inside the tool, a mistake would be told only to the model.
     return [name, { ...tool, execute: asStep(turn, name, (tool.execute as Execute).bind(tool), options) }] as const;
   });
   return Object.fromEntries(entries);

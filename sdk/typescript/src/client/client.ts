@@ -1,14 +1,16 @@
 import { toBase64, toBytes } from "./bytes.js";
+import { isPlain, mustBeOptions } from "./options.js";
 import { AgentFiles, Keys, Schedules } from "./resources.js";
 import { Agents, keyedPost, missionPath, segment } from "./routes.js";
 import { follow } from "./stream.js";
-import { type ClientOptions, pause, type Query, Transport } from "./transport.js";
+import { type ClientOptions, mustBeClientOptions, pause, type Query, Transport } from "./transport.js";
 import type * as api from "./types.js";
 
 /** How much of a request's 1 MiB its attachments may take before they are uploaded first. */
 const inlineBytes = 512 * 1024;
 const longestHold = 50;
 
+type DecisionOptions = api.KeyedOptions & Pick<api.SendOptions, "whenBusy"> & { input?: string };
 type MessagePageOptions = api.PageOptions & { order?: "asc" | "desc" };
 
 /** Calls houston's REST API. A refusal is an `ApiError`, and no answer is a `ConnectionError`. */
@@ -20,7 +22,7 @@ export class Client {
   readonly #agents: Agents;
 
   constructor(options: ClientOptions = {}) {
-    this.#transport = new Transport(options);
+    this.#transport = new Transport(mustBeClientOptions(options));
     this.#agents = new Agents(this.#transport);
     this.schedules = new Schedules(this.#transport, this.#agents);
     this.files = new AgentFiles(this.#transport, this.#agents);
@@ -52,11 +54,11 @@ export class Client {
    * Approves all that this copy of the mission shows as pending, and nothing that was asked since.
    * To answer some one way and some another, give `send` its `approvals`.
    */
-  approve(mission: api.Mission, options: api.KeyedOptions & { input?: string } = {}): Promise<api.Mission> {
+  approve(mission: api.Mission, options: DecisionOptions = {}): Promise<api.Mission> {
     return this.#decide(mission, true, options);
   }
 
-  decline(mission: api.Mission, options: api.KeyedOptions & { input?: string } = {}): Promise<api.Mission> {
+  decline(mission: api.Mission, options: DecisionOptions = {}): Promise<api.Mission> {
     return this.#decide(mission, false, options);
   }
 
@@ -69,7 +71,7 @@ export class Client {
    * `pendingInteraction`. After `timeout` seconds it throws a `TimeoutError`, and the mission goes on.
    */
   async wait(mission: api.MissionRef, options: api.CallOptions & { timeout?: number } = {}): Promise<api.Mission> {
-    const { timeout } = options;
+    const { timeout } = mustBeOptions(options, ["timeout", "signal"], "client.wait(mission, { timeout: 60 })");
     // Node.js 20 may collect an AbortSignal.timeout that only an AbortSignal.any refers to.
     const limit = new AbortController();
     const expire = () => limit.abort(new DOMException(`mission ${mission.id} has not ended within ${String(timeout)} s`, "TimeoutError"));
@@ -95,6 +97,7 @@ export class Client {
     mission: api.MissionRef & { after?: number },
     options: api.CallOptions & { after?: number } = {},
   ): AsyncGenerator<api.Frame, void> {
+    mustBeOptions(options, ["after", "signal"], "client.events(mission, { after: seq })");
     const request = { method: "GET", path: `${missionPath(mission)}/events`, signal: options.signal } as const;
     for await (const { data } of follow(this.#transport, request, String(options.after ?? mission.after ?? 0)))
       yield JSON.parse(data) as api.Frame;
@@ -191,17 +194,17 @@ export class Client {
     await this.#transport.json({ method: "GET", path: "/readyz", open: true, signal });
   }
 
-  async #decide(
-    mission: api.Mission,
-    approved: boolean,
-    { input = "", ...options }: api.KeyedOptions & { input?: string },
-  ): Promise<api.Mission> {
+  async #decide(mission: api.Mission, approved: boolean, given: DecisionOptions): Promise<api.Mission> {
+    const form = "client.approve(mission) or client.decline(mission)";
+    const { input = "", ...options } = mustBeOptions(given, ["input", "whenBusy", "idempotencyKey", "signal"], form);
     const approvals = mission.pendingInteraction?.steps.filter(({ kind }) => kind === "approval").map(({ id }) => ({ id, approved }));
     if (!approvals?.length) throw new TypeError("this copy of the mission shows no pending approval: pass the one that wait() gave");
     return this.send(mission, input, { ...options, approvals });
   }
 
   async #say(agent: string, path: string, input: string, options: api.StartOptions | api.SendOptions): Promise<api.Mission> {
+    // The server names the fields that it does not know.
+    if (!isPlain(options)) throw new TypeError("options must be a plain object: write client.start(agent, input, { scope })");
     const { idempotencyKey, signal, attachments: given, ...fields } = options;
     const attachments = given && (await this.#attach(agent, given, inlineBytes - 3 * input.length, signal));
     return this.#transport.json(keyedPost(path, { ...fields, input, attachments }, { idempotencyKey, signal }));

@@ -1,4 +1,5 @@
 import { toBytes } from "./bytes.js";
+import { mustBeOptions } from "./options.js";
 import { type Agents, keyedPost, missionPath, segment } from "./routes.js";
 import type { Transport } from "./transport.js";
 import type {
@@ -81,11 +82,13 @@ export class AgentFiles {
     return this.transport.bytes({ method: "GET", path: `${missionPath(mission)}/files/${segment(path)}`, signal });
   }
 
-  async write(agent: AgentRef, path: string, content: Content, { signal }: CallOptions = {}): Promise<StoredFile> {
+  async write(agent: AgentRef, path: string, content: Content, options: CallOptions = {}): Promise<StoredFile> {
+    const { signal } = mustBeOptions(options, ["signal"], "client.files.write(agent, path, content), for the agent's own files only");
     return this.transport.json({ method: "PUT", path: await this.#path(agent, path, signal), body: await toBytes(content), signal });
   }
 
-  async delete(agent: AgentRef, path: string, { signal }: CallOptions = {}): Promise<void> {
+  async delete(agent: AgentRef, path: string, options: CallOptions = {}): Promise<void> {
+    const { signal } = mustBeOptions(options, ["signal"], "client.files.delete(agent, path), for the agent's own files only");
     await this.transport.bytes({ method: "DELETE", path: await this.#path(agent, path, signal), signal, once: true });
   }
 

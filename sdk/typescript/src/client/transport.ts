@@ -1,5 +1,6 @@
 import { ApiError, ConnectionError } from "./errors.js";
 import { codeOf, Line, silenceMs } from "./line.js";
+import { mustBeOptions } from "./options.js";
 import { baseUrl, credential, defaultUrl, variable } from "./settings.js";
 import type { ErrorBody } from "./types.js";
 
@@ -23,6 +24,10 @@ export interface ClientOptions {
   /** Is told of fields and parameters that the server ignored. The default warns on the console. */
   onIgnored?: ((names: string[], request: string) => void) | undefined;
   fetch?: Fetch | undefined;
+}
+
+export function mustBeClientOptions(options: ClientOptions): ClientOptions {
+  return mustBeOptions(options, ["url", "apiKey", "token", "org", "retryFor", "onIgnored", "fetch"], "new Client({ url, apiKey })");
 }
 
 export type Query = Record<string, string | number | boolean | Date | readonly string[] | undefined>;

@@ -1,5 +1,5 @@
 import type { Failure } from "./protocol.js";
-import { clip, encode } from "./values.js";
+import { clip } from "./values.js";
 
 /** A crash, a timeout or a cancel cut a step short, so its effect may or may not have happened. */
 export class OutcomeUnknown extends Error {
@@ -69,7 +69,7 @@ interface Details {
 export function toFailure(thrown: unknown, depth = 0): Required<Failure> {
   try {
     if (!isError(thrown))
-      return { type: "Error", message: clip(typeof thrown === "string" ? thrown : encode(thrown), longestText), details: "" };
+      return { type: "Error", message: clip(wordsOf(thrown), longestText), details: JSON.stringify({ fields: fieldsOf(thrown) }) };
     const details: Details = { classes: classesOf(thrown), stack: clip(thrown.stack ?? "", longestText), fields: fieldsOf(thrown) };
     if (thrown.cause !== undefined && depth < deepestCause) details.cause = toFailure(thrown.cause, depth + 1);
     const type = thrown.name === "Error" ? thrown.constructor.name || "Error" : thrown.name;
@@ -106,6 +106,12 @@ function isError(value: unknown): value is Error {
   return value instanceof Error || Object.prototype.toString.call(value) === "[object Error]";
 }
 
+/** The message of what is no error. Clients see it. */
+function wordsOf(thrown: unknown): string {
+  if (typeof thrown !== "object" || thrown === null) return String(thrown);
+  return "message" in thrown && typeof thrown.message === "string" ? thrown.message : JSON.stringify(fieldsOf(thrown));
+}
+
 function classesOf(error: Error): string[] {
   const names = [];
   for (let level: unknown = Object.getPrototypeOf(error); level; level = Object.getPrototypeOf(level)) names.push(level.constructor.name);
@@ -113,7 +119,8 @@ function classesOf(error: Error): string[] {
 }
 
 // Objects are left out: those of HTTP libraries' errors hold whole requests, credentials included.
-function fieldsOf(error: Error): Record<string, unknown> {
+function fieldsOf(error: unknown): Record<string, unknown> {
+  if (typeof error !== "object" || error === null) return {};
   const plain = (value: unknown) => ["number", "boolean"].includes(typeof value) || (typeof value === "string" && value.length <= 4000);
   const fields = Object.entries(error).filter(([key, value]) => plain(value) && !["name", "message", "stack", "cause"].includes(key));
   return Object.fromEntries(fields.slice(0, mostFields));

@@ -1,4 +1,5 @@
 import { clearTimeout, setTimeout } from "node:timers";
+import { mustBeOptions } from "../client/options.js";
 import { type Attempt, context, type Step } from "./context.js";
 import { type Duration, toSeconds, toTimer } from "./duration.js";
 import { type ErrorClass, OutcomeUnknown, StepTimeout, toFailure } from "./errors.js";
@@ -35,6 +36,29 @@ export interface StepOptions {
   errors?: readonly ErrorClass[] | undefined;
 }
 
+type GivenOptions = StepOptions & { args?: readonly unknown[] };
+
+const optionFits = {
+  args: Array.isArray,
+  idempotent: (value: unknown) => typeof value === "boolean",
+  retries: (value: unknown) => typeof value === "number" || typeof value === "object",
+  timeout: (value: unknown) => typeof value === "number" || typeof value === "object",
+  hidden: (value: unknown) => typeof value === "boolean",
+  signal: (value: unknown) => "aborted" in Object(value),
+  errors: (value: unknown) => Array.isArray(value) && value.every((item) => typeof item === "function"),
+};
+const optionNames = Object.keys(optionFits) as (keyof GivenOptions)[];
+
+/** Checks what follows a step's function, where people who know Python's SDK put the function's arguments. */
+export function mustBeStepOptions(name: string, [given = {}, ...more]: unknown[]): GivenOptions {
+  const form = `turn.step("${name}", fn, { args: [first, second], idempotent: true })`;
+  if (more.length > 0) throw new TypeError(`a step's arguments go among its options: write ${form}`);
+  const options = mustBeOptions(given as GivenOptions, optionNames, form);
+  const misfit = optionNames.find((key) => options[key] !== undefined && !optionFits[key](options[key]));
+  if (misfit) throw new TypeError(`the option "${misfit}" has the wrong type: write ${form}`);
+  return options;
+}
+
 export interface StepPlan {
   work: (step: Step) => unknown;
   idempotent: boolean;
@@ -50,7 +74,9 @@ export function planStep(work: (step: Step) => unknown, { idempotent = false, re
     factor = 2,
     maxDelay = 60,
     when = () => true,
-  }: Retry = typeof retries === "number" ? { attempts: retries + 1 } : retries;
+  }: Retry = typeof retries === "number"
+    ? { attempts: retries + 1 }
+    : mustBeOptions(retries, ["attempts", "delay", "factor", "maxDelay", "when"], "retries: { attempts: 3 }");
   if (!(attempts >= 1 && factor >= 1)) throw new RangeError("retries must be a number from 0, or have attempts and a factor from 1");
   const retry = { attempts, factor, when, delay: toSeconds(delay, "delay"), maxDelay: toSeconds(maxDelay, "maxDelay") };
   return { work, idempotent, signal, retry, timeout: timeout === undefined ? undefined : toSeconds(timeout, "timeout") };

@@ -1,10 +1,11 @@
+import { mustBeOptions } from "../client/options.js";
 import type { Step } from "./context.js";
 import { type Duration, toSeconds } from "./duration.js";
 import { Files } from "./files.js";
 import { guarded } from "./guarded.js";
 import type { Usage, Wait } from "./protocol.js";
 import type { Request, Run } from "./run.js";
-import { planStep, type StepOptions } from "./step.js";
+import { mustBeStepOptions, planStep, type StepOptions } from "./step.js";
 import { canonical, clip, digest, encode, type Json, mustBeName, mustBeText, shownArgs, type Stored } from "./values.js";
 
 export interface Attachment {
@@ -92,17 +93,11 @@ export class Turn {
   step<Result>(name: string, work: () => Result, options: StepOptions & { args: readonly unknown[] }): Promise<Stored<Awaited<Result>>>;
   /** With no `options.args`, the function is given the `Step`. */
   step<Result>(name: string, work: (step: Step) => Result, options?: StepOptions & { args?: undefined }): Promise<Stored<Awaited<Result>>>;
-  step(name: string, work: (...args: never[]) => unknown, options: StepOptions & { args?: readonly unknown[] } = {}): Promise<unknown> {
+  step(name: string, work: (...args: never[]) => unknown, ...rest: unknown[]): Promise<unknown> {
     return guarded(() => {
       mustBeName(name, "a step's name");
       if (typeof work !== "function") throw new TypeError(`step "${name}" needs a function: pass () => work(), not work()`);
-      if (
-        typeof options !== "object" ||
-        !Array.isArray(options.args ?? []) ||
-        Object.keys(options).some((key) => !stepOptions.includes(key))
-      ) {
-        throw new TypeError(`step "${name}" takes its arguments as { args: [...] }, and its options are ${stepOptions.join(", ")}`);
-      }
+      const options = mustBeStepOptions(name, rest);
       const { args, hidden = false, errors } = options;
       const plan = planStep((step) => (work as (...args: unknown[]) => unknown)(...(args ?? [step])), options);
       const form = canonical(args ?? []);
@@ -125,9 +120,14 @@ export class Turn {
   }
 
   /** Adds to the mission's usage. */
-  usage({ inputTokens, outputTokens, cachedTokens, model }: Usage): Promise<void> {
+  usage(usage: Usage): Promise<void> {
     return guarded(() => {
+      const { inputTokens, outputTokens, cachedTokens, model } = usage;
       const counts = { inputTokens, outputTokens, cachedTokens };
+      // Other fields may be there, as in a library's own usage.
+      if (!Object.keys(counts).some((name) => name in Object(usage))) {
+        throw new TypeError("the usage has no count: write turn.usage({ inputTokens, outputTokens, cachedTokens, model })");
+      }
       for (const [name, count = 0] of Object.entries(counts)) {
         if (!Number.isInteger(count) || count < 0 || count >= 2 ** 32) throw new RangeError(`${name} must be a whole number from 0`);
       }
@@ -155,8 +155,9 @@ export class Turn {
   }
 
   /** Suspends the turn for a length of time, in which a number is seconds, or until a time. */
-  sleep(length: Duration | Date, { steerable = false }: WaitOptions = {}): Promise<void> {
+  sleep(length: Duration | Date, options: WaitOptions = {}): Promise<void> {
     return guarded(async () => {
+      const { steerable = false } = mustBeOptions(options, ["steerable"], "turn.sleep(seconds, { steerable: true })");
       const sleep = length instanceof Date ? { until: length.toISOString() } : { seconds: toSeconds(length, "the length of a sleep") };
       // A time is often reckoned from Date.now(), so it is no part of the call's id.
       await this.#wait("sleep", "sleep", sleep.seconds, { sleep, steerable });
@@ -164,11 +165,9 @@ export class Turn {
   }
 
   /** Suspends the turn until the mission gets a signal of that name, and gives its value. Throws `SignalTimeout`. */
-  waitForSignal<Value = Json>(
-    name: string,
-    { timeout, steerable = false }: WaitOptions & { timeout?: Duration | undefined } = {},
-  ): Promise<Value> {
+  waitForSignal<Value = Json>(name: string, options: WaitOptions & { timeout?: Duration | undefined } = {}): Promise<Value> {
     return guarded(() => {
+      const { timeout, steerable = false } = mustBeOptions(options, ["timeout", "steerable"], "turn.waitForSignal(name, { timeout: 60 })");
       const signal = { name, ...(timeout !== undefined && { timeoutSeconds: toSeconds(timeout, "timeout") }) };
       return this.#wait("signal", mustBeName(name, "a signal's name"), null, { signal, steerable });
     });
@@ -246,5 +245,3 @@ export class Turn {
     return all;
   }
 }
-
-const stepOptions = ["args", "idempotent", "retries", "timeout", "hidden", "signal", "errors"];

@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { isPlain } from "../client/options.js";
 
 export type Json = string | number | boolean | null | Json[] | { [key: string]: Json };
 
@@ -83,11 +84,6 @@ export function mustBeName(value: unknown, what: string): string {
   const name = mustBeText(value, what);
   if (name.trim() === "" || name.length > 128) throw new RangeError(`${what} must have 1 to 128 characters: "${clip(name, 140)}"`);
   return name;
-}
-
-function isPlain(value: object): boolean {
-  const prototype: unknown = Object.getPrototypeOf(value);
-  return prototype === null || Object.getPrototypeOf(prototype) === null;
 }
 
 function tagOf(value: unknown): string {

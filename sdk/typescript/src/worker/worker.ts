@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { hostname } from "node:os";
+import { mustBeOptions } from "../client/options.js";
 import { baseUrl, credential, defaultUrl } from "../client/settings.js";
 import { type Duration, toSeconds } from "../engine/duration.js";
 import type { AgentFunction } from "../engine/run.js";
@@ -36,7 +37,9 @@ export class Worker {
   readonly #agents = new Map<string, { agent: AgentFunction; token: string }>();
   #serving = false;
 
-  constructor({ url, token, capacity = 64, name = hostname(), drainTimeout = 30, logger = console }: WorkerOptions = {}) {
+  constructor(options: WorkerOptions = {}) {
+    mustBeOptions(options, ["url", "token", "capacity", "name", "drainTimeout", "logger"], "new Worker({ url, token })");
+    const { url, token, capacity = 64, name = hostname(), drainTimeout = 30, logger = console } = options;
     const urls = String(url ?? process.env.HOUSTON_URL ?? "").match(/[^\s,]+/g) ?? [defaultUrl];
     if (!Number.isInteger(capacity) || capacity < 1 || capacity > 1000) throw new RangeError("capacity must be from 1 to 1,000");
     this.#urls = urls.map(baseUrl);
@@ -55,6 +58,7 @@ export class Worker {
     if (typeof agent !== "function") throw new TypeError(`pool "${name}" needs a function: worker.agent("${name}", async (turn) => …)`);
     if (this.#serving) throw new Error("call agent() before the worker runs");
     if (this.#agents.has(name)) throw new Error(`pool "${name}" already has a function`);
+    mustBeOptions(options, ["token"], `worker.agent("${name}", fn, { token })`);
     const token = credential(options.token ?? this.#token ?? "");
     if (token !== "" && [...this.#agents.values()].some((other) => other.token === token)) {
       throw new Error(`a worker token opens one pool, so give "${name}" its own: worker.agent("${name}", fn, { token })`);
