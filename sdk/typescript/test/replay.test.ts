@@ -189,3 +189,20 @@ test("the last of 10,000 steps cost what the first did, live and in replay", asy
   assert.deepEqual(runs, { count: 10_000 });
   assert.ok(ratios.length === 2 && Math.max(...ratios) < 4, String(ratios));
 });
+
+test("as on a server, approvals alone leave a question open, and no answer passes an open approval", async () => {
+  const both = (turn: Turn) =>
+    Promise.all([turn.approve("pay").then(() => turn.text("decided")), turn.ask("Why?").then(() => turn.text("answered"))]);
+  const decided = await runAgent(both, { approvals: false });
+  const answered = await runAgent(both, { answers: ["Because"] });
+  assert.deepEqual([decided.status, decided.text, answered.status, answered.text], ["waiting", "decided", "waiting", ""]);
+  assert.equal((await runAgent(both, { approvals: false, answers: ["Because"] })).text, "decidedanswered");
+});
+
+test("a wait that a server would refuse fails in the test kit too", async () => {
+  const threeDaysInMs = 3 * 86_400_000;
+  assert.match((await runAgent((turn) => turn.sleep(threeDaysInMs))).error ?? "", /at most 366 days/);
+  assert.match((await runAgent((turn) => turn.waitForSignal("paid", { timeout: threeDaysInMs }))).error ?? "", /at most 366 days/);
+  assert.match((await runAgent((turn) => turn.ask(" "))).error ?? "", /must have text/);
+  assert.equal((await runAgent((turn) => turn.sleep({ days: 366 }))).status, "completed");
+});

@@ -57,6 +57,8 @@ export class Memory implements Host {
       if (!then) continue;
       if (then.error !== undefined) return this.#outcome({ status: "failed", error: then.error, thrown: this.#thrown });
       if (!then.suspend) return this.#outcome({ status: "completed", result: then.result ?? "" });
+      const refusal = this.#waits.refusal(then.suspend.waits);
+      if (refusal) return this.#outcome({ status: "failed", error: refusal });
       for (const wait of then.suspend.waits.filter(({ id }) => !this.#started.has(id))) {
         this.#waited.push(nameOf(wait));
         this.#store({ start: { id: wait.id, name: nameOf(wait) } });

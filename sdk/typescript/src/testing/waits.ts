@@ -3,6 +3,8 @@ import type { End, Wait } from "../engine/protocol.js";
 import { encode, type Json } from "../engine/values.js";
 import type { Script } from "./script.js";
 
+const longestWaitMs = 366 * 86_400_000;
+
 /** Answers waits from a script, in the order in which a server serves them. */
 export class Waits {
   now: number;
@@ -19,13 +21,20 @@ export class Waits {
     this.#signals = new Map(Object.entries(script.signals ?? {}).map(([name, values]) => [signalKey(name), [...values]]));
   }
 
+  /** Why a server would fail the turn for these waits. */
+  refusal(open: Wait[]): string | undefined {
+    if (open.some(({ ask }) => ask?.trim() === "")) return "a question must have text";
+    const far = open.map((wait) => this.#deadline(wait)).some((due) => due !== Infinity && due > this.now + longestWaitMs);
+    return far ? "a wait lasts at most 366 days, and a number is seconds" : undefined;
+  }
+
   /** Gives the ends of some of the open waits, or none if the script cannot end any. */
   async serve(open: Wait[]): Promise<End[]> {
     for (const wait of open) if (!this.#deadlines.has(wait.id)) this.#deadlines.set(wait.id, this.#deadline(wait));
     const children = open.flatMap(({ id, delegate }) => (delegate ? [this.#delegate(id, delegate.agent, delegate.input)] : []));
     if (children.length > 0) return Promise.all(children);
     const people = open.filter((wait) => wait.approve ?? wait.ask !== undefined);
-    if (people.length > 0) return people.flatMap((wait) => this.#person(wait));
+    if (people.length > 0) return this.#reply(people);
 
     const steered = this.steering ? open.filter((wait) => wait.steerable) : [];
     if (steered.length > 0) {
@@ -53,9 +62,14 @@ export class Waits {
     return this.now + (sleep?.seconds ?? signal?.timeoutSeconds ?? Infinity) * 1000;
   }
 
-  #person({ id, approve }: Wait): End[] {
-    const answer = approve ? this.#approval(approve.name, approve.args) : this.#answers.shift();
-    return answer === undefined ? [] : [{ id, result: encode(answer) }];
+  /** A message may leave a question open. It cannot leave an approval open, so none is sent unless the script decides them all. */
+  #reply(open: Wait[]): End[] {
+    const decisions = open.map(({ approve }) => (approve ? this.#approval(approve.name, approve.args) : null));
+    if (decisions.includes(undefined)) return [];
+    return open.flatMap(({ id }, index) => {
+      const answer = decisions[index] ?? this.#answers.shift();
+      return answer === undefined ? [] : [{ id, result: encode(answer) }];
+    });
   }
 
   #approval(name: string, args: string): boolean | undefined {
