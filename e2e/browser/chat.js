@@ -152,6 +152,8 @@ test("the chat example", async (t) => {
     });
     const [{ id }] = (await (await fetch(missions, await as(page))).json()).missions;
     for (const path of ["", "/events", "/messages"]) assert.equal((await fetch(`${missions}/${id}${path}`, await as(other))).status, 404);
+    const foreign = await fetch(`${site}/token`, { method: "POST", headers: { "Sec-Fetch-Site": "cross-site" } });
+    assert.deepEqual([foreign.status, foreign.headers.get("Set-Cookie")], [403, null]);
   });
 
   await t.test("renews its token, never has the API key, and keeps a message that it could not send", async () => {

@@ -39,6 +39,8 @@ const server = createServer(async (request, response) => {
   const file = files.get(request.url?.split("?")[0] ?? "");
   if (file) return response.writeHead(200, { "Content-Type": `${file.type}; charset=utf-8` }).end(file.body);
   if (request.method !== "POST" || request.url !== "/token") return response.writeHead(404).end("Not found");
+  // Another site's form comes without the cookie, so a new one would replace it, and the user would lose their chat.
+  if (request.headers["sec-fetch-site"] === "cross-site") return response.writeHead(403).end("Only this site's page may ask");
   try {
     const { token } = await houston.mintToken(agent, { scope: userOf(request, response), expiresIn: Number(TOKEN_SECONDS), approve: true });
     response.writeHead(200, { "Content-Type": "text/plain", "Cache-Control": "no-store" }).end(token);
