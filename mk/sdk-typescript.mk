@@ -17,9 +17,9 @@ $(ts_built): $(ts_installed) $(ts_sources)
 chat-example: $(ts_built)
 	mkdir -p examples/chat/node_modules && ln -sfn ../../../$(ts) examples/chat/node_modules/houston
 
-sdk-typescript-lint: chat-example ## Run tsc, eslint and prettier on the TypeScript SDK and examples/chat; needs Node.js
+sdk-typescript-lint: chat-example ## Run tsc, eslint and prettier on the TypeScript SDK and examples/chat, and eslint on all other JavaScript; needs Node.js
 	node $(ts)/node_modules/typescript-native/bin/tsc --project examples/chat
-	$(ts)/node_modules/.bin/eslint --config $(ts)/eslint.config.js examples/chat
+	$(ts)/node_modules/.bin/eslint --config $(ts)/eslint.config.js examples/chat e2e/browser e2e/interop services
 	$(ts)/node_modules/.bin/prettier --config $(ts)/package.json --check --log-level warn 'examples/chat/**/*.{js,css,html,json}'
 	cd $(ts) && node schema.js --check && npx eslint && npx prettier --check --log-level warn .
 

@@ -20,7 +20,11 @@ export default defineConfig(
     },
   },
   // tsc knows which names a page and a server have.
-  { files: ["examples/chat/**"], rules: { "no-undef": "off" } },
+  { files: ["examples/chat/**", "e2e/browser/**", "services/**"], rules: { "no-undef": "off" } },
+  {
+    files: ["e2e/interop/**"],
+    languageOptions: { globals: { console: false, crypto: false, fetch: false, Headers: false, process: false, URL: false } },
+  },
   {
     files: ["src/client/**"],
     rules: {
