@@ -213,3 +213,14 @@ def test_a_loop_that_shuts_down_stores_no_outcome():
     memory = Memory(simulation, None)
     asyncio.run(leave_running())
     assert [list(record) for record in memory.journal] == [["start"]]
+
+
+def test_keywords_that_are_no_options_go_to_the_function():
+    async def greet(word, *, name):
+        return f"{word} {name}"
+
+    async def agent(turn):
+        return [await turn.step("greet", greet, "hi", name=name, idempotent=True) for name in ("Ada", "Bo")]
+
+    assert Simulation(agent).run().result == '["hi Ada","hi Bo"]'
+    assert "'idempotant'" in Simulation(lambda turn: turn.step("greet", greet, "hi", name="Ada", idempotant=True)).run().error

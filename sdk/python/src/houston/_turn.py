@@ -2,6 +2,7 @@
 
 import asyncio
 import contextvars
+import functools
 import hashlib
 import itertools
 import json
@@ -75,6 +76,7 @@ class Turn:
         self,
         name: str,
         fn: Callable[..., Awaitable[T]],
+        /,
         *args: object,
         idempotent: bool = False,
         retries: int | Retry = 0,
@@ -82,6 +84,7 @@ class Turn:
         hidden: bool = False,
         show: Mapping[str, object] | None = None,
         returns: None = None,
+        **kwargs: object,
     ) -> T: ...
 
     @overload
@@ -89,6 +92,7 @@ class Turn:
         self,
         name: str,
         fn: Callable[..., T],
+        /,
         *args: object,
         idempotent: bool = False,
         retries: int | Retry = 0,
@@ -96,6 +100,7 @@ class Turn:
         hidden: bool = False,
         show: Mapping[str, object] | None = None,
         returns: None = None,
+        **kwargs: object,
     ) -> T: ...
 
     @overload
@@ -103,6 +108,7 @@ class Turn:
         self,
         name: str,
         fn: Callable[..., object],
+        /,
         *args: object,
         idempotent: bool = False,
         retries: int | Retry = 0,
@@ -110,12 +116,14 @@ class Turn:
         hidden: bool = False,
         show: Mapping[str, object] | None = None,
         returns: Callable[..., T],
+        **kwargs: object,
     ) -> T: ...
 
     async def step(
         self,
         name: str,
         fn: Callable[..., Any],
+        /,
         *args: object,
         idempotent: bool = False,
         retries: int | Retry = 0,
@@ -123,8 +131,9 @@ class Turn:
         hidden: bool = False,
         show: Mapping[str, object] | None = None,
         returns: Any = None,
+        **kwargs: object,
     ) -> Any:
-        """Call `fn(*args)` once for all replays, and store its result or its exception. A plain function runs on a thread.
+        """Call `fn(*args, **kwargs)` once for all replays, and store its result or its exception. A plain function runs on a thread.
 
         A step is known by its name and its arguments, so one that is given a closure is known by its name alone.
 
@@ -138,6 +147,7 @@ class Turn:
         """
         if not callable(fn):
             raise TypeError(f"the step {name!r} needs a function, not a {type(fn).__name__}: write turn.step(name, fn, *args)")
+        fn = functools.partial(fn, **kwargs) if kwargs else fn
         signature = Signature(fn, args)
         retry = retries if isinstance(retries, Retry) else Retry(attempts=retries + 1) if retries else _ONCE
         limit = None if timeout is None else _seconds(timeout)
