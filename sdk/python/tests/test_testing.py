@@ -71,3 +71,24 @@ def test_crashes_find_an_effect_outside_a_step():
 
     Simulation(agent).crash_everywhere(before_each=sent.clear)
     assert counts == [1, 2, 2, 2, 2]
+
+
+def test_people_are_served_as_the_server_serves_them(pool):
+    async def agent(turn):
+        async def check():
+            if await turn.approve("check"):
+                order.append(await turn.step("check", str, "checked"))
+
+        async def ask(question):
+            order.append(await turn.ask(question))
+
+        order = []
+        await asyncio.gather(ask("Who?"), ask("Where?"), check())
+        return order
+
+    with pool.served(agent):
+        still_asking = pool.client.wait(pool.client.approve(pool.run()))
+        real = pool.client.wait(pool.client.answer(still_asking, "Ada"))
+    simulated = Simulation(agent, approvals=True, answers=["Ada", "unused"]).run()
+    assert simulated.result == real.result == '["checked","Ada","Ada"]'
+    assert simulated.questions == ["Who?", "Where?"]

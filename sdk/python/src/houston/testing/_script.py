@@ -17,7 +17,7 @@ class Unscripted(AssertionError):
 class Script:
     # One verdict for all, verdicts by name, or a function of the name and the arguments.
     approvals: bool | Mapping[str, bool] | Callable[[str, dict[str, Any]], bool] = field(default_factory=dict)
-    # In the order of the questions, or by question.
+    # In the order of the questions, or by question. Questions that are open together all get the answer to the first.
     answers: Sequence[str] | Mapping[str, str] = ()
     # The values of each name's signals, oldest first.
     signals: Mapping[str, Sequence[object]] = field(default_factory=dict)

@@ -14,6 +14,7 @@ class Waits:
     def __init__(self, script: Script, outcome: Outcome) -> None:
         self._script, self._outcome = script, outcome
         self.messages: list[str] = []
+        self._answered = 0
         self._steers = deque(script.steers)
         self._signals: dict[str, deque[object]] = {}
         for name, values in script.signals.items():
@@ -32,8 +33,12 @@ class Waits:
             self.deadlines.setdefault(wait["id"], self._deadline(wait))
         if children := [wait for wait in waits if "delegate" in wait]:
             return [self._delegate(wait) for wait in children]
-        if people := [wait for wait in waits if "approve" in wait or "ask" in wait]:
-            return [_result(wait, self._approve(wait["approve"]) if "approve" in wait else self._answer(wait["ask"])) for wait in people]
+        # A message that has only approvals leaves the questions open, and the next one answers them all.
+        if approvals := [wait for wait in waits if "approve" in wait]:
+            return [_result(wait, self._approve(wait["approve"])) for wait in approvals]
+        if questions := [wait for wait in waits if "ask" in wait]:
+            answer = self._answer([wait["ask"] for wait in questions])
+            return [_result(wait, answer) for wait in questions]
         signal = next((wait for wait in waits if "signal" in wait), None)
         if signal and (values := self._signals.get(_folded(signal["signal"]["name"]))):
             return [_result(signal, values.popleft())]
@@ -67,9 +72,10 @@ class Waits:
             raise Unscripted(f"the agent asks for the approval {name!r}: add it to `approvals`")
         return approvals[name]
 
-    def _answer(self, question: str) -> str:
-        answers, asked = self._script.answers, len(self._outcome.questions)
-        self._outcome.questions.append(question)
+    def _answer(self, questions: list[str]) -> str:
+        answers, question, asked = self._script.answers, questions[0], self._answered
+        self._answered += 1
+        self._outcome.questions += questions
         if isinstance(answers, str):
             return answers
         try:
