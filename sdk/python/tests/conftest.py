@@ -1,9 +1,12 @@
 import os
 import secrets
+import ssl
 
 import pytest
+import trustme
 
 from pools import Pool
+from proxies import TLSFront, running
 from server import serve
 
 
@@ -28,3 +31,11 @@ def pool(server):
     made = Pool.create(server, secrets.token_hex(6))
     with made.client:
         yield made
+
+
+@pytest.fixture
+def private_ca(pool):
+    ca, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    ca.issue_cert("localhost", "127.0.0.1").configure_cert(context)
+    with running(TLSFront(pool.server.url, context)) as front, ca.cert_pem.tempfile() as file:
+        yield front.url, file

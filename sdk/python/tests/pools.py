@@ -33,16 +33,16 @@ class Pool:
         return bare_env(home, HOUSTON_URL=self.server.url, HOUSTON_WORKER_TOKEN=self.token, HOUSTON_API_KEY=self.server.api_key, **more)
 
     @contextmanager
-    def served(self, agent, url: str | None = None) -> Iterator[Worker]:
+    def served(self, agent, url: str | None = None, run=asyncio.run) -> Iterator[Worker]:
         worker = Worker(url or self.server.url, self.token)
         worker.agent(self.name)(agent)
-        with serving(worker):
+        with serving(worker, run):
             yield worker
 
 
 @contextmanager
-def serving(worker: Worker) -> Iterator[None]:
-    thread = threading.Thread(target=lambda: asyncio.run(worker.serve()), daemon=True)
+def serving(worker: Worker, run=asyncio.run) -> Iterator[None]:
+    thread = threading.Thread(target=lambda: run(worker.serve()), daemon=True)
     thread.start()
     try:
         yield

@@ -13,12 +13,16 @@ from urllib.parse import urlsplit
 
 
 class ForwardProxy(ThreadingHTTPServer):
-    """`interfere` gets each request's method of the service and its body, and may give a status to answer with."""
+    """`interfere` gets each request's method of the service and its body, and may give a status to answer with.
+
+    `spoil` gets the same once the gateway has answered, and may give the bytes to send in place of that answer before hanging up.
+    """
 
     def __init__(self, target: str, interfere: Callable[[str, bytes], int | None] = lambda method, body: None, chunked: bool = False):
         super().__init__(("127.0.0.1", 0), _Forward)
         self.target, self.interfere, self.chunked = ("127.0.0.1", urlsplit(target).port), interfere, chunked
         self.url = f"http://127.0.0.1:{self.server_port}"
+        self.spoil: Callable[[str, bytes], bytes | None] = lambda method, body: None
         self.seen: set[tuple[str, str, str | None]] = set()
 
     def handle_error(self, request, client_address):
@@ -28,19 +32,22 @@ class ForwardProxy(ThreadingHTTPServer):
 class _Forward(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
+    wbufsize = -1  # An answer goes in one piece, as a gateway's does.
 
     def do_CONNECT(self):
         self.server.seen.add(("CONNECT", self.path, self.headers["Proxy-Authorization"]))
         with socket.create_connection(self.server.target) as upstream:
             self.send_response(200)
             self.end_headers()
+            self.wfile.flush()
             _splice(self.connection, upstream)
         self.close_connection = True
 
     def do_POST(self):
         url, body = urlsplit(self.path), self.rfile.read(int(self.headers["Content-Length"]))
         self.server.seen.add(("POST", url.netloc, self.headers["Proxy-Authorization"]))
-        if status := self.server.interfere(url.path.rpartition("/")[2], body):
+        method = url.path.rpartition("/")[2]
+        if status := self.server.interfere(method, body):
             return self.send_error(status)
         with contextlib.closing(http.client.HTTPConnection(*self.server.target)) as upstream:
             upstream.request("POST", url.path, body, {name: self.headers[name] for name in ("Authorization", "Content-Type")})
@@ -51,6 +58,9 @@ class _Forward(BaseHTTPRequestHandler):
                     raise ConnectionAbortedError
             response = upstream.getresponse()
             content = response.read()
+        if (spoiled := self.server.spoil(method, body)) is not None:
+            self.close_connection = True
+            return self.wfile.write(spoiled)
         self.send_response(response.status)
         self.send_header(*(("Transfer-Encoding", "chunked") if self.server.chunked else ("Content-Length", str(len(content)))))
         self.end_headers()

@@ -4,15 +4,13 @@ import json
 import logging
 import queue
 import socket
-import ssl
 import threading
 from logging.handlers import QueueHandler
 
 import pytest
-import trustme
 
 from houston import current_turn
-from proxies import ForwardProxy, TLSFront, running
+from proxies import ForwardProxy, running
 
 CREDENTIALS = "Basic " + base64.b64encode(b"ada:p@ss").decode()
 
@@ -21,14 +19,6 @@ async def echo(turn):
     large = await turn.step("large", lambda: "é" * 100_000)
     await turn.sleep(0)
     return f"{turn.input} {len(large)}"
-
-
-@pytest.fixture
-def private_ca(pool):
-    ca, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    ca.issue_cert("localhost", "127.0.0.1").configure_cert(context)
-    with running(TLSFront(pool.server.url, context)) as front, ca.cert_pem.tempfile() as file:
-        yield front.url, file
 
 
 @pytest.mark.parametrize("chunked", [False, True])

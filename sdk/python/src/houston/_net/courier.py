@@ -22,6 +22,8 @@ _LINGER = 0.05
 
 # A socket takes this many bytes without blocking.
 _SMALL = 8 << 10
+# A loop that has not read a write's answer after this many seconds may be blocked.
+_OVERDUE = 0.25
 
 _Batch = list[tuple[Lease, bytes]]
 _Awaited = dict[asyncio.AbstractEventLoop, list[tuple[asyncio.Future[Wire], Wire]]]
@@ -37,6 +39,8 @@ class Courier:
         # A sender has been called, and will take all that is due by the time it runs.
         self._called = False
         self._on_loop = False
+        # The write that is on the loop, and since when. Whoever pops it settles it.
+        self._unread: dict[Lease, tuple[bytes, float]] = {}
 
     def post(self, lease: Lease, urgent: bool) -> None:
         with self._lock:
@@ -64,6 +68,8 @@ class Courier:
 
         def done(answer: Wire | None) -> None:
             self._on_loop = False
+            if self._unread.pop(lease, None) is None:
+                return
             if answer is None:
                 self._send_alone(lease, write, 0)
             else:
@@ -75,8 +81,16 @@ class Courier:
                         call_on(awaiting, _resolve_all, futures)
 
         self._on_loop = len(write) <= _SMALL and self._gateway.try_on(loop, b'{"writes":[%s]}' % write, done)
-        if not self._on_loop:
+        if self._on_loop:
+            self._unread[lease] = write, time.monotonic()
+        else:
             self._send_alone(lease, write, 0)
+
+    def relieve_loop(self) -> None:
+        """Take over a write that is overdue on the loop, since all that its lease has yet to store waits behind it."""
+        for lease, (_, since) in self._unread.copy().items():
+            if time.monotonic() - since > _OVERDUE and (taken := self._unread.pop(lease, None)):
+                self._send_alone(lease, taken[0], 0)
 
     def _linger(self) -> None:
         time.sleep(_LINGER)

@@ -42,6 +42,12 @@ def encode(message: object) -> bytes:
     return _dumps(message).encode(errors="replace")
 
 
+def _decode(body: bytes) -> Wire:
+    if not isinstance(answer := json.loads(body), dict):
+        raise ValueError(f"{body[:200]!r} is no gateway's answer")
+    return answer
+
+
 _dumps = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
 
 
@@ -148,7 +154,7 @@ class Gateway:
 
         def finish(content: bytes) -> None:
             try:
-                answer = json.loads(content)
+                answer = _decode(content)
             except ValueError:
                 answer, route.on_threads_until = None, time.monotonic() + _AFTER_A_MISS
             if answer is None or self._closed.is_set():
@@ -202,8 +208,7 @@ class Gateway:
 
     def _interpret(self, route: _Route, status: int, body: bytes) -> Wire:
         if status == 200:
-            answer: Wire = json.loads(body)
-            return answer
+            return _decode(body)
         try:
             refusal = json.loads(body)
             reason = f"{refusal['message']} ({refusal['code']})"

@@ -80,6 +80,7 @@ class Member:
     def _beat_on(self) -> None:
         while True:
             spawn(self._beat)  # So a slow answer does not delay the next.
+            self._courier.relieve_loop()
             if self._closed.wait(1):
                 return
 
