@@ -5,6 +5,7 @@ import { test } from "node:test";
 import { pathToFileURL } from "node:url";
 import { runInNewContext } from "node:vm";
 import { build } from "esbuild";
+import ts from "typescript";
 import { exec, launch, repository, scratch, sdk, serve } from "./rig.js";
 
 const server = await serve();
@@ -27,6 +28,12 @@ async function installAndRun(name: string, source: string): Promise<string> {
   const resolve = 'await import("houston/testing"); await import("houston/client"); console.log(import.meta.resolve("houston"))';
   const { stdout } = await exec(process.execPath, ["--input-type=module", "-e", resolve], { cwd });
   assert.ok(existsSync(new URL("index.d.ts", stdout.trim())));
+  await exec(process.execPath, ["-e", 'require("houston").Worker.name'], { cwd });
+  // TypeScript 5 resolves like this for "module": "commonjs", and does not read "exports".
+  for (const entry of ["houston", "houston/client", "houston/testing", "houston/ai"]) {
+    const found = ts.resolveModuleName(entry, join(cwd, "a.ts"), { moduleResolution: ts.ModuleResolutionKind.Node10 }, ts.sys);
+    assert.ok(found.resolvedModule?.resolvedFileName.endsWith(`${entry.replace("houston", "dist")}/index.d.ts`), entry);
+  }
   return cwd;
 }
 
@@ -98,6 +105,8 @@ test("the root's package.json agrees with the SDK's", () => {
     "license",
     "engines",
     "exports",
+    "types",
+    "typesVersions",
     "sideEffects",
     "dependencies",
     "peerDependencies",
