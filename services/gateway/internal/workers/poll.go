@@ -54,9 +54,15 @@ func (s *Service) Poll(ctx context.Context, caller Caller, request *workerv1.Pol
 
 // confirmed leaves out the assignments that their runner has offered to another poll meanwhile, since a
 // worker begins an idempotent step without asking. Once a runner has heard of a lease, it offers no other.
+// If the worker has hung up by then, as one that drains does, they are released in its name.
 func (s *Service) confirmed(ctx context.Context, caller Caller, taken []*workerv1.Assignment) []*workerv1.Assignment {
+	lasting := context.WithoutCancel(ctx)
 	return slices.Concat(each(taken, func(one *workerv1.Assignment) []*workerv1.Assignment {
-		if s.receipt(ctx, caller, one.GetLease(), &workerv1.Relayed{}, confirmWait).GetStatus() != workerv1.Status_STATUS_OK {
+		if s.receipt(lasting, caller, one.GetLease(), &workerv1.Relayed{}, confirmWait).GetStatus() != workerv1.Status_STATUS_OK {
+			return nil
+		} else if ctx.Err() != nil {
+			release := &workerv1.Write{Lease: one.GetLease(), Number: 1, Then: &workerv1.Write_Release{Release: &workerv1.Release{}}}
+			s.receipt(lasting, caller, one.GetLease(), &workerv1.Relayed{Body: &workerv1.Relayed_Write{Write: release}}, writeWait)
 			return nil
 		}
 		return []*workerv1.Assignment{one}

@@ -1,6 +1,7 @@
 package workers
 
 import (
+	"context"
 	"errors"
 	"net"
 	"sync/atomic"
@@ -53,5 +54,28 @@ func TestAGatewayThatIsCutOffRefusesHeartbeats(t *testing.T) {
 	toNATS.cut.Store(true)
 	if err := beat(); !errors.Is(err, stream.ErrUnavailable) {
 		t.Errorf("a heartbeat that reached no one gave %v", err)
+	}
+}
+
+func TestATurnThatIsTakenAsItsWorkerHangsUpIsReleased(t *testing.T) {
+	t.Parallel()
+	conn := natstest.Start(t, 1).Connect()
+	caller := Caller{Pool: pools.Pool{Org: ids.New(ids.Short), Name: "pool"}}
+	lease := pools.Lease{AgentID: ids.New(ids.Short), MissionID: ids.New(ids.Long), Start: 1, Session: ids.New(ids.Short)}
+	ctx, hangUp := context.WithCancel(t.Context())
+	defer hangUp()
+	var released atomic.Bool
+	if _, err := conn.Subscribe(caller.Holder(lease.Start), func(msg *nats.Msg) {
+		hangUp()
+		asked := &workerv1.Relayed{}
+		released.Store(pools.Open(t.Context(), conn, msg, asked) == nil && asked.GetWrite().GetRelease() != nil)
+		pools.Answer(conn, msg, &workerv1.Receipt{Status: workerv1.Status_STATUS_OK})
+	}); err != nil {
+		t.Fatal(err)
+	}
+
+	given := New(t.Context(), conn, nil, nil).confirmed(ctx, caller, []*workerv1.Assignment{{Lease: lease.String()}})
+	if len(given) > 0 || !released.Load() {
+		t.Errorf("the poll gave %v, and released: %t", given, released.Load())
 	}
 }
