@@ -17,15 +17,17 @@ from langchain.agents.middleware import HumanInTheLoopMiddleware
 from langchain.agents.structured_output import ProviderStrategy, ToolStrategy
 from langchain.tools import ToolRuntime
 from langchain_core.language_models import FakeListChatModel, FakeListLLM, ParrotFakeChatModel
-from langchain_core.messages import AIMessage, SystemMessage, ToolMessage
+from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
 from langchain_core.tools import tool
+from langgraph.cache.memory import InMemoryCache
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.func import entrypoint, task
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode
-from langgraph.types import Command, Send, interrupt
+from langgraph.types import CachePolicy, Command, Send, interrupt
 from pydantic import BaseModel
 
+from houston import current_turn
 from houston._frameworks.calls import DENIED, UNKNOWN
 from houston.langgraph import invoke, run
 from houston.testing import Simulation
@@ -334,3 +336,68 @@ def test_a_state_need_not_be_serializable():
         return await invoke(turn, graph.compile(), {"thing": thing}) == {"thing": thing, "answer": "Ada"}
 
     assert Simulation(agent, answers=["Ada"]).run().result == "true"
+
+
+def test_a_nodes_own_step_and_failed_call_are_not_repeated_after_an_interrupt():
+    @tool
+    def send() -> str:
+        """Send."""
+        raise TimeoutError
+
+    async def node(_):
+        await current_turn().step("charge", int)
+        with pytest.raises(TimeoutError):
+            await send.ainvoke({})
+        interrupt("Sure?", response_schema=bool)
+
+    outcome = simulation(chain(node), approvals=True).run()
+    assert (outcome.error, outcome.runs) == (None, {"charge": 1, "send": 1})
+
+
+def test_a_node_that_calls_otherwise_after_an_interrupt_does_not_pay_twice(shops):
+    def node(state):
+        state["messages"].append(AIMessage("Paying"))
+        tool(shops.pay).invoke({"amount": len(state["messages"])})
+        interrupt("Sure?", response_schema=bool)
+
+    outcome = simulation(chain(node), script(), approvals=True).run()
+    assert outcome.runs == {"pay": 1} and "did not call 'pay' as it had before" in outcome.error
+
+
+class Viewer(ParrotFakeChatModel):
+    def _generate(self, messages, *args, **kwargs):
+        return super()._generate([AIMessage(messages[-1].content[0]["url"])], *args, **kwargs)
+
+
+@pytest.mark.parametrize("way", ["steps of branches", "images in a node"])
+def test_calls_that_a_replay_meets_in_another_order_keep_their_results(way):
+    delays = iter([0, 0.03, 0.03, 0])
+
+    async def own(who):
+        await asyncio.sleep(next(delays))
+        if way == "steps of branches":
+            return who + await current_turn().step("who", lambda: who)
+        return who + (await Viewer().ainvoke([HumanMessage([{"type": "image", "url": who}])])).text
+
+    async def node(state):
+        return {"votes": await asyncio.gather(*map(own, state["who"]))}
+
+    sends = [Send("node", {"who": who}) for who in ("ab" if way == "steps of branches" else ["ab"])]
+    graph = StateGraph(Votes).add_node(node).add_conditional_edges(START, lambda _: sends)
+    outcome = Simulation(partial(replaying, graph=graph.compile(), input={"who": ""})).run()
+    assert json.loads(outcome.result)["votes"] == ["aa", "bb"]
+
+
+def test_a_replay_does_not_meet_a_subgraphs_cache():
+    inner = StateGraph(MessagesState).add_node("vote", lambda _: {"messages": [vote("a")]}, cache_policy=CachePolicy(key_func=lambda _: ""))
+    outcome = Simulation(partial(replaying, graph=chain(inner.add_edge(START, "vote").compile(cache=InMemoryCache())))).run()
+    assert outcome.result == "a", outcome.error
+
+
+def test_each_call_of_a_subgraph_in_one_node_has_its_own_tool_call(shops):
+    inner = chain(
+        lambda _: {"messages": [tool(shops.pay).invoke({"amount": 5})]}, lambda _: interrupt("More?", response_schema=bool) and {}
+    )
+    graph = chain(lambda _: {"messages": [",".join(inner.invoke({"messages": []})["messages"][-1].text for _ in range(3))]})
+    outcome = simulation(graph, script(), approvals=True).run()
+    assert (outcome.result, outcome.runs) == ("paid 5,paid 5,paid 5", {"pay": 3}), outcome.error

@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable, Generator
 from typing import Any, NoReturn
 
 from houston._engine import failures
+from houston._engine.enclosure import enclosure
 from houston._engine.encoding import dumps, fixed_form, to_plain, utf8_size
 from houston._engine.host import Host, Wire, read_list
 from houston._engine.replay import Call, Replay, after_rest, changed
@@ -151,6 +152,8 @@ class Run:
             raise RuntimeError(f"{name!r} was called inside the step {step.name!r}, but a step cannot contain a step or a wait")
         if asyncio.get_running_loop() is not self.loop:
             return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(self._call(kind, name, arguments, begin), self.loop))
+        if (around := enclosure.get()) and name != "turn.messages":  # That one keeps its own count of what it has given.
+            return await around.call(kind, name, arguments, lambda known_by: self._call(kind, name, known_by, begin))
         if self._ending.done() or self._verdict:
             await self.refuse()
         call = self._replay.call(kind, name, fixed_form(arguments), begin)

@@ -1,15 +1,17 @@
 """Makes steps of the model calls and tool calls of one run of a framework."""
 
 import asyncio
+import contextvars
 import hashlib
 import weakref
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from pydantic import ValidationError
 
+from houston._engine.enclosure import enclosure
 from houston._engine.encoding import fixed_form, outline
 from houston._engine.steps import running_step
 from houston._errors import OutcomeUnknown
@@ -60,28 +62,39 @@ def roomy_executor() -> ThreadPoolExecutor:
 
 
 class Calls:
-    """`identity` is what tells a call from all others, and is the same in each replay. Only its digest is kept."""
+    """`identity` is what tells a call from all others, and is the same in each replay. Only its digest is kept.
+
+    `task` names, in this process alone, the code that makes a call and that the framework may run again.
+    """
 
     def __init__(self, turn: Turn, identity: object, approve: Tools, idempotent: Tools) -> None:
         if in_step():
             raise RuntimeError("an adapter makes steps, so it cannot run inside one. In a tool, call the other agent directly")
         self.turn = turn
         runs, key = _runs.setdefault(turn, Counter()), digest(identity)
-        self.id = digest(turn._run.assignment["runId"], key, runs[key])
-        runs[key] += 1
+        self.outer = enclosure.get()
+        if self.outer is None:
+            runs[key] += 1
+        self.id = digest(turn._run.assignment["runId"], key, self.outer.number(key) if self.outer else runs[key])
         self._approve, self._idempotent = _names(approve), _names(idempotent)
-        self._counts: Counter[str] = Counter()
-        self._made: dict[tuple[str, object], asyncio.Task[Any]] = {}
+        self._counts: Counter[object] = Counter()
+        self._made: dict[object, asyncio.Task[Any]] = {}
+        # The calls with effects, by their task and name: all that were made, and those not made again since the rewind.
+        self._effects: defaultdict[tuple[str, str], set[object]] = defaultdict(set)
+        self._owed: defaultdict[tuple[str, str], set[object]] = defaultdict(set)
         self._unknown: set[str] = set()
 
     def rewind(self) -> None:
         """The framework is about to run some code again, whose calls are to give what they gave before."""
         self._counts.clear()
+        self._owed = defaultdict(set, {source: set(slots) for source, slots in self._effects.items()})
 
     def needs_approval(self, tool: str) -> bool:
         return _folded(tool) in self._approve
 
-    async def model(self, identity: object, ask: Callable[[], Awaitable[tuple[Any, list[Usage]]]], *, has_effects: bool) -> Any:
+    async def model(
+        self, identity: object, ask: Callable[[], Awaitable[tuple[Any, list[Usage]]]], *, has_effects: bool, task: str = ""
+    ) -> Any:
         """`ask` gives the answer as JSON. A call has effects if the provider runs the user's tools in it."""
         key = digest(self.id, identity)
 
@@ -95,13 +108,23 @@ class Calls:
                 await self.turn.usage(*usage)
             return answer
 
-        return await self._once(key, self._count(key), call)
+        return await self.once(self.next_slot(task, key), call, (task, MODEL) if has_effects else None)
 
-    async def tool(self, name: str, identity: object, call: Callable[[str], Coroutine[Any, Any, Any]], *, request: object = None) -> Any:
+    async def tool(
+        self, name: str, identity: object, call: Callable[[str], Coroutine[Any, Any, Any]], *, request: object = None, task: str = ""
+    ) -> Any:
         """`call` is given the key for `perform`. The calls for one `request` of a model share a result, unless the tool is idempotent."""
         key = digest(self.id, name, identity)
-        shared = request is not None and _folded(name) not in self._idempotent
-        return unpack(await self._once(key, (request,) if shared else self._count(key), lambda: call(key)))
+        source = None if _folded(name) in self._idempotent else (task, name)
+        if request is None or source is None:
+            return unpack(await self.once(self.next_slot(task, key), lambda: call(key), source))
+        shared = task, key, request
+        failures = self._counts[shared]
+        try:
+            return unpack(await self.once((shared, failures), lambda: call(key), source))
+        except Exception:
+            self._counts[shared] = failures + 1
+            raise
 
     async def perform(self, key: str, name: str, args: Mapping[str, object], fn: Callable[[], Awaitable[object]]) -> Any:
         """Run a tool as a step, and return its packed result."""
@@ -132,15 +155,26 @@ class Calls:
             return None
         return "\n".join([DENIED, *(f"The user said: {words}" for words in await self.turn.messages())])
 
-    def _count(self, key: str) -> int:
-        self._counts[key] += 1
-        return self._counts[key]
+    def next_slot(self, task: str, key: str) -> tuple[str, str, int]:
+        self._counts[task, key] += 1
+        return task, key, self._counts[task, key]
 
-    async def _once(self, key: str, slot: object, call: Callable[[], Coroutine[Any, Any, Any]]) -> Any:
-        task = self._made.get((key, slot))
-        if task is None or task.cancelled() or (task.done() and task.exception()):
-            task = self._made[key, slot] = asyncio.create_task(call())
-        return await task
+    async def once(self, slot: object, call: Callable[[], Coroutine[Any, Any, Any]], source: tuple[str, str] | None) -> Any:
+        """Make a slot's call, or give its earlier outcome. One that has effects has a `source`: its task and its name."""
+        made = self._made.get(slot)
+        if source:
+            if made is None and self._owed[source]:
+                raise NotDurable(
+                    f"a node ran again after interrupt(), and did not call {source[1]!r} as it had before, which would repeat its effect."
+                    " Give that the same arguments each time, or call it after interrupt() or in a node of its own"
+                )
+            self._owed[source].discard(slot)
+            self._effects[source].add(slot)
+        if made is None or made.cancelled():
+            context = contextvars.copy_context()
+            context.run(enclosure.set, self.outer)
+            made = self._made[slot] = asyncio.create_task(call(), context=context)
+        return await made
 
     async def _step(self, key: str, name: str, fn: Callable[[str], Awaitable[Any]], *, idempotent: bool, **options: Any) -> Any:
         # To the engine a framework's retry is a new step, which it would run.

@@ -11,6 +11,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.pregel import Pregel
 from langgraph.types import Command
 
+from houston._engine.enclosure import enclosure
 from houston._frameworks import attachments
 from houston._frameworks.calls import Calls, NotDurable, Tools
 from houston._turn import Turn
@@ -19,6 +20,9 @@ from houston.langgraph._graph import GraphRun, running_graph
 from houston.langgraph._interrupts import OnInterrupt, People
 
 __all__ = ["NotDurable", "invoke", "messages", "run"]
+
+# Subgraphs inherit this in place of their own cache. LangGraph has no public name for it.
+_CACHE = "__pregel_cache"
 
 _hooks.install()
 
@@ -74,13 +78,17 @@ async def invoke(
             raise TypeError("the graph's state has no messages, so it needs an input: run(turn, graph, {...})")
         input = {"messages": await messages(turn)}
     # A replay begins at the start, so it must meet neither the checkpoints nor the cache of the run before it.
-    graph = graph.copy({"checkpointer": InMemorySaver(serde=_ByReference()), "cache": None})
-    config = merge_configs({"configurable": {"thread_id": turn.conversation_id}, "callbacks": [graph_run]}, config)
+    graph = graph.copy({"checkpointer": InMemorySaver(serde=_ByReference())})
+    config = merge_configs({"configurable": {"thread_id": turn.conversation_id, _CACHE: None}, "callbacks": [graph_run]}, config)
     outer = running_graph.set(graph_run)
     try:
         while True:
-            # Only an interrupt needs a checkpoint.
-            state = await graph.ainvoke(input, config, context=context, durability="exit")
+            inside = enclosure.set(graph_run)
+            try:
+                # With "exit", a subgraph that has ended loses its state when its node runs again after an interrupt.
+                state = await graph.ainvoke(input, config, context=context, durability="sync")
+            finally:
+                enclosure.reset(inside)
             snapshot = await graph.aget_state(config)
             asked = state.get("__interrupt__") if isinstance(state, dict) else None
             if not asked:

@@ -2,8 +2,10 @@
 
 import asyncio
 import contextvars
+import copy
 import weakref
 from collections import Counter, defaultdict
+from collections.abc import Callable, Coroutine
 from typing import Any
 
 from langchain_core.callbacks import BaseCallbackHandler
@@ -29,7 +31,7 @@ class GraphRun(BaseCallbackHandler):
             self.loop.set_default_executor(roomy_executor())
         # The ids of the tool calls that models have asked for, and the digests of their names and arguments.
         self.requested: set[str] = set()
-        # How many answers of models each place has had.
+        # How many answers of models each task has had.
         self.answers: Counter[str] = Counter()
         # For model calls of one identity: the digests of their whole prompts, and of those whose answers went to another.
         self.prompts: defaultdict[str, set[str]] = defaultdict(set)
@@ -42,10 +44,23 @@ class GraphRun(BaseCallbackHandler):
         self.calls.rewind()
         self.answers.clear()
 
+    def task(self) -> str:
+        """LangGraph's own name for the running task. It stays after an interrupt, but not in a replay."""
+        return str(ensure_config().get("metadata", {}).get(_NAMESPACE, ""))
+
     def place(self) -> str:
-        """Names the running task, and those of the graphs around it. LangGraph's own ids for them are random."""
-        namespace: str = ensure_config().get("metadata", {}).get(_NAMESPACE, "")
-        return digest([self._tasks[task] for task in namespace.split("|") if task in self._tasks])
+        """Names the running task, and those of the graphs around it, in each replay. A node's calls of one graph share it."""
+        return digest([self._tasks[task] for task in self.task().split("|") if task in self._tasks])
+
+    def number(self, identity: object) -> object:
+        *_, count = self.calls.next_slot(self.task(), digest(identity))
+        return self.calls.id, self.place(), count
+
+    async def call(self, kind: str, name: str, arguments: object, make: Callable[[object], Coroutine[Any, Any, Any]]) -> Any:
+        """A step or a wait of a node's own is known by its place too, and is not repeated after an interrupt."""
+        task, known_by = self.task(), [self.calls.id, self.place(), arguments]
+        slot, source = self.calls.next_slot(task, digest(kind, name, arguments)), (task, name) if kind in ("step", "delegate") else None
+        return copy.deepcopy(await self.calls.once(slot, lambda: make(known_by), source))
 
     def attempt(self) -> int:
         """Which attempt of the running node this is."""

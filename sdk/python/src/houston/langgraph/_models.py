@@ -16,12 +16,17 @@ from houston.langgraph._graph import GraphRun
 
 T = TypeVar("T")
 
+# The arguments of `generate` that are no settings of the request.
+_NOT_SETTINGS = {"self", "messages", "callbacks", "tags", "metadata", "run_name", "run_id"}
+
 
 async def generate(run: GraphRun, arguments: dict[str, Any], call: Callable[[dict[str, Any]], Awaitable[LLMResult]]) -> LLMResult:
-    model, prompts, place = arguments["self"], arguments["messages"], run.place()
+    model, prompts, place, task = arguments["self"], arguments["messages"], run.place(), run.task()
     # The rest of a prompt often holds the time, so only its last message counts.
-    identity = digest(place, [[message.text for message in prompt if message.type != "system"][-1:] for prompt in prompts])
-    whole = digest(model.get_name(), getattr(model, "model_name", None) or getattr(model, "model", None), _texts(prompts))
+    identity = digest(place, [_contents([message for message in prompt if message.type != "system"][-1:]) for prompt in prompts])
+    settings = {name: getattr(value, "__name__", value) for name, value in arguments.items() if name not in _NOT_SETTINGS}
+    model_name = getattr(model, "model_name", None) or getattr(model, "model", None)
+    whole = digest(model.get_name(), model_name, settings, [_contents(prompt) for prompt in prompts])
     run.prompts[identity].add(whole)
     aloud = TAG_NOSTREAM not in [*(arguments.get("tags") or ()), *(model.tags or ()), *getattr(arguments.get("callbacks"), "tags", ())]
 
@@ -38,7 +43,7 @@ async def generate(run: GraphRun, arguments: dict[str, Any], call: Callable[[dic
                 speaker.say(answer)
         return [whole, pack(result.generations), pack(result.llm_output)], _usages(result)
 
-    asked, generations, output = await run.calls.model(identity, ask, has_effects=_runs_tools(arguments))
+    asked, generations, output = await run.calls.model(identity, ask, has_effects=_runs_tools(arguments), task=task)
     if asked != whole:
         run.mislaid[identity].add(asked)
     if run.mislaid[identity] & run.prompts[identity]:
@@ -47,7 +52,7 @@ async def generate(run: GraphRun, arguments: dict[str, Any], call: Callable[[dic
             " Give each a node of its own, or a last message of its own"
         )
     result = LLMResult.model_construct(generations=unpack(generations), llm_output=unpack(output))
-    run.answers[place] += 1
+    run.answers[task] += 1
     for answer in _answers(result):
         for request in answer.tool_calls:
             run.requested |= {request["id"] or "", digest(request["name"], request["args"])}
@@ -109,8 +114,12 @@ def _with_handler(arguments: dict[str, Any], handler: BaseCallbackHandler) -> di
     return arguments | {"callbacks": callbacks}
 
 
-def _texts(prompts: list[list[BaseMessage]]) -> list[str]:
-    return ["\0".join(message.text for message in prompt) for prompt in prompts]
+def _contents(messages: list[BaseMessage]) -> list[object]:
+    """LangChain gives a block a random id."""
+    return [
+        one.content if isinstance(one.content, str) else [part | {"id": None} if isinstance(part, dict) else part for part in one.content]
+        for one in messages
+    ]
 
 
 def _runs_tools(arguments: dict[str, Any]) -> bool:

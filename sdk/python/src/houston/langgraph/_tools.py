@@ -30,7 +30,7 @@ class Interrupted:
 
 async def run(graph: GraphRun, arguments: dict[str, Any], call: Call) -> Any:
     tool, given, call_id = arguments["self"], arguments["tool_input"], arguments.get("tool_call_id")
-    calls, place = graph.calls, graph.place()
+    calls, place, task = graph.calls, graph.place(), graph.task()
     args = tool._filter_injected_args(given) if isinstance(given, dict) else {"input": given}
 
     async def attempt(answers: list[Any]) -> Any:
@@ -69,14 +69,15 @@ async def run(graph: GraphRun, arguments: dict[str, Any], call: Call) -> Any:
         # A node that is retried may ask its model again, which then knows nothing of the earlier call, and gives it a new id.
         if graph.unknown.get(effect, node_attempt) != node_attempt:
             raise OutcomeUnknown(f"the step {tool.name!r} was cut short, and may or may not have had its effect")
-        result = await calls.tool(tool.name, identity, until_answered, request=None if call_id is None else (call_id, graph.answers[place]))
+        request = None if call_id is None else (call_id, graph.answers[task])
+        result = await calls.tool(tool.name, identity, until_answered, request=request, task=task)
     except OutcomeUnknown as error:
         graph.unknown.setdefault(effect, node_attempt)
         result = in_place_of_result(UNKNOWN, error)
     if call_id is not None and isinstance(result, str):
         result = ToolMessage(result, name=tool.name, tool_call_id=call_id)
     if call_id is not None and isinstance(result, ToolMessage):
-        result.tool_call_id, result.id = call_id, result.id or digest(calls.id, place, graph.answers[place], call_id)
+        result.tool_call_id, result.id = call_id, result.id or digest(calls.id, place, graph.answers[task], call_id)
     return result
 
 
