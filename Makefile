@@ -13,13 +13,13 @@ race := $(if $(filter 1,$(RACE)),-race)
 overlap := $(shell [ "$$(getconf _NPROCESSORS_ONLN)" -gt 3 ] || echo $(if $(race),-parallel 4,-p 4 -parallel 6))
 # Where tests have the harness, the product runs in other processes, so only its binary gets the race detector.
 # GOGC speeds up the linker and the tests. The harness keeps it from the product.
-go_test := GOGC=400 HOUSTON_TEST_RACE=$(RACE) go test -trimpath -timeout 20m $(overlap) $(if $(race),$$([ -d harness ] || echo -race))
+go_test = GOGC=400 HOUSTON_TEST_RACE=$(RACE) go test -trimpath -timeout 20m $(overlap) $(if $(race),$$([ -d harness ] || echo -race))
 
 # $(call in,MODULES,COMMAND) runs the command in each module, and fails at the end if any run did.
 in = @status=0; for module in $(1); do (cd $$module && echo "$$module: $(2)" && $(2)) || status=1; done; exit $$status
 
 .DEFAULT_GOAL := help
-.PHONY: help build run test $(tested:%=test-in-%) test-long test-interop lint generate check-generated check-tidy
+.PHONY: help build run test $(tested:%=test-in-%) test-serial test-long test-interop lint generate check-generated check-tidy
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -37,10 +37,22 @@ long := '_Long$$'
 # The modules are tested side by side. What they share is compiled first, or each would compile it.
 test: ## Run all but the long tests; needs only Go; RACE=1 adds the race detector
 	@GOGC=400 go list -trimpath $(race) -export ./cmd/houston >/dev/null
-	@$(MAKE) --no-print-directory --keep-going --jobs $(tested:%=test-in-%)
+	@$(MAKE) --no-print-directory --keep-going --jobs $(tested:%=test-in-%) test-serial
 
-$(tested:%=test-in-%): test-in-%:
-	cd $* && $(go_test) -count=1 -skip $(long) ./...
+# These do one thing at a time, so the race detector would only slow them down.
+pure := ./pkg/events ./internal/domain/schema
+matrix := ^TestEveryRouteAsEveryCaller$$
+
+test-in-e2e:
+	cd e2e && $(go_test) -count=1 -skip $(long) ./...
+
+test-in-.:
+	$(go_test) -count=1 -skip $(long)'|$(matrix)' $$(go list ./... | grep -vxF "$$(go list $(pure))")
+
+test-serial: race :=
+test-serial:
+	$(go_test) -count=1 -skip $(long) $(pure)
+	$(go_test) -count=1 -run '$(matrix)' ./services/gateway
 
 # $(call having,TEXT) is the module's packages with that text in a test. Linking the others would take longer than running these.
 having = $$(grep -rl --include='*_test.go' --exclude-dir=e2e $(1) . | sed 's|/[^/]*$$||' | sort -u)

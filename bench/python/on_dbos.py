@@ -11,7 +11,14 @@ from starlette.responses import PlainTextResponse
 from starlette.routing import Route
 from workload import OUTPUT, RESULT, STEPS
 
-DBOS(config={"name": "bench", "system_database_url": os.environ["DATABASE"], "sys_db_pool_size": int(os.environ["POOL"]), "log_level": "WARNING"})
+DBOS(
+    config={
+        "name": "bench",
+        "system_database_url": os.environ["DATABASE"],
+        "sys_db_pool_size": int(os.environ["POOL"]),
+        "log_level": "WARNING",
+    }
+)
 handles: dict[str, WorkflowHandle[str]] = {}
 threads = ThreadPoolExecutor(512)
 

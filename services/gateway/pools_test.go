@@ -54,12 +54,12 @@ func TestWithNoWorkerUpMissionsWaitAndSaySo(t *testing.T) {
 	s.ask("GET …/missions/"+queued.ID, "").require(t, "a queued one", `200 "name":"other"`)
 
 	// A pause holds what is queued, whatever workers come, and lets what runs go on.
-	check(s.missions.Pause(t.Context(), s.core.Owner, s.Agent.ID, true))
+	check(s.missions.Pause(t.Context(), s.core.Owner, s.ID, true))
 	s.ask(read, "").require(t, "a paused agent's running turn", "200 "+waits)
 	if got, fresh := s.Get(queued.ID), start(`{"input": "go"}`); got.Waiting != nil || fresh.Waiting != nil {
 		t.Errorf("a paused agent's queued missions wait for %v and %v", got.Waiting, fresh.Waiting)
 	}
-	check(s.missions.Pause(t.Context(), s.core.Owner, s.Agent.ID, false))
+	check(s.missions.Pause(t.Context(), s.core.Owner, s.ID, false))
 
 	check(pools.Announce(s.log.Conn, pool, &workerv1.HeartbeatRequest{WorkerId: "w1", Name: "laptop", Capacity: 8}))
 	until(false)
