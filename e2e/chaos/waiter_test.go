@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/houston/houston/e2e/harness"
@@ -48,7 +49,6 @@ var stories = []story{
 	{plan: "stuck+held", meanwhile: (*client).cancelParent},
 	{plan: "doze", meanwhile: onceWaiting(api.Steer)},
 	{plan: "glance,pay,signal", meanwhile: (*client).signalLate},
-	{plan: "sleep", delay: 5 * time.Second},
 	{plan: "doze", meanwhile: onceWaiting(api.Interrupt)},
 	{plan: "self+payer,pay,sleep"},
 	{plan: "doze", meanwhile: (*client).cancelWaiting},
@@ -58,12 +58,15 @@ var stories = []story{
 	{plan: "held+dozer", meanwhile: (*client).cancelLaunch},
 }
 
+// later has clients of its own, since a fault can hold up any one start until its time has passed.
+var later = []story{{plan: "sleep", delay: 5 * time.Second}}
+
 func leadHabits(partition int) []habit {
 	var habits []habit
 	if schedules := []api.ScheduleRequest{everyTick, defaultTicks}; partition < len(schedules) {
 		habits = append(habits, keepSchedule(schedules[partition]))
 	}
-	return append(habits, storytellers(stories, partition, clientsPerLead)...)
+	return slices.Concat(habits, storytellers(stories, partition, clientsPerLead), storytellers(later, partition, 1))
 }
 
 func storytellers(stories []story, partition, clients int) (habits []habit) {
