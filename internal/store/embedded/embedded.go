@@ -52,9 +52,17 @@ type instance struct {
 	log  *logger
 	// stopUpkeep may be called again.
 	stopUpkeep func()
+
+	// committing keeps the files open for [Server.StoreEach], and guards stopped.
+	committing sync.RWMutex
+	stopped    bool
+	streams    sync.Map // string → *jetStream
 }
 
 func (i *instance) stop() {
+	i.committing.Lock()
+	i.stopped = true
+	i.committing.Unlock()
 	i.stopUpkeep()
 	shutDown(i.nats)
 }
@@ -130,7 +138,7 @@ func (s *Server) start() error {
 		shutDown(running)
 		return fmt.Errorf("start NATS: %w", err)
 	}
-	s.current.Store(&instance{running, log, stopUpkeep})
+	s.current.Store(&instance{nats: running, log: log, stopUpkeep: stopUpkeep})
 	return nil
 }
 

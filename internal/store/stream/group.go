@@ -3,6 +3,7 @@ package stream
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -11,7 +12,7 @@ import (
 // Group commit. A single server syncs each message before it reads the next, so under load the
 // writes of different agents are sent as one atomic batch, which it syncs once. Each write keeps
 // its own guard, and is acknowledged only when the batch is on disk. A cluster needs none of
-// this, since Raft groups its writes.
+// this, since Raft groups its writes. A server in this process needs no batch: see [within].
 const (
 	// groupFrom is how many writes must be under way for a batch to beat single writes: the
 	// server stages each batch in a file of its own.
@@ -50,17 +51,24 @@ func (s *Stream) publish(ctx context.Context, writes []Write) (uint64, error) {
 	if s.SyncSubject == "" {
 		return s.send(ctx, writes)
 	}
+	if position, err := s.storeWithin(ctx, writes); position != 0 || err != nil {
+		return position, err
+	}
 	g := &s.group
 	defer g.underWay.Add(-1)
 	if crowd := g.underWay.Add(1); groupCommit != "always" && (crowd < groupFrom || s.Conn.ConnectedClusterName() != "") {
 		return s.send(ctx, writes)
 	}
+	return g.join(ctx, writes, s.commitAndLinger)
+}
 
+// join waits for the writes' turn in a batch, which it has commit store.
+func (g *group) join(ctx context.Context, writes []Write, commit func([]*member)) (uint64, error) {
 	m := &member{writes: writes, done: make(chan struct{})}
 	g.mu.Lock()
 	if g.queue = append(g.queue, m); !g.flushing {
 		g.flushing = true
-		go s.flush()
+		go g.flush(commit)
 	}
 	g.mu.Unlock()
 	select {
@@ -74,15 +82,25 @@ func (s *Stream) publish(ctx context.Context, writes []Write) (uint64, error) {
 	}
 }
 
-// flush sends one batch at a time, while the next gathers. Much of a batch's cost is fixed, and most
-// of its writers have a next write, so it lingers for those unless the next batch is full.
-func (s *Stream) flush() {
-	for batch := s.group.take(); batch != nil; batch = s.group.take() {
-		began := time.Now()
-		s.commit(batch)
-		if len(batch) > 1 && s.group.underWay.Load() < groupWrites {
-			time.Sleep(min(time.Since(began)/4, maxLinger))
+// flush stores one batch at a time, while the next gathers.
+func (g *group) flush(commit func([]*member)) {
+	for {
+		runtime.Gosched() // Writers that are ready to run get into this batch.
+		batch := g.take()
+		if batch == nil {
+			return
 		}
+		commit(batch)
+	}
+}
+
+// commitAndLinger waits for the batch's writers unless the next batch is full: much of a batch's cost
+// is fixed, and most of them have a next write.
+func (s *Stream) commitAndLinger(batch []*member) {
+	began := time.Now()
+	s.commit(batch)
+	if len(batch) > 1 && s.group.underWay.Load() < groupWrites {
+		time.Sleep(min(time.Since(began)/4, maxLinger))
 	}
 }
 

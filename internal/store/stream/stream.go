@@ -66,8 +66,9 @@ type Stream struct {
 	confirming sync.Mutex
 	// replicated is a position that every replica is known to have reached.
 	replicated atomic.Uint64
-	group      group
-	erasing    erasing
+	// group gathers the writes for an atomic batch, and near those for a server in this process.
+	group, near group
+	erasing     erasing
 }
 
 // Message is a stored message.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -56,17 +55,25 @@ func (s *Service) Poll(ctx context.Context, caller Caller, request *workerv1.Pol
 // worker begins an idempotent step without asking. Once a runner has heard of a lease, it offers no other.
 // If the worker has hung up by then, as one that drains does, they are released in its name.
 func (s *Service) confirmed(ctx context.Context, caller Caller, taken []*workerv1.Assignment) []*workerv1.Assignment {
-	lasting := context.WithoutCancel(ctx)
-	return slices.Concat(each(taken, func(one *workerv1.Assignment) []*workerv1.Assignment {
-		if s.receipt(lasting, caller, one.GetLease(), &workerv1.Relayed{}, confirmWait).GetStatus() != workerv1.Status_STATUS_OK {
-			return nil
-		} else if ctx.Err() != nil {
-			release := &workerv1.Write{Lease: one.GetLease(), Number: 1, Then: &workerv1.Write_Release{Release: &workerv1.Release{}}}
-			s.receipt(lasting, caller, one.GetLease(), &workerv1.Relayed{Body: &workerv1.Relayed_Write{Write: release}}, writeWait)
-			return nil
+	lasting, leases := context.WithoutCancel(ctx), make([]string, len(taken))
+	for i, one := range taken {
+		leases[i] = one.GetLease()
+	}
+	var kept []*workerv1.Assignment
+	for i, receipt := range s.receipts(lasting, caller, beats(leases), confirmWait) {
+		if receipt.GetStatus() == workerv1.Status_STATUS_OK {
+			kept = append(kept, taken[i])
 		}
-		return []*workerv1.Assignment{one}
-	})...)
+	}
+	if ctx.Err() == nil {
+		return kept
+	}
+	releases := make([]*workerv1.Write, len(kept))
+	for i, one := range kept {
+		releases[i] = &workerv1.Write{Lease: one.GetLease(), Number: 1, Then: &workerv1.Write_Release{Release: &workerv1.Release{}}}
+	}
+	s.receipts(lasting, caller, writes(releases), writeWait)
+	return nil
 }
 
 func (s *Service) awaitOffer(ctx context.Context, pool pools.Pool) (*nats.Msg, error) {

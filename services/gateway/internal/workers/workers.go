@@ -4,7 +4,6 @@ package workers
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -82,11 +81,9 @@ func (s *Service) Heartbeat(ctx context.Context, caller Caller, beat *workerv1.H
 		return nil, refusal.Invalid("a heartbeat needs a 'workerId' of up to %d characters, and may name %d leases", maxLabel, maxLeases)
 	}
 	beat.Name, beat.Sdk = view.Clip(beat.GetName(), maxLabel), view.Clip(beat.GetSdk(), maxLabel)
-	receipts := each(leases, func(lease string) *workerv1.Receipt {
-		ctx, cancel := context.WithTimeout(ctx, 2*beatWait)
-		defer cancel()
-		return s.receipt(ctx, caller, lease, &workerv1.Relayed{}, beatWait)
-	})
+	soon, cancel := context.WithTimeout(ctx, 2*beatWait)
+	defer cancel()
+	receipts := s.receipts(soon, caller, beats(leases), beatWait)
 	// A gateway that is cut off from NATS must send the worker to another before its leases run out.
 	if slices.ContainsFunc(receipts, func(r *workerv1.Receipt) bool { return r.GetStatus() == workerv1.Status_STATUS_RETRY }) {
 		if err := s.conn.FlushTimeout(beatWait); err != nil {
@@ -109,14 +106,12 @@ func (s *Service) Write(ctx context.Context, caller Caller, request *workerv1.Wr
 	if len(request.GetWrites()) > maxLeases {
 		return nil, refusal.Invalid("a request may have %d writes", maxLeases)
 	}
-	return &workerv1.WriteResponse{Receipts: each(request.GetWrites(), func(write *workerv1.Write) *workerv1.Receipt {
-		return s.receipt(ctx, caller, write.GetLease(), &workerv1.Relayed{Body: &workerv1.Relayed_Write{Write: write}}, writeWait)
-	})}, nil
+	return &workerv1.WriteResponse{Receipts: s.receipts(ctx, caller, writes(request.GetWrites()), writeWait)}, nil
 }
 
 // Read fetches what the holder has of a turn.
 func (s *Service) Read(ctx context.Context, caller Caller, request *workerv1.ReadRequest) (*workerv1.ReadResponse, error) {
-	answer, status := s.relay(ctx, caller, request.GetLease(), &workerv1.Relayed{Body: &workerv1.Relayed_Read{Read: request}}, readWait)
+	answer, status := s.relay(ctx, caller, ask(request.GetLease(), &workerv1.Relayed{Body: &workerv1.Relayed_Read{Read: request}}), readWait)
 	if response := (&workerv1.ReadResponse{}); answer != nil && s.open(ctx, answer, response) == nil {
 		return response, nil
 	}
@@ -128,51 +123,4 @@ func (s *Service) open(ctx context.Context, msg *nats.Msg, into proto.Message) e
 		return err
 	}
 	return pools.Open(ctx, s.conn, msg, into)
-}
-
-func (s *Service) receipt(ctx context.Context, caller Caller, lease string, question *workerv1.Relayed, wait time.Duration) *workerv1.Receipt {
-	answer, status := s.relay(ctx, caller, lease, question, wait)
-	if receipt := (&workerv1.Receipt{}); answer != nil && pools.Open(ctx, s.conn, answer, receipt) == nil {
-		return receipt
-	}
-	return &workerv1.Receipt{Status: status}
-}
-
-// relay gives the holder's answer, or else what the worker is to do.
-func (s *Service) relay(ctx context.Context, caller Caller, text string, question *workerv1.Relayed, wait time.Duration) (*nats.Msg, workerv1.Status) {
-	lease, valid := pools.ParseLease(text)
-	if !valid {
-		return nil, workerv1.Status_STATUS_GONE
-	}
-	question.Session = lease.Session
-	answer, err := pools.Ask(ctx, s.conn, caller.Holder(lease.Start), question, wait)
-	if errors.Is(err, nats.ErrNoResponders) && s.isOver(ctx, caller.Pool, lease) {
-		return nil, workerv1.Status_STATUS_GONE
-	}
-	return answer, workerv1.Status_STATUS_RETRY
-}
-
-// isOver tells a leg that has ended from one that is between two runners.
-func (s *Service) isOver(ctx context.Context, pool pools.Pool, lease pools.Lease) bool {
-	agent, exists := s.directory.LogOf(pool.Org, lease.AgentID)
-	if !exists {
-		return true
-	}
-	row, err := s.read.FreshRow(ctx, agent, lease.MissionID)
-	return errors.Is(err, refusal.ErrMissionNotFound) || (err == nil && (!row.Runs() || row.Last().Start != lease.Start))
-}
-
-// each does the work for all items at once.
-func each[T, R any](items []T, do func(T) R) []R {
-	results := make([]R, len(items))
-	var others sync.WaitGroup
-	for i, item := range items {
-		if i == len(items)-1 {
-			results[i] = do(item)
-		} else {
-			others.Go(func() { results[i] = do(item) })
-		}
-	}
-	others.Wait()
-	return results
 }

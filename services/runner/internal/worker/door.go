@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
-	"google.golang.org/protobuf/proto"
 
 	"github.com/houston/houston/internal/domain/ids"
 	"github.com/houston/houston/internal/domain/pools"
@@ -36,15 +35,14 @@ type door struct {
 // request is a worker's write, read or heartbeat.
 type request struct {
 	*workerv1.Relayed
-	conn *nats.Conn
-	msg  *nats.Msg
+	// reply answers a write or a heartbeat, and replyToRead a read.
+	reply       func(*workerv1.Receipt)
+	replyToRead func(*workerv1.ReadResponse) (kept func() bool)
 }
-
-func (r *request) reply(answer proto.Message) { pools.Answer(r.conn, r.msg, answer) }
 
 func (r *request) settle(status workerv1.Status) {
 	if r.GetRead() != nil {
-		r.reply(&workerv1.ReadResponse{Status: status})
+		r.replyToRead(&workerv1.ReadResponse{Status: status})
 	} else {
 		r.reply(&workerv1.Receipt{Status: status})
 	}
@@ -54,18 +52,23 @@ func (s *standIn) openDoor(ctx context.Context) error {
 	d := &door{conn: s.Conn, turn: s.turn, requests: make(chan *request, doorstep)}
 	// The worker of an earlier attempt may have been silent for long, and needs only its chance to be heard.
 	d.admit(s.journal.session, lease-steady)
-	subscription, err := s.Conn.Subscribe(s.pool.Holder(s.turn.Leg()), func(msg *nats.Msg) {
+	subject := s.pool.Holder(s.turn.Leg())
+	subscription, err := s.Conn.Subscribe(subject, func(msg *nats.Msg) {
 		if pools.Size(msg) > len(msg.Data) {
-			go d.hear(ctx, msg) // It must be fetched.
+			go d.open(ctx, msg) // It must be fetched.
 		} else {
-			d.hear(ctx, msg)
+			d.open(ctx, msg)
 		}
 	})
 	if err != nil {
 		return err
 	}
 	s.door = d
+	shut := pools.OpenDoor(s.Conn, subject, func(relayed *workerv1.Relayed, reply func(*workerv1.Receipt)) {
+		d.hear(&request{Relayed: relayed, reply: reply})
+	})
 	s.turn.Afterwards(func(ended bool) {
+		shut()
 		_ = subscription.Unsubscribe()
 		d.close(ended)
 	})
@@ -109,11 +112,18 @@ func (d *door) silence() time.Duration {
 	return time.Since(d.heard)
 }
 
-func (d *door) hear(ctx context.Context, msg *nats.Msg) {
-	asked := &request{Relayed: &workerv1.Relayed{}, conn: d.conn, msg: msg}
-	if pools.Open(ctx, d.conn, msg, asked.Relayed) != nil {
-		return
+func (d *door) open(ctx context.Context, msg *nats.Msg) {
+	asked := &request{
+		Relayed:     &workerv1.Relayed{},
+		reply:       func(receipt *workerv1.Receipt) { pools.Answer(d.conn, msg, receipt) },
+		replyToRead: func(response *workerv1.ReadResponse) func() bool { return pools.Answer(d.conn, msg, response) },
 	}
+	if pools.Open(ctx, d.conn, msg, asked.Relayed) == nil {
+		d.hear(asked)
+	}
+}
+
+func (d *door) hear(asked *request) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	switch {

@@ -7,7 +7,6 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/houston/houston/internal/domain/pools"
 	"github.com/houston/houston/internal/gen/workerv1"
 	"github.com/houston/houston/pkg/api"
 )
@@ -35,7 +34,7 @@ func (s *standIn) answerRead(ctx context.Context, asked *request) error {
 	}
 	response, err := s.read(ctx, asked.GetRead())
 	if err == nil {
-		s.unfetched = append(s.unfetched, pools.Answer(s.Conn, asked.msg, response))
+		s.unfetched = append(s.unfetched, asked.replyToRead(response))
 	}
 	return err
 }

@@ -10,8 +10,8 @@ import (
 )
 
 // NATS's API overwrites one message at a time, and writes its whole block for each. This file
-// reaches the parts of that routine, so that a block can be written once. It holds all use of
-// the server's private names: after an upgrade of NATS, check it against filestore.go.
+// reaches the parts of that routine, so that a block can be written once. It and internals_stream.go
+// hold all use of the server's private names: after an upgrade of NATS, check it against filestore.go.
 
 //go:linkname filteredStreams github.com/nats-io/nats-server/v2/server.(*Account).filteredStreams
 func filteredStreams(account *server.Account, filter string) []unsafe.Pointer
@@ -41,13 +41,11 @@ func field[T any](of reflect.Value, name string) *T {
 type block struct{ value reflect.Value }
 
 func blocksOf(account *server.Account) (blocks []block) {
-	streamType := reflect.TypeOf(account.RestoreStream).Out(0).Elem()
 	for _, stream := range filteredStreams(account, "") {
-		store := reflect.NewAt(streamType, stream).Interface().(interface{ Store() server.StreamStore }).Store()
-		if store == nil || store.Type() != server.FileStorage {
+		files, found := filesOf(streamAt(stream))
+		if !found {
 			continue
 		}
-		files := reflect.ValueOf(store).Elem()
 		mutex := field[sync.RWMutex](files, "mu")
 		mutex.RLock()
 		for _, pointer := range files.FieldByName("blks").Seq2() {

@@ -1,0 +1,231 @@
+package embedded
+
+import (
+	"errors"
+	"reflect"
+	"sync"
+	"sync/atomic"
+	"time"
+	"unsafe"
+
+	"github.com/nats-io/nats-server/v2/server"
+)
+
+// These are the parts of the routine with which the server stores a message. After an upgrade of NATS,
+// check them against processJetStreamMsgWithBatch in stream.go, and StoreMsg in filestore.go.
+
+//go:linkname lookupStream github.com/nats-io/nats-server/v2/server.(*Account).lookupStream
+func lookupStream(account *server.Account, name string) (unsafe.Pointer, error)
+
+//go:linkname wouldExceedLimits github.com/nats-io/nats-server/v2/server.(*jsAccount).wouldExceedLimits
+func wouldExceedLimits(account unsafe.Pointer, storage server.StorageType, tier string, replicas int, subject string, header, data []byte) (bool, *server.ApiError)
+
+//go:linkname setWriteErrLocked github.com/nats-io/nats-server/v2/server.(*stream).setWriteErrLocked
+func setWriteErrLocked(stream unsafe.Pointer, err error)
+
+//go:linkname storeUpdates github.com/nats-io/nats-server/v2/server.(*stream).storeUpdates
+func storeUpdates(stream unsafe.Pointer, messages, bytes int64, position uint64, subject string)
+
+//go:linkname signalConsumers github.com/nats-io/nats-server/v2/server.(*stream).signalConsumers
+func signalConsumers(stream unsafe.Pointer, subject string, position uint64)
+
+//go:linkname newJSPubMsg github.com/nats-io/nats-server/v2/server.newJSPubMsg
+func newJSPubMsg(to, subject, reply string, header, data []byte, consumer unsafe.Pointer, position uint64) unsafe.Pointer
+
+//go:linkname sendPubMsg github.com/nats-io/nats-server/v2/server.(*jsOutQ).send
+func sendPubMsg(queue, message unsafe.Pointer)
+
+//go:linkname lastSeqLocked github.com/nats-io/nats-server/v2/server.(*fileStore).lastSeqLocked
+func lastSeqLocked(files unsafe.Pointer, subject string) (block unsafe.Pointer, position uint64, _ error)
+
+//go:linkname checkLastBlock github.com/nats-io/nats-server/v2/server.(*fileStore).checkLastBlock
+func checkLastBlock(files unsafe.Pointer, size uint64) (block unsafe.Pointer, _ error)
+
+//go:linkname storeRawMsg github.com/nats-io/nats-server/v2/server.(*fileStore).storeRawMsg
+func storeRawMsg(files unsafe.Pointer, subject string, header, data []byte, position uint64, time, ttl int64, checkLimits bool) error
+
+//go:linkname checkAndFlushLastBlock github.com/nats-io/nats-server/v2/server.(*fileStore).checkAndFlushLastBlock
+func checkAndFlushLastBlock(files unsafe.Pointer) error
+
+//go:linkname rebuildStateLocked github.com/nats-io/nats-server/v2/server.(*fileStore).rebuildStateLocked
+func rebuildStateLocked(files unsafe.Pointer, lost *server.LostStreamData)
+
+//go:linkname setWriteErr github.com/nats-io/nats-server/v2/server.(*fileStore).setWriteErr
+func setWriteErr(files unsafe.Pointer, err error)
+
+//go:linkname enableForWriting github.com/nats-io/nats-server/v2/server.(*msgBlock).enableForWriting
+func enableForWriting(block unsafe.Pointer, inPlace bool) error
+
+//go:linkname syncFile github.com/nats-io/nats-server/v2/server.(*msgBlock).syncFile
+func syncFile(block unsafe.Pointer) error
+
+func streamAt(pointer unsafe.Pointer) reflect.Value {
+	return reflect.NewAt(reflect.TypeOf((*server.Account).RestoreStream).Out(0).Elem(), pointer).Elem()
+}
+
+func filesOf(stream reflect.Value) (files reflect.Value, found bool) {
+	store := stream.Addr().Interface().(interface{ Store() server.StreamStore }).Store()
+	if store == nil || store.Type() != server.FileStorage {
+		return files, false
+	}
+	return reflect.ValueOf(store).Elem(), true
+}
+
+// opaque is a field whose type cannot be named here.
+func opaque(of reflect.Value, name string) reflect.Value {
+	value := of.FieldByName(name)
+	return reflect.NewAt(value.Type(), value.Addr().UnsafePointer()).Elem()
+}
+
+// jetStream points into one of the server's streams. All but closed, lock and signalConsumers need it locked.
+type jetStream struct {
+	pointer          unsafe.Pointer
+	isolation, mutex *sync.RWMutex
+	closed           *atomic.Bool
+	active           *bool
+	failure          *error
+	config           *server.StreamConfig
+	last             *uint64
+	tier             *string
+	files            fileStore
+
+	account, outbox, inputTransform, republishTransform reflect.Value
+}
+
+func findStream(account *server.Account, name string) (*jetStream, bool) {
+	pointer, err := lookupStream(account, name)
+	if err != nil {
+		return nil, false
+	}
+	stream := streamAt(pointer)
+	files, found := filesOf(stream)
+	if !found {
+		return nil, false
+	}
+	return &jetStream{
+		pointer: pointer, isolation: field[sync.RWMutex](stream, "isolateMu"), mutex: field[sync.RWMutex](stream, "mu"),
+		closed: field[atomic.Bool](stream, "closed"), active: field[bool](stream, "active"), failure: field[error](stream, "werr"),
+		config: field[server.StreamConfig](stream, "cfg"), last: field[uint64](stream, "lseq"), tier: field[string](stream, "tier"),
+		account: opaque(stream, "jsa"), outbox: opaque(stream, "outq"), inputTransform: opaque(stream, "itr"), republishTransform: opaque(stream, "tr"),
+		files: newFileStore(files),
+	}, true
+}
+
+func (s *jetStream) lock() (unlock func()) {
+	s.isolation.Lock()
+	s.mutex.Lock()
+	return func() { s.mutex.Unlock(); s.isolation.Unlock() }
+}
+
+func (s *jetStream) takesWrites() bool { return *s.active && !s.closed.Load() && *s.failure == nil }
+
+func (s *jetStream) storedAs() server.SubjectTransformer {
+	return s.inputTransform.Interface().(server.SubjectTransformer)
+}
+
+func (s *jetStream) republishedAs() server.SubjectTransformer {
+	return s.republishTransform.Interface().(server.SubjectTransformer)
+}
+
+// anyData stands for a batch's bytes, since the server asks for a message and reads only its length.
+var anyData [8 << 20]byte
+
+func (s *jetStream) hasRoom(size int) bool {
+	if size > len(anyData) {
+		return false
+	}
+	exceeded, _ := wouldExceedLimits(s.account.UnsafePointer(), server.FileStorage, *s.tier, 1, "", nil, anyData[:size])
+	return !exceeded
+}
+
+// fail has the stream refuse all writes until the server is replaced.
+func (s *jetStream) fail(err error) { setWriteErrLocked(s.pointer, err) }
+
+func (s *jetStream) stored(subject string, position uint64, size int) {
+	*s.last = position
+	storeUpdates(s.pointer, 1, int64(size), position, subject)
+}
+
+func (s *jetStream) publish(subject string, header, data []byte, position uint64) {
+	sendPubMsg(s.outbox.UnsafePointer(), newJSPubMsg(subject, "", "", header, data, nil, position))
+}
+
+func (s *jetStream) signalConsumers(subject string, position uint64) {
+	signalConsumers(s.pointer, subject, position)
+}
+
+// fileStore points into a stream's store.
+type fileStore struct {
+	pointer unsafe.Pointer
+	mutex   *sync.RWMutex
+	state   *server.StreamState
+	failure *error
+	// inPlace has each message written, and synced if the store syncs, as it is stored.
+	inPlace *bool
+	// unsaved counts the changes that the store's summary of its blocks lacks.
+	unsaved   *int
+	lastBlock reflect.Value
+}
+
+func newFileStore(files reflect.Value) fileStore {
+	return fileStore{
+		pointer: files.Addr().UnsafePointer(), mutex: field[sync.RWMutex](files, "mu"), state: field[server.StreamState](files, "state"),
+		failure: field[error](files, "werr"), inPlace: field[bool](files, "fip"), unsaved: field[int](files, "dirty"), lastBlock: opaque(files, "lmb"),
+	}
+}
+
+// write gives a position to each message whose guard holds, and returns once those are on disk.
+func (f fileStore) write(batch []guarded) (err error) {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	if *f.failure != nil {
+		return nil
+	}
+	var open unsafe.Pointer
+	for i := 0; i < len(batch) && err == nil; i++ {
+		if one := &batch[i]; f.holds(one) {
+			if open, err = f.openBlock(one.size(), open); err == nil {
+				err = f.buffer(one)
+			}
+		}
+	}
+	if err = errors.Join(err, checkAndFlushLastBlock(f.pointer)); err != nil {
+		return errors.Join(err, f.giveUp(err))
+	}
+	return nil
+}
+
+func (f fileStore) holds(one *guarded) bool {
+	_, last, err := lastSeqLocked(f.pointer, one.guard)
+	return last == one.head && (err == nil || errors.Is(err, server.ErrStoreMsgNotFound))
+}
+
+// openBlock syncs a block that is full. Left to buffer, the store would give the next a writer in the background.
+func (f fileStore) openBlock(size int, open unsafe.Pointer) (unsafe.Pointer, error) {
+	last, err := checkLastBlock(f.pointer, uint64(size))
+	if err != nil || last == open {
+		return last, err
+	}
+	mutex := block{f.lastBlock.Elem()}.mutex()
+	mutex.Lock()
+	defer mutex.Unlock()
+	return last, enableForWriting(last, true)
+}
+
+func (f fileStore) buffer(one *guarded) error {
+	defer func(was bool) { *f.inPlace = was }(*f.inPlace)
+	*f.inPlace = false
+	one.position, one.storedAt = f.state.LastSeq+1, time.Now()
+	return storeRawMsg(f.pointer, one.subject, one.header, one.data, one.position, one.storedAt.UnixNano(), 0, true)
+}
+
+// giveUp leaves the store as a crash would: it has what reached its files, and its next start reads them anew.
+func (f fileStore) giveUp(cause error) error {
+	setWriteErr(f.pointer, cause)
+	rebuildStateLocked(f.pointer, nil)
+	*f.unsaved = 0
+	last := block{f.lastBlock.Elem()}
+	last.mutex().Lock()
+	defer last.mutex().Unlock()
+	return syncFile(last.pointer())
+}
