@@ -15,13 +15,14 @@ import (
 	"github.com/houston/houston/internal/domain/ids"
 	"github.com/houston/houston/internal/store/blob"
 	"github.com/houston/houston/internal/store/stream"
+	"github.com/houston/houston/internal/text/messagejson"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
 )
 
 const (
 	// usualSize holds most events, once encoded.
-	usualSize = 512
+	usualSize = 1024
 	// spillSize is the size above which one goes to the blob stream.
 	spillSize = 256 << 10
 )
@@ -47,7 +48,7 @@ func Unmarshal(data []byte, message proto.Message) error {
 
 // encode returns the payload for an event, and the blob that it had to store first, if any.
 func (l Log) encode(ctx context.Context, event *eventsv1.Event) ([]byte, *eventsv1.Blob, error) {
-	data, err := protojson.MarshalOptions{}.MarshalAppend(make([]byte, 0, encodedSize(event)), event)
+	data, err := messagejson.Append(make([]byte, 0, encodedSize(event)), event)
 	if err != nil {
 		return nil, nil, fmt.Errorf("%w: %w", ErrUnencodable, err)
 	}
@@ -61,7 +62,7 @@ func (l Log) encode(ctx context.Context, event *eventsv1.Event) ([]byte, *events
 	if outline.Spilled, err = l.Blobs.Put(ctx, l.Agent, event.GetMissionId(), data); err != nil {
 		return nil, nil, err
 	}
-	data, err = protojson.Marshal(outline)
+	data, err = messagejson.Append(nil, outline)
 	return data, outline.GetSpilled(), err
 }
 
