@@ -36,6 +36,18 @@ func Subject(agent events.Agent, start uint64) string {
 	return fmt.Sprintf("houston.holder.%d.%d", agent.Partition, start)
 }
 
+// Listen returns once a write that follows cannot be stored before NATS knows of the listener.
+func Listen(conn *nats.Conn, agent events.Agent, start uint64, questions chan *nats.Msg) (stop func(), err error) {
+	subscription, err := conn.ChanSubscribe(Subject(agent, start), questions)
+	if err != nil {
+		return nil, err
+	}
+	if conn.Opts.InProcessServer != nil { // The write will not take the connection, behind the subscription.
+		_ = conn.FlushTimeout(aliveTimeout) // At worst, a question finds no one, and its asker turns to the log.
+	}
+	return func() { _ = subscription.Unsubscribe() }, nil
+}
+
 // Yes is a holder's answer that it is executing the claim. One of format 1 answers with nothing: it
 // can store no more, so its turn must be taken over.
 const Yes = "yes"

@@ -94,11 +94,11 @@ func (r *Runner) Handle(job jobs.Job) jobs.Answer {
 
 	// Listen first, so that nobody finds the claim in the log and no one to answer for it.
 	questions := make(chan *nats.Msg, 16)
-	subscription, err := r.Log.Conn.ChanSubscribe(holder.Subject(agent, command.Position), questions)
+	stopListening, err := holder.Listen(r.Log.Conn, agent, command.Position, questions)
 	if err != nil {
 		return jobs.Lapse
 	}
-	defer func() { _ = subscription.Unsubscribe() }()
+	defer stopListening()
 
 	displaced := t.state.Turn.Holder
 	stored, err := t.state.Commit(r.Work, next)
