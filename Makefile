@@ -39,19 +39,19 @@ test: ## Run all but the long tests; needs only Go; RACE=1 adds the race detecto
 	@GOGC=400 go list -trimpath $(race) -export ./cmd/houston >/dev/null
 	@$(MAKE) --no-print-directory --keep-going --jobs $(tested:%=test-in-%) test-serial
 
-# These do one thing at a time, so the race detector would only slow them down.
-pure := ./pkg/events ./internal/domain/schema
+# These tests do one thing at a time, so the race detector would only slow them down.
+sequential := ./pkg/events ./internal/domain/schema
 matrix := ^TestEveryRouteAsEveryCaller$$
 
 test-in-e2e:
 	cd e2e && $(go_test) -count=1 -skip $(long) ./...
 
 test-in-.:
-	$(go_test) -count=1 -skip $(long)'|$(matrix)' $$(go list ./... | grep -vxF "$$(go list $(pure))")
+	$(go_test) -count=1 -skip $(long)'|$(matrix)' $$(go list ./... | grep -vxF "$$(go list $(sequential))")
 
 test-serial: race :=
 test-serial:
-	$(go_test) -count=1 -skip $(long) $(pure)
+	$(go_test) -count=1 -skip $(long) $(sequential)
 	$(go_test) -count=1 -run '$(matrix)' ./services/gateway
 
 # $(call having,TEXT) is the module's packages with that text in a test. Linking the others would take longer than running these.

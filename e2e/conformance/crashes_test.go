@@ -3,6 +3,7 @@
 package conformance
 
 import (
+	"fmt"
 	"syscall"
 	"time"
 
@@ -135,6 +136,35 @@ func serverKilled(r *rig) {
 	time.Sleep(pastLease)
 	server.Restart()
 	r.chargedOnce(mission)
+}
+
+// serverKilledUnderLoad cuts requests that carry many turns' writes, and groups on their way to the disk.
+func serverKilledUnderLoad(r *rig) {
+	const missions, steps, kills = 24, 30, 2
+	server := harness.Serve(r.T, "")
+	r = newRig(r.T, r.program, server.Client)
+	ops, want := []op{step("begin", r.gate("go"))}, ""
+	for i := range steps {
+		ops, want = append(ops, r.noted(fmt.Sprint("step", i), text(fmt.Sprint(i, ",")))), want+fmt.Sprint(i, ",")
+	}
+	var started []api.Mission
+	for range missions {
+		started = append(started, r.start(ops...))
+	}
+	r.worker("a")
+	r.open("go")
+	for kill := range kills {
+		r.awaitNote(fmt.Sprint("step", 2+kill*steps/kills))
+		server.Restart()
+	}
+	for _, mission := range started {
+		r.same("the text", r.shown(r.completed(mission)), want)
+	}
+	keys := map[string]bool{}
+	for _, made := range r.allNotes() {
+		keys[made.Key] = true
+	}
+	r.same("the numbers of runs and of steps", []int{len(r.allNotes()), len(keys)}, []int{missions * steps, missions * steps})
 }
 
 func (r *rig) startCharge() api.Mission {

@@ -19,6 +19,7 @@ var cases = []struct {
 	name string
 	run  func(*rig)
 }{
+	{"ServerKilledUnderLoad", serverKilledUnderLoad},
 	{"ServerKilled", serverKilled},
 	{"GatewayKilled", gatewayKilled},
 	{"Blocking", blocking},

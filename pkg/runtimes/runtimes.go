@@ -5,6 +5,8 @@ package runtimes
 import (
 	"context"
 	"errors"
+	"fmt"
+	"time"
 
 	"github.com/houston/houston/pkg/events/eventsv1"
 )
@@ -53,6 +55,18 @@ type Awaited struct {
 
 // MaxOutput bounds, in bytes, the text and thinking of one attempt at a turn, and its result.
 const MaxOutput = 16 << 20
+
+// ErrTooMuchOutput fails a turn that is over [MaxOutput].
+var ErrTooMuchOutput = fmt.Errorf("the turn's output is over the limit of %d MiB", MaxOutput>>20)
+
+// TimeLimit is the agent's limits.seconds, or 0 for none, and the failure of a turn that reaches it.
+func (i Info) TimeLimit() (limit time.Duration, reached error) {
+	seconds := i.Command.GetSettings().GetLimits().GetSeconds()
+	if seconds == 0 {
+		return 0, nil
+	}
+	return time.Duration(seconds) * time.Second, fmt.Errorf("the turn was stopped at the agent's limits.seconds of %d", seconds)
+}
 
 // Turn is a runtime's handle on one turn. The runner implements it, and may add methods.
 // They are safe for concurrent use, and events are stored in the order of the calls.

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"os"
 	"slices"
-	"time"
 
 	"github.com/nats-io/nats.go"
 
@@ -139,12 +138,11 @@ func (c *catalog) answer(ctx context.Context, conn *nats.Conn) error {
 type timed struct{ runtimes.Runtime }
 
 func (r timed) Run(ctx context.Context, turn runtimes.Turn) (runtimes.Outcome, error) {
-	seconds := turn.Info().Command.GetSettings().GetLimits().GetSeconds()
-	if seconds == 0 {
+	limit, reached := turn.Info().TimeLimit()
+	if limit == 0 {
 		return r.Runtime.Run(ctx, turn)
 	}
-	reached := fmt.Errorf("the turn was stopped at the agent's limits.seconds of %d", seconds)
-	ctx, cancel := context.WithTimeoutCause(ctx, time.Duration(seconds)*time.Second, reached)
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, reached)
 	defer cancel()
 	outcome, err := r.Runtime.Run(ctx, turn)
 	if err != nil && ctx.Err() != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net"
+	"slices"
 	"sync/atomic"
 	"testing"
 
@@ -77,5 +78,43 @@ func TestATurnThatIsTakenAsItsWorkerHangsUpIsReleased(t *testing.T) {
 	given := New(t.Context(), conn, nil, nil).confirmed(ctx, caller, []*workerv1.Assignment{{Lease: lease.String()}})
 	if len(given) > 0 || !released.Load() {
 		t.Errorf("the poll gave %v, and released: %t", given, released.Load())
+	}
+}
+
+func TestEachWriteOfARequestFindsItsHolderNearOrFar(t *testing.T) {
+	t.Parallel()
+	cluster, other := natstest.Start(t, 1), natstest.Start(t, 1)
+	near, far := cluster.Connect(nats.InProcessServer(cluster.Servers[0])), cluster.Connect()
+	caller := Caller{Pool: pools.Pool{Org: ids.New(ids.Short), Name: "pool"}}
+	saying := func(status workerv1.Status) pools.Door {
+		return func(_ *workerv1.Relayed, reply func(*workerv1.Receipt)) { reply(&workerv1.Receipt{Status: status}) }
+	}
+	const ok, gone, retry = workerv1.Status_STATUS_OK, workerv1.Status_STATUS_GONE, workerv1.Status_STATUS_RETRY
+	const silent, succeeded, shut, elsewhere = 1, 2, 3, 4
+	defer pools.OpenDoor(near, caller.Holder(silent), func(*workerv1.Relayed, func(*workerv1.Receipt)) {})()
+	shutEarlier := pools.OpenDoor(near, caller.Holder(succeeded), saying(gone))
+	defer pools.OpenDoor(near, caller.Holder(succeeded), saying(ok))()
+	shutEarlier()
+	pools.OpenDoor(near, caller.Holder(shut), saying(gone))()
+	defer pools.OpenDoor(other.Connect(nats.InProcessServer(other.Servers[0])), caller.Holder(elsewhere), saying(gone))()
+	for _, start := range []uint64{shut, elsewhere} {
+		if _, err := far.Subscribe(caller.Holder(start), func(msg *nats.Msg) { pools.Answer(far, msg, &workerv1.Receipt{Status: ok}) }); err != nil || far.Flush() != nil {
+			t.Fatal(err)
+		}
+	}
+
+	request := &workerv1.WriteRequest{}
+	for _, start := range []uint64{silent, succeeded, shut, elsewhere} {
+		lease := pools.Lease{AgentID: ids.New(ids.Short), MissionID: ids.New(ids.Long), Start: start, Session: ids.New(ids.Short)}
+		request.Writes = append(request.Writes, &workerv1.Write{Lease: lease.String()})
+	}
+	request.Writes = append(request.Writes, &workerv1.Write{Lease: "not.a.2.lease"})
+	response, err := New(t.Context(), near, nil, nil).Write(t.Context(), caller, request)
+	var got []workerv1.Status
+	for _, receipt := range response.GetReceipts() {
+		got = append(got, receipt.GetStatus())
+	}
+	if want := []workerv1.Status{retry, ok, ok, ok, gone}; err != nil || !slices.Equal(got, want) {
+		t.Errorf("got %v (%v), want %v", got, err, want)
 	}
 }

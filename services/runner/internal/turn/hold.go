@@ -141,7 +141,7 @@ func (t *turn) run(runtime runtimes.Runtime) (outcome runtimes.Outcome, output j
 		}
 	}()
 	if outcome, err = runtime.Run(t.ctx, t); err == nil && len(outcome.Result) > runtimes.MaxOutput {
-		err = errTooMuchOutput
+		err = runtimes.ErrTooMuchOutput
 	} else if err == nil {
 		outcome.Result = validText(outcome.Result)
 		output, err = outcome.Output(t.started)

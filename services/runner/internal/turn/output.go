@@ -2,7 +2,6 @@ package turn
 
 import (
 	"context"
-	"fmt"
 	"strings"
 	"sync"
 	"time"
@@ -20,8 +19,6 @@ const (
 	// textBacklog is how much text may wait. A faster writer is made to wait instead.
 	textBacklog = 128 << 10
 )
-
-var errTooMuchOutput = fmt.Errorf("the turn's output is over the limit of %d MiB", runtimes.MaxOutput>>20)
 
 // output is streamed text or thinking that is not stored yet.
 type output struct {
@@ -46,7 +43,7 @@ func (t *turn) stream(piece string, thinking bool) error {
 	o.order.Lock()
 	defer o.order.Unlock()
 	if o.total += len(piece); o.total > runtimes.MaxOutput {
-		t.stop(errTooMuchOutput)
+		t.stop(runtimes.ErrTooMuchOutput)
 	}
 	for piece != "" && t.ctx.Err() == nil {
 		o.mu.Lock()

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/houston/houston/internal/domain/pools"
 	"github.com/houston/houston/internal/gen/workerv1"
 	"github.com/houston/houston/internal/ops/tracing"
@@ -15,7 +17,8 @@ import (
 // assign returns once a poll has taken the turn, in a new session. That is stored only with the
 // session's first write, before which its worker can have done nothing that must not be done twice.
 func (s *standIn) assign(ctx context.Context) error {
-	offered := &offer{assignment: s.assignment(ctx), taken: make(chan string, 1)}
+	assignment := s.assignment(ctx)
+	offered := &offer{assignment: assignment, size: proto.Size(assignment), taken: make(chan string, 1)}
 	offered.renew = func() (pools.Lease, bool) {
 		session, entered := s.door.renew()
 		return pools.Lease{AgentID: s.info.AgentID, MissionID: s.info.MissionID, Start: s.turn.Leg(), Session: session}, entered

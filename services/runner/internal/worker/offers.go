@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
-	"google.golang.org/protobuf/proto"
 
 	"github.com/houston/houston/internal/domain/pools"
 	"github.com/houston/houston/internal/gen/workerv1"
@@ -23,6 +22,7 @@ const (
 // offer is a turn that waits for a poll.
 type offer struct {
 	assignment *workerv1.Assignment
+	size       int
 	// renew gives each try a session of its own, unless a poll is found to have taken the last, too late to say so.
 	renew func() (_ pools.Lease, taken bool)
 	// taken gets the session that a poll took.
@@ -77,7 +77,7 @@ func (o *offers) next(pool pools.Pool) (batch []*offer) {
 	defer o.mu.Unlock()
 	size := 0
 	for _, offered := range o.queues[pool].offers {
-		if size += proto.Size(offered.assignment); len(batch) == offerSize || (len(batch) > 0 && size > pageSize) {
+		if size += offered.size; len(batch) == offerSize || (len(batch) > 0 && size > pageSize) {
 			break
 		}
 		batch = append(batch, offered)

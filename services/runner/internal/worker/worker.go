@@ -112,8 +112,9 @@ func (r *Runtime) Run(ctx context.Context, turn runtimes.Turn) (runtimes.Outcome
 				return runtimes.Outcome{}, err
 			}
 		}
-		if seconds := info.Command.GetSettings().GetLimits().GetSeconds(); seconds > 0 && timeUp == nil {
-			timeUp = time.After(time.Duration(seconds) * time.Second)
+		// The time that a turn waits for its first worker does not count.
+		if limit, _ := info.TimeLimit(); limit > 0 && timeUp == nil {
+			timeUp = time.After(limit)
 		}
 		outcome, err := s.serve(ctx, timeUp)
 		// However the session ends, what its steps came to is worth keeping.
@@ -136,7 +137,8 @@ func (s *standIn) serve(ctx context.Context, timeUp <-chan time.Time) (*runtimes
 		case <-s.turn.Draining():
 			return nil, runtimes.ErrHandOver
 		case <-timeUp:
-			return nil, fmt.Errorf("the turn was stopped at the agent's limits.seconds of %d", s.info.Command.GetSettings().GetLimits().GetSeconds())
+			_, reached := s.info.TimeLimit()
+			return nil, reached
 		case <-s.bundle.due:
 			if err := s.flush(); err != nil {
 				return nil, err

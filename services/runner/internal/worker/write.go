@@ -187,7 +187,7 @@ func (w *writing) stream(entry *workerv1.Entry, text string, wrap func(piece str
 		if err := w.output(entry, wrap(piece)); err != nil {
 			return err
 		} else if w.journal.streamed > runtimes.MaxOutput {
-			return fmt.Errorf("the turn's output is over the limit of %d MiB", runtimes.MaxOutput>>20)
+			return runtimes.ErrTooMuchOutput
 		}
 	}
 	return nil
