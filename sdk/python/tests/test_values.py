@@ -194,3 +194,18 @@ def test_the_stream_shows_arguments_by_name():
         "urgent": True,
     }
     assert json.loads(for_stream({"body": "x" * 70_000}))["preview"].startswith('{"body":"xxx')
+
+
+def test_parameters_are_named_however_the_function_is_dressed():
+    class Mailer:
+        def send(self, to, /, body="", *, urgent=False) -> tuple[int, ...]:
+            pass
+
+    @functools.wraps(Mailer().send)
+    def wrapped(*args):
+        pass
+
+    for fn in (Mailer().send, wrapped, functools.partial(Mailer.send, None)):
+        signature = Signature(fn, ("ada", "hi"))
+        assert signature.by_name().items() >= {"to": "ada", "body": "hi"}.items()
+        assert signature.result([1], None) == (1,)

@@ -69,7 +69,7 @@ class Turn:
             Attachment(one["name"], one.get("mediaType", ""), one.get("size", 0), one.get("path", ""), run.host)
             for one in given.get("attachments", ())
         ]
-        self.files = Files(run.host, self._recorded)
+        self.files = Files(run.host, functools.partial(_recorded, run))
 
     @overload
     async def step(
@@ -217,7 +217,7 @@ class Turn:
         async def fetch() -> list[str]:
             return [one.get("content", "") for one in await read_list(self._run.host, "messages", "messages", after)]
 
-        said: list[str] = await self._recorded("messages", None, fetch)
+        said: list[str] = await _recorded(self._run, "messages", None, fetch)
         said = said[self._messages_read - after :]  # Another branch may have taken some meanwhile.
         if running_step.get() is None:
             self._messages_read += len(said)
@@ -229,7 +229,7 @@ class Turn:
         async def read() -> str:
             return self._run.host.now().isoformat()
 
-        return datetime.fromisoformat(await self._recorded("now", None, read))
+        return datetime.fromisoformat(await _recorded(self._run, "now", None, read))
 
     def uuid(self) -> UUID:
         """A UUID that is the same in every replay. It follows from the run's id, so it is no secret."""
@@ -251,12 +251,13 @@ class Turn:
             self._run.output({kind: text[start : start + _MAX_PIECE]})
         return self._run.output({kind: text[last:]})
 
-    async def _recorded(self, name: str, arguments: object, fn: Callable[[], Awaitable[Any]]) -> Any:
-        if step := running_step.get():
-            if step._over:
-                raise asyncio.CancelledError
-            return await fn()
-        return await self._run.step(f"turn.{name}", outline(arguments), Work(fn, (), str, True, _ONCE, None, True))
+
+async def _recorded(run: Run, name: str, arguments: object, fn: Callable[[], Awaitable[Any]]) -> Any:
+    if step := running_step.get():
+        if step._over:
+            raise asyncio.CancelledError
+        return await fn()
+    return await run.step(f"turn.{name}", outline(arguments), Work(fn, (), str, True, _ONCE, None, True))
 
 
 Agent = Callable[[Turn], Awaitable[object]]

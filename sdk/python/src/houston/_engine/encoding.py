@@ -13,6 +13,8 @@ from typing import Any
 from uuid import UUID
 
 MAX_DEPTH = 100
+# Those of many steps, and the encoder is slow to set itself up.
+_NO_ARGUMENTS: object = [[], {}]
 
 _compact = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
 _sorted = json.JSONEncoder(separators=(",", ":"), sort_keys=True, check_circular=False).encode
@@ -26,7 +28,7 @@ def dumps(plain: object) -> str:
 
 def fixed_form(plain: object) -> str:
     """The same text for equal values, in every process."""
-    return _sorted(plain)
+    return "[[],{}]" if plain == _NO_ARGUMENTS else _sorted(plain)
 
 
 def utf8_size(text: str) -> int:

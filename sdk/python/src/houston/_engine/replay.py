@@ -2,7 +2,7 @@
 
 import asyncio
 import hashlib
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -31,22 +31,32 @@ class Call:
 class Replay:
     """Ends that are stored now pass through here too, so that the function meets them just as it will in a replay."""
 
-    def __init__(self, run_id: str, journal: list[Wire], on_idle: Callable[[], None], on_changed: Callable[[str], None]) -> None:
-        self._loop = asyncio.get_running_loop()
+    def __init__(
+        self, loop: asyncio.AbstractEventLoop, run_id: str, on_idle: Callable[[], None], on_changed: Callable[[str], None]
+    ) -> None:
+        self._loop = loop
         self._run_id = run_id
-        self._records = deque(journal)
-        self._left = len(journal)
-        self._patience = PATIENCE_WITH_BRANCHES if _overlaps(journal) else PATIENCE
+        self._records: deque[Wire] = deque()
+        self._left = 0
+        self._patience = PATIENCE
         self._on_idle, self._on_changed = on_idle, on_changed
-        self._counts: Counter[bytes] = Counter()
+        self._counts: dict[bytes, int] = {}
         self._open: dict[str, Call] = {}
-        self._task = asyncio.current_task()
+        self._task: asyncio.Task[object] | None = None
         # Whether another task than the function's own has made a call.
         self._branched = False
         # Whether the function has run on as far as it can since it was last given an outcome.
         self._rested = False
         self._resting = self._closed = False
         self._watch: asyncio.TimerHandle | None = None
+
+    def begin(self, journal: list[Wire]) -> None:
+        """The function's own task calls this."""
+        self._task = asyncio.current_task(self._loop)
+        self._records += journal
+        self._left = len(journal)
+        if _overlaps(journal):
+            self._patience = PATIENCE_WITH_BRANCHES
 
     @property
     def used_up(self) -> bool:
@@ -55,10 +65,11 @@ class Replay:
     def call(self, kind: str, name: str, arguments: str, begin: Callable[[Call], None]) -> Call:
         same = hashlib.sha256(f"{self._run_id}\0{kind}\0{name}\0{arguments}\0".encode(errors="backslashreplace"))
         key = same.digest()
-        same.update(b"%d" % self._counts[key])
-        self._counts[key] += 1
+        before = self._counts.get(key, 0)
+        self._counts[key] = before + 1
+        same.update(b"%d" % before)
         call = Call(same.hexdigest()[:32], name, self._loop.create_future(), begin)
-        self._branched |= asyncio.current_task() is not self._task
+        self._branched |= asyncio.current_task(self._loop) is not self._task
         self._open[call.id] = call
         if self._left:
             self.advance()
@@ -77,6 +88,8 @@ class Replay:
         for call in self._open.values():
             call.outcome.cancel()
         self._open.clear()
+        # These lead back here, and would leave all of the turn to the collector of cycles.
+        self._task, self._on_idle, self._on_changed = None, _ignore, _ignore
 
     def missed(self) -> str | None:
         """The name of a call in the journal that the function has not made."""
@@ -92,7 +105,7 @@ class Replay:
                 if not self._left:
                     for call in list(self._open.values()):
                         call.begin(call)
-        if self.used_up:
+        if not self._records:
             self._on_idle()
 
     def _pass(self, record: Wire) -> bool:
@@ -165,6 +178,10 @@ def after_rest(loop: asyncio.AbstractEventLoop, callback: Callable[[], None], ro
         loop.call_soon(after_rest, loop, callback, rounds - 1)
     else:
         callback()
+
+
+def _ignore(*_: object) -> None:
+    pass
 
 
 def _overlaps(journal: list[Wire]) -> bool:

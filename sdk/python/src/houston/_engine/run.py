@@ -30,7 +30,7 @@ class Run:
         self.loop = asyncio.get_running_loop()
         self.error: BaseException | None = None
         self._ending: asyncio.Future[Wire | None] = self.loop.create_future()
-        self._replay = Replay("", [], self._review, self._changed)
+        self._replay = Replay(self.loop, assignment.get("runId", ""), self._review, self._changed)
         self._main: asyncio.Task[None] | None = None
         # What the function came to. It is written once its steps have ended.
         self._verdict: Wire | None = None
@@ -121,7 +121,7 @@ class Run:
     async def _invoke(self, function: Callable[[], Awaitable[object]]) -> None:
         running_step.set(None)
         try:
-            self._replay = Replay(self.assignment["runId"], await self._journal(), self._review, self._changed)
+            self._replay.begin(await self._journal())
             verdict = {"result": _as_result(await function())}
         except KeyboardInterrupt:
             raise

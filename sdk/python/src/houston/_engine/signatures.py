@@ -1,12 +1,11 @@
 """Reads from a step's function what its call's id, its stream and its result need."""
 
-import contextlib
 import functools
 import inspect
 import sys
 import typing
-from collections.abc import Callable
-from types import SimpleNamespace
+from collections.abc import Callable, Sequence
+from types import FunctionType, MethodType, SimpleNamespace
 from typing import Any
 
 from houston._engine.decoding import from_plain
@@ -23,26 +22,25 @@ class Signature:
             args, keywords = fn.args + args, fn.keywords | keywords
             fn = fn.func
         self._fn = fn
-        self._args = [outline(arg) for arg in args]
-        self._keywords = {name: outline(arg) for name, arg in keywords.items()}
-        self._signature = inspect.Signature()
-        with contextlib.suppress(TypeError, ValueError, NameError):  # Many built-in functions have none.
-            self._signature = inspect.signature(fn)
+        self._args = [outline(arg) for arg in args] if args else []
+        self._keywords = {name: outline(arg) for name, arg in keywords.items()} if keywords else {}
+        self._names, self._returns = _declared(fn)
 
     @property
     def arguments(self) -> object:
         return [self._args, self._keywords]
 
     def by_name(self) -> dict[str, object]:
-        names = [name for name, parameter in self._signature.parameters.items() if parameter.kind <= parameter.POSITIONAL_OR_KEYWORD]
-        rest = self._args[len(names) :]
-        return dict(zip(names, self._args, strict=False)) | ({"args": rest} if rest else {}) | self._keywords
+        named = dict(zip(self._names, self._args, strict=False))
+        if rest := self._args[len(self._names) :]:
+            named["args"] = rest
+        return named | self._keywords
 
     def result(self, plain: object, returns: Any) -> Any:
-        if inspect.isroutine(returns) or isinstance(returns, functools.partial):
-            return returns(plain)
         if returns is None:
-            returns = self._fn if isinstance(self._fn, type) else self._signature.return_annotation
+            returns = self._fn if isinstance(self._fn, type) else self._returns
+        elif inspect.isroutine(returns) or isinstance(returns, functools.partial):
+            return returns(plain)
         if returns is inspect.Signature.empty:
             return plain
         if isinstance(returns, str):
@@ -50,8 +48,22 @@ class Signature:
         return from_plain(plain, returns)
 
 
+def _declared(fn: Callable[..., Any]) -> tuple[Sequence[str], Any]:
+    """The names of the positional parameters, and the return annotation."""
+    function, bound = (fn.__func__, 1) if isinstance(fn, MethodType) else (fn, 0)
+    try:
+        # inspect is slow, and has nothing to add about a function that no decorator has marked.
+        if isinstance(function, FunctionType) and not vars(function):
+            code = function.__code__
+            return code.co_varnames[bound : code.co_argcount], function.__annotations__.get("return", inspect.Signature.empty)
+        signature = inspect.signature(fn)
+    except (TypeError, ValueError, NameError):  # Many built-in functions have none.
+        return (), inspect.Signature.empty
+    return [name for name, one in signature.parameters.items() if one.kind <= one.POSITIONAL_OR_KEYWORD], signature.return_annotation
+
+
 def for_stream(arguments: object) -> str:
-    text = dumps(arguments)
+    text = "{}" if arguments == {} else dumps(arguments)
     return text if utf8_size(text) <= _MAX_SHOWN else dumps({"preview": text[:_PREVIEW] + "…"})
 
 
