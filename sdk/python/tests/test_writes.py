@@ -1,7 +1,9 @@
-"""Ends that the runner holds, and writes that the event loop sends itself."""
+"""Ends that the runner holds, and requests that the event loop makes itself."""
 
 import asyncio
+import contextvars
 import json
+import queue
 import sys
 import threading
 from collections import Counter
@@ -21,13 +23,15 @@ on_each_loop = pytest.mark.parametrize("run", [asyncio.run, uvloop.run], ids=["a
 
 @pytest.fixture
 def on_loop(monkeypatch):
-    """The answer to each write that an event loop has sent. It is empty if the write had to be sent again."""
-    answers, exchange_on = [], Connection.exchange_on
+    """The answer to each write that an event loop has seen through."""
+    answers, pull = [], Connection.pull
 
-    def watched(connection, loop, head, body, done):
-        exchange_on(connection, loop, head, body, lambda content: (answers.append(content), done(content)))
+    def watched(connection):
+        if (content := pull(connection)) and b"receipts" in content:
+            answers.append(content)
+        return content
 
-    monkeypatch.setattr(Connection, "exchange_on", watched)
+    monkeypatch.setattr(Connection, "pull", watched)
     return answers
 
 
@@ -82,10 +86,86 @@ def test_a_write_whose_answer_is_spoiled_is_stored_once(pool, spoiled):
     assert sum(count == 3 for body, count in seen.items() if b'"writes"' in body) == 2
 
 
-def test_a_proxy_that_chunks_costs_one_repeated_write(pool, on_loop):
-    with running(ForwardProxy(pool.server.url, chunked=True)) as proxy:
+def test_a_proxy_that_chunks_costs_no_repeated_write(pool, on_loop):
+    seen = Counter()
+    with running(ForwardProxy(pool.server.url, lambda _, body: seen.update([body]), chunked=True)) as proxy:
         count_to_ten(pool, proxy.url)
-    assert on_loop == [b""]
+    assert on_loop and {count for body, count in seen.items() if b'"writes"' in body} == {1}
+
+
+def test_slow_requests_hold_up_no_other_writes(pool):
+    held, resume = queue.SimpleQueue(), threading.Event()
+
+    def hold(method, body):
+        if method == "Write" and b'"name":"slow"' in body:
+            held.put(body)
+            resume.wait(30)
+
+    async def agent(turn):
+        return await turn.step(turn.input, lambda: turn.input)
+
+    with running(ForwardProxy(pool.server.url, hold)) as proxy, pool.served(agent, proxy.url):
+        slow = []
+        for _ in range(5):
+            slow.append(pool.client.start(pool.name, "slow"))
+            held.get(timeout=5)
+        assert pool.client.wait(pool.client.start(pool.name, "quick"), timeout=5).result == "quick"
+        resume.set()
+        assert [pool.client.wait(mission, timeout=30).result for mission in slow] == ["slow"] * 5
+
+
+@on_each_loop
+def test_turns_that_go_on_together_write_together(pool, run):
+    sizes, all_there = [], asyncio.Barrier(20)
+
+    def count(method, body):
+        if b'"start"' in body:
+            sizes.append(len(json.loads(body)["writes"]))
+
+    async def agent(turn):
+        await all_there.wait()
+        await turn.step("work", int)
+
+    with running(ForwardProxy(pool.server.url, count)) as proxy, pool.served(agent, proxy.url, run):
+        missions = [pool.client.start(pool.name, "go") for _ in range(20)]
+        assert {pool.client.wait(mission, timeout=30).status for mission in missions} == {"completed"}
+    # A sweep may come between them.
+    assert sum(sizes) == 20 and len(sizes) <= 3
+
+
+@on_each_loop
+def test_a_turn_that_comes_while_the_loop_is_blocked_keeps_its_lease(pool, run):
+    blocked, both_named = threading.Event(), threading.Event()
+
+    def watch(method, body):
+        if method == "Heartbeat" and len(json.loads(body)["leases"]) == 2:
+            both_named.set()
+
+    async def agent(turn):
+        await turn.step("let the next poll go", int)
+        if turn.input == "block":
+            blocked.set()
+            return both_named.wait(4)
+
+    with running(ForwardProxy(pool.server.url, watch)) as proxy, pool.served(agent, proxy.url, run):
+        pool.run("open connections")
+        first = pool.client.start(pool.name, "block")
+        assert blocked.wait(20)
+        assert pool.run().status == "completed"
+        assert pool.client.wait(first, timeout=30).result == "true"
+
+
+def test_a_turn_inherits_no_context_from_an_earlier_one(pool):
+    owner = contextvars.ContextVar("owner", default="nobody")
+
+    async def agent(turn):
+        found = owner.get()
+        owner.set(turn.input)
+        await turn.step("work", int)
+        return found
+
+    with pool.served(agent):
+        assert {pool.run(str(number)).result for number in range(5)} == {"nobody"}
 
 
 @on_each_loop

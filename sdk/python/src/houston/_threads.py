@@ -57,6 +57,22 @@ def call_on(loop: asyncio.AbstractEventLoop, callback: Callable[..., object], *a
         loop.call_soon_threadsafe(callback, *args)
 
 
+def run_on(loop: asyncio.AbstractEventLoop, callback: Callable[..., object], *args: object) -> None:
+    """Like call_on, but at once if the caller is on that loop."""
+    if is_running(loop):
+        callback(*args)
+    else:
+        call_on(loop, callback, *args)
+
+
+def is_running(loop: asyncio.AbstractEventLoop) -> bool:
+    """Whether the calling thread is the loop's."""
+    try:
+        return asyncio.get_running_loop() is loop
+    except RuntimeError:
+        return False
+
+
 def resolve(future: asyncio.Future[T], value: T) -> None:
     if not future.done():
         future.set_result(value)

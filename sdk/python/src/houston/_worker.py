@@ -1,6 +1,8 @@
 """The process that runs a pool's turns."""
 
 import asyncio
+import contextvars
+import functools
 import inspect
 import itertools
 import logging
@@ -19,7 +21,7 @@ from houston._engine.run import Run
 from houston._errors import WorkerRefused
 from houston._net.lease import Lease
 from houston._net.member import Member
-from houston._threads import call_on, resolve
+from houston._threads import call_on, resolve, run_on
 from houston._turn import Agent, execute
 
 log = logging.getLogger("houston")
@@ -150,7 +152,7 @@ class _Shift:
         self.stop()
 
     async def work(self, members: dict[Member, Agent], drain_timeout: float) -> None:
-        last_polls = [self._join(member, agent) for member, agent in members.items()]
+        last_polls = [member.start(functools.partial(self._begin, member, agent)) for member, agent in members.items()]
         try:
             try:
                 await self._stopped
@@ -176,19 +178,9 @@ class _Shift:
                 for member in members:
                     member.close()
 
-    def _join(self, member: Member, agent: Agent) -> asyncio.Future[None]:
-        last_poll: asyncio.Future[None] = self._loop.create_future()
-
-        def begin(turns: list[tuple[Wire, Lease]]) -> None:
-            for assignment, lease in turns:
-                self._begin(member, agent, assignment, lease)
-
-        member.start(lambda turns: call_on(self._loop, begin, turns), lambda: call_on(self._loop, resolve, last_poll, None))
-        return last_poll
-
     def _begin(self, member: Member, agent: Agent, assignment: Wire, lease: Lease) -> None:
         run = Run(assignment, lease)
-        lease.on_gone = lambda: call_on(self._loop, run.abandon)
+        lease.on_gone = lambda: run_on(self._loop, run.abandon)
         if lease.gone or self._stopped.done():
             run.end({"release": {}})
 
@@ -198,6 +190,7 @@ class _Shift:
             lease.lose()
             member.forget(lease)
 
-        task = self._loop.create_task(execute(run, agent))
+        # The loop may have come here in another turn's context.
+        task = self._loop.create_task(execute(run, agent), context=contextvars.Context())
         task.add_done_callback(done)
         self._runs[task] = run

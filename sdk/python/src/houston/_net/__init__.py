@@ -1,1 +1,1 @@
-"""Speaks the worker protocol, on threads that an agent's code cannot block."""
+"""Speaks the worker protocol, on the event loop, and on threads when an agent's code blocks that."""

@@ -4,22 +4,24 @@ http.client opens it, with TLS and through a proxy, and reads any answer that is
 Its handling of headers would be a third of a worker's processor time, so the ordinary exchange does without it.
 """
 
-import asyncio
 import contextlib
 import http.client
 import io
 import re
 import socket
 import ssl
-from collections.abc import Callable
+import time
 from typing import Any
 
 _READ = 64 << 10
-_SOON = 1.0
+# An answer that is there is still read after the deadline, as in a process that was paused.
+_LAST_CHANCE = 0.1
 _LENGTH = re.compile(rb"\r\ncontent-length: *(\d+)\r\n")
 
 
 class Connection:
+    """`prepare` a request, and `finish` it. In between, `push` and `pull` get as far as they can without blocking."""
+
     def __init__(self, opener: http.client.HTTPConnection) -> None:
         try:
             opener.connect()
@@ -27,49 +29,60 @@ class Connection:
             opener.close()
             raise
         self._socket: socket.socket = opener.sock
+        self._unsent = self._received = b""
+        self.deadline = 0.0
         self.reusable = True
 
-    def exchange(self, head: bytes, body: bytes, timeout: float) -> tuple[int, bytes]:
-        """Send a request whose head lacks only its length, and return the answer's status and body."""
-        self._socket.settimeout(timeout)
+    def fileno(self) -> int:
+        return self._socket.fileno()
+
+    def never_block(self) -> None:
+        """This lasts until `finish`."""
+        self._socket.setblocking(False)
+
+    def prepare(self, head: bytes, body: bytes, timeout: float) -> None:
+        """Take a request whose head lacks only its length."""
+        self._unsent, self._received = b"%sContent-Length: %d\r\n\r\n%s" % (head, len(body), body), b""
+        self.deadline = time.monotonic() + timeout
+
+    def push(self) -> bool:
+        """Return whether all of the request is sent."""
         try:
-            self._socket.sendall(_request(head, body))
+            while self._unsent:
+                self._unsent = self._unsent[self._socket.send(self._unsent) :]
+        except OSError:
+            return False
+        return True
+
+    def pull(self) -> bytes | None:
+        """Return the body of an ordinary answer, or None if more is to come. An OSError or a ValueError leaves it to `finish`."""
+        try:
+            more = self._socket.recv(_READ)
+        except (BlockingIOError, ssl.SSLWantReadError):
+            return None
+        self._received += more
+        content = _ordinary(self._received)
+        if content is None and not (more and len(self._received) < _READ):
+            raise ValueError("the answer is cut short, or long")
+        return content
+
+    def finish(self) -> tuple[int, bytes]:
+        """Return the answer's status and body."""
+        self._socket.settimeout(max(self.deadline - time.monotonic(), _LAST_CHANCE))
+        unsent, received, self._unsent, self._received = self._unsent, self._received, b"", b""
+        try:
+            if unsent:
+                self._socket.sendall(unsent)
         except ConnectionError:
             self.reusable = False  # A refusal of a large body can come before all of it is sent.
-        first = self._socket.recv(_READ)
-        if content := _ordinary(first):
-            return 200, content
-        with http.client.HTTPResponse(_Rewound(first, self._socket), method="POST") as response:  # type: ignore[arg-type]
+        received = received or self._socket.recv(_READ)
+        with contextlib.suppress(ValueError):
+            if (content := _ordinary(received)) is not None:
+                return 200, content
+        with http.client.HTTPResponse(_Rewound(received, self._socket), method="POST") as response:  # type: ignore[arg-type]
             response.begin()
             self.reusable &= not response.will_close
             return response.status, response.read()
-
-    def exchange_on(self, loop: asyncio.AbstractEventLoop, head: bytes, body: bytes, done: Callable[[bytes], None]) -> None:
-        """Make one try that never blocks. `done` gets the body of an ordinary answer that comes soon, or else nothing."""
-        descriptor = self._socket.fileno()
-
-        def finish(content: bytes) -> None:
-            loop.remove_reader(descriptor)
-            timer.cancel()
-            done(content)
-
-        def receive() -> None:
-            try:
-                content = _ordinary(self._socket.recv(_READ))
-            except (BlockingIOError, ssl.SSLWantReadError):
-                return
-            except OSError:
-                content = b""
-            finish(content)
-
-        self._socket.settimeout(0)
-        try:
-            self._socket.sendall(_request(head, body))
-        except OSError:
-            loop.call_soon(done, b"")
-            return
-        timer = loop.call_later(_SOON, finish, b"")
-        loop.add_reader(descriptor, receive)
 
     def hang_up(self) -> None:
         """Close our half only, so that an answer which is on its way still arrives."""
@@ -81,17 +94,31 @@ class Connection:
         self._socket.close()
 
 
-def _request(head: bytes, body: bytes) -> bytes:
-    return b"%sContent-Length: %d\r\n\r\n%s" % (head, len(body), body)
-
-
-def _ordinary(received: bytes) -> bytes:
-    """The body of a whole answer with status 200 that leaves its connection open, or else nothing."""
-    headers, _, content = received.partition(b"\r\n\r\n")
+def _ordinary(received: bytes) -> bytes | None:
+    """The body, or None if more is to come. It raises ValueError unless the status is 200 and the connection stays open."""
+    headers, ended, content = received.partition(b"\r\n\r\n")
+    if not ended:
+        return None
     headers = headers.lower() + b"\r\n"
-    length = _LENGTH.search(headers)
-    whole = headers.startswith(b"http/1.1 200 ") and length and len(content) == int(length[1]) and b"close" not in headers
-    return content if whole else b""
+    if headers.startswith(b"http/1.1 200 ") and b"close" not in headers:
+        if b"\r\ntransfer-encoding: chunked\r\n" in headers:
+            return _unchunked(content)
+        if (length := _LENGTH.search(headers)) and (missing := int(length[1]) - len(content)) >= 0:
+            return None if missing else content
+    raise ValueError("the answer is out of the ordinary")
+
+
+def _unchunked(rest: bytes) -> bytes | None:
+    chunks = []
+    while rest != b"0\r\n\r\n":
+        line, ended, rest = rest.partition(b"\r\n")
+        if not ended or len(rest) < (size := int(line, 16)) + 2:
+            return None
+        if size <= 0:
+            raise ValueError("the answer goes on after its last chunk")
+        chunks.append(rest[:size])
+        rest = rest[size + 2 :]
+    return b"".join(chunks)
 
 
 class _Rewound(io.RawIOBase):

@@ -1,18 +1,15 @@
 """Requests to a gateway, sent again until one answers."""
 
-import asyncio
 import base64
-import contextlib
 import http.client
 import json
 import logging
-import math
 import ssl
-import sys
 import threading
-import time
 import urllib.request
 from collections.abc import Callable
+from json.encoder import encode_basestring as _quote
+from typing import NamedTuple
 from urllib.parse import SplitResult, quote, unquote, urlsplit
 
 from houston._engine.host import Wire
@@ -25,8 +22,6 @@ log = logging.getLogger("houston")
 SDK = f"python/{__version__}"
 _SERVICE = "/houston.worker.v1.WorkerService/"
 _CONNECT_SECONDS = 5
-# A proxy whose answers are never ordinary costs one repeated write in this many seconds.
-_AFTER_A_MISS = 10
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 1.0
 
 
@@ -42,7 +37,18 @@ def encode(message: object) -> bytes:
     return _dumps(message).encode(errors="replace")
 
 
-def _decode(body: bytes) -> Wire:
+def encode_entry(entry: Wire) -> bytes:
+    """The encoder takes longer to set itself up than to encode the two entries of an ordinary step."""
+    if (start := entry.get("start")) and "args" in start:
+        text = f'{{"start":{{"id":"{start["id"]}","name":{_quote(start["name"])},"args":{_quote(start["args"])}}}}}'
+    elif (end := entry.get("end")) and "result" in end:
+        text = f'{{"end":{{"id":"{end["id"]}","result":{_quote(end["result"])}}}}}'
+    else:
+        text = _dumps(entry)
+    return text.encode(errors="replace")
+
+
+def decode(body: bytes) -> Wire:
     if not isinstance(answer := json.loads(body), dict):
         raise ValueError(f"{body[:200]!r} is no gateway's answer")
     return answer
@@ -51,7 +57,7 @@ def _decode(body: bytes) -> Wire:
 _dumps = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
 
 
-class _Route:
+class Route:
     """The way to one URL, through the proxy that the environment names for it."""
 
     def __init__(self, url: str, token: str) -> None:
@@ -63,8 +69,6 @@ class _Route:
         # The method that failed last, until it succeeds. An outage is logged once.
         self.failing = ""
         self.idle: list[Connection] = []
-        # Until then, no write is tried on an event loop. Those of Windows cannot watch a socket.
-        self.on_threads_until = math.inf if sys.platform == "win32" else 0.0
         self._tls = ssl.create_default_context() if target.scheme == "https" else None
         self._target = target.hostname, target.port or (443 if self._tls else 80)
         self._proxy = _proxy_for(target.scheme, authority)
@@ -76,6 +80,12 @@ class _Route:
         lines = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
         self.heads = {method: f"POST {path}{method} HTTP/1.1\r\n{lines}".encode() for method in ("Poll", "Heartbeat", "Write", "Read")}
 
+    def borrow(self) -> Connection | None:
+        try:
+            return self.idle.pop()
+        except IndexError:
+            return None
+
     def connect(self, timeout: float) -> Connection:
         host, port = (self._proxy.hostname or "", self._proxy.port or 80) if self._proxy else self._target
         if not self._tls:
@@ -84,6 +94,13 @@ class _Route:
         if self._proxy:
             opener.set_tunnel(*self._target, headers=_credentials(self._proxy))
         return Connection(opener)
+
+
+class Begun(NamedTuple):
+    """Where a request is under way."""
+
+    route: Route
+    connection: Connection
 
 
 def _proxy_for(scheme: str, authority: str) -> SplitResult | None:
@@ -106,33 +123,37 @@ class Gateway:
     """Any thread may use it. After a failure it moves to the next URL."""
 
     def __init__(self, urls: list[str], token: str, on_refused: Callable[[WorkerRefused], None]) -> None:
-        self._routes = [_Route(url, token) for url in urls]
+        self._routes = [Route(url, token) for url in urls]
         self._current = 0
         self._on_refused = on_refused
         self._closed = threading.Event()
         self._polling: Connection | None = None
         self._hung_up = False
 
-    def insist(self, method: str, body: bytes, timeout: float, wanted: Callable[[], bool]) -> Wire | None:
+    @property
+    def route(self) -> Route:
+        return self._routes[self._current]
+
+    def insist(self, method: str, body: bytes, timeout: float, wanted: Callable[[], bool], begun: Begun | None = None) -> Wire | None:
         """Send the request until it is answered, or no longer wanted."""
         pause = _FIRST_PAUSE
-        while wanted() and not self._closed.is_set():
+        while begun or (wanted() and not self._closed.is_set()):
             try:
-                return self.request(method, body, timeout)
+                return self.request(method, body, timeout, begun)
             except Unanswered:
+                begun = None
                 self._closed.wait(pause)
                 pause = min(2 * pause, _LONGEST_PAUSE)
         return None
 
-    def request(self, method: str, body: bytes, timeout: float) -> Wire:
-        index = self._current
-        route = self._routes[index]
+    def request(self, method: str, body: bytes, timeout: float, begun: Begun | None = None) -> Wire:
+        route, connection = begun or (self.route, None)
         try:
-            answer = self._interpret(route, *self._exchange(route, method, body, timeout))
+            answer = self._interpret(route, *self._exchange(route, method, body, timeout, connection))
         except (OSError, ValueError, http.client.HTTPException, Unanswered) as error:
             if not (method == "Poll" and self._hung_up) and not self._closed.is_set():
-                if self._current == index:
-                    self._current = (index + 1) % len(self._routes)
+                if self.route is route:
+                    self._current = (self._routes.index(route) + 1) % len(self._routes)
                 if not route.failing:
                     log.warning("no answer from %s, so the worker will keep trying: %s", route.url, error)
                 route.failing = method
@@ -142,29 +163,12 @@ class Gateway:
             log.info("%s answers again", route.url)
         return answer
 
-    def try_on(self, loop: asyncio.AbstractEventLoop, body: bytes, done: Callable[[Wire | None], None]) -> bool:
-        """Begin one try at a Write on the running loop, if a connection is open. `done` gets None if it must be sent again."""
-        route = self._routes[self._current]
-        if time.monotonic() < route.on_threads_until:
-            return False
-        try:
-            connection = route.idle.pop()
-        except IndexError:
-            return False
-
-        def finish(content: bytes) -> None:
-            try:
-                answer = _decode(content)
-            except ValueError:
-                answer, route.on_threads_until = None, time.monotonic() + _AFTER_A_MISS
-            if answer is None or self._closed.is_set():
-                connection.close()
-            else:
-                route.idle.append(connection)
-            done(answer)
-
-        connection.exchange_on(loop, route.heads["Write"], body, finish)
-        return True
+    def keep(self, route: Route, connection: Connection) -> None:
+        """Keep a connection for another request, if there can be one."""
+        if connection.reusable and not self._closed.is_set():
+            route.idle.append(connection)
+        else:
+            connection.close()
 
     def hang_up_poll(self) -> None:
         """End the poll that is waiting, and send no more."""
@@ -176,39 +180,38 @@ class Gateway:
         self._closed.set()
         self.hang_up_poll()
         for route in self._routes:
-            with contextlib.suppress(IndexError):
-                while True:
-                    route.idle.pop().close()
+            while connection := route.borrow():
+                connection.close()
 
-    def _exchange(self, route: _Route, method: str, body: bytes, timeout: float) -> tuple[int, bytes]:
+    def _exchange(self, route: Route, method: str, body: bytes, timeout: float, begun: Connection | None) -> tuple[int, bytes]:
         while True:
-            try:
-                connection, reused = route.idle.pop(), True
-            except IndexError:
-                connection, reused = route.connect(min(timeout, _CONNECT_SECONDS)), False
+            reused = begun or route.borrow()
+            connection = reused or route.connect(min(timeout, _CONNECT_SECONDS))
             try:
                 if method == "Poll":
                     self._polling = connection
                     if self._hung_up:
-                        raise Unanswered
-                answer = connection.exchange(route.heads[method], body, timeout)
+                        if not begun:
+                            raise Unanswered
+                        connection.hang_up()
+                if not begun:
+                    connection.prepare(route.heads[method], body, timeout)
+                answer = connection.finish()
             except BaseException as error:
                 connection.close()
                 if reused and isinstance(error, ConnectionError | ssl.SSLEOFError):
+                    begun = None
                     continue  # The other side may have closed it while it was idle.
                 raise
             finally:
                 if method == "Poll":
                     self._polling = None
-            if not connection.reusable or self._closed.is_set():
-                connection.close()
-            else:
-                route.idle.append(connection)
+            self.keep(route, connection)
             return answer
 
-    def _interpret(self, route: _Route, status: int, body: bytes) -> Wire:
+    def _interpret(self, route: Route, status: int, body: bytes) -> Wire:
         if status == 200:
-            return _decode(body)
+            return decode(body)
         try:
             refusal = json.loads(body)
             reason = f"{refusal['message']} ({refusal['code']})"

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from houston._engine.host import Wire
-from houston._net.gateway import Gateway, Malformed, encode
-from houston._threads import call_on, in_thread
+from houston._net.gateway import Gateway, Malformed, encode, encode_entry
+from houston._threads import in_thread, run_on
 
 RETRY_PAUSE = 0.1
 _MAX_ENTRIES = 1000
@@ -26,26 +26,26 @@ class _Item:
     entry: bytes = b""
     then: bytes = b""
     receipt: asyncio.Future[Wire] | None = None
+    hold: bool = False
     # Text is encoded late, since more may be joined to it. `text` is the last entry, and `pieces` the words of all.
     text: Wire | None = None
     pieces: list[str] = field(default_factory=list)
-    hold: bool = False
 
 
 class Lease:
     """The engine's Host on a server. It has one write under way at a time."""
 
-    def __init__(self, id: str, gateway: Gateway, post: Callable[["Lease", bool], None], post_now: Callable[["Lease"], None]) -> None:
+    def __init__(self, id: str, gateway: Gateway, post: Callable[["Lease", bool], None]) -> None:
         self.id = id
         self.gone = False
         self.on_gone: Callable[[], None] = lambda: None
-        self._gateway, self._post, self._post_now = gateway, post, post_now
+        self._gateway, self._post = gateway, post
         self._head = b'{"lease":%s,"number":' % encode(id)
         self._lock = threading.Lock()
         self._items: deque[_Item] = deque()
         self._size = self._awaited = self._number = 0
         self._under_way: list[asyncio.Future[Wire]] | None = None
-        # The end that the write under way asks the runner to hold.
+        # The end that the last write asked the runner to hold. It heads the next, since the runner may die before storing it.
         self._held = b""
         self.holding = False
 
@@ -61,7 +61,7 @@ class Lease:
         with self._lock:
             last = self._items[-1] if self._items else None
             if kind not in ("text", "thinking"):
-                encoded = encode(entry)
+                encoded = encode_entry(entry)
                 self._add(_Item(len(encoded), encoded))
             elif last and last.text and kind in last.text and last.text.get("step") == entry.get("step") and last.size < _FULL // 8:
                 last.text = entry
@@ -75,18 +75,15 @@ class Lease:
 
     def store(self, entry: Wire | None = None, then: Wire | None = None, *, hold: bool = False) -> asyncio.Future[Wire]:
         receipt: asyncio.Future[Wire] = asyncio.get_running_loop().create_future()
-        encoded, ending = encode(entry) if entry else b"", encode(then)[1:-1] if then else b""
+        encoded, ending = encode_entry(entry) if entry else b"", encode(then)[1:-1] if then else b""
         with self._lock:
             if self.gone:
                 receipt.cancel()
                 return receipt
-            self._add(_Item(len(encoded) + len(ending), encoded, ending, receipt, hold=hold))
+            self._add(_Item(len(encoded) + len(ending), encoded, ending, receipt, hold))
             self._awaited += 1
             idle = self._under_way is None
-        # Only the run's own loop stores entries. A step's loop, which may wait for room, can end before an answer comes.
-        if idle and entry:
-            self._post_now(self)
-        elif idle:
+        if idle:
             self._post(self, True)
         return receipt
 
@@ -97,14 +94,15 @@ class Lease:
     def take(self) -> bytes | None:
         """Make the next write, if there is anything to write and none is under way."""
         with self._lock:
-            if self._under_way is not None or not self._items or self.gone:
+            items = self._items
+            if self._under_way is not None or not (items or self._held) or self.gone:
                 return None
-            entries: list[bytes] = []
-            first = self._items[0]
-            self._held = first.entry if first.hold and len(self._items) == 1 and first.size <= _MAX_HELD else b""
+            entries = [self._held] if self._held else []
+            holds = not entries and len(items) == 1 and items[0].hold and items[0].size <= _MAX_HELD
+            self._held = items[0].entry if holds else b""
             self._under_way, size, then = [], 0, b""
-            while self._items and not then and size < _FULL and len(entries) < _MAX_ENTRIES:
-                item = self._items.popleft()
+            while items and not then and size < _FULL and len(entries) < _MAX_ENTRIES:
+                item = items.popleft()
                 size, then = size + item.size, item.then
                 if item.text:
                     entries.append(encode(item.text | {next(iter(item.text)): "".join(item.pieces)}))
@@ -115,9 +113,8 @@ class Lease:
             self._size -= size
             self._awaited -= len(self._under_way)
             self._number += 1
-            if self._held:
-                then = b'"hold":true'
-            return b'%s%d,"entries":[%s]%s}' % (self._head, self._number, b",".join(entries), b"," + then if then else b"")
+            ending = b',"hold":true' if holds else b"," + then if then else b""
+            return b'%s%d,"entries":[%s]%s}' % (self._head, self._number, b",".join(entries), ending)
 
     def failing_write(self, reason: str) -> bytes:
         """Make a write that fails the turn, in place of the one under way."""
@@ -128,10 +125,7 @@ class Lease:
         with self._lock:
             receipts, self._under_way = self._under_way or [], None
             self.holding = bool(self._held)
-            if self._held:  # The runner may die before it has stored that.
-                self._items.appendleft(_Item(len(self._held), self._held))
-                self._size += len(self._held)
-            more, urgent = bool(self._items), self._awaited > 0
+            more, urgent = self._items or self.holding, self._awaited > 0
         if more:
             self._post(self, urgent)
         return receipts
@@ -145,7 +139,7 @@ class Lease:
             self._items.clear()
         self.on_gone()
         for receipt in receipts:
-            call_on(receipt.get_loop(), receipt.cancel)
+            run_on(receipt.get_loop(), receipt.cancel)
 
     async def read(self, what: Wire) -> Wire:
         return await in_thread(self._read, encode({"lease": self.id, **what}))

@@ -1,24 +1,31 @@
 """A worker's part in one pool: it takes turns, and keeps their leases."""
 
+import asyncio
 import contextlib
 import secrets
 import threading
 from collections.abc import Callable
 
 from houston._engine.host import Wire
+from houston._engine.replay import after_rest
 from houston._errors import WorkerRefused
-from houston._net.courier import Courier
+from houston._net.courier import ROUNDS, Courier
 from houston._net.gateway import SDK, Gateway, Malformed, Unanswered, encode
 from houston._net.lease import Lease
-from houston._threads import spawn
+from houston._net.lines import Lines, Outcome, Request
+from houston._threads import resolve, run_on, spawn
 
 
 class Member:
+    """Its methods are called on the event loop."""
+
     def __init__(
         self, urls: list[str], token: str, pool: str, name: str, capacity: int, on_refused: Callable[[WorkerRefused], None]
     ) -> None:
         self._gateway = Gateway(urls, token, on_refused)
-        self._courier = Courier(self._gateway)
+        self._lines = Lines(self._gateway)
+        self._courier = Courier(self._lines)
+        self._loop = asyncio.get_running_loop()
         self._on_refused = on_refused
         self._pool, self._capacity = pool, capacity
         self._identity = {
@@ -29,64 +36,76 @@ class Member:
             "capacity": capacity,
         }
         self._leases: dict[str, Lease] = {}
-        self._room = threading.Condition()
+        self._on_turn: Callable[[Wire, Lease], None] = lambda assignment, lease: None
         self._polling = True
+        # No poll is under way or to come, until a turn ends.
+        self._full = False
+        self._last_poll: asyncio.Future[None] = self._loop.create_future()
         self._closed = threading.Event()
 
-    def start(self, on_turns: Callable[[list[tuple[Wire, Lease]]], None], on_last_poll: Callable[[], None]) -> None:
-        """Both are called on another thread."""
+    def start(self, on_turn: Callable[[Wire, Lease], None]) -> asyncio.Future[None]:
+        """The future is done once no more turns will come."""
+        self._on_turn = on_turn
         spawn(self._beat_on)
-        spawn(lambda: self._poll_on(on_turns, on_last_poll))
+        self._poll()
+        return self._last_poll
 
     def forget(self, lease: Lease) -> None:
-        with self._room:
-            del self._leases[lease.id]
-            self._room.notify()
+        del self._leases[lease.id]
+        if self._full:
+            self._poll_soon()
 
     def stop_polling(self) -> None:
-        with self._room:
-            self._polling = False
-            self._room.notify()
-        self._gateway.hang_up_poll()
+        self._polling = False
+        self._lines.hang_up_poll()
+        if self._full:
+            self._poll_soon()
 
     def close(self) -> None:
-        self.stop_polling()
+        self._polling = False
         self._closed.set()
-        self._gateway.close()
-        for lease in list(self._leases.values()):
+        self._lines.close()
+        for lease in self._leases.copy().values():
             lease.lose()
 
-    def _poll_on(self, on_turns: Callable[[list[tuple[Wire, Lease]]], None], on_last_poll: Callable[[], None]) -> None:
-        try:
-            while (answer := self._poll()) is not None:
-                turns = [(given, self._lease(given["lease"])) for given in answer.get("assignments", ())]
-                with self._room:
-                    self._leases.update((lease.id, lease) for _, lease in turns)
-                on_turns(turns)
-        except Malformed as error:
-            self._on_refused(WorkerRefused(f"the gateway refused the worker's poll: {error}"))
-        finally:
-            on_last_poll()
+    def _poll_soon(self) -> None:
+        """The first writes of new turns go first, and other turns that are ending make more room."""
+        self._full = False
+        after_rest(self._loop, self._poll, ROUNDS)
 
-    def _lease(self, id: str) -> Lease:
-        return Lease(id, self._gateway, self._courier.post, self._courier.post_now)
+    def _poll(self) -> None:
+        if not self._polling:
+            resolve(self._last_poll, None)
+        elif (room := self._capacity - len(self._leases)) > 0:
+            self._lines.send(Request("Poll", encode({"pool": self._pool, "room": room}), 30, lambda: self._polling, self._polled))
+        else:
+            self._full = True
 
-    def _poll(self) -> Wire | None:
-        with self._room:
-            self._room.wait_for(lambda: len(self._leases) < self._capacity or not self._polling)
-            room = self._capacity - len(self._leases)
-        return self._gateway.insist("Poll", encode({"pool": self._pool, "room": room}), 30, lambda: self._polling)
+    def _polled(self, outcome: Outcome) -> None:
+        """This may run on a thread, so that heartbeats name the new leases although the loop is blocked."""
+        if isinstance(outcome, Malformed):
+            self._on_refused(WorkerRefused(f"the gateway refused the worker's poll: {outcome}"))
+        if not isinstance(outcome, dict):
+            return run_on(self._loop, resolve, self._last_poll, None)
+        turns = [(given, Lease(given["lease"], self._gateway, self._courier.post)) for given in outcome.get("assignments", ())]
+        for _, lease in turns:
+            self._leases[lease.id] = lease
+        run_on(self._loop, self._begin, turns)
+
+    def _begin(self, turns: list[tuple[Wire, Lease]]) -> None:
+        for assignment, lease in turns:
+            self._on_turn(assignment, lease)
+        self._poll_soon()
 
     def _beat_on(self) -> None:
         while True:
             spawn(self._beat)  # So a slow answer does not delay the next.
-            self._courier.relieve_loop()
+            spawn(self._lines.relieve_loop)
             if self._closed.wait(1):
                 return
 
     def _beat(self) -> None:
-        with self._room:
-            leases = dict(self._leases)
+        leases = self._leases.copy()
         try:
             with contextlib.suppress(Unanswered):
                 for gone in self._gateway.request("Heartbeat", encode({**self._identity, "leases": list(leases)}), 2).get("gone", ()):
