@@ -1,4 +1,5 @@
-// Package heap keeps a heap that is large for a moment from growing to twice its size, or staying large.
+// Package heap keeps a heap that is large for a moment from growing to twice its size, or staying large,
+// and a small one from being collected too often.
 package heap
 
 import (
@@ -18,6 +19,7 @@ func Own(ctx context.Context) {
 	defer tightened.Unlock()
 	if tightened.owned = os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == ""; tightened.owned {
 		go settle(ctx)
+		go makeRoom(ctx, time.Time{})
 	}
 }
 
@@ -34,6 +36,7 @@ var tightened struct {
 	sync.Mutex
 	owned   bool
 	callers int
+	percent int
 	renewal *time.Timer
 }
 
@@ -51,10 +54,10 @@ func adjust(callers int) {
 	switch tightened.callers += callers; {
 	case !tightened.owned:
 	case before == 0:
-		debug.SetGCPercent(tight)
+		setPercent(tight)
 		limit()
 	case tightened.callers == 0:
-		debug.SetGCPercent(usual)
+		setPercent(usual)
 		tightened.renewal.Stop()
 		debug.SetMemoryLimit(math.MaxInt64)
 	}

@@ -11,6 +11,8 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/houston/houston/internal/store/stream"
 )
 
 // A single server syncs each message before it reads the next, and its atomic batch costs a store
@@ -31,10 +33,21 @@ type guarded struct {
 
 func (g *guarded) size() int { return recordOverhead + len(g.subject) + len(g.header) + len(g.data) }
 
+var _ stream.Within = (*Server)(nil)
+
+// Queue implements [stream.Within].
+func (s *Server) Queue(name string) *stream.Queue {
+	queue, found := s.queues.Load(name)
+	if !found {
+		queue, _ = s.queues.LoadOrStore(name, &stream.Queue{})
+	}
+	return queue.(*stream.Queue)
+}
+
 // StoreEach stores, in order, each message whose expected last position holds, and syncs once.
 // A position of 0 says that its message was not stored: publish it, and the server says why.
 // After an error, any of them may have been stored.
-func (s *Server) StoreEach(stream string, messages []*nats.Msg) (positions []uint64, err error) {
+func (s *Server) StoreEach(name string, messages []*nats.Msg) (positions []uint64, err error) {
 	positions = make([]uint64, len(messages))
 	running := s.current.Load()
 	running.committing.RLock()
@@ -42,13 +55,13 @@ func (s *Server) StoreEach(stream string, messages []*nats.Msg) (positions []uin
 	if running.stopped || !s.single() {
 		return positions, nil
 	}
-	to, found := running.stream(stream)
+	to, found := running.stream(name)
 	if !found {
 		return positions, nil
 	}
 	batch, err := commit(to, running.nats.GlobalAccount(), messages)
 	if err != nil {
-		return nil, fmt.Errorf("store in %s: %w", stream, err)
+		return nil, fmt.Errorf("store in %s: %w", name, err)
 	}
 	for i, one := range batch {
 		if positions[i] = one.position; one.position != 0 {
@@ -63,11 +76,11 @@ func (i *instance) stream(name string) (*jetStream, bool) {
 	if kept, found := i.streams.Load(name); found && !kept.(*jetStream).closed.Load() {
 		return kept.(*jetStream), true
 	}
-	stream, found := findStream(i.nats.GlobalAccount(), name)
+	fresh, found := findStream(i.nats.GlobalAccount(), name)
 	if found {
-		i.streams.Store(name, stream)
+		i.streams.Store(name, fresh)
 	}
-	return stream, found
+	return fresh, found
 }
 
 func commit(to *jetStream, account *server.Account, messages []*nats.Msg) ([]guarded, error) {

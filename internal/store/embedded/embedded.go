@@ -45,6 +45,7 @@ type Server struct {
 	// suspects are the streams in which damage was found, and suspect the one that the next start mends.
 	suspects chan string
 	suspect  atomic.Pointer[string]
+	queues   sync.Map // string → *stream.Queue
 }
 
 type instance struct {

@@ -12,7 +12,7 @@ import (
 // Group commit. A single server syncs each message before it reads the next, so under load the
 // writes of different agents are sent as one atomic batch, which it syncs once. Each write keeps
 // its own guard, and is acknowledged only when the batch is on disk. A cluster needs none of
-// this, since Raft groups its writes. A server in this process needs no batch: see [within].
+// this, since Raft groups its writes. A server in this process needs no batch: see [Within].
 const (
 	// groupFrom is how many writes must be under way for a batch to beat single writes: the
 	// server stages each batch in a file of its own.
@@ -27,12 +27,10 @@ const (
 // groupCommit, set to "always" by the linker's -X, makes tests take this path for every write.
 var groupCommit string
 
-type group struct {
-	// underWay counts the calls of publish, queued or sent.
-	underWay atomic.Int32
-
+// Queue has the writes that wait for a batch.
+type Queue struct {
 	mu       sync.Mutex
-	queue    []*member
+	waiting  []*member
 	flushing bool
 }
 
@@ -54,23 +52,22 @@ func (s *Stream) publish(ctx context.Context, writes []Write) (uint64, error) {
 	if position, err := s.storeWithin(ctx, writes); position != 0 || err != nil {
 		return position, err
 	}
-	g := &s.group
-	defer g.underWay.Add(-1)
-	if crowd := g.underWay.Add(1); groupCommit != "always" && (crowd < groupFrom || s.Conn.ConnectedClusterName() != "") {
+	defer s.underWay.Add(-1)
+	if crowd := s.underWay.Add(1); groupCommit != "always" && (crowd < groupFrom || s.Conn.ConnectedClusterName() != "") {
 		return s.send(ctx, writes)
 	}
-	return g.join(ctx, writes, s.commitAndLinger)
+	return s.queue.join(ctx, writes, s.commitAndLinger)
 }
 
 // join waits for the writes' turn in a batch, which it has commit store.
-func (g *group) join(ctx context.Context, writes []Write, commit func([]*member)) (uint64, error) {
+func (q *Queue) join(ctx context.Context, writes []Write, commit func([]*member)) (uint64, error) {
 	m := &member{writes: writes, done: make(chan struct{})}
-	g.mu.Lock()
-	if g.queue = append(g.queue, m); !g.flushing {
-		g.flushing = true
-		go g.flush(commit)
+	q.mu.Lock()
+	if q.waiting = append(q.waiting, m); !q.flushing {
+		q.flushing = true
+		go q.flush(commit)
 	}
-	g.mu.Unlock()
+	q.mu.Unlock()
 	select {
 	case <-m.done:
 		return m.position, m.err
@@ -83,10 +80,10 @@ func (g *group) join(ctx context.Context, writes []Write, commit func([]*member)
 }
 
 // flush stores one batch at a time, while the next gathers.
-func (g *group) flush(commit func([]*member)) {
+func (q *Queue) flush(commit func([]*member)) {
 	for {
 		runtime.Gosched() // Writers that are ready to run get into this batch.
-		batch := g.take()
+		batch := q.take()
 		if batch == nil {
 			return
 		}
@@ -99,19 +96,19 @@ func (g *group) flush(commit func([]*member)) {
 func (s *Stream) commitAndLinger(batch []*member) {
 	began := time.Now()
 	s.commit(batch)
-	if len(batch) > 1 && s.group.underWay.Load() < groupWrites {
+	if len(batch) > 1 && s.underWay.Load() < groupWrites {
 		time.Sleep(min(time.Since(began)/4, maxLinger))
 	}
 }
 
 // take removes the next batch from the queue. A member whose guard is already in it waits for a
 // later one: the server checks all of a batch's guards first, and so would store both.
-func (g *group) take() (batch []*member) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
+func (q *Queue) take() (batch []*member) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
 	var later []*member
-	guards, bytes := make(map[string]bool, len(g.queue)), 0
-	for _, m := range g.queue {
+	guards, bytes := make(map[string]bool, len(q.waiting)), 0
+	for _, m := range q.waiting {
 		fits := len(guards)+len(m.writes) <= groupWrites && bytes < groupBytes
 		for _, write := range m.writes {
 			fits = fits && !guards[write.Guard]
@@ -125,7 +122,7 @@ func (g *group) take() (batch []*member) {
 			}
 		}
 	}
-	g.queue, g.flushing = later, batch != nil
+	q.waiting, q.flushing = later, batch != nil
 	return batch
 }
 

@@ -66,9 +66,10 @@ type Stream struct {
 	confirming sync.Mutex
 	// replicated is a position that every replica is known to have reached.
 	replicated atomic.Uint64
-	// group gathers the writes for an atomic batch, and near those for a server in this process.
-	group, near group
-	erasing     erasing
+	// underWay counts the writes that are being published, and queue has those that wait for an atomic batch.
+	underWay atomic.Int32
+	queue    Queue
+	erasing  erasing
 }
 
 // Message is a stored message.
