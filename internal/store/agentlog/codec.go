@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/nats-io/nats.go"
-	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/houston/houston/internal/domain/ids"
@@ -42,9 +41,7 @@ const (
 var ErrUnencodable = errors.New("the event cannot be encoded")
 
 // Unmarshal reads a stored payload, leaving out the fields that a newer houston added.
-func Unmarshal(data []byte, message proto.Message) error {
-	return protojson.UnmarshalOptions{DiscardUnknown: true}.Unmarshal(data, message)
-}
+func Unmarshal(data []byte, message proto.Message) error { return messagejson.Unmarshal(data, message) }
 
 // encode returns the payload for an event, and the blob that it had to store first, if any.
 func (l Log) encode(ctx context.Context, event *eventsv1.Event) ([]byte, *eventsv1.Blob, error) {

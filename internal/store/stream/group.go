@@ -3,7 +3,6 @@ package stream
 import (
 	"context"
 	"fmt"
-	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -81,12 +80,7 @@ func (q *Queue) join(ctx context.Context, writes []Write, commit func([]*member)
 
 // flush stores one batch at a time, while the next gathers.
 func (q *Queue) flush(commit func([]*member)) {
-	for {
-		runtime.Gosched() // Writers that are ready to run get into this batch.
-		batch := q.take()
-		if batch == nil {
-			return
-		}
+	for batch := q.take(); batch != nil; batch = q.take() {
 		commit(batch)
 	}
 }

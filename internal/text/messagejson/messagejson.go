@@ -1,233 +1,82 @@
-// Package messagejson writes what protojson writes, several times as fast: it looks at a generated
-// type once, and not for each message. Each step of each turn is stored through it.
+// Package messagejson writes and reads what protojson does, several times as fast: it looks at a generated
+// type once, and not for each message. Each step of each turn passes through it.
 package messagejson
 
 import (
-	"encoding/base64"
-	"errors"
-	"fmt"
-	"math"
 	"reflect"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
-	"time"
-	"unicode/utf8"
 
-	"github.com/segmentio/encoding/json"
-	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
-	"google.golang.org/protobuf/types/known/durationpb"
-	"google.golang.org/protobuf/types/known/timestamppb"
 )
 
-// Append adds a generated proto3 message to data. It fails for a string that is not UTF-8, and a time that is out of range.
-func Append(data []byte, message proto.Message) ([]byte, error) {
-	w := writer{data: data}
-	w.message(reflect.ValueOf(message))
-	return w.data, w.err
+// shape is where a generated struct keeps its message's fields.
+type shape struct {
+	members []member
+	byName  map[string]*field
 }
 
-// member is a field of a generated struct: one of the message's, or a oneof.
+// member is a field of the struct: one of the message's, or a oneof with its cases.
 type member struct {
 	index int
-	field field
-	oneof map[protoreflect.FieldNumber]field
+	field *field
+	cases map[reflect.Type]*field
 }
 
 type field struct {
 	protoreflect.FieldDescriptor
-	key string
+	// key is its name in JSON, quoted and with the colon.
+	key    string
+	member int
+	// wrapper is set in a oneof.
+	wrapper reflect.Type
 }
 
-var members, numbers sync.Map // reflect.Type → []member, and that of a oneof's case → its number
+var shapes sync.Map // reflect.Type → *shape
 
-func membersOf(message reflect.Value) []member {
-	if found, ok := members.Load(message.Type()); ok {
-		return found.([]member)
+func shapeOf(message reflect.Value) *shape {
+	found, known := shapes.Load(message.Type())
+	if !known {
+		found, _ = shapes.LoadOrStore(message.Type(), newShape(message.Type().Elem()))
 	}
-	described := message.Interface().(proto.Message).ProtoReflect().Descriptor()
-	keyed := func(of protoreflect.FieldDescriptor) field { return field{of, strconv.Quote(of.JSONName()) + ":"} }
-	var all []member
-	for goField := range message.Type().Elem().Fields() {
-		one := member{index: goField.Index[0]}
-		if oneof := described.Oneofs().ByName(protoreflect.Name(goField.Tag.Get("protobuf_oneof"))); oneof != nil {
-			one.oneof = map[protoreflect.FieldNumber]field{}
-			for i := range oneof.Fields().Len() {
-				one.oneof[oneof.Fields().Get(i).Number()] = keyed(oneof.Fields().Get(i))
+	return found.(*shape)
+}
+
+func newShape(of reflect.Type) *shape {
+	s := &shape{byName: map[string]*field{}}
+	fields := reflect.New(of).Interface().(proto.Message).ProtoReflect().Descriptor().Fields()
+	for goField := range of.Fields() {
+		m := member{index: goField.Index[0]}
+		for i := range fields.Len() {
+			described := fields.Get(i)
+			f := &field{FieldDescriptor: described, key: strconv.Quote(described.JSONName()) + ":", member: m.index}
+			if oneof := described.ContainingOneof(); oneof != nil && string(oneof.Name()) == goField.Tag.Get("protobuf_oneof") {
+				if f.wrapper = wrapperOf(of, f); m.cases == nil {
+					m.cases = map[reflect.Type]*field{}
+				}
+				m.cases[f.wrapper], s.byName[described.JSONName()] = f, f
+			} else if strings.Contains(goField.Tag.Get("protobuf"), ",name="+string(described.Name())+",") {
+				m.field, s.byName[described.JSONName()] = f, f
 			}
-		} else if goField.IsExported() {
-			one.field = keyed(described.Fields().ByNumber(numberOf(goField)))
-		} else {
-			continue
 		}
-		all = append(all, one)
-	}
-	members.Store(message.Type(), all)
-	return all
-}
-
-// numberOf reads a tag such as "bytes,7,opt,name=text".
-func numberOf(goField reflect.StructField) protoreflect.FieldNumber {
-	number, _ := strconv.ParseInt(strings.Split(goField.Tag.Get("protobuf"), ",")[1], 10, 32)
-	return protoreflect.FieldNumber(number)
-}
-
-func caseNumber(wrapper reflect.Type) protoreflect.FieldNumber {
-	number, ok := numbers.Load(wrapper)
-	if !ok {
-		number, _ = numbers.LoadOrStore(wrapper, numberOf(wrapper.Field(0)))
-	}
-	return number.(protoreflect.FieldNumber)
-}
-
-type writer struct {
-	data []byte
-	err  error
-}
-
-func (w *writer) put(text string) { w.data = append(w.data, text...) }
-
-// separate goes before each item of an object or a list.
-func (w *writer) separate() {
-	if last := w.data[len(w.data)-1]; last != '{' && last != '[' {
-		w.put(",")
-	}
-}
-
-func (w *writer) message(message reflect.Value) {
-	w.put("{")
-	if !message.IsNil() {
-		for _, m := range membersOf(message) {
-			value, of := message.Elem().Field(m.index), m.field
-			if isUnset(value) {
-				continue
-			} else if m.oneof != nil {
-				wrapper := value.Elem().Elem()
-				value, of = wrapper.Field(0), m.oneof[caseNumber(wrapper.Type())]
-			}
-			w.separate()
-			w.put(of.key)
-			w.field(of, value)
+		if goField.IsExported() {
+			s.members = append(s.members, m)
 		}
 	}
-	w.put("}")
+	return s
 }
 
-func isUnset(value reflect.Value) bool {
-	switch value.Kind() {
-	case reflect.Slice, reflect.Map:
-		return value.Len() == 0
-	case reflect.Float32, reflect.Float64:
-		return math.Float64bits(value.Float()) == 0
-	}
-	return value.IsZero()
+// wrapperOf sets a oneof's case in a blank message, to see its type.
+func wrapperOf(message reflect.Type, f *field) reflect.Type {
+	blank := reflect.New(message)
+	reflected := blank.Interface().(proto.Message).ProtoReflect()
+	reflected.Set(f.FieldDescriptor, reflected.NewField(f.FieldDescriptor))
+	return blank.Elem().Field(f.member).Elem().Type().Elem()
 }
 
-func (w *writer) field(of field, value reflect.Value) {
-	switch {
-	case value.Kind() == reflect.Map:
-		keys := value.MapKeys()
-		slices.SortFunc(keys, func(a, b reflect.Value) int { return strings.Compare(fmt.Sprint(a), fmt.Sprint(b)) })
-		w.put("{")
-		for _, key := range keys {
-			w.separate()
-			w.text(fmt.Sprint(key))
-			w.put(":")
-			w.value(of.MapValue(), value.MapIndex(key))
-		}
-		w.put("}")
-	case of.IsList():
-		w.put("[")
-		for i := range value.Len() {
-			w.separate()
-			w.value(of.FieldDescriptor, value.Index(i))
-		}
-		w.put("]")
-	default:
-		w.value(of.FieldDescriptor, value)
-	}
-}
-
-func (w *writer) value(of protoreflect.FieldDescriptor, value reflect.Value) {
-	if of.Kind() == protoreflect.MessageKind {
-		w.nested(of.Message(), value)
-		return
-	}
-	switch value = reflect.Indirect(value); value.Kind() {
-	case reflect.String:
-		w.text(value.String())
-	case reflect.Bool:
-		w.data = strconv.AppendBool(w.data, value.Bool())
-	case reflect.Slice:
-		w.data = append(base64.StdEncoding.AppendEncode(append(w.data, '"'), value.Bytes()), '"')
-	case reflect.Uint32:
-		w.data = strconv.AppendUint(w.data, value.Uint(), 10)
-	case reflect.Uint64:
-		w.data = append(strconv.AppendUint(append(w.data, '"'), value.Uint(), 10), '"')
-	case reflect.Int64:
-		w.data = append(strconv.AppendInt(append(w.data, '"'), value.Int(), 10), '"')
-	case reflect.Int32:
-		w.integer(of.Enum(), value.Int())
-	default:
-		w.float(value.Float(), value.Type().Bits())
-	}
-}
-
-func (w *writer) text(text string) {
-	if !utf8.ValidString(text) {
-		w.err = errors.New("a string is not UTF-8")
-	}
-	w.data = json.AppendEscape(w.data, text, 0)
-}
-
-func (w *writer) integer(enum protoreflect.EnumDescriptor, number int64) {
-	if enum != nil {
-		if known := enum.Values().ByNumber(protoreflect.EnumNumber(number)); known != nil {
-			w.text(string(known.Name()))
-			return
-		}
-	}
-	w.data = strconv.AppendInt(w.data, number, 10)
-}
-
-func (w *writer) float(number float64, bits int) {
-	if text := strconv.FormatFloat(number, 'g', -1, bits); math.IsNaN(number) || math.IsInf(number, 0) {
-		w.text(strings.NewReplacer("+Inf", "Infinity", "Inf", "Infinity").Replace(text))
-	} else {
-		w.put(text)
-	}
-}
-
-// nested leaves protobuf's own types to protojson, but for the usual times and durations.
-func (w *writer) nested(described protoreflect.MessageDescriptor, value reflect.Value) {
-	if !strings.HasPrefix(string(described.FullName()), "google.protobuf.") {
-		w.message(value)
-		return
-	}
-	message := value.Interface().(proto.Message)
-	if at, is := message.(*timestamppb.Timestamp); is && at.IsValid() {
-		w.data = at.AsTime().AppendFormat(append(w.data, '"'), time.RFC3339)
-		w.data = w.data[:len(w.data)-len("Z")]
-		w.fraction(at.GetNanos(), `Z"`)
-	} else if took, is := message.(*durationpb.Duration); is && took.IsValid() && took.AsDuration() >= 0 {
-		w.data = strconv.AppendInt(append(w.data, '"'), took.GetSeconds(), 10)
-		w.fraction(took.GetNanos(), `s"`)
-	} else if data, err := protojson.Marshal(message); err != nil {
-		w.err = err
-	} else {
-		w.data = append(w.data, data...)
-	}
-}
-
-// fraction has 0, 3, 6 or 9 digits.
-func (w *writer) fraction(nanos int32, then string) {
-	if nanos != 0 {
-		digits := strconv.Itoa(1e9 + int(nanos))[1:]
-		w.put(".")
-		w.put(strings.TrimSuffix(strings.TrimSuffix(digits, "000"), "000"))
-	}
-	w.put(then)
+// isWellKnown is true of the messages that have a form of their own in JSON.
+func isWellKnown(message protoreflect.MessageDescriptor) bool {
+	return strings.HasPrefix(string(message.FullName()), "google.protobuf.")
 }

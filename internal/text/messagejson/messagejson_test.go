@@ -5,6 +5,8 @@ import (
 	"math"
 	"math/rand/v2"
 	"reflect"
+	"slices"
+	"strings"
 	"testing"
 
 	"google.golang.org/protobuf/encoding/protojson"
@@ -13,6 +15,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"github.com/houston/houston/internal/gen/workerv1"
 	"github.com/houston/houston/internal/text/messagejson"
 	"github.com/houston/houston/pkg/events/eventsv1"
 )
@@ -108,6 +111,51 @@ func TestEveryFieldOfAnEventIsWrittenAsProtojsonWritesIt(t *testing.T) {
 		}
 	}
 	f.requireAllSet(t, (&eventsv1.Event{}).ProtoReflect().Descriptor(), map[protoreflect.FullName]bool{})
+}
+
+// requireSameReading reports whether the data was read without protojson.
+func requireSameReading(t *testing.T, data []byte, kind proto.Message) bool {
+	t.Helper()
+	got, want := kind.ProtoReflect().New().Interface(), kind.ProtoReflect().New().Interface()
+	err, refusal := messagejson.Unmarshal(data, got), protojson.UnmarshalOptions{DiscardUnknown: true}.Unmarshal(data, want)
+	if (err == nil) != (refusal == nil) || (err == nil && !proto.Equal(got, want)) {
+		t.Fatalf("%q gave %v (%v), want %v (%v)", data, got, err, want, refusal)
+	}
+	return messagejson.ReadUsual(data, kind.ProtoReflect().New().Interface())
+}
+
+func TestWhatIsWrittenOrDamagedIsReadAsProtojsonReadsIt(t *testing.T) {
+	f, usual := filler{rand.New(rand.NewPCG(3, 4)), map[protoreflect.FullName]bool{}}, 0
+	const messages = 600
+	for range messages {
+		message := pick[proto.Message](f.Rand, &eventsv1.Event{}, &workerv1.WriteRequest{})
+		f.fill(message.ProtoReflect(), 3)
+		data, _ := pick(f.Rand, messagejson.Append, protojson.MarshalOptions{Multiline: true}.MarshalAppend)(nil, message)
+		if requireSameReading(t, data, message) {
+			usual++
+		}
+		for range 20 {
+			at := f.IntN(len(data))
+			noise := pick(f.Rand, "", `"`, `\`, ",", ":", "{", "}", "[", "]", "0", "-", "e", " ", "\n", "\xff", "null", `\ud800`)
+			requireSameReading(t, slices.Concat(data[:at], []byte(noise), data[at+f.IntN(2):]), message)
+		}
+	}
+	if usual < messages/2 {
+		t.Errorf("protojson read %d of %d messages", messages-usual, messages)
+	}
+}
+
+func FuzzUnmarshal(f *testing.F) {
+	for _, seed := range []string{
+		``, `{} x`, `{"turn":0,"turn":1}`, `{"text":"a","thinking":"b"}`, `{"turn":1,}`, `{"turn":01}`, `{"turn":"+1"}`, `{"turn":4294967296}`, `{"turn":1e2}`,
+		`{"mission_id":"a","later":[{}]}`, `{"text":null}`, `{"text":"\ud83d\ude80\/"}`, `{"text":"\ud83d"}`, `{"text":"\x"}`, `{"te\u0078t":"a"}`,
+		`{"time":"2026-01-01T00:00:00.5+01:00","ended":{"status":"STATUS_FAILED","mission":{"metadata":{"a":"1","a":"2"}}}}`,
+		`{"started":{"idempotency":{"keyHash":"-_8=","requestHash":"AA=="},"settings":{"temperature":0.5}}}`,
+		strings.Repeat(`{"before":[`, 20) + strings.Repeat(`]}`, 20),
+	} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) { requireSameReading(t, data, &eventsv1.Event{}) })
 }
 
 func TestWhatCouldNotBeReadBackIsRefused(t *testing.T) {

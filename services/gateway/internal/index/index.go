@@ -142,7 +142,6 @@ func (x *Index) follow(ctx context.Context, partition int, applied func(events.A
 	}
 	reported := time.Now()
 	return agentlog.Follow(ctx, x.log.Partition(partition), partition, stamp, func(batch []stream.Message, waiting uint64) error {
-		began := time.Now()
 		if len(batch) > 0 {
 			if err := x.apply(partition, batch, skim); err != nil {
 				return err
@@ -163,16 +162,9 @@ func (x *Index) follow(ctx context.Context, partition int, applied func(events.A
 			agent, _, _ := events.ParseSubject(message.Subject)
 			applied(agent, message)
 		}
-		if len(batch) > 1 && waiting == 0 {
-			pace.Pause(ctx, min(lingerTimes*time.Since(began), maxLinger))
-		}
 		return nil
 	})
 }
-
-// Most of a small transaction's cost is fixed. So when events come several at a time, and no backlog
-// waits, the next batch may gather for a few times as long as the last one took.
-const lingerTimes, maxLinger = 8, 5 * time.Millisecond
 
 // loadedWithin is a backlog that requests wait out unnoticed. A busy log may never show none.
 const loadedWithin = 1000

@@ -18,7 +18,7 @@ from houston._threads import is_running, resolve, run_on, spawn
 log = logging.getLogger("houston")
 
 # A gateway's cost is mostly per request, so writes gather while this many are under way.
-_IN_FLIGHT = 2
+_IN_FLIGHT = 4
 # A request that has taken this many seconds holds up no other writes, unless as many as _MAX_IN_FLIGHT are under way.
 _SLOW = 0.025
 _MAX_IN_FLIGHT = 8
@@ -92,24 +92,27 @@ class Courier:
     def _flush(self) -> None:
         while self._due:
             with self._lock:
-                if not (self._has_room() and (batch := self._collect())):
+                if not (self._has_room() and (batches := self._collect())):
                     return
-                self._in_flight.append(began := time.monotonic())
-            self._lines.send(_request(batch, functools.partial(self._landed, began, batch)))
+                self._in_flight += [began := time.monotonic()] * len(batches)
+            for batch in batches:
+                self._lines.send(_request(batch, functools.partial(self._landed, began, batch)))
 
-    def _collect(self) -> _Batch:
-        batch: _Batch = []
+    def _collect(self) -> list[_Batch]:
+        """Ends that are to be held go apart, so that their turns go on while the others wait for a disk."""
+        stored: _Batch = []
+        held: _Batch = []
         size = 0
-        while self._due and size < _FULL and len(batch) < _MAX_WRITES:
+        while self._due and size < _FULL and len(stored) + len(held) < _MAX_WRITES:
             lease = self._due.popleft()
             if (write := lease.take()) is None:
                 continue
             if len(write) >= _FULL:
                 self._send_alone(lease, write, 0)
             else:
-                batch.append((lease, write))
+                (held if lease.held else stored).append((lease, write))
                 size += len(write)
-        return batch
+        return [batch for batch in (stored, held) if batch]
 
     def _send_alone(self, lease: Lease, write: bytes, pause: float) -> None:
         def job() -> None:

@@ -46,7 +46,7 @@ class Lease:
         self._size = self._awaited = self._number = 0
         self._under_way: list[asyncio.Future[Wire]] | None = None
         # The end that the last write asked the runner to hold. It heads the next, since the runner may die before storing it.
-        self._held = b""
+        self.held = b""
         self.holding = False
 
     @property
@@ -95,11 +95,11 @@ class Lease:
         """Make the next write, if there is anything to write and none is under way."""
         with self._lock:
             items = self._items
-            if self._under_way is not None or not (items or self._held) or self.gone:
+            if self._under_way is not None or not (items or self.held) or self.gone:
                 return None
-            entries = [self._held] if self._held else []
+            entries = [self.held] if self.held else []
             holds = not entries and len(items) == 1 and items[0].hold and items[0].size <= _MAX_HELD
-            self._held = items[0].entry if holds else b""
+            self.held = items[0].entry if holds else b""
             self._under_way, size, then = [], 0, b""
             while items and not then and size < _FULL and len(entries) < _MAX_ENTRIES:
                 item = items.popleft()
@@ -124,7 +124,7 @@ class Lease:
         """Return the futures that waited for the write under way."""
         with self._lock:
             receipts, self._under_way = self._under_way or [], None
-            self.holding = bool(self._held)
+            self.holding = bool(self.held)
             more, urgent = self._items or self.holding, self._awaited > 0
         if more:
             self._post(self, urgent)

@@ -1,0 +1,3 @@
+package messagejson
+
+var ReadUsual = readUsual
