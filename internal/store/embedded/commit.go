@@ -4,8 +4,11 @@ import (
 	"bytes"
 	"fmt"
 	"net/http"
+	"os"
+	"runtime"
 	"slices"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -33,12 +36,24 @@ type guarded struct {
 
 func (g *guarded) size() int { return recordOverhead + len(g.subject) + len(g.header) + len(g.data) }
 
+// fewProcessors is as many as still notice the loss of one.
+const fewProcessors = 8
+
+// spareProcessor adds one for the goroutine that syncs. Go leaves it a processor for much of the wait, and
+// afterwards has it queue for one while it holds the stream's locks.
+var spareProcessor = sync.OnceFunc(func() {
+	if usual := runtime.GOMAXPROCS(0); usual <= fewProcessors && os.Getenv("GOMAXPROCS") == "" {
+		runtime.GOMAXPROCS(usual + 1)
+	}
+})
+
 var _ stream.Within = (*Server)(nil)
 
 // Queue implements [stream.Within].
 func (s *Server) Queue(name string) *stream.Queue {
 	queue, found := s.queues.Load(name)
 	if !found {
+		spareProcessor()
 		queue, _ = s.queues.LoadOrStore(name, &stream.Queue{})
 	}
 	return queue.(*stream.Queue)
