@@ -83,7 +83,7 @@ func (h *houstonServer) Run(ctx context.Context) error {
 			return gateway.Run(ctx, gateway.Options{NATS: conn, Listener: listener, DataDir: h.Data, SecretKey: secretKey, ConfigFile: h.Config})
 		},
 		func(conn *nats.Conn) error {
-			return runner.Run(ctx, runner.Options{NATS: conn, Runtimes: map[string]runtimes.Runtime{"steps": fiveSteps{}}})
+			return runner.Run(ctx, runner.Options{NATS: conn, DataDir: h.Data, Sole: true, Runtimes: map[string]runtimes.Runtime{"steps": fiveSteps{}}})
 		},
 		func(conn *nats.Conn) error {
 			return webhooker.Run(ctx, webhooker.Options{NATS: conn, SecretKey: secretKey})

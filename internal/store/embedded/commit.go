@@ -1,19 +1,14 @@
 package embedded
 
 import (
-	"bytes"
 	"fmt"
-	"net/http"
 	"os"
 	"runtime"
 	"slices"
-	"strconv"
 	"sync"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
-	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/houston/houston/internal/store/stream"
 )
@@ -27,14 +22,12 @@ const recordOverhead = 34
 
 // guarded is a message as the stream keeps it.
 type guarded struct {
-	subject, guard string
-	head           uint64
-	header, data   []byte
-	position       uint64
-	storedAt       time.Time
+	stream.Guarded
+	position uint64
+	storedAt time.Time
 }
 
-func (g *guarded) size() int { return recordOverhead + len(g.subject) + len(g.header) + len(g.data) }
+func (g *guarded) size() int { return recordOverhead + len(g.Subject) + len(g.Header) + len(g.Data) }
 
 // fewProcessors is as many as still notice the loss of one.
 const fewProcessors = 8
@@ -62,7 +55,7 @@ func (s *Server) Queue(name string) *stream.Queue {
 // StoreEach stores, in order, each message whose expected last position holds, and syncs once.
 // A position of 0 says that its message was not stored: publish it, and the server says why.
 // After an error, any of them may have been stored.
-func (s *Server) StoreEach(name string, messages []*nats.Msg) (positions []uint64, err error) {
+func (s *Server) StoreEach(name string, messages []stream.Guarded) (positions []uint64, err error) {
 	positions = make([]uint64, len(messages))
 	running := s.current.Load()
 	running.committing.RLock()
@@ -80,10 +73,19 @@ func (s *Server) StoreEach(name string, messages []*nats.Msg) (positions []uint6
 	}
 	for i, one := range batch {
 		if positions[i] = one.position; one.position != 0 {
-			to.signalConsumers(one.subject, one.position)
+			to.signalConsumers(one.Subject, one.position)
 		}
 	}
 	return positions, nil
+}
+
+// Last implements [stream.Within].
+func (s *Server) Last(name, subject string) (_ stream.Message, answered bool) {
+	from, found := s.current.Load().stream(name)
+	if !found || !s.single() {
+		return stream.Message{}, false
+	}
+	return from.lastOn(subject)
 }
 
 // stream is kept, since finding its parts takes longer than a write.
@@ -98,7 +100,7 @@ func (i *instance) stream(name string) (*jetStream, bool) {
 	return fresh, found
 }
 
-func commit(to *jetStream, account *server.Account, messages []*nats.Msg) ([]guarded, error) {
+func commit(to *jetStream, account *server.Account, messages []stream.Guarded) ([]guarded, error) {
 	defer to.lock()()
 	batch, size := admit(to, messages)
 	if batch == nil || !to.hasRoom(size) {
@@ -110,7 +112,7 @@ func commit(to *jetStream, account *server.Account, messages []*nats.Msg) ([]gua
 	}
 	for _, one := range batch {
 		if one.position != 0 {
-			to.stored(one.subject, one.position, one.size())
+			to.stored(one.Subject, one.position, one.size())
 			republish(to, account, one)
 		}
 	}
@@ -118,26 +120,21 @@ func commit(to *jetStream, account *server.Account, messages []*nats.Msg) ([]gua
 }
 
 // admit gives nil if the server might refuse any of the messages for another cause than its guard.
-func admit(to *jetStream, messages []*nats.Msg) (batch []guarded, size int) {
+func admit(to *jetStream, messages []stream.Guarded) (batch []guarded, size int) {
 	config := to.config
 	if !to.takesWrites() || config.Sealed || config.MaxMsgSize >= 0 || config.MaxMsgs >= 0 || config.MaxBytes >= 0 || config.MaxMsgsPer > 0 ||
 		config.Retention != server.LimitsPolicy || config.SubjectTransform == nil {
 		return nil, 0
 	}
 	batch = make([]guarded, len(messages))
-	var headers bytes.Buffer
 	for i, msg := range messages {
-		from := headers.Len()
-		headers.WriteString("NATS/1.0\r\n")
-		_ = http.Header(msg.Header).Write(&headers) // A buffer takes all.
-		headers.WriteString("\r\n")
 		subject, foreign := to.storedAs().Match(msg.Subject)
-		head, unguarded := strconv.ParseUint(msg.Header.Get(jetstream.ExpectedLastSubjSeqHeader), 10, 64)
-		one := guarded{subject: subject, guard: msg.Header.Get(jetstream.ExpectedLastSubjSeqSubjHeader), head: head, header: slices.Clip(headers.Bytes()[from:]), data: msg.Data}
 		listened := slices.ContainsFunc(config.Subjects, func(filter string) bool { return server.SubjectMatchesFilter(msg.Subject, filter) })
-		if !listened || foreign != nil || unguarded != nil || one.guard == "" || len(one.header)+len(one.data) > server.MAX_PAYLOAD_SIZE {
+		if !listened || !server.IsValidPublishSubject(subject) || foreign != nil || msg.Guard == "" || len(msg.Header)+len(msg.Data) > server.MAX_PAYLOAD_SIZE {
 			return nil, 0
 		}
+		one := guarded{Guarded: msg}
+		one.Subject = subject
 		batch[i], size = one, size+one.size()
 	}
 	return batch, size
@@ -148,11 +145,11 @@ func republish(to *jetStream, account *server.Account, one guarded) {
 	if to.config.RePublish == nil {
 		return
 	}
-	subject, err := to.republishedAs().Match(one.subject)
+	subject, err := to.republishedAs().Match(one.Subject)
 	if err != nil || !account.SubscriptionInterest(subject) {
 		return
 	}
-	header := fmt.Appendf(slices.Clip(one.header[:len(one.header)-len("\r\n")]), "%s: %s\r\n%s: %s\r\n%s: %d\r\n%s: %s\r\n\r\n",
-		server.JSStream, to.config.Name, server.JSSubject, one.subject, server.JSSequence, one.position, server.JSTimeStamp, one.storedAt.UTC().Format(time.RFC3339Nano))
-	to.publish(subject, header, one.data, one.position)
+	header := fmt.Appendf(slices.Clip(one.Header[:len(one.Header)-len("\r\n")]), "%s: %s\r\n%s: %s\r\n%s: %d\r\n%s: %s\r\n\r\n",
+		server.JSStream, to.config.Name, server.JSSubject, one.Subject, server.JSSequence, one.position, server.JSTimeStamp, one.storedAt.UTC().Format(time.RFC3339Nano))
+	to.publish(subject, header, one.Data, one.position)
 }

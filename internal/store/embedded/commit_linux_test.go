@@ -5,10 +5,10 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/nats-io/nats.go"
 	"golang.org/x/sys/unix"
 
 	"github.com/houston/houston/internal/store/embedded"
+	"github.com/houston/houston/internal/store/stream"
 )
 
 // unsynced counts the pages of a stream's blocks that a loss of power would take.
@@ -42,7 +42,7 @@ func TestAGroupIsOnDiskInEachBlockThatItSpans(t *testing.T) {
 
 	s := startInner(t, embedded.Options(t.TempDir(), "right"))
 	for first := 0; first < 12; first += 4 {
-		var group []*nats.Msg
+		var group []stream.Write
 		var want []uint64
 		for lane := first; lane < first+4; lane++ {
 			group, want = append(group, guardedOn(lane, 0, data)), append(want, uint64(lane+1))

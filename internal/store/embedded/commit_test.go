@@ -7,7 +7,6 @@ import (
 	"os"
 	"reflect"
 	"slices"
-	"strconv"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -76,15 +75,21 @@ func (s inner) killed() inner {
 
 func laneOf(lane int) string { return fmt.Sprintf("%s0.lane%d", events.SubjectPrefix, lane) }
 
-func guardedOn(lane int, head uint64, data string) *nats.Msg {
-	return &nats.Msg{Subject: layout.WriteSubject(laneOf(lane) + ".step"), Data: []byte(data), Header: nats.Header{
-		"Houston-Operation": {"same"}, jetstream.ExpectedLastSubjSeqHeader: {strconv.FormatUint(head, 10)}, jetstream.ExpectedLastSubjSeqSubjHeader: {laneOf(lane) + ".*"},
-	}}
+func guardedOn(lane int, head uint64, data string) stream.Write {
+	return stream.Write{Subject: laneOf(lane) + ".step", Guard: laneOf(lane) + ".*", Head: head, OperationID: "same", Header: nats.Header{"Houston-Type": {"text"}}, Data: []byte(data)}
 }
 
-func (s inner) requireStored(want []uint64, messages ...*nats.Msg) {
+func (s inner) store(writes ...stream.Write) ([]uint64, error) {
+	var messages []stream.Guarded
+	for _, write := range writes {
+		messages = append(messages, s.near.Guarded(write))
+	}
+	return s.StoreEach(s.near.Name, messages)
+}
+
+func (s inner) requireStored(want []uint64, writes ...stream.Write) {
 	s.t.Helper()
-	if got, err := s.StoreEach(s.near.Name, messages); err != nil || !slices.Equal(got, want) {
+	if got, err := s.store(writes...); err != nil || !slices.Equal(got, want) {
 		s.t.Fatalf("stored at %v (%v), want %v", got, err, want)
 	}
 }
@@ -104,7 +109,7 @@ func TestAMessageStoredFromWithinIsLikeOneThatWasPublished(t *testing.T) {
 		stored, delivered, live stream.Message
 		bytes, used, next       uint64
 	}
-	observe := func(write func(inner, *nats.Msg)) (s seen) {
+	observe := func(write func(inner, stream.Write)) (s seen) {
 		in := startInner(t, embedded.Options(t.TempDir(), "right"))
 		found, _ := in.info()
 		queue, err := found.CreateConsumer(t.Context(), jetstream.ConsumerConfig{Durable: "queue", FilterSubject: laneOf(1) + ".*"})
@@ -136,16 +141,16 @@ func TestAMessageStoredFromWithinIsLikeOneThatWasPublished(t *testing.T) {
 		}
 		s.live.Header.Del(server.JSTimeStamp)
 		_, state := in.info()
-		ack, err := in.far.JS.Publish(t.Context(), guardedOn(2, 0, "").Subject, nil, jetstream.WithExpectLastSequence(1))
+		ack, err := in.far.JS.Publish(t.Context(), layout.WriteSubject(laneOf(2)), nil, jetstream.WithExpectLastSequence(1))
 		if err != nil {
 			t.Fatal(err)
 		}
 		s.bytes, s.next = state.Bytes, ack.Sequence
 		return s
 	}
-	within := observe(func(in inner, msg *nats.Msg) { in.requireStored([]uint64{1}, msg) })
-	published := observe(func(in inner, msg *nats.Msg) {
-		if _, err := in.far.JS.PublishMsg(t.Context(), msg); err != nil {
+	within := observe(func(in inner, msg stream.Write) { in.requireStored([]uint64{1}, msg) })
+	published := observe(func(in inner, msg stream.Write) {
+		if _, err := in.far.Append(t.Context(), msg); err != nil {
 			t.Fatal(err)
 		}
 	})
@@ -164,8 +169,8 @@ func TestEachMessageOfAGroupHasItsOwnGuard(t *testing.T) {
 }
 
 func TestWhatTheServerWouldRefuseIsLeftToIt(t *testing.T) {
-	reconfigure := func(change func(*jetstream.StreamConfig)) func(inner, *nats.Msg) error {
-		return func(s inner, _ *nats.Msg) error {
+	reconfigure := func(change func(*jetstream.StreamConfig)) func(inner, *stream.Write) error {
+		return func(s inner, _ *stream.Write) error {
 			found, _ := s.info()
 			config := found.CachedInfo().Config
 			change(&config)
@@ -173,15 +178,16 @@ func TestWhatTheServerWouldRefuseIsLeftToIt(t *testing.T) {
 			return err
 		}
 	}
-	for name, spoil := range map[string]func(inner, *nats.Msg) error{
-		"sealed":         reconfigure(func(config *jetstream.StreamConfig) { config.Sealed = true }),
-		"a size limit":   reconfigure(func(config *jetstream.StreamConfig) { config.MaxMsgSize = 1 }),
-		"other subjects": reconfigure(func(config *jetstream.StreamConfig) { config.Subjects = config.Subjects[1:] }),
-		"deleted":        func(s inner, _ *nats.Msg) error { return s.far.JS.DeleteStream(s.t.Context(), s.far.Name) },
-		"stopped":        func(s inner, _ *nats.Msg) error { s.Stop(); return nil },
-		"too large":      func(_ inner, msg *nats.Msg) error { msg.Data = make([]byte, 1<<20); return nil },
-		"unguarded":      func(_ inner, msg *nats.Msg) error { msg.Header = nil; return nil },
-		"no room": func(s inner, _ *nats.Msg) error {
+	for name, spoil := range map[string]func(inner, *stream.Write) error{
+		"sealed":          reconfigure(func(config *jetstream.StreamConfig) { config.Sealed = true }),
+		"a size limit":    reconfigure(func(config *jetstream.StreamConfig) { config.MaxMsgSize = 1 }),
+		"other subjects":  reconfigure(func(config *jetstream.StreamConfig) { config.Subjects = config.Subjects[1:] }),
+		"deleted":         func(s inner, _ *stream.Write) error { return s.far.JS.DeleteStream(s.t.Context(), s.far.Name) },
+		"stopped":         func(s inner, _ *stream.Write) error { s.Stop(); return nil },
+		"too large":       func(_ inner, msg *stream.Write) error { msg.Data = make([]byte, 1<<20); return nil },
+		"a header's line": func(_ inner, msg *stream.Write) error { msg.Header.Set("Houston-Type", "a\r\nb: c"); return nil },
+		"unguarded":       func(_ inner, msg *stream.Write) error { msg.Guard = ""; return nil },
+		"no room": func(s inner, _ *stream.Write) error {
 			s.StopKeepers()
 			account := s.NATS().GlobalAccount()
 			usage := account.JetStreamUsage()
@@ -193,7 +199,7 @@ func TestWhatTheServerWouldRefuseIsLeftToIt(t *testing.T) {
 			s, data := newInner(t), string(make([]byte, 2000))
 			s.requireStored([]uint64{1}, guardedOn(1, 0, data))
 			last := guardedOn(2, 0, data)
-			if err := spoil(s, last); err != nil {
+			if err := spoil(s, &last); err != nil {
 				t.Fatal(err)
 			}
 			s.requireStored([]uint64{0, 0}, guardedOn(1, 1, data), last)
@@ -205,7 +211,7 @@ func TestAGroupThatCannotBeWrittenIsNeverSeen(t *testing.T) {
 	s := newInner(t)
 	s.requireStored([]uint64{1}, guardedOn(1, 0, "kept"))
 	_ = s.LastBlock(s.near.Name).Close()
-	if positions, err := s.StoreEach(s.near.Name, []*nats.Msg{guardedOn(1, 1, "lost"), guardedOn(2, 0, "lost")}); err == nil {
+	if positions, err := s.store(guardedOn(1, 1, "lost"), guardedOn(2, 0, "lost")); err == nil {
 		t.Fatal("stored at ", positions)
 	}
 	s.requireStored([]uint64{0}, guardedOn(3, 0, "refused"))
@@ -264,12 +270,19 @@ func TestWritersWithinAndWithoutNeverBothWin(t *testing.T) {
 	}
 }
 
-func TestAServiceWithinSendsNoWriteThroughNATS(t *testing.T) {
+func TestAServiceWithinNeedsNoMessageToWriteOrToFindAHead(t *testing.T) {
 	s := newInner(t)
-	write := stream.Write{Subject: laneOf(1) + ".step", Guard: laneOf(1) + ".*", OperationID: "first"}
+	write := stream.Write{Subject: laneOf(1) + ".step", Guard: laneOf(1) + ".*", OperationID: "first", Data: []byte("data")}
 	sent := s.near.Conn.Stats().OutMsgs
-	if position, err := s.near.Append(t.Context(), write); err != nil || position != 1 || s.near.Conn.Stats().OutMsgs != sent {
-		t.Fatalf("stored at %d (%v), with %d messages", position, err, s.near.Conn.Stats().OutMsgs-sent)
+	if _, err := s.near.LastUnconfirmed(t.Context(), write.Guard); !errors.Is(err, stream.ErrNotFound) {
+		t.Errorf("an empty lane gave %v", err)
+	}
+	if position, err := s.near.Append(t.Context(), write); err != nil || position != 1 {
+		t.Fatalf("stored at %d (%v)", position, err)
+	}
+	near, err := s.near.LastUnconfirmed(t.Context(), write.Guard)
+	if far, _ := s.far.LastUnconfirmed(t.Context(), write.Guard); err != nil || !reflect.DeepEqual(near, far) || s.near.Conn.Stats().OutMsgs != sent {
+		t.Errorf("with %d messages, the head is %+v (%v), want %+v", s.near.Conn.Stats().OutMsgs-sent, near, err, far)
 	}
 	if position, err := s.near.Append(t.Context(), write); err != nil || position != 1 {
 		t.Errorf("sent again, it gave %d (%v)", position, err)

@@ -9,6 +9,9 @@ import (
 	"unsafe"
 
 	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+
+	"github.com/houston/houston/internal/store/stream"
 )
 
 // These are the parts of the routine with which the server stores a message. After an upgrade of NATS,
@@ -88,6 +91,7 @@ type jetStream struct {
 	last             *uint64
 	tier             *string
 	files            fileStore
+	store            server.StreamStore
 
 	account, outbox, inputTransform, republishTransform reflect.Value
 }
@@ -107,7 +111,7 @@ func findStream(account *server.Account, name string) (*jetStream, bool) {
 		closed: field[atomic.Bool](stream, "closed"), active: field[bool](stream, "active"), failure: field[error](stream, "werr"),
 		config: field[server.StreamConfig](stream, "cfg"), last: field[uint64](stream, "lseq"), tier: field[string](stream, "tier"),
 		account: opaque(stream, "jsa"), outbox: opaque(stream, "outq"), inputTransform: opaque(stream, "itr"), republishTransform: opaque(stream, "tr"),
-		files: newFileStore(files),
+		files: newFileStore(files), store: files.Addr().Interface().(server.StreamStore),
 	}, true
 }
 
@@ -115,6 +119,16 @@ func (s *jetStream) lock() (unlock func()) {
 	s.isolation.Lock()
 	s.mutex.Lock()
 	return func() { s.mutex.Unlock(); s.isolation.Unlock() }
+}
+
+func (s *jetStream) lastOn(subject string) (_ stream.Message, answered bool) {
+	last, err := s.store.LoadLastMsg(subject, nil)
+	if err != nil {
+		return stream.Message{}, errors.Is(err, server.ErrStoreMsgNotFound)
+	}
+	m := reflect.ValueOf(last).Elem()
+	header, _ := nats.DecodeHeadersMsg(m.FieldByName("hdr").Bytes())
+	return stream.Message{Subject: m.FieldByName("subj").String(), Position: m.FieldByName("seq").Uint(), Header: header, Data: m.FieldByName("msg").Bytes()}, true
 }
 
 func (s *jetStream) takesWrites() bool { return *s.active && !s.closed.Load() && *s.failure == nil }
@@ -196,8 +210,8 @@ func (f fileStore) write(batch []guarded) (err error) {
 }
 
 func (f fileStore) holds(one *guarded) bool {
-	_, last, err := lastSeqLocked(f.pointer, one.guard)
-	return last == one.head && (err == nil || errors.Is(err, server.ErrStoreMsgNotFound))
+	_, last, err := lastSeqLocked(f.pointer, one.Guard)
+	return last == one.Head && (err == nil || errors.Is(err, server.ErrStoreMsgNotFound))
 }
 
 // openBlock syncs a block that is full. Left to buffer, the store would give the next a writer in the background.
@@ -216,7 +230,7 @@ func (f fileStore) buffer(one *guarded) error {
 	defer func(was bool) { *f.inPlace = was }(*f.inPlace)
 	*f.inPlace = false
 	one.position, one.storedAt = f.state.LastSeq+1, time.Now()
-	return storeRawMsg(f.pointer, one.subject, one.header, one.data, one.position, one.storedAt.UnixNano(), 0, true)
+	return storeRawMsg(f.pointer, one.Subject, one.Header, one.Data, one.position, one.storedAt.UnixNano(), 0, true)
 }
 
 // giveUp leaves the store as a crash would: it has what reached its files, and its next start reads them anew.

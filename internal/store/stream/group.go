@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -36,6 +37,9 @@ type Queue struct {
 // member is one call's writes, which stay together.
 type member struct {
 	writes []Write
+	// These two are for a server [Within].
+	from    *Link
+	guarded Guarded
 	// taken is set by whoever comes first: the sender, or the caller giving up.
 	taken    atomic.Bool
 	done     chan struct{}
@@ -55,12 +59,12 @@ func (s *Stream) publish(ctx context.Context, writes []Write) (uint64, error) {
 	if crowd := s.underWay.Add(1); groupCommit != "always" && (crowd < groupFrom || s.Conn.ConnectedClusterName() != "") {
 		return s.send(ctx, writes)
 	}
-	return s.queue.join(ctx, writes, s.commitAndLinger)
+	return s.queue.join(ctx, &member{writes: writes}, nil, s.commitAndLinger)
 }
 
-// join waits for the writes' turn in a batch, which it has commit store.
-func (q *Queue) join(ctx context.Context, writes []Write, commit func([]*member)) (uint64, error) {
-	m := &member{writes: writes, done: make(chan struct{})}
+// join waits, unless that gets late, for the member's turn in a batch, which it has commit store.
+func (q *Queue) join(ctx context.Context, m *member, late <-chan time.Time, commit func([]*member)) (uint64, error) {
+	m.done = make(chan struct{})
 	q.mu.Lock()
 	if q.waiting = append(q.waiting, m); !q.flushing {
 		q.flushing = true
@@ -71,11 +75,13 @@ func (q *Queue) join(ctx context.Context, writes []Write, commit func([]*member)
 	case <-m.done:
 		return m.position, m.err
 	case <-ctx.Done():
-		if m.taken.CompareAndSwap(false, true) {
-			return 0, fmt.Errorf("%w: %w", errNotSent, ctx.Err())
-		}
-		return 0, ctx.Err()
+	case <-late:
 	}
+	err := cmp.Or(ctx.Err(), context.DeadlineExceeded)
+	if m.taken.CompareAndSwap(false, true) {
+		return 0, fmt.Errorf("%w: %w", errNotSent, err)
+	}
+	return 0, err
 }
 
 // flush stores one batch at a time, while the next gathers.

@@ -41,7 +41,7 @@ type Link struct {
 	WriteSubject func(stored string) string
 	// Outdated ends once the streams have a newer format or an unknown key. Nothing is stored from then on.
 	Outdated context.Context
-	// Acknowledged hears of each write before its writer does.
+	// Acknowledged hears of each write, or of a later one, before its writer does.
 	Acknowledged func(stream string, stamp Stamp)
 }
 
@@ -96,6 +96,11 @@ func (s *Stream) Last(ctx context.Context, subject string) (Message, error) {
 
 // LastUnconfirmed is [Stream.Last] for a caller that acts on nothing before it has read it another way.
 func (s *Stream) LastUnconfirmed(ctx context.Context, subject string) (Message, error) {
+	if last, answered := s.lastWithin(ctx, subject); answered && last.Position == 0 {
+		return Message{}, ErrNotFound
+	} else if answered {
+		return last, nil
+	}
 	return s.askLeader(ctx, getRequest{LastFor: subject})
 }
 

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"strconv"
 	"time"
 
@@ -157,13 +156,19 @@ func (s *Stream) store(ctx context.Context, msg *nats.Msg) (uint64, error) {
 }
 
 func (s *Stream) message(w Write) *nats.Msg {
-	header := nats.Header{
-		headerOperation:                         {w.OperationID},
-		jetstream.ExpectedLastSubjSeqHeader:     {strconv.FormatUint(w.Head, 10)},
-		jetstream.ExpectedLastSubjSeqSubjHeader: {w.Guard},
+	header := nats.Header{}
+	for name, value := range w.headers {
+		header.Set(name, value)
 	}
-	maps.Copy(header, w.Header)
 	return &nats.Msg{Subject: s.WriteSubject(w.Subject), Header: header, Data: w.Data}
+}
+
+func (w Write) headers(yield func(name, value string) bool) {
+	more := yield(headerOperation, w.OperationID) && yield(jetstream.ExpectedLastSubjSeqHeader, strconv.FormatUint(w.Head, 10)) &&
+		yield(jetstream.ExpectedLastSubjSeqSubjHeader, w.Guard)
+	for name := range w.Header {
+		more = more && yield(name, w.Header.Get(name))
+	}
 }
 
 // measure counts one append.

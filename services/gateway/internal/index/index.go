@@ -140,7 +140,7 @@ func (x *Index) follow(ctx context.Context, partition int, applied func(events.A
 	} else if stale {
 		return stream.ErrRewritten
 	}
-	reported := time.Now()
+	reported, turns := time.Now(), running(0)
 	return agentlog.Follow(ctx, x.log.Partition(partition), partition, stamp, func(batch []stream.Message, waiting uint64) error {
 		if len(batch) > 0 {
 			if err := x.apply(partition, batch, skim); err != nil {
@@ -159,9 +159,11 @@ func (x *Index) follow(ctx context.Context, partition int, applied func(events.A
 			}
 		})
 		for _, message := range batch {
-			agent, _, _ := events.ParseSubject(message.Subject)
+			agent, class, _ := events.ParseSubject(message.Subject)
+			turns.see(class)
 			applied(agent, message)
 		}
+		pace.Pause(ctx, turns.linger(len(batch), waiting))
 		return nil
 	})
 }

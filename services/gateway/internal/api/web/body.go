@@ -33,6 +33,7 @@ const (
 // A large one then gets a time of its own to arrive.
 func ReadAll(w http.ResponseWriter, r *http.Request, limit int64, timeout time.Duration) ([]byte, error) {
 	var body bytes.Buffer
+	body.Grow(int(min(max(r.ContentLength, 0), 16<<10)) + bytes.MinRead) // More is taken only as it arrives.
 	if _, err := io.CopyN(&body, r.Body, budget.Free+1); errors.Is(err, io.EOF) {
 		return body.Bytes(), nil
 	} else if err != nil {
