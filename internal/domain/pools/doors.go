@@ -4,13 +4,14 @@ import (
 	"sync"
 
 	"github.com/nats-io/nats.go"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/houston/houston/internal/gen/workerv1"
 )
 
 // Door takes a write or a heartbeat from a gateway in its runner's process, which spares four passes
-// through NATS. It must not block. It calls reply once at most, and as with NATS perhaps never.
-type Door func(_ *workerv1.Relayed, reply func(*workerv1.Receipt))
+// through NATS. It must not block. If it takes one, it calls reply once at most, and as with NATS perhaps never.
+type Door func(_ *workerv1.Relayed, reply func(*workerv1.Receipt)) (taken bool)
 
 // doorway has the server, since one process may hold several deployments.
 type doorway struct {
@@ -20,7 +21,7 @@ type doorway struct {
 
 var doors sync.Map // doorway → *Door
 
-// OpenDoor lets [NearDoor] find a [Pool.Holder], if its NATS is in this process. It must subscribe too.
+// OpenDoor lets [Knock] find a [Pool.Holder], if its NATS is in this process. It must subscribe too.
 func OpenDoor(conn *nats.Conn, subject string, door Door) (shut func()) {
 	at := doorway{conn.Opts.InProcessServer, subject}
 	if at.server != nil {
@@ -29,10 +30,9 @@ func OpenDoor(conn *nats.Conn, subject string, door Door) (shut func()) {
 	return func() { doors.CompareAndDelete(at, &door) }
 }
 
-// NearDoor is nil unless the holder is in this process.
-func NearDoor(conn *nats.Conn, subject string) Door {
-	if door, found := doors.Load(doorway{conn.Opts.InProcessServer, subject}); found {
-		return *door.(*Door)
-	}
-	return nil
+// Knock hands a question to a holder in this process. One that is not taken is for [Ask], as is a large
+// one, which needs its longer wait.
+func Knock(conn *nats.Conn, subject string, question *workerv1.Relayed, reply func(*workerv1.Receipt)) (taken bool) {
+	door, found := doors.Load(doorway{conn.Opts.InProcessServer, subject})
+	return found && proto.Size(question) <= piece && (*door.(*Door))(question, reply)
 }

@@ -35,7 +35,10 @@ func TestRoomIsMadeAgainAfterATightSpell(t *testing.T) {
 	if makeRoom(t.Context(), time.Now()); currentPercent() != tight {
 		t.Errorf("GOGC became %d while the heap was tight", currentPercent())
 	}
-	for Loosen(); currentPercent() == usual; {
-		runtime.GC()
+	Loosen()
+	for began := time.Now(); currentPercent() == usual; runtime.GC() {
+		if time.Since(began) > time.Minute {
+			t.Fatal("no room was made")
+		}
 	}
 }

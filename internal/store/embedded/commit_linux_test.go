@@ -1,6 +1,7 @@
 package embedded_test
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"testing"
@@ -27,6 +28,40 @@ func (s inner) unsynced() (pages uint64, blocks int) {
 		pages += cached.Dirty + cached.Writeback
 	}
 	return pages, len(paths)
+}
+
+// A write to /dev/null succeeds and its sync fails.
+func TestAGroupThatIsNotSyncedIsNeverSeen(t *testing.T) {
+	for name, fault := range map[string]struct {
+		device  string
+		reached bool
+	}{"the write fails": {"/dev/full", false}, "the sync fails": {os.DevNull, false}, "the sync fails after the write": {"", true}} {
+		t.Run(name, func(t *testing.T) {
+			s := newInner(t)
+			s.StopKeepers()
+			s.requireStored([]uint64{1}, guardedOn(1, 0, "kept"))
+			lost := guardedOn(1, 1, "lost")
+			lost.OperationID = "lost"
+			if fault.reached {
+				s.FailAfterWriting(s.near.Name, s.near.Guarded(lost))
+			} else if device, err := os.OpenFile(fault.device, os.O_WRONLY, 0); err != nil || unix.Dup3(int(device.Fd()), int(s.LastBlock(s.near.Name).Fd()), 0) != nil || device.Close() != nil {
+				t.Fatal("cannot break the block: ", err)
+			} else if positions, err := s.store(lost, guardedOn(2, 0, "lost")); err == nil {
+				t.Fatal("stored at ", positions)
+			}
+			s.requireStored([]uint64{0}, guardedOn(3, 0, "refused"))
+			_, state := s.info()
+			if next, err := s.far.Next(t.Context(), ">", 1); !errors.Is(err, stream.ErrNotFound) || state.LastSeq != 1 {
+				t.Errorf("the stream ends at %d, and shows %+v (%v)", state.LastSeq, next, err)
+			}
+			if last, err := s.near.LastUnconfirmed(t.Context(), lost.Guard); err != nil || last.Position != 1 {
+				t.Errorf("the lane's head is %+v (%v)", last, err)
+			}
+			s.Stop()
+			s = startInner(t, embedded.Options(s.dir, "right"))
+			s.requireStored([]uint64{2, 3}, guardedOn(1, 1, "again"), guardedOn(2, 0, "again"))
+		})
+	}
 }
 
 func TestAGroupIsOnDiskInEachBlockThatItSpans(t *testing.T) {

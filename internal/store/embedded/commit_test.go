@@ -26,7 +26,7 @@ import (
 
 func TestThePrivateNamesWereCheckedAgainstThisNATS(t *testing.T) {
 	if server.VERSION != "2.15.3" {
-		t.Error("check internals_block.go, internals_stream.go and commit.go against the new source, and then change this version")
+		t.Error("check the internals files and commit.go against the new source, and then change this version")
 	}
 }
 
@@ -207,20 +207,51 @@ func TestWhatTheServerWouldRefuseIsLeftToIt(t *testing.T) {
 	}
 }
 
-func TestAGroupThatCannotBeWrittenIsNeverSeen(t *testing.T) {
+func TestAServerThatHasStoppedDoesNotSayThatALaneIsEmpty(t *testing.T) {
 	s := newInner(t)
-	s.requireStored([]uint64{1}, guardedOn(1, 0, "kept"))
-	_ = s.LastBlock(s.near.Name).Close()
-	if positions, err := s.store(guardedOn(1, 1, "lost"), guardedOn(2, 0, "lost")); err == nil {
-		t.Fatal("stored at ", positions)
+	head := s.Head(s.near.Name)
+	before := head()
+	if s.Stop(); !before || head() {
+		t.Errorf("answered before the stop: %t, and after it: %t", before, head())
 	}
-	s.requireStored([]uint64{0}, guardedOn(3, 0, "refused"))
-	if last, err := s.far.Last(t.Context(), events.SubjectPrefix+">"); err != nil || last.Position != 1 {
-		t.Errorf("the last message is %+v (%v)", last, err)
+}
+
+func TestGroupsAndWipesShareTheLastBlock(t *testing.T) {
+	s := newInner(t)
+	found, _ := s.info()
+	const wipes, lanes = 10, 20
+	heads := make([]uint64, lanes)
+	group := func() {
+		var writes []stream.Write
+		for lane, head := range heads {
+			writes = append(writes, guardedOn(lane, head, "x"))
+		}
+		positions, err := s.store(writes...)
+		if copy(heads, positions); err != nil || slices.Contains(positions, 0) {
+			t.Errorf("stored at %v (%v)", positions, err)
+		}
 	}
+	group()
+	group()
+	var writer sync.WaitGroup
+	var wiped atomic.Bool
+	writer.Go(func() {
+		for groups := 0; !wiped.Load() && groups < 1000; groups++ {
+			group()
+		}
+	})
+	for position := range uint64(wipes) {
+		err := found.DeleteMsg(t.Context(), position+1)
+		if answer, unanswered := s.far.Conn.Request(stream.WipeSubject, []byte("x"), patience); err != nil || unanswered != nil || len(answer.Data) > 0 {
+			t.Error(err, unanswered, answer)
+		}
+	}
+	wiped.Store(true)
+	writer.Wait()
 	s.Stop()
-	s = startInner(t, embedded.Options(s.dir, "right"))
-	s.requireStored([]uint64{2, 3}, guardedOn(1, 1, "again"), guardedOn(2, 0, "again"))
+	if _, state := startInner(t, embedded.Options(s.dir, "right")).info(); state.LastSeq != heads[lanes-1] || state.Msgs != state.LastSeq-wipes {
+		t.Errorf("%d were stored, and the stream has %+v", heads[lanes-1], state)
+	}
 }
 
 // Over 16 MiB, so that groups span blocks.

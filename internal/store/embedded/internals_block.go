@@ -10,8 +10,8 @@ import (
 )
 
 // NATS's API overwrites one message at a time, and writes its whole block for each. This file
-// reaches the parts of that routine, so that a block can be written once. It and internals_stream.go
-// hold all use of the server's private names: after an upgrade of NATS, check it against filestore.go.
+// reaches the parts of that routine, so that a block can be written once. The internals files
+// hold all use of the server's private names: after an upgrade of NATS, check this one against filestore.go.
 
 //go:linkname filteredStreams github.com/nats-io/nats-server/v2/server.(*Account).filteredStreams
 func filteredStreams(account *server.Account, filter string) []unsafe.Pointer
@@ -37,8 +37,11 @@ func field[T any](of reflect.Value, name string) *T {
 	return reflect.NewAt(value.Type(), value.Addr().UnsafePointer()).Interface().(*T)
 }
 
-// block is one file of a stream. All methods but mutex need that to be held.
-type block struct{ value reflect.Value }
+// block is one file of a stream. All methods but mutex and lock need that to be held.
+type block struct {
+	value reflect.Value
+	store fileStore
+}
 
 func blocksOf(account *server.Account) (blocks []block) {
 	for _, stream := range filteredStreams(account, "") {
@@ -46,12 +49,12 @@ func blocksOf(account *server.Account) (blocks []block) {
 		if !found {
 			continue
 		}
-		mutex := field[sync.RWMutex](files, "mu")
-		mutex.RLock()
+		store := newFileStore(files)
+		store.mutex.RLock()
 		for _, pointer := range files.FieldByName("blks").Seq2() {
-			blocks = append(blocks, block{pointer.Elem()})
+			blocks = append(blocks, block{pointer.Elem(), store})
 		}
-		mutex.RUnlock()
+		store.mutex.RUnlock()
 	}
 	return blocks
 }
@@ -59,6 +62,18 @@ func blocksOf(account *server.Account) (blocks []block) {
 func (b block) pointer() unsafe.Pointer { return b.value.Addr().UnsafePointer() }
 
 func (b block) mutex() *sync.RWMutex { return field[sync.RWMutex](b.value, "mu") }
+
+// lock also waits for a batch that is being written to the block, and keeps the next one out.
+func (b block) lock() (unlock func()) {
+	b.store.mutex.RLock()
+	if b.store.lastBlock.UnsafePointer() != b.pointer() {
+		b.store.mutex.RUnlock()
+		b.mutex().Lock()
+		return b.mutex().Unlock
+	}
+	b.mutex().Lock()
+	return func() { b.mutex().Unlock(); b.store.mutex.RUnlock() }
+}
 
 func (b block) path() string { return *field[string](b.value, "mfn") }
 

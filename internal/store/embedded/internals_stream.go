@@ -5,7 +5,6 @@ import (
 	"reflect"
 	"sync"
 	"sync/atomic"
-	"time"
 	"unsafe"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -15,7 +14,7 @@ import (
 )
 
 // These are the parts of the routine with which the server stores a message. After an upgrade of NATS,
-// check them against processJetStreamMsgWithBatch in stream.go, and StoreMsg in filestore.go.
+// check them against processJetStreamMsgWithBatch in stream.go.
 
 //go:linkname lookupStream github.com/nats-io/nats-server/v2/server.(*Account).lookupStream
 func lookupStream(account *server.Account, name string) (unsafe.Pointer, error)
@@ -38,30 +37,6 @@ func newJSPubMsg(to, subject, reply string, header, data []byte, consumer unsafe
 //go:linkname sendPubMsg github.com/nats-io/nats-server/v2/server.(*jsOutQ).send
 func sendPubMsg(queue, message unsafe.Pointer)
 
-//go:linkname lastSeqLocked github.com/nats-io/nats-server/v2/server.(*fileStore).lastSeqLocked
-func lastSeqLocked(files unsafe.Pointer, subject string) (block unsafe.Pointer, position uint64, _ error)
-
-//go:linkname checkLastBlock github.com/nats-io/nats-server/v2/server.(*fileStore).checkLastBlock
-func checkLastBlock(files unsafe.Pointer, size uint64) (block unsafe.Pointer, _ error)
-
-//go:linkname storeRawMsg github.com/nats-io/nats-server/v2/server.(*fileStore).storeRawMsg
-func storeRawMsg(files unsafe.Pointer, subject string, header, data []byte, position uint64, time, ttl int64, checkLimits bool) error
-
-//go:linkname checkAndFlushLastBlock github.com/nats-io/nats-server/v2/server.(*fileStore).checkAndFlushLastBlock
-func checkAndFlushLastBlock(files unsafe.Pointer) error
-
-//go:linkname rebuildStateLocked github.com/nats-io/nats-server/v2/server.(*fileStore).rebuildStateLocked
-func rebuildStateLocked(files unsafe.Pointer, lost *server.LostStreamData)
-
-//go:linkname setWriteErr github.com/nats-io/nats-server/v2/server.(*fileStore).setWriteErr
-func setWriteErr(files unsafe.Pointer, err error)
-
-//go:linkname enableForWriting github.com/nats-io/nats-server/v2/server.(*msgBlock).enableForWriting
-func enableForWriting(block unsafe.Pointer, inPlace bool) error
-
-//go:linkname syncFile github.com/nats-io/nats-server/v2/server.(*msgBlock).syncFile
-func syncFile(block unsafe.Pointer) error
-
 func streamAt(pointer unsafe.Pointer) reflect.Value {
 	return reflect.NewAt(reflect.TypeOf((*server.Account).RestoreStream).Out(0).Elem(), pointer).Elem()
 }
@@ -80,7 +55,7 @@ func opaque(of reflect.Value, name string) reflect.Value {
 	return reflect.NewAt(value.Type(), value.Addr().UnsafePointer()).Elem()
 }
 
-// jetStream points into one of the server's streams. All but closed, lock and signalConsumers need it locked.
+// jetStream points into one of the server's streams. All but closed, lock, lastOn and signalConsumers need it locked.
 type jetStream struct {
 	pointer          unsafe.Pointer
 	isolation, mutex *sync.RWMutex
@@ -124,7 +99,7 @@ func (s *jetStream) lock() (unlock func()) {
 func (s *jetStream) lastOn(subject string) (_ stream.Message, answered bool) {
 	last, err := s.store.LoadLastMsg(subject, nil)
 	if err != nil {
-		return stream.Message{}, errors.Is(err, server.ErrStoreMsgNotFound)
+		return stream.Message{}, errors.Is(err, server.ErrStoreMsgNotFound) && !s.closed.Load() // A closed store finds nothing.
 	}
 	m := reflect.ValueOf(last).Elem()
 	header, _ := nats.DecodeHeadersMsg(m.FieldByName("hdr").Bytes())
@@ -166,80 +141,4 @@ func (s *jetStream) publish(subject string, header, data []byte, position uint64
 
 func (s *jetStream) signalConsumers(subject string, position uint64) {
 	signalConsumers(s.pointer, subject, position)
-}
-
-// fileStore points into a stream's store.
-type fileStore struct {
-	pointer unsafe.Pointer
-	mutex   *sync.RWMutex
-	state   *server.StreamState
-	failure *error
-	// inPlace has each message written, and synced if the store syncs, as it is stored.
-	inPlace *bool
-	// unsaved counts the changes that the store's summary of its blocks lacks.
-	unsaved   *int
-	lastBlock reflect.Value
-}
-
-func newFileStore(files reflect.Value) fileStore {
-	return fileStore{
-		pointer: files.Addr().UnsafePointer(), mutex: field[sync.RWMutex](files, "mu"), state: field[server.StreamState](files, "state"),
-		failure: field[error](files, "werr"), inPlace: field[bool](files, "fip"), unsaved: field[int](files, "dirty"), lastBlock: opaque(files, "lmb"),
-	}
-}
-
-// write gives a position to each message whose guard holds, and returns once those are on disk.
-func (f fileStore) write(batch []guarded) (err error) {
-	f.mutex.Lock()
-	defer f.mutex.Unlock()
-	if *f.failure != nil {
-		return nil
-	}
-	var open unsafe.Pointer
-	for i := 0; i < len(batch) && err == nil; i++ {
-		if one := &batch[i]; f.holds(one) {
-			if open, err = f.openBlock(one.size(), open); err == nil {
-				err = f.buffer(one)
-			}
-		}
-	}
-	if err = errors.Join(err, checkAndFlushLastBlock(f.pointer)); err != nil {
-		return errors.Join(err, f.giveUp(err))
-	}
-	return nil
-}
-
-func (f fileStore) holds(one *guarded) bool {
-	_, last, err := lastSeqLocked(f.pointer, one.Guard)
-	return last == one.Head && (err == nil || errors.Is(err, server.ErrStoreMsgNotFound))
-}
-
-// openBlock syncs a block that is full. Left to buffer, the store would give the next a writer in the background.
-func (f fileStore) openBlock(size int, open unsafe.Pointer) (unsafe.Pointer, error) {
-	last, err := checkLastBlock(f.pointer, uint64(size))
-	if err != nil || last == open {
-		return last, err
-	}
-	mutex := block{f.lastBlock.Elem()}.mutex()
-	mutex.Lock()
-	defer mutex.Unlock()
-	return last, enableForWriting(last, true)
-}
-
-func (f fileStore) buffer(one *guarded) error {
-	defer func(was bool) { *f.inPlace = was }(*f.inPlace)
-	*f.inPlace = false
-	one.position, one.storedAt = f.state.LastSeq+1, time.Now()
-	return storeRawMsg(f.pointer, one.Subject, one.Header, one.Data, one.position, one.storedAt.UnixNano(), 0, true)
-}
-
-// giveUp leaves the store as a crash would: it has what reached its files, and its next start reads them anew.
-func (f fileStore) giveUp(cause error) error {
-	setWriteErr(f.pointer, cause)
-	rebuildStateLocked(f.pointer, nil)
-	*f.unsaved = 0
-	last := block{f.lastBlock.Elem()}
-	last.mutex().Lock()
-	defer last.mutex().Unlock()
-	return syncFile(last.pointer())
 }

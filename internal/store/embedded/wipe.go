@@ -108,8 +108,7 @@ func (w *wiper) pass(ctx context.Context) (failure error) {
 }
 
 func (w *wiper) visit(b block, clean map[string]waste) error {
-	b.mutex().Lock()
-	defer b.mutex().Unlock()
+	defer b.lock()()
 	if b.closed() {
 		return nil
 	}

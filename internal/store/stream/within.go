@@ -28,7 +28,7 @@ type Guarded struct {
 func (s *Stream) storeWithin(ctx context.Context, writes []Write) (uint64, error) {
 	server, near := s.Conn.Opts.InProcessServer.(Within)
 	if !near || len(writes) > 1 || ctx.Err() != nil || s.Outdated.Err() != nil || !s.Conn.IsConnected() {
-		return 0, nil
+		return 0, nil //nolint:nilerr // Publishing says why a write is not sent.
 	}
 	m := &member{writes: writes, from: s.Link, guarded: s.Guarded(writes[0])}
 	return server.Queue(s.Name).join(ctx, m, time.After(TryTimeout), func(batch []*member) {

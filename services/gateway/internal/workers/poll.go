@@ -60,9 +60,10 @@ func (s *Service) confirmed(ctx context.Context, caller Caller, taken []*workerv
 		leases[i] = one.GetLease()
 	}
 	var kept []*workerv1.Assignment
-	for i, receipt := range s.receipts(lasting, caller, beats(leases), confirmWait) {
-		if receipt.GetStatus() == workerv1.Status_STATUS_OK {
-			kept = append(kept, taken[i])
+	receipts := s.receipts(lasting, caller, beats(leases), confirmWait)
+	for i, one := range taken {
+		if receipts[i].GetStatus() == workerv1.Status_STATUS_OK {
+			kept = append(kept, one)
 		}
 	}
 	if ctx.Err() == nil {

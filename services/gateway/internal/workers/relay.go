@@ -54,9 +54,8 @@ func (s *Service) receipts(ctx context.Context, caller Caller, questions []quest
 	var far sync.WaitGroup
 	defer far.Wait()
 	for i, q := range questions {
-		if door := pools.NearDoor(s.conn, caller.Holder(q.lease.Start)); door != nil && q.valid {
+		if q.valid && pools.Knock(s.conn, caller.Holder(q.lease.Start), q.Relayed, func(receipt *workerv1.Receipt) { answers <- answer{i, receipt} }) {
 			receipts[i], awaited = unanswered, awaited+1
-			door(q.Relayed, func(receipt *workerv1.Receipt) { answers <- answer{i, receipt} })
 		} else {
 			far.Go(func() { receipts[i] = s.receipt(ctx, caller, q, wait) })
 		}

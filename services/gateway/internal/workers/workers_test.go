@@ -87,34 +87,40 @@ func TestEachWriteOfARequestFindsItsHolderNearOrFar(t *testing.T) {
 	near, far := cluster.Connect(nats.InProcessServer(cluster.Servers[0])), cluster.Connect()
 	caller := Caller{Pool: pools.Pool{Org: ids.New(ids.Short), Name: "pool"}}
 	saying := func(status workerv1.Status) pools.Door {
-		return func(_ *workerv1.Relayed, reply func(*workerv1.Receipt)) { reply(&workerv1.Receipt{Status: status}) }
+		return func(_ *workerv1.Relayed, reply func(*workerv1.Receipt)) bool {
+			reply(&workerv1.Receipt{Status: status})
+			return true
+		}
 	}
 	const ok, gone, retry = workerv1.Status_STATUS_OK, workerv1.Status_STATUS_GONE, workerv1.Status_STATUS_RETRY
-	const silent, succeeded, shut, elsewhere = 1, 2, 3, 4
-	defer pools.OpenDoor(near, caller.Holder(silent), func(*workerv1.Relayed, func(*workerv1.Receipt)) {})()
+	const silent, succeeded, shut, elsewhere, deposed, large = 1, 2, 3, 4, 5, 6
+	defer pools.OpenDoor(near, caller.Holder(silent), func(*workerv1.Relayed, func(*workerv1.Receipt)) bool { return true })()
+	defer pools.OpenDoor(near, caller.Holder(deposed), func(*workerv1.Relayed, func(*workerv1.Receipt)) bool { return false })()
+	defer pools.OpenDoor(near, caller.Holder(large), saying(gone))()
 	shutEarlier := pools.OpenDoor(near, caller.Holder(succeeded), saying(gone))
 	defer pools.OpenDoor(near, caller.Holder(succeeded), saying(ok))()
 	shutEarlier()
 	pools.OpenDoor(near, caller.Holder(shut), saying(gone))()
 	defer pools.OpenDoor(other.Connect(nats.InProcessServer(other.Servers[0])), caller.Holder(elsewhere), saying(gone))()
-	for _, start := range []uint64{shut, elsewhere} {
+	for _, start := range []uint64{shut, elsewhere, deposed, large} {
 		if _, err := far.Subscribe(caller.Holder(start), func(msg *nats.Msg) { pools.Answer(far, msg, &workerv1.Receipt{Status: ok}) }); err != nil || far.Flush() != nil {
 			t.Fatal(err)
 		}
 	}
 
 	request := &workerv1.WriteRequest{}
-	for _, start := range []uint64{silent, succeeded, shut, elsewhere} {
+	for _, start := range []uint64{silent, succeeded, shut, elsewhere, deposed, large} {
 		lease := pools.Lease{AgentID: ids.New(ids.Short), MissionID: ids.New(ids.Long), Start: start, Session: ids.New(ids.Short)}
 		request.Writes = append(request.Writes, &workerv1.Write{Lease: lease.String()})
 	}
+	request.Writes[large-1].Then = &workerv1.Write_Result{Result: string(make([]byte, 1<<20))}
 	request.Writes = append(request.Writes, &workerv1.Write{Lease: "not.a.2.lease"})
 	response, err := New(t.Context(), near, nil, nil).Write(t.Context(), caller, request)
 	var got []workerv1.Status
 	for _, receipt := range response.GetReceipts() {
 		got = append(got, receipt.GetStatus())
 	}
-	if want := []workerv1.Status{retry, ok, ok, ok, gone}; err != nil || !slices.Equal(got, want) {
+	if want := []workerv1.Status{retry, ok, ok, ok, ok, ok, gone}; err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %v (%v), want %v", got, err, want)
 	}
 }

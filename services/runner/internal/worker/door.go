@@ -64,8 +64,12 @@ func (s *standIn) openDoor(ctx context.Context) error {
 		return err
 	}
 	s.door = d
-	shut := pools.OpenDoor(s.Conn, subject, func(relayed *workerv1.Relayed, reply func(*workerv1.Receipt)) {
+	shut := pools.OpenDoor(s.Conn, subject, func(relayed *workerv1.Relayed, reply func(*workerv1.Receipt)) bool {
+		if ctx.Err() != nil {
+			return false // A successor elsewhere must hear it.
+		}
 		d.hear(&request{Relayed: relayed, reply: reply})
+		return true
 	})
 	s.turn.Afterwards(func(ended bool) {
 		shut()
