@@ -18,6 +18,7 @@ import pytest
 
 from houston import StepError
 from houston._engine import failures
+from houston._engine.encoding import fixed_form, outline, to_plain
 from houston._engine.signatures import Signature, for_stream
 from houston.testing import Simulation
 from server import SDK
@@ -209,3 +210,19 @@ def test_parameters_are_named_however_the_function_is_dressed():
         signature = Signature(fn, ("ada", "hi"))
         assert signature.by_name().items() >= {"to": "ada", "body": "hi"}.items()
         assert signature.result([1], None) == (1,)
+
+
+def test_a_number_that_cannot_be_compared_with_a_list_has_its_usual_form():
+    class Scalar(float):
+        """Like numpy's float64."""
+
+        __hash__ = float.__hash__
+
+        def __eq__(self, other):
+            if isinstance(other, list):
+                raise ValueError("the truth value of an array is ambiguous")
+            return float(self) == other
+
+    value = [{Scalar(0.5): 1}, {Scalar(1.5)}, {(Scalar(2.5), 3)}]
+    assert fixed_form(outline(value)) == fixed_form(to_plain(value)) == '[{"0.5":1},[1.5],[[2.5,3]]]'
+    assert [fixed_form(plain) for plain in ([[], {}], [[], []], [{}, {}], [[0], {}])] == ["[[],{}]", "[[],[]]", "[{},{}]", "[[0],{}]"]

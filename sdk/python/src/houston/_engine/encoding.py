@@ -13,8 +13,6 @@ from typing import Any
 from uuid import UUID
 
 MAX_DEPTH = 100
-# Those of many steps, and the encoder is slow to set itself up.
-_NO_ARGUMENTS: object = [[], {}]
 
 _compact = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
 _sorted = json.JSONEncoder(separators=(",", ":"), sort_keys=True, check_circular=False).encode
@@ -28,7 +26,10 @@ def dumps(plain: object) -> str:
 
 def fixed_form(plain: object) -> str:
     """The same text for equal values, in every process."""
-    return "[[],{}]" if plain == _NO_ARGUMENTS else _sorted(plain)
+    # Many steps have no arguments, and the encoder is slow to set itself up. Types come first, since numpy's == raises.
+    if type(plain) is list and len(plain) == 2 and type(plain[0]) is list and type(plain[1]) is dict and not (plain[0] or plain[1]):
+        return "[[],{}]"
+    return _sorted(plain)
 
 
 def utf8_size(text: str) -> int:
