@@ -56,15 +56,17 @@ class Connection:
 
     def pull(self) -> bytes | None:
         """Return the body of an ordinary answer, or None if more is to come. An OSError or a ValueError leaves it to `finish`."""
-        try:
-            more = self._socket.recv(_READ)
-        except (BlockingIOError, ssl.SSLWantReadError):
-            return None
-        self._received += more
-        content = _ordinary(self._received)
-        if content is None and not (more and len(self._received) < _READ):
-            raise ValueError("the answer is cut short, or long")
-        return content
+        # uvloop calls back only once for a socket that was reset, so a part of an answer must not hide the error behind it.
+        while True:
+            try:
+                more = self._socket.recv(_READ)
+            except (BlockingIOError, ssl.SSLWantReadError):
+                return None
+            self._received += more
+            if (content := _ordinary(self._received)) is not None:
+                return content
+            if not more or len(self._received) >= _READ:
+                raise ValueError("the answer is cut short, or long")
 
     def finish(self) -> tuple[int, bytes]:
         """Return the answer's status and body."""
