@@ -4,12 +4,15 @@ import asyncio
 import select
 import socket
 import struct
+import threading
 from contextlib import closing, contextmanager
 
 import pytest
 import uvloop
 
+from houston._net import courier
 from houston._net.gateway import Gateway
+from houston._net.lease import Lease
 from houston._net.lines import Lines, Request
 from houston._threads import call_on
 
@@ -44,6 +47,34 @@ def test_a_reset_in_the_middle_of_an_answer_is_noticed_at_once(run):
             reset.register(connection, select.POLLHUP)
             assert reset.poll(10_000)
             assert await asyncio.wait_for(outcome, 5) is None
+
+    with connected() as ends:
+        run(main(*ends))
+
+
+@on_each_loop
+def test_closing_with_writes_unanswered_leaves_no_thread_at_work(run, monkeypatch):
+    closed, swept, sweep = threading.Event(), threading.Event(), courier.Courier._sweep
+
+    def sweep_once_closed(self):
+        closed.wait(10)
+        sweep(self)
+        swept.set()
+
+    monkeypatch.setattr(courier.Courier, "_sweep", sweep_once_closed)
+    monkeypatch.setattr(courier, "_IN_FLIGHT", 1)
+    monkeypatch.setattr(courier, "_MAX_IN_FLIGHT", 1)
+
+    async def main(gateway, peer):
+        with closing(Lines(gateway)) as lines:
+            post = courier.Courier(lines).post
+            under_way = Lease("first", gateway, post).store({"text": "sent"})
+            assert await asyncio.to_thread(peer.recv, 4096)
+            waiting = Lease("second", gateway, post).store({"text": "waits for room"})
+        closed.set()
+        assert await asyncio.to_thread(swept.wait, 5)
+        await asyncio.wait([under_way, waiting], timeout=5)
+        assert under_way.cancelled() and waiting.cancelled()
 
     with connected() as ends:
         run(main(*ends))

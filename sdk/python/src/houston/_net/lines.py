@@ -102,11 +102,14 @@ class Lines:
         with self._lock:
             for line in (*self._idle, *self._busy):
                 line.connection.close()
+            unanswered = list(self._busy.values())
             self._idle.clear()
             self._busy.clear()
         for line in list(self._watched):
             self._unwatch(line)
         self._gateway.close()
+        for request in unanswered:
+            request.conclude(None)
 
     def _free_line(self, route: Route) -> _Line | None:
         if self._idle and self._idle[-1].route is route:
