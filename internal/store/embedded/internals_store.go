@@ -36,6 +36,9 @@ func setWriteErr(files unsafe.Pointer, err error)
 //go:linkname enableForWriting github.com/nats-io/nats-server/v2/server.(*msgBlock).enableForWriting
 func enableForWriting(block unsafe.Pointer, inPlace bool) error
 
+//go:linkname dirtyCloseWithRemove github.com/nats-io/nats-server/v2/server.(*msgBlock).dirtyCloseWithRemove
+func dirtyCloseWithRemove(block unsafe.Pointer, remove bool) error
+
 //go:linkname rebuildBlockLocked github.com/nats-io/nats-server/v2/server.(*msgBlock).rebuildStateLocked
 func rebuildBlockLocked(block unsafe.Pointer) (lost *server.LostStreamData, tombstones []uint64, _ error)
 
@@ -130,7 +133,7 @@ func (f fileStore) giveUp(cause error, synced end) error {
 		return nil // It has nothing of the batch.
 	}
 	last.mutex().Lock()
-	uncut := os.Truncate(last.path(), synced.length)
+	uncut := errors.Join(dirtyCloseWithRemove(synced.block, false), os.Truncate(last.path(), synced.length))
 	_, _, unread := rebuildBlockLocked(synced.block)
 	atomic.StoreUint64(field[uint64](last.value.FieldByName("last"), "seq"), synced.position) // Also if those failed.
 	last.mutex().Unlock()
