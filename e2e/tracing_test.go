@@ -156,7 +156,7 @@ func TestTracingIsOffUnlessAskedFor(t *testing.T) {
 			t.Fatal(err)
 		}
 		stored := make(chan *nats.Msg, 1)
-		if _, err := conn.ChanSubscribe(layout.WriteSubject("houston.log.*.*.*.command"), stored); errors.Join(err, conn.Flush()) != nil {
+		if _, err := conn.ChanSubscribe(layout.LivePrefix+"*.*.*.command", stored); errors.Join(err, conn.Flush()) != nil {
 			t.Fatal("cannot subscribe:", err)
 		}
 		receiver.startTraced(server.Client, server.Echo(), clientParent)
