@@ -81,7 +81,7 @@ func (s *Stream) freeEach(ctx context.Context, subject string, below uint64, fre
 	if err != nil {
 		return err
 	}
-	// The list is from any replica, which may have been behind.
+	// A replica whose files are damaged lists too few.
 	left, err := s.Next(ctx, subject, 0)
 	if errors.Is(err, ErrNotFound) {
 		return nil
@@ -100,8 +100,30 @@ func (s *Stream) free(ctx context.Context, api string, request []byte) error {
 	return nil
 }
 
-// Positions lists where a subject's messages are, below a position, without fetching them.
+// Positions lists where a subject's messages are, below a position. It may also list some that were just freed.
 func (s *Stream) Positions(ctx context.Context, subject string, below uint64) ([]uint64, error) {
+	positions, err := s.replicaPositions(ctx, subject, below)
+	if err != nil {
+		return nil, err
+	}
+	// The replica may have been behind, so the leader is asked for the rest.
+	var last uint64
+	if len(positions) > 0 {
+		last = positions[len(positions)-1]
+	}
+	for {
+		next, err := s.Next(ctx, subject, last)
+		if errors.Is(err, ErrNotFound) || (err == nil && next.Position >= below) {
+			return positions, nil
+		} else if err != nil {
+			return nil, err
+		}
+		positions, last = append(positions, next.Position), next.Position
+	}
+}
+
+// replicaPositions asks any replica, and fetches no bodies.
+func (s *Stream) replicaPositions(ctx context.Context, subject string, below uint64) ([]uint64, error) {
 	consumer, drop, err := s.Feed(ctx, Patience, jetstream.ConsumerConfig{FilterSubject: subject, HeadersOnly: true})
 	if err != nil {
 		return nil, fmt.Errorf("%w: list %s: %w", ErrUnavailable, subject, err)

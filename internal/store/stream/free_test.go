@@ -6,6 +6,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/nats-io/nats.go/jetstream"
+
 	"github.com/houston/houston/internal/store/blob"
 	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/internal/testkit/logtest"
@@ -33,11 +35,57 @@ func TestClearFreesOneSubjectBelowAPosition(t *testing.T) {
 					t.Fatalf("%s, below %d: %v", name, below, err)
 				}
 			}
-			left, err := log.Chunks.Positions(ctx, blob.Subject(agent, "*"), stream.Everything)
+			left := atLeader(t, log.Chunks, blob.Subject(agent, "*"))
 			want := slices.Sorted(slices.Values(slices.Concat(stored["other"], cleared[3:])))
-			if err := errors.Join(err, log.Chunks.Delete(ctx, cleared[0])); err != nil || !slices.Equal(left, want) {
+			if err := log.Chunks.Delete(ctx, cleared[0]); err != nil || !slices.Equal(left, want) {
 				t.Errorf("%s: left %v, want %v: %v", name, left, want, err)
 			}
 		}
 	})
+}
+
+// atLeader lists a subject as the leader has it, since another replica may still have what was freed.
+func atLeader(t *testing.T, s *stream.Stream, subject string) (positions []uint64) {
+	t.Helper()
+	for last := uint64(0); ; {
+		next, err := s.Next(t.Context(), subject, last)
+		if errors.Is(err, stream.ErrNotFound) {
+			return positions
+		} else if err != nil {
+			t.Fatal(err)
+		}
+		positions, last = append(positions, next.Position), next.Position
+	}
+}
+
+// behind makes consumers that see only one subject, like those of a replica which has no later message yet.
+type behind struct {
+	jetstream.JetStream
+	has string
+}
+
+func (b behind) CreateConsumer(ctx context.Context, name string, config jetstream.ConsumerConfig) (jetstream.Consumer, error) {
+	config.FilterSubject = b.has
+	return b.JetStream.CreateConsumer(ctx, name, config)
+}
+
+func TestPositionsAreWholeThoughTheReplicaIsBehind(t *testing.T) {
+	ctx, log, agent := t.Context(), natstest.Start(t, 1).Log(), logtest.NewAgent()
+	var stored []uint64
+	for _, owner := range []string{"early", "early", "late", "late", "late"} {
+		put, err := log.Blobs.Put(ctx, agent, owner, []byte("x"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		stored = append(stored, put.GetChunks()[0].GetPosition())
+	}
+	current := log.Chunks.JS
+	for _, has := range []string{"nothing", "early", "*"} {
+		log.Chunks.JS = behind{current, blob.Subject(agent, has)}
+		for below, want := range map[uint64][]uint64{0: nil, stored[1]: stored[:1], stored[4]: stored[:4], stream.Everything: stored} {
+			if got, err := log.Chunks.Positions(ctx, blob.Subject(agent, "*"), below); err != nil || !slices.Equal(got, want) {
+				t.Errorf("a replica that has %s, below %d: listed %v, want %v: %v", has, below, got, want, err)
+			}
+		}
+	}
 }
