@@ -1,8 +1,8 @@
-// Every page, in light, in dark and on a phone. SCREENSHOTS names a folder for their pictures.
+// The pages that no other test inspects, with realistic data.
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { setTimeout } from "node:timers/promises";
-import axe from "axe-core";
+import { faultsOf } from "./inspect.js";
 import { receiverURL, scripts } from "./model.js";
 import { api, cli, home, newAgent, url, visit } from "./rig.js";
 
@@ -67,33 +67,14 @@ async function stage() {
   ];
 }
 
-/** @type {Record<string, {colorScheme: "light" | "dark", width: number}>} */
-const looks = { light: { colorScheme: "light", width: 1280 }, dark: { colorScheme: "dark", width: 1280 }, phone: { colorScheme: "light", width: 375 } };
-
 test("every page fits its window, and passes axe's checks of accessibility", async (t) => {
-  const page = await visit(t, { reducedMotion: "reduce" });
+  const page = await visit(t);
   /** @type {string[]} */
   const faults = [];
   for (const [name, address, ready] of await stage()) {
     await page.goto(address);
     await page.locator(ready).first().waitFor();
-    await page.evaluate(axe.source);
-    /** @type {Record<string, string>} */
-    const backgrounds = {};
-    for (const [look, { colorScheme, width }] of Object.entries(looks)) {
-      await page.emulateMedia({ colorScheme });
-      await page.setViewportSize({ width, height: 860 });
-      if (process.env.SCREENSHOTS) await page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}-${look}.png`, fullPage: true });
-      if (await page.evaluate(() => document.documentElement.scrollWidth > innerWidth)) faults.push(`${name}, ${look}: scrolls sideways`);
-      if (await page.locator("h1").first().evaluate((title) => title.clientHeight > 120)) faults.push(`${name}, ${look}: the title is squeezed`);
-      backgrounds[look] = await page.evaluate(() => getComputedStyle(document.body).backgroundColor);
-      // The dark look differs only in its colors.
-      const runOnly = look === "dark" ? ["color-contrast"] : ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa"];
-      /** @type {axe.AxeResults} */
-      const { violations } = await page.evaluate(`axe.run(${JSON.stringify({ runOnly, resultTypes: ["violations"] })})`);
-      faults.push(...violations.map(({ id, nodes }) => `${name}, ${look}: ${id} at ${nodes[0].target}`));
-    }
-    if (backgrounds.dark === backgrounds.light) faults.push(`${name}, dark: has the light background`);
+    faults.push(...(await faultsOf(page, name)));
   }
   assert.deepEqual(faults, []);
 });

@@ -16,7 +16,7 @@ const binary = fileURLToPath(new URL("../../bin/houston", import.meta.url));
 const data = mkdtempSync(join(tmpdir(), "houston-browser-"));
 const env = { PATH: process.env.PATH, HOUSTON_DATA: data };
 const config = {
-  providers: { local: { kind: "openai-chat", baseUrl: `${modelURL}/v1`, defaultModel: "model-1" } },
+  providers: { local: { kind: "openai-chat", baseUrl: `${modelURL}/v1`, defaultModel: "model-1", prices: { "model-1": { input: 3, output: 15 } } } },
   programs: { long: { command: [process.execPath, fileURLToPath(new URL("long.js", import.meta.url))], output: "jsonl" } },
   webhooks: { allow: ["127.0.0.1"], retrySchedule: [] },
 };
@@ -64,31 +64,49 @@ export async function cli(...args) {
  * @param {string} method
  * @param {string} path
  * @param {object | string} [body]
+ * @param {string} [org]
  */
-export async function api(method, path, body) {
-  const headers = { Authorization: `Bearer ${operator.accountToken}` };
+export async function api(method, path, body, org = operator.orgId) {
+  const headers = { Authorization: `Bearer ${operator.accountToken}`, "x-houston-org": org };
   const response = await fetch(url + path, { method, headers, body: typeof body === "object" ? JSON.stringify(body) : body });
   assert(response.ok, `${method} ${path}: ${response.status} ${await response.clone().text()}`);
   return response;
 }
 
-export const home = `${url}/console/orgs/${operator.orgId}`;
+/** An agent's settings, as `agent show` prints those that are not set. */
+export const unset = { program: "", worker: "", model: "", effort: "", tools: [], mcpServers: [], concurrency: 1, whenBusy: "reject", workspace: "private", delegates: [], approvalTimeout: "", outputSchema: "" };
+
+/** @param {string} org */
+function organization(org) {
+  const home = `${url}/console/orgs/${org}`;
+  /**
+   * @param {string} name
+   * @param {string[]} flags
+   */
+  async function newAgent(name, ...flags) {
+    const { id } = await cli("agent", "create", "--org", org, "--name", name, ...flags);
+    const [page, path] = [`${home}/agents/${id}`, `/v1/agents/${id}`];
+    /** @param {{input: string} & Record<string, unknown>} request */
+    async function start(request) {
+      /** @type {{id: string}} */
+      const started = await (await api("POST", `${path}/missions`, request, org)).json();
+      const mission = `/missions/${started.id}`;
+      const ended = async () => void (await (await api("GET", `${path}${mission}/events`, undefined, org)).text());
+      return { id: started.id, page: page + mission, path: path + mission, ended };
+    }
+    return { id, page, path, start };
+  }
+  return { id: org, home, newAgent };
+}
+
+/** The operator's own organization, which tests share. */
+export const { home, newAgent } = organization(operator.orgId);
 
 /**
- * Creates an agent of the operator.
+ * An organization for a test that counts what is in it. The operator owns it.
  * @param {string} name
- * @param {string[]} flags
  */
-export async function newAgent(name, ...flags) {
-  const { id } = await cli("agent", "create", "--name", name, ...flags);
-  const [page, path] = [`${home}/agents/${id}`, `/v1/agents/${id}`];
-  /** @param {{input: string, title?: string, mode?: string, scope?: string, webhook?: {url: string}}} request */
-  async function start(request) {
-    const mission = `/missions/${(await (await api("POST", `${path}/missions`, request)).json()).id}`;
-    return { page: page + mission, path: path + mission, ended: async () => void (await (await api("GET", `${path}${mission}/events`)).text()) };
-  }
-  return { id, page, path, start };
-}
+export const newTeam = async (name) => organization((await cli("org", "create", "--name", name)).id);
 
 const browser = await chromium.launch({
   executablePath: process.env.CHROMIUM || execFileSync("sh", ["-c", "command -v chromium || command -v chromium-browser || command -v google-chrome"], { encoding: "utf8" }).trim(),

@@ -41,7 +41,10 @@ var _ = addRows(
 
 	inConsole(row{route: "GET " + orgPage, may: seers, ok: "200 {mission}", refused: "200 No agents yet"}),
 	inConsole(row{route: "GET " + orgPage, path: orgPage + "?agent={agent}", may: seers, ok: "200 {mission}", hidden: noAgentPage}),
-	inConsole(row{route: "GET " + orgPage + "/live", path: orgPage + "/live?show=missions", may: seers, ok: "200 {mission}", refused: "200 No missions yet"}),
+	inConsole(row{route: "GET " + orgPage + "/live", may: seers, ok: "200 {mission}", refused: "200 No missions yet"}),
+	inConsole(row{route: "GET " + orgPage + "/frame/live", may: seers, ok: "200 Confidant", refused: "200 roster"}),
+	inConsole(row{route: "GET " + orgPage + "/agents/live", may: seers, ok: "200 Confidant", refused: "200 tiles"}),
+	inConsole(row{route: "GET " + agentPage + "/live", may: seers, ok: "200 {mission}", hidden: noAgent}),
 	inConsole(row{route: "GET " + orgPage + "/settings", may: anyUser, ok: "200 {org}"}),
 	inConsole(row{route: "POST " + orgPage + "/keys", body: "name=New", may: anyUser, ok: "200 not shown again"}),
 	inConsole(row{route: "POST " + orgPage + "/keys/{id}/revoke", may: owner, ok: "200", refused: "404 key not found"}),

@@ -58,14 +58,16 @@ func routes(p parts) *web.Router {
 	workspaces, deliveries := files.New(p.log, p.index, p.directory, p.desk), redeliver.NewDesk(p.directory, p.log)
 	past := history.New(p.log, p.index, p.directory)
 	rest.Mount(router, p.directory, p.missions, p.streams, workspaces, p.schedules, feed.New(p.log, p.index, p.directory, p.streams), past, attachments.New(p.log, p.directory))
-	rest.MountRehearsals(router, missions.NewRehearsals(p.missions))
+	rehearsals := missions.NewRehearsals(p.missions)
+	rest.MountRehearsals(router, rehearsals)
 	a2a.Mount(router, p.directory, p.missions, p.streams, past, p.publicURL)
 	mcp.Mount(router, p.directory, p.missions, p.publicURL)
 	manage.Mount(router, p.directory, deliveries, p.missions, p.roster)
 	workerapi.Mount(router, p.workers)
 	console.Mount(router, console.Options{
 		Directory: p.directory, Missions: p.missions, Streams: p.streams, Files: workspaces,
-		Survey: survey.New(p.log, p.index, p.directory), Deliveries: deliveries, PublicURL: p.publicURL,
+		Survey: survey.New(p.log, p.index, p.directory), Deliveries: deliveries, Schedules: p.schedules, Spending: p.spending,
+		Rehearsals: rehearsals, Workers: p.roster, PublicURL: p.publicURL,
 	})
 	return router
 }

@@ -6,26 +6,27 @@
 package console
 
 import (
-	"bytes"
-	"crypto/sha256"
-	"embed"
-	"fmt"
 	"net/http"
-	"time"
 
 	"github.com/houston/houston/internal/domain/directory"
-	"github.com/houston/houston/internal/domain/refusal"
+	"github.com/houston/houston/internal/domain/pools"
 	"github.com/houston/houston/services/gateway/internal/api/web"
 	"github.com/houston/houston/services/gateway/internal/files"
 	"github.com/houston/houston/services/gateway/internal/follow"
 	"github.com/houston/houston/services/gateway/internal/missions"
 	"github.com/houston/houston/services/gateway/internal/redeliver"
+	"github.com/houston/houston/services/gateway/internal/schedules"
+	"github.com/houston/houston/services/gateway/internal/spending"
 	"github.com/houston/houston/services/gateway/internal/survey"
 )
 
 const (
 	root       = "/console/"
 	signInPath = root + "sign-in"
+
+	orgRoute     = root + "orgs/{org}"
+	agentRoute   = orgRoute + "/agents/{agent}"
+	missionRoute = agentRoute + "/missions/{mission}"
 )
 
 // Options are what the console shows and acts on. PublicURL is empty unless browsers come through a proxy.
@@ -36,6 +37,10 @@ type Options struct {
 	Files      *files.Service
 	Survey     *survey.Service
 	Deliveries redeliver.Desk
+	Schedules  *schedules.Service
+	Spending   *spending.Service
+	Rehearsals *missions.Rehearsals
+	Workers    *pools.Roster
 	PublicURL  string
 }
 
@@ -56,42 +61,15 @@ func Mount(router *web.Router, options Options) {
 	c.open("POST "+signInPath, script, c.signIn)
 	c.form(root+"sign-out", c.signOut)
 	c.page(root+"{$}", func(v *visit) error { return redirect(v.w, v.r, v.org()) })
-	c.form(root+"orgs", c.createOrg)
+	c.stream(orgRoute+"/frame/live", c.followFrame)
+	c.framed(agentRoute+"/api", "", c.accessPage)
 
-	const org = root + "orgs/{org}"
-	c.framed(org, "Missions", c.listPage)
-	c.stream(org+"/live", c.followOrg)
-	c.framed(org+"/settings", "Settings", c.settingsPage)
-	c.form(org+"/keys", c.createKey)
-	c.form(org+"/keys/{id}/revoke", c.revokeKey)
-	c.form(org+"/members", c.addMember)
-	c.form(org+"/members/{user}/role", c.setRole)
-	c.form(org+"/members/{user}/remove", c.removeMember)
-
-	const agent = org + "/agents/{agent}"
-	c.framed(org+"/agents", "Agents", c.agentsPage)
-	c.framed(org+"/agents/new", "Agents", c.newAgentPage)
-	c.form(org+"/agents", c.createAgent)
-	c.framed(agent, "", c.listPage)
-	c.framed(agent+"/settings", "", c.agentSettingsPage)
-	c.form(agent+"/settings", c.changeAgent)
-	c.form(agent+"/assignments", c.assign)
-	c.form(agent+"/pause", c.setPaused(true))
-	c.form(agent+"/resume", c.setPaused(false))
-	c.form(agent+"/remove", c.removeAgent)
-	c.framed(agent+"/api", "", c.accessPage)
-	c.framed(agent+"/files", "", c.filesPage)
-	c.page(agent+"/files/{path...}", c.download)
-
-	const mission = agent + "/missions/{mission}"
-	c.form(agent+"/missions", c.startTurn)
-	c.framed(mission, "", c.missionPage)
-	c.stream(mission+"/live", c.followMission)
-	c.form(mission+"/messages", c.startTurn)
-	c.form(mission+"/cancel", c.cancel)
-	c.form(mission+"/delete", c.deleteMission)
-	c.form(mission+"/resend", c.resend)
-	c.page(mission+"/files/{path...}", c.download)
+	c.mountList()
+	c.mountMission()
+	c.mountAgents()
+	c.mountDefinition()
+	c.mountFiles()
+	c.mountSettings()
 }
 
 func orgPath(orgID string) string { return root + "orgs/" + orgID }
@@ -106,21 +84,5 @@ func missionPath(agent directory.Agent, missionID string) string {
 
 func redirect(w http.ResponseWriter, r *http.Request, path string) error {
 	http.Redirect(w, r, path, http.StatusSeeOther)
-	return nil
-}
-
-//go:embed static
-var static embed.FS
-
-func serveStatic(w http.ResponseWriter, r *http.Request) error {
-	name := "static/" + r.PathValue("file")
-	content, err := static.ReadFile(name)
-	if err != nil {
-		return refusal.New(http.StatusNotFound, "", "not found")
-	}
-	hash := sha256.Sum256(content)
-	w.Header().Set("ETag", fmt.Sprintf(`"%x"`, hash[:8]))
-	w.Header().Set("Cache-Control", "no-cache")
-	http.ServeContent(w, r, name, time.Time{}, bytes.NewReader(content))
 	return nil
 }

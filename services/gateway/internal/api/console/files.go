@@ -9,6 +9,7 @@ import (
 	"github.com/a-h/templ"
 
 	"github.com/houston/houston/pkg/api"
+	"github.com/houston/houston/services/gateway/internal/api/web"
 	"github.com/houston/houston/services/gateway/internal/files"
 )
 
@@ -65,6 +66,12 @@ func itemsIn(folder string, files []api.File) []item {
 	return append(folders, plain...)
 }
 
+func (c *console) mountFiles() {
+	c.framed(agentRoute+"/files", "", c.filesPage)
+	c.page(agentRoute+"/files/{path...}", c.download)
+	c.page(missionRoute+"/files/{path...}", c.download)
+}
+
 func (c *console) filesPage(s *shell) (templ.Component, error) {
 	list, err := c.Files.List(s.ctx, s.caller, s.place())
 	trail := []item{{name: "Workspace"}}
@@ -72,4 +79,18 @@ func (c *console) filesPage(s *shell) (templ.Component, error) {
 		trail = append(trail, item{name: name, path: trail[len(trail)-1].path + name + "/"})
 	}
 	return filesPage(s, s.place(), trail, itemsIn(trail[len(trail)-1].path, list.Files)), err
+}
+
+func (c *console) download(v *visit) error {
+	var file files.Download
+	var err error
+	if v.missionID() != "" {
+		file, err = c.Files.OpenOfMission(v.ctx, v.caller, v.agentID(), v.missionID(), v.r.PathValue("path"))
+	} else {
+		file, err = c.Files.Open(v.ctx, v.caller, v.place(), v.r.PathValue("path"))
+	}
+	if err == nil {
+		web.Attach(v.w, v.r, file.Path, file.Size, file.Send)
+	}
+	return err
 }

@@ -124,15 +124,28 @@ func statusOf(m survey.Summary) string {
 	return string(m.Status)
 }
 
+func (c *console) mountList() {
+	c.framed(orgRoute, "Missions", c.listPage)
+	c.followed(orgRoute, c.followList)
+	c.framed(agentRoute, "", c.listPage)
+	c.followed(agentRoute, c.followList)
+}
+
+func (c *console) followList(v *visit) (redraw, error) {
+	list, err := newMissionList(v, v.agentID())
+	return func(agents []survey.Activity) ([]fragment, error) {
+		err := list.load(v.ctx, c, agents)
+		return []fragment{fragmentOf("charts", charts(list)), fragmentOf("missions", missionTable(list))}, err
+	}, err
+}
+
 // listPage lists an agent's missions if the path has one, and else the organization's.
 func (c *console) listPage(s *shell) (templ.Component, error) {
 	list, err := newMissionList(s.visit, s.agentID())
 	if err != nil {
 		return nil, err
 	}
-	query := list.query(list.status, list.survey.Before)
-	query.Set("page", s.agentID())
-	s.live = s.liveURL(showMissions, query)
+	s.follow()
 	if err = list.load(s.ctx, c, s.agents); s.agentID() != "" {
 		return agentPage(s, list), err
 	}

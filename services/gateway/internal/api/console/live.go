@@ -2,7 +2,6 @@ package console
 
 import (
 	"context"
-	"net/url"
 	"strings"
 	"time"
 
@@ -11,6 +10,7 @@ import (
 	"github.com/houston/houston/internal/ops/pace"
 	"github.com/houston/houston/internal/text/jsonline"
 	"github.com/houston/houston/services/gateway/internal/api/web"
+	"github.com/houston/houston/services/gateway/internal/survey"
 )
 
 // refreshEvery paces what gives no signal when it changes.
@@ -91,39 +91,32 @@ func differences(sent map[string]string, fragments []fragment) (changed []fragme
 	return changed, now
 }
 
-// The parts that a page may ask followOrg for, beside the list of agents that every page has.
-const (
-	showMissions = "missions"
-	showAgents   = "agents"
-)
+// redraw gives the parts of a page that change by themselves, for the agents that the reader sees now.
+type redraw func(agents []survey.Activity) ([]fragment, error)
 
-func (v *visit) liveURL(show string, query url.Values) string {
-	query.Set("show", show)
-	return v.org() + "/live?" + query.Encode()
+// followed adds the stream of the page at a path, which that page asks for with [shell.follow].
+func (c *console) followed(path string, open func(*visit) (redraw, error)) {
+	c.stream(path+"/live", func(v *visit) error {
+		draw, err := open(v)
+		if err != nil {
+			return err
+		}
+		return c.mirrorFramed(v, v.agentID(), draw)
+	})
 }
 
-func (c *console) followOrg(v *visit) error {
-	query := v.r.URL.Query()
-	list, err := newMissionList(v, query.Get("page"))
-	if err != nil {
-		return err
-	}
+// followFrame is the stream of a page on which nothing else changes.
+func (c *console) followFrame(v *visit) error {
+	return c.mirrorFramed(v, v.r.URL.Query().Get("agent"), func([]survey.Activity) ([]fragment, error) { return nil, nil })
+}
+
+func (c *console) mirrorFramed(v *visit, agentID string, draw redraw) error {
 	return mirror(v, func() ([]fragment, error) {
-		agents, err := c.Survey.Activities(v.ctx, v.caller)
+		agents, frame, err := c.readFrame(v, agentID)
 		if err != nil {
 			return nil, err
 		}
-		fragments := []fragment{fragmentOf("roster", roster(v.org(), agents, query.Get("page")))}
-		if agent, found := activityOf(agents, query.Get("page")); found {
-			fragments = append(fragments, fragmentOf("work", agentWork(agent)))
-		}
-		switch query.Get("show") {
-		case showAgents:
-			fragments = append(fragments, fragmentOf("agents", agentTable(agents)))
-		case showMissions:
-			err = list.load(v.ctx, c, agents)
-			fragments = append(fragments, fragmentOf("charts", charts(list)), fragmentOf("missions", missionTable(list)))
-		}
-		return fragments, err
+		fragments, err := draw(agents)
+		return append(frame, fragments...), err
 	}, func() { pace.Pause(v.ctx, refreshEvery) })
 }

@@ -2,8 +2,6 @@ package console
 
 import (
 	"cmp"
-	"net/url"
-	"slices"
 	"strconv"
 	"time"
 
@@ -11,11 +9,8 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/houston/houston/internal/gen/webhooksv1"
-	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events/eventsv1"
-	"github.com/houston/houston/services/gateway/internal/api/web"
 	"github.com/houston/houston/services/gateway/internal/budget"
-	"github.com/houston/houston/services/gateway/internal/files"
 	"github.com/houston/houston/services/gateway/internal/missions"
 )
 
@@ -25,13 +20,20 @@ const shownEntries = 300
 // shownFiles is how many of its files a mission names.
 const shownFiles = 20
 
+func (c *console) mountMission() {
+	c.form(agentRoute+"/missions", c.startTurn)
+	c.framed(missionRoute, "", c.missionPage)
+	c.stream(missionRoute+"/live", c.followMission)
+	c.form(missionRoute+"/messages", c.startTurn)
+	c.form(missionRoute+"/cancel", c.cancel)
+	c.form(missionRoute+"/delete", c.deleteMission)
+	c.form(missionRoute+"/resend", c.resend)
+}
+
 func (c *console) missionPage(s *shell) (templ.Component, error) {
 	mission, err := c.Missions.Get(s.ctx, s.caller, s.agentID(), s.missionID())
-	path := missionPath(s.agent, mission.ID)
-	if s.live = path + "/live"; s.r.URL.Query().Has("all") {
-		s.live += "?all"
-	}
-	return missionPage(s, path, &story{mission: mission, agents: s.agents}), err
+	s.follow()
+	return missionPage(s, missionPath(s.agent, mission.ID), &story{mission: mission, agents: s.agents}), err
 }
 
 // missionView draws a story, and keeps the drawings of what has not changed.
@@ -49,7 +51,7 @@ func (c *console) followMission(v *visit) error {
 	}
 	defer trail.Close()
 	m := &missionView{story: newStory(v.agentID()), path: v.agentPath() + "/missions/" + v.missionID(), all: v.r.URL.Query().Has("all")}
-	var sidebar fragment
+	var sidebar []fragment
 	var memory footprint
 	var refreshed time.Time
 	return mirror(v, func() ([]fragment, error) {
@@ -69,15 +71,18 @@ func (c *console) followMission(v *visit) error {
 			refreshed = time.Now()
 			sidebar, err = c.refreshMission(v, m)
 		}
+		if err == nil && (m.ask == nil || m.ask.mission.PendingInteraction != m.mission.PendingInteraction) {
+			m.ask, err = c.readAsk(v, v.agentPath(), m.mission)
+		}
 		agent, _ := activityOf(m.agents, v.agentID())
 		m.workerWait = c.Missions.WorkerWait(agent.Log, m.mission, m.settings)
-		return append(m.draw(), sidebar), err
+		return append(m.draw(), sidebar...), err
 	}, func() { trail.Wait(v.ctx, refreshEvery) })
 }
 
 // refreshMission reads what the mission's own events do not tell.
-func (c *console) refreshMission(v *visit, m *missionView) (sidebar fragment, err error) {
-	agents, err := c.Survey.Activities(v.ctx, v.caller)
+func (c *console) refreshMission(v *visit, m *missionView) (sidebar []fragment, err error) {
+	agents, sidebar, err := c.readFrame(v, v.agentID())
 	agent, _ := activityOf(agents, v.agentID())
 	if m.agents, m.paused = agents, agent.Inbox.Paused; err == nil && m.sealedWebhook != nil {
 		m.webhook, err = c.Missions.WebhookURL(v.ctx, m.sealedWebhook, v.missionID())
@@ -85,7 +90,7 @@ func (c *console) refreshMission(v *visit, m *missionView) (sidebar fragment, er
 	if err == nil && m.webhook != "" {
 		err = c.Deliveries.Read(v.ctx, v.caller, v.agentID(), v.missionID(), m.delivered, m.applyDelivery)
 	}
-	return fragmentOf("roster", roster(v.org(), agents, v.agentID())), err
+	return sidebar, err
 }
 
 func (m *missionView) draw() []fragment {
@@ -130,14 +135,6 @@ func (c *console) startTurn(v *visit) (answer, error) {
 	return answer{Location: v.agentPath() + "/missions/" + started.Mission.ID}, err
 }
 
-// approvalsOf answers every call that the form showed, and approves only those that it ticked.
-func approvalsOf(form url.Values) (approvals []api.Approval) {
-	for _, id := range form["shown"] {
-		approvals = append(approvals, api.Approval{ID: id, Approved: form.Get("verdict") == "approve" && slices.Contains(form["ticked"], id)})
-	}
-	return approvals
-}
-
 func (c *console) cancel(v *visit) (answer, error) {
 	_, err := c.Missions.Cancel(v.ctx, v.caller, v.agentID(), v.missionID())
 	return answer{}, err
@@ -151,18 +148,4 @@ func (c *console) resend(v *visit) (answer, error) {
 	turn, _ := strconv.ParseUint(v.form.Get("turn"), 10, 32) // None means the latest.
 	_, err := c.Deliveries.Resend(v.ctx, v.caller, &webhooksv1.ResendRequest{AgentId: v.agentID(), MissionId: v.missionID(), Turn: uint32(turn)})
 	return answer{}, err
-}
-
-func (c *console) download(v *visit) error {
-	var file files.Download
-	var err error
-	if v.missionID() != "" {
-		file, err = c.Files.OpenOfMission(v.ctx, v.caller, v.agentID(), v.missionID(), v.r.PathValue("path"))
-	} else {
-		file, err = c.Files.Open(v.ctx, v.caller, v.place(), v.r.PathValue("path"))
-	}
-	if err == nil {
-		web.Attach(v.w, v.r, file.Path, file.Size, file.Send)
-	}
-	return err
 }

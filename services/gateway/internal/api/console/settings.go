@@ -21,6 +21,17 @@ type settings struct {
 	resetsAt time.Time
 }
 
+func (c *console) mountSettings() {
+	c.form(root+"orgs", c.createOrg)
+	c.framed(orgRoute+"/settings", "Settings", c.settingsPage)
+	c.form(orgRoute+"/keys", c.createKey)
+	c.form(orgRoute+"/keys/{id}/revoke", c.revokeKey)
+	c.form(orgRoute+"/members", c.addMember)
+	c.form(orgRoute+"/members/{user}/role", c.setRole)
+	c.form(orgRoute+"/members/{user}/remove", c.removeMember)
+	c.form(agentRoute+"/assignments", c.assign)
+}
+
 func (c *console) settingsPage(s *shell) (templ.Component, error) {
 	var shown settings
 	var errs [3]error

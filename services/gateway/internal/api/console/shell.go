@@ -45,7 +45,7 @@ func (c *console) framed(path, section string, draw func(*shell) (templ.Componen
 }
 
 func (c *console) shell(v *visit, section string) (*shell, error) {
-	s := &shell{visit: v, section: section, live: v.liveURL("", url.Values{"page": {v.agentID()}})}
+	s := &shell{visit: v, section: section, live: v.org() + "/frame/live?" + url.Values{"agent": {v.agentID()}}.Encode()}
 	var errs [4]error
 	s.user, errs[0] = c.Directory.User(v.ctx, v.caller, "")
 	s.orgs, errs[1] = c.Directory.Orgs(v.ctx, v.caller, false)
@@ -62,6 +62,19 @@ func (c *console) shell(v *visit, section string) (*shell, error) {
 	}
 	s.inOrg = s.orgs[at]
 	return s, nil
+}
+
+// follow gives the page the stream that [console.followed] added for it, with the page's own query.
+func (s *shell) follow() { s.live = s.r.URL.EscapedPath() + "/live?" + s.r.URL.RawQuery }
+
+// readFrame gives the agents that the reader sees, and what changes in the frame of any page. agentID may be empty.
+func (c *console) readFrame(v *visit, agentID string) ([]survey.Activity, []fragment, error) {
+	agents, err := c.Survey.Activities(v.ctx, v.caller)
+	fragments := []fragment{fragmentOf("roster", roster(v.org(), agents, agentID))}
+	if agent, found := activityOf(agents, agentID); found {
+		fragments = append(fragments, fragmentOf("work", agentWork(agent)))
+	}
+	return agents, fragments, err
 }
 
 // These two choose what a page offers. The directory decides what is done.

@@ -73,6 +73,8 @@ type story struct {
 	// settings are the running leg's, and workerWait is set while the mission has no worker.
 	settings   *eventsv1.Settings
 	workerWait *api.Wait
+	// ask is nil unless the mission waits for a person.
+	ask *ask
 	// awaited are the children that the turn waits for, and agents those whose missions the reader may open.
 	awaited []api.Relative
 	agents  []survey.Activity

@@ -1,0 +1,47 @@
+// How a page looks, in light, in dark and on a phone. SCREENSHOTS names a folder for its pictures.
+import assert from "node:assert/strict";
+import axe from "axe-core";
+
+/** @typedef {import("playwright-core").Page} Page */
+
+/** @type {Record<string, {colorScheme: "light" | "dark", width: number}>} */
+const looks = { light: { colorScheme: "light", width: 1280 }, dark: { colorScheme: "dark", width: 1280 }, phone: { colorScheme: "light", width: 390 } };
+
+/**
+ * Lists what is wrong with the page as it stands, and leaves it so.
+ * @param {Page} page
+ * @param {string} name
+ */
+export async function faultsOf(page, name) {
+  const size = page.viewportSize();
+  /** @type {string[]} */
+  const faults = [];
+  /** @type {Record<string, string>} */
+  const backgrounds = {};
+  await page.evaluate(axe.source);
+  for (const [look, { colorScheme, width }] of Object.entries(looks)) {
+    await page.emulateMedia({ colorScheme, reducedMotion: "reduce" });
+    await page.setViewportSize({ width, height: 860 });
+    if (process.env.SCREENSHOTS) await page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}-${look}.png`, fullPage: true });
+    if (await page.evaluate(() => document.documentElement.scrollWidth > innerWidth)) faults.push(`${name}, ${look}: scrolls sideways`);
+    if (await page.locator("h1").first().evaluate((title) => title.clientHeight > 120)) faults.push(`${name}, ${look}: the title is squeezed`);
+    backgrounds[look] = await page.evaluate(() => getComputedStyle(document.body).backgroundColor);
+    // The dark look differs only in its colors.
+    const runOnly = look === "dark" ? ["color-contrast"] : ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa"];
+    /** @type {axe.AxeResults} */
+    const { violations } = await page.evaluate(`axe.run(${JSON.stringify({ runOnly, resultTypes: ["violations"] })})`);
+    faults.push(...violations.map(({ id, nodes }) => `${name}, ${look}: ${id} at ${nodes[0].target}`));
+  }
+  if (backgrounds.dark === backgrounds.light) faults.push(`${name}, dark: has the light background`);
+  if (size) await page.setViewportSize(size);
+  return faults;
+}
+
+/**
+ * Fails unless the page fits its window and passes axe's checks of accessibility.
+ * @param {Page} page
+ * @param {string} name
+ */
+export async function inspect(page, name) {
+  assert.deepEqual(await faultsOf(page, name), []);
+}
