@@ -189,7 +189,7 @@ func (c *console) createAgent(v *visit) (answer, error) {
 	if err != nil {
 		return answer{}, err
 	}
-	agent, err := c.Directory.CreateAgent(v.ctx, v.caller, "", definition, false)
+	agent, err := c.createAgentOnce(v, definition)
 	return answer{Location: agentPath(agent)}, err
 }
 

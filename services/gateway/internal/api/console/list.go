@@ -2,7 +2,6 @@ package console
 
 import (
 	"cmp"
-	"context"
 	"net/url"
 	"slices"
 	"strconv"
@@ -31,6 +30,7 @@ type missionList struct {
 
 	agents map[string]directory.Agent
 	window []survey.Summary
+	charts templ.Component
 	// older is where the next page begins, or 0.
 	older uint64
 }
@@ -49,7 +49,7 @@ func newMissionList(v *visit, ownAgent string) (*missionList, error) {
 	return l, nil
 }
 
-func (l *missionList) load(ctx context.Context, c *console, agents []survey.Activity) (err error) {
+func (l *missionList) load(v *visit, c *console, agents []survey.Activity) (err error) {
 	if l.agentID != "" {
 		agents = slices.DeleteFunc(slices.Clone(agents), func(agent survey.Activity) bool { return agent.Log.ID != l.agentID })
 		if len(agents) == 0 {
@@ -60,7 +60,10 @@ func (l *missionList) load(ctx context.Context, c *console, agents []survey.Acti
 	for _, agent := range agents {
 		l.agents[agent.Log.ID] = agent.Agent
 	}
-	if l.window, err = c.Survey.Missions(ctx, agents, &l.survey); len(l.window) == survey.Window {
+	if l.charts, err = c.overview(v, agents); err != nil {
+		return err
+	}
+	if l.window, err = c.Survey.Missions(v.ctx, agents, &l.survey); len(l.window) == survey.Window {
 		l.older = l.window[len(l.window)-1].Position
 	}
 	// The index counts those that wait as completed too, and an ending too large to tell as waiting.
@@ -134,8 +137,10 @@ func (c *console) mountList() {
 func (c *console) followList(v *visit) (redraw, error) {
 	list, err := newMissionList(v, v.agentID())
 	return func(agents []survey.Activity) ([]fragment, error) {
-		err := list.load(v.ctx, c, agents)
-		return []fragment{fragmentOf("charts", charts(list)), fragmentOf("missions", missionTable(list))}, err
+		if err := list.load(v, c, agents); err != nil {
+			return nil, err
+		}
+		return []fragment{fragmentOf("charts", list.charts), fragmentOf("missions", missionTable(list))}, nil
 	}, err
 }
 
@@ -146,7 +151,7 @@ func (c *console) listPage(s *shell) (templ.Component, error) {
 		return nil, err
 	}
 	s.follow()
-	if err = list.load(s.ctx, c, s.agents); s.agentID() != "" {
+	if err = list.load(s.visit, c, s.agents); s.agentID() != "" {
 		return agentPage(s, list), err
 	}
 	return missionsPage(s, list), err

@@ -200,7 +200,7 @@ func missionsPage(s *shell, list *missionList) templ.Component {
 					return templ_7745c5c3_Err
 				}
 			} else {
-				templ_7745c5c3_Err = charts(list).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = list.charts.Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -252,7 +252,7 @@ func agentPage(s *shell, list *missionList) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = charts(list).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = list.charts.Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
