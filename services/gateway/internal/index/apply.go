@@ -161,6 +161,7 @@ func (d *draft) applyEnded(mission *Mission, record events.Record) {
 	}
 	turn := &mission.Turns[at]
 	turn.End, turn.LastSeq, turn.outcome, turn.waiting, turn.endedAt = record.Position, event.GetSeq(), view.Status(event), waitingOf(event), timeOf(event)
+	turn.asking = askingOf(*turn, event)
 	mission.learn(event)
 	if turn.Lane == 0 && turn.Ran() && ended.GetMission().GetTitle() != "" {
 		d.describe(mission, ended.GetMission()) // In format 1, the outline of a large command has no title.

@@ -25,10 +25,11 @@ type draft struct {
 	order []*held
 }
 
-// held is a mission, and the rows that point to it as it is stored.
+// held is a mission, with the rows that point to it and its ask as it is stored.
 type held struct {
 	Mission
 	stored []pointer
+	asked  ask
 }
 
 // pointer is a row that follows from a mission's own.
@@ -65,7 +66,7 @@ func (t tables) alarming(changed table) bool { return changed == t.timers || cha
 func (d *draft) mission(id string) *Mission {
 	if d.held[id] == nil {
 		mission, _ := d.tables.mission(d.agent, id)
-		d.held[id] = &held{Mission: mission, stored: d.pointers(mission)}
+		d.held[id] = &held{Mission: mission, stored: d.pointers(mission), asked: mission.ask()}
 		d.order = append(d.order, d.held[id])
 	}
 	return &d.held[id].Mission
@@ -131,6 +132,7 @@ func (d *draft) storeMissions() {
 				d.put(p.table, p.key, p.value)
 			}
 		}
+		d.moveAsk(h.ID, h.asked, h.ask())
 		d.put(d.tables.missions, missionKey(d.agent, h.ID), h.encode())
 	}
 	clear(d.held)

@@ -110,6 +110,7 @@ func (d *draft) drop(missionID string) {
 		d.delete(p.table, p.key)
 	}
 	d.dropCard(mission)
+	d.moveAsk(mission.ID, mission.ask(), ask{})
 	for _, entry := range mission.Waiting() {
 		d.dequeue(entry)
 	}

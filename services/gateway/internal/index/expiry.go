@@ -20,7 +20,7 @@ type waiting uint64
 const (
 	waitsNot waiting = iota
 	waits
-	// mayWait is for an ending that went to the blob stream, whose outline does not tell.
+	// mayWait is for an ending that went to the blob stream, whose outline in format 1 does not tell.
 	mayWait
 )
 

@@ -47,6 +47,7 @@ type Turn struct {
 	// previous is the position of the ending that the command points to, or 0.
 	previous uint64
 	waiting  waiting
+	asking   asking
 }
 
 // Ran reports whether the turn has a command.

@@ -19,7 +19,7 @@ func (m Mission) encode() row {
 	for _, turn := range m.Turns {
 		r = r.putNumber(uint64(turn.Number)).putNumber(uint64(turn.Lane)).putNumber(turn.Start).putNumber(turn.End).
 			putNumber(uint64(turn.FirstSeq)).putNumber(uint64(turn.LastSeq)).putText(m.shorten(turn.Scope)).putFlag(turn.Files).putText(turn.KeyHash).
-			putText(string(turn.outcome)).putNumber(turn.endedAt).putNumber(turn.previous).putNumber(uint64(turn.waiting))
+			putText(string(turn.outcome)).putNumber(turn.endedAt).putNumber(turn.previous).putNumber(uint64(turn.waiting)).putNumber(uint64(turn.asking))
 	}
 	return r
 }
@@ -52,7 +52,7 @@ func decodeMission(id string, r row) Mission {
 		m.Turns = append(m.Turns, Turn{
 			Number: uint32(r.number()), Lane: uint32(r.number()), Start: r.number(), End: r.number(),
 			FirstSeq: uint32(r.number()), LastSeq: uint32(r.number()), Scope: scope(), Files: r.flag(), KeyHash: r.text(),
-			outcome: api.Status(r.text()), endedAt: r.number(), previous: r.number(), waiting: waiting(r.number()),
+			outcome: api.Status(r.text()), endedAt: r.number(), previous: r.number(), waiting: waiting(r.number()), asking: asking(r.number()),
 		})
 	}
 	return m

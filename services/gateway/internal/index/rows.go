@@ -94,6 +94,7 @@ type agentRow struct {
 	erasedAt, fencedAt uint64
 	// newest is as in the last mission's card.
 	newest uint64
+	asks   AskCount
 	// lanes are by their numbers.
 	lanes []lane
 }
@@ -112,7 +113,7 @@ func (a *agentRow) encode() row {
 	r := row{}.putFlag(a.Removed).putNumber(a.Turn.Start).putNumber(a.Head).putNumber(a.Number).putNumber(a.Anchor).
 		putNumber(uint64(a.Turn.Number)).putText(a.Turn.MissionID).putBlob(a.Workspace).
 		putFlag(a.paused).putNumber(uint64(a.waiting)).putNumber(uint64(a.fronts)).putNumber(uint64(a.stated)).putNumber(a.erasedAt).putNumber(a.fencedAt).
-		putNumber(uint64(a.held)).putNumber(uint64(a.suspended)).putText(a.alarm).putNumber(a.newest)
+		putNumber(uint64(a.held)).putNumber(uint64(a.suspended)).putText(a.alarm).putNumber(a.newest).putNumber(uint64(a.asks.Sure)).putNumber(a.asks.Doubts)
 	for _, lane := range a.lanes {
 		r = r.putNumber(lane.start).putNumber(lane.end)
 	}
@@ -124,6 +125,7 @@ func decodeAgent(r row) (a agentRow) {
 	a.Turn.Number, a.Turn.MissionID, a.Workspace = uint32(r.number()), r.text(), r.blob()
 	a.paused, a.waiting, a.fronts, a.stated, a.erasedAt = r.flag(), int(r.number()), int(r.number()), int(r.number()), r.number()
 	a.fencedAt, a.held, a.suspended, a.alarm, a.newest = r.number(), int(r.number()), int(r.number()), r.text(), r.number()
+	a.asks = AskCount{Sure: int(r.number()), Doubts: r.number()}
 	for len(r) > 0 {
 		a.lanes = append(a.lanes, lane{start: r.number(), end: r.number()})
 	}

@@ -7,6 +7,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/domain/view"
@@ -21,11 +22,13 @@ import (
 // Window is how many missions a survey reads, and titleLength how many characters it keeps of a title.
 const Window, titleLength = 500, 160
 
-// Service holds no state of its own.
+// Service holds no state that it cannot read again.
 type Service struct {
 	index     *index.Index
 	directory *directory.Directory
 	read      *lookup.Reader
+	// settlements has a *settlement for each agent that has had doubtful asks.
+	settlements sync.Map
 }
 
 // New makes a service.
@@ -37,6 +40,11 @@ func New(log *store.Log, x *index.Index, dir *directory.Directory) *Service {
 type Activity struct {
 	directory.Agent
 	Inbox events.Inbox
+	// Asks is exactly how many of its missions wait for a person.
+	Asks int
+
+	// oldAsks are those of them that the index is not sure of.
+	oldAsks []index.Ask
 }
 
 // Activities lists the agents that the caller may see, oldest first.
@@ -51,10 +59,16 @@ func (s *Service) Activities(ctx context.Context, caller directory.Caller) ([]Ac
 	}
 	activities := make([]Activity, len(agents))
 	for i, agent := range agents {
-		activities[i].Agent = agent
-		err = cmp.Or(err, s.index.View(agent.Log, func(x index.Snapshot) { activities[i].Inbox = x.Inbox() }))
+		a, count := &activities[i], index.AskCount{}
+		if err = s.index.View(agent.Log, func(x index.Snapshot) { a.Inbox, count = x.Inbox(), x.AskCount() }); err != nil {
+			return nil, err
+		}
+		if a.oldAsks, err = s.settle(ctx, agent.Log, count.Doubts); err != nil {
+			return nil, err
+		}
+		a.Agent, a.Asks = agent, count.Sure+len(a.oldAsks)
 	}
-	return activities, err
+	return activities, nil
 }
 
 // Summary is a mission without its long texts.
