@@ -10,6 +10,7 @@ import { json } from "node:stream/consumers";
  * @property {(text: string) => void} say
  * @property {(text: string) => void} think
  * @property {(tool: string, args: Record<string, string>) => void} call
+ * @property {(status: number, message: string, retryAfter: number) => void} refuse in place of all else, with the seconds to wait
  */
 
 /** @param {import("node:http").RequestListener} listener */
@@ -33,7 +34,7 @@ export const modelURL = await listen(async (request, response) => {
   const script = [...scripts].find(([key]) => input.endsWith(key))?.[1];
   if (!script) return response.writeHead(400).end(JSON.stringify({ error: { message: "the model is not available" } }));
 
-  response.writeHead(200, { "Content-Type": "text/event-stream" });
+  response.setHeader("Content-Type", "text/event-stream");
   const send = (/** @type {object} */ chunk) => void response.write(`data: ${JSON.stringify({ model: "model-1", ...chunk })}\n\n`);
   const stream = (/** @type {object} */ delta) => send({ choices: [{ index: 0, delta }] });
   let calls = 0;
@@ -43,7 +44,9 @@ export const modelURL = await listen(async (request, response) => {
     say: (content) => ((said += content.length), stream({ content })),
     think: (text) => stream({ reasoning_content: text }),
     call: (name, args) => stream({ tool_calls: [{ index: calls, id: `call_${calls++}`, type: "function", function: { name, arguments: JSON.stringify(args) } }] }),
+    refuse: (status, message, retryAfter) => void response.writeHead(status, { "Content-Type": "application/json", "Retry-After": retryAfter }).end(JSON.stringify({ error: { message } })),
   });
+  if (response.writableEnded) return;
   const usage = { prompt_tokens: JSON.stringify(messages).length, completion_tokens: 20 + said };
   send({ choices: [{ index: 0, delta: {}, finish_reason: calls ? "tool_calls" : "stop" }], usage });
   response.end("data: [DONE]\n\n");

@@ -64,6 +64,7 @@ var kinds = []Kind{
 	{Name: "briefing", Class: ClassProgress, Role: RoleStep, shorten: dropBody},
 	{Name: "warned", Class: ClassProgress, Role: RoleStep, shorten: dropBody},
 	{Name: "awaits_worker", Class: ClassProgress, Role: RoleOutput, shorten: keepBody},
+	{Name: "retrying", Class: ClassProgress, Role: RoleOutput, shorten: keepBody},
 	{Name: "dismissed", Class: ClassProgress, Role: RoleStep, Urgent: true, shorten: keepBody},
 	{Name: "rehearsed", Class: ClassProgress, Role: RoleStep, shorten: dropBody},
 	{Name: "compacted", Class: ClassProgress, Role: RoleStep, shorten: dropBody},

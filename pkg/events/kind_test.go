@@ -48,7 +48,7 @@ func TestOnlyWhatRuntimesWriteIsTakenAsProgress(t *testing.T) {
 			taken = append(taken, kind.Name)
 		}
 	}
-	if want := "steered text thinking sync reply tool_started tool_ended file_changes delegated briefing warned awaits_worker dismissed rehearsed compacted"; strings.Join(taken, " ") != want {
+	if want := "steered text thinking sync reply tool_started tool_ended file_changes delegated briefing warned awaits_worker retrying dismissed rehearsed compacted"; strings.Join(taken, " ") != want {
 		t.Errorf("got %v, want %s", taken, want)
 	}
 }

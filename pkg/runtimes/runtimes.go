@@ -99,6 +99,7 @@ type Turn interface {
 	Restart() error
 	// Record stores a step after any text that waits, and returns once it is on disk.
 	// Set only the event's body: a reply, a tool's start or end, file changes, or a warning.
+	// The notice that a call is tried again is stored in the same way, but is no step.
 	// A reply's usage is stored even if the turn was just stopped, as by a cancel.
 	Record(step *eventsv1.Event) error
 	// Steer stores as steered steps the messages that were sent to steer this turn and are still

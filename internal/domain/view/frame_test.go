@@ -49,6 +49,7 @@ func TestEveryBodyGivesItsFrameOrNone(t *testing.T) {
 		"push_set":      noFrame,
 		"dismissed":     noFrame,
 		"rehearsed":     noFrame,
+		"retrying":      noFrame,
 		"awaits_worker": api.FrameWaiting,
 	}
 	bodies := (*eventsv1.Event)(nil).ProtoReflect().Descriptor().Oneofs().ByName("body").Fields()

@@ -146,6 +146,7 @@ type Event struct {
 	//	*Event_Dismissed
 	//	*Event_AwaitsWorker
 	//	*Event_Rehearsed
+	//	*Event_Retrying
 	Body          isEvent_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -570,6 +571,15 @@ func (x *Event) GetRehearsed() *Rehearsed {
 	return nil
 }
 
+func (x *Event) GetRetrying() *Retrying {
+	if x != nil {
+		if x, ok := x.Body.(*Event_Retrying); ok {
+			return x.Retrying
+		}
+	}
+	return nil
+}
+
 type isEvent_Body interface {
 	isEvent_Body()
 }
@@ -702,6 +712,10 @@ type Event_Rehearsed struct {
 	Rehearsed *Rehearsed `protobuf:"bytes,49,opt,name=rehearsed,proto3,oneof"`
 }
 
+type Event_Retrying struct {
+	Retrying *Retrying `protobuf:"bytes,50,opt,name=retrying,proto3,oneof"`
+}
+
 func (*Event_Started) isEvent_Body() {}
 
 func (*Event_Claimed) isEvent_Body() {}
@@ -761,6 +775,8 @@ func (*Event_Dismissed) isEvent_Body() {}
 func (*Event_AwaitsWorker) isEvent_Body() {}
 
 func (*Event_Rehearsed) isEvent_Body() {}
+
+func (*Event_Retrying) isEvent_Body() {}
 
 // Actor is the user and credential that caused an event.
 type Actor struct {
@@ -2680,7 +2696,7 @@ var File_houston_events_v1_events_proto protoreflect.FileDescriptor
 
 const file_houston_events_v1_events_proto_rawDesc = "" +
 	"\n" +
-	"\x1ehouston/events/v1/events.proto\x12\x11houston.events.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a!houston/events/v1/rehearsal.proto\x1a houston/events/v1/settings.proto\x1a\x1dhouston/events/v1/steps.proto\x1a\x1dhouston/events/v1/waits.proto\"\x97\x11\n" +
+	"\x1ehouston/events/v1/events.proto\x12\x11houston.events.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a!houston/events/v1/rehearsal.proto\x1a houston/events/v1/settings.proto\x1a\x1dhouston/events/v1/steps.proto\x1a\x1dhouston/events/v1/waits.proto\"\xd2\x11\n" +
 	"\x05Event\x12!\n" +
 	"\foperation_id\x18\x01 \x01(\tR\voperationId\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\x04R\x06number\x12.\n" +
@@ -2730,7 +2746,8 @@ const file_houston_events_v1_events_proto_rawDesc = "" +
 	"\bpush_set\x18. \x01(\v2\x1d.houston.events.v1.PushConfigH\x00R\apushSet\x12<\n" +
 	"\tdismissed\x18/ \x01(\v2\x1c.houston.events.v1.DismissedH\x00R\tdismissed\x12%\n" +
 	"\rawaits_worker\x180 \x01(\tH\x00R\fawaitsWorker\x12<\n" +
-	"\trehearsed\x181 \x01(\v2\x1c.houston.events.v1.RehearsedH\x00R\trehearsedB\x06\n" +
+	"\trehearsed\x181 \x01(\v2\x1c.houston.events.v1.RehearsedH\x00R\trehearsed\x129\n" +
+	"\bretrying\x182 \x01(\v2\x1b.houston.events.v1.RetryingH\x00R\bretryingB\x06\n" +
 	"\x04body\"E\n" +
 	"\x05Actor\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\tR\x06userId\x12#\n" +
@@ -2971,16 +2988,17 @@ var file_houston_events_v1_events_proto_goTypes = []any{
 	(*Tick)(nil),                  // 38: houston.events.v1.Tick
 	(*Dismissed)(nil),             // 39: houston.events.v1.Dismissed
 	(*Rehearsed)(nil),             // 40: houston.events.v1.Rehearsed
-	(*Settings)(nil),              // 41: houston.events.v1.Settings
-	(*Approval)(nil),              // 42: houston.events.v1.Approval
-	(*Delegate)(nil),              // 43: houston.events.v1.Delegate
-	(*Attachment)(nil),            // 44: houston.events.v1.Attachment
-	(*Script)(nil),                // 45: houston.events.v1.Script
-	(*Interaction)(nil),           // 46: houston.events.v1.Interaction
-	(*Wait)(nil),                  // 47: houston.events.v1.Wait
-	(*Usage)(nil),                 // 48: houston.events.v1.Usage
-	(*Parent)(nil),                // 49: houston.events.v1.Parent
-	(*Rehearsal)(nil),             // 50: houston.events.v1.Rehearsal
+	(*Retrying)(nil),              // 41: houston.events.v1.Retrying
+	(*Settings)(nil),              // 42: houston.events.v1.Settings
+	(*Approval)(nil),              // 43: houston.events.v1.Approval
+	(*Delegate)(nil),              // 44: houston.events.v1.Delegate
+	(*Attachment)(nil),            // 45: houston.events.v1.Attachment
+	(*Script)(nil),                // 46: houston.events.v1.Script
+	(*Interaction)(nil),           // 47: houston.events.v1.Interaction
+	(*Wait)(nil),                  // 48: houston.events.v1.Wait
+	(*Usage)(nil),                 // 49: houston.events.v1.Usage
+	(*Parent)(nil),                // 50: houston.events.v1.Parent
+	(*Rehearsal)(nil),             // 51: houston.events.v1.Rehearsal
 }
 var file_houston_events_v1_events_proto_depIdxs = []int32{
 	25, // 0: houston.events.v1.Event.time:type_name -> google.protobuf.Timestamp
@@ -3014,63 +3032,64 @@ var file_houston_events_v1_events_proto_depIdxs = []int32{
 	20, // 28: houston.events.v1.Event.push_set:type_name -> houston.events.v1.PushConfig
 	39, // 29: houston.events.v1.Event.dismissed:type_name -> houston.events.v1.Dismissed
 	40, // 30: houston.events.v1.Event.rehearsed:type_name -> houston.events.v1.Rehearsed
-	17, // 31: houston.events.v1.Started.mission:type_name -> houston.events.v1.Mission
-	41, // 32: houston.events.v1.Started.settings:type_name -> houston.events.v1.Settings
-	21, // 33: houston.events.v1.Started.previous:type_name -> houston.events.v1.Span
-	22, // 34: houston.events.v1.Started.idempotency:type_name -> houston.events.v1.Idempotency
-	26, // 35: houston.events.v1.Started.workspace:type_name -> houston.events.v1.Blob
-	42, // 36: houston.events.v1.Started.approvals:type_name -> houston.events.v1.Approval
-	11, // 37: houston.events.v1.Started.gaps:type_name -> houston.events.v1.Gap
-	26, // 38: houston.events.v1.Started.own_files:type_name -> houston.events.v1.Blob
-	4,  // 39: houston.events.v1.Started.woken:type_name -> houston.events.v1.Woken
-	43, // 40: houston.events.v1.Started.delegates:type_name -> houston.events.v1.Delegate
-	44, // 41: houston.events.v1.Started.attachments:type_name -> houston.events.v1.Attachment
-	20, // 42: houston.events.v1.Started.push:type_name -> houston.events.v1.PushConfig
-	26, // 43: houston.events.v1.Started.inherited:type_name -> houston.events.v1.Blob
-	45, // 44: houston.events.v1.Started.script:type_name -> houston.events.v1.Script
-	21, // 45: houston.events.v1.Woken.leg:type_name -> houston.events.v1.Span
-	23, // 46: houston.events.v1.Woken.answers:type_name -> houston.events.v1.Woken.AnswersEntry
-	22, // 47: houston.events.v1.Signaled.idempotency:type_name -> houston.events.v1.Idempotency
-	17, // 48: houston.events.v1.Queued.mission:type_name -> houston.events.v1.Mission
-	42, // 49: houston.events.v1.Queued.approvals:type_name -> houston.events.v1.Approval
-	22, // 50: houston.events.v1.Queued.idempotency:type_name -> houston.events.v1.Idempotency
-	25, // 51: houston.events.v1.Queued.start_at:type_name -> google.protobuf.Timestamp
-	4,  // 52: houston.events.v1.Queued.woken:type_name -> houston.events.v1.Woken
-	38, // 53: houston.events.v1.Queued.tick:type_name -> houston.events.v1.Tick
-	44, // 54: houston.events.v1.Queued.attachments:type_name -> houston.events.v1.Attachment
-	20, // 55: houston.events.v1.Queued.push:type_name -> houston.events.v1.PushConfig
-	26, // 56: houston.events.v1.Queued.inherited:type_name -> houston.events.v1.Blob
-	45, // 57: houston.events.v1.Queued.script:type_name -> houston.events.v1.Script
-	26, // 58: houston.events.v1.ScopeSet.workspace:type_name -> houston.events.v1.Blob
-	25, // 59: houston.events.v1.Backlog.oldest:type_name -> google.protobuf.Timestamp
-	21, // 60: houston.events.v1.Gap.after:type_name -> houston.events.v1.Span
-	0,  // 61: houston.events.v1.Ended.status:type_name -> houston.events.v1.Status
-	17, // 62: houston.events.v1.Ended.mission:type_name -> houston.events.v1.Mission
-	26, // 63: houston.events.v1.Ended.workspace:type_name -> houston.events.v1.Blob
-	46, // 64: houston.events.v1.Ended.pending:type_name -> houston.events.v1.Interaction
-	47, // 65: houston.events.v1.Ended.wait:type_name -> houston.events.v1.Wait
-	25, // 66: houston.events.v1.Ended.answer_by:type_name -> google.protobuf.Timestamp
-	35, // 67: houston.events.v1.Ended.abandoned:type_name -> houston.events.v1.Child
-	21, // 68: houston.events.v1.Erased.spans:type_name -> houston.events.v1.Span
-	26, // 69: houston.events.v1.Erased.workspace:type_name -> houston.events.v1.Blob
-	38, // 70: houston.events.v1.Erased.ticks:type_name -> houston.events.v1.Tick
-	16, // 71: houston.events.v1.Erased.gone:type_name -> houston.events.v1.Gone
-	25, // 72: houston.events.v1.Mission.created_at:type_name -> google.protobuf.Timestamp
-	48, // 73: houston.events.v1.Mission.usage:type_name -> houston.events.v1.Usage
-	19, // 74: houston.events.v1.Mission.webhook:type_name -> houston.events.v1.Webhook
-	31, // 75: houston.events.v1.Mission.files:type_name -> houston.events.v1.FileChanges
-	49, // 76: houston.events.v1.Mission.parent:type_name -> houston.events.v1.Parent
-	35, // 77: houston.events.v1.Mission.children:type_name -> houston.events.v1.Child
-	25, // 78: houston.events.v1.Mission.scheduled_for:type_name -> google.protobuf.Timestamp
-	24, // 79: houston.events.v1.Mission.metadata:type_name -> houston.events.v1.Mission.MetadataEntry
-	18, // 80: houston.events.v1.Mission.forked_from:type_name -> houston.events.v1.Origin
-	50, // 81: houston.events.v1.Mission.rehearsal:type_name -> houston.events.v1.Rehearsal
-	19, // 82: houston.events.v1.PushConfig.webhook:type_name -> houston.events.v1.Webhook
-	83, // [83:83] is the sub-list for method output_type
-	83, // [83:83] is the sub-list for method input_type
-	83, // [83:83] is the sub-list for extension type_name
-	83, // [83:83] is the sub-list for extension extendee
-	0,  // [0:83] is the sub-list for field type_name
+	41, // 31: houston.events.v1.Event.retrying:type_name -> houston.events.v1.Retrying
+	17, // 32: houston.events.v1.Started.mission:type_name -> houston.events.v1.Mission
+	42, // 33: houston.events.v1.Started.settings:type_name -> houston.events.v1.Settings
+	21, // 34: houston.events.v1.Started.previous:type_name -> houston.events.v1.Span
+	22, // 35: houston.events.v1.Started.idempotency:type_name -> houston.events.v1.Idempotency
+	26, // 36: houston.events.v1.Started.workspace:type_name -> houston.events.v1.Blob
+	43, // 37: houston.events.v1.Started.approvals:type_name -> houston.events.v1.Approval
+	11, // 38: houston.events.v1.Started.gaps:type_name -> houston.events.v1.Gap
+	26, // 39: houston.events.v1.Started.own_files:type_name -> houston.events.v1.Blob
+	4,  // 40: houston.events.v1.Started.woken:type_name -> houston.events.v1.Woken
+	44, // 41: houston.events.v1.Started.delegates:type_name -> houston.events.v1.Delegate
+	45, // 42: houston.events.v1.Started.attachments:type_name -> houston.events.v1.Attachment
+	20, // 43: houston.events.v1.Started.push:type_name -> houston.events.v1.PushConfig
+	26, // 44: houston.events.v1.Started.inherited:type_name -> houston.events.v1.Blob
+	46, // 45: houston.events.v1.Started.script:type_name -> houston.events.v1.Script
+	21, // 46: houston.events.v1.Woken.leg:type_name -> houston.events.v1.Span
+	23, // 47: houston.events.v1.Woken.answers:type_name -> houston.events.v1.Woken.AnswersEntry
+	22, // 48: houston.events.v1.Signaled.idempotency:type_name -> houston.events.v1.Idempotency
+	17, // 49: houston.events.v1.Queued.mission:type_name -> houston.events.v1.Mission
+	43, // 50: houston.events.v1.Queued.approvals:type_name -> houston.events.v1.Approval
+	22, // 51: houston.events.v1.Queued.idempotency:type_name -> houston.events.v1.Idempotency
+	25, // 52: houston.events.v1.Queued.start_at:type_name -> google.protobuf.Timestamp
+	4,  // 53: houston.events.v1.Queued.woken:type_name -> houston.events.v1.Woken
+	38, // 54: houston.events.v1.Queued.tick:type_name -> houston.events.v1.Tick
+	45, // 55: houston.events.v1.Queued.attachments:type_name -> houston.events.v1.Attachment
+	20, // 56: houston.events.v1.Queued.push:type_name -> houston.events.v1.PushConfig
+	26, // 57: houston.events.v1.Queued.inherited:type_name -> houston.events.v1.Blob
+	46, // 58: houston.events.v1.Queued.script:type_name -> houston.events.v1.Script
+	26, // 59: houston.events.v1.ScopeSet.workspace:type_name -> houston.events.v1.Blob
+	25, // 60: houston.events.v1.Backlog.oldest:type_name -> google.protobuf.Timestamp
+	21, // 61: houston.events.v1.Gap.after:type_name -> houston.events.v1.Span
+	0,  // 62: houston.events.v1.Ended.status:type_name -> houston.events.v1.Status
+	17, // 63: houston.events.v1.Ended.mission:type_name -> houston.events.v1.Mission
+	26, // 64: houston.events.v1.Ended.workspace:type_name -> houston.events.v1.Blob
+	47, // 65: houston.events.v1.Ended.pending:type_name -> houston.events.v1.Interaction
+	48, // 66: houston.events.v1.Ended.wait:type_name -> houston.events.v1.Wait
+	25, // 67: houston.events.v1.Ended.answer_by:type_name -> google.protobuf.Timestamp
+	35, // 68: houston.events.v1.Ended.abandoned:type_name -> houston.events.v1.Child
+	21, // 69: houston.events.v1.Erased.spans:type_name -> houston.events.v1.Span
+	26, // 70: houston.events.v1.Erased.workspace:type_name -> houston.events.v1.Blob
+	38, // 71: houston.events.v1.Erased.ticks:type_name -> houston.events.v1.Tick
+	16, // 72: houston.events.v1.Erased.gone:type_name -> houston.events.v1.Gone
+	25, // 73: houston.events.v1.Mission.created_at:type_name -> google.protobuf.Timestamp
+	49, // 74: houston.events.v1.Mission.usage:type_name -> houston.events.v1.Usage
+	19, // 75: houston.events.v1.Mission.webhook:type_name -> houston.events.v1.Webhook
+	31, // 76: houston.events.v1.Mission.files:type_name -> houston.events.v1.FileChanges
+	50, // 77: houston.events.v1.Mission.parent:type_name -> houston.events.v1.Parent
+	35, // 78: houston.events.v1.Mission.children:type_name -> houston.events.v1.Child
+	25, // 79: houston.events.v1.Mission.scheduled_for:type_name -> google.protobuf.Timestamp
+	24, // 80: houston.events.v1.Mission.metadata:type_name -> houston.events.v1.Mission.MetadataEntry
+	18, // 81: houston.events.v1.Mission.forked_from:type_name -> houston.events.v1.Origin
+	51, // 82: houston.events.v1.Mission.rehearsal:type_name -> houston.events.v1.Rehearsal
+	19, // 83: houston.events.v1.PushConfig.webhook:type_name -> houston.events.v1.Webhook
+	84, // [84:84] is the sub-list for method output_type
+	84, // [84:84] is the sub-list for method input_type
+	84, // [84:84] is the sub-list for extension type_name
+	84, // [84:84] is the sub-list for extension extendee
+	0,  // [0:84] is the sub-list for field type_name
 }
 
 func init() { file_houston_events_v1_events_proto_init() }
@@ -3113,6 +3132,7 @@ func file_houston_events_v1_events_proto_init() {
 		(*Event_Dismissed)(nil),
 		(*Event_AwaitsWorker)(nil),
 		(*Event_Rehearsed)(nil),
+		(*Event_Retrying)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

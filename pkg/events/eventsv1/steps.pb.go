@@ -10,6 +10,7 @@ import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	durationpb "google.golang.org/protobuf/types/known/durationpb"
+	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -181,6 +182,69 @@ func (x *Reply) GetTextsRefused() bool {
 	return false
 }
 
+// Retrying says that a call of a model failed, and will be tried again. It is for people: no runtime reads it.
+type Retrying struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// How many tries of the call have failed.
+	Tries uint32 `protobuf:"varint,1,opt,name=tries,proto3" json:"tries,omitempty"`
+	// Why the last did, in the words of a mission's error.
+	Cause         string                 `protobuf:"bytes,2,opt,name=cause,proto3" json:"cause,omitempty"`
+	NextAt        *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=next_at,json=nextAt,proto3" json:"next_at,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Retrying) Reset() {
+	*x = Retrying{}
+	mi := &file_houston_events_v1_steps_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Retrying) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Retrying) ProtoMessage() {}
+
+func (x *Retrying) ProtoReflect() protoreflect.Message {
+	mi := &file_houston_events_v1_steps_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Retrying.ProtoReflect.Descriptor instead.
+func (*Retrying) Descriptor() ([]byte, []int) {
+	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Retrying) GetTries() uint32 {
+	if x != nil {
+		return x.Tries
+	}
+	return 0
+}
+
+func (x *Retrying) GetCause() string {
+	if x != nil {
+		return x.Cause
+	}
+	return ""
+}
+
+func (x *Retrying) GetNextAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.NextAt
+	}
+	return nil
+}
+
 // Briefing is what a runner tells the model in the user's message, beside the input.
 // It is stored word for word, since later replies are cached and signed over it.
 type Briefing struct {
@@ -197,7 +261,7 @@ type Briefing struct {
 
 func (x *Briefing) Reset() {
 	*x = Briefing{}
-	mi := &file_houston_events_v1_steps_proto_msgTypes[1]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -209,7 +273,7 @@ func (x *Briefing) String() string {
 func (*Briefing) ProtoMessage() {}
 
 func (x *Briefing) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_steps_proto_msgTypes[1]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -222,7 +286,7 @@ func (x *Briefing) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Briefing.ProtoReflect.Descriptor instead.
 func (*Briefing) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{1}
+	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Briefing) GetMode() string {
@@ -257,7 +321,7 @@ type Compacted struct {
 
 func (x *Compacted) Reset() {
 	*x = Compacted{}
-	mi := &file_houston_events_v1_steps_proto_msgTypes[2]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -269,7 +333,7 @@ func (x *Compacted) String() string {
 func (*Compacted) ProtoMessage() {}
 
 func (x *Compacted) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_steps_proto_msgTypes[2]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -282,7 +346,7 @@ func (x *Compacted) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Compacted.ProtoReflect.Descriptor instead.
 func (*Compacted) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{2}
+	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Compacted) GetSummary() string {
@@ -304,7 +368,7 @@ type Steered struct {
 
 func (x *Steered) Reset() {
 	*x = Steered{}
-	mi := &file_houston_events_v1_steps_proto_msgTypes[3]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -316,7 +380,7 @@ func (x *Steered) String() string {
 func (*Steered) ProtoMessage() {}
 
 func (x *Steered) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_steps_proto_msgTypes[3]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -329,7 +393,7 @@ func (x *Steered) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Steered.ProtoReflect.Descriptor instead.
 func (*Steered) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{3}
+	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Steered) GetEntry() uint64 {
@@ -365,7 +429,7 @@ type Usage struct {
 
 func (x *Usage) Reset() {
 	*x = Usage{}
-	mi := &file_houston_events_v1_steps_proto_msgTypes[4]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -377,7 +441,7 @@ func (x *Usage) String() string {
 func (*Usage) ProtoMessage() {}
 
 func (x *Usage) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_steps_proto_msgTypes[4]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -390,7 +454,7 @@ func (x *Usage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Usage.ProtoReflect.Descriptor instead.
 func (*Usage) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{4}
+	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Usage) GetContextTokens() uint64 {
@@ -451,7 +515,7 @@ type ToolCall struct {
 
 func (x *ToolCall) Reset() {
 	*x = ToolCall{}
-	mi := &file_houston_events_v1_steps_proto_msgTypes[5]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -463,7 +527,7 @@ func (x *ToolCall) String() string {
 func (*ToolCall) ProtoMessage() {}
 
 func (x *ToolCall) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_steps_proto_msgTypes[5]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -476,7 +540,7 @@ func (x *ToolCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ToolCall.ProtoReflect.Descriptor instead.
 func (*ToolCall) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{5}
+	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ToolCall) GetId() string {
@@ -520,7 +584,7 @@ type ToolStarted struct {
 
 func (x *ToolStarted) Reset() {
 	*x = ToolStarted{}
-	mi := &file_houston_events_v1_steps_proto_msgTypes[6]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -532,7 +596,7 @@ func (x *ToolStarted) String() string {
 func (*ToolStarted) ProtoMessage() {}
 
 func (x *ToolStarted) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_steps_proto_msgTypes[6]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -545,7 +609,7 @@ func (x *ToolStarted) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ToolStarted.ProtoReflect.Descriptor instead.
 func (*ToolStarted) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{6}
+	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ToolStarted) GetId() string {
@@ -591,7 +655,7 @@ type ToolEnded struct {
 
 func (x *ToolEnded) Reset() {
 	*x = ToolEnded{}
-	mi := &file_houston_events_v1_steps_proto_msgTypes[7]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -603,7 +667,7 @@ func (x *ToolEnded) String() string {
 func (*ToolEnded) ProtoMessage() {}
 
 func (x *ToolEnded) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_steps_proto_msgTypes[7]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -616,7 +680,7 @@ func (x *ToolEnded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ToolEnded.ProtoReflect.Descriptor instead.
 func (*ToolEnded) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{7}
+	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ToolEnded) GetId() string {
@@ -701,7 +765,7 @@ type Mark struct {
 
 func (x *Mark) Reset() {
 	*x = Mark{}
-	mi := &file_houston_events_v1_steps_proto_msgTypes[8]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -713,7 +777,7 @@ func (x *Mark) String() string {
 func (*Mark) ProtoMessage() {}
 
 func (x *Mark) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_steps_proto_msgTypes[8]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -726,7 +790,7 @@ func (x *Mark) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Mark.ProtoReflect.Descriptor instead.
 func (*Mark) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{8}
+	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Mark) GetSession() string {
@@ -783,7 +847,7 @@ type Dismissed struct {
 
 func (x *Dismissed) Reset() {
 	*x = Dismissed{}
-	mi := &file_houston_events_v1_steps_proto_msgTypes[9]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -795,7 +859,7 @@ func (x *Dismissed) String() string {
 func (*Dismissed) ProtoMessage() {}
 
 func (x *Dismissed) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_steps_proto_msgTypes[9]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -808,7 +872,7 @@ func (x *Dismissed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Dismissed.ProtoReflect.Descriptor instead.
 func (*Dismissed) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{9}
+	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Dismissed) GetSession() string {
@@ -840,7 +904,7 @@ type FileChanges struct {
 
 func (x *FileChanges) Reset() {
 	*x = FileChanges{}
-	mi := &file_houston_events_v1_steps_proto_msgTypes[10]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -852,7 +916,7 @@ func (x *FileChanges) String() string {
 func (*FileChanges) ProtoMessage() {}
 
 func (x *FileChanges) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_steps_proto_msgTypes[10]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -865,7 +929,7 @@ func (x *FileChanges) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileChanges.ProtoReflect.Descriptor instead.
 func (*FileChanges) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{10}
+	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *FileChanges) GetCreated() []string {
@@ -913,7 +977,7 @@ type Interaction struct {
 
 func (x *Interaction) Reset() {
 	*x = Interaction{}
-	mi := &file_houston_events_v1_steps_proto_msgTypes[11]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -925,7 +989,7 @@ func (x *Interaction) String() string {
 func (*Interaction) ProtoMessage() {}
 
 func (x *Interaction) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_steps_proto_msgTypes[11]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -938,7 +1002,7 @@ func (x *Interaction) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Interaction.ProtoReflect.Descriptor instead.
 func (*Interaction) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{11}
+	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Interaction) GetKind() string {
@@ -989,7 +1053,7 @@ type Approval struct {
 
 func (x *Approval) Reset() {
 	*x = Approval{}
-	mi := &file_houston_events_v1_steps_proto_msgTypes[12]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1001,7 +1065,7 @@ func (x *Approval) String() string {
 func (*Approval) ProtoMessage() {}
 
 func (x *Approval) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_steps_proto_msgTypes[12]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1014,7 +1078,7 @@ func (x *Approval) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Approval.ProtoReflect.Descriptor instead.
 func (*Approval) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{12}
+	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Approval) GetId() string {
@@ -1054,7 +1118,7 @@ type Attachment struct {
 
 func (x *Attachment) Reset() {
 	*x = Attachment{}
-	mi := &file_houston_events_v1_steps_proto_msgTypes[13]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1066,7 +1130,7 @@ func (x *Attachment) String() string {
 func (*Attachment) ProtoMessage() {}
 
 func (x *Attachment) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_steps_proto_msgTypes[13]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1079,7 +1143,7 @@ func (x *Attachment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attachment.ProtoReflect.Descriptor instead.
 func (*Attachment) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{13}
+	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Attachment) GetName() string {
@@ -1121,7 +1185,7 @@ type Blob struct {
 
 func (x *Blob) Reset() {
 	*x = Blob{}
-	mi := &file_houston_events_v1_steps_proto_msgTypes[14]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1133,7 +1197,7 @@ func (x *Blob) String() string {
 func (*Blob) ProtoMessage() {}
 
 func (x *Blob) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_steps_proto_msgTypes[14]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1146,7 +1210,7 @@ func (x *Blob) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Blob.ProtoReflect.Descriptor instead.
 func (*Blob) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{14}
+	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Blob) GetChunks() []*Chunk {
@@ -1174,7 +1238,7 @@ type Chunk struct {
 
 func (x *Chunk) Reset() {
 	*x = Chunk{}
-	mi := &file_houston_events_v1_steps_proto_msgTypes[15]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1186,7 +1250,7 @@ func (x *Chunk) String() string {
 func (*Chunk) ProtoMessage() {}
 
 func (x *Chunk) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_steps_proto_msgTypes[15]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1199,7 +1263,7 @@ func (x *Chunk) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Chunk.ProtoReflect.Descriptor instead.
 func (*Chunk) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{15}
+	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Chunk) GetPosition() uint64 {
@@ -1220,7 +1284,7 @@ var File_houston_events_v1_steps_proto protoreflect.FileDescriptor
 
 const file_houston_events_v1_steps_proto_rawDesc = "" +
 	"\n" +
-	"\x1dhouston/events/v1/steps.proto\x12\x11houston.events.v1\x1a\x1egoogle/protobuf/duration.proto\"\xcf\x03\n" +
+	"\x1dhouston/events/v1/steps.proto\x12\x11houston.events.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xcf\x03\n" +
 	"\x05Reply\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x1a\n" +
 	"\bprovider\x18\x02 \x01(\tR\bprovider\x12\x14\n" +
@@ -1238,7 +1302,11 @@ const file_houston_events_v1_steps_proto_rawDesc = "" +
 	"filesShown\x12#\n" +
 	"\rfiles_refused\x18\f \x03(\x04R\ffilesRefused\x12\x16\n" +
 	"\x06misfit\x18\r \x01(\tR\x06misfit\x12#\n" +
-	"\rtexts_refused\x18\x0e \x01(\bR\ftextsRefused\"T\n" +
+	"\rtexts_refused\x18\x0e \x01(\bR\ftextsRefused\"k\n" +
+	"\bRetrying\x12\x14\n" +
+	"\x05tries\x18\x01 \x01(\rR\x05tries\x12\x14\n" +
+	"\x05cause\x18\x02 \x01(\tR\x05cause\x123\n" +
+	"\anext_at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x06nextAt\"T\n" +
 	"\bBriefing\x12\x12\n" +
 	"\x04mode\x18\x01 \x01(\tR\x04mode\x12\x1c\n" +
 	"\tworkspace\x18\x02 \x01(\tR\tworkspace\x12\x16\n" +
@@ -1325,41 +1393,44 @@ func file_houston_events_v1_steps_proto_rawDescGZIP() []byte {
 	return file_houston_events_v1_steps_proto_rawDescData
 }
 
-var file_houston_events_v1_steps_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_houston_events_v1_steps_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_houston_events_v1_steps_proto_goTypes = []any{
-	(*Reply)(nil),               // 0: houston.events.v1.Reply
-	(*Briefing)(nil),            // 1: houston.events.v1.Briefing
-	(*Compacted)(nil),           // 2: houston.events.v1.Compacted
-	(*Steered)(nil),             // 3: houston.events.v1.Steered
-	(*Usage)(nil),               // 4: houston.events.v1.Usage
-	(*ToolCall)(nil),            // 5: houston.events.v1.ToolCall
-	(*ToolStarted)(nil),         // 6: houston.events.v1.ToolStarted
-	(*ToolEnded)(nil),           // 7: houston.events.v1.ToolEnded
-	(*Mark)(nil),                // 8: houston.events.v1.Mark
-	(*Dismissed)(nil),           // 9: houston.events.v1.Dismissed
-	(*FileChanges)(nil),         // 10: houston.events.v1.FileChanges
-	(*Interaction)(nil),         // 11: houston.events.v1.Interaction
-	(*Approval)(nil),            // 12: houston.events.v1.Approval
-	(*Attachment)(nil),          // 13: houston.events.v1.Attachment
-	(*Blob)(nil),                // 14: houston.events.v1.Blob
-	(*Chunk)(nil),               // 15: houston.events.v1.Chunk
-	(*durationpb.Duration)(nil), // 16: google.protobuf.Duration
+	(*Reply)(nil),                 // 0: houston.events.v1.Reply
+	(*Retrying)(nil),              // 1: houston.events.v1.Retrying
+	(*Briefing)(nil),              // 2: houston.events.v1.Briefing
+	(*Compacted)(nil),             // 3: houston.events.v1.Compacted
+	(*Steered)(nil),               // 4: houston.events.v1.Steered
+	(*Usage)(nil),                 // 5: houston.events.v1.Usage
+	(*ToolCall)(nil),              // 6: houston.events.v1.ToolCall
+	(*ToolStarted)(nil),           // 7: houston.events.v1.ToolStarted
+	(*ToolEnded)(nil),             // 8: houston.events.v1.ToolEnded
+	(*Mark)(nil),                  // 9: houston.events.v1.Mark
+	(*Dismissed)(nil),             // 10: houston.events.v1.Dismissed
+	(*FileChanges)(nil),           // 11: houston.events.v1.FileChanges
+	(*Interaction)(nil),           // 12: houston.events.v1.Interaction
+	(*Approval)(nil),              // 13: houston.events.v1.Approval
+	(*Attachment)(nil),            // 14: houston.events.v1.Attachment
+	(*Blob)(nil),                  // 15: houston.events.v1.Blob
+	(*Chunk)(nil),                 // 16: houston.events.v1.Chunk
+	(*durationpb.Duration)(nil),   // 17: google.protobuf.Duration
+	(*timestamppb.Timestamp)(nil), // 18: google.protobuf.Timestamp
 }
 var file_houston_events_v1_steps_proto_depIdxs = []int32{
-	5,  // 0: houston.events.v1.Reply.tool_calls:type_name -> houston.events.v1.ToolCall
-	4,  // 1: houston.events.v1.Reply.usage:type_name -> houston.events.v1.Usage
-	16, // 2: houston.events.v1.Reply.duration:type_name -> google.protobuf.Duration
-	10, // 3: houston.events.v1.ToolEnded.changes:type_name -> houston.events.v1.FileChanges
-	16, // 4: houston.events.v1.ToolEnded.duration:type_name -> google.protobuf.Duration
-	13, // 5: houston.events.v1.ToolEnded.files:type_name -> houston.events.v1.Attachment
-	14, // 6: houston.events.v1.FileChanges.workspace:type_name -> houston.events.v1.Blob
-	14, // 7: houston.events.v1.Attachment.content:type_name -> houston.events.v1.Blob
-	15, // 8: houston.events.v1.Blob.chunks:type_name -> houston.events.v1.Chunk
-	9,  // [9:9] is the sub-list for method output_type
-	9,  // [9:9] is the sub-list for method input_type
-	9,  // [9:9] is the sub-list for extension type_name
-	9,  // [9:9] is the sub-list for extension extendee
-	0,  // [0:9] is the sub-list for field type_name
+	6,  // 0: houston.events.v1.Reply.tool_calls:type_name -> houston.events.v1.ToolCall
+	5,  // 1: houston.events.v1.Reply.usage:type_name -> houston.events.v1.Usage
+	17, // 2: houston.events.v1.Reply.duration:type_name -> google.protobuf.Duration
+	18, // 3: houston.events.v1.Retrying.next_at:type_name -> google.protobuf.Timestamp
+	11, // 4: houston.events.v1.ToolEnded.changes:type_name -> houston.events.v1.FileChanges
+	17, // 5: houston.events.v1.ToolEnded.duration:type_name -> google.protobuf.Duration
+	14, // 6: houston.events.v1.ToolEnded.files:type_name -> houston.events.v1.Attachment
+	15, // 7: houston.events.v1.FileChanges.workspace:type_name -> houston.events.v1.Blob
+	15, // 8: houston.events.v1.Attachment.content:type_name -> houston.events.v1.Blob
+	16, // 9: houston.events.v1.Blob.chunks:type_name -> houston.events.v1.Chunk
+	10, // [10:10] is the sub-list for method output_type
+	10, // [10:10] is the sub-list for method input_type
+	10, // [10:10] is the sub-list for extension type_name
+	10, // [10:10] is the sub-list for extension extendee
+	0,  // [0:10] is the sub-list for field type_name
 }
 
 func init() { file_houston_events_v1_steps_proto_init() }
@@ -1373,7 +1444,7 @@ func file_houston_events_v1_steps_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_houston_events_v1_steps_proto_rawDesc), len(file_houston_events_v1_steps_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   16,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

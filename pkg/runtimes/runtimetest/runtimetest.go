@@ -35,6 +35,7 @@ type Turn struct {
 	text      strings.Builder
 	thinking  strings.Builder
 	syncs     []string
+	retries   []*eventsv1.Retrying
 	steps     []*eventsv1.Event
 	inherited int // How many of steps came from earlier attempts.
 	unread    []*eventsv1.Steered
@@ -146,6 +147,11 @@ func (t *Turn) Thought() string { return read(t, t.thinking.String) }
 // Syncs returns the partial of each Sync that changed the text.
 func (t *Turn) Syncs() []string { return read(t, func() []string { return slices.Clone(t.syncs) }) }
 
+// Retries returns the failed tries that this attempt told of. They are no steps.
+func (t *Turn) Retries() []*eventsv1.Retrying {
+	return read(t, func() []*eventsv1.Retrying { return slices.Clone(t.retries) })
+}
+
 // Steps returns what every attempt so far stored with Record and Steer.
 func (t *Turn) Steps() []*eventsv1.Event {
 	return read(t, func() []*eventsv1.Event { return slices.Clone(t.steps) })
@@ -232,6 +238,9 @@ func (t *Turn) Restart() error {
 
 // Record implements [runtimes.Turn]. Like the log, it refuses what is no step or cannot be encoded.
 func (t *Turn) Record(step *eventsv1.Event) error {
+	if retrying := step.GetRetrying(); retrying != nil {
+		return t.write(func() { t.retries = append(t.retries, proto.CloneOf(retrying)) })
+	}
 	if kind := events.KindOf(step); kind.Role != events.RoleStep {
 		return fmt.Errorf("an event of type %q is not a step", kind.Name)
 	}

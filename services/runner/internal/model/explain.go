@@ -36,6 +36,14 @@ func (c *connection) explain(failure *provider.Error, model string, tries int) e
 	}
 }
 
+// setback words a failure after which the call is tried again.
+func (c *connection) setback(failure *provider.Error) string {
+	if failure.Cause == provider.Stalled {
+		return fmt.Sprintf("provider %q stalled%s", c.name, c.quote(failure.Detail))
+	}
+	return fmt.Sprintf("provider %q is unavailable%s", c.name, c.quote(failure.Detail))
+}
+
 // quote puts a server's words in parentheses, clipped and without the key.
 func (c *connection) quote(detail string) string {
 	if detail == "" {

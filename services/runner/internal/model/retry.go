@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/pkg/runtimes"
@@ -91,19 +92,25 @@ func (l *loop) call(ctx context.Context, request provider.Request, want expectat
 		if (failure.Cause != provider.Transient && failure.Cause != provider.Stalled) || tries == maxTries || stalls == maxStalls {
 			return nil, callError{l.connection.explain(failure, request.Model, tries), failure, m.text.String()}
 		}
-		if err := l.pause(ctx, tries, failure.RetryAfter); err != nil {
+		if err := l.pause(ctx, tries, failure); err != nil {
 			return nil, err
 		}
 	}
 }
 
-func (l *loop) pause(ctx context.Context, tries int, asked *time.Duration) error {
-	wait := backoff(l.firstBackoff, tries, asked)
+// pause tells those who watch the mission why it waits, and until when.
+func (l *loop) pause(ctx context.Context, tries int, failure *provider.Error) error {
+	wait := backoff(l.firstBackoff, tries, failure.RetryAfter)
+	next := time.Now().Add(wait)
 	// The server's words stay out of the log, since they may quote the user.
 	slog.WarnContext(ctx, "model call failed and will be tried again",
 		"mission", l.turn.Info().MissionID, "provider", l.connection.name, "try", tries, "wait", wait)
+	retrying := &eventsv1.Retrying{Tries: uint32(tries), Cause: l.connection.setback(failure), NextAt: timestamppb.New(next)}
+	if err := l.turn.Record(&eventsv1.Event{Body: &eventsv1.Event_Retrying{Retrying: retrying}}); err != nil {
+		return err
+	}
 	select {
-	case <-time.After(wait):
+	case <-time.After(time.Until(next)):
 		return nil
 	case <-l.turn.Draining():
 		return runtimes.ErrHandOver

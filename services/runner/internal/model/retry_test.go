@@ -42,6 +42,26 @@ func TestPassingFailuresAreRetried(t *testing.T) {
 	})
 }
 
+func TestARetryIsToldBeforeItsWait(t *testing.T) {
+	runtime, _ := serve(t, func(r *mockmodel.Request, a *mockmodel.Answer) {
+		if r.Number <= 2 {
+			a.Fail(http.StatusServiceUnavailable, "no room for "+testKey)
+		}
+		a.Text("whole")
+	})
+	turn, began := runtimetest.New(command("anthropic", "hi")), time.Now()
+	complete(t, runtime, turn, "whole")
+	retries := turn.Retries()
+	if len(retries) != 2 {
+		t.Fatalf("got %v", retries)
+	}
+	for i, retry := range retries {
+		if int(retry.GetTries()) != i+1 || !strings.Contains(retry.GetCause(), "HTTP 503: no room for [key]") || !retry.GetNextAt().AsTime().After(began) {
+			t.Errorf("got %v", retry)
+		}
+	}
+}
+
 // estimates says of each stored step whether its usage is an estimate.
 func estimates(turn *runtimetest.Turn) (list []bool) {
 	for _, step := range turn.Steps() {
