@@ -61,7 +61,7 @@ func AccountOf(agent events.Agent, mission *eventsv1.Mission, actor *eventsv1.Ac
 
 // Write stores a posting if head is the position of its subject's last.
 func Write(subject string, head uint64, posting *eventsv1.Posting) stream.Write {
-	data, _ := protojson.Marshal(posting) // Its strings are ids and numbers.
+	data, _ := protojson.Marshal(posting) // Its strings are valid UTF-8.
 	return stream.Write{Subject: subject, Guard: subject, Head: head, OperationID: ids.New(ids.Long), Data: data}
 }
 
@@ -89,9 +89,17 @@ func Add(sum, more *eventsv1.Figures) {
 	}
 }
 
-// Call is what one call of a model adds to an account.
-func Call(account *eventsv1.Account, usage *eventsv1.Usage) *eventsv1.Figures {
-	call := &eventsv1.Figures{Account: account, Usage: usage}
+// maxModel is how many bytes of a model's name are kept.
+const maxModel = 120
+
+// Call is what a reply adds to an account, at a time of that account's day.
+func Call(account *eventsv1.Account, reply *eventsv1.Reply, at time.Time) *eventsv1.Figures {
+	usage := reply.GetUsage()
+	call := &eventsv1.Figures{Account: account, Usage: usage, Hour: uint32(at.UTC().Hour())}
+	if reply.GetProvider() != "" {
+		model := strings.TrimSuffix(reply.GetProvider()+"/"+reply.GetModel(), "/")
+		call.Model = strings.ToValidUTF8(model[:min(len(model), maxModel)], "")
+	}
 	if events.Unpriced(usage) {
 		call.UnpricedTokens = usage.GetContextTokens() + usage.GetOutputTokens()
 	}

@@ -35,8 +35,10 @@ type Posting struct {
 	// Totals state all that some accounts have used, so that their calls can be freed.
 	Totals []*Figures `protobuf:"bytes,3,rep,name=totals,proto3" json:"totals,omitempty"`
 	// The day of which no totals are left to state.
-	Closes        string `protobuf:"bytes,4,opt,name=closes,proto3" json:"closes,omitempty"`
-	Alert         *Alert `protobuf:"bytes,5,opt,name=alert,proto3" json:"alert,omitempty"`
+	Closes string `protobuf:"bytes,4,opt,name=closes,proto3" json:"closes,omitempty"`
+	Alert  *Alert `protobuf:"bytes,5,opt,name=alert,proto3" json:"alert,omitempty"`
+	// These are as totals, by model and for accounts that have only a day and an agent.
+	ModelTotals   []*Figures `protobuf:"bytes,6,rep,name=model_totals,json=modelTotals,proto3" json:"model_totals,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -102,6 +104,13 @@ func (x *Posting) GetCloses() string {
 func (x *Posting) GetAlert() *Alert {
 	if x != nil {
 		return x.Alert
+	}
+	return nil
+}
+
+func (x *Posting) GetModelTotals() []*Figures {
+	if x != nil {
+		return x.ModelTotals
 	}
 	return nil
 }
@@ -194,8 +203,12 @@ type Figures struct {
 	// Its cost is that of the tokens that have a price.
 	Usage          *Usage `protobuf:"bytes,3,opt,name=usage,proto3" json:"usage,omitempty"`
 	UnpricedTokens uint64 `protobuf:"varint,4,opt,name=unpriced_tokens,json=unpricedTokens,proto3" json:"unpriced_tokens,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// Of a call and of a model's total: provider/model, or empty for a program's.
+	Model string `protobuf:"bytes,5,opt,name=model,proto3" json:"model,omitempty"`
+	// Of a call: the hour of its account's day, from 0 to 23.
+	Hour          uint32 `protobuf:"varint,6,opt,name=hour,proto3" json:"hour,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Figures) Reset() {
@@ -252,6 +265,20 @@ func (x *Figures) GetUsage() *Usage {
 func (x *Figures) GetUnpricedTokens() uint64 {
 	if x != nil {
 		return x.UnpricedTokens
+	}
+	return 0
+}
+
+func (x *Figures) GetModel() string {
+	if x != nil {
+		return x.Model
+	}
+	return ""
+}
+
+func (x *Figures) GetHour() uint32 {
+	if x != nil {
+		return x.Hour
 	}
 	return 0
 }
@@ -347,25 +374,28 @@ var File_houston_events_v1_spend_proto protoreflect.FileDescriptor
 
 const file_houston_events_v1_spend_proto_rawDesc = "" +
 	"\n" +
-	"\x1dhouston/events/v1/spend.proto\x12\x11houston.events.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a houston/events/v1/settings.proto\x1a\x1dhouston/events/v1/steps.proto\"\xeb\x01\n" +
+	"\x1dhouston/events/v1/spend.proto\x12\x11houston.events.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a houston/events/v1/settings.proto\x1a\x1dhouston/events/v1/steps.proto\"\xaa\x02\n" +
 	"\aPosting\x120\n" +
 	"\x05calls\x18\x01 \x03(\v2\x1a.houston.events.v1.FiguresR\x05calls\x122\n" +
 	"\x06counts\x18\x02 \x03(\v2\x1a.houston.events.v1.FiguresR\x06counts\x122\n" +
 	"\x06totals\x18\x03 \x03(\v2\x1a.houston.events.v1.FiguresR\x06totals\x12\x16\n" +
 	"\x06closes\x18\x04 \x01(\tR\x06closes\x12.\n" +
-	"\x05alert\x18\x05 \x01(\v2\x18.houston.events.v1.AlertR\x05alert\"\x94\x01\n" +
+	"\x05alert\x18\x05 \x01(\v2\x18.houston.events.v1.AlertR\x05alert\x12=\n" +
+	"\fmodel_totals\x18\x06 \x03(\v2\x1a.houston.events.v1.FiguresR\vmodelTotals\"\x94\x01\n" +
 	"\aAccount\x12\x10\n" +
 	"\x03day\x18\x01 \x01(\tR\x03day\x12\x14\n" +
 	"\x05agent\x18\x02 \x01(\tR\x05agent\x12\x1b\n" +
 	"\tscope_key\x18\x03 \x01(\tR\bscopeKey\x12\x1f\n" +
 	"\vscope_agent\x18\x04 \x01(\tR\n" +
 	"scopeAgent\x12#\n" +
-	"\rcredential_id\x18\x05 \x01(\tR\fcredentialId\"\xb4\x01\n" +
+	"\rcredential_id\x18\x05 \x01(\tR\fcredentialId\"\xde\x01\n" +
 	"\aFigures\x124\n" +
 	"\aaccount\x18\x01 \x01(\v2\x1a.houston.events.v1.AccountR\aaccount\x12\x1a\n" +
 	"\bmissions\x18\x02 \x01(\x04R\bmissions\x12.\n" +
 	"\x05usage\x18\x03 \x01(\v2\x18.houston.events.v1.UsageR\x05usage\x12'\n" +
-	"\x0funpriced_tokens\x18\x04 \x01(\x04R\x0eunpricedTokens\"\xd8\x01\n" +
+	"\x0funpriced_tokens\x18\x04 \x01(\x04R\x0eunpricedTokens\x12\x14\n" +
+	"\x05model\x18\x05 \x01(\tR\x05model\x12\x12\n" +
+	"\x04hour\x18\x06 \x01(\rR\x04hour\"\xd8\x01\n" +
 	"\x05Alert\x12\x14\n" +
 	"\x05agent\x18\x01 \x01(\tR\x05agent\x12\x1b\n" +
 	"\tscope_key\x18\x02 \x01(\tR\bscopeKey\x121\n" +
@@ -401,15 +431,16 @@ var file_houston_events_v1_spend_proto_depIdxs = []int32{
 	2, // 1: houston.events.v1.Posting.counts:type_name -> houston.events.v1.Figures
 	2, // 2: houston.events.v1.Posting.totals:type_name -> houston.events.v1.Figures
 	3, // 3: houston.events.v1.Posting.alert:type_name -> houston.events.v1.Alert
-	1, // 4: houston.events.v1.Figures.account:type_name -> houston.events.v1.Account
-	4, // 5: houston.events.v1.Figures.usage:type_name -> houston.events.v1.Usage
-	5, // 6: houston.events.v1.Alert.budget:type_name -> houston.events.v1.Budget
-	6, // 7: houston.events.v1.Alert.resets_at:type_name -> google.protobuf.Timestamp
-	8, // [8:8] is the sub-list for method output_type
-	8, // [8:8] is the sub-list for method input_type
-	8, // [8:8] is the sub-list for extension type_name
-	8, // [8:8] is the sub-list for extension extendee
-	0, // [0:8] is the sub-list for field type_name
+	2, // 4: houston.events.v1.Posting.model_totals:type_name -> houston.events.v1.Figures
+	1, // 5: houston.events.v1.Figures.account:type_name -> houston.events.v1.Account
+	4, // 6: houston.events.v1.Figures.usage:type_name -> houston.events.v1.Usage
+	5, // 7: houston.events.v1.Alert.budget:type_name -> houston.events.v1.Budget
+	6, // 8: houston.events.v1.Alert.resets_at:type_name -> google.protobuf.Timestamp
+	9, // [9:9] is the sub-list for method output_type
+	9, // [9:9] is the sub-list for method input_type
+	9, // [9:9] is the sub-list for extension type_name
+	9, // [9:9] is the sub-list for extension extendee
+	0, // [0:9] is the sub-list for field type_name
 }
 
 func init() { file_houston_events_v1_spend_proto_init() }

@@ -126,7 +126,7 @@ func (d *draft) applyQueued(mission *Mission, record events.Record, size uint64)
 		Position: entry.Position, Scope: entry.Scope, KeyHash: keyHash, Wakes: queued.GetWoken() != nil, StartAt: view.Time(queued.GetStartAt()).Time,
 		front: entry.Front, interrupts: entry.Interrupts, steers: entry.Steers,
 	}
-	added.held = mission.holds(added, false)
+	added.held, added.readyAt = mission.holds(added, false), max(timeOf(record.Event), millisOf(added.StartAt))
 	mission.Entries = append(mission.Entries, added)
 	d.enqueue(entry, added.held)
 }
@@ -141,7 +141,7 @@ func (d *draft) applyStarted(mission *Mission, record events.Record) {
 		turn.Scope = cmp.Or(turn.Scope, mission.ActiveScope(), mission.ID)
 	}
 	d.endWait(mission)
-	mission.Turns, d.row.lane(turn.Lane).start = append(mission.Turns, turn), turn.Start
+	mission.Turns, d.row.lane(turn.Lane).start = append(mission.Turns, mission.timed(turn, event)), turn.Start
 	d.takeEntries(mission, event)
 	if turn.Lane != 0 && started.GetWorkspace() != nil {
 		d.setScope(turn.Scope, started.GetWorkspace(), record.Position)
@@ -157,12 +157,14 @@ func (d *draft) applyEnded(mission *Mission, record events.Record) {
 			return // Its command was freed or lost.
 		}
 		at = len(mission.Turns)
-		mission.Turns = append(mission.Turns, Turn{Number: event.GetTurn(), Start: record.Position, FirstSeq: event.GetSeq(), Scope: cmp.Or(mission.ActiveScope(), mission.Last().Scope)})
+		unrun := Turn{Number: event.GetTurn(), Start: record.Position, FirstSeq: event.GetSeq(), Scope: cmp.Or(mission.ActiveScope(), mission.Last().Scope)}
+		mission.Turns = append(mission.Turns, mission.timed(unrun, event))
 	}
 	turn := &mission.Turns[at]
 	turn.End, turn.LastSeq, turn.outcome, turn.waiting, turn.endedAt = record.Position, event.GetSeq(), view.Status(event), waitingOf(event), timeOf(event)
 	turn.asking = askingOf(*turn, event)
 	mission.learn(event)
+	d.tally(*mission, *turn, 1)
 	if turn.Lane == 0 && turn.Ran() && ended.GetMission().GetTitle() != "" {
 		d.describe(mission, ended.GetMission()) // In format 1, the outline of a large command has no title.
 	}
@@ -215,7 +217,7 @@ func (d *draft) takeEntries(mission *Mission, event *eventsv1.Event) {
 	position, all := events.Leaving(event)
 	for i := range mission.Entries {
 		if entry := &mission.Entries[i]; entry.Turn == 0 && (all || entry.Position == position || (entry.Wakes && event.GetEnded() != nil)) {
-			entry.Turn = event.GetTurn()
+			entry.Turn, entry.readyAt = event.GetTurn(), 0
 			d.dequeue(*entry)
 		}
 	}

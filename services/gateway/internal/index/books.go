@@ -122,6 +122,7 @@ func (d *draft) applyPosting(message stream.Message) {
 	for _, call := range posting.GetCalls() {
 		open(call)
 		d.changeUsage(call.GetAccount(), func(u *Usage) { books.Add(u.Figures, call) })
+		d.addCost(call)
 	}
 	for _, count := range posting.GetCounts() {
 		open(count)
@@ -130,7 +131,11 @@ func (d *draft) applyPosting(message stream.Message) {
 	for _, total := range posting.GetTotals() {
 		d.changeUsage(total.GetAccount(), func(u *Usage) { u.Figures, u.stated = total, total.GetMissions() })
 	}
+	for _, total := range posting.GetModelTotals() {
+		d.changeCost(total, wholeDay, func(Cost) Cost { return costOf(total) })
+	}
 	if day := posting.GetCloses(); day != "" {
+		d.dropHours(day)
 		d.delete(d.tables.days, dayKey(d.agent.Org, day))
 	}
 	if alert := posting.GetAlert(); alert != nil {

@@ -23,6 +23,9 @@ type draft struct {
 	held map[string]*held
 	// order is that in which they were first changed, which fills pages best.
 	order []*held
+	// tallies are the changes of the agent's outcomes by hour, and costs the changed rows of that table.
+	tallies map[uint64]Outcomes
+	costs   map[string]Cost
 }
 
 // held is a mission, with the rows that point to it and its ask as it is stored.
@@ -142,6 +145,8 @@ func (d *draft) storeMissions() {
 // store writes all that was held back.
 func (d *draft) store() error {
 	d.storeMissions()
+	d.storeTallies()
+	d.storeCosts()
 	if d.alarming = d.alarming || d.row.paused != d.wasPaused; d.alarming {
 		d.setAlarm()
 	}

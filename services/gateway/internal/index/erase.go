@@ -118,6 +118,7 @@ func (d *draft) drop(missionID string) {
 		d.dropNotices(entry.Position)
 	}
 	for _, turn := range mission.Turns {
+		d.tally(mission, turn, -1)
 		d.dropNotices(turn.Start)
 		d.dropNotices(turn.End)
 		d.delete(t.conversations, turnKey(agent, mission.Conversation, turn.Start))

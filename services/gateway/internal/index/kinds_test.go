@@ -84,13 +84,13 @@ func TestEveryIndexedKindLeavesItsRows(t *testing.T) {
 		tables string
 	}{
 		"started":       {[]stream.Message{started}, "lists missions notices open usage"},
-		"ended":         {[]stream.Message{started, blankAt(t, 2, "ended", someMission, 1)}, "lists missions notices usage"},
+		"ended":         {[]stream.Message{started, blankAt(t, 2, "ended", someMission, 1)}, "lists missions notices outcomes usage"},
 		"queued":        {[]stream.Message{queued}, "backlogged entries heads lists missions notices usage waiters"},
 		"steered":       {[]stream.Message{started, queued, steered}, "lists missions notices open usage"},
 		"signaled":      {[]stream.Message{started, suspended(`{"signal":"paid"}`), note("signaled", `{"name":"Paid"}`)}, "alarms lists missions notices suspended timers usage"},
 		"reported":      {[]stream.Message{started, suspended(`{"children":[{"callId":"c","remote":true}]}`), note("reported", `{"callId":"c"}`)}, "alarms lists missions notices suspended timers usage"},
 		"handled":       {[]stream.Message{delayed, note("handled", `{"position":"2"}`)}, "backlogged entries heads lists missions notices usage waiters"},
-		"push_set":      {[]stream.Message{started, note("push_set", `{"id":"a","webhook":{}}`), blankAt(t, 4, "ended", someMission, 1)}, "alarms lists missions notices timers usage"},
+		"push_set":      {[]stream.Message{started, note("push_set", `{"id":"a","webhook":{}}`), blankAt(t, 4, "ended", someMission, 1)}, "alarms lists missions notices outcomes timers usage"},
 		"skipped":       {[]stream.Message{skipped}, "loose ticks"},
 		"queue_set":     {[]stream.Message{blankAt(t, 1, "queue_set", "", 0)}, "loose"},
 		"scope_set":     {[]stream.Message{scopeSet}, "holders scopes"},

@@ -48,6 +48,8 @@ type Turn struct {
 	previous uint64
 	waiting  waiting
 	asking   asking
+	// queued and unanswered are the milliseconds that the turn has spent in the queue, and that its mission had waited for a person.
+	queued, unanswered uint64
 }
 
 // Ran reports whether the turn has a command.
@@ -75,6 +77,8 @@ type Entry struct {
 	front, held, released bool
 	// interrupts and steers are as in [events.Entry].
 	interrupts, steers uint64
+	// readyAt is the millisecond from which only the queue holds it up. It is 0 once a turn has taken it.
+	readyAt uint64
 }
 
 // Delayed reports whether the entry's time is still to come.

@@ -14,12 +14,14 @@ func (m Mission) encode() row {
 		putText(string(m.Ties.encode())).putNumber(uint64(len(m.Entries)))
 	for _, entry := range m.Entries {
 		r = r.putNumber(entry.Position).putNumber(uint64(entry.Turn)).putText(m.shorten(entry.Scope)).putText(entry.KeyHash).putFlag(entry.front).
-			putFlag(entry.Wakes).putTime(entry.StartAt).putFlag(entry.held).putFlag(entry.released).putNumber(entry.interrupts).putNumber(entry.steers)
+			putFlag(entry.Wakes).putTime(entry.StartAt).putFlag(entry.held).putFlag(entry.released).putNumber(entry.interrupts).putNumber(entry.steers).
+			putNumber(entry.readyAt)
 	}
 	for _, turn := range m.Turns {
 		r = r.putNumber(uint64(turn.Number)).putNumber(uint64(turn.Lane)).putNumber(turn.Start).putNumber(turn.End).
 			putNumber(uint64(turn.FirstSeq)).putNumber(uint64(turn.LastSeq)).putText(m.shorten(turn.Scope)).putFlag(turn.Files).putText(turn.KeyHash).
-			putText(string(turn.outcome)).putNumber(turn.endedAt).putNumber(turn.previous).putNumber(uint64(turn.waiting)).putNumber(uint64(turn.asking))
+			putText(string(turn.outcome)).putNumber(turn.endedAt).putNumber(turn.previous).putNumber(uint64(turn.waiting)).putNumber(uint64(turn.asking)).
+			putNumber(turn.queued).putNumber(turn.unanswered)
 	}
 	return r
 }
@@ -45,7 +47,7 @@ func decodeMission(id string, r row) Mission {
 	for count := r.number(); count > 0 && len(r) > 0; count-- {
 		m.Entries = append(m.Entries, Entry{
 			Position: r.number(), Turn: uint32(r.number()), Scope: scope(), KeyHash: r.text(), front: r.flag(),
-			Wakes: r.flag(), StartAt: r.time(), held: r.flag(), released: r.flag(), interrupts: r.number(), steers: r.number(),
+			Wakes: r.flag(), StartAt: r.time(), held: r.flag(), released: r.flag(), interrupts: r.number(), steers: r.number(), readyAt: r.number(),
 		})
 	}
 	for len(r) > 0 {
@@ -53,6 +55,7 @@ func decodeMission(id string, r row) Mission {
 			Number: uint32(r.number()), Lane: uint32(r.number()), Start: r.number(), End: r.number(),
 			FirstSeq: uint32(r.number()), LastSeq: uint32(r.number()), Scope: scope(), Files: r.flag(), KeyHash: r.text(),
 			outcome: api.Status(r.text()), endedAt: r.number(), previous: r.number(), waiting: waiting(r.number()), asking: asking(r.number()),
+			queued: r.number(), unanswered: r.number(),
 		})
 	}
 	return m

@@ -75,6 +75,10 @@ type tables struct {
 	days table
 	// alerts: end of the window, Spender, budget, whether it is exceeded → nothing
 	alerts table
+	// costs: organization, whether it is by the hour, day, hour, agent's id, model → Cost
+	costs table
+	// outcomes: organization, hour, agent's id → Outcomes
+	outcomes table
 }
 
 var (
@@ -82,13 +86,13 @@ var (
 	lossesKey  = []byte("losses")
 	tableNames = [...]string{
 		"agents", "requests", "loose", "open", "root", "backlogged", "scopes", "holders", "versions", "suspended", "alarms", "remote", "ticks", "runs", "waiters", "terms", "floors",
-		"copies", "usage", "spent", "days", "alerts",
+		"copies", "usage", "spent", "days", "alerts", "costs", "outcomes",
 		"missions", "lists", "conversations", "entries", "heads", "held", "timers", "notices",
 	}
 )
 
 // firstGrowing is the number of the first table that grows at one end.
-const firstGrowing = 22
+const firstGrowing = 24
 
 func partitionKey(partition int) []byte { return []byte(strconv.Itoa(partition)) }
 
@@ -147,7 +151,7 @@ func openTables(parent *bbolt.Bucket) tables {
 	return tables{
 		agents: next(), requests: next(), loose: next(), open: next(), root: next(), backlogged: next(), scopes: next(), holders: next(), versions: next(),
 		suspended: next(), alarms: next(), remote: next(), ticks: next(), runs: next(), waiters: next(), terms: next(), floors: next(),
-		copies: next(), usage: next(), spent: next(), days: next(), alerts: next(),
+		copies: next(), usage: next(), spent: next(), days: next(), alerts: next(), costs: next(), outcomes: next(),
 		missions: next(), lists: next(), conversations: next(), entries: next(), heads: next(), held: next(), timers: next(), notices: next(),
 	}
 }

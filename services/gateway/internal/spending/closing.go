@@ -3,6 +3,7 @@ package spending
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/houston/houston/internal/store/books"
@@ -62,6 +63,16 @@ func (s *Service) close(ctx context.Context, day index.OpenDay) error {
 			err = total(posting)
 		}
 		if err != nil {
+			return err
+		}
+	}
+	var models []*eventsv1.Figures
+	err = s.index.View(day.Org, func(x index.Snapshot) { models = x.ModelTotals(day.Day) })
+	if err != nil {
+		return err
+	}
+	for page := range slices.Chunk(models, books.MaxFigures) {
+		if err := total(&eventsv1.Posting{ModelTotals: page}); err != nil {
 			return err
 		}
 	}

@@ -20,8 +20,8 @@ const (
 	askAgainAfter      = 200 * time.Millisecond
 )
 
-func (t *turn) account() *eventsv1.Account {
-	return books.AccountOf(t.log.Agent, t.started.GetMission(), t.command.Event.GetActor(), time.Now())
+func (t *turn) account(at time.Time) *eventsv1.Account {
+	return books.AccountOf(t.log.Agent, t.started.GetMission(), t.command.Event.GetActor(), at)
 }
 
 // charge posts what steps have used before they are stored, since the money is spent even if the fence then refuses them.
@@ -31,13 +31,14 @@ func (t *turn) charge(step *eventsv1.Event, before []*eventsv1.Event) {
 			if cost := events.CostOf(usage); cost != nil {
 				metrics.Cost.WithLabelValues(cmp.Or(t.started.GetSettings().GetProgram(), step.GetReply().GetProvider())).Add(cost.Float())
 			}
-			t.runner.Poster.Post(t.life, t.log.Agent, books.Call(t.account(), usage))
+			now := time.Now()
+			t.runner.Poster.Post(t.life, t.log.Agent, books.Call(t.account(now), step.GetReply(), now))
 		}
 	}
 }
 
 func (t *turn) Afford(ctx context.Context, priced bool) error {
-	account := t.account()
+	account := t.account(time.Now())
 	question := spend.Question{
 		Partition: t.log.Partition, Org: t.log.Org, Agent: account.GetAgent(),
 		ScopeAgent: cmp.Or(account.GetScopeAgent(), account.GetAgent()), ScopeKey: account.GetScopeKey(),

@@ -1,117 +1,174 @@
 package console
 
 import (
-	"slices"
+	"fmt"
+	"math"
+	"strconv"
 	"time"
 
-	"github.com/houston/houston/services/gateway/internal/survey"
+	"github.com/houston/houston/services/gateway/internal/spending"
 )
-
-const chartBars = 30
 
 const day = 24 * time.Hour
 
-// barWidths are the spans of time that one bar may stand for. Longer ones double the last.
-var barWidths = []time.Duration{time.Minute, 5 * time.Minute, 15 * time.Minute, time.Hour, 6 * time.Hour, day, 7 * day}
-
-// period is what some missions add up to.
-type period struct {
-	outcomes  map[string]int
-	durations []time.Duration
-	tokens    uint64
-	missions  int
+// chart has a bar for each step of a trend. Its table holds all the figures, for screen readers and for static/charts.js.
+type chart struct {
+	*spending.Trend
+	// figure is that of the whole period, and note says what it is.
+	id, title, figure, note string
+	// series are stacked from the bottom. Those with no value are only in the table.
+	series []series
+	// unit gives the one in which to label an axis that must reach a value.
+	unit func(most float64) unit
+	// small is for the strip above a list.
+	small bool
 }
 
-func (p *period) add(m survey.Summary) {
-	if p.outcomes == nil {
-		p.outcomes = map[string]int{}
-	}
-	p.missions++
-	p.outcomes[statusOf(m)]++
-	p.tokens += m.Usage.ContextTokens + m.Usage.OutputTokens
-	if !m.CompletedAt.IsZero() {
-		p.durations = append(p.durations, m.CompletedAt.Sub(m.CreatedAt.Time))
-	}
+type series struct {
+	name, class string
+	value       func(spending.Sums) float64
+	text        func(spending.Sums) string
 }
 
-func (p *period) median() time.Duration {
-	if slices.Sort(p.durations); len(p.durations) == 0 {
-		return 0
-	}
-	return (p.durations[(len(p.durations)-1)/2] + p.durations[len(p.durations)/2]) / 2
+// unit is so many of a series' values. No two ticks are closer than least of it.
+type unit struct {
+	size, least    float64
+	prefix, suffix string
 }
 
-// history is missions by when they began, in equal periods that end with the newest.
-type history struct {
-	from    time.Time
-	width   time.Duration
-	periods [chartBars]period
-	all     period
+// axis runs from 0 to top.
+type axis struct {
+	top float64
+	// labels are evenly spaced, from the top down.
+	labels []string
 }
 
-// historyOf needs at least one mission.
-func historyOf(window []survey.Summary) *history {
-	byTime := func(a, b survey.Summary) int { return a.CreatedAt.Compare(b.CreatedAt.Time) }
-	oldest, newest := slices.MinFunc(window, byTime).CreatedAt.Time, slices.MaxFunc(window, byTime).CreatedAt.Time
-	// A damaged mission has no time, and must not stretch the scale past what a duration holds.
-	if limit := newest.AddDate(-10, 0, 0); oldest.Before(limit) {
-		oldest = limit
-	}
-	h := &history{}
-	for i := 0; i == 0 || h.from.After(oldest); i++ {
-		if h.width *= 2; i < len(barWidths) {
-			h.width = barWidths[i]
+// axisUpTo has ticks that are 1, 2 or 5 times a power of ten apart, with at most so many gaps.
+func axisUpTo(most float64, u unit, gaps int) axis {
+	const slack = 1e-9 // For what floats make of 0.3 / 0.1.
+	most /= u.size
+	least := max(most/float64(gaps), u.least)
+	exponent := int(math.Floor(math.Log10(least)))
+	step := math.Pow10(exponent)
+	for _, factor := range []float64{1, 2, 5, 10} {
+		if step = factor * math.Pow10(exponent); step >= least*(1-slack) {
+			break
 		}
-		h.from = newest.Truncate(h.width).Add(-(chartBars - 1) * h.width)
 	}
-	for _, m := range window {
-		h.periods[max(m.CreatedAt.Sub(h.from)/h.width, 0)].add(m)
-		h.all.add(m)
+	decimals := max(-int(math.Floor(math.Log10(step)+slack)), 0)
+	if u.prefix == "$" && decimals == 1 {
+		decimals = 2
 	}
-	return h
+	ticks := max(int(math.Ceil(most/step-slack)), 1)
+	a := axis{top: float64(ticks) * step * u.size}
+	for tick := ticks; tick > 0; tick-- {
+		number := strconv.FormatFloat(float64(tick)*step, 'f', decimals, 64)
+		if decimals == 0 {
+			number = grouped(tick * int(step))
+		}
+		a.labels = append(a.labels, u.prefix+number+u.suffix)
+	}
+	a.labels = append(a.labels, u.prefix+"0")
+	return a
 }
 
-// bar is a rectangle of a chart that is 100 high, and 10 wide for each period.
-type bar struct {
-	x, y, height float64
-	class, label string
+// axis has no labels if the chart has no bars.
+func (c chart) axis() axis {
+	most := 0.0
+	for _, step := range c.Steps {
+		sum := 0.0
+		for _, s := range c.drawn() {
+			sum += s.value(step)
+		}
+		most = max(most, sum)
+	}
+	switch {
+	case most == 0:
+		return axis{}
+	case c.small:
+		return axisUpTo(most, c.unit(most), 2)
+	}
+	return axisUpTo(most, c.unit(most), 5)
 }
 
-// part is a share of one period's bar.
-type part struct {
-	value        float64
-	class, label string
+func (c chart) drawn() (drawn []series) {
+	for _, s := range c.series {
+		if s.value != nil {
+			drawn = append(drawn, s)
+		}
+	}
+	return drawn
 }
 
-// bars stacks each period's parts, and scales the tallest stack to the chart.
-func (h *history) bars(partsOf func(*period) []part) (bars []bar) {
-	tallest := 0.0
-	for i := range h.periods {
-		top := 0.0
-		for _, p := range partsOf(&h.periods[i]) {
-			if top += p.value; p.value > 0 {
-				bars = append(bars, bar{x: float64(10*i + 1), y: top, height: p.value, class: p.class, label: p.label})
+func percent(share float64) string { return fmt.Sprintf("%.2f%%", 100*share) }
+
+// bar is in percentages of the plot, which so takes any size and stretches no text.
+type bar struct{ x, y, width, height, class string }
+
+func (c chart) bars(top float64) (bars []bar) {
+	const filled, thinnest = 0.72, 0.015 // One failure among thousands must still show.
+	width, drawn := 1/float64(len(c.Steps)), c.drawn()
+	for i, step := range c.Steps {
+		reached := 0.0
+		for _, s := range drawn {
+			if value := s.value(step); value > 0 {
+				height := max(value/top, thinnest)
+				reached += height
+				bars = append(bars, bar{percent((float64(i) + (1-filled)/2) * width), percent(1 - reached), percent(filled * width), percent(height), s.class})
 			}
 		}
-		tallest = max(tallest, top)
-	}
-	for i := range bars {
-		bars[i].y, bars[i].height = 100-100*bars[i].y/tallest, 100*bars[i].height/tallest
 	}
 	return bars
 }
 
-func outcomeParts(p *period) (parts []part) {
-	for _, status := range []string{"completed", "canceled", "failed", waiting, "running", "queued"} {
-		parts = append(parts, part{float64(p.outcomes[status]), status, grouped(p.outcomes[status]) + " " + status})
+// mark is a label on the axis of time.
+type mark struct{ x, text string }
+
+// marks name at most five steps. An hour's stands at its beginning, and a day's under its middle.
+func (c chart) marks() (marks []mark) {
+	steps := len(c.Steps)
+	every := (steps + 4) / 5
+	for i := range steps {
+		switch at := c.startOf(i); {
+		case c.Step < day && at.Hour()%6 == 0 && i > 0:
+			marks = append(marks, mark{percent(float64(i) / float64(steps)), at.Format("15:04")})
+		case c.Step >= day && i%every == every/2:
+			marks = append(marks, mark{percent((float64(i) + 0.5) / float64(steps)), at.Format("2 Jan")})
+		}
 	}
-	return parts
+	return marks
 }
 
-func durationParts(p *period) []part {
-	return []part{{p.median().Seconds(), "measure", "median " + span(p.median())}}
+func (c chart) startOf(step int) time.Time { return c.From.Add(time.Duration(step) * c.Step) }
+
+func (c chart) nameOf(step int) string {
+	from, to := c.startOf(step), c.startOf(step+1)
+	if c.Step < day {
+		return from.Format("2 Jan, 15:04") + "–" + to.Format("15:04") + " UTC"
+	} else if to.After(c.To) {
+		to = c.To
+	}
+	return daysText(from, to) + ", UTC"
 }
 
-func tokenParts(p *period) []part {
-	return []part{{float64(p.tokens), "measure", compact(p.tokens) + " tokens"}}
+// daysText names the days from one midnight up to another.
+func daysText(from, to time.Time) string {
+	last := to.Add(-day)
+	switch {
+	case from.Equal(last):
+		return from.Format("Mon 2 Jan 2006")
+	case from.Year() == last.Year():
+		return from.Format("2 Jan") + " – " + last.Format("2 Jan 2006")
+	}
+	return from.Format("2 Jan 2006") + " – " + last.Format("2 Jan 2006")
+}
+
+func stepName(period spending.Period) string {
+	switch {
+	case period.Step < day:
+		return "hour"
+	case period.Step == day:
+		return "day"
+	}
+	return "week"
 }

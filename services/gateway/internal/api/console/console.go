@@ -69,6 +69,7 @@ func Mount(router *web.Router, options Options) {
 	c.mountAgents()
 	c.mountDefinition()
 	c.mountFiles()
+	c.mountUsage()
 	c.mountSettings()
 }
 

@@ -6,6 +6,7 @@ type shape string
 const (
 	iconMissions shape = "M1.5 8h3l2-5 3 10 2-5h3"
 	iconAgent    shape = "M4 5h8a2 2 0 0 1 2 2v4.5a2 2 0 0 1-2 2H4a2 2 0 0 1-2-2V7a2 2 0 0 1 2-2zM8 5V2M5.75 8.5v1.5M10.25 8.5v1.5"
+	iconUsage    shape = "M3.5 13.5v-5M8 13.5v-11M12.5 13.5V6"
 	iconSettings shape = "M2 4.5h12M2 11.5h12M5.5 2.5v4M10.5 9.5v4"
 	iconDown     shape = "M4.5 6.5 8 10l3.5-3.5"
 	iconRight    shape = "M6.5 4.5 10 8l-3.5 3.5"

@@ -13,7 +13,6 @@ import (
 
 	"github.com/houston/houston/pkg/api"
 	pb "github.com/houston/houston/pkg/events/eventsv1"
-	"github.com/houston/houston/services/gateway/internal/survey"
 )
 
 func started(input string) *pb.Event {
@@ -124,29 +123,6 @@ func TestOnlyTickedCallsAreApproved(t *testing.T) {
 		got := approvalsOf(url.Values{"shown": {"1", "2"}, "ticked": {"1", "3"}, "verdict": {verdict}})
 		if !slices.Equal(got, []api.Approval{{ID: "1", Approved: first}, {ID: "2"}}) {
 			t.Errorf("%q gives %v", verdict, got)
-		}
-	}
-}
-
-func TestHistoryHoldsEveryMission(t *testing.T) {
-	now := time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
-	at := func(start time.Time, took time.Duration) survey.Summary {
-		m := survey.Summary{Mission: api.Mission{Status: api.Completed, CreatedAt: api.Time{Time: start}, CompletedAt: api.Time{Time: start.Add(took)}}}
-		m.Usage.ContextTokens, m.Usage.OutputTokens = 700, 50
-		return m
-	}
-	for _, oldest := range []time.Time{now.Add(-time.Minute), now.Add(-50 * time.Hour), now.AddDate(-3, 0, 0), {}} {
-		h := historyOf([]survey.Summary{at(now, time.Second), at(now, 3*time.Second), at(oldest, time.Minute)})
-		bars := h.bars(outcomeParts)
-		if len(bars) != 2 || bars[0].height != 50 || bars[1].height != 100 || h.all.median() != 3*time.Second || h.periods[chartBars-1].median() != 2*time.Second {
-			t.Errorf("from %v: got %v, and a median of %v", oldest, bars, h.all.median())
-		}
-		var got []string
-		for _, b := range slices.Concat(h.bars(durationParts), h.bars(tokenParts)) {
-			got = append(got, fmt.Sprintf("%s: %.1f", b.label, b.height))
-		}
-		if want := []string{"median 1 min 0 s: 100.0", "median 2.0 s: 3.3", "750 tokens: 50.0", "1,500 tokens: 100.0"}; !slices.Equal(got, want) {
-			t.Errorf("from %v: got %q, want %q", oldest, got, want)
 		}
 	}
 }

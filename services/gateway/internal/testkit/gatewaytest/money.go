@@ -10,9 +10,12 @@ import (
 )
 
 // Pay posts a call of one token, as a runner would at a time. With no cost it has no price.
-func (t *Turn) Pay(cost string, at time.Time) {
-	r := t.agent.rig
-	call := books.Call(books.AccountOf(t.agent.Agent, t.Command.GetMission(), t.state.Turn.Actor, at), &eventsv1.Usage{OutputTokens: 1, Cost: cost})
+func (t *Turn) Pay(cost string, at time.Time) { t.PayFor("small", cost, at) }
+
+// PayFor is [Turn.Pay] for a model of the provider "local".
+func (t *Turn) PayFor(model, cost string, at time.Time) {
+	r, reply := t.agent.rig, &eventsv1.Reply{Provider: "local", Model: model, Usage: &eventsv1.Usage{OutputTokens: 1, Cost: cost}}
+	call := books.Call(books.AccountOf(t.agent.Agent, t.Command.GetMission(), t.state.Turn.Actor, at), reply, at)
 	r.poster.Post(r.t.Context(), t.agent.Agent, call)
 }
 

@@ -1,9 +1,11 @@
 // The console's script. The server renders all HTML: this sends forms, and keeps a page current.
+import { explainCharts } from "./charts.js";
 import { sendForms } from "./forms.js";
 import { element, localize } from "./page.js";
 import { follow } from "./stream.js";
 
 sendForms();
+explainCharts();
 document.documentElement.classList.add("ready");
 // The autofocus attribute does nothing for a field that begins hidden.
 if (document.getElementById("sign-in")) element("[name=secret]", HTMLInputElement).focus();
