@@ -71,3 +71,8 @@ func (s Suspension) Wakes(signaled, steered bool) (cause string, from *timestamp
 func Settles(ending *eventsv1.Event, hasMessages bool) bool {
 	return !Suspends(ending) && len(ending.GetEnded().GetPending()) == 0 && (!ending.GetEnded().GetInterrupted() || !hasMessages)
 }
+
+// Erased reports whether one of the suspension's children was deleted before the turn had read its result.
+func (s Suspension) Erased(child Awaited) bool {
+	return s.Launched && !child.Remote() && !child.Exists && child.Answer == 0
+}

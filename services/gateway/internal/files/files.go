@@ -151,37 +151,56 @@ func (s *Service) OpenOfMission(ctx context.Context, caller directory.Caller, ag
 	}
 	file, err := s.openWritten(ctx, agent, row, path)
 	if errors.Is(err, errFileNotFound) {
-		return s.openAttached(ctx, agent, row, path)
+		return s.openAttached(ctx, agent, row, path, "")
 	}
 	return file, err
 }
 
-func (s *Service) openWritten(ctx context.Context, agent events.Agent, row index.Mission, path string) (Download, error) {
+func (s *Service) openWritten(ctx context.Context, agent events.Agent, row index.Mission, path string) (file Download, err error) {
+	err = s.findWritten(ctx, agent, row, []string{path}, func(_ string, ws storedWorkspace) (err error) {
+		file, err = download(ctx, ws, path)
+		return err
+	})
+	if err == nil && file.Path == "" {
+		err = errFileNotFound
+	}
+	return file, err
+}
+
+// findWritten shows found each of the paths that the mission lists, with the files of the last turn that changed it.
+func (s *Service) findWritten(ctx context.Context, agent events.Agent, row index.Mission, paths []string, found func(string, storedWorkspace) error) error {
 	for _, turn := range slices.Backward(row.Turns) {
-		if turn.End == 0 || !turn.Ran() {
+		if turn.End == 0 || !turn.Ran() || len(paths) == 0 {
 			continue
 		}
 		ending, err := s.read.At(ctx, agent, turn.End)
 		if err != nil {
-			return Download{}, err
+			return err
 		}
 		listed := view.Carried(ending.Event).GetFiles()
-		if !slices.Contains(listed.GetCreated(), path) && !slices.Contains(listed.GetModified(), path) {
+		sought := slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
+			return !slices.Contains(listed.GetCreated(), path) && !slices.Contains(listed.GetModified(), path)
+		})
+		if paths = nil; len(sought) == 0 {
 			break
 		}
 		after := s.workspaceOver(agent, workspace.Layers{Scope: ending.Event.GetEnded().GetWorkspace()}) // This lets go of the ending.
 		command, err := s.read.At(ctx, agent, turn.Start)
 		if err != nil {
-			return Download{}, err
+			return err
 		}
 		before := workspace.At(after.blobs, command.Event.GetStarted().GetWorkspace())
-		if changed, err := workspace.Changed(ctx, before, after.Workspace, path); err != nil {
-			return Download{}, err
-		} else if changed {
-			return download(ctx, after, path)
+		for _, path := range sought {
+			if changed, err := workspace.Changed(ctx, before, after.Workspace, path); err != nil {
+				return err
+			} else if !changed {
+				paths = append(paths, path)
+			} else if err := found(path, after); err != nil {
+				return err
+			}
 		}
 	}
-	return Download{}, errFileNotFound
+	return nil
 }
 
 func (s *Service) findAgent(ctx context.Context, caller directory.Caller, agentID string) (directory.Agent, error) {

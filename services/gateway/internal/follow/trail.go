@@ -177,6 +177,20 @@ func (t *Trail) Entry(ctx context.Context, position uint64) (*eventsv1.Event, er
 	return record.Event, err
 }
 
+// Position is that of the event which [Trail.Read] shows, or last showed.
+func (t *Trail) Position() uint64 { return t.position }
+
+// Answer reads the outline of what answers one of the mission's delegations. It is nil if that was erased.
+func (t *Trail) Answer(ctx context.Context, position uint64) (*eventsv1.Event, error) {
+	message, err := t.service.log.Partition(t.agent.Partition).At(ctx, position)
+	if errors.Is(err, stream.ErrNotFound) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return agentlog.Outline(message).Event, nil
+}
+
 // Wait returns once there may be more to read, and after patience at the latest.
 func (t *Trail) Wait(ctx context.Context, patience time.Duration) {
 	select {

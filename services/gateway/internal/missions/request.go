@@ -45,6 +45,10 @@ type Request struct {
 	Fork *api.Origin `json:"fork,omitempty"`
 	// OnlyIfWaiting refuses to continue a mission unless it waits for a person's answer.
 	OnlyIfWaiting bool `json:"-"`
+	// KeepsPlanning puts a message in plan mode if its mission plans, or waits with a plan.
+	KeepsPlanning bool `json:"-"`
+	// FailedTurn, unless it is 0, refuses a retry of any other.
+	FailedTurn uint32 `json:"-"`
 	// IdempotencyKey may be empty.
 	IdempotencyKey string `json:"-"`
 }

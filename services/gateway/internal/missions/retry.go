@@ -19,6 +19,7 @@ import (
 const (
 	whyActive    = "it is running or has something queued"
 	whyNotFailed = "its last turn did not fail"
+	whyAgain     = "it has run and failed again since: read that failure first"
 	whyDamaged   = "stored events were lost, are unreadable or came after a backup that was restored, so what it has done is not known: check that, and send it a message"
 	whyOvertaken = "its conversation has had another turn since it failed: send it a message"
 	whyAnswer    = "what failed was an answer to approvals, which no longer wait: send it a message"
@@ -112,6 +113,8 @@ func (st *start) checkRetry(r *inbox.Round) error {
 		return notRetryable(whyActive)
 	case !row.Last().Failed():
 		return notRetryable(whyNotFailed)
+	case st.request.FailedTurn != 0 && st.request.FailedTurn != row.Last().Number:
+		return notRetryable(whyAgain)
 	case st.failed.why != "":
 		return notRetryable(st.failed.why)
 	case last > row.Last().End, st.turn.asked.GetRetries() && !isOwn, suspended, r.Blocks(&eventsv1.Mission{ConversationId: row.Conversation}):

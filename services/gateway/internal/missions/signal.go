@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"net/http"
 	"strings"
 	"unicode/utf8"
 
@@ -26,7 +27,11 @@ type Signal struct {
 	Payload json.RawMessage
 	// IdempotencyKey may be empty.
 	IdempotencyKey string
+	// Ends, unless it is 0, is the seq of a suspension. The signal is then refused unless it is the one that ends that wait.
+	Ends uint32
 }
+
+var errWaitOver = refusal.New(http.StatusConflict, "", "the mission no longer waits for this signal, so it was not sent: look at what it does now")
 
 // signalRequest is a signal as it is stored and compared.
 type signalRequest struct{ Name, Payload string }
@@ -78,7 +83,7 @@ func (s *Service) Signal(ctx context.Context, caller directory.Caller, agentID, 
 			return err
 		}
 		row, err := r.Row(missionID)
-		if err := cmp.Or(err, refuseSignal(row), s.log.Admit(len(request.Payload))); err != nil {
+		if err := cmp.Or(err, signal.checkWait(row), refuseSignal(row), s.log.Admit(len(request.Payload))); err != nil {
 			return err
 		}
 		return r.Note(events.Note{MissionID: missionID, Actor: caller.Actor(), Note: &eventsv1.Event{Body: &eventsv1.Event_Signaled{Signaled: signaled}}})
@@ -87,6 +92,14 @@ func (s *Service) Signal(ctx context.Context, caller directory.Caller, agentID, 
 		err = nil
 	}
 	return mission, err
+}
+
+// checkWait keeps a signal that was meant for one wait from being stored for a later one.
+func (given Signal) checkWait(row index.Mission) error {
+	if given.Ends != 0 && (!row.Suspended() || row.Last().LastSeq != given.Ends || row.Signal() != 0 || row.Waking() != 0) {
+		return errWaitOver
+	}
+	return nil
 }
 
 func refuseSignal(row index.Mission) error {

@@ -181,6 +181,8 @@ func (st *start) continueMission(ctx context.Context) error {
 	}
 	if err == nil && st.request.Retry {
 		err = st.prepareRetry(ctx, row)
+	} else if err == nil && st.request.KeepsPlanning {
+		err = st.keepPlanning(ctx, row)
 	}
 	return err
 }
