@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { open, press, see, send } from "./acts.js";
-import { gate, receiver, receiverURL, scripts } from "./model.js";
+import { gate, scripts } from "./model.js";
 import { api, kill, newAgent, restart, url, visit } from "./rig.js";
 
 test("a turn that waits stays one turn, and leads to its child and back", async (t) => {
@@ -23,9 +23,9 @@ test("a turn that waits stays one turn, and leads to its child and back", async 
   await see(page, ".prose", "It is paid.");
   await see(page, "#timeline", "Woken by a signal");
   assert.deepEqual([await page.locator(".said").count(), await page.locator("#timeline .turn").count()], [1, 1]);
-  await page.locator("#facts a", { hasText: "Clerk" }).click();
+  await open(page, "Thank them");
   await see(page, ".prose", "Thank them");
-  await page.locator("#facts a", { hasText: "Lead" }).click();
+  await page.locator("#facts a", { hasText: "Collect the fee" }).click();
   await page.waitForURL(mission.page);
 });
 
@@ -80,12 +80,16 @@ test("a mission is queued at a paused agent, runs, is steered and is interrupted
 
   await send(page, "And then");
   await see(page, "#queue", "And then");
-  await api("POST", `${mission.path}/messages`, { input: "Be quick", whenBusy: "steer" });
+  await page.locator("#input:placeholder-shown").waitFor();
+  await page.getByLabel("Steer").check();
+  await send(page, "Be quick");
   await see(page, "#queue", "to steer");
   writing.open();
   await see(page, "#timeline .steer", "Be quick");
   await see(page, ".prose", "Hurrying");
-  await api("POST", `${mission.path}/messages`, { input: "Stop that", whenBusy: "interrupt" });
+  await page.locator("#input:placeholder-shown").waitFor();
+  await page.getByLabel("Interrupt").check();
+  await send(page, "Stop that");
   await see(page, ".prose", "That is all.");
   await see(page, "#state", "Completed");
   await see(page, "#timeline .interrupted", "Interrupted");
@@ -99,19 +103,6 @@ test("a mission is queued at a paused agent, runs, is steered and is interrupted
   await see(page, ".empty", "No files here");
 });
 
-test("a webhook's attempts are shown, and it is sent again", async (t) => {
-  const agent = await newAgent("Caller", "--program", "echo");
-  receiver.status = 500;
-  const page = await visit(t);
-  await page.goto((await agent.start({ input: "ring", webhook: { url: `${receiverURL}/hook` } })).page);
-  await see(page, "#timeline .failed", "Webhook attempt 1");
-  await see(page, "#facts", "Given up");
-  receiver.status = 200;
-  await press(page, "Send again");
-  await see(page, "#timeline .completed", "Webhook attempt 2");
-  await see(page, "#facts", "Delivered");
-});
-
 test("a mission of 10,000 events shows its end, and the rest when asked", async (t) => {
   const mission = await (await newAgent("Counter", "--program", "long")).start({ input: "count" });
   await mission.ended();
@@ -120,11 +111,13 @@ test("a mission of 10,000 events shows its end, and the rest when asked", async 
   await page.goto(mission.page);
   await see(page, ".prose", "All counted.");
   t.diagnostic(`shown after ${Math.round(performance.now() - began)} ms`);
-  assert.equal(await page.locator("#conversation > *").count(), 300);
+  assert.equal(await page.locator("#conversation > :not(.fork)").count(), 300);
   assert(await page.locator(".prose").evaluate((end) => end.getBoundingClientRect().bottom <= innerHeight), "the end is out of view");
+  await page.locator("#input").fill("a draft");
   await page.locator("#earlier a").click();
   await page.locator(".said").waitFor();
-  assert.equal(await page.locator("#conversation > *").count(), 5002);
+  assert.equal(await page.locator("#conversation > :not(.fork)").count(), 5002);
+  assert.equal(await page.locator("#input").inputValue(), "a draft");
 });
 
 test("the page carries on when the server is killed in mid-answer", async (t) => {

@@ -60,6 +60,9 @@ func (f *footprint) grow(ctx context.Context, s *story, bytes int) error {
 	for _, e := range s.entries {
 		size += len(e.text) + len(e.args)
 	}
+	for _, args := range s.proposed {
+		size += len(args)
+	}
 	for _, message := range s.queue {
 		size += len(message.text)
 	}

@@ -2,29 +2,29 @@ package console
 
 import (
 	"cmp"
+	"encoding/json"
+	"errors"
 	"strconv"
-	"time"
+	"strings"
 
 	"github.com/a-h/templ"
-	"google.golang.org/protobuf/proto"
 
+	"github.com/houston/houston/internal/domain/refusal"
 	"github.com/houston/houston/internal/gen/webhooksv1"
-	"github.com/houston/houston/pkg/events/eventsv1"
-	"github.com/houston/houston/services/gateway/internal/budget"
+	"github.com/houston/houston/pkg/api"
+	"github.com/houston/houston/services/gateway/internal/api/web"
 	"github.com/houston/houston/services/gateway/internal/missions"
 )
 
-// shownEntries is how many of its latest entries and steps a mission shows, until all are asked for.
-const shownEntries = 300
-
-// shownFiles is how many of its files a mission names.
-const shownFiles = 20
-
 func (c *console) mountMission() {
-	c.form(agentRoute+"/missions", c.startTurn)
+	c.form(agentRoute+"/missions", c.startMission)
 	c.framed(missionRoute, "", c.missionPage)
 	c.stream(missionRoute+"/live", c.followMission)
-	c.form(missionRoute+"/messages", c.startTurn)
+	c.page(missionRoute+"/attachments/{sha256}/{name}", c.downloadAttachment)
+	c.form(missionRoute+"/messages", c.sendMessage)
+	c.form(missionRoute+"/signal", c.sendSignal)
+	c.form(missionRoute+"/retry", c.retryMission)
+	c.form(missionRoute+"/fork", c.forkMission)
 	c.form(missionRoute+"/cancel", c.cancel)
 	c.form(missionRoute+"/delete", c.deleteMission)
 	c.form(missionRoute+"/resend", c.resend)
@@ -33,105 +33,91 @@ func (c *console) mountMission() {
 func (c *console) missionPage(s *shell) (templ.Component, error) {
 	mission, err := c.Missions.Get(s.ctx, s.caller, s.agentID(), s.missionID())
 	s.follow()
-	return missionPage(s, missionPath(s.agent, mission.ID), &story{mission: mission, agents: s.agents}), err
+	return missionPage(s, missionPath(s.agent, mission.ID), &story{mission: mission, agents: s.agents, latestVersion: s.agent.Version}), err
 }
 
-// missionView draws a story, and keeps the drawings of what has not changed.
-type missionView struct {
-	*story
-	path  string
-	all   bool
-	scale time.Duration
+func orgAbove(missionPath string) string {
+	org, _, _ := strings.Cut(missionPath, "/agents/")
+	return org
 }
 
-func (c *console) followMission(v *visit) error {
-	trail, err := c.Streams.Trail(v.ctx, v.caller, v.agentID(), v.missionID())
-	if err != nil {
-		return err
-	}
-	defer trail.Close()
-	m := &missionView{story: newStory(v.agentID()), path: v.agentPath() + "/missions/" + v.missionID(), all: v.r.URL.Query().Has("all")}
-	var sidebar []fragment
-	var memory footprint
-	var refreshed time.Time
-	return mirror(v, func() ([]fragment, error) {
-		row, err := trail.Read(v.ctx, func(event *eventsv1.Event) error {
-			m.apply(event)
-			return memory.grow(v.ctx, m.story, proto.Size(event))
-		})
-		if err == nil {
-			m.notice(row)
-			err = m.setQueue(row.Status, trail.Waiting(row), func(position uint64) (*eventsv1.Event, error) {
-				defer budget.Release(v.ctx) // The page may stay open for hours.
-				event, err := trail.Entry(v.ctx, position)
-				return event, cmp.Or(err, memory.grow(v.ctx, m.story, proto.Size(event)))
-			})
-		}
-		if err == nil && time.Since(refreshed) >= refreshEvery {
-			refreshed = time.Now()
-			sidebar, err = c.refreshMission(v, m)
-		}
-		if err == nil && (m.ask == nil || m.ask.mission.PendingInteraction != m.mission.PendingInteraction) {
-			m.ask, err = c.readAsk(v, v.agentPath(), m.mission)
-		}
-		agent, _ := activityOf(m.agents, v.agentID())
-		m.workerWait = c.Missions.WorkerWait(agent.Log, m.mission, m.settings)
-		return append(m.draw(), sidebar...), err
-	}, func() { trail.Wait(v.ctx, refreshEvery) })
+func agentAbove(missionPath string) string {
+	agent, _, _ := strings.Cut(missionPath, "/missions/")
+	return agent
 }
 
-// refreshMission reads what the mission's own events do not tell.
-func (c *console) refreshMission(v *visit, m *missionView) (sidebar []fragment, err error) {
-	agents, sidebar, err := c.readFrame(v, v.agentID())
-	agent, _ := activityOf(agents, v.agentID())
-	if m.agents, m.paused = agents, agent.Inbox.Paused; err == nil && m.sealedWebhook != nil {
-		m.webhook, err = c.Missions.WebhookURL(v.ctx, m.sealedWebhook, v.missionID())
-	}
-	if err == nil && m.webhook != "" {
-		err = c.Deliveries.Read(v.ctx, v.caller, v.agentID(), v.missionID(), m.delivered, m.applyDelivery)
-	}
-	return sidebar, err
+// turnRequest is what the forms that start a turn have in common.
+func turnRequest(v *visit) missions.Request {
+	request := missions.Request{IdempotencyKey: v.r.Header.Get("Idempotency-Key")}
+	request.Input, request.Mode, request.AgentVersion = v.form.Get("input"), v.form.Get("mode"), api.Version(v.form.Get("version"))
+	return request
 }
 
-func (m *missionView) draw() []fragment {
-	entries, steps := m.entries, m.steps
-	if !m.all {
-		entries, steps = entries[max(len(entries)-shownEntries, 0):], steps[max(len(steps)-shownEntries, 0):]
+// drawnFor reads the number by which a form says what it was drawn for.
+func drawnFor(v *visit, field string) (uint32, error) {
+	number, err := strconv.ParseUint(v.form.Get(field), 10, 31)
+	if err != nil || number == 0 {
+		return 0, refusal.Invalid("this page is out of date: load it again")
 	}
-	fragments := []fragment{
-		fragmentOf("state", missionState(m.path, m.story)),
-		fragmentOf("earlier", earlier(m.path, len(entries) < len(m.entries) || len(steps) < len(m.steps))),
-		fragmentOf("pending", pendingCard(m.path, m.story)),
-		fragmentOf("queue", queueView(m.story)),
-		fragmentOf("facts", missionFacts(m.path, m.story)),
-	}
-	after := ""
-	for _, e := range entries {
-		if e.html == "" {
-			e.html = htmlOf(entryView(e))
-		}
-		fragments, after = append(fragments, fragment{ID: e.id, Parent: "conversation", After: after, HTML: e.html}), e.id
-	}
-	scale := longest(steps)
-	after = ""
-	for _, s := range steps {
-		if s.html == "" || scale != m.scale {
-			s.html = htmlOf(stepView(s, scale))
-		}
-		fragments, after = append(fragments, fragment{ID: s.id, Parent: "timeline", After: after, HTML: s.html}), s.id
-	}
-	m.scale = scale
-	return fragments
+	return uint32(number), nil
 }
 
-// startTurn serves a new mission and a message alike: the path has a mission only for a message.
-func (c *console) startTurn(v *visit) (answer, error) {
-	request := missions.Request{MissionID: v.missionID(), IdempotencyKey: v.r.Header.Get("Idempotency-Key"), Approvals: approvalsOf(v.form)}
-	request.Input, request.Mode, request.Title = v.form.Get("input"), v.form.Get("mode"), v.form.Get("title")
+func (c *console) startMission(v *visit) (answer, error) {
+	request := turnRequest(v)
+	request.Title = v.form.Get("title")
 	started, err := c.Missions.Start(v.ctx, v.caller, v.agentID(), request)
-	if v.missionID() != "" {
+	return answer{Location: v.agentPath() + "/missions/" + started.Mission.ID}, err
+}
+
+func (c *console) sendMessage(v *visit) (answer, error) {
+	request := turnRequest(v)
+	request.MissionID, request.Approvals, request.KeepsPlanning = v.missionID(), approvalsOf(v.form), request.Mode == ""
+	if request.WhenBusy = api.WhenBusy(v.form.Get("whenBusy")); request.WhenBusy == api.Interrupt {
+		// Once this mission's turn is over, what runs in its scope is another's.
+		if mission, err := c.Missions.Get(v.ctx, v.caller, v.agentID(), v.missionID()); err != nil {
+			return answer{}, err
+		} else if mission.Status != api.Running {
+			request.WhenBusy = api.Queue
+		}
+	}
+	_, err := c.Missions.Start(v.ctx, v.caller, v.agentID(), request)
+	if errors.Is(err, refusal.ErrIdempotencyConflict) {
+		err = nil // The script repeats a key only with the same form, so this was accepted before, as an interrupt.
+	}
+	return answer{}, err
+}
+
+func (c *console) sendSignal(v *visit) (answer, error) {
+	suspension, err := drawnFor(v, "wait")
+	if err != nil {
 		return answer{}, err
 	}
+	payload := json.RawMessage(cmp.Or(strings.TrimSpace(v.form.Get("payload")), "null"))
+	if !json.Valid(payload) {
+		return answer{}, refusal.Invalid(`write the value as JSON, such as {"amount": 120} or "yes" with its quotes, or leave it empty`)
+	}
+	signal := missions.Signal{Name: v.form.Get("name"), Payload: payload, IdempotencyKey: v.r.Header.Get("Idempotency-Key"), Ends: suspension}
+	_, err = c.Missions.Signal(v.ctx, v.caller, v.agentID(), v.missionID(), signal)
+	return answer{}, err
+}
+
+func (c *console) retryMission(v *visit) (_ answer, err error) {
+	request := turnRequest(v)
+	request.MissionID, request.Retry, request.WhenBusy = v.missionID(), true, api.Queue
+	if request.FailedTurn, err = drawnFor(v, "turn"); err == nil {
+		_, err = c.Missions.Start(v.ctx, v.caller, v.agentID(), request)
+	}
+	return answer{}, err
+}
+
+func (c *console) forkMission(v *visit) (answer, error) {
+	turn, err := drawnFor(v, "turn")
+	if err != nil {
+		return answer{}, err
+	}
+	request := turnRequest(v)
+	request.Fork, request.WhenBusy = &api.Origin{ID: v.missionID(), Turn: int(turn)}, api.Queue
+	started, err := c.Missions.Start(v.ctx, v.caller, v.agentID(), request)
 	return answer{Location: v.agentPath() + "/missions/" + started.Mission.ID}, err
 }
 
@@ -145,7 +131,17 @@ func (c *console) deleteMission(v *visit) (answer, error) {
 }
 
 func (c *console) resend(v *visit) (answer, error) {
-	turn, _ := strconv.ParseUint(v.form.Get("turn"), 10, 32) // None means the latest.
-	_, err := c.Deliveries.Resend(v.ctx, v.caller, &webhooksv1.ResendRequest{AgentId: v.agentID(), MissionId: v.missionID(), Turn: uint32(turn)})
+	turn, err := drawnFor(v, "turn")
+	if err == nil {
+		_, err = c.Deliveries.Resend(v.ctx, v.caller, &webhooksv1.ResendRequest{AgentId: v.agentID(), MissionId: v.missionID(), Turn: turn})
+	}
 	return answer{}, err
+}
+
+func (c *console) downloadAttachment(v *visit) error {
+	file, err := c.Files.OpenAttachment(v.ctx, v.caller, v.agentID(), v.missionID(), v.r.PathValue("name"), v.r.PathValue("sha256"))
+	if err == nil {
+		web.Attach(v.w, v.r, file.Path, file.Size, file.Send)
+	}
+	return err
 }

@@ -14,15 +14,16 @@ const shownQueued, queuedLength = 20, 4000
 
 // queuedMessage is a mission's start or message that waits in the queue.
 type queuedMessage struct {
-	position uint64
-	text     string
-	state    state
+	position   uint64
+	text, mode string
+	attached   []attached
+	state      state
 }
 
 func textOf(queued *eventsv1.Queued, characters int) string {
 	if queued.GetRetries() {
 		return "(A retry)"
-	} else if strings.TrimSpace(queued.GetInput()) == "" {
+	} else if strings.TrimSpace(queued.GetInput()) == "" && len(queued.GetAttachments()) == 0 {
 		return "(An answer to the request for approval)"
 	}
 	return clip(queued.GetInput(), characters)
@@ -35,7 +36,7 @@ func stateIn(queued *eventsv1.Queued) state {
 	case queued.GetInterrupts() != 0:
 		return state{words: "Queued, to interrupt the turn"}
 	}
-	return state{"Queued", view.Time(queued.GetStartAt()).Time}
+	return state{words: "Queued", until: view.Time(queued.GetStartAt()).Time}
 }
 
 // setQueue makes the entries at some positions the story's queue, and reads those that are new to it.
@@ -53,7 +54,8 @@ func (s *story) setQueue(status api.Status, positions []uint64, read func(uint64
 		} else if s.mission.ID == "" {
 			s.mission, s.sealedWebhook = view.Mission(s.agentID, event), view.Carried(event).GetWebhook()
 		}
-		s.queue = append(s.queue, queuedMessage{position, textOf(event.GetQueued(), queuedLength), stateIn(event.GetQueued())})
+		queued := event.GetQueued()
+		s.queue = append(s.queue, queuedMessage{position, textOf(queued, queuedLength), queued.GetMode(), s.attachedOf(queued.GetAttachments()), stateIn(queued)})
 	}
 	if len(s.queue) == 0 {
 		return nil

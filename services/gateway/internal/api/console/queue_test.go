@@ -72,7 +72,7 @@ func TestAQueuedAnswerTakesTheApprovalsFormAway(t *testing.T) {
 	s := tell(started("go"), ended(pb.Status_STATUS_COMPLETED, "", &pb.Interaction{Kind: "approval", Id: "1"}))
 	s.mission.ID = "mission"
 	err := s.setQueue(api.Queued, []uint64{9}, func(uint64) (*pb.Event, error) { return queued(""), nil })
-	if html := htmlOf(pendingCard("", s)) + htmlOf(queueView(s)); err != nil || strings.Contains(html, "<form") || !strings.Contains(html, "An answer to the request") {
+	if html := pendingOf(s) + htmlOf(queueView(s)); err != nil || strings.Contains(html, "<form") || !strings.Contains(html, "An answer to the request") {
 		t.Errorf("got %s, %v", html, err)
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
+	"github.com/houston/houston/services/gateway/internal/missions"
 	"github.com/houston/houston/services/gateway/internal/survey"
 )
 
@@ -30,6 +31,7 @@ const (
 	kindText      kind = "text"
 	kindThinking  kind = "thinking"
 	kindTool      kind = "tool"
+	kindOutput    kind = "output"
 	kindNote      kind = "note"
 	kindFailure   kind = "failure"
 )
@@ -44,10 +46,12 @@ type entry struct {
 	// overflow is nil unless the text was streamed.
 	overflow *overflow
 
-	// A tool has these, and its result as its text. Its outcome is running, completed, failed or interrupted.
-	name, args, outcome string
-	took                time.Duration
-	step                *step
+	call
+	attached []attached
+	// clipped says that an output is not all there.
+	clipped bool
+	// fork is set on a turn's last entry.
+	fork *forkPoint
 
 	// html is the entry as it was last drawn, or empty once it has changed.
 	html string
@@ -56,18 +60,27 @@ type entry struct {
 // story is what a mission's events add up to: its conversation, and its timeline. It does no I/O.
 type story struct {
 	agentID string
+	// path is that of the mission's page.
+	path    string
 	mission api.Mission
 	// webhook is the URL in sealedWebhook, once that has been opened.
 	sealedWebhook *eventsv1.Webhook
 	webhook       string
 	entries       []*entry
-	// seq is that of the last event told.
-	seq uint32
+	// seq is that of the last event told, and moved that of the last command or ending.
+	seq, moved uint32
+	// position is where in the log the event is that is being told.
+	position uint64
+	// used is the mission's usage, with the replies of the turn that runs.
+	used *eventsv1.Usage
 	timeline
+	calls
+	links
 	// queue is what the mission has queued, but for queuedMore, and paused says that its agent starts none of it.
 	queue      []queuedMessage
 	queuedMore int
 	paused     bool
+	holdup     missions.Holdup
 	// delayed says that all of the queue waits for a time, so that a person may still answer first.
 	delayed bool
 	// settings are the running leg's, and workerWait is set while the mission has no worker.
@@ -75,19 +88,24 @@ type story struct {
 	workerWait *api.Wait
 	// ask is nil unless the mission waits for a person.
 	ask *ask
-	// awaited are the children that the turn waits for, and agents those whose missions the reader may open.
-	awaited []api.Relative
-	agents  []survey.Activity
+	// agents are those whose missions the reader may open, and latestVersion is that of this one's.
+	agents        []survey.Activity
+	latestVersion int
+	// asked are the approvals that the ending at the position askedAt left pending, and decided the calls that a person answered.
+	asked   []pendingCall
+	askedAt uint64
+	decided []*entry
 
-	// These are about the latest turn: its text in pieces, its tools by id, the entry that is
-	// being streamed, and the approvals that the turn before left pending.
+	// These are about the latest turn: its text in pieces, and the entry that is being streamed.
 	texts   []*entry
-	tools   map[string]*entry
 	writing *entry
-	asked   map[string]string
+	// leftQuestion says that it ended on a question or a request for approval.
+	steerable, planning, leftQuestion bool
 }
 
-func newStory(agentID string) *story { return &story{agentID: agentID, tools: map[string]*entry{}} }
+func newStory(agentID string) *story {
+	return &story{agentID: agentID, calls: calls{tools: map[string]*entry{}}}
+}
 
 func (s *story) apply(event *eventsv1.Event) {
 	if s.seq = event.GetSeq(); event.GetMark().GetHidden() {
@@ -95,12 +113,12 @@ func (s *story) apply(event *eventsv1.Event) {
 	}
 	switch body := event.GetBody().(type) {
 	case *eventsv1.Event_Started:
-		s.settings = body.Started.GetSettings()
+		s.settings, s.steerable = body.Started.GetSettings(), body.Started.GetSettings().GetProgram() == ""
 		s.begin(event, body.Started)
 	case *eventsv1.Event_Steered:
 		s.add(event, kindInput, clip(body.Steered.GetInput(), messageLength))
 	case *eventsv1.Event_Queued: // A trail shows only those that never ran.
-		s.add(event, kindWithdrawn, textOf(body.Queued, messageLength))
+		s.add(event, kindWithdrawn, textOf(body.Queued, messageLength)).attached = s.attachedOf(body.Queued.GetAttachments())
 	case *eventsv1.Event_Text:
 		s.write(event, kindText, body.Text)
 	case *eventsv1.Event_Thinking:
@@ -113,10 +131,12 @@ func (s *story) apply(event *eventsv1.Event) {
 		}
 	case *eventsv1.Event_Reply:
 		s.writing = nil
+		s.propose(body.Reply)
+		s.count(body.Reply.GetUsage())
 	case *eventsv1.Event_Warned:
 		s.add(event, kindNote, "Warning: "+clip(body.Warned, toolLength))
 	case *eventsv1.Event_ToolStarted:
-		s.tool(event, body.ToolStarted.GetId(), body.ToolStarted.GetName()).args = clip(indented(body.ToolStarted.GetArgs()), toolLength)
+		s.startTool(event, body.ToolStarted)
 	case *eventsv1.Event_ToolEnded:
 		s.endTool(event, body.ToolEnded)
 	case *eventsv1.Event_Ended:
@@ -136,24 +156,32 @@ func (s *story) add(event *eventsv1.Event, kind kind, text string) *entry {
 	return e
 }
 
-func (s *story) begin(event *eventsv1.Event, started *eventsv1.Started) {
-	s.mission, s.sealedWebhook = view.Mission(s.agentID, event), started.GetMission().GetWebhook()
-	for _, approval := range started.GetApprovals() {
-		verdict := "Declined %s"
-		if approval.GetApproved() {
-			verdict = "Approved %s"
-		} else if approval.GetExpired() {
-			verdict = "Declined %s: nobody answered"
-		}
-		s.add(event, kindNote, fmt.Sprintf(verdict, s.asked[approval.GetId()]))
+// move takes the mission from a command or an ending.
+func (s *story) move(event *eventsv1.Event) {
+	s.mission, s.moved, s.used = view.Mission(s.agentID, event), event.GetSeq(), view.Carried(event).GetUsage()
+}
+
+func (s *story) count(usage *eventsv1.Usage) {
+	if usage != nil {
+		s.used = events.AddUsage(s.used, usage)
+		s.mission.Usage, s.mission.Cost = view.Usage(s.used), events.CostOf(s.used)
 	}
+}
+
+func (s *story) begin(event *eventsv1.Event, started *eventsv1.Started) {
+	s.move(event)
+	if s.sealedWebhook, s.writing = started.GetMission().GetWebhook(), nil; started.GetWoken() != nil {
+		s.takeAnswers(started.GetWoken())
+		return
+	}
+	s.beginMode(started.GetMode())
+	s.decide(event, started)
 	if started.GetRetries() {
 		s.add(event, kindNote, "Retried from its last good step")
 	}
-	if strings.TrimSpace(started.GetInput()) != "" {
-		s.add(event, kindInput, clip(started.GetInput(), messageLength))
+	if strings.TrimSpace(started.GetInput()) != "" || len(started.GetAttachments()) > 0 {
+		s.add(event, kindInput, clip(started.GetInput(), messageLength)).attached = s.attachedOf(started.GetAttachments())
 	}
-	s.writing = nil
 }
 
 func (s *story) write(event *eventsv1.Event, kind kind, text string) {
@@ -200,47 +228,23 @@ func (s *story) withdraw(first int) {
 	s.texts, s.writing = s.texts[:first], nil
 }
 
-// tool finds or makes a call's entry. A call that was refused has an end and no start.
-func (s *story) tool(event *eventsv1.Event, id, name string) *entry {
-	if s.tools[id] == nil {
-		e := s.add(event, kindTool, "")
-		e.name, e.outcome = clip(name, 200), "running"
-		e.step = s.addStep(event, step{class: "tool running", label: e.name, entryID: e.id})
-		s.tools[id] = e
-	}
-	return s.tools[id]
-}
-
-func (s *story) endTool(event *eventsv1.Event, ended *eventsv1.ToolEnded) {
-	e, outcome := s.tool(event, ended.GetId(), ended.GetName()), "completed"
-	if ended.GetFailureType() == events.FailureUnknown {
-		outcome = "interrupted"
-	} else if ended.GetIsError() {
-		outcome = "failed"
-	}
-	e.text, e.took = []byte(clip(ended.GetContent(), toolLength)), cmp.Or(ended.GetDuration().AsDuration(), event.GetTime().AsTime().Sub(e.at))
-	e.settle(outcome)
-	delete(s.tools, ended.GetId())
-}
-
-func (e *entry) settle(outcome string) {
-	e.outcome, e.html = outcome, ""
-	e.step.class, e.step.took, e.step.html = "tool "+outcome, e.took, ""
-}
-
 // suspend keeps the turn's text and its open calls, since the turn goes on.
 func (s *story) suspend(event *eventsv1.Event) {
-	s.mission, s.writing = view.Mission(s.agentID, event), nil
+	s.move(event)
+	s.writing, s.children, s.suspendedAt = nil, events.SuspensionOf(event.GetEnded().GetWait()), event.GetSeq()
+	s.children.Launched = false // Until the mission's row says which of them exist.
 	for _, e := range s.tools {
-		e.step.total = true // A bar for days would flatten all others.
+		if e.outcome == callRunning {
+			e.step.total = true // A bar for days would flatten all others.
+		}
 	}
 }
 
 func (s *story) end(event *eventsv1.Event, ended *eventsv1.Ended) {
-	s.mission, s.sealedWebhook = view.Mission(s.agentID, event), cmp.Or(s.sealedWebhook, ended.GetMission().GetWebhook())
-	for _, e := range s.tools {
-		e.settle("interrupted")
-	}
+	s.move(event)
+	s.sealedWebhook, s.asked = cmp.Or(s.sealedWebhook, ended.GetMission().GetWebhook()), nil
+	s.closeCalls(event)
+	s.endMode(ended.GetPending())
 	var streamed strings.Builder
 	for _, e := range s.texts {
 		streamed.Write(e.text)
@@ -255,19 +259,24 @@ func (s *story) end(event *eventsv1.Event, ended *eventsv1.Ended) {
 		s.add(event, kindNote, "Canceled")
 	case len(ended.GetPending()) > 0:
 		s.await(event, ended.GetPending())
+	case ended.GetOutput() != "":
+		s.addOutput(event, ended)
 	case !strings.Contains(streamed.String(), view.Clip(ended.GetResult(), messageLength)):
 		s.add(event, kindText, clip(ended.GetResult(), messageLength))
 	}
-	s.mission.Result, s.texts, s.tools, s.writing = "", nil, map[string]*entry{}, nil
+	if s.open && len(s.entries) > 0 {
+		s.entries[len(s.entries)-1].fork = &forkPoint{turn: event.GetTurn(), version: s.mission.AgentVersion, planning: s.planning}
+	}
+	s.mission.Result, s.mission.Output, s.texts, s.writing = "", nil, nil, nil
 }
 
 // await takes back the words in which a turn asks for approvals, since the page has a form for them.
 func (s *story) await(event *eventsv1.Event, pending []*eventsv1.Interaction) {
-	s.asked = map[string]string{}
+	s.askedAt = s.position
 	inWords := false
 	for _, step := range pending {
 		if step.GetKind() == api.InteractionApproval {
-			s.asked[step.GetId()] = step.GetTool()
+			s.asked = append(s.asked, pendingCall{step.GetId(), step.GetTool(), shownArgs(step.GetArgs())})
 			inWords = inWords || (s.writing != nil && s.writing.kind == kindText && strings.Contains(string(s.writing.text), step.GetId()))
 		}
 	}

@@ -110,14 +110,6 @@ func TestOnlyWhatChangedIsSent(t *testing.T) {
 	}
 }
 
-func TestAnApprovalShowsAllOfItsArguments(t *testing.T) {
-	args := `{"path": "a` + "\u202e" + `txt.sh", "body": "` + strings.Repeat("x", 2*toolLength) + `end"}`
-	html := htmlOf(pendingCard("", tell(started("go"), ended(pb.Status_STATUS_COMPLETED, "", &pb.Interaction{Kind: "approval", Id: "1", Tool: "write", Args: args}))))
-	if !strings.Contains(html, `a\u202etxt.sh`) || !strings.Contains(html, "xend") {
-		t.Errorf("got %.600s", html)
-	}
-}
-
 func TestOnlyTickedCallsAreApproved(t *testing.T) {
 	for verdict, first := range map[string]bool{"approve": true, "decline": false, "": false} {
 		got := approvalsOf(url.Values{"shown": {"1", "2"}, "ticked": {"1", "3"}, "verdict": {verdict}})

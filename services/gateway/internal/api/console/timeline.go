@@ -36,9 +36,12 @@ type timeline struct {
 	// open says that a turn runs or is suspended, and withdrawing that the next ending takes entries out of the queue.
 	open, withdrawing bool
 
-	// delivery is the latest turn's that has one, and delivered the position of the last record read.
-	delivery  *webhooksv1.Delivery
-	delivered uint64
+	// retrying is set while the last event says that the model is to be tried again.
+	retrying *eventsv1.Retrying
+
+	// deliveries has one for each turn, in order, and delivered is the position of the last record read.
+	deliveries []*webhooksv1.Delivery
+	delivered  uint64
 }
 
 func (t *timeline) addStep(event *eventsv1.Event, s step) *step {
@@ -50,6 +53,7 @@ func (t *timeline) addStep(event *eventsv1.Event, s step) *step {
 // apply leaves tools to the story, which pairs their starts and ends.
 func (t *timeline) apply(event *eventsv1.Event) {
 	at := event.GetTime().AsTime()
+	t.retrying = event.GetRetrying()
 	switch body := event.GetBody().(type) {
 	case *eventsv1.Event_Started:
 		t.open, t.held, t.claimed = true, false, false
@@ -72,6 +76,10 @@ func (t *timeline) apply(event *eventsv1.Event) {
 		t.addStep(event, step{class: "steer", label: "Steered by a message", detail: clip(body.Steered.GetInput(), 120), at: at})
 	case *eventsv1.Event_AwaitsWorker:
 		t.addStep(event, step{class: "wait", label: "Waited for a worker", detail: "None of the pool " + body.AwaitsWorker + " was up", at: at})
+	case *eventsv1.Event_Retrying:
+		wait := body.Retrying.GetNextAt().AsTime().Sub(at)
+		detail := fmt.Sprintf("%s. The next follows after %s", capital(body.Retrying.GetCause()), span(wait))
+		t.addStep(event, step{class: "takeover", label: fmt.Sprintf("Try %d failed", body.Retrying.GetTries()), detail: detail, at: at})
 	case *eventsv1.Event_Dismissed:
 		left := step{class: "takeover", label: "Handed back", detail: "The worker let go of the turn", at: at}
 		if body.Dismissed.GetLost() {
@@ -130,8 +138,11 @@ func estimatedMark(estimated bool) string {
 
 func (t *timeline) applyDelivery(entry deliveries.Entry) {
 	delivery, attempt := entry.GetDelivery(), entry.GetAttempt()
-	if t.delivered = entry.Position; delivery.GetTurn() >= t.delivery.GetTurn() {
-		t.delivery = delivery
+	at, known := slices.BinarySearchFunc(t.deliveries, delivery.GetTurn(), func(d *webhooksv1.Delivery, turn uint32) int { return cmp.Compare(d.GetTurn(), turn) })
+	if t.delivered = entry.Position; known {
+		t.deliveries[at] = delivery
+	} else {
+		t.deliveries = slices.Insert(t.deliveries, at, delivery)
 	}
 	if attempt == nil {
 		return
@@ -145,6 +156,15 @@ func (t *timeline) applyDelivery(entry deliveries.Entry) {
 	}
 	next, _ := slices.BinarySearchFunc(t.steps, s.turn+1, func(s *step, turn uint32) int { return cmp.Compare(s.turn, turn) })
 	t.steps = slices.Insert(t.steps, next, s)
+}
+
+// shownDeliveries has the newest first. A mission with more than are shown has more steps too, and so offers all.
+func (t *timeline) shownDeliveries(all bool) []*webhooksv1.Delivery {
+	shown := slices.Clone(t.deliveries)
+	if slices.Reverse(shown); all {
+		return shown
+	}
+	return shown[:min(len(shown), shownEntries)]
 }
 
 // longest is the duration that fills a bar.

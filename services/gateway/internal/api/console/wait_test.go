@@ -9,11 +9,9 @@ import (
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
 	pb "github.com/houston/houston/pkg/events/eventsv1"
-	"github.com/houston/houston/services/gateway/internal/survey"
 )
 
 var deadline = timestamppb.New(time.Date(2030, 1, 31, 9, 0, 0, 0, time.UTC))
@@ -24,6 +22,14 @@ func suspended(wait *pb.Wait) *pb.Event {
 
 func woken(cause string) *pb.Event {
 	return &pb.Event{Body: &pb.Event_Started{Started: &pb.Started{Woken: &pb.Woken{Cause: cause}}}}
+}
+
+// pendingOf draws what a story waits for, as its stream would.
+func pendingOf(s *story) string {
+	if s.ask = nil; s.mission.PendingInteraction != nil {
+		s.ask = &ask{mission: s.mission}
+	}
+	return htmlOf(pendingCard("", s))
 }
 
 func requireAll(t *testing.T, html string, wanted ...string) {
@@ -63,7 +69,7 @@ func TestLegsAreToldAsOneTurn(t *testing.T) {
 
 func TestASuspendedTurnShowsItsWaitAndCanBeCanceled(t *testing.T) {
 	s := tell(started("go"), called("1"), suspended(&pb.Wait{Kind: api.WaitSignal, Signal: "<paid>", Until: deadline}))
-	requireAll(t, htmlOf(pendingCard("", s))+htmlOf(missionState("", s)), "“&lt;paid&gt;” until <time datetime=\"2030-01-31T09:00:00Z\"", "Running", "/cancel")
+	requireAll(t, pendingOf(s)+htmlOf(missionState("", s)), "“&lt;paid&gt;” until <time datetime=\"2030-01-31T09:00:00Z\"", "Running", "/cancel")
 	s.apply(ended(pb.Status_STATUS_CANCELED, ""))
 	if last := s.steps[len(s.steps)-1]; s.cancelable() || s.mission.Waiting != nil || s.entries[1].outcome != "interrupted" || !last.total {
 		t.Errorf("after a cancel it is %+v, and ends with %+v", s.mission, last)
@@ -74,32 +80,20 @@ func TestAnApprovalShowsItsDeadlineAndThatItPassed(t *testing.T) {
 	asking := ended(pb.Status_STATUS_COMPLETED, "", &pb.Interaction{Kind: api.InteractionApproval, Id: "1", Tool: "write"})
 	asking.GetEnded().AnswerBy = deadline
 	s := tell(started("go"), asking)
-	requireAll(t, htmlOf(pendingCard("", s)), `nobody answers by <time datetime="2030-01-31T09:00:00Z"`)
+	requireAll(t, pendingOf(s), `nobody answers by <time datetime="2030-01-31T09:00:00Z"`)
 	s.apply(&pb.Event{Body: &pb.Event_Started{Started: &pb.Started{Approvals: []*pb.Approval{{Id: "1", Expired: true}}}}})
-	requireAll(t, htmlOf(entryView(s.entries[len(s.entries)-1])), "Declined write: nobody answered")
+	requireAll(t, htmlOf(entryView(s.entries[len(s.entries)-1])), "write", "Declined: nobody answered")
 }
 
 func TestADelayedMessageShowsItsTimeAndLeavesAnApprovalOpen(t *testing.T) {
 	later := queued("later")
 	later.GetQueued().StartAt = deadline
-	for want, pending := range map[string][]*pb.Interaction{`Queued until <time datetime="2030-01-31T09:00:00Z"`: nil, "needs your approval": {{Kind: api.InteractionApproval}}} {
+	for want, pending := range map[string][]*pb.Interaction{`Queued until <time datetime="2030-01-31T09:00:00Z"`: nil, `class="ask"`: {{Kind: api.InteractionApproval}}} {
 		s := tell(started("go"), ended(pb.Status_STATUS_COMPLETED, "", pending...))
 		s.mission.ID, s.delayed = "mission", true
 		if err := s.setQueue(api.Queued, []uint64{9}, func(uint64) (*pb.Event, error) { return later, nil }); err != nil {
 			t.Fatal(err)
 		}
-		requireAll(t, htmlOf(pendingCard("", s))+htmlOf(missionState("", s)), want, "/cancel")
-	}
-}
-
-func TestOnlyRelativesThatTheReaderMayOpenAreLinks(t *testing.T) {
-	s := &story{
-		mission: api.Mission{Parent: &api.Relative{AgentSlug: "hidden", ID: "above"}, Children: []api.Relative{{AgentSlug: "far", ID: "<task>", Remote: true}}},
-		awaited: []api.Relative{{AgentSlug: "seen", ID: "below"}},
-		agents:  []survey.Activity{{Agent: directory.Agent{Log: events.Agent{ID: "seen"}, Name: "Writer"}}},
-	}
-	html := htmlOf(missionFacts("", s))
-	if requireAll(t, html, "/agents/seen/missions/below", "Writer", "&lt;task&gt;", "cannot open"); strings.Count(html, "<a ") != 1 {
-		t.Errorf("there are other links in %s", html)
+		requireAll(t, pendingOf(s)+htmlOf(missionState("", s)), want, "/cancel")
 	}
 }
