@@ -74,3 +74,21 @@ func TestAFamilyHasAParentWithALargeResultAndTheLastOfALongLife(t *testing.T) {
 		t.Errorf("got %v", got)
 	}
 }
+
+func TestAFamilyTellsOfARemoteTaskAndOfAChildThatWasDeletedWhileAwaited(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	lead, helper := r.NewAgent(), r.NewAgent()
+	parent := lead.Begin(rig.Input("go"))
+	task, child := &eventsv1.Child{CallId: "far", Agent: "legal", Id: "task", Remote: true}, &eventsv1.Child{CallId: "near", Agent: helper.ID, Id: ids.New(ids.Long), Input: "help"}
+	parent.Store(&eventsv1.Event{Body: &eventsv1.Event_Delegated{Delegated: task}})
+	parent.Suspend(&eventsv1.Wait{Kind: api.WaitChildren, Children: []*eventsv1.Child{task, child}})
+	lead.AwaitChildren(parent)
+	helper.Resume(child.GetId()).Complete("done")
+	rig.Check(r.Missions.Delete(t.Context(), r.Owner, helper.ID, child.GetId()))
+	service := survey.New(r.Log, r.Index, r.Directory)
+	root := rig.Must(service.Family(t.Context(), rig.Must(service.Activities(t.Context(), r.Owner)), &survey.Family{Of: api.Relative{AgentSlug: lead.ID, ID: parent.ID}}))
+	if got := root.Children; len(got) != 2 || got[0].Presence != survey.Remote || !got[0].Awaited || got[1].Presence != survey.Deleted {
+		t.Errorf("got %+v", got)
+	}
+}
