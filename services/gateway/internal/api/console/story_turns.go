@@ -78,9 +78,11 @@ func laidOut(text string) string {
 		token, err := tokens.Token()
 		if err != nil {
 			break
-		} else if token == json.Delim('[') || token == json.Delim('{') {
+		}
+		switch token {
+		case json.Delim('['), json.Delim('{'):
 			depth++
-		} else if token == json.Delim(']') || token == json.Delim('}') {
+		case json.Delim(']'), json.Delim('}'):
 			depth--
 		}
 		if depth > outputDepth {

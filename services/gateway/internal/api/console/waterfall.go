@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/houston/houston/pkg/api"
@@ -115,13 +116,13 @@ func (w *waterfall) inWords(row waterfallRow) string {
 		spent[stretch.Phase] += w.endOf(stretch).Sub(stretch.From)
 	}
 	from, _ := w.extent(row)
-	words := "Began after " + span(from.Sub(w.began))
+	words := []string{"Began after " + span(from.Sub(w.began))}
 	for _, phase := range []survey.Phase{survey.Earlier, survey.Queued, survey.Running, survey.Waiting} {
 		if took, had := spent[phase]; had {
-			words += ". " + phaseLabels[phase] + ": " + span(took)
+			words = append(words, phaseLabels[phase]+": "+span(took))
 		}
 	}
-	return words
+	return strings.Join(words, ". ")
 }
 
 // tickLabel names a tick in the step's own unit.
