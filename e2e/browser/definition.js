@@ -64,3 +64,45 @@ test("an agent's form does not undo what was changed while it was open", async (
   await see(page, ".error", "changed since");
   assert.equal(await page.getByLabel("Job title").inputValue(), "Clerk");
 });
+
+test("after a save and Back, another person's edit is not undone", async (t) => {
+  const agent = await newAgent("Revisited", "--model", "local/model-1");
+  const page = await visit(t);
+  const saveAndGoBack = async (/** @type {() => Promise<unknown>} */ meanwhile) => {
+    await press(page, "Save changes");
+    await see(page, "#notice", "Saved as version");
+    await meanwhile();
+    await page.goBack();
+  };
+  await page.goto(`${agent.page}/settings`);
+  await page.getByLabel("Instructions").fill("Mine.");
+  await saveAndGoBack(async () => {});
+  await page.getByLabel("Instructions").fill("Mine, again.");
+  await saveAndGoBack(() => cli("agent", "change", "--agent", agent.id, "--instructions", "Theirs."));
+  const theirs = await cli("agent", "show", "--agent", agent.id);
+  await page.getByLabel("Job title").fill("Clerk");
+  await press(page, "Save changes");
+  await see(page, ".error", "changed since");
+
+  // The draft outlives a reload, and so does its conflict.
+  await page.reload();
+  assert.equal(await page.getByLabel("Job title").inputValue(), "Clerk");
+  await press(page, "Save changes");
+  await see(page, ".error", "changed since");
+  assert.deepEqual(await cli("agent", "show", "--agent", agent.id), theirs);
+  await Promise.all([page.waitForEvent("load"), press(page, "Discard changes")]);
+  assert.deepEqual([await page.getByLabel("Instructions").inputValue(), await page.getByLabel("Job title").inputValue()], ["Theirs.", ""]);
+});
+
+test("1,5 is no number of steps, and a field that is hidden is not read", async (t) => {
+  const agent = await newAgent("Counted", "--model", "local/model-1");
+  const page = await visit(t);
+  await page.goto(`${agent.page}/settings`);
+  await page.getByLabel("Steps").fill("1,5");
+  await press(page, "Save changes");
+  await see(page, ".error", "must be a whole number");
+  await page.getByLabel("US dollars").fill("lots");
+  await page.getByLabel("Runs on").selectOption("program:echo");
+  await press(page, "Save changes");
+  await see(page, ".heading", "program echo");
+});

@@ -3,9 +3,10 @@ import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
 import { test } from "node:test";
 import { promisify } from "node:util";
-import { press, see, send } from "./acts.js";
+import { open, press, see, send } from "./acts.js";
+import { inspect } from "./inspect.js";
 import { gate } from "./model.js";
-import { api, newAgent, operator, url, visit } from "./rig.js";
+import { api, cli, newAgent, newTeam, operator, url, visit } from "./rig.js";
 
 test("a start whose answer was lost is sent again, and runs once", async (t) => {
   const agent = await newAgent("Once", "--program", "echo");
@@ -49,4 +50,65 @@ test("the snippets run as they are", async (t) => {
   assert.match(await run(follow, JSON.parse(await run(start)).id), /"type":"done"/);
   assert.match(await run(a2a), /TASK_STATE_COMPLETED/);
   assert(mcp.includes(`${url}/mcp`) && mcp.includes(operator.orgId));
+});
+
+test("a draft outlives another view of its page and a new sign-in, and goes once it is sent", async (t) => {
+  const mission = await (await newAgent("Patient", "--program", "echo")).start({ input: "first" });
+  const page = await visit(t);
+  await page.goto(mission.page);
+  await page.locator("#input").fill("half a thought");
+  await page.goto(`${mission.page}?all`);
+  assert.equal(await page.locator("#input").inputValue(), "half a thought");
+
+  await page.context().request.post(`${url}/console/sign-out`);
+  await page.locator("[name=secret]").fill(operator.accountToken);
+  await press(page, "Sign in");
+  assert.equal(await page.locator("#input").inputValue(), "half a thought");
+
+  // This time the sign-in is in another tab.
+  await page.context().request.post(`${url}/console/sign-out`);
+  await see(page, ".ready h1", "Sign in");
+  await page.context().request.post(`${url}/console/sign-in`, { form: { secret: operator.accountToken } });
+  await page.evaluate(() => dispatchEvent(new Event("focus")));
+  assert.equal(await page.locator("#input").inputValue(), "half a thought");
+
+  await press(page, "Send");
+  await page.waitForFunction(() => !document.querySelector("textarea")?.value);
+  await page.reload();
+  await see(page, ".said", "half a thought");
+  assert.equal(await page.locator("#input").inputValue(), "");
+});
+
+test("a refusal is in a person's words, and says what to do", async (t) => {
+  const team = await newTeam("Limited");
+  const agent = await team.newAgent("Terse", "--program", "echo");
+  await cli("org", "set-limit", "--org", team.id, "--messages", "1", "--per", "day");
+  await (await agent.start({ input: "the only one" })).ended();
+  const page = await visit(t, { locale: "en-US", timezoneId: "Asia/Tokyo" });
+  await page.goto(agent.page);
+  await send(page, "  ");
+  await see(page, ".error", "Type a message first.");
+  await send(page, "one more");
+  await see(page, ".error", "has used its limit of 1 message");
+  assert.match(await page.locator(".composer .error").innerText(), /It resets on .*, 9:00\sAM\.$/);
+
+  for (const address of [`${agent.page}/nowhere`, `${url}/missions`]) {
+    assert.equal((await page.goto(address))?.status(), 404);
+    await see(page, "h1", "Page not found");
+  }
+  await open(page, "Back to missions");
+  await see(page, "h1", "Missions");
+});
+
+test("a file keeps its name when it is downloaded, and on a phone", async (t) => {
+  const agent = await newAgent("Archive", "--program", "echo");
+  const names = ["%41.txt", "50% off; a+b.txt", "%41 é.txt", ...["a", "b"].map((end) => `${"quarterly_report_".repeat(4)}${end}.csv`)];
+  for (const name of names) await api("PUT", `${agent.path}/files/${encodeURIComponent(name)}`, "text");
+  const page = await visit(t);
+  await page.goto(`${agent.page}/files`);
+  for (const name of names.slice(0, 3)) {
+    const [download] = await Promise.all([page.waitForEvent("download"), open(page, name)]);
+    assert.equal(download.suggestedFilename(), name);
+  }
+  await inspect(page, "files");
 });

@@ -7,6 +7,15 @@ import axe from "axe-core";
 /** @type {Record<string, {colorScheme: "light" | "dark", width: number}>} */
 const looks = { light: { colorScheme: "light", width: 1280 }, dark: { colorScheme: "dark", width: 1280 }, phone: { colorScheme: "light", width: 390 } };
 
+/** Lists, in the page, the text that is cut off and the controls that are too low for a finger. An excerpt may be cut. */
+function cramped() {
+  const shown = (/** @type {string} */ selector) => [...document.querySelectorAll(selector)].filter((one) => one.checkVisibility());
+  const named = (/** @type {Element} */ one) => `${one.localName} "${(one.ariaLabel ?? one.textContent).trim().slice(0, 30)}"`;
+  const cutOff = shown("body :not(.excerpt)").filter((one) => getComputedStyle(one).textOverflow === "ellipsis" && one.scrollWidth > one.clientWidth);
+  const low = shown("button, .button:not(.skip), select, summary, input:not([type=checkbox], [type=radio]), .tick, :is(.tabs, .filters, .sections) a").filter((one) => one.getBoundingClientRect().height < 44);
+  return [...cutOff.map((one) => `${named(one)} is cut off`), ...low.map((one) => `${named(one)} is too low for a finger`)];
+}
+
 /**
  * Lists what is wrong with the page as it stands, and leaves it so.
  * @param {Page} page
@@ -25,6 +34,7 @@ export async function faultsOf(page, name) {
     if (process.env.SCREENSHOTS) await page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}-${look}.png`, fullPage: true });
     if (await page.evaluate(() => document.documentElement.scrollWidth > innerWidth)) faults.push(`${name}, ${look}: scrolls sideways`);
     if (await page.locator("h1").first().evaluate((title) => title.clientHeight > 120)) faults.push(`${name}, ${look}: the title is squeezed`);
+    if (look === "phone") faults.push(...(await page.evaluate(cramped)).map((fault) => `${name}, ${look}: ${fault}`));
     backgrounds[look] = await page.evaluate(() => getComputedStyle(document.body).backgroundColor);
     // The dark look differs only in its colors.
     const runOnly = look === "dark" ? ["color-contrast"] : ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa"];

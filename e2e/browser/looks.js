@@ -53,7 +53,6 @@ async function stage() {
     ["agents", `${home}/agents`, ".tiles"],
     ["new-agent", `${home}/agents/new`, ".definition"],
     ["agent", analyst.page, "tr.attention"],
-    ["files", `${analyst.page}/files`, ".rows"],
     ["api", `${analyst.page}/api`, ".snippet"],
     ["agent-settings", `${analyst.page}/settings`, "#assignments"],
     ["mission", waiting.page, ".prose table"],

@@ -55,6 +55,7 @@ func Mount(router *web.Router, options Options) {
 	c := &console{options, router, http.NewCrossOriginProtection()}
 	_ = c.origins.AddTrustedOrigin(c.PublicURL) // Fails if there is none, and then the Host header serves.
 
+	router.Lost = serveLost
 	c.open("GET /{$}", page, func(w http.ResponseWriter, r *http.Request) error { return redirect(w, r, root) })
 	c.open("GET "+root+"static/{file}", page, serveStatic)
 	c.open("GET "+signInPath, page, c.signInPage)

@@ -35,7 +35,7 @@ var choiceLabels = map[string]string{
 	api.WorkspacePrivate: "Private to each scope", api.WorkspaceShared: "Shared by all missions",
 }
 
-var errStaleForm = refusal.New(http.StatusConflict, "", "this agent was changed since you opened this page: copy what you typed, and reload")
+var errStaleForm = refusal.New(http.StatusConflict, "", "this agent was changed since you began, and saving would undo that: copy what you typed, and press Discard changes to see it as it is now")
 
 // agentForm is an agent's definition, and what it may be changed to.
 type agentForm struct {
@@ -120,43 +120,35 @@ func versionOf(d directory.Definition) string {
 }
 
 func definitionOf(form url.Values) (_ directory.Definition, err error) {
-	digits := func(name string) string { return strings.NewReplacer(",", "", " ", "").Replace(form.Get(name)) }
 	limit := func(name string) uint32 {
-		number, invalid := strconv.ParseUint(cmp.Or(digits(name), "0"), 10, 32)
-		if invalid != nil {
-			err = refusal.Invalid("the limit on %s must be a whole number, or empty for the default", name)
+		number, valid := wholeNumber(form.Get(name))
+		if !valid {
+			err = refusal.Invalid("the limit on %s must be a whole number, such as 15 or 1,500, or empty for the default", name)
 		}
-		return uint32(number)
+		return number
 	}
-	// A comma is not dropped here, since 1,50 may mean one and a half.
-	dollars, invalid := strconv.ParseFloat(cmp.Or(strings.TrimPrefix(strings.TrimSpace(form.Get("usd")), "$"), "0"), 64)
-	if invalid != nil {
-		err = refusal.Invalid("the limit in US dollars must be a number such as 0.50, or empty for none")
-	}
-	settings := &eventsv1.Settings{
-		Effort: form.Get("effort"), Instructions: form.Get("instructions"), McpServers: form["mcp"], Tools: form["tools"],
-		Approvals: strings.FieldsFunc(form.Get("approvals"), func(r rune) bool { return r == ',' || unicode.IsSpace(r) }),
-		Limits:    &eventsv1.Limits{Steps: limit("steps"), Seconds: limit("seconds"), Tokens: limit("tokens"), Usd: dollars},
-	}
-	if len(settings.Tools) == 0 {
-		settings.Tools = []string{"none"}
-	} else if slices.Equal(settings.Tools, directory.DefaultTools) {
-		settings.Tools = nil
-	}
-	if kind, name, _ := strings.Cut(form.Get("runs"), ":"); kind == "program" || kind == "worker" {
-		// The page hides the other fields then, and a browser sends them all the same.
-		settings = &eventsv1.Settings{Program: name, Instructions: settings.GetInstructions(), Limits: &eventsv1.Limits{Seconds: settings.GetLimits().GetSeconds()}}
-		if kind == "worker" {
-			if settings.Worker = strings.TrimSpace(form.Get("pool")); settings.GetWorker() == "" {
-				err = refusal.Invalid("name the pool of workers, such as refunds")
-			}
+	settings := &eventsv1.Settings{Instructions: form.Get("instructions"), Limits: &eventsv1.Limits{Seconds: limit("seconds")}}
+	// The page hides the fields that do not apply. A browser sends them all the same, and they are not read.
+	switch kind, name, _ := strings.Cut(form.Get("runs"), ":"); kind {
+	case "program":
+		settings.Program = name
+	case "worker":
+		if settings.Worker = strings.TrimSpace(form.Get("pool")); settings.GetWorker() == "" {
+			err = refusal.Invalid("name the pool of workers, such as refunds")
 		}
-	} else {
-		settings.Provider, settings.Model = name, form.Get("model")
+	default:
+		settings.Provider, settings.Model, settings.Effort = name, form.Get("model"), form.Get("effort")
+		settings.Tools, settings.McpServers = toolsOf(form["tools"]), form["mcp"]
+		settings.Approvals = strings.FieldsFunc(form.Get("approvals"), func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+		settings.Limits.Steps, settings.Limits.Tokens = limit("steps"), limit("tokens")
+		var valid bool
+		if settings.Limits.Usd, valid = dollars(form.Get("usd")); !valid {
+			err = refusal.Invalid("the limit in US dollars must be a number such as 0.50, or empty for none")
+		}
 	}
-	if typed := digits("concurrency"); typed != "" {
-		number, invalid := strconv.ParseUint(typed, 10, 32)
-		if settings.Concurrency = uint32(number); invalid != nil || number < 1 || number > directory.MaxConcurrency {
+	if typed := strings.TrimSpace(form.Get("concurrency")); typed != "" {
+		number, valid := wholeNumber(typed)
+		if settings.Concurrency = number; !valid || number < 1 || number > directory.MaxConcurrency {
 			err = refusal.Invalid("the turns at once must be a whole number from 1 to %d", directory.MaxConcurrency)
 		}
 	}
@@ -164,6 +156,15 @@ func definitionOf(form url.Values) (_ directory.Definition, err error) {
 	settings.WhenBusy, settings.Workspace = form.Get("whenBusy"), form.Get("workspace")
 	settings.OutputSchema = form.Get("outputSchema")
 	return directory.Definition{Name: form.Get("name"), Role: form.Get("role"), Description: form.Get("description"), Settings: settings}, err
+}
+
+func toolsOf(ticked []string) []string {
+	if len(ticked) == 0 {
+		return []string{"none"}
+	} else if slices.Equal(ticked, directory.DefaultTools) {
+		return nil
+	}
+	return ticked
 }
 
 func (c *console) mountDefinition() {
@@ -213,5 +214,6 @@ func (c *console) changeAgent(v *visit) (answer, error) {
 	if err == nil && stale {
 		err = errStaleForm
 	}
-	return answer{Location: agentPath(agent)}, err
+	saved := fragmentOf("version", versionField(agentForm{Agent: agent}))
+	return answer{Location: agentPath(agent), Fragments: []fragment{saved}, Notice: fmt.Sprintf("Saved as version %d.", agent.Version)}, err
 }

@@ -18,9 +18,11 @@ import (
 const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 
+var errNoPage = refusal.New(http.StatusNotFound, "", "page not found: check the address, or reload the page that led here")
+
 var errCrossOrigin = refusal.New(http.StatusForbidden, "", "this form was sent from another site; behind a proxy, set --public-url")
 
-// reader is who gets a route's refusals: a person, as a page, or the script, as the API's JSON.
+// reader is who gets a route's refusals: a person, as a page, or the script, as JSON.
 type reader bool
 
 const page, script reader = true, false
@@ -43,32 +45,53 @@ func (v *visit) agentPath() string { return v.org() + "/agents/" + url.PathEscap
 
 func (v *visit) missionID() string { return v.r.PathValue("mission") }
 
-// answer is what the script does after a form. With neither field it stays, and the stream shows the change.
+// answer is what the script does after a form. With no field it stays, and the stream shows the change.
 type answer struct {
 	Location  string     `json:"location,omitempty"`
 	Fragments []fragment `json:"fragments,omitempty"`
+	// Notice says in a sentence what was done, on this page or on the next.
+	Notice string `json:"notice,omitempty"`
 }
 
 // open adds a route that needs no session.
 func (c *console) open(pattern string, refuseTo reader, handle func(http.ResponseWriter, *http.Request) error) {
 	c.router.Handle(pattern, web.Open, func(w http.ResponseWriter, r *http.Request, _ directory.Caller) error {
-		w.Header().Set("Content-Security-Policy", policy)
-		w.Header().Set("Referrer-Policy", "same-origin")
-		w.Header().Set("Cache-Control", "no-store")
+		guard(w)
 		if c.origins.Check(r) != nil {
-			return errCrossOrigin
+			return refuse(w, r, refuseTo, errCrossOrigin)
+		} else if err := handle(w, r); err != nil {
+			return refuse(w, r, refuseTo, err)
 		}
-		err := handle(w, r)
-		if err == nil || refuseTo == script {
-			return err
-		}
-		refused := web.Refuse(r, err)
-		if refused.Status == http.StatusUnauthorized {
-			return redirect(w, r, signInPath+"?"+url.Values{"next": {r.URL.RequestURI()}}.Encode())
-		}
-		web.SetRetryAfter(w, refused)
-		return writePage(w, r, refused.Status, refusedPage(refused, wayBack(r, refused.Status)))
+		return nil
 	})
+}
+
+func guard(w http.ResponseWriter) {
+	w.Header().Set("Content-Security-Policy", policy)
+	w.Header().Set("Referrer-Policy", "same-origin")
+	w.Header().Set("Cache-Control", "no-store")
+}
+
+func refuse(w http.ResponseWriter, r *http.Request, to reader, err error) error {
+	refused := web.Refuse(r, err)
+	web.SetRetryAfter(w, refused)
+	switch {
+	case to == script:
+		return web.WriteJSON(w, refused.Status, explained{refused, wordsFor(refused)})
+	case refused.Status == http.StatusUnauthorized:
+		return redirect(w, r, signInPath+"?"+url.Values{"next": {r.URL.RequestURI()}}.Encode())
+	}
+	return writePage(w, r, refused.Status, refusedPage(refused, wayBack(r, refused.Status)))
+}
+
+// serveLost answers a browser that asks for an address that is no route. Other clients get the API's refusal.
+func serveLost(w http.ResponseWriter, r *http.Request) bool {
+	if !strings.HasPrefix(r.URL.Path, root) && !strings.HasPrefix(r.Header.Get("Accept"), "text/html") {
+		return false
+	}
+	guard(w)
+	_ = refuse(w, r, reader(r.Method == http.MethodGet), errNoPage) // A refusal always encodes.
+	return true
 }
 
 // wayBack keeps someone who asked for a thing that is gone within their organization.

@@ -56,6 +56,8 @@ type Router struct {
 	Throttle *throttle.Throttle
 	// Budget bounds the memory of all requests together.
 	Budget *budget.Budget
+	// Lost, if set before the first request, may answer one that matches no route, and reports whether it did.
+	Lost func(http.ResponseWriter, *http.Request) bool
 
 	directory *directory.Directory
 	mux       *http.ServeMux
@@ -73,7 +75,11 @@ func NewRouter(dir *directory.Directory) *Router {
 // Leave makes a pattern no route. Without it, the root of a pattern that ends with a wildcard would be redirected.
 func (router *Router) Leave(pattern string) {
 	router.left = append(router.left, pattern)
-	router.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) { WriteError(w, r, router.unknown(w, r)) })
+	router.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+		if router.Lost == nil || !router.Lost(w, r) {
+			WriteError(w, r, router.unknown(w, r))
+		}
+	})
 }
 
 // Handle adds a route. Unless it is open, its replies name the query's other parameters as ignored.

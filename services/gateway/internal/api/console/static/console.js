@@ -1,15 +1,17 @@
 // The console's script. The server renders all HTML: this sends forms, and keeps a page current.
 import { explainCharts } from "./charts.js";
+import { keepDrafts } from "./drafts.js";
 import { sendForms } from "./forms.js";
-import { element, localize } from "./page.js";
+import { element, localize, prepare } from "./page.js";
 import { follow } from "./stream.js";
 
+prepare(document);
+keepDrafts();
 sendForms();
 explainCharts();
 document.documentElement.classList.add("ready");
 // The autofocus attribute does nothing for a field that begins hidden.
 if (document.getElementById("sign-in")) element("[name=secret]", HTMLInputElement).focus();
-localize(document);
 setInterval(() => localize(document), 30_000);
 if (document.body.dataset.live) follow(document.body.dataset.live);
 
@@ -22,6 +24,13 @@ function takeSignInLink() {
 }
 takeSignInLink();
 addEventListener("hashchange", takeSignInLink);
+
+// A link opens in another tab. This one then goes back to its page, and to its drafts.
+addEventListener("focus", async () => {
+  const next = new URL(document.querySelector("#sign-in [name=next]")?.getAttribute("value") || "/", location.href);
+  if (next.origin !== location.origin || !next.pathname.startsWith("/console/orgs/") || element("[name=secret]", HTMLInputElement).value) return;
+  if ((await fetch(next, { method: "HEAD", redirect: "manual" }).catch(() => undefined))?.ok) location.assign(next);
+});
 
 // A key is shown once, and the Back button must not bring it back.
 addEventListener("pagehide", () => document.getElementById("new-key")?.replaceChildren());

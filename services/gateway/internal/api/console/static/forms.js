@@ -1,14 +1,9 @@
 // Forms are sent from here, so that a refusal leaves all that was typed in place.
-import { apply, element, reasonOf, scrollToEnd } from "./page.js";
+import { keyFor, settle } from "./drafts.js";
+import { apply, element, notify, reasonOf, scrollToEnd } from "./page.js";
 
 /** Says that an answer leads to another page. Until that loads, its form stays busy. */
 let leaving = false;
-
-/**
- * What each form last sent without success. Sent again, it has the same key, and so starts one turn.
- * @type {WeakMap<HTMLFormElement, {body: string, key: string}>}
- */
-const unsettled = new WeakMap();
 
 export function sendForms() {
   // The second click of a double one could answer an approval that has only just appeared.
@@ -23,7 +18,8 @@ export function sendForms() {
     const error = element(".error", HTMLElement, form);
     try {
       error.textContent = "";
-      if (form.dataset.confirm && !(await confirmed(form.dataset.confirm, submitter?.textContent ?? "Yes"))) return;
+      const question = submitter?.dataset.confirm ?? form.dataset.confirm;
+      if (question && !(await confirmed(question, submitter?.textContent ?? "Yes"))) return;
       form.ariaBusy = "true";
       error.textContent = await send(form, submitter);
     } catch {
@@ -34,6 +30,8 @@ export function sendForms() {
   });
   // The Back button may bring a page back as it was left.
   addEventListener("pageshow", ({ persisted }) => persisted && leaving && location.reload());
+  notify(sessionStorage.getItem("notice") ?? "");
+  sessionStorage.removeItem("notice");
 }
 
 /**
@@ -42,21 +40,23 @@ export function sendForms() {
  * @returns {Promise<string>} why it was refused, or nothing
  */
 async function send(form, submitter) {
-  const fields = () => new URLSearchParams([...new FormData(form, submitter)].map(([name, value]) => [name, String(value)]));
-  const body = fields();
-  const last = unsettled.get(form);
-  const key = last?.body === String(body) ? last.key : crypto.getRandomValues(new Uint32Array(4)).join("-");
-  unsettled.set(form, { body: String(body), key });
-  const response = await fetch(form.action, { method: "POST", body, headers: { "Idempotency-Key": key }, signal: AbortSignal.timeout(30_000) });
+  const body = new URLSearchParams([...new FormData(form, submitter)].map(([name, value]) => [name, String(value)]));
+  const typed = () => JSON.stringify([...form.querySelectorAll("textarea, input:not([type])")].map((field) => "value" in field && field.value));
+  const sent = typed();
+  const headers = { "Idempotency-Key": keyFor(form, String(body)) };
+  const response = await fetch(form.action, { method: "POST", body, headers, signal: AbortSignal.timeout(30_000) });
   if (response.status === 401 && form.id !== "sign-in") return "You are signed out. Sign in from another tab, then try again.";
   if (!response.ok) return reasonOf(response);
 
-  /** @type {{location?: string, fragments?: import("./page.js").Fragment[]}} */
+  /** @type {{location?: string, fragments?: import("./page.js").Fragment[], notice?: string}} */
   const answer = await response.json();
-  unsettled.delete(form);
-  // What was typed in the meantime stays.
-  if ("reset" in form.dataset && String(fields()) === String(body)) form.reset();
+  // What was typed in the meantime stays, unless the stream has taken the form away.
+  const whole = !form.isConnected || typed() === sent;
+  if ("reset" in form.dataset && whole) form.reset();
   apply(answer.fragments ?? []);
+  settle(form, whole);
+  if (answer.location) sessionStorage.setItem("notice", answer.notice ?? "");
+  else notify(answer.notice ?? "");
   leaving = Boolean(answer.location);
   if (answer.location) location.assign(answer.location);
   else if (form.closest(".talk")) scrollToEnd();

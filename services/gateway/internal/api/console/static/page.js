@@ -1,4 +1,6 @@
 // Changes to the page.
+import { restoreDrafts } from "./drafts.js";
+import { keepingFocus } from "./focus.js";
 
 /**
  * One element of a page, as live.go describes it.
@@ -21,11 +23,17 @@ export function element(selector, type, within = document) {
 
 /** @param {Fragment[]} fragments */
 export function apply(fragments) {
+  keepingFocus(() => place(fragments));
+  restoreDrafts();
+}
+
+/** @param {Fragment[]} fragments */
+function place(fragments) {
   const template = document.createElement("template");
   for (const { id, parent, after, html } of fragments) {
     const old = document.getElementById(id);
     template.innerHTML = html ?? "";
-    localize(template.content);
+    prepare(template.content);
     const fresh = template.content.firstElementChild;
     if (!fresh) old?.remove();
     else if (old?.nodeName === fresh.nodeName) morph(old, fresh);
@@ -47,11 +55,14 @@ function morph(old, fresh) {
     return;
   }
   for (const name of old.getAttributeNames()) {
-    if (name !== "open" && !fresh.hasAttribute(name)) old.removeAttribute(name);
+    const ours = name === "open" || name === "aria-busy" || (name === "tabindex" && old === document.activeElement);
+    if (!ours && !fresh.hasAttribute(name)) old.removeAttribute(name);
   }
   for (const { name, value } of fresh.attributes) {
     if (old.getAttribute(name) !== value) old.setAttribute(name, value);
   }
+  // A form's refusal is the script's to write.
+  if (old.matches(".error") && !fresh.hasChildNodes()) return;
   const idOf = (/** @type {Node} */ node) => (node instanceof Element && node.getAttribute("id")) || "";
   const wanted = new Set([...fresh.children].map(idOf));
   for (const child of [...old.children]) {
@@ -111,11 +122,33 @@ export function localize(within) {
 }
 
 /**
- * Words a refusal as a sentence.
+ * Readies what the server drew.
+ * @param {ParentNode} within
+ */
+export function prepare(within) {
+  localize(within);
+  // On Back, a browser would put old values into a new form, beside its new hidden ones.
+  for (const form of within.querySelectorAll("form")) form.autocomplete = "off";
+}
+
+/** @type {ReturnType<typeof setTimeout> | undefined} */
+let noticeTimer;
+
+/** @param {string} text what was done, or nothing */
+export function notify(text) {
+  const toast = element("#notice", HTMLElement);
+  toast.textContent = text;
+  toast.hidden = !text;
+  clearTimeout(noticeTimer);
+  if (text) noticeTimer = setTimeout(notify, Math.max(4000, 70 * text.length), "");
+}
+
+/**
+ * Says why a request was refused. What has no words of the console's comes from a proxy, or a gateway that is starting.
  * @param {Response} response
  */
 export async function reasonOf(response) {
-  /** @type {{error?: string}} */
-  const { error = `the server answered ${response.status}` } = await response.json().catch(() => ({}));
-  return `${error.charAt(0).toUpperCase()}${error.slice(1)}.`;
+  /** @type {{words?: string, resetsAt?: string}} */
+  const { words = `The server cannot answer just now (status ${response.status}). Try again in a moment.`, resetsAt } = await response.json().catch(() => ({}));
+  return resetsAt ? `${words} It resets on ${full(new Date(resetsAt))}.` : words;
 }

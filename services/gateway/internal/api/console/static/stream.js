@@ -91,15 +91,11 @@ function gather(change, event) {
 function show(fragments, whole) {
   // A conversation keeps its end in view, unless the reader has scrolled away from it.
   const atEnd = !document.querySelector("#conversation > *") || belowView() < 60;
-  if (whole) {
-    const ids = new Set(fragments.map(({ id }) => id));
-    for (const item of document.querySelectorAll("[data-list] > *")) {
-      if (!ids.has(item.id)) item.remove();
-    }
-  }
   const hasAgents = () => Boolean(document.querySelector("#roster a"));
   const hadAgents = hasAgents();
-  apply(fragments);
+  const ids = new Set(fragments.map(({ id }) => id));
+  const gone = whole ? [...document.querySelectorAll("[data-list] > *")].filter(({ id }) => !ids.has(id)) : [];
+  apply([...gone.map(({ id }) => ({ id })), ...fragments]);
   // A list with no agents is another page, with other buttons.
   if (hasAgents() !== hadAgents && document.querySelector("#no-agents, #agents, #missions")) location.reload();
   if (atEnd) scrollToEnd();
