@@ -2,7 +2,9 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
-import { receiver, receiverURL, scripts } from "./model.js";
+import { see } from "./acts.js";
+import { inspect } from "./inspect.js";
+import { gate, receiver, receiverURL, scripts } from "./model.js";
 import { home, newAgent, visit } from "./rig.js";
 
 const markup = `"'></title></textarea><script>alert(1)</script><img src=x onerror=alert(2)>`;
@@ -53,5 +55,46 @@ test("an answer that takes several events is shown whole", async (t) => {
   const mission = await (await newAgent("Writer", "--model", "local/model-1")).start({ input: "a long one" });
   const page = await visit(t);
   await page.goto(mission.page);
-  assert.equal(await page.locator(".prose", { hasText: "end" }).textContent(), answer);
+  await see(page, ".prose", "end");
+  assert.equal((await page.locator(".prose").allTextContents()).join(""), answer);
+});
+
+test("reference links render, and a wide table scrolls by keyboard", async (t) => {
+  const row = (/** @type {(column: number) => string} */ cell) => `|${Array.from({ length: 20 }, (_, column) => cell(column)).join("|")}|\n`;
+  const table = row((column) => `Region ${column}`) + row(() => "-") + row(() => "1,204");
+  scripts.set("with sources", ({ say }) => say(`See [the guide][1].\n\n${table}\n[error]: timeout\n\n[1]: https://example.com/guide`));
+  const page = await visit(t);
+  await page.goto((await (await newAgent("Citer", "--model", "local/model-1")).start({ input: "with sources" })).page);
+  assert.equal(await page.getByRole("link", { name: "the guide" }).getAttribute("href"), "https://example.com/guide");
+  assert.match(await page.locator(".prose").innerText(), /\[error\]: timeout$/);
+  await page.getByRole("link", { name: "the guide" }).focus();
+  await page.keyboard.press("Tab");
+  await page.keyboard.press("ArrowRight");
+  await page.waitForFunction(() => document.activeElement?.matches("table[tabindex]") && document.activeElement.scrollLeft > 0);
+  await inspect(page, "markdown");
+});
+
+test("of a long answer that grows, only the end is sent again", async (t) => {
+  const [more, last] = [gate(), gate()];
+  const rows = Array.from({ length: 3000 }, (_, i) => `| Order ${i} | **paid** | 12.50 |\n`).join("");
+  scripts.set("all orders", async ({ say }) => {
+    say(`From [the ledger][1]:\n\n| Order | State | Total |\n|-|-|-|\n${rows}`);
+    await more.opened;
+    say("| One more | open | 1.00 |\n");
+    await last.opened;
+    say("\n[1]: https://example.com/ledger");
+  });
+  const page = await visit(t);
+  const network = await page.context().newCDPSession(page);
+  await network.send("Network.enable");
+  await page.goto((await (await newAgent("Clerk", "--model", "local/model-1")).start({ input: "all orders" })).page);
+  await page.locator(".prose").last().getByText("Order 2999").waitFor();
+  let received = 0;
+  network.on("Network.dataReceived", ({ dataLength }) => (received += dataLength));
+  more.open();
+  await page.locator(".prose").last().getByText("One more").waitFor();
+  last.open();
+  await page.locator('.prose a[href="https://example.com/ledger"]').waitFor();
+  assert.equal(await page.locator(".prose tbody tr").count(), 3001);
+  assert(received > 0 && received < rows.length, `${received} bytes were sent for two more lines`);
 });

@@ -37,7 +37,7 @@ func (st *start) decide(r *inbox.Round) (err error) {
 	if st.row, err = t.row(r); err != nil {
 		return err
 	}
-	if err := cmp.Or(t.stands(r.Index), st.checkRetry(r)); err != nil {
+	if err := cmp.Or(t.stands(r.Index), st.checkRetry(r), st.checkStillAsked(r.Index)); err != nil {
 		return err
 	}
 	scope, err := st.scopeIn(r)
@@ -103,7 +103,7 @@ func refuseRepeat(r *inbox.Round, once *eventsv1.Idempotency) (row index.Mission
 // manner says whether the request waits if it cannot start at once, and how.
 func (st *start) manner(r *inbox.Round) (_ events.Manner, waits bool) {
 	switch when := cmp.Or(st.request.WhenBusy, api.WhenBusy(r.Settings.GetWhenBusy())); {
-	case len(st.request.Approvals) > 0, !st.request.StartAt.IsZero():
+	case len(st.request.Approvals) > 0, st.request.Answers != "", !st.request.StartAt.IsZero():
 	case when == api.Reject:
 		return 0, false
 	case st.request.MissionID != "" && len(st.row.Turns) == 0: // Nothing goes before a mission's first entry.

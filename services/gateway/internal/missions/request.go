@@ -49,6 +49,9 @@ type Request struct {
 	KeepsPlanning bool `json:"-"`
 	// FailedTurn, unless it is 0, refuses a retry of any other.
 	FailedTurn uint32 `json:"-"`
+	// Answers, if set, is the id of an interaction. The request is then refused unless the mission still waits for that,
+	// and like an approval it is queued if the agent is busy.
+	Answers string `json:"answers,omitempty"`
 	// IdempotencyKey may be empty.
 	IdempotencyKey string `json:"-"`
 }

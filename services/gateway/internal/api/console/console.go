@@ -65,6 +65,7 @@ func Mount(router *web.Router, options Options) {
 	c.stream(orgRoute+"/frame/live", c.followFrame)
 	c.framed(agentRoute+"/api", "", c.accessPage)
 
+	c.mountInbox()
 	c.mountList()
 	c.mountMission()
 	c.mountAgents()

@@ -4,6 +4,7 @@ package console
 type shape string
 
 const (
+	iconInbox    shape = "M2 9 4 3h8l2 6v4H2zM2 9h3.5l1 1.75h3l1-1.75H14"
 	iconMissions shape = "M1.5 8h3l2-5 3 10 2-5h3"
 	iconAgent    shape = "M4 5h8a2 2 0 0 1 2 2v4.5a2 2 0 0 1-2 2H4a2 2 0 0 1-2-2V7a2 2 0 0 1 2-2zM8 5V2M5.75 8.5v1.5M10.25 8.5v1.5"
 	iconUsage    shape = "M3.5 13.5v-5M8 13.5v-11M12.5 13.5V6"

@@ -16,30 +16,37 @@ import (
 	"github.com/yuin/goldmark/util"
 )
 
-// The parser's time grows with the square of some inputs, so a text past any of these stays plain.
+// The parser's time grows with the square of some inputs, so a part past any of these stays plain.
 const (
-	maxMarkdown = 64 << 10
-	// maxMarks bounds the brackets, stars and the like of one paragraph, and the nesting of one line.
-	maxMarks = 2000
-	// maxCells bounds a text's lines times its most columns or deepest nesting, since short rows
+	// maxMarks bounds the brackets, stars and the like of one paragraph, and maxDepth the nesting of one line.
+	maxMarks, maxDepth = 2000, 200
+	// maxCells bounds a part's lines times its most columns or deepest nesting, since short rows
 	// are padded and each line is tried against every open list.
-	maxCells = 50_000
+	maxCells = 20_000
 )
 
 // nesting matches the indents and marks that put a line in lists and quotes.
 var nesting = regexp.MustCompile(`^(?:\s*(?:>|[-+*]\s|\d+[.)]\s))*`)
 
-// converter has no parser for HTML, which therefore stays text. Nor has it one for link definitions,
-// which would hide a line such as "[error]: timeout", and repeat a long URL at each use.
+// blockParsers has none for HTML, which therefore stays text.
+func blockParsers() parser.Option {
+	return parser.WithBlockParsers(without(parser.DefaultBlockParsers(), parser.NewHTMLBlockParser())...)
+}
+
 var converter = goldmark.New(
 	goldmark.WithParser(parser.NewParser(
-		parser.WithBlockParsers(without(parser.DefaultBlockParsers(), parser.NewHTMLBlockParser())...),
+		blockParsers(),
 		parser.WithInlineParsers(without(parser.DefaultInlineParsers(), parser.NewRawHTMLParser())...),
+		parser.WithInlineParsers(util.Prioritized(definitions{}, 0)),
+		parser.WithParagraphTransformers(util.Prioritized(definitions{}, 0)),
 		parser.WithASTTransformers(util.Prioritized(imagesToLinks{}, 0)),
 	)),
 	goldmark.WithExtensions(extension.Strikethrough, extension.Linkify, extension.NewTable(extension.WithTableCellAlignMethod(extension.TableCellAlignAttribute))),
 	goldmark.WithRendererOptions(html.WithHardWraps()),
 )
+
+// outliner finds the blocks that converter does, and nothing within them.
+var outliner = parser.NewParser(blockParsers(), parser.WithParagraphTransformers(util.Prioritized(extension.NewTableParagraphTransformer(), 0)))
 
 func without[T any](parsers []util.PrioritizedValue, unwanted T) []util.PrioritizedValue {
 	return slices.DeleteFunc(parsers, func(p util.PrioritizedValue) bool { return p.Value == any(unwanted) })
@@ -53,20 +60,37 @@ var sanitizer = bluemonday.NewPolicy().
 	AllowAttrs("href").OnElements("a").
 	AllowURLSchemes("http", "https", "mailto").RequireNoReferrerOnLinks(true).AddTargetBlankToFullyQualifiedLinks(true)
 
-// markdown returns safe HTML, or false for a text that is to be shown plain.
-func markdown(source string) (string, bool) {
-	var converted bytes.Buffer
-	if !affordable(source) || converter.Convert([]byte(source), &converted) != nil {
+// convert returns a part as safe HTML, or false if it is to be shown plain.
+func convert(source []byte, from opening, links *partLinks) (string, bool) {
+	if !shapely(string(source)) || !sparse(string(source)) {
 		return "", false
 	}
-	return sanitizer.SanitizeReader(&converted).String(), true
+	document := converter.Parser().Parse(text.NewReader(source), parser.WithContext(links))
+	from.renumber(document)
+	var converted bytes.Buffer
+	if converter.Renderer().Render(&converted, source, document) != nil {
+		return "", false
+	}
+	// These come after the sanitizer, so no text can have them. A wide table scrolls, and must do so by keyboard too.
+	safe := strings.ReplaceAll(sanitizer.SanitizeReader(&converted).String(), "<table>", `<table tabindex="0">`)
+	return strings.TrimSpace(strings.Replace(safe, "<li>", `<li class="resumed">`, from.items)), true
 }
 
-func affordable(source string) bool {
-	if len(source) > maxMarkdown {
-		return false
+// shapely reports whether a text's blocks are cheap to parse.
+func shapely(source string) bool {
+	lines, columns := 0, 0
+	for line := range strings.Lines(source) {
+		depth := len(nesting.FindString(line))
+		if lines, columns = lines+1, max(columns, depth, strings.Count(line, "|")); depth > maxDepth || lines*columns > maxCells {
+			return false
+		}
 	}
-	lines, columns, marks := 0, 0, 0
+	return true
+}
+
+// sparse reports whether what is within them is.
+func sparse(source string) bool {
+	marks := 0
 	for line := range strings.Lines(source) {
 		if strings.Trim(line, " \t\r\n") == "" {
 			marks = 0
@@ -74,8 +98,7 @@ func affordable(source string) bool {
 		for _, mark := range "[*_>~`<-+" {
 			marks += strings.Count(line, string(mark))
 		}
-		depth := len(nesting.FindString(line))
-		if lines, columns = lines+1, max(columns, depth, strings.Count(line, "|")); max(marks, depth) > maxMarks || lines*columns > maxCells {
+		if marks > maxMarks {
 			return false
 		}
 	}

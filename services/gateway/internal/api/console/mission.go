@@ -71,7 +71,7 @@ func (c *console) startMission(v *visit) (answer, error) {
 
 func (c *console) sendMessage(v *visit) (answer, error) {
 	request := turnRequest(v)
-	request.MissionID, request.Approvals, request.KeepsPlanning = v.missionID(), approvalsOf(v.form), request.Mode == ""
+	request.MissionID, request.KeepsPlanning = v.missionID(), request.Mode == ""
 	if request.WhenBusy = api.WhenBusy(v.form.Get("whenBusy")); request.WhenBusy == api.Interrupt {
 		// Once this mission's turn is over, what runs in its scope is another's.
 		if mission, err := c.Missions.Get(v.ctx, v.caller, v.agentID(), v.missionID()); err != nil {

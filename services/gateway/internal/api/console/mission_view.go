@@ -150,6 +150,9 @@ func (m *missionView) draw() []fragment {
 
 // drawEntry gives at least one fragment, of which the first goes after a sibling.
 func (m *missionView) drawEntry(e *entry, after string) []fragment {
+	if e.kind == kindText {
+		return e.prose.fragments(e.id, "conversation", after, e.text, e == m.writing)
+	}
 	if e.html == "" {
 		e.html = htmlOf(entryView(e))
 	}

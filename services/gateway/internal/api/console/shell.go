@@ -70,7 +70,7 @@ func (s *shell) follow() { s.live = s.r.URL.EscapedPath() + "/live?" + s.r.URL.R
 // readFrame gives the agents that the reader sees, and what changes in the frame of any page. agentID may be empty.
 func (c *console) readFrame(v *visit, agentID string) ([]survey.Activity, []fragment, error) {
 	agents, err := c.Survey.Activities(v.ctx, v.caller)
-	fragments := []fragment{fragmentOf("roster", roster(v.org(), agents, agentID))}
+	fragments := []fragment{fragmentOf("roster", roster(v.org(), agents, agentID)), fragmentOf("asks", askCount(asksOf(agents)))}
 	if agent, found := activityOf(agents, agentID); found {
 		fragments = append(fragments, fragmentOf("work", agentWork(agent)))
 	}

@@ -55,6 +55,8 @@ type entry struct {
 
 	// html is the entry as it was last drawn, or empty once it has changed.
 	html string
+	// prose draws a text of the agent in its place, in parts.
+	prose prose
 }
 
 // story is what a mission's events add up to: its conversation, and its timeline. It does no I/O.

@@ -2,6 +2,7 @@
 import { explainCharts } from "./charts.js";
 import { keepDrafts } from "./drafts.js";
 import { sendForms } from "./forms.js";
+import { holdMovedCards } from "./inbox.js";
 import { element, localize, prepare } from "./page.js";
 import { follow } from "./stream.js";
 
@@ -9,6 +10,7 @@ prepare(document);
 keepDrafts();
 sendForms();
 explainCharts();
+holdMovedCards();
 document.documentElement.classList.add("ready");
 // The autofocus attribute does nothing for a field that begins hidden.
 if (document.getElementById("sign-in")) element("[name=secret]", HTMLInputElement).focus();
