@@ -8,6 +8,8 @@ import "./mission.js";
 import "./mission-tree.js";
 import "./mission-turns.js";
 import "./mission-facts.js";
+import "./agent.js";
+import "./rehearsal.js";
 import "./usage.js";
 import "./settings.js";
 import "./text.js";

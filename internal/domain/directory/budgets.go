@@ -82,10 +82,15 @@ func (d *Directory) Overview(ctx context.Context, caller Caller, ids []string) (
 
 // SetBudget sets an organization's budget, or lifts it for nil. For the operator, member or not.
 func (d *Directory) SetBudget(ctx context.Context, caller Caller, id string, budget *eventsv1.Budget) (Org, error) {
-	var f form
-	budget = f.budget("budget", budget)
+	return d.ChangeBudget(ctx, caller, id, func(stored **eventsv1.Budget) { *stored = budget })
+}
+
+// ChangeBudget is [Directory.SetBudget] with an edit that sees the budget as it is stored.
+func (d *Directory) ChangeBudget(ctx context.Context, caller Caller, id string, edit func(**eventsv1.Budget)) (Org, error) {
 	return d.changeOrg(ctx, caller, id, "org.set_budget", func(s *state, org *controlv1.Org) error {
-		org.Budget = budget
+		var f form
+		edit(&org.Budget)
+		org.Budget = f.budget("budget", org.GetBudget())
 		return cmp.Or(s.onlyOperator(caller), f.err)
 	})
 }

@@ -48,6 +48,9 @@ func scheduledAs(settings, other *eventsv1.Settings) *eventsv1.Settings {
 	return copied
 }
 
+// SameBehaviour reports whether two settings would be one version.
+func SameBehaviour(a, b *eventsv1.Settings) bool { return len(differences(a, b)) == 0 }
+
 // differences names the parts of two agents' behaviour that differ.
 func differences(a, b *eventsv1.Settings) (names []string) {
 	before, after := behaviour(a).ProtoReflect(), behaviour(b).ProtoReflect()
@@ -164,4 +167,21 @@ func (d *Directory) Version(ctx context.Context, agent Agent, number int) (versi
 		version.Settings, err = d.archive.settings(ctx, d.log.Control, agent.Log, version)
 	}
 	return version, err
+}
+
+// VersionAt is [Directory.Version] for the one that was the latest at a time, or else the first.
+func (d *Directory) VersionAt(ctx context.Context, agent Agent, at time.Time) (Version, error) {
+	number := agent.Version
+	err := d.check(ctx, func(s *state) error {
+		for _, version := range slices.Backward(s.versions[agent.Log.Org][agent.Log.ID]) {
+			if number = version.Number; !version.CreatedAt.After(at) {
+				break
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return Version{}, err
+	}
+	return d.Version(ctx, agent, number)
 }

@@ -85,17 +85,29 @@ func TestChangesThatRaceGetAVersionEach(t *testing.T) {
 func TestARollbackIsANewVersion(t *testing.T) {
 	w := single(t)
 	caller, id := w.operator.Caller, w.agent(w.operator.Caller).Log.ID
-	w.refused(errOf(w.a.RollBack(w.ctx, caller, id, 0)), "409 the agent has no earlier version")
+	w.refused(errOf(w.a.RollBack(w.ctx, caller, id, 0, 0)), "409 the agent has no earlier version")
 	w.replaceSettings(id, told("two"))
 	w.replaceSettings(id, &eventsv1.Settings{Program: "echo", Instructions: "three", Concurrency: 7, WhenBusy: "queue"})
-	w.scheduled(must(w.b.RollBack(w.ctx, caller, id, 0)).Settings, "7 queue private")
+	w.scheduled(must(w.b.RollBack(w.ctx, caller, id, 0, 0)).Settings, "7 queue private")
 	for _, same := range []int{2, 4} {
-		must(w.b.RollBack(w.ctx, caller, id, same))
+		must(w.b.RollBack(w.ctx, caller, id, same, 0))
 	}
 	w.replaceSettings(id, told("five"))
 	w.history(id, "5 [instructions] 0 five", "4 [instructions] 2 two", "3 [instructions] 0 three", "2 [instructions] 0 two", "1 [] 0 ")
-	w.refused(errOf(w.a.RollBack(w.ctx, caller, id, 6)), "no version 6")
-	w.refused(errOf(w.a.RollBack(w.ctx, w.signIn(w.credentials.APIKey).Caller, id, 1)), "403")
+	w.refused(errOf(w.a.RollBack(w.ctx, caller, id, 6, 0)), "no version 6")
+	w.refused(errOf(w.a.RollBack(w.ctx, w.signIn(w.credentials.APIKey).Caller, id, 1, 0)), "403")
+}
+
+func TestARollbackFromAStalePageIsRefusedAndARepeatedOneIsDoneOnce(t *testing.T) {
+	w := single(t)
+	caller, id := w.operator.Caller, w.agent(w.operator.Caller).Log.ID
+	w.replaceSettings(id, told("two"))
+	w.replaceSettings(id, told("three"))
+	w.refused(errOf(w.b.RollBack(w.ctx, caller, id, 1, 2)), "409 the agent was changed meanwhile, and is now at version 3")
+	must(w.a.RollBack(w.ctx, caller, id, 2, 3))
+	must(w.b.RollBack(w.ctx, caller, id, 2, 3))
+	w.refused(errOf(w.b.RollBack(w.ctx, caller, id, 1, 3)), "is now at version 4")
+	w.history(id, "4 [instructions] 2 two", "3 [instructions] 0 three", "2 [instructions] 0 two", "1 [] 0 ")
 }
 
 func TestTheRecordsOfFormat1AreNumberedAsTheyAreRead(t *testing.T) {

@@ -33,8 +33,8 @@ func (s *Service) ChangeAgent(ctx context.Context, caller directory.Caller, agen
 }
 
 // RollBack is to [directory.Directory.RollBack] what [Service.ChangeAgent] is to a change.
-func (s *Service) RollBack(ctx context.Context, caller directory.Caller, agentID string, number int) (directory.Agent, error) {
-	agent, err := s.directory.RollBack(ctx, caller, agentID, number)
+func (s *Service) RollBack(ctx context.Context, caller directory.Caller, agentID string, number, seen int) (directory.Agent, error) {
+	agent, err := s.directory.RollBack(ctx, caller, agentID, number, seen)
 	if err != nil {
 		return agent, err
 	}

@@ -1,16 +1,13 @@
 package missions
 
 import (
-	"cmp"
 	"context"
 	"iter"
 	"slices"
 
 	"github.com/houston/houston/internal/domain/directory"
-	"github.com/houston/houston/internal/domain/view"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
-	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/services/gateway/internal/index"
 )
 
@@ -62,36 +59,4 @@ func (r *Rehearsals) Compare(ctx context.Context, review Review, some []Rehearse
 		rows[i] = one.row
 	}
 	return r.each(ctx, review.twin, rows)
-}
-
-// Trial is what a rehearsal tried. It never changes.
-type Trial struct {
-	// Base is the version that was the latest as it began. Its settings are resolved, as the Candidate's are.
-	Base      directory.Version
-	Candidate *eventsv1.Settings
-	// UserID is who began it.
-	UserID string
-}
-
-// Trial finds that of a rehearsal.
-func (r *Rehearsals) Trial(ctx context.Context, caller directory.Caller, agentID, id string) (Trial, error) {
-	agent, agentErr := r.agent(ctx, caller, agentID)
-	found, err := r.find(ctx, caller, agentID, id)
-	if err := cmp.Or(agentErr, err); err != nil {
-		return Trial{}, err
-	}
-	entry, err := r.s.read.At(ctx, found.twin, found.rows[0].First)
-	if err != nil {
-		return Trial{}, err
-	}
-	trial := Trial{Candidate: entry.Event.GetQueued().GetScript().GetSettings(), UserID: entry.Event.GetActor().GetUserId()}
-	if trial.Base, err = r.s.directory.VersionAt(ctx, agent, view.Carried(entry.Event).GetCreatedAt().AsTime()); err != nil {
-		return Trial{}, err
-	}
-	agent.Settings = trial.Base.Settings
-	// A provider that has been withdrawn since is an error, and still gives the settings.
-	if trial.Base.Settings, err = r.s.directory.Resolve(ctx, agent, "", ""); trial.Base.Settings == nil {
-		return Trial{}, err
-	}
-	return trial, nil
 }

@@ -12,7 +12,8 @@ import (
 	"github.com/houston/houston/services/gateway/internal/index"
 )
 
-var errMovedOn = refusal.New(http.StatusConflict, "", "that mission has started or changed meanwhile, so it was not withdrawn: open it to cancel it")
+// ErrMovedOn refuses to withdraw a mission that is not as it was seen.
+var ErrMovedOn = refusal.New(http.StatusConflict, "", "the mission has started or changed meanwhile")
 
 // WithdrawQueued is [Service.Cancel] for a person who saw a mission in the queue, with that [index.Mission.Moved].
 // It never stops a turn that has begun since, or takes a message that they have not seen.
@@ -25,11 +26,11 @@ func (s *Service) WithdrawQueued(ctx context.Context, caller directory.Caller, a
 		if err != nil {
 			return err
 		} else if !asSeen(row) {
-			return errMovedOn
+			return ErrMovedOn
 		}
 		_, err = s.withdraw(ctx, agent, row, caller.Actor(), func(_ *turn, row index.Mission) (*eventsv1.Ended, error) {
 			if !asSeen(row) {
-				return nil, errMovedOn
+				return nil, ErrMovedOn
 			}
 			return &eventsv1.Ended{Status: eventsv1.Status_STATUS_CANCELED}, nil
 		})

@@ -23,7 +23,7 @@ func (s *service) getVersion(ctx context.Context, caller directory.Caller, r *pb
 }
 
 func (s *service) rollBackAgent(ctx context.Context, caller directory.Caller, r *pb.RollBackAgentRequest) (*pb.RollBackAgentResponse, error) {
-	agent, err := s.missions.RollBack(ctx, caller, r.GetId(), int(r.GetNumber()))
+	agent, err := s.missions.RollBack(ctx, caller, r.GetId(), int(r.GetNumber()), 0)
 	return &pb.RollBackAgentResponse{Agent: agentOf(agent)}, asNotFound(err)
 }
 

@@ -4,6 +4,7 @@ import { keepDrafts } from "./drafts.js";
 import { sendForms } from "./forms.js";
 import { holdMovedCards } from "./inbox.js";
 import { element, localize, prepare } from "./page.js";
+import { previewSchedule } from "./schedule.js";
 import { follow } from "./stream.js";
 
 prepare(document);
@@ -11,6 +12,7 @@ keepDrafts();
 sendForms();
 explainCharts();
 holdMovedCards();
+previewSchedule();
 document.documentElement.classList.add("ready");
 // The autofocus attribute does nothing for a field that begins hidden.
 if (document.getElementById("sign-in")) element("[name=secret]", HTMLInputElement).focus();
