@@ -52,6 +52,9 @@ func (c *scaleCommand) history(ctx context.Context, _ *lab) error {
 		if err := s.searches(ctx, c.scaled(200)); err != nil {
 			return err
 		}
+		if err := s.consolePages(ctx, c.scaled(100)); err != nil {
+			return err
+		}
 		heap, err := s.gateway.memory("RssAnon")
 		if err != nil {
 			return err

@@ -1,11 +1,15 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"net/http"
+	"net/http/cookiejar"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -43,6 +47,47 @@ func (s *filled) searches(ctx context.Context, rounds int) error {
 			latencies = append(latencies, time.Since(began))
 		}
 		fmt.Printf("%d missions, search for %s: p50 %.1f ms, p99 %.1f ms\n", s.missions, search.name, percentile(latencies, 50), percentile(latencies, 99))
+	}
+	return nil
+}
+
+// consolePages times the console's pages that read across all the agents, until their last byte.
+func (s *filled) consolePages(ctx context.Context, rounds int) error {
+	jar, _ := cookiejar.New(nil) // It fails only with options.
+	browser := &http.Client{Jar: jar}
+	load := func(method, path, form, want string) error {
+		request, err := http.NewRequestWithContext(ctx, method, s.url+"/console/"+path, strings.NewReader(form))
+		if err != nil {
+			return err
+		}
+		response, err := browser.Do(request)
+		if err != nil {
+			return err
+		}
+		defer response.Body.Close()
+		page, err := io.ReadAll(response.Body)
+		if err == nil && (response.StatusCode != http.StatusOK || !bytes.Contains(page, []byte(want))) {
+			err = fmt.Errorf("the console's %s answered %s, without %q", path, response.Status, want)
+		}
+		return err
+	}
+	if err := load(http.MethodPost, "sign-in", "secret="+s.credentials.AccountToken, "location"); err != nil {
+		return err
+	}
+	// # stands for a random ticket.
+	for _, page := range []struct{ path, want string }{
+		{"", "Older"}, {"?status=waiting", "No missions match"}, {"?metadata=ticket=#", "customer c# "}, {"?q=c#", "customer c# "},
+		{"/inbox", "Nothing waits"}, {"/usage", "Failures"},
+	} {
+		var latencies []time.Duration
+		for range rounds {
+			ticket, began := strings.NewReplacer("#", strconv.Itoa(rand.N(s.missions))), time.Now()
+			if err := load(http.MethodGet, "orgs/"+s.credentials.OrgID+ticket.Replace(page.path), "", ticket.Replace(page.want)); err != nil {
+				return err
+			}
+			latencies = append(latencies, time.Since(began))
+		}
+		fmt.Printf("%d missions, the console's page ORG%s: p50 %.1f ms, p99 %.1f ms\n", s.missions, page.path, percentile(latencies, 50), percentile(latencies, 99))
 	}
 	return nil
 }

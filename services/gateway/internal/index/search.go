@@ -22,6 +22,8 @@ type Criteria struct {
 	Scope string
 	// Statuses are as in [Filter], and any of them will do.
 	Statuses []api.Status
+	// Unasking leaves out those that wait for a person, which are among the completed.
+	Unasking bool
 	Terms    []Term
 	// Words are those that a title must have. The index also passes a few missions that lack one.
 	Words []string
@@ -106,8 +108,9 @@ func (s *search) walk(in Snapshot, status api.Status, position uint64) uint64 {
 		if int64(c.newest) <= s.test.after {
 			return 0
 		} else if s.test.passes(c, position) {
-			mission, _ := in.Mission(string(c.id))
-			s.keep(mission)
+			if mission, _ := in.Mission(string(c.id)); !s.Unasking || mission.ask().asking != asksSurely {
+				s.keep(mission)
+			}
 		}
 		position--
 	}

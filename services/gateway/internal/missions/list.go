@@ -12,10 +12,8 @@ import (
 
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/domain/refusal"
-	"github.com/houston/houston/internal/text/words"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
-	"github.com/houston/houston/services/gateway/internal/index"
 )
 
 const defaultPage, largestPage = 50, 200
@@ -66,49 +64,16 @@ func (s *Service) page(ctx context.Context, caller directory.Caller, within even
 	if err := s.index.Sync(ctx, within); err != nil {
 		return Page{}, err
 	}
-	var rows []index.Mission
-	for more := true; more && len(rows) <= limit; {
-		found, err := s.index.Search(ctx, agents, criteria, before, limit+1)
-		if more = len(found) > limit; more {
-			before = found[limit].First
-		}
-		if err == nil {
-			found, err = s.confirm(ctx, within.Partition, criteria, found)
-		}
-		if rows = append(rows, found...); err != nil {
-			return Page{}, err
-		}
+	rows, more, err := s.read.Search(ctx, agents, criteria, before, limit)
+	if err != nil {
+		return Page{}, err
 	}
 	var page Page
-	if len(rows) > limit {
-		rows = rows[:limit]
+	if more {
 		page.NextCursor = s.cursor(within, rows[limit-1].First)
 	}
 	page.Missions, err = s.read.Missions(ctx, within.Partition, rows)
 	return page, err
-}
-
-// confirm asks the log what the index only guesses: a title's words, and whether a large ending waits for a person.
-func (s *Service) confirm(ctx context.Context, partition int, criteria index.Criteria, rows []index.Mission) ([]index.Mission, error) {
-	mayNotWait := func(row index.Mission) bool {
-		return len(criteria.Statuses) > 0 && !slices.Contains(criteria.Statuses, row.Status) && row.Last().Large()
-	}
-	doubted, wrong := map[string]index.Mission{}, map[string]bool{}
-	unsure := slices.DeleteFunc(slices.Clone(rows), func(row index.Mission) bool { return len(criteria.Words) == 0 && !mayNotWait(row) })
-	for _, row := range unsure {
-		doubted[row.ID] = row
-	}
-	missions, err := s.read.Missions(ctx, partition, unsure)
-	if err != nil {
-		return nil, err
-	}
-	for mission, err := range missions {
-		if err != nil {
-			return nil, err
-		}
-		wrong[mission.ID] = !words.Within(mission.Title, criteria.Words) || (mayNotWait(doubted[mission.ID]) && mission.PendingInteraction == nil)
-	}
-	return slices.DeleteFunc(rows, func(row index.Mission) bool { return wrong[row.ID] }), nil
 }
 
 // cursor is a position, signed so that only what we issued for this agent or organization is accepted.

@@ -148,19 +148,15 @@ func (o *opening) sources(ctx context.Context, agent events.Agent, request Rehea
 	}
 	last := cmp.Or(request.Last, api.DefaultRehearsed)
 	for len(sources) < last {
-		found, err := o.s.index.Search(ctx, []events.Agent{agent}, criteria, before, largestPage)
+		found, _, err := o.s.read.Search(ctx, []events.Agent{agent}, criteria, before, largestPage)
 		if err != nil || len(found) == 0 {
 			return sources, err
 		}
 		before = found[len(found)-1].First
-		found = slices.DeleteFunc(found, func(row index.Mission) bool {
+		sources = append(sources, slices.DeleteFunc(found, func(row index.Mission) bool {
 			_, ran := row.LastRan(row.Last().Number)
 			return !ran || row.Status.Active()
-		})
-		if found, err = o.s.confirm(ctx, agent.Partition, criteria, found); err != nil {
-			return nil, err
-		}
-		sources = append(sources, found...)
+		})...)
 	}
 	return sources[:last], nil
 }

@@ -1,7 +1,7 @@
 package survey_test
 
 import (
-	"context"
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,6 +10,7 @@ import (
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
+	"github.com/houston/houston/services/gateway/internal/index"
 	"github.com/houston/houston/services/gateway/internal/survey"
 	rig "github.com/houston/houston/services/gateway/internal/testkit/gatewaytest"
 )
@@ -17,7 +18,9 @@ import (
 // surveyed describes each mission by its title, its status and what it waits for.
 func surveyed(t *testing.T, r *rig.Rig, query *survey.Query) (lines []string, summaries []survey.Summary) {
 	service := survey.New(r.Log, r.Index, r.Directory)
-	summaries = rig.Must(service.Missions(t.Context(), rig.Must(service.Activities(t.Context(), r.Owner)), query))
+	query.Limit = cmp.Or(query.Limit, 50)
+	summaries, _, err := service.Missions(t.Context(), rig.Must(service.Activities(t.Context(), r.Owner)), query)
+	rig.Check(err)
 	for _, s := range summaries {
 		lines = append(lines, strings.TrimSpace(fmt.Sprint(s.Title, " ", s.Status, " ", s.WaitsFor)))
 	}
@@ -57,12 +60,23 @@ func TestASurveyMergesAgentsNewestFirst(t *testing.T) {
 			t.Errorf("%s has the wrong agent, or keeps a text: %+v", s.Title, s)
 		}
 	}
-	if got, _ := surveyed(t, r, &survey.Query{Status: api.Completed}); !slices.Equal(got, all[2:]) {
+	if got, _ := surveyed(t, r, withStatus(api.Completed)); !slices.Equal(got, all[3:]) {
 		t.Errorf("the completed are %q", got)
 	}
-	if got, _ := surveyed(t, r, &survey.Query{Before: summaries[0].Position}); !slices.Equal(got, all[1:]) {
+	service := survey.New(r.Log, r.Index, r.Directory)
+	_, older, _ := service.Missions(t.Context(), rig.Must(service.Activities(t.Context(), r.Owner)), &survey.Query{Limit: 1})
+	if got, _ := surveyed(t, r, &survey.Query{Older: older}); !slices.Equal(got, all[1:]) {
 		t.Errorf("before the newest are %q", got)
 	}
+	byID := withStatus(api.Running)
+	byID.ID = summaries[1].ID
+	if got, _ := surveyed(t, r, byID); !slices.Equal(got, all[1:2]) {
+		t.Errorf("an id finds %q", got)
+	}
+}
+
+func withStatus(status api.Status) *survey.Query {
+	return &survey.Query{Criteria: index.Criteria{Statuses: []api.Status{status}}}
 }
 
 func TestAQueryThatIsUsedAgainReadsOnlyWhatChanged(t *testing.T) {
@@ -80,10 +94,9 @@ func TestAQueryThatIsUsedAgainReadsOnlyWhatChanged(t *testing.T) {
 
 	service := survey.New(r.Log, r.Index, r.Directory)
 	agents := rig.Must(service.Activities(t.Context(), r.Owner))
-	noReads, cancel := context.WithCancel(t.Context())
-	cancel()
-	if got, err := service.Missions(noReads, agents, query); len(got) != 2 || err != nil {
-		t.Errorf("with nothing to read, got %d missions and %v", len(got), err)
+	r.Log.Conn.Close()
+	if got, _, err := service.Missions(t.Context(), agents, query); len(got) != 2 || err != nil {
+		t.Errorf("with no log to read, got %d missions and %v", len(got), err)
 	}
 }
 
@@ -95,7 +108,7 @@ func TestASurveyFindsWhatIsQueuedAndWhatWaits(t *testing.T) {
 	agent.Run("done")
 	running, next := agent.Begin(rig.Input("runs")), agent.Send(rig.Input("next"))
 	for status, want := range map[api.Status]string{api.Queued: "next queued", api.Waiting: "asks completed approval"} {
-		if got, _ := surveyed(t, r, &survey.Query{Status: status}); !slices.Equal(got, []string{want}) {
+		if got, _ := surveyed(t, r, withStatus(status)); !slices.Equal(got, []string{want}) {
 			t.Errorf("the %s are %q", status, got)
 		}
 	}

@@ -14,6 +14,8 @@ const (
 	iconFork     shape = "M4.5 2v12M4.5 10.5c0-3.5 7-1.5 7-6V2M9.5 4l2-2 2 2"
 	iconPlus     shape = "M8 3.5v9M3.5 8h9"
 	iconClock    shape = "M8 2a6 6 0 1 0 0 12A6 6 0 0 0 8 2zM8 4.75V8l2.25 1.5"
+	iconSearch   shape = "M7 2.5a4.5 4.5 0 1 0 0 9 4.5 4.5 0 0 0 0-9zM10.3 10.3l3.2 3.2"
+	iconClose    shape = "M4.5 4.5l7 7M11.5 4.5l-7 7"
 	iconFolder   shape = "M2 3.5h4L7.5 5H14v8H2z"
 	iconFile     shape = "M3.5 2H9l3.5 3.5V14h-9zM9 2v3.5h3.5"
 )

@@ -2,115 +2,89 @@ package console
 
 import (
 	"cmp"
-	"net/url"
-	"slices"
 	"strconv"
+	"time"
 
 	"github.com/a-h/templ"
 
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/domain/refusal"
 	"github.com/houston/houston/pkg/api"
+	"github.com/houston/houston/services/gateway/internal/redeliver"
 	"github.com/houston/houston/services/gateway/internal/survey"
 )
 
 const (
 	pageLength = 50
+	// listRest keeps an open list to about a tenth of a processor, however rare the word that it looks for.
+	listRest = 10
 	// waiting is shown as a status. In the API it is a completed mission with a pending interaction.
 	waiting = string(api.Waiting)
 )
 
 var statuses = []string{waiting, string(api.Queued), string(api.Running), string(api.Completed), string(api.Failed), string(api.Canceled)}
 
-// missionList is a filtered page of missions, and the window of them that the charts show.
+// missionList is a page of the missions that a filter finds.
 type missionList struct {
-	// path is the page's. ownAgent is set on an agent's own page, and agentID is the filter.
-	path, ownAgent, agentID, status string
-	survey                          survey.Query
+	filter
+	// org is the organization's path. ownAgent is set on an agent's own page, and agentID is the filter.
+	org, ownAgent, agentID string
+	query                  survey.Query
+	// problem says what is wrong with the filter.
+	problem string
 
-	agents map[string]directory.Agent
-	window []survey.Summary
-	charts templ.Component
+	agents   map[string]directory.Agent
+	rows     []survey.Summary
+	webhooks redeliver.Watch
+	asks     int
+	charts   templ.Component
 	// older is where the next page begins, or 0.
 	older uint64
 }
 
-func newMissionList(v *visit, ownAgent string) (*missionList, error) {
-	query := v.r.URL.Query()
-	l := &missionList{path: v.org(), ownAgent: ownAgent, agentID: query.Get("agent"), status: query.Get("status")}
-	if ownAgent != "" {
-		l.path, l.agentID = v.org()+"/agents/"+url.PathEscape(ownAgent), ownAgent
+func newMissionList(v *visit) *missionList {
+	address := v.r.URL.Query()
+	l := &missionList{filter: filterOf(v.org(), address), org: v.org(), ownAgent: v.agentID()}
+	if l.agentID = l.get("agent"); l.ownAgent != "" {
+		l.filter, l.agentID = filterOf(v.agentPath(), address).with("agent"), l.ownAgent
 	}
-	if l.status != "" && !slices.Contains(statuses, l.status) {
-		return nil, refusal.Invalid("invalid 'status' (want waiting|queued|running|completed|failed|canceled)")
-	}
-	l.survey.Status = api.Status(l.status)
-	l.survey.Before, _ = strconv.ParseUint(query.Get("before"), 10, 64) // Anything else is the first page.
-	return l, nil
+	l.query.Limit = pageLength
+	l.query.Older, _ = strconv.ParseUint(address.Get("before"), 10, 64) // Anything else is the first page.
+	return l
 }
 
 func (l *missionList) load(v *visit, c *console, agents []survey.Activity) (err error) {
 	if l.agentID != "" {
-		agents = slices.DeleteFunc(slices.Clone(agents), func(agent survey.Activity) bool { return agent.Log.ID != l.agentID })
-		if len(agents) == 0 {
+		agent, found := activityOf(agents, l.agentID)
+		if agents = []survey.Activity{agent}; !found {
 			return refusal.ErrAgentNotFound
 		}
 	}
-	l.agents, l.older = map[string]directory.Agent{}, 0
+	l.agents, l.asks = map[string]directory.Agent{}, 0
 	for _, agent := range agents {
-		l.agents[agent.Log.ID] = agent.Agent
+		l.agents[agent.Log.ID], l.asks = agent.Agent, l.asks+agent.Asks
 	}
-	if l.charts, err = c.overview(v, agents); err != nil {
-		return err
-	}
-	if l.window, err = c.Survey.Missions(v.ctx, agents, &l.survey); len(l.window) == survey.Window {
-		l.older = l.window[len(l.window)-1].Position
-	}
-	// The index counts those that wait as completed too, and an ending too large to tell as waiting.
-	if l.status != "" {
-		l.window = slices.DeleteFunc(l.window, func(m survey.Summary) bool { return statusOf(m) != l.status })
-	}
-	for i, m := range l.rows() {
-		l.window[i].Waiting = c.Missions.WorkerWait(l.agents[m.AgentSlug].Log, m.Mission, nil)
-	}
-	if len(l.window) > pageLength {
-		l.older = l.window[pageLength-1].Position
-	}
-	return err
-}
-
-func (l *missionList) rows() []survey.Summary { return l.window[:min(len(l.window), pageLength)] }
-
-func (l *missionList) count(status string) (count int) {
-	for _, m := range l.window {
-		if statusOf(m) == status {
-			count++
+	// The charts are of all missions, and above a search would pass for its own.
+	if l.charts = templ.NopComponent; !l.narrowed() {
+		if l.charts, err = c.overview(v, agents); err != nil {
+			return err
 		}
 	}
-	return count
-}
-
-func (l *missionList) query(status string, before uint64) url.Values {
-	query := url.Values{}
-	if l.agentID != l.ownAgent {
-		query.Set("agent", l.agentID)
+	asked, wrong := l.filter.query(v.caller, time.Now())
+	if wrong != nil {
+		l.problem = wordsFor(refusal.Of(wrong))
+		return nil
 	}
-	if status != "" {
-		query.Set("status", status)
+	l.query.Criteria, l.query.ID = asked.Criteria, asked.ID
+	if l.rows, l.older, err = c.Survey.Missions(v.ctx, agents, &l.query); err != nil {
+		return err
 	}
-	if before != 0 {
-		query.Set("before", strconv.FormatUint(before, 10))
+	shown := make([]api.Relative, len(l.rows))
+	for i, m := range l.rows {
+		l.rows[i].Waiting = c.Missions.WorkerWait(l.agents[m.AgentSlug].Log, m.Mission, nil)
+		shown[i] = api.Relative{AgentSlug: m.AgentSlug, ID: m.ID}
 	}
-	return query
-}
-
-func (l *missionList) link(status string, before uint64) string {
-	return (&url.URL{Path: l.path, RawQuery: l.query(status, before).Encode()}).String()
-}
-
-// linkToAgent keeps the status, and filters by an agent or by none.
-func (l *missionList) linkToAgent(id string) string {
-	return (&missionList{path: l.path, agentID: id}).link(l.status, 0)
+	return c.Deliveries.Watch(v.ctx, v.caller, &l.webhooks, shown)
 }
 
 func (l *missionList) agentName() string { return cmp.Or(l.agents[l.agentID].Name, "All agents") }
@@ -132,26 +106,25 @@ func (c *console) mountList() {
 	c.followed(orgRoute, c.followList)
 	c.framed(agentRoute, "", c.listPage)
 	c.followed(agentRoute, c.followList)
+	c.form(orgRoute+"/selection", c.actOnSelection)
 }
 
 func (c *console) followList(v *visit) (redraw, error) {
-	list, err := newMissionList(v, v.agentID())
-	return func(agents []survey.Activity) ([]fragment, error) {
+	list := newMissionList(v)
+	return resting(listRest, func(agents []survey.Activity) ([]fragment, error) {
 		if err := list.load(v, c, agents); err != nil {
 			return nil, err
 		}
 		return []fragment{fragmentOf("charts", list.charts), fragmentOf("missions", missionTable(list))}, nil
-	}, err
+	}), nil
 }
 
 // listPage lists an agent's missions if the path has one, and else the organization's.
 func (c *console) listPage(s *shell) (templ.Component, error) {
-	list, err := newMissionList(s.visit, s.agentID())
-	if err != nil {
-		return nil, err
-	}
+	list := newMissionList(s.visit)
 	s.follow()
-	if err = list.load(s.visit, c, s.agents); s.agentID() != "" {
+	err := list.load(s.visit, c, s.agents)
+	if s.agentID() != "" {
 		return agentPage(s, list), err
 	}
 	return missionsPage(s, list), err

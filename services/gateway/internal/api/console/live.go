@@ -94,6 +94,19 @@ func differences(sent map[string]string, fragments []fragment) (changed []fragme
 // redraw gives the parts of a page that change by themselves, for the agents that the reader sees now.
 type redraw func(agents []survey.Activity) ([]fragment, error)
 
+// resting draws again only after so many times as long as the last drawing took, or a minute.
+func resting(times time.Duration, draw redraw) redraw {
+	var drawn []fragment
+	var due time.Time
+	return func(agents []survey.Activity) (_ []fragment, err error) {
+		if began := time.Now(); !began.Before(due) {
+			drawn, err = draw(agents)
+			due = began.Add(min(times*time.Since(began), time.Minute))
+		}
+		return drawn, err
+	}
+}
+
 // followed adds the stream of the page at a path, which that page asks for with [shell.follow].
 func (c *console) followed(path string, open func(*visit) (redraw, error)) {
 	c.stream(path+"/live", func(v *visit) error {

@@ -1,10 +1,12 @@
 // The console's script. The server renders all HTML: this sends forms, and keeps a page current.
 import { explainCharts } from "./charts.js";
 import { keepDrafts } from "./drafts.js";
+import { filterList } from "./filter.js";
 import { sendForms } from "./forms.js";
 import { holdMovedCards } from "./inbox.js";
 import { element, localize, prepare } from "./page.js";
 import { previewSchedule } from "./schedule.js";
+import { selectMissions } from "./selection.js";
 import { follow } from "./stream.js";
 
 prepare(document);
@@ -13,6 +15,8 @@ sendForms();
 explainCharts();
 holdMovedCards();
 previewSchedule();
+filterList();
+selectMissions();
 document.documentElement.classList.add("ready");
 // The autofocus attribute does nothing for a field that begins hidden.
 if (document.getElementById("sign-in")) element("[name=secret]", HTMLInputElement).focus();

@@ -1,5 +1,6 @@
 // A page's stream. It is read with fetch, since EventSource tells neither a status nor a silence.
 import { apply, belowView, element, reasonOf, scrollToEnd } from "./page.js";
+import { sparingSelection } from "./selection.js";
 
 /** The server writes at least every 10 s, so this much silence is a dead connection. */
 const silence = 25_000;
@@ -95,7 +96,7 @@ function show(fragments, whole) {
   const hadAgents = hasAgents();
   const ids = new Set(fragments.map(({ id }) => id));
   const gone = whole ? [...document.querySelectorAll("[data-list] > *")].filter(({ id }) => !ids.has(id)) : [];
-  apply([...gone.map(({ id }) => ({ id })), ...fragments]);
+  apply([...gone.map(({ id }) => ({ id })), ...sparingSelection(fragments)]);
   // A list with no agents is another page, with other buttons.
   if (hasAgents() !== hadAgents && document.querySelector("#no-agents, #agents, #missions")) location.reload();
   if (atEnd) scrollToEnd();
