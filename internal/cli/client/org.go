@@ -104,9 +104,13 @@ func (c *orgMembers) Run(ctx context.Context) error {
 	})
 }
 
+type memberFlag struct {
+	User string `required:"" placeholder:"USER" help:"The user's email or id."`
+}
+
 type memberFlags struct {
 	namedOrgFlags
-	userFlag
+	memberFlag
 	Role string `required:"" placeholder:"ROLE" help:"owner, admin or user."`
 }
 
@@ -135,7 +139,7 @@ func (c *orgSetRole) Run(ctx context.Context) error {
 
 type orgRemoveMember struct {
 	namedOrgFlags
-	userFlag
+	memberFlag
 }
 
 func (c *orgRemoveMember) Run(ctx context.Context) error {

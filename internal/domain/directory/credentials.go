@@ -59,8 +59,7 @@ func (d *Directory) CreateCredential(ctx context.Context, caller Caller, ring Ke
 	credential.Pool = pool
 	err := d.changeKeyring(ctx, caller, ring, "create", func(held *[]*controlv1.Credential) error {
 		if f.err == nil && len(ring.of(*held)) >= most {
-			return refusal.New(http.StatusBadRequest, api.CodeKeyLimit,
-				fmt.Sprintf("%s may hold %d active %ss: revoke one first", holder, most, ring.noun()))
+			return ring.full(holder, most)
 		}
 		*held = append(*held, credential)
 		return f.err
@@ -170,6 +169,10 @@ func (r Keyring) noun() string {
 		return "token"
 	}
 	return "key"
+}
+
+func (r Keyring) full(holder string, most int) error {
+	return refusal.New(http.StatusBadRequest, api.CodeKeyLimit, fmt.Sprintf("%s may hold %d active %ss: revoke one first", holder, most, r.noun()))
 }
 
 func (r Keyring) of(held []*controlv1.Credential) []*controlv1.Credential {

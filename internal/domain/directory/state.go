@@ -32,7 +32,7 @@ type state struct {
 	holders map[string]string     // The user who holds each hash.
 	pools   map[string]pools.Pool // The pool that each worker token's hash opens.
 	removed map[agentKey]bool     // An empty id stands for the whole organization.
-	// spent has the ids of deleted schedules that a repeated request would otherwise create again.
+	// spent has the ids of deleted schedules and revoked keys that a repeated request would otherwise create again.
 	spent   map[string]bool
 	created int
 }
@@ -142,6 +142,7 @@ func (s *state) applyUnreadable(subject string) {
 }
 
 func (s *state) putUser(user *controlv1.User) {
+	s.noteRevoked(user)
 	s.dropUser(user.GetId())
 	s.users[user.GetId()] = user
 	for _, hash := range hashesOf(user) {
