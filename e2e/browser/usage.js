@@ -16,13 +16,13 @@ test("the strip above a list has dashes until a turn ends, follows its missions,
   const figures = page.locator("#charts figcaption strong");
   assert.deepEqual(await figures.allInnerTexts(), ["–", "–", "–"]);
   held.open();
-  await see(page, "#charts figcaption", "0 of 1 turn");
+  await see(page, "#charts figcaption", "1 0 failed");
   await page.locator("#chart-outcomes .plot").focus();
   await see(page, "#chart-tip", "Failed 0");
   await agent.start({ input: "Have no script" });
-  await see(page, "#charts figcaption", "1 of 2 turns");
+  await see(page, "#charts figcaption", "2 1 failed");
   await see(page, "#chart-tip", "Failed 1");
-  assert.match((await figures.allInnerTexts()).join(), /^1,0 s,\$0\.\d+$/);
+  assert.match((await figures.allInnerTexts()).join(), /^2,0 s,\$0\.\d+$/);
   await open(page, "See usage");
   await see(page, "#by-agent", "Charted");
   assert.equal(new URL(page.url()).search, `?agent=${agent.id}&period=24h`);

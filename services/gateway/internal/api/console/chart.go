@@ -124,10 +124,10 @@ func (c chart) bars(top float64) (bars []bar) {
 // mark is a label on the axis of time.
 type mark struct{ x, text string }
 
-// marks name at most five steps. An hour's stands at its beginning, and a day's under its middle.
+// marks name at most four steps. An hour's stands at its beginning, and a day's under its middle.
 func (c chart) marks() (marks []mark) {
 	steps := len(c.Steps)
-	every := (steps + 4) / 5
+	every := (steps + 3) / 4
 	for i := range steps {
 		switch at := c.startOf(i); {
 		case c.Step < day && at.Hour()%6 == 0 && i > 0:

@@ -58,6 +58,8 @@ func compact(number uint64) string {
 		return grouped(int(number))
 	case number < 1_000_000:
 		return fmt.Sprintf("%.1fk", float64(number)/1e3)
+	case number >= 1e9:
+		return fmt.Sprintf("%.2fB", float64(number)/1e9)
 	}
 	return fmt.Sprintf("%.1fM", float64(number)/1e6)
 }

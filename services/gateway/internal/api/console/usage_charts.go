@@ -31,11 +31,21 @@ func tokensChart(t *spending.Trend) chart {
 }
 
 func outcomesChart(t *spending.Trend) chart {
-	c := chart{Trend: t, id: "outcomes", title: "Failures", figure: noFigure, note: "no turn has ended", unit: countUnit, series: []series{
+	c := chart{Trend: t, id: "outcomes", title: "Turns", figure: noFigure, note: "none has ended", unit: countUnit, series: []series{
 		countSeries("Failed", "failed", func(s spending.Sums) int { return int(s.Failed) }),
 		countSeries("Canceled", "canceled", func(s spending.Sums) int { return int(s.Canceled) }),
 		countSeries("Completed", "completed", func(s spending.Sums) int { return int(s.Completed) }),
 	}}
+	if turns := t.Total.Turns(); turns > 0 {
+		c.figure, c.note = grouped(int(turns)), grouped(int(t.Total.Failed))+" failed"
+	}
+	return c
+}
+
+// failuresChart draws no completed turns, which would dwarf the others.
+func failuresChart(t *spending.Trend) chart {
+	c := outcomesChart(t)
+	c.title, c.note, c.series[2].class, c.series[2].value = "Failures", "no turn has ended", "", nil
 	if turns := t.Total.Turns(); turns > 0 {
 		c.figure, c.note = grouped(int(t.Total.Failed)), "of "+counted(int(turns), "turn")
 	}
@@ -43,7 +53,7 @@ func outcomesChart(t *spending.Trend) chart {
 }
 
 func queueChart(t *spending.Trend) chart {
-	return waitChart(t, "queue", "Time in the queue", "turn", "queued", "Turns that queued", func(s spending.Sums) (index.Waits, int64) { return s.Queued, s.Turns() })
+	return waitChart(t, "queue", "Time in queue", "turn", "queued", "Turns that queued", func(s spending.Sums) (index.Waits, int64) { return s.Queued, s.Turns() })
 }
 
 func personChart(t *spending.Trend) chart {

@@ -463,7 +463,7 @@ func usageFigures(u usageView) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		for _, c := range []chart{costChart(u.Trend), tokensChart(u.Trend), outcomesChart(u.Trend), queueChart(u.Trend), personChart(u.Trend)} {
+		for _, c := range []chart{costChart(u.Trend), tokensChart(u.Trend), failuresChart(u.Trend), queueChart(u.Trend), personChart(u.Trend)} {
 			templ_7745c5c3_Err = chartCard(c).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
