@@ -104,13 +104,9 @@ func (c *orgMembers) Run(ctx context.Context) error {
 	})
 }
 
-type memberFlag struct {
-	User string `required:"" placeholder:"USER" help:"The user's email or id."`
-}
-
 type memberFlags struct {
 	namedOrgFlags
-	memberFlag
+	userFlag
 	Role string `required:"" placeholder:"ROLE" help:"owner, admin or user."`
 }
 
@@ -139,7 +135,7 @@ func (c *orgSetRole) Run(ctx context.Context) error {
 
 type orgRemoveMember struct {
 	namedOrgFlags
-	memberFlag
+	userFlag
 }
 
 func (c *orgRemoveMember) Run(ctx context.Context) error {

@@ -16,13 +16,13 @@ type userCommands struct {
 }
 
 type userFlag struct {
-	User string `required:"" placeholder:"ID" help:"The user's id."`
+	User string `required:"" placeholder:"USER" help:"The user's email or id."`
 }
 
 // selfFlags name the caller, unless the operator names another user.
 type selfFlags struct {
 	manageFlags
-	User string `placeholder:"ID" help:"Another user than you. For the operator."`
+	User string `placeholder:"USER" help:"The email or id of another user than you. For the operator."`
 }
 
 type userCreate struct {

@@ -5,6 +5,7 @@ import (
 	"net/mail"
 	"strings"
 
+	"github.com/houston/houston/internal/domain/ids"
 	"github.com/houston/houston/internal/domain/refusal"
 )
 
@@ -47,8 +48,11 @@ func (s *state) idOf(named naming) string {
 }
 
 func (n naming) unknown() error {
-	if n.email == "" {
-		return notFound("user")
+	switch {
+	case ids.Valid(n.id, ids.Short):
+		return refusal.New(http.StatusNotFound, "", "nobody has the id "+n.id+": check it, or give their email")
+	case n.email == "":
+		return refusal.New(http.StatusNotFound, "", "that is neither an email nor a user's id: give the whole address, such as name@example.com")
 	}
 	return refusal.New(http.StatusNotFound, "", "nobody has an account with the email "+n.email+": check its spelling, or ask whoever runs this server to create one")
 }

@@ -1,7 +1,9 @@
 package directory
 
 import (
+	"cmp"
 	"context"
+	"net/http"
 	"slices"
 
 	"google.golang.org/protobuf/proto"
@@ -100,12 +102,14 @@ func definitionIn(record *controlv1.Agent) Definition {
 	return Definition{record.GetName(), record.GetRole(), record.GetDescription(), record.GetSettings(), record.GetBudget(), record.GetScopeBudget()}
 }
 
-// Assign lets a member see and use an agent.
-func (d *Directory) Assign(ctx context.Context, caller Caller, id, userID string) (Agent, error) {
-	userID = fold(userID)
+// Assign lets a member see and use an agent. Here and below, a user is an id or an email.
+func (d *Directory) Assign(ctx context.Context, caller Caller, id, user string) (Agent, error) {
+	var f form
+	named := f.user(user)
 	return d.changeAgent(ctx, caller, id, "agent.assign", false, func(s *state, record *controlv1.Agent) error {
+		userID := s.idOf(named)
 		if s.role(caller.OrgID, userID) == "" {
-			return against("the user is not a member of this organization: an owner must add them first")
+			return cmp.Or(f.err, against("the user is not a member of this organization: an owner must add them first"))
 		}
 		if !slices.Contains(record.GetAssignees(), userID) {
 			record.Assignees = append(record.Assignees, userID)
@@ -114,13 +118,17 @@ func (d *Directory) Assign(ctx context.Context, caller Caller, id, userID string
 	})
 }
 
+var errNoAssignment = refusal.New(http.StatusNotFound, "", "assignment not found: it was withdrawn, or never made")
+
 // Unassign withdraws an assignment.
-func (d *Directory) Unassign(ctx context.Context, caller Caller, id, userID string) (Agent, error) {
-	return d.changeAgent(ctx, caller, id, "agent.unassign", false, func(_ *state, record *controlv1.Agent) error {
+func (d *Directory) Unassign(ctx context.Context, caller Caller, id, user string) (Agent, error) {
+	var f form
+	named := f.user(user)
+	return d.changeAgent(ctx, caller, id, "agent.unassign", false, func(s *state, record *controlv1.Agent) error {
 		// A mistyped id must not look like access that was taken away.
-		at := slices.Index(record.GetAssignees(), fold(userID))
+		at := slices.Index(record.GetAssignees(), s.idOf(named))
 		if at < 0 {
-			return notFound("assignment")
+			return cmp.Or[error](f.err, errNoAssignment)
 		}
 		record.Assignees = slices.Delete(record.Assignees, at, at+1)
 		return nil

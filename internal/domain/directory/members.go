@@ -10,7 +10,10 @@ import (
 	"github.com/houston/houston/internal/gen/controlv1"
 )
 
-var errLastOwner = against("this is the last owner: make another member an owner first")
+var (
+	errLastOwner = against("this is the last owner: make another member an owner first")
+	errNoMember  = refusal.New(http.StatusNotFound, "", "member not found: the user was removed, or never added")
+)
 
 // Member is a user's place in an organization.
 type Member struct {
@@ -49,7 +52,7 @@ func (d *Directory) SetMember(ctx context.Context, caller Caller, orgID, user, r
 	return d.putMember(ctx, caller, orgID, user, role, "member.set", func(before string) error {
 		switch expected := fold(expected); {
 		case before == "":
-			return refusal.New(http.StatusNotFound, "", "member not found: the user was removed, or never added")
+			return errNoMember
 		case expected != "" && before != expected && before != fold(role):
 			return against("the member's role is now %s: look again before you change it", before)
 		}
@@ -109,7 +112,7 @@ func (d *Directory) RemoveMember(ctx context.Context, caller Caller, orgID, user
 		case f.err != nil:
 			return f.err
 		case org.GetMembers()[userID] == "":
-			return notFound("member")
+			return errNoMember
 		case lastOwner(org, userID):
 			return errLastOwner
 		}

@@ -50,6 +50,7 @@ func TestAMemberIsNamedByAnEmailAsItIsPasted(t *testing.T) {
 		w.refused(errOf(w.a.AddMember(w.ctx, owner.Caller, org, pasted, "user")), "400 that is not one email address")
 	}
 	w.refused(errOf(w.a.AddMember(w.ctx, owner.Caller, org, "sales@example.com", "user")), "404 nobody has an account with the email sales@example.com")
+	w.refused(errOf(w.a.AddMember(w.ctx, owner.Caller, org, "billing", "user")), "404 that is neither an email nor a user's id")
 	must(w.a.SetMember(w.ctx, owner.Caller, org, "billing@example.com", "admin", "user"))
 	w.ok(w.a.RemoveMember(w.ctx, owner.Caller, org, "billing@example.com"))
 
@@ -60,5 +61,20 @@ func TestAMemberIsNamedByAnEmailAsItIsPasted(t *testing.T) {
 		w.refused(errOf(w.a.AddMember(w.ctx, owner.Caller, org, email, "chief")), "400 invalid 'role'")
 		w.refused(errOf(w.a.SetMember(w.ctx, owner.Caller, org, email, "user", "")), "404 member not found")
 		w.refused(w.a.RemoveMember(w.ctx, owner.Caller, org, email), "404 member not found")
+	}
+}
+
+func TestOnlyTheOperatorFindsAnotherUserByEmail(t *testing.T) {
+	w := single(t)
+	other := w.user()
+	user, _, err := w.a.CreateUser(w.ctx, w.operator.Caller, "billing@example.com")
+	w.ok(err)
+	if found := must(w.a.User(w.ctx, w.operator.Caller, " Billing@example.com")); found.ID != user.ID {
+		t.Errorf("got %+v", found)
+	}
+	w.refused(errOf(w.a.User(w.ctx, w.operator.Caller, "sales@example.com")), "404 nobody has an account")
+	w.refused(errOf(w.a.User(w.ctx, w.operator.Caller, "billing@")), "400 that is not one email address")
+	for _, email := range []string{"billing@example.com", "sales@example.com"} {
+		w.refused(errOf(w.a.User(w.ctx, other.Caller, email)), "403")
 	}
 }

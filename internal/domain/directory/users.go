@@ -111,14 +111,16 @@ func (s *state) onlyOperator(caller Caller) error {
 	return nil
 }
 
-// user finds a user whom the caller may act for.
-func (s *state) user(caller Caller, id string) (*controlv1.User, error) {
-	id = cmp.Or(fold(id), caller.UserID)
+// user finds a user whom the caller may act for, by an id or an email.
+func (s *state) user(caller Caller, name string) (*controlv1.User, error) {
+	var f form
+	named := f.user(cmp.Or(fold(name), caller.UserID))
+	id := s.idOf(named)
 	switch {
 	case id != caller.UserID && caller.UserID != s.operator:
 		return nil, errNotOperator
 	case s.users[id] == nil:
-		return nil, notFound("user")
+		return nil, cmp.Or(f.err, named.unknown())
 	}
 	return s.users[id], nil
 }

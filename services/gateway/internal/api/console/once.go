@@ -32,7 +32,27 @@ func (v *visit) newID() string { return v.fingerprint(v.caller.UserID)[:ids.Shor
 func isTaken(err error) bool { return err != nil && refusal.Of(err).Code == directory.CodeTaken }
 
 func goneSince(what string) error {
-	return refusal.New(http.StatusConflict, "", "this "+what+" was created the first time, and is gone since: reload the page to create another")
+	return refusal.New(http.StatusConflict, "", "this "+what+" was created the first time, and is gone since: give the new one another name")
+}
+
+// createKeyOnce derives the secret from the session's, which is stored nowhere, so that a repeat can show it again.
+func (c *console) createKeyOnce(v *visit, name string) (directory.Credential, string, error) {
+	session, err := v.r.Cookie(cookieName)
+	if err != nil {
+		return directory.Credential{}, "", refusal.ErrInvalidToken
+	}
+	return c.Directory.CreateKeyOnce(v.ctx, v.caller, name, v.newID(), v.fingerprint(session.Value))
+}
+
+func (c *console) createOrgOnce(v *visit, name string) (directory.Org, error) {
+	id := v.newID()
+	org, err := c.Directory.CreateOrg(v.ctx, v.caller, id, name)
+	if !isTaken(err) {
+		return org, err
+	} else if org, err = c.Directory.Org(v.ctx, v.caller, id); errors.Is(err, refusal.ErrNotMember) || (err != nil && refusal.Of(err).Status == http.StatusNotFound) {
+		return org, goneSince("team")
+	}
+	return org, err
 }
 
 func (c *console) createAgentOnce(v *visit, definition directory.Definition) (directory.Agent, error) {

@@ -9,10 +9,7 @@ import (
 	"github.com/houston/houston/internal/domain/directory"
 )
 
-var (
-	ownKeys = directory.Keyring{}
-	roles   = []string{directory.RoleUser, directory.RoleAdmin, directory.RoleOwner}
-)
+var ownKeys = directory.Keyring{}
 
 type settings struct {
 	keys     []directory.Credential
@@ -45,7 +42,7 @@ func (c *console) settingsPage(s *shell) (templ.Component, error) {
 
 // createKey shows the secret in its answer, which no reload can bring back.
 func (c *console) createKey(v *visit) (answer, error) {
-	key, secret, err := c.Directory.CreateCredential(v.ctx, v.caller, ownKeys, v.form.Get("name"))
+	key, secret, err := c.createKeyOnce(v, v.form.Get("name"))
 	if err != nil {
 		return answer{}, err
 	}
@@ -60,6 +57,7 @@ func (c *console) revokeKey(v *visit) (answer, error) {
 	}
 	answered, err := c.listKeys(v)
 	answered.Fragments = append(answered.Fragments, fragment{ID: "secret-" + v.r.PathValue("id")})
+	answered.Notice = "The key is revoked."
 	return answered, err
 }
 
@@ -71,35 +69,7 @@ func (c *console) listKeys(v *visit) (answer, error) {
 	return answer{Fragments: []fragment{fragmentOf("keys", keyTable(v.org(), keys))}}, nil
 }
 
-func (c *console) addMember(v *visit) (answer, error) {
-	_, err := c.Directory.AddMember(v.ctx, v.caller, "", v.form.Get("user"), v.form.Get("role"))
-	return answer{Location: v.org() + "/settings"}, err
-}
-
-func (c *console) setRole(v *visit) (answer, error) {
-	_, err := c.Directory.SetMember(v.ctx, v.caller, "", v.r.PathValue("user"), v.form.Get("role"), v.form.Get("shown"))
-	return answer{Location: v.org() + "/settings"}, err
-}
-
-func (c *console) removeMember(v *visit) (answer, error) {
-	next := v.org() + "/settings"
-	if v.r.PathValue("user") == v.caller.UserID {
-		next = root
-	}
-	return answer{Location: next}, c.Directory.RemoveMember(v.ctx, v.caller, "", v.r.PathValue("user"))
-}
-
 func (c *console) createOrg(v *visit) (answer, error) {
-	org, err := c.Directory.CreateOrg(v.ctx, v.caller, "", v.form.Get("name"))
+	org, err := c.createOrgOnce(v, v.form.Get("name"))
 	return answer{Location: orgPath(org.ID)}, err
-}
-
-// nameOf is for people. Only the operator can be without an email.
-func nameOf(email string) string { return cmp.Or(email, "Operator") }
-
-func roleName(role string) string {
-	if role == directory.RoleUser {
-		return "Member"
-	}
-	return capital(role)
 }

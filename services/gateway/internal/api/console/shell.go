@@ -77,10 +77,5 @@ func (c *console) readFrame(v *visit, agentID string) ([]survey.Activity, []frag
 	return agents, fragments, err
 }
 
-// These two choose what a page offers. The directory decides what is done.
-
+// mayCreateAgents chooses what a page offers. The directory decides what is done.
 func (s *shell) mayCreateAgents() bool { return s.inOrg.Role != directory.RoleUser }
-
-func (s *shell) mayManageMembers() bool {
-	return s.inOrg.Role == directory.RoleOwner && !s.inOrg.Personal
-}
