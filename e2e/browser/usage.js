@@ -57,6 +57,7 @@ test("Usage has a period's cost, tokens, failures and waits, for pointer, finger
   const { total, to: today } = await (await api("GET", "/v1/usage", undefined, team.id)).json();
   assert(Math.abs(Number((await figure("cost")).slice(1)) - total.cost) < 0.0001);
   await see(page, "#chart-cost figcaption", `${total.unpricedTokens.toLocaleString("en")} tokens have no price`);
+  assert.deepEqual(await page.locator("#usage-charts .legend li").allInnerTexts(), ["Cost", "Read", "Written", "Failed", "Canceled", "Average per turn", "Average per wait"]);
   await see(page, "#by-model tr:has-text('local/model-2')", "Unpriced");
   await see(page, "#by-agent tr:has-text('Support triage')", "1 (33%)");
   await see(page, "#org-budget", "of $0.05 this month");

@@ -122,18 +122,24 @@ func (c chart) bars(top float64) (bars []bar) {
 }
 
 // mark is a label on the axis of time.
-type mark struct{ x, text string }
+type mark struct {
+	x, text string
+	// atEdge says that it is too near the end to be centered.
+	atEdge bool
+}
 
 // marks name at most four steps. An hour's stands at its beginning, and a day's under its middle.
+// Days count back from the last, which is the one most looked for.
 func (c chart) marks() (marks []mark) {
 	steps := len(c.Steps)
 	every := (steps + 3) / 4
 	for i := range steps {
 		switch at := c.startOf(i); {
 		case c.Step < day && at.Hour()%6 == 0 && i > 0:
-			marks = append(marks, mark{percent(float64(i) / float64(steps)), at.Format("15:04")})
-		case c.Step >= day && i%every == every/2:
-			marks = append(marks, mark{percent((float64(i) + 0.5) / float64(steps)), at.Format("2 Jan")})
+			marks = append(marks, mark{x: percent(float64(i) / float64(steps)), text: at.Format("15:04")})
+		case c.Step >= day && (steps-1-i)%every == 0:
+			middle := (float64(i) + 0.5) / float64(steps)
+			marks = append(marks, mark{percent(middle), at.Format("2 Jan"), middle > 0.97})
 		}
 	}
 	return marks

@@ -73,6 +73,20 @@ func TestAPeriodIsInUTCAndBounded(t *testing.T) {
 	}
 }
 
+func TestTheAxisOfTimeNamesTheLastDay(t *testing.T) {
+	last := time.Date(2026, 7, 12, 0, 0, 0, 0, time.UTC)
+	for days, want := range map[int]string{1: "12 Jul", 7: "6 Jul 8 Jul 10 Jul 12 Jul", 30: "18 Jun 26 Jun 4 Jul 12 Jul"} {
+		period, _ := spending.Days(last.AddDate(0, 0, 1-days), last)
+		var texts []string
+		for _, m := range (chart{Trend: &spending.Trend{Period: period, Steps: make([]spending.Sums, days)}}).marks() {
+			texts = append(texts, m.text)
+		}
+		if got := strings.Join(texts, " "); got != want {
+			t.Errorf("%d days: got %q, want %q", days, got, want)
+		}
+	}
+}
+
 func TestABreakdownSumsWhatItDoesNotName(t *testing.T) {
 	u := usageView{Trend: &spending.Trend{Models: map[string]index.Cost{}}}
 	for i := range uint64(sharesShown + 2) {
