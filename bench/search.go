@@ -76,7 +76,7 @@ func (s *filled) consolePages(ctx context.Context, rounds int) error {
 	}
 	// # stands for a random ticket.
 	for _, page := range []struct{ path, want string }{
-		{"", "Older"}, {"?status=waiting", "No missions match"}, {"?metadata=ticket=#", "customer c# "}, {"?q=c#", "customer c# "},
+		{"", "Completed</span>"}, {"?status=waiting", "No missions match"}, {"?metadata=ticket=#", "customer c# "}, {"?q=c#", "customer c# "},
 		{"/inbox", "Nothing waits"}, {"/usage", "Failures"},
 	} {
 		var latencies []time.Duration

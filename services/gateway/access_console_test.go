@@ -86,6 +86,7 @@ var _ = addRows(
 
 // inConsole sends a row with the session of the caller's token. An API key in its place opens nothing.
 func inConsole(r row) row {
+	r.hidden = strings.TrimSuffix(r.hidden, "}") // The console adds its own words to the API's refusal.
 	rules, prepare := r, r.prepare
 	signedOut := "401 invalid or expired token"
 	if strings.HasPrefix(r.route, "GET") && !strings.HasSuffix(r.route, "/live") {
