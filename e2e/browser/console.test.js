@@ -1,4 +1,7 @@
 // One process, so that all share one server and one browser.
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { uninspected } from "./inspect.js";
 import "./first-use.js";
 import "./forms.js";
 import "./definition.js";
@@ -15,3 +18,5 @@ import "./settings.js";
 import "./text.js";
 import "./looks.js";
 import "./chat.js";
+
+test("every kind of page that was opened has been through the accessibility checker", () => assert.deepEqual(uninspected(), []));

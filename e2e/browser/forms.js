@@ -92,10 +92,11 @@ test("a refusal is in a person's words, and says what to do", async (t) => {
   await see(page, ".error", "has used its limit of 1 message");
   assert.match(await page.locator(".composer .error").innerText(), /It resets on .*, 9:00\sAM\.$/);
 
-  for (const address of [`${agent.page}/nowhere`, `${url}/missions`]) {
+  for (const address of [`${url}/missions`, `${agent.page}/nowhere`]) {
     assert.equal((await page.goto(address))?.status(), 404);
     await see(page, "h1", "Page not found");
   }
+  await inspect(page, "not-found");
   await open(page, "Back to missions");
   await see(page, "h1", "Missions");
 });

@@ -7,6 +7,17 @@ import axe from "axe-core";
 /** @type {Record<string, {colorScheme: "light" | "dark", width: number}>} */
 const looks = { light: { colorScheme: "light", width: 1280 }, dark: { colorScheme: "dark", width: 1280 }, phone: { colorScheme: "light", width: 390 } };
 
+/** Says of each kind of page that was opened whether one was inspected. @type {Map<string, boolean>} */
+const kinds = new Map();
+const kindOf = (/** @type {Page} */ page) => new URL(page.url()).pathname.replaceAll(/\/([0-9a-f]{16,}|\d+)(?=\/|$)/g, "/*");
+
+/** @param {Page} page one that has just been loaded */
+export function opened(page) {
+  if (kindOf(page).startsWith("/console/") && !kinds.has(kindOf(page))) kinds.set(kindOf(page), false);
+}
+
+export const uninspected = () => [...kinds.keys()].filter((kind) => !kinds.get(kind));
+
 /** Lists, in the page, the text that is cut off and the controls that are too low for a finger. An excerpt may be cut. */
 function cramped() {
   const shown = (/** @type {string} */ selector) => [...document.querySelectorAll(selector)].filter((one) => one.checkVisibility());
@@ -27,6 +38,7 @@ export async function faultsOf(page, name) {
   const faults = [];
   /** @type {Record<string, string>} */
   const backgrounds = {};
+  kinds.set(kindOf(page), true);
   await page.evaluate(axe.source);
   for (const [look, { colorScheme, width }] of Object.entries(looks)) {
     await page.emulateMedia({ colorScheme, reducedMotion: "reduce" });

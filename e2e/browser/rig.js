@@ -10,6 +10,7 @@ import { after } from "node:test";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { chromium } from "playwright-core";
+import { opened } from "./inspect.js";
 import { modelURL } from "./model.js";
 
 const binary = fileURLToPath(new URL("../../bin/houston", import.meta.url));
@@ -128,6 +129,7 @@ after(async () => {
  */
 export async function visit(t, { token = operator.accountToken, site = url, ...options } = {}) {
   const context = await browser.newContext({ viewport: { width: 1280, height: 800 }, ...options });
+  context.on("page", (page) => page.on("load", opened));
   const page = await context.newPage();
   /** @type {string[]} */
   const faults = [];

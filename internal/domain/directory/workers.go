@@ -80,3 +80,8 @@ func (f *form) pool(field, value string) string {
 	}
 	return value
 }
+
+// SameRuntime reports whether what one runtime stored of a turn is of use to the other. Any pool's workers can replay another's.
+func SameRuntime(a, b *eventsv1.Settings) bool {
+	return a.GetProgram() == b.GetProgram() && (a.GetWorker() == "") == (b.GetWorker() == "")
+}

@@ -136,15 +136,10 @@ func (d dispatcher) prepareLeg(ctx context.Context, agent events.Agent, row inde
 	leg, err := d.read.At(ctx, agent, row.Last().Start)
 	if leg.Unreadable || errors.Is(err, refusal.ErrMissionNotFound) {
 		return events.UnreadableAt(row.Last().Start), nil
-	} else if err == nil && !sameRuntime(leg.Event.GetStarted().GetSettings(), t.settings) {
+	} else if err == nil && !directory.SameRuntime(leg.Event.GetStarted().GetSettings(), t.settings) {
 		return causeChanged, nil
 	}
 	return "", err
-}
-
-// sameRuntime reports whether what one runtime stored of a turn is of use to the other. Any pool's workers can replay another's.
-func sameRuntime(a, b *eventsv1.Settings) bool {
-	return a.GetProgram() == b.GetProgram() && (a.GetWorker() == "") == (b.GetWorker() == "")
 }
 
 // admit gives the turn its settings, if its sender still has access. What a client sent needs the key that it was

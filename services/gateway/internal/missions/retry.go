@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/domain/refusal"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
@@ -119,7 +120,7 @@ func (st *start) checkRetry(r *inbox.Round) error {
 		return notRetryable(st.failed.why)
 	case last > row.Last().End, st.turn.asked.GetRetries() && !isOwn, suspended, r.Blocks(&eventsv1.Mission{ConversationId: row.Conversation}):
 		return notRetryable(whyOvertaken)
-	case st.turn.asked.GetRetries() && st.turn.settings != nil && !sameRuntime(st.failed.ran, st.turn.settings):
+	case st.turn.asked.GetRetries() && st.turn.settings != nil && !directory.SameRuntime(st.failed.ran, st.turn.settings):
 		return notRetryable(whyReplaced)
 	}
 	return nil
@@ -135,7 +136,7 @@ func (d dispatcher) recheckRetry(ctx context.Context, agent events.Agent, entry 
 		return "", err
 	case command == nil:
 		return "not retried: " + whyDamaged, nil
-	case !sameRuntime(command.GetSettings(), t.settings):
+	case !directory.SameRuntime(command.GetSettings(), t.settings):
 		return "not retried: " + whyReplaced, nil
 	}
 	return "", nil

@@ -7,6 +7,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/store/past"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
@@ -34,7 +35,7 @@ func (t *turn) takeUpFailed(ctx context.Context) (failed []runtimes.Past, _ erro
 			return nil, errNothingToRetry
 		case turn.Partial || turn.Doubted || events.LacksSteps(turn.Ended.GetError()):
 			return nil, errRetryInDoubt
-		case !sameKind(turn.Command.GetSettings(), t.started.GetSettings()) && slices.ContainsFunc(turn.Steps, isCall):
+		case !directory.SameRuntime(turn.Command.GetSettings(), t.started.GetSettings()) && slices.ContainsFunc(turn.Steps, isCall):
 			return nil, errRetryElsewhere
 		}
 		if failed, next = append(failed, turn), turn.Command; !next.GetRetries() {
@@ -63,11 +64,6 @@ func (t *turn) carryOn(failed []runtimes.Past) {
 			t.earlier.doubted += len(turn.Steps)
 		}
 	}
-}
-
-// sameKind reports whether a runtime can tell from the other's steps what is done.
-func sameKind(a, b *eventsv1.Settings) bool {
-	return a.GetProgram() == b.GetProgram() && (a.GetWorker() == "") == (b.GetWorker() == "")
 }
 
 func isCall(step *eventsv1.Event) bool { return step.GetToolStarted() != nil }
