@@ -98,7 +98,7 @@ func (c *console) sendSignal(v *visit) (answer, error) {
 	}
 	signal := missions.Signal{Name: v.form.Get("name"), Payload: payload, IdempotencyKey: v.r.Header.Get("Idempotency-Key"), Ends: suspension}
 	_, err = c.Missions.Signal(v.ctx, v.caller, v.agentID(), v.missionID(), signal)
-	return answer{}, err
+	return answer{Notice: "The signal was sent."}, err
 }
 
 func (c *console) retryMission(v *visit) (_ answer, err error) {
@@ -118,7 +118,7 @@ func (c *console) forkMission(v *visit) (answer, error) {
 	request := turnRequest(v)
 	request.Fork, request.WhenBusy = &api.Origin{ID: v.missionID(), Turn: int(turn)}, api.Queue
 	started, err := c.Missions.Start(v.ctx, v.caller, v.agentID(), request)
-	return answer{Location: v.agentPath() + "/missions/" + started.Mission.ID}, err
+	return answer{Location: v.agentPath() + "/missions/" + started.Mission.ID, Notice: "This is the fork."}, err
 }
 
 func (c *console) cancel(v *visit) (answer, error) {
@@ -127,7 +127,7 @@ func (c *console) cancel(v *visit) (answer, error) {
 }
 
 func (c *console) deleteMission(v *visit) (answer, error) {
-	return answer{Location: v.agentPath()}, c.Missions.Delete(v.ctx, v.caller, v.agentID(), v.missionID())
+	return answer{Location: v.agentPath(), Notice: "The mission was deleted."}, c.Missions.Delete(v.ctx, v.caller, v.agentID(), v.missionID())
 }
 
 func (c *console) resend(v *visit) (answer, error) {
@@ -135,7 +135,7 @@ func (c *console) resend(v *visit) (answer, error) {
 	if err == nil {
 		_, err = c.Deliveries.Resend(v.ctx, v.caller, &webhooksv1.ResendRequest{AgentId: v.agentID(), MissionId: v.missionID(), Turn: turn})
 	}
-	return answer{}, err
+	return answer{Notice: "The webhook is being sent again."}, err
 }
 
 func (c *console) downloadAttachment(v *visit) error {
