@@ -59,10 +59,10 @@ test("a new user signs in, creates an agent, watches, approves, cancels, and mak
   await send(page, "Go on for ever");
   await see(page, ".prose", "On and on");
   await send(page, "Too soon");
-  await see(page, ".composer .error", "busy");
-  assert.equal(await page.locator("#input").inputValue(), "Too soon");
+  await see(page, "#queue", "Too soon");
   await press(page, "Cancel");
   await see(page, "#state", "Canceled");
+  await see(page, "#conversation .unread", "Too soon");
   assert.equal(await page.locator(".call[open]").count(), 1, "a fold closed by itself");
 
   await open(page, "New mission");

@@ -57,26 +57,28 @@ test("a draft outlives another view of its page and a new sign-in, and goes once
   const page = await visit(t);
   await page.goto(mission.page);
   await page.locator("#input").fill("half a thought");
+  // A page is shown once its script has run.
+  const draft = () => page.locator("#input:visible").inputValue();
   await page.goto(`${mission.page}?all`);
-  assert.equal(await page.locator("#input").inputValue(), "half a thought");
+  assert.equal(await draft(), "half a thought");
 
   await page.context().request.post(`${url}/console/sign-out`);
   await page.locator("[name=secret]").fill(operator.accountToken);
   await press(page, "Sign in");
-  assert.equal(await page.locator("#input").inputValue(), "half a thought");
+  assert.equal(await draft(), "half a thought");
 
   // This time the sign-in is in another tab.
   await page.context().request.post(`${url}/console/sign-out`);
   await see(page, ".ready h1", "Sign in");
   await page.context().request.post(`${url}/console/sign-in`, { form: { secret: operator.accountToken } });
   await page.evaluate(() => dispatchEvent(new Event("focus")));
-  assert.equal(await page.locator("#input").inputValue(), "half a thought");
+  assert.equal(await draft(), "half a thought");
 
   await press(page, "Send");
   await page.waitForFunction(() => !document.querySelector("textarea")?.value);
   await page.reload();
   await see(page, ".said", "half a thought");
-  assert.equal(await page.locator("#input").inputValue(), "");
+  assert.equal(await draft(), "");
 });
 
 test("a refusal is in a person's words, and says what to do", async (t) => {

@@ -1,7 +1,7 @@
 // A mission's parent and children, and what it waits for.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { open, press, see } from "./acts.js";
+import { open, press, see, twice } from "./acts.js";
 import { inspect } from "./inspect.js";
 import { gate, scripts } from "./model.js";
 import { api, cli, newAgent, newTeam, visit } from "./rig.js";
@@ -26,7 +26,7 @@ test("the waterfall follows a tree as it runs, and shows no more than its reader
   scripts.set("Draft the announcement", ({ say }) => drafting.opened.then(() => say("Exports are here.")));
   scripts.set("Suggest three headlines", ({ say }) => say("Take it with you."));
   const mission = await editor.start({ input: "Prepare the launch post" });
-  const page = await visit(t);
+  const page = await visit(t, { viewport: { width: 1280, height: 860 } });
   await page.goto(mission.page);
   const row = (/** @type {string} */ hasText) => page.locator("#waterfall li", { hasText });
   await row("Researcher").locator(".badge.completed").waitFor();
@@ -39,6 +39,7 @@ test("the waterfall follows a tree as it runs, and shows no more than its reader
   assert.match(await row("Archivist").innerText(), /List last quarter's tickets.*Completed\s+[\d.]+ m?s\s+\$0\.\d+/s);
   const phases = (/** @type {string} */ name) => row(name).locator("rect").evaluateAll((bars) => bars.map((bar) => bar.classList.value.replace("phase-", "")).join(" "));
   assert.deepEqual([await phases("Editor"), await phases("Researcher"), await phases("headlines")], ["running waiting", "queued running waiting queued running", "queued"]);
+  assert.equal(await page.evaluate(() => scrollY), 0, "the tree is scrolled out of view");
   await inspect(page, "mission-tree");
   drafting.open();
   await row("Editor").locator(".badge.completed").waitFor();
@@ -78,8 +79,9 @@ test("a signal is sent to the wait that was shown, and to no later one", async (
   await inspect(page, "mission-signal");
   const wait = await page.locator("[name=wait]").inputValue();
   await page.getByLabel("Value of “paid”").fill('{"amount": 120}');
-  await press(page, "Send the signal");
-  await page.locator(`[name=wait]:not([value="${wait}"])`).waitFor({ state: "attached" });
+  const nextWait = () => page.locator(`[name=wait]:not([value="${wait}"])`).waitFor({ state: "attached" });
+  assert.deepEqual(await twice(page, "signal", () => press(page, "Send the signal"), nextWait), [200, 200]);
+  await see(page, "#notice", "The signal was sent.");
   assert.equal((await page.request.post(`${mission.page}/signal`, { form: { wait, name: "paid", payload: "666" } })).status(), 409);
   await page.getByLabel("Value of “paid”").fill("35");
   await press(page, "Send the signal");

@@ -1,7 +1,7 @@
 // What a person sends to a mission: messages, verdicts, retries and forks.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { open, press, see, send } from "./acts.js";
+import { open, press, see, send, twice } from "./acts.js";
 import { inspect } from "./inspect.js";
 import { gate, scripts } from "./model.js";
 import { api, cli, newAgent, newTeam, operator, url, visit } from "./rig.js";
@@ -72,6 +72,7 @@ test("a call that was approved or declined says by whom, and keeps its arguments
   await see(page, ".verdict", "Declined by your key");
   assert.deepEqual((await page.locator(".verdict").allInnerTexts()).slice(0, 3), ["Declined by Operator", `Approved by ${email}`, "Declined with a reply by Operator"]);
   assert.deepEqual(await page.locator(".call .badge").allInnerTexts(), ["Declined", "Declined", "Declined"]);
+  assert.deepEqual(await page.locator("#timeline .tool .detail").allTextContents(), ["Declined", "Declined", "Declined"]);
   await call(1).locator("summary").click();
   await call(1).locator("pre", { hasText: "Dear team" }).waitFor();
   await inspect(page, "mission-verdicts");
@@ -85,8 +86,7 @@ test("a failed mission is retried once for each failure that was seen, and is fo
   const page = await visit(t);
   await page.goto(mission.page);
   await send(page, "Book the hotel");
-  await press(page, "Retry");
-  await page.locator("#retry-3").waitFor();
+  assert.deepEqual(await twice(page, "retry", () => press(page, "Retry"), () => page.locator("#retry-3").waitFor()), [200, 200]);
   assert.equal((await page.request.post(`${mission.page}/retry`, { form: { turn: "2" } })).status(), 409);
   scripts.set("Book the hotel", ({ say }) => say("It is booked."));
   await cli("agent", "change", "--agent", agent.id, "--instructions", "Be thrifty.");

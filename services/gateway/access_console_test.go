@@ -74,7 +74,7 @@ var _ = addRows(
 	inConsole(row{route: "POST " + missionPage + "/messages", body: "input=go", may: seers, ok: "200", hidden: noAgent}),
 	inConsole(row{route: "POST " + missionPage + "/cancel", prepare: (*scene).startMission, may: seers, ok: "200", hidden: noAgent}),
 	inConsole(row{route: "POST " + missionPage + "/delete", may: managers, ok: "200 {agent}", refused: notOwner, hidden: noAgent}),
-	inConsole(row{route: "POST " + missionPage + "/resend", body: "turn=1", may: seers, ok: "200", hidden: noAgent}),
+	inConsole(row{route: "POST " + missionPage + "/resend", body: "turn=1&attempt=1000", may: seers, ok: "200", hidden: noAgent}),
 	inConsole(row{route: "GET " + missionPage + "/files/{path...}", may: seers, ok: "404 File not found", hidden: noAgentPage}),
 
 	// No one's session serves another site's form, and no API takes a session.

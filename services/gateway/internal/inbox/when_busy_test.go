@@ -37,6 +37,26 @@ func TestAnInterruptCancelsOnlyItsScopesTurnAndRunsNext(t *testing.T) {
 	}
 }
 
+func TestAnInterruptThatSparesOthersCancelsOnlyItsOwnMissionsTurn(t *testing.T) {
+	r := rig.New(t)
+	agent := queueing(r, 1)
+	interrupts := func(missionID string) bool {
+		request := rig.When(api.Interrupt, rig.Message(missionID, "stop"))
+		request.SparesOthers = true
+		agent.Send(request)
+		row := rig.Must(r.Reader().FreshRow(t.Context(), agent.Agent, missionID))
+		return rig.Must(r.Reader().At(t.Context(), agent.Agent, row.Entries[0].Position)).Event.GetQueued().GetInterrupts() != 0
+	}
+	ended := agent.Run("ended")
+	running := agent.Begin(rig.Input("runs"))
+	if interrupts(ended) {
+		t.Error("a message to a mission that had ended interrupts another")
+	}
+	if !interrupts(running.ID) {
+		t.Error("a message does not interrupt its own mission")
+	}
+}
+
 func TestASteerIsReadOnceOrRunsNext(t *testing.T) {
 	r := rig.New(t)
 	agent := queueing(r, 1)

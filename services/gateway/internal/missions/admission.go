@@ -53,7 +53,7 @@ func (st *start) decide(r *inbox.Round) (err error) {
 		}
 		return err
 	}
-	manner, waits := st.manner(r)
+	manner, waits := st.manner(r, scope)
 	// A mission's first entry may be held out of line, and nothing goes before it.
 	held := t.asked.GetStartAt() != nil || (st.request.MissionID != "" && len(st.row.Turns) == 0)
 	free := !held && r.Free(&eventsv1.Mission{ScopeKey: scope, ConversationId: t.carried.GetConversationId()})
@@ -101,7 +101,7 @@ func refuseRepeat(r *inbox.Round, once *eventsv1.Idempotency) (row index.Mission
 }
 
 // manner says whether the request waits if it cannot start at once, and how.
-func (st *start) manner(r *inbox.Round) (_ events.Manner, waits bool) {
+func (st *start) manner(r *inbox.Round, scope string) (_ events.Manner, waits bool) {
 	switch when := cmp.Or(st.request.WhenBusy, api.WhenBusy(r.Settings.GetWhenBusy())); {
 	case len(st.request.Approvals) > 0, st.request.Answers != "", !st.request.StartAt.IsZero():
 	case when == api.Reject:
@@ -109,12 +109,19 @@ func (st *start) manner(r *inbox.Round) (_ events.Manner, waits bool) {
 	case st.request.MissionID != "" && len(st.row.Turns) == 0: // Nothing goes before a mission's first entry.
 	case st.request.Retry: // It cancels nobody's turn, and has no words to steer with.
 	case st.request.Fork != nil && st.request.WhenBusy == "": // Its source may be what runs in its scope.
+	case st.request.SparesOthers && !st.hasOpenTurn(r, scope):
 	case when == api.Interrupt:
 		return events.Interrupting, true
 	case when == api.Steer && len(st.request.Attachments) == 0 && st.request.AgentVersion == "":
 		return events.Steering, true
 	}
 	return events.AtBack, true
+}
+
+// hasOpenTurn reports whether the mission's own turn runs or is suspended.
+func (st *start) hasOpenTurn(r *inbox.Round, scope string) bool {
+	running, runs := r.RunningIn(scope)
+	return st.row.Suspended() || (runs && running.MissionID == st.request.MissionID)
 }
 
 // checkAnswer refuses to answer what the mission does not wait for, or has an answer queued for.

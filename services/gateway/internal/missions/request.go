@@ -47,6 +47,8 @@ type Request struct {
 	OnlyIfWaiting bool `json:"-"`
 	// KeepsPlanning puts a message in plan mode if its mission plans, or waits with a plan.
 	KeepsPlanning bool `json:"-"`
+	// SparesOthers queues an interrupt once its mission's turn is over, since what then runs in its scope is another's.
+	SparesOthers bool `json:"-"`
 	// FailedTurn, unless it is 0, refuses a retry of any other.
 	FailedTurn uint32 `json:"-"`
 	// Answers, if set, is the id of an interaction. The request is then refused unless the mission still waits for that,

@@ -27,7 +27,10 @@ const (
 	resendPage = 100
 )
 
-var errNoDelivery = refusal.New(http.StatusNotFound, "", "delivery not found: there is one for each ended turn of a mission that has a webhook or a push config")
+var (
+	errNoDelivery = refusal.New(http.StatusNotFound, "", "delivery not found: there is one for each ended turn of a mission that has a webhook or a push config")
+	errAttempted  = refusal.New(http.StatusConflict, "", "the webhook has been sent in the meantime: look at how that went first")
+)
 
 // Desk holds no state of its own. Every method decides access through the directory.
 type Desk struct {
@@ -95,7 +98,7 @@ func (d Desk) Resend(ctx context.Context, caller directory.Caller, request *webh
 		if !agents[key.Agent] {
 			continue
 		}
-		if record, err := d.resend(ctx, caller, key); err != nil {
+		if record, err := d.resend(ctx, caller, key, 0); err != nil {
 			return nil, err
 		} else if record != nil {
 			resent = append(resent, shown(record))
@@ -107,8 +110,24 @@ func (d Desk) Resend(ctx context.Context, caller directory.Caller, request *webh
 	return &webhooksv1.ResendResponse{Delivery: resent[0], Others: resent[1:]}, nil
 }
 
-// resend gives the record that has a delivery due, or nil if it cannot be sent.
-func (d Desk) resend(ctx context.Context, caller directory.Caller, key deliveries.Key) (*webhooksv1.Record, error) {
+// ResendWebhook makes one attempt of a turn's webhook due now. It refuses an attempt that was made, so a repeat sends nothing.
+func (d Desk) ResendWebhook(ctx context.Context, caller directory.Caller, agentID, missionID string, turn, attempt uint32) error {
+	key, _, err := d.visible(ctx, caller, agentID, missionID)
+	if err != nil {
+		return err
+	} else if key.Agent == "" || key.Mission == "" || turn == 0 {
+		return errNoDelivery
+	}
+	key.Turn = turn
+	record, err := d.resend(ctx, caller, key, attempt)
+	if err == nil && record == nil {
+		return errNoDelivery
+	}
+	return err
+}
+
+// resend gives the record that has a delivery due, or nil if it cannot be sent. An attempt of 0 is whichever comes next.
+func (d Desk) resend(ctx context.Context, caller directory.Caller, key deliveries.Key, attempt uint32) (*webhooksv1.Record, error) {
 	for {
 		head, err := deliveries.Head(ctx, d.log, key)
 		if err == nil {
@@ -119,6 +138,8 @@ func (d Desk) resend(ctx context.Context, caller directory.Caller, key deliverie
 			return nil, nil
 		case err != nil || !head.Readable():
 			return nil, err
+		case attempt != 0 && head.GetDelivery().GetAttempts() >= attempt:
+			return nil, errAttempted
 		}
 		next := deliveries.Resent(head.Record, caller.Actor(), time.Now())
 		if next == nil {

@@ -3,14 +3,12 @@ package console
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"strconv"
 	"strings"
 
 	"github.com/a-h/templ"
 
 	"github.com/houston/houston/internal/domain/refusal"
-	"github.com/houston/houston/internal/gen/webhooksv1"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/services/gateway/internal/api/web"
 	"github.com/houston/houston/services/gateway/internal/missions"
@@ -72,18 +70,8 @@ func (c *console) startMission(v *visit) (answer, error) {
 func (c *console) sendMessage(v *visit) (answer, error) {
 	request := turnRequest(v)
 	request.MissionID, request.KeepsPlanning = v.missionID(), request.Mode == ""
-	if request.WhenBusy = api.WhenBusy(v.form.Get("whenBusy")); request.WhenBusy == api.Interrupt {
-		// Once this mission's turn is over, what runs in its scope is another's.
-		if mission, err := c.Missions.Get(v.ctx, v.caller, v.agentID(), v.missionID()); err != nil {
-			return answer{}, err
-		} else if mission.Status != api.Running {
-			request.WhenBusy = api.Queue
-		}
-	}
+	request.WhenBusy, request.SparesOthers = api.WhenBusy(v.form.Get("whenBusy")), true
 	_, err := c.Missions.Start(v.ctx, v.caller, v.agentID(), request)
-	if errors.Is(err, refusal.ErrIdempotencyConflict) {
-		err = nil // The script repeats a key only with the same form, so this was accepted before, as an interrupt.
-	}
 	return answer{}, err
 }
 
@@ -118,7 +106,7 @@ func (c *console) forkMission(v *visit) (answer, error) {
 	request := turnRequest(v)
 	request.Fork, request.WhenBusy = &api.Origin{ID: v.missionID(), Turn: int(turn)}, api.Queue
 	started, err := c.Missions.Start(v.ctx, v.caller, v.agentID(), request)
-	return answer{Location: v.agentPath() + "/missions/" + started.Mission.ID, Notice: "This is the fork."}, err
+	return answer{Location: v.agentPath() + "/missions/" + started.Mission.ID, Notice: "The fork was started. Its source is unchanged."}, err
 }
 
 func (c *console) cancel(v *visit) (answer, error) {
@@ -132,8 +120,12 @@ func (c *console) deleteMission(v *visit) (answer, error) {
 
 func (c *console) resend(v *visit) (answer, error) {
 	turn, err := drawnFor(v, "turn")
+	if err != nil {
+		return answer{}, err
+	}
+	attempt, err := drawnFor(v, "attempt")
 	if err == nil {
-		_, err = c.Deliveries.Resend(v.ctx, v.caller, &webhooksv1.ResendRequest{AgentId: v.agentID(), MissionId: v.missionID(), Turn: turn})
+		err = c.Deliveries.ResendWebhook(v.ctx, v.caller, v.agentID(), v.missionID(), turn, attempt)
 	}
 	return answer{Notice: "The webhook is being sent again."}, err
 }

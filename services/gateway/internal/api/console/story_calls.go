@@ -72,6 +72,9 @@ func (s *story) settle(event *eventsv1.Event, e *entry, outcome string) {
 	}
 	e.outcome, e.html = outcome, ""
 	e.step.class, e.step.took, e.step.html = "tool "+outcome, e.took, ""
+	if e.step.detail = ""; outcome != callRunning && outcome != callCompleted {
+		e.step.detail = capital(outcome) // The color of its mark does not say which.
+	}
 }
 
 func (s *story) startTool(event *eventsv1.Event, started *eventsv1.ToolStarted) {

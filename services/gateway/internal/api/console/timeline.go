@@ -152,7 +152,7 @@ func (t *timeline) applyDelivery(entry deliveries.Entry) {
 		class: "webhook completed", label: fmt.Sprintf("Webhook attempt %d", delivery.GetAttempts()), detail: fmt.Sprintf("Delivered: HTTP %d", attempt.GetStatus()),
 	}
 	if attempt.GetError() != "" {
-		s.class, s.detail = "webhook failed", clip(attempt.GetError(), 200)
+		s.class, s.detail = "webhook failed", capital(clip(attempt.GetError(), 200))
 	}
 	next, _ := slices.BinarySearchFunc(t.steps, s.turn+1, func(s *step, turn uint32) int { return cmp.Compare(s.turn, turn) })
 	t.steps = slices.Insert(t.steps, next, s)

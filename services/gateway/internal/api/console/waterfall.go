@@ -125,16 +125,16 @@ func (w *waterfall) inWords(row waterfallRow) string {
 	return strings.Join(words, ". ")
 }
 
-// tickLabel names a tick in the step's own unit.
+// tickLabel names all ticks in one unit.
 func (w *waterfall) tickLabel(tick int) string {
 	at := time.Duration(tick) * w.step
 	switch {
 	case tick == 0:
 		return "0"
-	case w.step < time.Second:
+	case waterfallParts*w.step < time.Second:
 		return fmt.Sprintf("%d ms", at/time.Millisecond)
 	case w.step < time.Minute:
-		return fmt.Sprintf("%d s", at/time.Second)
+		return fmt.Sprintf("%g s", float64(at/time.Millisecond)/1000)
 	case w.step < time.Hour:
 		return fmt.Sprintf("%d min", at/time.Minute)
 	case w.step < day:

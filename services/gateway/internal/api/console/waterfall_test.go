@@ -26,6 +26,9 @@ func TestAWaterfallPlacesAllOnOneAxis(t *testing.T) {
 	if w.parent != root || strings.Count(html.String(), "<a ") != 1 {
 		t.Errorf("the parent is %v, in %s", w.parent, &html)
 	}
+	if label := (&waterfall{step: 750 * time.Millisecond}).tickLabel(3); label != "2.25 s" {
+		t.Errorf("three steps of 750 ms are %s", label)
+	}
 	if w = waterfallOf(root, child.Relative, at(400*24*60+1)); w.tickLabel(waterfallParts) != "404 d" {
 		t.Errorf("after 400 days the axis ends at %s", w.tickLabel(waterfallParts))
 	}
