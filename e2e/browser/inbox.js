@@ -95,7 +95,8 @@ test("the inbox shows what each call would do, and all is answered in place", as
   await card.getByLabel("add_note").uncheck();
   await page.locator("#inbox > li").nth(1).getByRole("button", { name: "Dismiss" }).click();
   const moved = page.locator("#inbox").evaluate((list) => new Promise((resolve) => {
-    new MutationObserver(() => resolve(getComputedStyle(list.querySelectorAll(".primary")[1]).pointerEvents === "none")).observe(list, { childList: true });
+    const button = list.querySelectorAll(".primary")[2];
+    new MutationObserver(() => resolve(getComputedStyle(button).pointerEvents === "none")).observe(list, { childList: true });
   }));
   await page.locator("#confirm-yes").click();
   assert(await moved, "a card that moved up could be pressed at once");
@@ -178,6 +179,23 @@ test("a plan is changed in plan mode and carried out once, and a stale answer is
   await press(stale, "Carry out the plan");
   await see(stale, ".ask .error", "already answered");
   assert.equal((await read(mission)).turn, 4);
+});
+
+test("the keyboard keeps its place after Approve", async (t) => {
+  const agent = await newAgent("Keyed", "--model", "local/model-1", "--approvals", "write_file");
+  let written = 0;
+  scripts.set("Write on", ({ call }) => call("write_file", { path: `${++written}.txt`, content: "a" }));
+  const first = await agent.start({ input: "Write on" });
+  await first.ended();
+  await (await agent.start({ input: "Write on" })).ended();
+  const page = await visit(t);
+  for (const [address, place, next] of [[`${home}/inbox?agent=${agent.id}`, "#inbox > li:first-child", "3.txt"], [first.page, "#pending", "4.txt"]]) {
+    await page.goto(address);
+    await page.getByRole("button", { name: "Approve" }).first().press("Enter");
+    await see(page, "#notice", "Approved.");
+    await see(page, ".ask", next);
+    assert(await page.locator(place).evaluate((one) => one === document.activeElement), `the focus left ${place}`);
+  }
 });
 
 test("a request for approval is declined with a reason, and withdrawn", async (t) => {

@@ -5,7 +5,7 @@ import { test } from "node:test";
 import { see } from "./acts.js";
 import { inspect } from "./inspect.js";
 import { gate, receiver, receiverURL, scripts } from "./model.js";
-import { home, newAgent, visit } from "./rig.js";
+import { cli, home, newAgent, newTeam, visit } from "./rig.js";
 
 const markup = `"'></title></textarea><script>alert(1)</script><img src=x onerror=alert(2)>`;
 const fileName = `"><img src=x onerror=alert(3)>.html`;
@@ -72,6 +72,18 @@ test("reference links render, and a wide table scrolls by keyboard", async (t) =
   await page.keyboard.press("ArrowRight");
   await page.waitForFunction(() => document.activeElement?.matches("table[tabindex]") && document.activeElement.scrollLeft > 0);
   await inspect(page, "markdown");
+});
+
+test("instructions that a member may only read need no mouse", async (t) => {
+  const [team, user] = await Promise.all([newTeam("Readers"), cli("user", "create", "--email", "only-reads@example.com")]);
+  const agent = await team.newAgent("Wordy", "--model", "local/model-1", "--instructions", "Check the order first.\n".repeat(60));
+  await cli("org", "add-member", "--org", team.id, "--user", user.id, "--role", "user");
+  await cli("agent", "assign", "--org", team.id, "--agent", agent.id, "--user", user.id);
+  const page = await visit(t, { token: user.accountToken });
+  await page.goto(`${agent.page}/settings`);
+  const field = page.locator("[name=instructions]");
+  assert(!(await field.isEditable()));
+  assert(await field.evaluate((one) => one.matches(":enabled") || one.scrollHeight <= one.clientHeight), "the keyboard cannot reach the end");
 });
 
 test("of a long answer that grows, only the end is sent again", async (t) => {

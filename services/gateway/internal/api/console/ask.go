@@ -10,6 +10,7 @@ import (
 	"github.com/houston/houston/internal/domain/refusal"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/services/gateway/internal/budget"
+	"github.com/houston/houston/services/gateway/internal/files"
 	"github.com/houston/houston/services/gateway/internal/missions"
 )
 
@@ -37,34 +38,34 @@ type askedCall struct {
 }
 
 // readAsk gives nil for a mission that waits for nobody. It may read files, so call it once for each ending.
-func (c *console) readAsk(v *visit, agentPath string, mission api.Mission) (*ask, error) {
+func (c *console) readAsk(v *visit, agentPath string, mission api.Mission) *ask {
+	return newAsk(agentPath, mission, func(path string) (files.Peeked, error) {
+		defer budget.Release(v.ctx) // The page may stay open for hours.
+		return c.Files.Peek(v.ctx, v.caller, mission.AgentSlug, mission.ID, path, comparedSize)
+	})
+}
+
+func newAsk(agentPath string, mission api.Mission, peek func(path string) (files.Peeked, error)) *ask {
 	if mission.PendingInteraction == nil {
-		return nil, nil
+		return nil
 	}
 	a := &ask{path: agentPath + "/missions/" + mission.ID, mission: mission}
 	digest := sha256.New()
 	preview := newPreview(func(path string) (draftFile, error) {
-		defer budget.Release(v.ctx) // The page may stay open for hours.
-		file, err := c.Files.Peek(v.ctx, v.caller, mission.AgentSlug, mission.ID, path, comparedSize)
+		file, err := peek(path)
 		_, _ = fmt.Fprintln(digest, file.SHA256, err == nil) // It cannot fail.
 		return draftFile{exists: file.Exists, size: file.Size, content: file.Content}, err
 	})
-	for _, step := range a.pending(api.InteractionApproval) {
+	for i, step := range a.pending(api.InteractionApproval) {
 		call := askedCall{id: step.ID, tool: step.Tool, args: argumentsOf(step.Args)}
-		if path, effect := effectOf(call.tool, call.args); effect != nil && len(a.calls) < comparedCalls {
-			agent, err := c.Directory.Agent(v.ctx, v.caller, mission.AgentSlug)
-			if err != nil {
-				return nil, err
-			}
-			// A worker or a program may give any meaning to the name of one of houston's tools.
-			if agent.Settings.GetWorker()+agent.Settings.GetProgram() == "" {
-				call.change = preview.of(path, effect)
-			}
+		// A worker or a program has no provider, and may give any meaning to the name of one of houston's tools.
+		if mission.Provider != "" && i < comparedCalls {
+			call.change = preview.next(call.tool, call.args)
 		}
 		a.calls = append(a.calls, call)
 	}
 	a.files = fmt.Sprintf("%.12x", digest.Sum(nil))
-	return a, nil
+	return a
 }
 
 func (a *ask) pending(kind string) []api.Interaction {
@@ -140,9 +141,9 @@ func (c *console) outdatedAsk(v *visit) (*ask, error) {
 	if err != nil {
 		return nil, err
 	}
-	now, err := c.readAsk(v, v.agentPath(), mission)
+	now := c.readAsk(v, v.agentPath(), mission)
 	if now == nil || now.interactionID() != v.form.Get("asked") || now.files == v.form.Get("files") {
-		return nil, err
+		return nil, nil
 	}
 	now.outdated, now.item = true, v.form.Get("item")
 	return now, nil

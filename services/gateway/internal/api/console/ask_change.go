@@ -2,6 +2,7 @@ package console
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -51,7 +52,11 @@ func (f draftFile) obstacle() string {
 type preview struct {
 	read  func(path string) (draftFile, error)
 	files map[string]draftFile
+	// blind names the last call so far that may change files in a way that is not shown.
+	blind string
 }
+
+var fileWriters = []string{"write_file", "edit_file", "delete_file", "add_note", "replace_notes", "shell"}
 
 func newPreview(read func(string) (draftFile, error)) *preview {
 	return &preview{read: read, files: map[string]draftFile{}}
@@ -73,7 +78,15 @@ func effectOf(tool string, args argument) (path string, effect fileEffect) {
 	return "", nil
 }
 
-func (p *preview) of(given string, effect fileEffect) *fileChange {
+// next gives nil for a call that is shown only by its arguments.
+func (p *preview) next(tool string, args argument) *fileChange {
+	given, effect := effectOf(tool, args)
+	if effect == nil {
+		if slices.Contains(fileWriters, tool) {
+			p.blind = tool
+		}
+		return nil
+	}
 	path, err := workspace.Clean(given)
 	if err != nil {
 		return &fileChange{verb: "Names", path: given, note: "This would fail: no file can have that path.", fails: true}
@@ -90,6 +103,9 @@ func (p *preview) of(given string, effect fileEffect) *fileChange {
 	}
 	if before.changed {
 		change.note = strings.TrimSpace(change.note + " This assumes that the earlier calls on this file are approved too.")
+	}
+	if p.blind != "" {
+		change.note = strings.TrimSpace(change.note + " The earlier call of " + p.blind + " may change this file first.")
 	}
 	after.changed = before.changed || !change.fails
 	p.files[path] = after

@@ -5,6 +5,10 @@ import (
 	"net/url"
 	"strings"
 	"testing"
+
+	"github.com/houston/houston/pkg/api"
+	pb "github.com/houston/houston/pkg/events/eventsv1"
+	"github.com/houston/houston/services/gateway/internal/files"
 )
 
 // previewed describes what each of a reply's calls, given as a tool and its arguments, would do to some files.
@@ -19,12 +23,11 @@ func previewed(files map[string]string, calls ...string) (shown []string) {
 	})
 	for _, call := range calls {
 		tool, args, _ := strings.Cut(call, " ")
-		path, effect := effectOf(tool, argumentsOf([]byte(args)))
-		if effect == nil {
+		change := p.next(tool, argumentsOf([]byte(args)))
+		if change == nil {
 			shown = append(shown, "arguments")
 			continue
 		}
-		change := p.of(path, effect)
 		words := []string{change.verb, change.path}
 		for _, line := range change.lines {
 			words = append(words, map[string]string{"added": "+", "removed": "-", "gap": "@"}[line.class]+line.text)
@@ -70,6 +73,29 @@ func TestAChangeOfAFileIsShownAsTheToolWouldMakeIt(t *testing.T) {
 	got := previewed(files, `write_file {"path":"b","content":"new\n"}`, `edit_file {"path":"b","old_text":"new","new_text":"newer"}`)[1]
 	if !strings.HasPrefix(got, "Edits b -new +newer This assumes") {
 		t.Errorf("a second call on a file gives %q", got)
+	}
+	got = previewed(files, `shell {"command":"mv dos a"}`, `delete_file {"path":"a"}`)[1]
+	if !strings.HasSuffix(got, "The earlier call of shell may change this file first.") {
+		t.Errorf("a call after a command gives %q", got)
+	}
+}
+
+func TestAnApprovalShowsAllOfItsArguments(t *testing.T) {
+	args := `{"path": "a` + "\u202e" + `txt.sh", "body": "` + strings.Repeat("x", 2*toolLength) + `end"}`
+	html := pendingOf(tell(started("go"), ended(pb.Status_STATUS_COMPLETED, "", &pb.Interaction{Kind: api.InteractionApproval, Id: "1", Tool: "write", Args: args})))
+	if !strings.Contains(html, `a\u202etxt.sh`) || !strings.Contains(html, strings.Repeat("x", 2*toolLength)+"end") {
+		t.Errorf("got %.600s", html)
+	}
+}
+
+func TestOnlyAModelsCallIsShownAsADiff(t *testing.T) {
+	write := api.Interaction{Kind: api.InteractionApproval, Tool: "write_file", Args: []byte(`{"path":"a","content":"b"}`)}
+	for provider, compared := range map[string]bool{"local": true, "": false} {
+		mission := api.Mission{Provider: provider, PendingInteraction: &api.PendingInteraction{Steps: []api.Interaction{write}}}
+		html := htmlOf(askCard(newAsk("", mission, func(string) (files.Peeked, error) { return files.Peeked{}, nil })))
+		if strings.Contains(html, "<ins>") != compared || !strings.Contains(html, "<dt>content</dt>") {
+			t.Errorf("with the provider %q: got %s", provider, html)
+		}
 	}
 }
 

@@ -112,9 +112,7 @@ func (c *console) drawAsk(v *visit, from survey.Ask) (string, error) {
 	}
 	entry := inboxEntry{ask: &ask{path: missionPath(from.Agent, mission.ID), mission: mission}, from: from, at: at}
 	if size <= cardSize {
-		if entry.ask, err = c.readAsk(v, agentPath(from.Agent), mission); err != nil {
-			return "", err
-		}
+		entry.ask = c.readAsk(v, agentPath(from.Agent), mission)
 		entry.item = inboxItemID(from.Position)
 		if card := htmlOf(askCard(entry.ask)); len(card) <= cardSize {
 			entry.card = card

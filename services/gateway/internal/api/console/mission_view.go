@@ -45,7 +45,7 @@ func (c *console) followMission(v *visit) error {
 			err = c.refreshMission(v, m, row)
 		}
 		if err == nil && (m.ask == nil || m.ask.mission.PendingInteraction != m.mission.PendingInteraction) {
-			m.ask, err = c.readAsk(v, v.agentPath(), m.mission)
+			m.ask = c.readAsk(v, v.agentPath(), m.mission)
 		}
 		agent, _ := activityOf(m.agents, v.agentID())
 		m.workerWait = c.Missions.WorkerWait(agent.Log, m.mission, m.settings)

@@ -26,9 +26,7 @@ func woken(cause string) *pb.Event {
 
 // pendingOf draws what a story waits for, as its stream would.
 func pendingOf(s *story) string {
-	if s.ask = nil; s.mission.PendingInteraction != nil {
-		s.ask = &ask{mission: s.mission}
-	}
+	s.ask = newAsk("", s.mission, nil)
 	return htmlOf(pendingCard("", s))
 }
 
