@@ -50,7 +50,7 @@ func changesWithin(prefix string, before, after protoreflect.Message, agents []s
 			changes = append(changes, changesWithin(name+".", was.Message(), is.Message(), agents)...)
 			continue
 		case name == "instructions":
-			change.lines = diffOf(was.String(), is.String())
+			change.lines = diffOf(asLines(was.String()), asLines(is.String()))
 		case name == "outputSchema":
 			change.lines = diffOf(indented(was.String()), indented(is.String()))
 		default:
@@ -62,6 +62,14 @@ func changesWithin(prefix string, before, after protoreflect.Message, agents []s
 		changes = append(changes, change)
 	}
 	return changes
+}
+
+// asLines ends a text's last line. In instructions, unlike in a file, it does not matter whether that was ended.
+func asLines(text string) string {
+	if text == "" {
+		return ""
+	}
+	return strings.TrimSuffix(text, "\n") + "\n"
 }
 
 func settingText(name string, in protoreflect.Message, field protoreflect.FieldDescriptor, agents []survey.Activity) string {
