@@ -67,6 +67,8 @@ test("the queue of an agent on workers says how to start one, and then lists it"
 test("a schedule is told in words, made once, paused, resumed and deleted", async (t) => {
   const agent = await newAgent("Digest writer", "--model", "local/model-1");
   scripts.set("Check the support queue", ({ say }) => say("It is empty."));
+  scripts.set("Write today's digest", ({ say }) => say("All is quiet."));
+  await (await agent.start({ input: "Write today's digest" })).ended();
   const ticking = await (await api("POST", `${agent.path}/schedules`, { name: "Queue check", every: "1s", input: "Check the support queue" })).json();
   const page = await visit(t, { timezoneId: "Europe/Paris" });
   await page.goto(`${agent.page}/schedules`);
@@ -76,7 +78,11 @@ test("a schedule is told in words, made once, paused, resumed and deleted", asyn
   await see(page, ".schedule", "Completed");
   await press(page, "Pause Queue check");
   await see(page, ".schedule", "Paused");
-  assert((await page.getByRole("link", { name: "All its missions" }).getAttribute("href"))?.endsWith(`${agent.id}?schedule=${ticking.id}`));
+  await open(page, "All its missions");
+  await page.waitForURL(`**/${agent.id}?schedule=${ticking.id}`);
+  await see(page, "main a", "Check the support queue");
+  assert.equal(await page.getByRole("link", { name: "Write today's digest" }).count(), 0);
+  await open(page, "Schedules");
 
   await open(page, "New schedule");
   await page.getByLabel("Input").fill("Write the digest of yesterday's tickets");
@@ -170,8 +176,11 @@ test("scopes and budgets show what was spent, and a manager erases and bounds th
   await open(page, "Scopes");
   assert.deepEqual(await page.locator(".scope-row .name").allInnerTexts(), ["sales & support", "billing@example.com"]);
   assert.match(await page.locator(".scope-row").last().innerText(), /Budget: \w+[^]*1 mission[^]*1 file, 9 B[^]*\$0\.\d+/);
-  assert((await page.locator(".scope-row .name").first().getAttribute("href"))?.endsWith("?scope=sales+%26+support"));
   await inspect(page, "scopes");
+  await open(page, "sales & support");
+  await see(page, "main a", "Say the balance");
+  assert.equal(await page.getByRole("link", { name: "Note the receipt" }).count(), 0);
+  await open(page, "Scopes");
   await page.getByLabel("A scope's exact name").fill("sales & support");
   await press(page, "Find");
   await page.waitForURL(/name=/);

@@ -15,8 +15,9 @@ var namedSize = len(events.NamedScope("any"))
 // namedIn gives the named scopes after one that have rows in a table, each at the cost of one search.
 func namedIn(t table, prefix []byte, after string) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		sized, cursor := slices.Clip(row(slices.Clip(prefix)).putNumber(uint64(namedSize))), t.Cursor()
-		for from := append(sized, after...); ; from = append(sized, after...) {
+		sized, cursor := row(slices.Clip(prefix)).putNumber(uint64(namedSize)), t.Cursor()
+		for {
+			from := append(slices.Clip(sized), after...)
 			if after != "" {
 				from = append(from, math.MaxUint8)
 			}

@@ -19,8 +19,10 @@ import (
 )
 
 const (
-	// ScopesPerPage is small, since a page reads each one's files. MaxCounted is where a count of its missions stops.
-	ScopesPerPage, MaxCounted = 25, 1000
+	// ScopesPerPage is small, since a page reads each one's files.
+	ScopesPerPage = 25
+	// MaxCounted is where a count of a scope's missions stops.
+	MaxCounted = 1000
 	// SpendingDays is how far back a scope's spending is summed.
 	SpendingDays = 30
 	// MaxRanked is how many scopes are compared to find the topSpenders.

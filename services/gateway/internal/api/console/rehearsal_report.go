@@ -151,7 +151,7 @@ func effortFigures(effort api.Effort) [3]string {
 		figures[0] = cents(*effort.Cost)
 	}
 	if tokens := effort.Usage.ContextTokens + effort.Usage.OutputTokens; tokens > 0 {
-		figures[1] = compact(uint64(tokens))
+		figures[1] = compact(tokens)
 	}
 	if effort.Seconds > 0 {
 		figures[2] = span(time.Duration(effort.Seconds * float64(time.Second)))
