@@ -15,15 +15,16 @@ export function sendForms() {
     if (!(form instanceof HTMLFormElement) || form.method !== "post") return;
     event.preventDefault();
     if (form.ariaBusy) return;
-    const error = element(".error", HTMLElement, form);
+    // A redraw may replace the element while the form is under way.
+    const report = (/** @type {string} */ text) => (element(".error", HTMLElement, form).textContent = text);
     try {
-      error.textContent = "";
+      report("");
       const question = submitter?.dataset.confirm ?? form.dataset.confirm;
       if (question && !(await confirmed(question, submitter?.textContent ?? "Yes"))) return;
       form.ariaBusy = "true";
-      error.textContent = await send(form, submitter);
+      report(await send(form, submitter));
     } catch {
-      error.textContent = "The server did not answer. Try again.";
+      report("The server did not answer. Try again.");
     } finally {
       if (!leaving) form.ariaBusy = null;
     }
