@@ -18,13 +18,14 @@ export function opened(page) {
 
 export const uninspected = () => [...kinds.keys()].filter((kind) => !kinds.get(kind));
 
-/** Lists, in the page, the text that is cut off and the controls that are too low for a finger. An excerpt may be cut. */
+/** Lists, in the page, the text that is cut off or squeezed, and the controls that are too low for a finger. An excerpt may be cut. */
 function cramped() {
   const shown = (/** @type {string} */ selector) => [...document.querySelectorAll(selector)].filter((one) => one.checkVisibility());
   const named = (/** @type {Element} */ one) => `${one.localName} "${(one.ariaLabel ?? one.textContent).trim().slice(0, 30)}"`;
   const cutOff = shown("body :not(.excerpt)").filter((one) => getComputedStyle(one).textOverflow === "ellipsis" && one.scrollWidth > one.clientWidth);
+  const squeezed = shown("main *").filter((one) => one.childElementCount === 0 && one.textContent.trim() && one.getBoundingClientRect().width < 30 && one.getBoundingClientRect().height > 70);
   const low = shown("button, .button:not(.skip), select, summary, input:not([type=checkbox], [type=radio]), .tick, :is(.tabs, .filters, .sections) a").filter((one) => one.getBoundingClientRect().height < 44);
-  return [...cutOff.map((one) => `${named(one)} is cut off`), ...low.map((one) => `${named(one)} is too low for a finger`)];
+  return [...cutOff.map((one) => `${named(one)} is cut off`), ...squeezed.map((one) => `${named(one)} is squeezed`), ...low.map((one) => `${named(one)} is too low for a finger`)];
 }
 
 /**

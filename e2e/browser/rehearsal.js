@@ -73,7 +73,8 @@ test("a rehearsal never undoes someone's instructions, and one of more than thos
   await page.reload();
   await press(page, "Rehearse");
   await see(page, "#rehearsal-basis ins", "Be formal.");
-  await page.reload();
+  await page.goto(`${agent.page}/versions`);
+  await page.goto(`${agent.page}/rehearsals`);
   assert.equal(await page.getByLabel("Instructions").inputValue(), "Be warm.");
   await press(page, "Rehearse");
   await see(page, "#report", "1 the same");

@@ -51,6 +51,8 @@ type answer struct {
 	Fragments []fragment `json:"fragments,omitempty"`
 	// Notice says in a sentence what was done, on this page or on the next.
 	Notice string `json:"notice,omitempty"`
+	// Unfinished keeps the form's draft, since nothing was done with it yet.
+	Unfinished bool `json:"unfinished,omitempty"`
 }
 
 // open adds a route that needs no session.

@@ -148,7 +148,7 @@ func (c *console) startRehearsal(v *visit) (answer, error) {
 	}
 	// Saving would undo a change that was made during the editing. So that is shown first, and the next press goes on.
 	if changes := instructionChanges(basis.Settings, agent.Settings); len(changes) > 0 {
-		return answer{Fragments: []fragment{fragmentOf("rehearsal-basis", rehearsalBasis(agent, changes))}, Notice: "Not started: someone changed the instructions."}, nil
+		return answer{Fragments: []fragment{fragmentOf("rehearsal-basis", rehearsalBasis(agent, changes))}, Notice: "Not started: someone changed the instructions.", Unfinished: true}, nil
 	}
 	instructions := v.form.Get("instructions")
 	started, err := c.Rehearsals.Start(v.ctx, v.caller, v.agentID(), missions.RehearsalRequest{

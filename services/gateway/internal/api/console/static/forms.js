@@ -49,10 +49,10 @@ async function send(form, submitter) {
   if (response.status === 401 && form.id !== "sign-in") return "You are signed out. Sign in from another tab, then try again.";
   if (!response.ok) return reasonOf(response);
 
-  /** @type {{location?: string, fragments?: import("./page.js").Fragment[], notice?: string}} */
+  /** @type {{location?: string, fragments?: import("./page.js").Fragment[], notice?: string, unfinished?: boolean}} */
   const answer = await response.json();
   // What was typed in the meantime stays, unless the stream has taken the form away.
-  const whole = !form.isConnected || typed() === sent;
+  const whole = !answer.unfinished && (!form.isConnected || typed() === sent);
   if ("reset" in form.dataset && whole) form.reset();
   apply(answer.fragments ?? []);
   settle(form, whole);
