@@ -1,7 +1,7 @@
 // Keys, members, assignments and teams.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { open, press, see, send } from "./acts.js";
+import { open, press, see, send, twice } from "./acts.js";
 import { inspect } from "./inspect.js";
 import { cli, newTeam, url, visit } from "./rig.js";
 
@@ -67,7 +67,7 @@ test("a team, an agent and a key whose answers were lost are each made once, and
 
   for (const [name, secrets] of Object.entries({ worn: 1, fresh: 0 })) {
     await page.getByRole("button", { name: `Revoke ${name}` }).press("Enter");
-    await page.getByRole("dialog").getByRole("button", { name: "Revoke" }).press("Enter");
+    await twice(page, "revoke", () => page.getByRole("dialog").getByRole("button", { name: "Revoke" }).press("Enter"));
     await page.locator("#keys li", { hasText: name }).waitFor({ state: "detached" });
     assert.equal(await page.locator(".secret").count(), secrets, name);
     assert.equal(await page.locator("#keys:focus-within").count(), 1, name);
@@ -111,7 +111,7 @@ test("an owner adds members by email, assigns one, changes two roles and removes
   await send(member, "hello");
   await see(member, ".prose", "hello");
   await cli("agent", "assign", "--org", team.id, "--agent", agent.id, "--user", long);
-  await press(owner, `Unassign ${email}`);
+  assert.deepEqual(await twice(owner, "assignments", () => press(owner, `Unassign ${email}`)), [200, 200]);
   await see(member, "h1", "Agent not found");
   await see(owner, `#assignments li:has-text("${long}")`, "Assigned");
   await inspect(owner, "assignments");
@@ -140,7 +140,7 @@ test("an owner adds members by email, assigns one, changes two roles and removes
   await inspect(owner, "settings-members");
 
   await press(owner, `Remove ${email}`);
-  await confirm(owner, `Remove ${email} from Support?`, "Remove");
+  await twice(owner, "remove", () => confirm(owner, `Remove ${email} from Support?`, "Remove"));
   await roleOf(email).waitFor({ state: "detached" });
   assert.equal(await owner.locator("#members:focus-within").count(), 1);
   assert.equal((await member.request.get(team.home)).status(), 403);
@@ -168,6 +168,7 @@ test("demoting, unassigning or removing yourself asks first", async (t) => {
 
   await page.goto(`${team.home}/settings`);
   await page.getByRole("combobox", { name: `Role of ${email}` }).selectOption("Admin");
+  await page.route("**/role", async (route) => (await route.fetch(), route.continue()));
   await declineThenAgree(`Save the role of ${email}`, "Stop being an owner of Handover?", "Save", "You are now an admin.");
   assert.equal(await page.locator("#members select").count(), 0);
 

@@ -47,7 +47,7 @@ var _ = addRows(
 	inConsole(row{route: "GET " + agentPage + "/live", may: seers, ok: "200 {mission}", hidden: noAgent}),
 	inConsole(row{route: "GET " + orgPage + "/settings", may: anyUser, ok: "200 {org}"}),
 	inConsole(row{route: "POST " + orgPage + "/keys", body: "name=New", may: anyUser, ok: "200 not shown again"}),
-	inConsole(row{route: "POST " + orgPage + "/keys/{id}/revoke", may: owner, ok: "200", refused: "404 key not found"}),
+	inConsole(row{route: "POST " + orgPage + "/keys/{id}/revoke", may: owner, ok: "200 is revoked", refused: "200 no longer among yours"}),
 	inConsole(row{route: "POST " + orgPage + "/members", path: "/console/orgs/{team}/members", body: "user={user}&role=user", may: owner, ok: "200", refused: "403"}),
 	inConsole(row{route: "POST " + orgPage + "/members/{user}/role", path: "/console/orgs/{team}/members/{user}/role", body: "role=admin&shown=user", may: owner, ok: "200", refused: "403"}),
 	inConsole(row{route: "POST " + orgPage + "/members/{user}/remove", path: "/console/orgs/{team}/members/{user}/remove", may: owner, ok: "200", refused: "403"}),

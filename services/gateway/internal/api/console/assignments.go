@@ -8,6 +8,9 @@ func (c *console) assign(v *visit) (answer, error) {
 		change, user, done = c.Directory.Unassign, v.form.Get("unassign"), "Unassigned."
 	}
 	agent, err := change(v.ctx, v.caller, v.agentID(), user)
+	if isGone(err) {
+		agent, err = c.Directory.LatestAgent(v.ctx, v.caller, v.agentID())
+	}
 	if err != nil || !agent.Manager {
 		return answer{Location: v.org() + "/agents", Notice: "You are no longer assigned to " + agent.Name + "."}, err
 	}

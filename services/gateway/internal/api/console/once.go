@@ -21,7 +21,8 @@ func (v *visit) fingerprint(secret string) string {
 	if key == "" {
 		return ids.New(ids.Secret)
 	}
-	mac := hmac.New(sha256.New, []byte(secret))
+	// HMAC replaces a long key with its SHA-256, which for a bare session is just what the directory stores.
+	mac := hmac.New(sha256.New, []byte("fingerprint\n"+secret))
 	mac.Write([]byte(v.r.URL.EscapedPath() + "\n" + key + "\n" + v.form.Encode()))
 	return hex.EncodeToString(mac.Sum(nil))
 }
@@ -30,6 +31,9 @@ func (v *visit) fingerprint(secret string) string {
 func (v *visit) newID() string { return v.fingerprint(v.caller.UserID)[:ids.Short] }
 
 func isTaken(err error) bool { return err != nil && refusal.Of(err).Code == directory.CodeTaken }
+
+// isGone is how a removal ends that is sent again. Its form answers as the first time, or the page would keep the row.
+func isGone(err error) bool { return err != nil && refusal.Of(err).Status == http.StatusNotFound }
 
 func goneSince(what string) error {
 	return refusal.New(http.StatusConflict, "", "this "+what+" was created the first time, and is gone since: give the new one another name")
@@ -49,7 +53,7 @@ func (c *console) createOrgOnce(v *visit, name string) (directory.Org, error) {
 	org, err := c.Directory.CreateOrg(v.ctx, v.caller, id, name)
 	if !isTaken(err) {
 		return org, err
-	} else if org, err = c.Directory.Org(v.ctx, v.caller, id); errors.Is(err, refusal.ErrNotMember) || (err != nil && refusal.Of(err).Status == http.StatusNotFound) {
+	} else if org, err = c.Directory.Org(v.ctx, v.caller, id); errors.Is(err, refusal.ErrNotMember) || isGone(err) {
 		return org, goneSince("team")
 	}
 	return org, err

@@ -52,12 +52,15 @@ func (c *console) createKey(v *visit) (answer, error) {
 }
 
 func (c *console) revokeKey(v *visit) (answer, error) {
-	if err := c.Directory.RevokeCredential(v.ctx, v.caller, ownKeys, v.r.PathValue("id")); err != nil {
+	notice := "The key is revoked."
+	if err := c.Directory.RevokeCredential(v.ctx, v.caller, ownKeys, v.r.PathValue("id")); isGone(err) {
+		notice = "That key is no longer among yours."
+	} else if err != nil {
 		return answer{}, err
 	}
 	answered, err := c.listKeys(v)
 	answered.Fragments = append(answered.Fragments, fragment{ID: "secret-" + v.r.PathValue("id")})
-	answered.Notice = "The key is revoked."
+	answered.Notice = notice
 	return answered, err
 }
 

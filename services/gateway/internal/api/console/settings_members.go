@@ -31,9 +31,14 @@ func (c *console) setRole(v *visit) (answer, error) {
 	if err != nil {
 		return answer{}, err
 	}
-	member, err := c.Directory.SetMember(v.ctx, v.caller, "", v.r.PathValue("user"), v.form.Get("role"), v.form.Get("shown"))
+	user, role := v.r.PathValue("user"), v.form.Get("role")
+	ownRole := answer{Location: v.org() + "/settings", Notice: "You are now " + aRole(role) + "."}
+	if user == v.caller.UserID && role == org.Role { // Who has stepped down may not even repeat that.
+		return ownRole, nil
+	}
+	member, err := c.Directory.SetMember(v.ctx, v.caller, "", user, role, v.form.Get("shown"))
 	if member.Self {
-		return answer{Location: v.org() + "/settings", Notice: "You are now " + aRole(member.Role) + "."}, err
+		return ownRole, err
 	}
 	return showMember(org, member, nameOf(member.Email)+" is now "+aRole(member.Role)+"."), err
 }
@@ -44,7 +49,10 @@ func (c *console) removeMember(v *visit) (answer, error) {
 	if user == v.caller.UserID {
 		answered = answer{Location: root, Notice: "You have left the team."}
 	}
-	return answered, c.Directory.RemoveMember(v.ctx, v.caller, "", user)
+	if err := c.Directory.RemoveMember(v.ctx, v.caller, "", user); !isGone(err) {
+		return answered, err
+	}
+	return answered, nil
 }
 
 func showMember(org directory.Org, member directory.Member, notice string) answer {
