@@ -1,11 +1,11 @@
 // An agent's form.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { press, see, send } from "./acts.js";
+import { press, see, send, twice } from "./acts.js";
 import { cli, newAgent, unset, visit } from "./rig.js";
 
 test("saving an agent's form as it is changes nothing", async (t) => {
-  const agent = await newAgent("Exact", "--model", "local/other", "--effort", "high", "--delegate", "Echo", "--approval-timeout", "2d", "--output-schema", '{"title": "</textarea>", "maximum": 9007199254740993}', "--tools", "files,fetch,time", "--approvals", "web_*,[r ]ead_file", "--instructions", "\nOne.\n\nTwo. ");
+  const agent = await newAgent("Exact", "--model", "local/other", "--effort", "high", "--delegate", "Echo", "--approval-timeout", "2d", "--output-schema", '{"title": "</textarea>", "maximum": 9007199254740993}', "--tools", "time,files,fetch", "--approvals", "web_*,[r ]ead_file", "--instructions", "\nOne.\n\nTwo. ");
   const before = await cli("agent", "show", "--agent", agent.id);
   const page = await visit(t);
   await page.goto(`${agent.page}/settings`);
@@ -14,7 +14,7 @@ test("saving an agent's form as it is changes nothing", async (t) => {
   assert.deepEqual(await cli("agent", "show", "--agent", agent.id), before);
 });
 
-test("what is changed in an agent's form is stored", async (t) => {
+test("what is changed in an agent's form is stored, and a repeat is no conflict", async (t) => {
   const agent = await newAgent("Draft", "--model", "local/model-1", "--tools", "files,fetch", "--approvals", "write_file", "--instructions", "Old.");
   const before = await cli("agent", "show", "--agent", agent.id);
   const page = await visit(t);
@@ -24,7 +24,16 @@ test("what is changed in an agent's form is stored", async (t) => {
   await page.getByLabel("Effort").selectOption("low");
   await page.getByRole("checkbox", { name: "fetch" }).uncheck();
   await page.getByRole("checkbox", { name: "notes" }).check();
-  await press(page, "Save changes");
+  await page.setViewportSize({ width: 390, height: 800 });
+  const clipped = await page.locator(".definition select").evaluateAll((all) =>
+    all.filter((one) => {
+      const given = one.clientWidth;
+      one.style.width = one.style.maxWidth = "max-content";
+      return one.clientWidth > given;
+    }).length,
+  );
+  assert.equal(clipped, 0, "a select is narrower than its words");
+  assert.deepEqual(await twice(page, "settings", () => press(page, "Save changes")), [200, 200]);
   await page.waitForURL(agent.page);
   const limits = { steps: 7, seconds: 90, tokens: 20_000, usd: 0 };
   const settings = { ...unset, provider: "local", model: "model-2", effort: "low", instructions: "New.", tools: ["files", "notes"], approvals: ["delete_file", "add_*"], limits };

@@ -52,8 +52,12 @@ test("instructions are edited, rehearsed once, compared, adjusted and saved", as
   await page.setViewportSize({ width: 390, height: 800 });
   assert((await page.locator("#rehearsals .why").evaluate((outcome) => outcome.clientHeight)) < 30, "the outcome is squeezed");
   await editor.fill(`${edited}\nBe kind.`);
+  scripts.set('Thursday"}]', ({ say }) => say("Better. It names the <b>carrier</b>."));
+  await page.getByLabel("A model as judge").fill("local/model-1");
   await press(page, "Rehearse");
   await see(page, "#tried ins", "Be kind.");
+  await see(page, ".compared .callout", "Better, in the opinion of model-1. It names the <b>carrier</b>.");
+  await see(page, "#report-figures", "1 better");
   await cli("agent", "change", "--agent", agent.id, "--concurrency", "2");
   await press(page, "Save as a new version");
   await see(page, ".toast", "Saved as version 2");

@@ -393,7 +393,7 @@ func budgetForm(s *shell, level, name string, set *eventsv1.Budget) templ.Compon
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = labelledChoice("Per", "per", cmp.Or(set.GetPer(), "month"), windowWords).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = choice("Per", "per", cmp.Or(set.GetPer(), "month"), windowWords).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

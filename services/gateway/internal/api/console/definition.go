@@ -28,12 +28,13 @@ var toolPurposes = map[string]string{
 	"fetch": "Read pages on the web", "time": "Sleep, and wait for signals", "shell": "Run commands in a sandbox",
 }
 
-// choiceLabels are for the values of whenBusy and of workspace.
-var choiceLabels = map[string]string{
-	string(api.Reject): "Reject the request", string(api.Queue): "Queue it",
-	string(api.Interrupt): "Interrupt the running turn", string(api.Steer): "Steer the running turn",
-	api.WorkspacePrivate: "Private to each scope", api.WorkspaceShared: "Shared by all missions",
-}
+var (
+	whenBusyWords = []labelled{
+		{string(api.Reject), "Reject the request"}, {string(api.Queue), "Queue it"},
+		{string(api.Interrupt), "Interrupt the turn"}, {string(api.Steer), "Steer the turn"},
+	}
+	workspaceWords = []labelled{{api.WorkspacePrivate, "Private to each scope"}, {api.WorkspaceShared, "Shared by all missions"}}
+)
 
 var errStaleForm = refusal.New(http.StatusConflict, "", "this agent was changed since you began, and saving would undo that: copy what you typed, and press Discard changes to see it as it is now")
 
@@ -167,6 +168,32 @@ func toolsOf(ticked []string) []string {
 	return ticked
 }
 
+// keepUntouched gives the form's settings, with each list that the person left alone as it is stored. The form
+// cannot say all that a list does, and a list in another order would make a version.
+func keepUntouched(given, stored *eventsv1.Settings, form url.Values) *eventsv1.Settings {
+	same := func(a, b []string) bool {
+		return slices.Equal(slices.Sorted(slices.Values(a)), slices.Sorted(slices.Values(b)))
+	}
+	settings := proto.CloneOf(given)
+	if same(given.GetDelegates(), stored.GetDelegates()) {
+		settings.Delegates = stored.GetDelegates()
+	}
+	if !directory.OnModel(given) {
+		return settings
+	}
+	if same(directory.GroupsOf(given), directory.GroupsOf(stored)) {
+		settings.Tools = stored.GetTools()
+	}
+	if same(given.GetMcpServers(), stored.GetMcpServers()) {
+		settings.McpServers = stored.GetMcpServers()
+	}
+	// A tool's name may have a space or a comma, at which the field is split.
+	if form.Get("approvals") == approvalsText(stored) {
+		settings.Approvals = stored.GetApprovals()
+	}
+	return settings
+}
+
 func (c *console) mountDefinition() {
 	c.framed(orgRoute+"/agents/new", "Agents", c.newAgentPage)
 	c.form(orgRoute+"/agents", c.createAgent)
@@ -199,20 +226,22 @@ func (c *console) changeAgent(v *visit) (answer, error) {
 	if err != nil {
 		return answer{}, err
 	}
+	replace := func(old *directory.Definition) {
+		old.Name, old.Role, old.Description = definition.Name, definition.Role, definition.Description
+		old.Settings = keepUntouched(definition.Settings, old.Settings, v.form)
+	}
 	var stale bool
 	agent, err := c.Missions.ChangeAgent(v.ctx, v.caller, v.agentID(), func(old *directory.Definition) {
-		if stale = v.form.Has("version") && v.form.Get("version") != versionOf(*old); stale {
-			return
+		if stale = v.form.Has("version") && v.form.Get("version") != versionOf(*old); !stale {
+			replace(old)
 		}
-		// A tool's name may have a space or a comma, at which the field is split.
-		if directory.OnModel(definition.Settings) && v.form.Get("approvals") == approvalsText(old.Settings) {
-			definition.Settings.Approvals = old.Settings.GetApprovals()
-		}
-		definition.Budget, definition.ScopeBudget = old.Budget, old.ScopeBudget // The form has no fields for them.
-		*old = definition
 	}, false)
 	if err == nil && stale {
-		err = errStaleForm
+		// One that is already as wanted is no conflict: the answer to an earlier press may have been lost.
+		wanted, refused := c.Directory.ChangeAgent(v.ctx, v.caller, v.agentID(), replace, true)
+		if refused != nil || (agentForm{Agent: wanted}).version() != (agentForm{Agent: agent}).version() {
+			err = errStaleForm
+		}
 	}
 	saved := fragmentOf("version", versionField(agentForm{Agent: agent}))
 	return answer{Location: agentPath(agent), Fragments: []fragment{saved}, Notice: fmt.Sprintf("Saved as version %d.", agent.Version)}, err

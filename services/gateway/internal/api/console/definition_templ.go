@@ -469,11 +469,11 @@ func definitionForm(f agentForm, action, verb string, may bool) templ.Component 
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = choice("When busy", "whenBusy", f.Settings.GetWhenBusy(), directory.WhenBusyChoices).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = choice("When busy", "whenBusy", f.Settings.GetWhenBusy(), whenBusyWords).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = choice("Workspace", "workspace", f.Settings.GetWorkspace(), directory.Workspaces).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = choice("Workspace", "workspace", f.Settings.GetWorkspace(), workspaceWords).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

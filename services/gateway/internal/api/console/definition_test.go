@@ -2,6 +2,7 @@ package console
 
 import (
 	"net/url"
+	"slices"
 	"strings"
 	"testing"
 
@@ -64,5 +65,29 @@ func TestTheFormCarriesTheLimitInDollarsBothWays(t *testing.T) {
 	}
 	if _, err := definitionOf(url.Values{"usd": {"1,50"}}); err == nil {
 		t.Error("a comma was taken")
+	}
+}
+
+func TestListsThatWereLeftAloneStayAsTheyAreStored(t *testing.T) {
+	stored := &pb.Settings{Tools: slices.Clone(directory.DefaultTools), McpServers: []string{"wiki", "crm"}, Delegates: []string{"b", "a"}, Limits: &pb.Limits{}}
+	saved := func(form url.Values) *pb.Settings {
+		given, _ := definitionOf(form)
+		return keepUntouched(given.Settings, stored, form)
+	}
+	if got := saved(url.Values{"tools": directory.DefaultTools, "mcp": {"crm", "wiki"}, "delegates": {"a", "b"}}); !proto.Equal(got, stored) {
+		t.Errorf("untouched, got %v", got)
+	}
+	want := &pb.Settings{Tools: []string{"none"}, McpServers: []string{"crm"}, Delegates: []string{"a"}, Limits: &pb.Limits{}}
+	if got := saved(url.Values{"mcp": {"crm"}, "delegates": {"a"}}); !proto.Equal(got, want) {
+		t.Errorf("changed, got %v", got)
+	}
+}
+
+func TestTheFormOffersEveryChoiceThatAnAgentMayHave(t *testing.T) {
+	page := htmlOf(definitionForm(agentForm{}, "", "Save", true))
+	for _, value := range slices.Concat(directory.WhenBusyChoices, directory.Workspaces) {
+		if !strings.Contains(page, `<option value="`+value+`"`) {
+			t.Errorf("%s is missing, so a save would replace it", value)
+		}
 	}
 }

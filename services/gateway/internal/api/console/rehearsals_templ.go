@@ -201,7 +201,7 @@ func rehearsalForm(agent directory.Agent, editor rehearsalEditor) templ.Componen
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = labelledChoice("Status", "status", editor.choices.Get("status"), rehearsedStatuses).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = choice("Status", "status", editor.choices.Get("status"), rehearsedStatuses).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -132,9 +132,6 @@ var (
 	weekdayWords = []labelled{{"MON", "Monday"}, {"TUE", "Tuesday"}, {"WED", "Wednesday"}, {"THU", "Thursday"}, {"FRI", "Friday"}, {"SAT", "Saturday"}, {"SUN", "Sunday"}}
 )
 
-// labelled is a value of a select, and what a person reads for it.
-type labelled struct{ value, label string }
-
 func labelIn(choices []labelled, value string) string {
 	for _, choice := range choices {
 		if choice.value == value {

@@ -118,20 +118,13 @@ func (c *console) mountUsage() {
 }
 
 func (c *console) followUsage(v *visit) (redraw, error) {
-	var drawn []fragment
-	var due time.Time
-	return func(agents []survey.Activity) ([]fragment, error) {
-		began := time.Now()
-		if began.Before(due) {
-			return drawn, nil
-		}
+	return resting(usageRest, func(agents []survey.Activity) ([]fragment, error) {
 		shown, err := c.readUsage(v, agents)
 		if err != nil {
 			return nil, err
 		}
-		due, drawn = began.Add(min(usageRest*time.Since(began), time.Minute)), []fragment{fragmentOf("usage", usageReport(shown))}
-		return drawn, nil
-	}, nil
+		return []fragment{fragmentOf("usage", usageReport(shown))}, nil
+	}), nil
 }
 
 func (c *console) readUsage(v *visit, agents []survey.Activity) (usageView, error) {
