@@ -24,12 +24,19 @@ const deleteBatch = 32
 
 // Mission erases a mission that does not run. It decides no access: that is the caller's job.
 func (e *Eraser) Mission(ctx context.Context, agent events.Agent, missionID string, actor *eventsv1.Actor) error {
+	return e.MissionIf(ctx, agent, missionID, actor, func(index.Mission) error { return nil })
+}
+
+// MissionIf is [Eraser.Mission] unless check refuses the mission as it is at that moment.
+func (e *Eraser) MissionIf(ctx context.Context, agent events.Agent, missionID string, actor *eventsv1.Actor, check func(index.Mission) error) error {
 	return e.delete(ctx, agent, actor, "", func(x index.Snapshot) ([]index.Mission, error) {
 		mission, found := x.Mission(missionID)
 		if !found {
 			return nil, refusal.ErrMissionNotFound
 		} else if mission.Status == api.Running {
 			return nil, refusal.ErrMissionRunning
+		} else if err := check(mission); err != nil {
+			return nil, err
 		}
 		return []index.Mission{mission}, nil
 	})

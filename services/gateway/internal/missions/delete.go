@@ -8,6 +8,7 @@ import (
 
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/domain/refusal"
+	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/services/gateway/internal/index"
 )
@@ -27,6 +28,25 @@ func (s *Service) managed(ctx context.Context, caller directory.Caller, agentID,
 // Delete erases a mission that has ended or is queued. From its return no gateway shows the mission,
 // and what it stored is freed whichever processes die.
 func (s *Service) Delete(ctx context.Context, caller directory.Caller, agentID, missionID string) error {
+	return s.deleteIf(ctx, caller, agentID, missionID, func(index.Mission) error { return nil })
+}
+
+// DeleteAsSeen is [Service.Delete] for a person who saw the mission at a turn, which was queued or was not.
+// It erases no turn that has been asked for or has run since.
+func (s *Service) DeleteAsSeen(ctx context.Context, caller directory.Caller, agentID, missionID string, turn uint32, queued bool) error {
+	return s.deleteIf(ctx, caller, agentID, missionID, func(row index.Mission) error {
+		now, isQueued := row.Last().Number, row.Status == api.Queued
+		if isQueued {
+			now = row.NextTurn()
+		}
+		if now != turn || (queued && !isQueued) {
+			return ErrMovedOn
+		}
+		return nil
+	})
+}
+
+func (s *Service) deleteIf(ctx context.Context, caller directory.Caller, agentID, missionID string, check func(index.Mission) error) error {
 	agent, err := s.managed(ctx, caller, agentID, "delete its missions")
 	if err != nil {
 		return err
@@ -36,7 +56,7 @@ func (s *Service) Delete(ctx context.Context, caller directory.Caller, agentID, 
 	if row, err := s.read.FreshRow(ctx, agent, missionID); err == nil && abandoning(row) {
 		s.outwait(ctx, caller, agent, row, abandoning)
 	}
-	return s.eraser.Mission(ctx, agent, missionID, caller.Actor())
+	return s.eraser.MissionIf(ctx, agent, missionID, caller.Actor(), check)
 }
 
 // DeleteScope erases a named scope's files and all its missions, unless one of those runs.

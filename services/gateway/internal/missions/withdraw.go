@@ -12,7 +12,7 @@ import (
 	"github.com/houston/houston/services/gateway/internal/index"
 )
 
-// ErrMovedOn refuses to withdraw a mission that is not as it was seen.
+// ErrMovedOn refuses to withdraw or delete a mission that is not as it was seen.
 var ErrMovedOn = refusal.New(http.StatusConflict, "", "the mission has started or changed meanwhile")
 
 // WithdrawQueued is [Service.Cancel] for a person who saw a mission in the queue, with that [index.Mission.Moved].

@@ -77,7 +77,8 @@ func (c *console) cancelPick(v *visit, p pick) error {
 }
 
 func (c *console) deletePick(v *visit, p pick) error {
-	if err := c.Missions.Delete(v.ctx, v.caller, p.agentID, p.missionID); !errors.Is(err, refusal.ErrMissionNotFound) {
+	err := c.Missions.DeleteAsSeen(v.ctx, v.caller, p.agentID, p.missionID, p.turn, p.status == string(api.Queued))
+	if !errors.Is(err, refusal.ErrMissionNotFound) {
 		return err
 	}
 	return nil
