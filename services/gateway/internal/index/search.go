@@ -108,13 +108,21 @@ func (s *search) walk(in Snapshot, status api.Status, position uint64) uint64 {
 		if int64(c.newest) <= s.test.after {
 			return 0
 		} else if s.test.passes(c, position) {
-			if mission, _ := in.Mission(string(c.id)); !s.Unasking || mission.ask().asking != asksSurely {
+			if mission, _ := in.Mission(string(c.id)); s.admits(status, mission.ask().asking) {
 				s.keep(mission)
 			}
 		}
 		position--
 	}
 	return position
+}
+
+// admits narrows a status's list. That of the waiting has every large ending, whether or not it asks.
+func (s *search) admits(status api.Status, asks asking) bool {
+	if status == api.Waiting {
+		return asks != asksNot
+	}
+	return !s.Unasking || asks != asksSurely
 }
 
 func (s *search) keep(mission Mission) {

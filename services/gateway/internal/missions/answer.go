@@ -37,7 +37,7 @@ func (st *start) checkStillAsked(x index.Snapshot) error {
 	return nil
 }
 
-// Dismiss cancels a mission only if it still waits for a person to answer the interaction with an id.
+// Dismiss cancels a mission only if it still waits for a person to answer the interaction with an id, or if what it asked is lost.
 func (s *Service) Dismiss(ctx context.Context, caller directory.Caller, agentID, missionID, interactionID string) error {
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
@@ -49,7 +49,7 @@ func (s *Service) Dismiss(ctx context.Context, caller directory.Caller, agentID,
 			return ErrAnswered
 		}
 		_, err = s.withdraw(ctx, agent, row, caller.Actor(), func(t *turn, row index.Mission) (*eventsv1.Ended, error) {
-			if !row.Rests() || !hasInteraction(t.pending, interactionID) {
+			if !row.Rests() || (!t.unreadable && !hasInteraction(t.pending, interactionID)) {
 				return nil, ErrAnswered
 			}
 			return &eventsv1.Ended{Status: eventsv1.Status_STATUS_CANCELED}, nil

@@ -38,6 +38,8 @@ type turn struct {
 	inherited *eventsv1.Blob
 	// doubted says that events were lost after the pending approvals were asked for.
 	doubted bool
+	// unreadable says that the event at latest is damaged, so that what it left pending is lost.
+	unreadable bool
 
 	basis basis
 	// version is the number of the one that settings are from, and model the one that they run on.
@@ -64,6 +66,7 @@ func (s *Service) recall(ctx context.Context, agent events.Agent, row index.Miss
 	if t.wait, t.open = latest.Event.GetEnded().GetWait(), row.Open(); t.wait != nil {
 		t.left = latest.Event.GetEnded().GetWorkspace()
 	}
+	t.unreadable = latest.Unreadable
 	proto.Merge(t.carried, view.Carried(latest.Event))
 	t.carried.Webhook = s.keys.Ring().Carried(t.carried.GetWebhook(), row.ID)
 	if len(t.pending) > 0 && slices.ContainsFunc(t.asked.GetApprovals(), (*eventsv1.Approval).GetApproved) {

@@ -62,12 +62,12 @@ func (s *Service) Asks(agents []Activity, query AskQuery) (asks []Ask, err error
 	return asks, err
 }
 
-// ReadAsk gives the mission of an ask, and when it asked. It has nothing pending if it has gone on since.
+// ReadAsk gives the mission of an ask, and when it asked. It is zero if it has gone on since, and has nothing pending if its ending is damaged.
 // The caller must release the memory that it borrows.
 func (s *Service) ReadAsk(ctx context.Context, ask Ask) (_ api.Mission, at time.Time, err error) {
 	row, err := s.read.Row(ask.Agent.Log, ask.MissionID)
 	var ending events.Record
-	if err == nil && row.Latest() == ask.Position {
+	if err == nil && row.Latest() == ask.Position && row.Rests() {
 		ending, err = s.read.At(ctx, ask.Agent.Log, ask.Position)
 	}
 	if errors.Is(err, refusal.ErrMissionNotFound) {

@@ -1,6 +1,7 @@
 package survey_test
 
 import (
+	"errors"
 	"math"
 	"slices"
 	"strings"
@@ -140,5 +141,36 @@ func TestLargeEndingsOfFormat1AreReadOnce(t *testing.T) {
 	before := r.Log.Conn.Stats().InBytes
 	if requireAsks(t, r, service, second, turn.ID); r.Log.Conn.Stats().InBytes-before > uint64(len(large)) {
 		t.Error("an ending was read again")
+	}
+}
+
+func TestAnAskWhoseBlobIsLostIsListedUntilItIsDismissed(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	ctx, service, agent := t.Context(), survey.New(r.Log, r.Index, r.Directory), r.NewAgent()
+	turn := agent.Begin(rig.Input("go"))
+	turn.Complete(large, rig.Approval("call"))
+	ask := rig.Must(service.Asks(rig.Must(service.Activities(ctx, r.Owner)), survey.AskQuery{Limit: 1}))[0]
+	if err := r.Missions.Dismiss(ctx, r.Owner, agent.ID, turn.ID, ""); !errors.Is(err, missions.ErrAnswered) {
+		t.Fatalf("dismissing a sound ask unseen got %v", err)
+	}
+	r.Log.Blobs.Drop(ctx, rig.Must(r.Reader().Outline(ctx, agent.Agent, ask.Position)).GetSpilled())
+	requireAsks(t, r, service, turn.ID)
+	if mission, _, err := service.ReadAsk(ctx, ask); err != nil || mission.ID != turn.ID || mission.PendingInteraction != nil {
+		t.Errorf("got %+v, %v", mission, err)
+	}
+	rig.Check(r.Missions.Dismiss(ctx, r.Owner, agent.ID, turn.ID, ""))
+	requireAsks(t, r, service)
+}
+
+func TestFindingWhatWaitsReadsNoLargeEndingThatAsksNothing(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	service, agent := survey.New(r.Log, r.Index, r.Directory), r.NewAgent()
+	agent.Begin(rig.Input("asks nothing")).Complete(large)
+	agents, before := rig.Must(service.Activities(t.Context(), r.Owner)), r.Log.Conn.Stats().InBytes
+	found, _, err := service.Missions(t.Context(), agents, withStatus(api.Waiting))
+	if read := r.Log.Conn.Stats().InBytes - before; err != nil || len(found) > 0 || read > uint64(len(large)) {
+		t.Errorf("got %v, %v, after reading %d bytes", found, err, read)
 	}
 }

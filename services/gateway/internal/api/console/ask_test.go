@@ -131,3 +131,10 @@ func TestAFormWithNoClearVerdictStartsNothing(t *testing.T) {
 func TestADiffMarksWholeCharactersWithinALine(t *testing.T) {
 	requireAll(t, htmlOf(diffView(diffOf("café au lait", "cafè au lait"))), "<del>caf<mark>é</mark> au lait</del>", "<ins>caf<mark>è</mark> au lait</ins>")
 }
+
+func TestAnAskThatIsLostCanBeDismissedInTheInbox(t *testing.T) {
+	html := htmlOf(inboxEntryView(inboxEntry{ask: &ask{path: "/mission"}}))
+	if !strings.Contains(html, `action="/mission/answer"`) || !strings.Contains(html, `value="dismiss"`) {
+		t.Errorf("got %s", html)
+	}
+}

@@ -91,7 +91,7 @@ func (in *inbox) load(c *console, v *visit, agents []survey.Activity) error {
 	return nil
 }
 
-// inboxEntry is an ask with what places it. Its card is empty if it is too large.
+// inboxEntry is an ask with what places it. Its card is empty if it is too large, or cannot be read.
 type inboxEntry struct {
 	*ask
 	from survey.Ask
@@ -103,14 +103,17 @@ type inboxEntry struct {
 func (c *console) drawAsk(v *visit, from survey.Ask) (string, error) {
 	defer budget.Release(v.ctx)
 	mission, at, err := c.Survey.ReadAsk(v.ctx, from)
-	if err != nil || mission.PendingInteraction == nil {
+	if err != nil || mission.ID == "" {
 		return "", err
+	}
+	entry := inboxEntry{ask: &ask{path: missionPath(from.Agent, mission.ID), mission: mission}, from: from, at: at}
+	if mission.PendingInteraction == nil {
+		return htmlOf(inboxEntryView(entry)), nil
 	}
 	size := 0
 	for _, step := range mission.PendingInteraction.Steps {
 		size += len(step.Text) + len(step.Args)
 	}
-	entry := inboxEntry{ask: &ask{path: missionPath(from.Agent, mission.ID), mission: mission}, from: from, at: at}
 	if size <= cardSize {
 		entry.ask = c.readAsk(v, agentPath(from.Agent), mission)
 		entry.item = inboxItemID(from.Position)
