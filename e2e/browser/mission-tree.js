@@ -32,6 +32,7 @@ test("the waterfall follows a tree as it runs, and shows no more than its reader
   await row("Researcher").locator(".badge.completed").waitFor();
   await page.locator(".call", { hasText: "Researcher" }).locator(".dot.completed").waitFor();
   await see(page, ".call:has(.badge.running)", "Draft the announcement");
+  await see(page, ".call:has(.badge.queued)", "Suggest three headlines");
   await see(page, ".working", "1 of 3 ended");
   await row("Suggest three headlines").locator(".badge.queued").waitFor();
   assert.deepEqual(await page.locator("#waterfall li").evaluateAll((rows) => rows.map((shown) => shown.ariaLevel)), ["1", "2", "3", "2", "2"]);

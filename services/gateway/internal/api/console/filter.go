@@ -102,6 +102,9 @@ func metadataOf(pairs []string) (api.Metadata, error) {
 	return metadata, nil
 }
 
+// filterable reports whether [metadataOf] reads a key back as it is.
+func filterable(key string) bool { return !strings.Contains(key, "=") && !strings.HasSuffix(key, " ") }
+
 // times are outside the range, which has "from" and ends before "to".
 func (f filter) times(now time.Time) (after, before time.Time, err error) {
 	from, fromErr := web.TimeOf("from", f.get("from"))

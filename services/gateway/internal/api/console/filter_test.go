@@ -56,3 +56,12 @@ func TestASelectionIsTakenOldestFirstAndWhatRunsLast(t *testing.T) {
 		t.Errorf("got %v and %v", picks, err)
 	}
 }
+
+func TestOnlyMetadataThatAFilterFindsIsALink(t *testing.T) {
+	s := newStory("agent")
+	const spaced = "key "
+	s.mission.Metadata = map[string]string{"a=b": "c", spaced: "d", "ticket": "e=f"}
+	if html := htmlOf(missionFacts("/agents/a/missions/m", s)); strings.Count(html, "?metadata=") != 1 || !strings.Contains(html, "?metadata=ticket%3De%3Df") {
+		t.Errorf("got %s", html)
+	}
+}

@@ -93,6 +93,7 @@ func (c *console) refreshMission(v *visit, m *missionView, row index.Mission) (e
 	}
 	fall := waterfallOf(root, m.family.Of, m.refreshed)
 	m.parent = fall.parent
+	m.watchChildren(fall.rows)
 	err = cmp.Or(c.checkLinks(v, m.story, agent), c.nameDeciders(v, m.story), c.readDeliveries(v, m.story))
 	m.around = append(append(m.around, fall.draw()...), fragmentOf("webhook", webhookCard(m.path, m.webhook, m.shownDeliveries(m.all))))
 	return err

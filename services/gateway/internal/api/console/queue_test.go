@@ -26,7 +26,7 @@ func TestSteersInterruptsAndWithdrawalsAreTold(t *testing.T) {
 		{[]*pb.Event{started("go"), said("a"), interrupted}, "input go|text a|note Interrupted by a later request|", "|Interrupted: |"},
 		{[]*pb.Event{queued("go"), withdrawal}, "withdrawn go|note Canceled|", "Canceled: Turn 1 was withdrawn before it ran|"},
 		{[]*pb.Event{started("go"), queued("more"), ended(canceled, "")}, "input go|withdrawn more|note Canceled|", "|Canceled: |"},
-		{[]*pb.Event{started("go"), ended(completed, "", &pb.Interaction{Kind: "approval"}), ended(canceled, "")}, "input go|note Canceled|", "Waiting: |Canceled: What it waited for was withdrawn|"},
+		{[]*pb.Event{started("go"), ended(completed, "", &pb.Interaction{Kind: "approval", Tool: "write"}), ended(canceled, "")}, "input go|tool |note Canceled|", "Waiting: |write: Canceled|Canceled: What it waited for was withdrawn|"},
 	} {
 		var entries, timeline strings.Builder
 		s := tell(test.events...)

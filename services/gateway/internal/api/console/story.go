@@ -244,8 +244,9 @@ func (s *story) suspend(event *eventsv1.Event) {
 
 func (s *story) end(event *eventsv1.Event, ended *eventsv1.Ended) {
 	s.move(event)
-	s.sealedWebhook, s.asked = cmp.Or(s.sealedWebhook, ended.GetMission().GetWebhook()), nil
+	s.sealedWebhook = cmp.Or(s.sealedWebhook, ended.GetMission().GetWebhook())
 	s.closeCalls(event)
+	s.cancelAsked(event)
 	s.endMode(ended.GetPending())
 	var streamed strings.Builder
 	for _, e := range s.texts {

@@ -19,6 +19,8 @@ const (
 	// callApproved has not started. A worker's approval stays so, since what it stands for is a step of its own.
 	callApproved = "approved"
 	callDeclined = "declined"
+	// callCanceled waited for an approval, which was withdrawn.
+	callCanceled = "canceled"
 	// callSkipped was asked for by a model, and never ran.
 	callSkipped = "skipped"
 )
@@ -31,6 +33,8 @@ type call struct {
 	step *step
 	// verdict is nil unless it needed approval.
 	verdict *verdict
+	// stalled is the status of the child that a running call waits for, while that is queued or waits for a person.
+	stalled string
 }
 
 // calls are those of the latest turn that have no result.
@@ -70,7 +74,7 @@ func (s *story) settle(event *eventsv1.Event, e *entry, outcome string) {
 		e.step = s.addStep(event, step{label: e.name, entryID: e.id})
 		e.step.id = "step-" + e.id // One command may decline several.
 	}
-	e.outcome, e.html = outcome, ""
+	e.outcome, e.stalled, e.html = outcome, "", ""
 	e.step.class, e.step.took, e.step.html = "tool "+outcome, e.took, ""
 	if e.step.detail = ""; outcome != callRunning && outcome != callCompleted {
 		e.step.detail = capital(outcome) // The color of its mark does not say which.
@@ -89,8 +93,8 @@ func (s *story) endTool(event *eventsv1.Event, ended *eventsv1.ToolEnded) {
 	e, outcome := s.tool(event, ended.GetId(), ended.GetName()), callCompleted
 	args, proposed := s.proposed[ended.GetId()]
 	switch {
-	case e.outcome == callDeclined:
-		outcome = callDeclined
+	case e.outcome == callDeclined, e.outcome == callCanceled:
+		outcome = e.outcome
 	case ended.GetFailureType() == events.FailureUnknown:
 		outcome = callInterrupted
 	case ended.GetIsError() && proposed && e.step == nil:
@@ -148,4 +152,20 @@ func (s *story) hearFromChildren(read func(position uint64) (*eventsv1.Event, er
 		s.settle(answer, e, outcome)
 	}
 	return nil
+}
+
+// watchChildren keeps a call from saying that it runs while its child does not.
+func (s *story) watchChildren(tree []waterfallRow) {
+	stalled := map[api.Relative]string{}
+	for _, kin := range tree {
+		if kin.Status == api.Queued || kin.Status == api.Waiting {
+			stalled[kin.Relative] = string(kin.Status)
+		}
+	}
+	for _, child := range s.children.Children {
+		status := stalled[api.Relative{AgentSlug: child.AgentID, ID: child.MissionID}]
+		if e := s.tools[child.CallID]; e != nil && e.outcome == callRunning && e.stalled != status {
+			e.stalled, e.html = status, ""
+		}
+	}
 }

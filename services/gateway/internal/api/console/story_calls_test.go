@@ -50,6 +50,16 @@ func TestACallThatNeverRanHasItsArgumentsAndIsNoFailure(t *testing.T) {
 	}
 }
 
+func TestACallWhoseApprovalWasWithdrawnIsShownOnce(t *testing.T) {
+	asking := ended(pb.Status_STATUS_COMPLETED, "", &pb.Interaction{Kind: api.InteractionApproval, Id: "1", Tool: "write", Args: `"draft"`})
+	story := []*pb.Event{started("go"), asking, ended(pb.Status_STATUS_CANCELED, ""), started("again"), returned("1")}
+	for _, told := range []int{3, len(story)} {
+		if s := tell(story[:told]...); fmt.Sprint(outcomes(s)) != "[canceled]" || s.entries[1].args != `"draft"` {
+			t.Errorf("after %d events got %v and %+v", told, outcomes(s), s.entries[1].call)
+		}
+	}
+}
+
 func TestADelegationIsOverOnceItsChildIs(t *testing.T) {
 	wait := &pb.Wait{Kind: api.WaitChildren}
 	for _, id := range []string{"done", "failed", "remote", "erased"} {

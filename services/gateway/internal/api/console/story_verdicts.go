@@ -53,6 +53,16 @@ func (s *story) decide(event *eventsv1.Event, started *eventsv1.Started) {
 	s.asked = nil
 }
 
+// cancelAsked shows the calls that still waited for approval when another ending came, since that takes their card away.
+func (s *story) cancelAsked(event *eventsv1.Event) {
+	for _, asked := range s.asked {
+		e := s.tool(event, asked.id, asked.tool)
+		e.args, e.verdict = asked.args, &verdict{words: "Its request for approval was withdrawn"}
+		s.settle(event, e, callCanceled)
+	}
+	s.asked = nil
+}
+
 // nameDeciders asks the directory each time, so that no page keeps the name of someone who was removed.
 func (c *console) nameDeciders(v *visit, s *story) error {
 	if len(s.decided) == 0 {
