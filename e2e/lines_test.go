@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -21,22 +22,22 @@ const lineEnds = "\n\r\v\f\x1c\x1d\x1e\u0085\u2028\u2029"
 // longAnswers are 200 KB each. Nearly every character of the second takes six bytes in JSON.
 var longAnswers = map[string]string{"plain": strings.Repeat("0123456789", 20_000), "worst": strings.Repeat("\x01\x02<"+lineEnds+"é", 10_000)}
 
-// scanLines reads as a default bufio.Scanner does, until a line has the given end.
+// scanLines reads as a default bufio.Scanner does, until a line matches the given end.
 func scanLines(t testing.TB, stream io.Reader, prefix, end string) (data []string) {
 	t.Helper()
-	lines := bufio.NewScanner(stream)
+	lines, last := bufio.NewScanner(stream), regexp.MustCompile(end)
 	for lines.Scan() {
 		line, isData := strings.CutPrefix(lines.Text(), prefix)
 		if len(lines.Text()) >= 63_950 || strings.ContainsAny(line, lineEnds) || !utf8.ValidString(line) {
 			t.Fatalf("a line of %d bytes would break a reader: %.300q", len(line), line)
 		}
 		if isData {
-			if data = append(data, line); strings.Contains(line, end) {
+			if data = append(data, line); last.MatchString(line) {
 				return data
 			}
 		}
 	}
-	t.Fatalf("no line has %s, after %d lines: %v", end, len(data), lines.Err())
+	t.Fatalf("no line matches %s, after %d lines: %v", end, len(data), lines.Err())
 	return nil
 }
 
@@ -59,22 +60,23 @@ func decodeLines[T any](t *testing.T, lines []string) []T {
 	return values
 }
 
-// consoleChange is the HTML of a mission's page, from the events of the first change up to its sidebar.
+// markup is what Markdown may add to a text, or take from it.
+var markup = regexp.MustCompile(`<[^>]*>|[\r\n]`)
+
+// consoleChange is the HTML of a mission's page, from the events of the first change.
 func consoleChange(t *testing.T, c *harness.Client, mission api.Mission) (html string) {
 	t.Helper()
 	cookie, _, _ := strings.Cut(c.Do(http.MethodPost, "/console/sign-in", url.Values{"secret": {c.AccountToken}}.Encode()).Header.Get("Set-Cookie"), ";")
 	path := "/console/orgs/" + c.PersonalOrg + "/agents/" + mission.AgentSlug + "/missions/" + mission.ID + "/live"
-	type fragment struct {
-		HTML string
-		More bool
-	}
-	events := decodeLines[[]fragment](t, scanEvents(t, c, path, `"id":"roster"`, "Cookie", cookie))
-	for i, event := range events {
+	type fragment struct{ HTML string }
+	// An event that says there is more ends in true, and the change's last in a string.
+	for _, event := range decodeLines[[]fragment](t, scanEvents(t, c, path, `"}]$`, "Cookie", cookie)) {
 		for _, f := range event {
-			if html += f.HTML; f.More != (i < len(events)-1) {
-				t.Errorf("event %d of %d has more: %v", i+1, len(events), f.More)
-			}
+			html += f.HTML
 		}
+	}
+	if !strings.Contains(html, `id="roster"`) || !strings.Contains(html, `id="webhook"`) {
+		t.Errorf("the first change lacks parts of the page: %.300s", html)
 	}
 	return html
 }
@@ -113,7 +115,8 @@ func TestStreamsSuitLineReaders(t *testing.T) {
 			if done := lines[len(lines)-1:]; strings.ContainsAny(done[0], lineEnds) || decodeLines[api.Frame](t, done)[0].Mission.Result != answer {
 				t.Errorf("the last frame is %.300q", done)
 			}
-			if html := consoleChange(t, &c, mission); !strings.Contains(html, strings.ReplaceAll(answer, "<", "&lt;")) {
+			want := markup.ReplaceAllString(strings.ReplaceAll(answer, "<", "&lt;"), "")
+			if html := consoleChange(t, &c, mission); !strings.Contains(markup.ReplaceAllString(html, ""), want) {
 				t.Errorf("the console's %d bytes lack the answer", len(html))
 			}
 		})
@@ -171,8 +174,8 @@ func TestArgumentsKeepTheirDigitsAndTheirLine(t *testing.T) {
 			t.Errorf("%s has %s", surface, got)
 		}
 	}
-	for _, mission := range []api.Mission{waiting, reported} {
-		if html := consoleChange(t, server.Client, mission); !strings.Contains(html, "&#34;id&#34;: 9007199254740993\n") {
+	for shown, mission := range map[string]api.Mission{">9007199254740993<": waiting, "&#34;id&#34;: 9007199254740993\n": reported} {
+		if html := consoleChange(t, server.Client, mission); !strings.Contains(html, shown) {
 			t.Errorf("the console shows %s", html)
 		}
 	}
