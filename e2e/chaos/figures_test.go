@@ -18,6 +18,7 @@ import (
 	"github.com/houston/houston/e2e/harness"
 	"github.com/houston/houston/internal/ops/pace"
 	"github.com/houston/houston/pkg/api"
+	goclient "github.com/houston/houston/pkg/client"
 )
 
 const figurePrograms = `
@@ -50,6 +51,34 @@ func BenchmarkWorkerTakeover(b *testing.B) {
 	agent, token := operator.CreateAgent("scribe", "--worker", poolName), workerToken(operator)
 	add := func(name string) *member { return c.addWorker(name, []*member{gateway}, "", token) }
 	timeTakeovers(b, operator, agent, "job:stall", add("0"), add)
+}
+
+// BenchmarkRestart times from when `houston serve` is ready after kill -9 to its turn's next output, at a client
+// that was following the turn all along.
+func BenchmarkRestart(b *testing.B) {
+	server := harness.Serve(b, figurePrograms)
+	agent := server.CreateAgent("again", "--program", "again")
+	follower := &goclient.Client{URL: server.URL, Token: server.Key, RetryFor: time.Minute}
+	var times []time.Duration
+	for b.Loop() {
+		mission, outputs := server.Start(agent, "x"), make(chan time.Time, 1)
+		go func() {
+			for frame, err := range follower.Events(b.Context(), agent, mission.ID, 0) {
+				if err == nil && frame.Type == api.FrameText {
+					outputs <- time.Now()
+				}
+			}
+		}()
+		harness.Receive(b, outputs)
+		for range 3 {
+			server.Kill()
+			server.Restart()
+			ready := time.Now()
+			times = append(times, harness.Receive(b, outputs).Sub(ready))
+		}
+		server.Cancel(mission)
+	}
+	report(b, times)
 }
 
 func timeTakeovers(b *testing.B, operator *harness.Client, agent, input string, holder *member, add func(name string) *member) {

@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"path/filepath"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -53,6 +52,8 @@ type Options struct {
 	ConfigFile string
 	// PublicURL is where clients reach the gateway, if that is through a proxy.
 	PublicURL string
+	// Sole says that all the runners started with this gateway, so that those of earlier turns are dead.
+	Sole bool
 	// Ready is called once requests will succeed.
 	Ready func()
 }
@@ -78,8 +79,8 @@ func Run(ctx context.Context, options Options) (err error) {
 	}
 
 	// Listen at once, so that a probe hears "not yet" while NATS is awaited and the index built.
-	var front frontDoor
-	server := newServer(allowOrigins(file.CORS.Origins, &front))
+	front := &frontDoor{opened: make(chan struct{})}
+	server := newServer(allowOrigins(file.CORS.Origins, front))
 	defer server.Close()
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(options.Listener) }()
@@ -146,6 +147,11 @@ func Run(ctx context.Context, options Options) (err error) {
 	background.Go(func() { timed.Run(erasing) })
 	background.Go(func() { remote.New(log.Conn, x, dir, service).Run(erasing) })
 	background.Go(func() { rescue.Run(erasing, log, x) })
+	if err := rescue.WatchRunners(erasing, log, x); err != nil {
+		return err
+	} else if options.Sole {
+		background.Go(func() { rescue.Orphans(erasing, log, x) })
+	}
 	background.Go(func() { log.Damage.Audit(erasing) })
 	p := parts{log: log, index: x, directory: dir, missions: service, schedules: timed, streams: streams, desk: desk, roster: roster, config: file, publicURL: options.PublicURL, dataDir: options.DataDir}
 	p.workers, p.spending = workers.New(ctx, log.Conn, dir, lookup.New(log, x, dir)), money
@@ -186,13 +192,39 @@ func newServer(handler http.Handler) *http.Server {
 }
 
 // frontDoor refuses every request until it is opened.
-type frontDoor struct{ handler atomic.Pointer[http.Handler] }
+type frontDoor struct {
+	opened  chan struct{}
+	handler http.Handler
+}
 
-func (f *frontDoor) open(handler http.Handler) { f.handler.Store(&handler) }
+// doorstepWait covers most starts, so that a client which is early is not sent away for a second.
+const doorstepWait = time.Second
+
+func (f *frontDoor) open(handler http.Handler) {
+	f.handler = handler
+	close(f.opened)
+}
+
+func (f *frontDoor) opensFor(r *http.Request) bool {
+	select {
+	case <-f.opened:
+		return true
+	default:
+	}
+	if r.URL.Path == "/readyz" {
+		return false
+	}
+	select {
+	case <-f.opened:
+		return true
+	case <-time.After(doorstepWait):
+		return false
+	}
+}
 
 func (f *frontDoor) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if handler := f.handler.Load(); handler != nil {
-		(*handler).ServeHTTP(w, r)
+	if f.opensFor(r) {
+		f.handler.ServeHTTP(w, r)
 		return
 	}
 	w.Header().Set("Retry-After", "1")

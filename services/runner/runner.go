@@ -4,6 +4,7 @@ package runner
 import (
 	"cmp"
 	"context"
+	"errors"
 	"log/slog"
 	"sync/atomic"
 	"time"
@@ -17,6 +18,7 @@ import (
 	"github.com/houston/houston/internal/ops/metrics"
 	"github.com/houston/houston/internal/store"
 	"github.com/houston/houston/internal/store/books"
+	"github.com/houston/houston/internal/store/holder"
 	"github.com/houston/houston/internal/store/jobs"
 	"github.com/houston/houston/internal/store/jobs/fair"
 	"github.com/houston/houston/pkg/events"
@@ -41,7 +43,7 @@ type Options struct {
 	// DrainTimeout is how long running turns get once Run's context ends: 30 s by default.
 	DrainTimeout time.Duration
 	// Sole says that the deployment has no other runner of its own, so that what stopped runners
-	// offered is withdrawn at once, and not after a minute.
+	// offered is withdrawn, and what they held is taken over, at once.
 	Sole bool
 	// Ready is called once gateways can see what this runner offers.
 	Ready func()
@@ -112,10 +114,14 @@ func Run(ctx context.Context, options Options) (err error) {
 	slots := cmp.Or(options.MaxTurns, 1024)
 	metrics.TurnSlots.Set(float64(slots))
 	r.Poster = books.NewPoster(life, log.Streams, r.ID)
-	r.Disturb()
-	if err := log.OnDisturbance(life, r.Disturb); err != nil {
+	if !options.Sole {
+		r.Disturb() // It may have just missed a disturbance.
+	}
+	if err := errors.Join(log.OnDisturbance(life, r.Disturb), holder.OnDeath(life, log.Conn, r.Disturb)); err != nil {
 		return err
 	}
+	stopPulse := holder.Pulse(log.Conn, r.ID)
+	defer stopPulse()
 	withdraw, err := r.keepOffer(ctx, options.Sole)
 	if err != nil {
 		return err
@@ -152,6 +158,7 @@ func Run(ctx context.Context, options Options) (err error) {
 	defer time.AfterFunc(timeout, func() { stopWork(turn.ErrShutdown) }).Stop()
 	defer time.AfterFunc(timeout+farewell, die).Stop()
 	line.Leave()
+	stopPulse()
 	_ = options.NATS.FlushTimeout(time.Second) // The last acks only save a redelivery.
 	return nil
 }

@@ -68,7 +68,7 @@ func (c *serveCommand) serve(ctx context.Context, secretFiles SecretFiles) error
 	})
 	startGateway := func(conn *nats.Conn) error {
 		return gateway.Run(running, gateway.Options{
-			NATS: conn, Listener: listener, DataDir: c.Data, SecretKey: secretKey, ConfigFile: c.Config, PublicURL: c.PublicURL,
+			NATS: conn, Listener: listener, DataDir: c.Data, SecretKey: secretKey, ConfigFile: c.Config, PublicURL: c.PublicURL, Sole: true,
 			Ready: func() { welcome(running, c.Dir(), url, cmp.Or(c.PublicURL, url)) },
 		})
 	}

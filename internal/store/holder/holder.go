@@ -1,4 +1,4 @@
-// Package holder is how others reach the runner that holds a turn, over core NATS.
+// Package holder is how others reach the runner that holds a turn, and notice its death, over core NATS.
 // It only saves time and needless takeovers: what is true is always what the log says.
 package holder
 
@@ -17,9 +17,11 @@ import (
 const (
 	aliveTimeout  = time.Second
 	cancelTimeout = 2 * time.Second
+	// absentWithin is for an answer from the asker's own server.
+	absentWithin = 500 * time.Millisecond
 )
 
-// Question is a cancel if it has a CancelID, and a nudge if it has Steers. Otherwise it asks whether Attempt is being executed.
+// Question is a cancel if it has a CancelID, and a nudge if it has Steers. Otherwise it asks whether Attempt, or with 0 any, is being executed.
 type Question struct {
 	Attempt      uint32 `json:"attempt,omitempty"`
 	CancelID     string `json:"cancelId,omitempty"`
@@ -59,6 +61,12 @@ func Alive(ctx context.Context, conn *nats.Conn, agent events.Agent, lease event
 		return false, nil
 	}
 	return answer == Yes, err
+}
+
+// Absent reports whether NATS says that no runner listens for a turn. One that is slow or paused still does.
+func Absent(ctx context.Context, conn *nats.Conn, agent events.Agent, start uint64) bool {
+	_, err := ask(ctx, conn, Subject(agent, start), Question{}, absentWithin)
+	return errors.Is(err, nats.ErrNoResponders)
 }
 
 // Answers is [Alive] for an upgrade, which waits for holders of any format.

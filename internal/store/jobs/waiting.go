@@ -2,7 +2,9 @@ package jobs
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
+	"slices"
 	"strconv"
 
 	"github.com/nats-io/nats.go"
@@ -44,13 +46,37 @@ func waitingSubject(s *stream.Stream, queue string) string {
 }
 
 // ReportWaiting tells whoever asks, until stop, how many of the jobs that a queue has handed out
-// still wait for room. JetStream cannot tell those from the ones under way.
-func ReportWaiting(s *stream.Stream, queue string, count func(stream string) int) (stop func()) {
+// still wait for room, or which of some do not. JetStream cannot tell those from the ones under way.
+func ReportWaiting(s *stream.Stream, queue string, count func(stream string) int, waits func(stream string, position uint64) bool) (stop func()) {
 	// It fails only on a closed connection, which has no jobs to report.
 	subscription, _ := s.Conn.QueueSubscribe(waitingSubject(s, queue), queue, func(question *nats.Msg) {
-		_ = question.Respond([]byte(strconv.Itoa(count(s.Name))))
+		var positions []uint64
+		if json.Unmarshal(question.Data, &positions) != nil {
+			_ = question.Respond([]byte(strconv.Itoa(count(s.Name))))
+			return
+		}
+		rest, _ := json.Marshal(slices.DeleteFunc(positions, func(position uint64) bool { return waits(s.Name, position) })) // They are numbers.
+		_ = question.Respond(rest)
 	})
 	return func() { _ = subscription.Unsubscribe() }
+}
+
+// NotWaiting leaves out of some positions those whose jobs an instance knows to wait for room.
+func NotWaiting(ctx context.Context, s *stream.Stream, queue string, positions []uint64) (rest []uint64) {
+	const perQuestion = 16 << 10 // They stay well under a stock max_payload.
+	ctx, cancel := context.WithTimeout(ctx, stream.ReplicaTimeout)
+	defer cancel()
+	for some := range slices.Chunk(positions, perQuestion) {
+		question, _ := json.Marshal(some) // They are numbers.
+		if answer, err := s.Conn.RequestWithContext(ctx, waitingSubject(s, queue), question); err == nil {
+			var fewer []uint64
+			if json.Unmarshal(answer.Data, &fewer) == nil {
+				some = fewer
+			}
+		}
+		rest = append(rest, some...)
+	}
+	return rest
 }
 
 // Backlog splits a queue's unfinished jobs into those that wait for an instance, and those that are

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math/rand/v2"
 	"strings"
 	"time"
 
@@ -18,7 +19,11 @@ func Connect(urls, name string, options ...nats.Option) (*nats.Conn, error) {
 		nats.RetryOnFailedConnect(true),
 		nats.MaxReconnects(-1),
 		nats.IgnoreAuthErrorAbort(),
-		nats.ReconnectWait(200 * time.Millisecond),
+		// The first tries come soon, since a runner whose connection stays closed is taken for dead.
+		nats.CustomReconnectDelay(func(tries int) time.Duration {
+			wait := time.Duration(min(tries, 15)) * 20 * time.Millisecond
+			return wait - rand.N(wait/3+1)
+		}),
 		nats.Timeout(time.Second),
 		// With no buffer, a write made while disconnected fails at once and is known not to be stored.
 		nats.ReconnectBufSize(-1),

@@ -110,10 +110,15 @@ func (c *Cluster) Leader(stream string) int {
 // URLs is the value for --nats, with credentials.
 func (c *Cluster) URLs() string {
 	var urls []string
-	for _, options := range c.options {
-		urls = append(urls, fmt.Sprintf("nats://%s:%s@%s:%d", embedded.User, password, options.Host, options.Port))
+	for node := range c.options {
+		urls = append(urls, c.URL(node))
 	}
 	return strings.Join(urls, ",")
+}
+
+// URL is one node's.
+func (c *Cluster) URL(node int) string {
+	return fmt.Sprintf("nats://%s:%s@%s:%d", embedded.User, password, c.options[node].Host, c.options[node].Port)
 }
 
 // Monitors is the value for --nats-monitor.

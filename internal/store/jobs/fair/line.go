@@ -130,7 +130,7 @@ func (l *Line) Running() int {
 // Consume feeds the line from a stream until the line's context ends. joined, if set, is called once
 // the queue has been joined.
 func (l *Line) Consume(s *stream.Stream, subject string, joined func()) {
-	defer jobs.ReportWaiting(s, l.Queue, l.waitingOn)()
+	defer jobs.ReportWaiting(s, l.Queue, l.waitingOn, l.waits)()
 	l.Worker.Consume(l.ctx, s, subject, func() int {
 		if joined != nil {
 			joined()

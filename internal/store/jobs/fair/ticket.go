@@ -137,3 +137,9 @@ func (l *Line) waitingOn(stream string) (waiting int) {
 	}
 	return waiting
 }
+
+func (l *Line) waits(stream string, position uint64) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.tickets[jobID{stream, position}] != nil
+}

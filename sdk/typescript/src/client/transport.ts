@@ -88,16 +88,16 @@ export class Transport {
     return this.#retry(request, ({ chunks }) => gather(chunks));
   }
 
-  /** Gives a reply whose body has yet to be read. */
+  /** Gives a reply whose body has yet to be read. Someone may be watching it, so this looks for a restarted gateway more often. */
   open(request: Request): Promise<Reply> {
-    return this.#retry(request, (reply) => reply);
+    return this.#retry(request, (reply) => reply, 500);
   }
 
-  async #retry<Value>(request: Request, read: (reply: Reply) => Value | Promise<Value>): Promise<Value> {
+  async #retry<Value>(request: Request, read: (reply: Reply) => Value | Promise<Value>, longestPauseMs = 2000): Promise<Value> {
     const body = request.json === undefined ? request.body : JSON.stringify(request.json);
     let deadline;
     let mayRenew = typeof this.#source === "function";
-    for (let pauseMs = 100; ; pauseMs = Math.min(pauseMs * 2, 2000)) {
+    for (let pauseMs = 100; ; pauseMs = Math.min(pauseMs * 2, longestPauseMs)) {
       const token = request.open ? undefined : (this.#token ??= this.#obtain());
       const secret = await token?.catch((error: unknown) => {
         this.#token = undefined;

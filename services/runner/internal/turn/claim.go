@@ -42,8 +42,16 @@ type Runner struct {
 	disturbed atomic.Pointer[time.Time]
 }
 
-// Disturb notes that NATS has just done something that makes live runners look dead.
+// Disturb notes something that makes live runners look dead, or brings their jobs before their leases end.
 func (r *Runner) Disturb() { r.disturbed.Store(new(time.Now())) }
+
+// unsettled is how much longer a holder's silence may be due to the last disturbance.
+func (r *Runner) unsettled() time.Duration {
+	if disturbed := r.disturbed.Load(); disturbed != nil {
+		return r.Lease - time.Since(*disturbed)
+	}
+	return 0
+}
 
 // Handle sees one delivery of a command through. Whenever it lets the job lapse, the command is
 // delivered again after a lease, which is how every failure here is recovered.
@@ -106,6 +114,8 @@ func (r *Runner) Handle(job jobs.Job) jobs.Answer {
 	stored, err := t.state.Commit(r.Work, next)
 	if errors.Is(err, events.ErrEnded) || stored.Event.GetEnded() != nil {
 		return jobs.Done
+	} else if job.Deliveries == 1 && errors.Is(err, events.ErrFenced) {
+		return jobs.Later(0) // NATS forgot an earlier delivery in a crash. The next one asks after the holder.
 	} else if err != nil || !t.commandStands(job, stored.Position) {
 		return jobs.Lapse
 	}
@@ -134,9 +144,10 @@ func (t *turn) checkHolder() jobs.Answer {
 	if alive || err != nil {
 		return jobs.Lapse
 	}
-	// The holder may only be reconnecting.
-	if unsettled := r.Lease - time.Since(*r.disturbed.Load()); unsettled > 0 {
-		return jobs.Later(unsettled)
+	// The holder may only be reconnecting or slow, unless it was seen to die.
+	unsettled := r.unsettled()
+	if unsettled <= 0 || (holder.Dead(r.Work, r.Log.Conn, running.Holder) && holder.Absent(r.Work, r.Log.Conn, t.log.Agent, running.Start)) {
+		return proceed
 	}
-	return proceed
+	return jobs.Later(unsettled)
 }

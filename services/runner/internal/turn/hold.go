@@ -59,7 +59,7 @@ func (t *turn) hold(job jobs.Job, runtime runtimes.Runtime, questions <-chan *na
 		case question.Steers != nil:
 			t.steers.hear(question.Steers)
 			_ = msg.Respond(nil)
-		case working && question.Attempt == t.lease.Attempt:
+		case working && (question.Attempt == 0 || question.Attempt == t.lease.Attempt):
 			_ = msg.Respond([]byte(holder.Yes))
 		}
 	}

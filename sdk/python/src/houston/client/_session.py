@@ -23,6 +23,8 @@ from houston.client._wire import Wire
 log = logging.getLogger("houston.client")
 
 FIRST_DELAY, LONGEST_DELAY = 0.1, 2.0
+# Someone may be watching a stream, so it looks for a restarted gateway more often.
+LONGEST_STREAM_DELAY = 0.5
 # The server sends an idle stream a comment every 10 s.
 STREAM_SILENCE = 45.0
 
@@ -94,7 +96,7 @@ class Session:
                 if first:
                     log.warning("%s; trying again for up to %.0f s", error, give_up - now)
             await self.wire.pause(pause)
-            delay = min(2 * delay, LONGEST_DELAY)
+            delay = min(2 * delay, LONGEST_STREAM_DELAY if stream else LONGEST_DELAY)
 
     async def _send_once(self, url: str, request: Request, stream: bool) -> httpx.Response:
         try:

@@ -4,6 +4,8 @@ import { sparingSelection } from "./selection.js";
 
 /** The server writes at least every 10 s, so this much silence is a dead connection. */
 const silence = 25_000;
+/** For about a minute, which covers a restart, the page looks for the server often. */
+const eagerTries = 150;
 
 /** @param {string} text what is wrong, or nothing */
 function warn(text) {
@@ -55,7 +57,8 @@ export async function follow(url) {
       drop();
     }
     if (++failures > 1) warn("Reconnecting…");
-    await new Promise((resolve) => setTimeout(resolve, Math.min(100 * 2 ** failures, 3000) * (0.5 + Math.random())));
+    const longest = failures < eagerTries ? 400 : 3000;
+    await new Promise((resolve) => setTimeout(resolve, Math.min(100 * 2 ** failures, longest) * (0.5 + Math.random())));
   }
 }
 
