@@ -9,6 +9,9 @@ import (
 
 // Pause waits between tries. It returns false, early, if ctx ends.
 func Pause(ctx context.Context, wait time.Duration) bool {
+	if s := SchedulerOf(ctx); s != nil {
+		return s.Pause(ctx, wait)
+	}
 	timer := time.NewTimer(wait)
 	defer timer.Stop()
 	select {

@@ -66,7 +66,9 @@ func (w *Watcher) Hurry() {
 
 // connection changes whenever a single server may have restarted. One of a cluster loses nothing by that.
 func (w *Watcher) connection() uint64 {
-	if w.streams.Conn.ConnectedClusterName() != "" {
+	if w.streams.StandIn != nil {
+		return 0 // It loses nothing, and so needs no check.
+	} else if w.streams.Conn.ConnectedClusterName() != "" {
 		return 1
 	}
 	return 1 + w.streams.Conn.Stats().Reconnects

@@ -47,6 +47,9 @@ type Voucher func(ctx context.Context, stamp Stamp, end uint64) error
 // as large as have arrived. It also passes how many more are waiting, and begins with an empty
 // batch. It returns at the first error, reconnect or silence: call it again with the new stamp.
 func (s *Stream) Follow(ctx context.Context, from Stamp, subjects []string, vouch Voucher, apply func(batch []Message, waiting uint64) error) error {
+	if s.StandIn != nil {
+		return s.StandIn.Follow(ctx, s.Name, from, subjects, vouch, apply)
+	}
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	broken := s.Conn.StatusChanged(nats.RECONNECTING, nats.DISCONNECTED, nats.CLOSED)

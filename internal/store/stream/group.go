@@ -49,7 +49,9 @@ type member struct {
 
 // publish sends the writes once: by themselves, or in a batch with others'.
 func (s *Stream) publish(ctx context.Context, writes []Write) (uint64, error) {
-	if s.SyncSubject == "" {
+	if s.StandIn != nil {
+		return s.StandIn.Store(ctx, s.Name, writes)
+	} else if s.SyncSubject == "" {
 		return s.send(ctx, writes)
 	}
 	if position, err := s.storeWithin(ctx, writes); position != 0 || err != nil {

@@ -54,6 +54,9 @@ type erasing struct {
 
 // Erase frees one message, if it is still there, so that [Stream.Scrub] leaves nothing of it.
 func (s *Stream) Erase(ctx context.Context, position uint64) error {
+	if s.StandIn != nil {
+		return s.StandIn.Erase(ctx, s.Name, position)
+	}
 	if wipes, err := s.ServerWipes(ctx); err != nil {
 		return err
 	} else if wipes {

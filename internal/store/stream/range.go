@@ -4,7 +4,8 @@ import (
 	"context"
 	"errors"
 	"iter"
-	"sync"
+
+	"github.com/houston/houston/internal/ops/pace"
 )
 
 // A range is read by single gets, whose cost does not depend on the size of the stream. A batch
@@ -22,12 +23,10 @@ func (s *Stream) Range(ctx context.Context, subject string, after, upTo uint64) 
 	return func(yield func(Message, error) bool) {
 		page := []lane{{after: after, upTo: upTo}}
 		for after < upTo {
-			var walkers sync.WaitGroup
-			for i := 1; i < len(page); i++ {
-				walkers.Go(func() { page[i].walk(ctx, s, subject) })
-			}
-			page[0].walk(ctx, s, subject)
-			walkers.Wait()
+			_ = pace.Each(ctx, len(page), lanes, func(i int) error {
+				page[i].walk(ctx, s, subject)
+				return nil // It counts only once the lanes before have been read.
+			})
 
 			from, count, bytes := after, 0, 0
 			for _, l := range page {

@@ -56,6 +56,9 @@ func (s *Stream) Counts(ctx context.Context, filter string) (map[string]uint64, 
 }
 
 func (s *Stream) info(ctx context.Context, options ...jetstream.StreamInfoOpt) (jetstream.StreamInfo, error) {
+	if s.StandIn != nil {
+		return jetstream.StreamInfo{State: jetstream.StreamState{LastSeq: s.StandIn.End(s.Name)}}, nil
+	}
 	ctx, cancel := context.WithTimeout(ctx, Patience)
 	defer cancel()
 	stream, err := s.JS.Stream(ctx, s.Name)

@@ -43,6 +43,8 @@ type Link struct {
 	Outdated context.Context
 	// Acknowledged hears of each write, or of a later one, before its writer does.
 	Acknowledged func(stream string, stamp Stamp)
+	// StandIn is nil but in the simulation.
+	StandIn StandIn
 }
 
 // UnlessNotFound is for a read of which "none" is an answer: what it found is then empty.
@@ -117,6 +119,9 @@ func (s *Stream) At(ctx context.Context, position uint64) (Message, error) {
 // askReplica takes any replica's answer, since messages never change and each replica has a
 // prefix of the stream. One that has no answer may only be behind, so the leader is asked then.
 func (s *Stream) askReplica(ctx context.Context, request getRequest, known uint64) (Message, error) {
+	if s.StandIn != nil {
+		return s.askStored(ctx, request, known)
+	}
 	if reply, err := s.request(ctx, ReplicaTimeout, replicaGet, request); err == nil {
 		if message, ok := Relayed(reply); ok {
 			return message, nil
@@ -142,7 +147,7 @@ type getRequest struct {
 func (s *Stream) askLeader(ctx context.Context, request getRequest) (Message, error) {
 	retry := NewRetry()
 	for {
-		message, err := leaderAnswer(s.request(ctx, TryTimeout, leaderGet, request))
+		message, err := s.tryLeader(ctx, request)
 		if err == nil || errors.Is(err, ErrNotFound) {
 			return message, err
 		}
@@ -150,6 +155,13 @@ func (s *Stream) askLeader(ctx context.Context, request getRequest) (Message, er
 			return Message{}, fmt.Errorf("%w: read %s: %w", ErrUnavailable, s.Name, err)
 		}
 	}
+}
+
+func (s *Stream) tryLeader(ctx context.Context, request getRequest) (Message, error) {
+	if s.StandIn != nil {
+		return s.StandIn.Get(ctx, s.Name, request.Seq, request.LastFor, request.NextFor)
+	}
+	return leaderAnswer(s.request(ctx, TryTimeout, leaderGet, request))
 }
 
 func leaderAnswer(reply *nats.Msg, err error) (Message, error) {

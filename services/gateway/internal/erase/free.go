@@ -70,6 +70,11 @@ func (e erasure) erase(ctx context.Context, rest func()) error {
 	return e.tidy(ctx, left)
 }
 
+// EraseEvents is the first step of a delete's job, and frees its mission's events. Message is the erasure.
+func (e *Eraser) EraseEvents(ctx context.Context, message stream.Message) error {
+	return e.erasureIn(message).eraseEvents(ctx)
+}
+
 // eraseEvents takes the commands first, so that no reader finds one without its ending.
 func (e erasure) eraseEvents(ctx context.Context) error {
 	if e.GetRemoved() {

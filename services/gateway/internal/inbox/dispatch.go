@@ -1,14 +1,14 @@
 package inbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
 	"maps"
-	"math/rand/v2"
+	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/houston/houston/internal/ops/pace"
@@ -54,8 +54,9 @@ func (d *Desk) Dispatch(ctx context.Context, turns Turns) {
 		for _, agent := range backlogged {
 			d.clerk(agent).backlogged = true
 		}
-		for _, c := range d.clerks {
-			if c.backlogged {
+		// In a fixed order, so that a simulation can be repeated.
+		for _, agent := range slices.SortedFunc(maps.Keys(d.clerks), func(a, b events.Agent) int { return cmp.Compare(a.ID, b.ID) }) {
+			if c := d.clerks[agent]; c.backlogged {
 				c.woken, c.swept = true, true
 				d.employ(c)
 			}
@@ -142,9 +143,10 @@ func (r *round) hasOwnWork(seen sight) bool {
 		return len(seen.due) > 0 || seen.misstated
 	}
 	if r.deferral.anchor != seen.Anchor {
-		wait := headStart + rand.N(headStart/2)
+		wait := headStart + pace.Jitter(r.life, headStart/2)
 		r.deferral = deferral{anchor: seen.Anchor, until: time.Now().Add(wait)}
-		time.AfterFunc(wait, func() {
+		pace.Go(r.life, func() {
+			pace.Pause(r.life, wait)
 			r.mu.Lock()
 			defer r.mu.Unlock()
 			if c := r.clerks[r.agent]; c != nil {
@@ -164,15 +166,11 @@ func (r *round) prepare(ctx context.Context, due []events.Entry) map[uint64]Deci
 	}
 	due = due[:taken]
 	decisions := make([]Decision, len(due))
-	var reads errgroup.Group
-	reads.SetLimit(parallelReads)
-	for i, entry := range due {
-		reads.Go(func() (err error) {
-			decisions[i], err = r.turns.Prepare(ctx, r.agent, entry)
-			return err
-		})
-	}
-	if err := reads.Wait(); err != nil && !errors.Is(err, stream.ErrUnavailable) && ctx.Err() == nil {
+	err := pace.Each(ctx, len(due), parallelReads, func(i int) (err error) {
+		decisions[i], err = r.turns.Prepare(ctx, r.agent, due[i])
+		return err
+	})
+	if err != nil && !errors.Is(err, stream.ErrUnavailable) && ctx.Err() == nil {
 		slog.Warn("cannot start a queued turn; will try again", "agent", r.agent.ID, "error", err)
 	}
 	prepared := make(map[uint64]Decision, len(due))

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/houston/houston/internal/domain/directory"
+	"github.com/houston/houston/internal/ops/pace"
 	"github.com/houston/houston/internal/store"
 	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/pkg/events"
@@ -135,9 +136,7 @@ func (d *Desk) Write(ctx context.Context, agent events.Agent, request Request) (
 	if idle {
 		c.workOnce() // Most requests come alone, and are spared a goroutine.
 	}
-	select {
-	case <-e.done:
-	case <-ctx.Done():
+	if !pace.Await(ctx, e.done) {
 		d.mu.Lock()
 		taken := e.taken
 		e.abandoned = true
@@ -145,7 +144,7 @@ func (d *Desk) Write(ctx context.Context, agent events.Agent, request Request) (
 		if !taken {
 			return events.Record{}, fmt.Errorf("%w: %w", stream.ErrUnavailable, ctx.Err())
 		}
-		<-e.done // The round has a time limit, and only it can tell what was stored.
+		pace.Await(context.WithoutCancel(ctx), e.done) // The round has a time limit, and only it can tell what was stored.
 	}
 	return e.record, e.err
 }
@@ -185,8 +184,12 @@ func (d *Desk) employ(c *clerk) {
 // spawn lets [Desk.Wait] wait for work, unless that has begun to.
 func (d *Desk) spawn(work func()) {
 	if d.closed {
-		go work()
-	} else {
-		d.working.Go(work)
+		pace.Go(d.life, work)
+		return
 	}
+	d.working.Add(1)
+	pace.Go(d.life, func() {
+		defer d.working.Done()
+		work()
+	})
 }

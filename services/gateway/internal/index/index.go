@@ -201,9 +201,7 @@ func (x *Index) await(ctx context.Context, holds func() bool) error {
 		if done {
 			return nil
 		}
-		select {
-		case <-advanced:
-		case <-ctx.Done():
+		if !pace.Await(ctx, advanced) {
 			return fmt.Errorf("%w: the index is behind the log", stream.ErrUnavailable)
 		}
 	}

@@ -28,8 +28,8 @@ func (s *standIn) assign(ctx context.Context) error {
 	defer ticks.Stop()
 	for {
 		select {
-		case s.journal.session = <-offered.taken:
-			s.journal.last, s.written, s.receipt = nil, 0, nil
+		case session := <-offered.taken:
+			s.journal.session.Begin(session)
 			return nil
 		case <-ctx.Done():
 			return context.Cause(ctx)

@@ -51,7 +51,7 @@ func (r *request) settle(status workerv1.Status) {
 func (s *standIn) openDoor(ctx context.Context) error {
 	d := &door{conn: s.Conn, turn: s.turn, requests: make(chan *request, doorstep)}
 	// The worker of an earlier attempt may have been silent for long, and needs only its chance to be heard.
-	d.admit(s.journal.session, lease-steady)
+	d.admit(s.journal.session.ID, lease-steady)
 	subject := s.pool.Holder(s.turn.Leg())
 	subscription, err := s.Conn.Subscribe(subject, func(msg *nats.Msg) {
 		if pools.Size(msg) > len(msg.Data) {

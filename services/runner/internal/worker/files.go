@@ -27,25 +27,25 @@ func refusalOf(err error) (*workerv1.Refusal, error) {
 	return nil, err
 }
 
-func (w *writing) changeFile(ctx context.Context, change *workerv1.FileChange) (err error) {
-	mark := w.next()
+func (s *standIn) changeFile(ctx context.Context, change *workerv1.FileChange) (err error) {
+	mark := s.journal.session.Next()
 	if mark == nil {
 		return nil
 	}
 	if change.GetRemove() {
-		err = w.workspace().Remove(ctx, change.GetPath())
+		err = s.workspace().Remove(ctx, change.GetPath())
 	} else {
-		err = w.workspace().Write(ctx, change.GetPath(), change.GetContent())
+		err = s.workspace().Write(ctx, change.GetPath(), change.GetContent())
 	}
-	if w.receipt.Refusal, err = refusalOf(err); err != nil {
+	if s.receipt.Refusal, err = refusalOf(err); err != nil {
 		return err
 	}
-	changes, err := w.workspace().Commit(ctx)
+	changes, err := s.workspace().Commit(ctx)
 	if changes == nil {
 		return err
 	}
 	mark.Hidden = len(changes.GetCreated())+len(changes.GetModified()) == 0
-	return w.record(&eventsv1.Event{Mark: mark, Body: &eventsv1.Event_FileChanges{FileChanges: changes}})
+	return s.record(&eventsv1.Event{Mark: mark, Body: &eventsv1.Event_FileChanges{FileChanges: changes}})
 }
 
 func (s *standIn) listFiles(ctx context.Context) (listed []*workerv1.File, _ error) {

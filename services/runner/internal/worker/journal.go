@@ -9,6 +9,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/durationpb"
 
+	"github.com/houston/houston/internal/domain/pools"
 	"github.com/houston/houston/internal/gen/workerv1"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
@@ -48,10 +49,7 @@ type journal struct {
 	text     []passage
 	streamed int
 
-	// session has this leg, if any has, and last is the mark of its last event.
-	session string
-	last    *eventsv1.Mark
-	lost    int
+	session pools.Session
 }
 
 type call struct {
@@ -75,8 +73,8 @@ type passage struct{ step, text string }
 func (j *journal) apply(event *eventsv1.Event, from age) {
 	mark := event.GetMark()
 	j.size, j.outputs = j.size+proto.Size(event), max(j.outputs, mark.GetOutput())
-	if mark != nil && from == thisLeg {
-		j.session, j.last = mark.GetSession(), mark
+	if from == thisLeg {
+		j.session.Apply(event)
 	}
 	switch body := event.GetBody().(type) {
 	case *eventsv1.Event_ToolStarted:
@@ -94,10 +92,6 @@ func (j *journal) apply(event *eventsv1.Event, from age) {
 	case *eventsv1.Event_Delegated:
 		if c := j.calls[body.Delegated.GetCallId()]; c != nil {
 			c.task = body.Delegated
-		}
-	case *eventsv1.Event_Dismissed:
-		if j.session, j.last = "", nil; body.Dismissed.GetLost() && from == thisLeg {
-			j.lost++
 		}
 	}
 }

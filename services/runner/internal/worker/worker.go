@@ -80,8 +80,7 @@ type standIn struct {
 	first   runtimes.Past
 	journal journal
 	bundle  bundle
-	// written is the session's last write that this runner has done, and receipt its answer.
-	written uint32
+	// receipt answers the session's last write that this runner has done.
 	receipt *workerv1.Receipt
 
 	// unfetched are the answers to reads that may still be in memory.
@@ -107,7 +106,7 @@ func (r *Runtime) Run(ctx context.Context, turn runtimes.Turn) (runtimes.Outcome
 	}
 	var timeUp <-chan time.Time
 	for {
-		if s.journal.session == "" {
+		if s.journal.session.ID == "" {
 			if err := s.assign(ctx); err != nil {
 				return runtimes.Outcome{}, err
 			}
@@ -130,7 +129,7 @@ func (r *Runtime) Run(ctx context.Context, turn runtimes.Turn) (runtimes.Outcome
 func (s *standIn) serve(ctx context.Context, timeUp <-chan time.Time) (*runtimes.Outcome, error) {
 	ticks := time.NewTicker(look)
 	defer ticks.Stop()
-	for s.journal.session != "" {
+	for s.journal.session.ID != "" {
 		select {
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
@@ -162,18 +161,20 @@ func (s *standIn) serve(ctx context.Context, timeUp <-chan time.Time) (*runtimes
 
 // answer leaves a request that ends the leg to be answered once the ending is stored.
 func (s *standIn) answer(ctx context.Context, asked *request) (*runtimes.Outcome, error) {
-	switch write := asked.GetWrite(); {
-	case asked.GetSession() != s.journal.session:
-		asked.settle(workerv1.Status_STATUS_RETRY) // The door has changed since, and tells the next try.
-	case write == nil:
+	write := asked.GetWrite()
+	if write == nil && asked.GetSession() == s.journal.session.ID {
 		return nil, s.answerRead(ctx, asked)
-	case write.GetNumber() < max(s.written, s.journal.last.GetWrite()):
-		asked.settle(workerv1.Status_STATUS_OK) // A copy that was delayed. Its sender has gone on.
-	case write.GetNumber() == s.written && s.receipt != nil:
+	}
+	switch s.journal.session.Take(asked.GetSession(), write.GetNumber()) {
+	case pools.Foreign:
+		asked.settle(workerv1.Status_STATUS_RETRY) // The door has changed since, and tells the next try.
+	case pools.Delayed:
+		asked.settle(workerv1.Status_STATUS_OK)
+	case pools.Repeated:
 		asked.reply(s.receipt)
-	default:
+	case pools.Taken:
 		receipt := &workerv1.Receipt{Status: workerv1.Status_STATUS_OK}
-		s.written, s.receipt = write.GetNumber(), receipt
+		s.receipt = receipt
 		if outcome, err := s.write(ctx, write); outcome != nil || err != nil {
 			return outcome, err
 		}
@@ -183,7 +184,7 @@ func (s *standIn) answer(ctx context.Context, asked *request) (*runtimes.Outcome
 }
 
 func (s *standIn) dismiss(lost bool) error {
-	err := s.record(&eventsv1.Event{Body: &eventsv1.Event_Dismissed{Dismissed: &eventsv1.Dismissed{Session: s.journal.session, Lost: lost}}})
+	err := s.record(&eventsv1.Event{Body: &eventsv1.Event_Dismissed{Dismissed: &eventsv1.Dismissed{Session: s.journal.session.ID, Lost: lost}}})
 	if err == nil {
 		s.door.admit("", 0)
 	}
@@ -191,7 +192,7 @@ func (s *standIn) dismiss(lost bool) error {
 }
 
 func (s *standIn) lose() error {
-	if s.journal.lost+1 >= events.MaxRunners {
+	if s.journal.session.Lost+1 >= events.MaxRunners {
 		return fmt.Errorf("gave up after %d workers stopped while running this turn", events.MaxRunners)
 	}
 	metrics.WorkersLost.Inc()

@@ -36,30 +36,13 @@ func broken(format string, args ...any) error {
 	return fmt.Errorf("the worker sent what cannot be stored: "+format, args...)
 }
 
-// writing is one write on its way to the log. It numbers the events that the write makes, and skips
-// those that an earlier runner stored.
-type writing struct {
-	*standIn
-	number, part uint32
-}
-
-// next is the mark of the write's next event, or nil if that is stored already.
-func (w *writing) next() *eventsv1.Mark {
-	w.part++
-	if last := w.journal.last; last.GetWrite() == w.number && w.part <= last.GetPart() {
-		return nil
-	}
-	return &eventsv1.Mark{Session: w.journal.session, Write: w.number, Part: w.part}
-}
-
 // write stores a write. It returns the leg's outcome or failure, if the write ends it.
 func (s *standIn) write(ctx context.Context, write *workerv1.Write) (*runtimes.Outcome, error) {
 	if write.GetNumber() == 0 || len(write.GetEntries()) > maxEntries {
 		return nil, broken("a write needs a number, and may have %d entries", maxEntries)
 	}
-	w := &writing{standIn: s, number: write.GetNumber()}
 	for _, entry := range write.GetEntries() {
-		if err := w.entry(entry); err != nil {
+		if err := s.entry(entry); err != nil {
 			return nil, err
 		}
 	}
@@ -72,7 +55,7 @@ func (s *standIn) write(ctx context.Context, write *workerv1.Write) (*runtimes.O
 	}
 	switch then := write.GetThen().(type) {
 	case *workerv1.Write_ChangeFile:
-		return nil, w.changeFile(ctx, then.ChangeFile)
+		return nil, s.changeFile(ctx, then.ChangeFile)
 	case *workerv1.Write_Result:
 		return &runtimes.Outcome{Result: then.Result}, nil
 	case *workerv1.Write_Error:
@@ -85,27 +68,27 @@ func (s *standIn) write(ctx context.Context, write *workerv1.Write) (*runtimes.O
 	return nil, nil
 }
 
-func (w *writing) entry(entry *workerv1.Entry) error {
+func (s *standIn) entry(entry *workerv1.Entry) error {
 	switch body := entry.GetBody().(type) {
 	case *workerv1.Entry_Start:
-		return w.start(body.Start)
+		return s.start(body.Start)
 	case *workerv1.Entry_End:
-		return w.end(body.End)
+		return s.end(body.End)
 	case *workerv1.Entry_Text:
-		return w.stream(entry, body.Text, func(piece string) *eventsv1.Event { return &eventsv1.Event{Body: &eventsv1.Event_Text{Text: piece}} })
+		return s.stream(entry, body.Text, func(piece string) *eventsv1.Event { return &eventsv1.Event{Body: &eventsv1.Event_Text{Text: piece}} })
 	case *workerv1.Entry_Thinking:
-		return w.stream(entry, body.Thinking, func(piece string) *eventsv1.Event {
+		return s.stream(entry, body.Thinking, func(piece string) *eventsv1.Event {
 			return &eventsv1.Event{Body: &eventsv1.Event_Thinking{Thinking: piece}}
 		})
 	case *workerv1.Entry_Warning:
-		return w.output(entry, &eventsv1.Event{Body: &eventsv1.Event_Warned{Warned: view.Clip(body.Warning, maxWarning)}})
+		return s.output(entry, &eventsv1.Event{Body: &eventsv1.Event_Warned{Warned: view.Clip(body.Warning, maxWarning)}})
 	case *workerv1.Entry_Usage:
-		return w.usage(entry, body.Usage)
+		return s.usage(entry, body.Usage)
 	}
 	return broken("an entry is of a kind that this server does not know")
 }
 
-func (w *writing) usage(entry *workerv1.Entry, used *workerv1.Usage) error {
+func (s *standIn) usage(entry *workerv1.Entry, used *workerv1.Usage) error {
 	usage := &eventsv1.Usage{ContextTokens: uint64(used.GetInputTokens()), OutputTokens: uint64(used.GetOutputTokens()), CachedTokens: uint64(used.GetCachedTokens())}
 	if used.GetCost() != "" {
 		cost, err := usd.Parse(used.GetCost())
@@ -115,11 +98,11 @@ func (w *writing) usage(entry *workerv1.Entry, used *workerv1.Usage) error {
 		usage.Cost = cost.String()
 	}
 	reply := &eventsv1.Reply{Provider: "worker", Model: view.Clip(used.GetModel(), maxName), Usage: usage}
-	return w.output(entry, &eventsv1.Event{Body: &eventsv1.Event_Reply{Reply: reply}})
+	return s.output(entry, &eventsv1.Event{Body: &eventsv1.Event_Reply{Reply: reply}})
 }
 
-func (w *writing) start(start *workerv1.Start) error {
-	mark := w.next()
+func (s *standIn) start(start *workerv1.Start) error {
+	mark := s.journal.session.Next()
 	if mark == nil {
 		return nil
 	}
@@ -127,17 +110,17 @@ func (w *writing) start(start *workerv1.Start) error {
 	if err := cmp.Or(checkID(start.GetId()), checkCall(start.GetName(), args, maxArgs)); err != nil {
 		return err
 	}
-	again := w.journal.calls[start.GetId()]
+	again := s.journal.calls[start.GetId()]
 	switch mark.Hidden = start.GetHidden() || again != nil; {
 	case again == nil:
 	case again.end != nil || again.wait != nil:
 		return broken("the step %q has the id of a call that has ended, or of a wait", start.GetName())
 	case again.spoke:
-		if err := cmp.Or(w.flush(), w.turn.Sync(w.journal.shown(again.id))); err != nil {
+		if err := cmp.Or(s.flush(), s.turn.Sync(s.journal.shown(again.id))); err != nil {
 			return err
 		}
 	}
-	return w.add(&eventsv1.Event{Mark: mark, Body: &eventsv1.Event_ToolStarted{ToolStarted: &eventsv1.ToolStarted{Id: start.GetId(), Name: start.GetName(), Args: args}}})
+	return s.add(&eventsv1.Event{Mark: mark, Body: &eventsv1.Event_ToolStarted{ToolStarted: &eventsv1.ToolStarted{Id: start.GetId(), Name: start.GetName(), Args: args}}})
 }
 
 func checkID(id string) error {
@@ -157,12 +140,12 @@ func checkCall(name, args string, limit int) error {
 	return nil
 }
 
-func (w *writing) end(end *workerv1.End) error {
-	mark := w.next()
+func (s *standIn) end(end *workerv1.End) error {
+	mark := s.journal.session.Next()
 	if mark == nil {
 		return nil
 	}
-	c, failure := w.journal.calls[end.GetId()], end.GetFailure()
+	c, failure := s.journal.calls[end.GetId()], end.GetFailure()
 	switch {
 	case c != nil && proto.Equal(c.end, end): // It was held.
 		return nil
@@ -175,7 +158,7 @@ func (w *writing) end(end *workerv1.End) error {
 	}
 	event := c.ending(end)
 	event.Mark, mark.Hidden = mark, c.hidden
-	if err := w.add(event); err != nil {
+	if err := s.add(event); err != nil {
 		return err
 	}
 	outcome := "returned"
@@ -189,26 +172,26 @@ func (w *writing) end(end *workerv1.End) error {
 }
 
 // stream stores an event for each piece that a frame can hold.
-func (w *writing) stream(entry *workerv1.Entry, text string, wrap func(piece string) *eventsv1.Event) error {
+func (s *standIn) stream(entry *workerv1.Entry, text string, wrap func(piece string) *eventsv1.Event) error {
 	if text == "" {
 		return nil
 	}
 	for _, piece := range jsonline.Split(text) {
-		if err := w.output(entry, wrap(piece)); err != nil {
+		if err := s.output(entry, wrap(piece)); err != nil {
 			return err
-		} else if w.journal.streamed > runtimes.MaxOutput {
+		} else if s.journal.streamed > runtimes.MaxOutput {
 			return runtimes.ErrTooMuchOutput
 		}
 	}
 	return nil
 }
 
-func (w *writing) output(entry *workerv1.Entry, event *eventsv1.Event) error {
-	if event.Mark = w.next(); event.Mark == nil {
+func (s *standIn) output(entry *workerv1.Entry, event *eventsv1.Event) error {
+	if event.Mark = s.journal.session.Next(); event.Mark == nil {
 		return nil
-	} else if step := entry.GetStep(); step != "" && w.journal.calls[step] == nil {
+	} else if step := entry.GetStep(); step != "" && s.journal.calls[step] == nil {
 		return broken("an output of a step that has not started")
 	}
 	event.Mark.Step, event.Mark.Output = entry.GetStep(), entry.GetOutput()
-	return w.add(event)
+	return s.add(event)
 }
