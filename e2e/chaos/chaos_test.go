@@ -31,6 +31,8 @@ var (
 	onlyFlag     = flag.String("only", "", "the one kind of fault to deal, such as pause")
 )
 
+var seed = sync.OnceValue(func() uint64 { return cmp.Or(*seedFlag, 1+rand.Uint64N(1<<32)) })
+
 func TestMain(m *testing.M) {
 	if tokens := os.Getenv(tokensVariable); tokens != "" {
 		serveAsWorker(strings.Fields(tokens))
@@ -40,7 +42,7 @@ func TestMain(m *testing.M) {
 }
 
 func TestChaos(t *testing.T) {
-	r := newRun(t, harness.Binary, cast())
+	r := newRun(t, threeOfEach(t, harness.Binary), cast())
 	r.addWaiters()
 	r.addPool()
 	r.record(time.Minute, func() {
@@ -56,10 +58,16 @@ func TestChaos(t *testing.T) {
 			return faults >= *faultsFlag && int(r.missions.Load()) >= *missionsFlag
 		})
 	})
-	order, reads := checkLinearizable(&r.history)
-	done := tallyOf(&r.history, reads)
+	verdicts, done := r.judge()
 	t.Logf("seed %d, %v:%v", r.seed, r.now().Round(time.Second), done)
-	verdicts := map[string]findings{
+	verdicts["the run did enough"] = done.shortfalls(*missionsFlag, *faultsFlag)
+	r.report(verdicts)
+}
+
+// judge gives the findings of each check, and what happened.
+func (r *run) judge() (map[string]findings, tally) {
+	order, reads := checkLinearizable(&r.history)
+	return map[string]findings{
 		"1. linearizable": order, "1. answers": checkAnswers(&r.history), "2. ended once": checkEndings(&r.history), "3. streams": checkStreams(&r.history),
 		"4. webhooks": checkWebhooks(&r.history), "5. unsafe effects": checkEffects(&r.history), "6. room": checkRoom(&r.history),
 		"7. order": checkOrder(&r.history), "8. witnesses": checkWitnesses(&r.history), "9. privacy": checkPrivacy(&r.history),
@@ -67,13 +75,16 @@ func TestChaos(t *testing.T) {
 		"workers: every step once": checkSteps(&r.history), "workers: every result its own": checkResults(&r.history),
 		"workers: every doubt explained": checkUnknowns(&r.history), "workers: every output once": checkOutputs(&r.history),
 		"workers: every write once": checkSessions(&r.history), "workers: every wake and child once": checkPoolWaits(&r.history),
-		"the feed": checkFeeds(&r.history), "the run did enough": done.shortfalls(*missionsFlag, *faultsFlag),
-	}
+		"the feed": checkFeeds(&r.history),
+	}, tallyOf(&r.history, reads)
+}
+
+func (r *run) report(verdicts map[string]findings) {
 	for _, check := range slices.Sorted(maps.Keys(verdicts)) {
 		if found := verdicts[check]; len(found) == 0 {
-			t.Logf("held: %s", check)
+			r.t.Logf("held: %s", check)
 		} else {
-			t.Errorf("VIOLATION of %q, %d times:\n%s", check, len(found), strings.Join(found[:min(len(found), 10)], "\n"))
+			r.t.Errorf("VIOLATION of %q, %d times:\n%s", check, len(found), strings.Join(found[:min(len(found), 10)], "\n"))
 		}
 	}
 }
@@ -81,7 +92,7 @@ func TestChaos(t *testing.T) {
 // With no guard, competing clients are enough to break the lock, so this needs no faults.
 // Echoes end soonest, and so are raced for most often.
 func TestUnguardedAppendsAreCaught(t *testing.T) {
-	r := newRun(t, buildUnguarded(t), slices.Repeat([]agentHistory{{kind: echoAgent, concurrency: 1}}, 10))
+	r := newRun(t, threeOfEach(t, buildUnguarded(t)), slices.Repeat([]agentHistory{{kind: echoAgent, concurrency: 1}}, 10))
 	r.rivals = 4
 	r.record(3*time.Second, func() { pace.Pause(t.Context(), 4*time.Second) })
 	found, _ := checkLinearizable(&r.history)
@@ -141,21 +152,13 @@ func (a *agentHistory) flags() []string {
 	return flags
 }
 
-func newRun(t *testing.T, binary string, agents []agentHistory) *run {
-	r := &run{t: t, seed: cmp.Or(*seedFlag, 1+rand.Uint64N(1<<32)), world: newWorld(t), rivals: 2}
+func newRun(t *testing.T, s shape, agents []agentHistory) *run {
+	r := &run{t: t, seed: seed(), world: newWorld(t), rivals: 2}
 	t.Logf("seed %d", r.seed)
-	r.cluster = newCluster(t, binary, r.world.config)
-	r.roles = map[string][]*member{"nats": r.cluster.nodes}
-	for i := range 3 {
-		name := strconv.Itoa(i)
-		r.roles["gateway"] = append(r.roles["gateway"], r.cluster.add("gateway", name, nil))
-		r.roles["runner"] = append(r.roles["runner"], r.cluster.add("runner", name, nil, "--drain-timeout", "3s"))
-		if i < 2 {
-			r.roles["webhooker"] = append(r.roles["webhooker"], r.cluster.add("webhooker", name, nil))
-		}
-	}
+	r.cluster = s.deploy(t, r.world.config)
+	r.roles = r.cluster.startServices()
 	gateway := r.roles["gateway"][0]
-	for partition := range partitions {
+	for partition := range s.partitions {
 		operator := r.cluster.client(gateway, r.cluster.createOrg(gateway, partition))
 		for i, a := range agents {
 			a.id, a.org, a.partition = operator.CreateAgent(string(a.kind)+strconv.Itoa(i), a.flags()...), operator.Org, partition
@@ -222,7 +225,7 @@ func (r *run) record(settle time.Duration, meanwhile func()) {
 	for _, gateway := range r.roles["gateway"] {
 		gateway.strike(terminate)()
 	}
-	conn, err := stream.Connect(r.cluster.urlsFor(&member{}), "audit")
+	conn, err := stream.Connect(r.cluster.natsURL(), "audit")
 	if err != nil {
 		r.t.Fatal(err)
 	}

@@ -25,6 +25,8 @@ import (
 
 const partitions = 3
 
+const gatewayReady = `is ready.*http://(\S+)\n`
+
 // member is one place in the cluster, which a series of processes fills.
 type member struct {
 	t         testing.TB
@@ -49,8 +51,8 @@ type member struct {
 // The addresses of a node. A gateway has the first.
 const (
 	forClients = iota
-	forRoutes
 	forMonitoring
+	forRoutes
 )
 
 func (m *member) start() {
@@ -89,56 +91,141 @@ func (m *member) healthy() bool {
 	return err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK
 }
 
-// cluster is three NATS servers and the services on them. Every link goes through a proxy.
+// shape is what a deployment is made of.
+type shape struct {
+	binary string
+	// servers counts those of NATS. With none, `houston serve` is all that there is.
+	servers, partitions int
+	// copies is how many gateways and runners there are.
+	copies int
+	// folder gives a process of some role a place for its data.
+	folder func(role string) string
+	// unsynced leaves NATS at its default, which is to sync every two minutes.
+	unsynced bool
+}
+
+func threeOfEach(t testing.TB, binary string) shape {
+	return shape{binary: binary, servers: 3, partitions: partitions, copies: 3, folder: func(string) string { return t.TempDir() }}
+}
+
+// cluster is the NATS servers and the services on them. Every link goes through a proxy.
 type cluster struct {
+	shape
 	t        testing.TB
-	binary   string
 	logs     string
 	env      []string
 	nodes    []*member
 	operator directory.Credentials
+	// served is the data folder of `houston serve`.
+	served datadir.Dir
 }
 
-// The nodes advertise nothing to clients, and to one another an address that hangs up, so that
-// gossip finds no way around the proxies.
-const nodeConfig = `
+const (
+	nodeConfig = `
 server_name: %s
 listen: "127.0.0.1:-1"
 http: "127.0.0.1:%d"
-jetstream {store_dir: %q, sync_interval: always}
-cluster {name: chaos, listen: "127.0.0.1:-1", no_advertise: true, advertise: %q, routes: [%s]}
+jetstream {store_dir: %q, sync_interval: %s}
 `
+	// The nodes advertise nothing to clients, and to one another an address that hangs up, so that
+	// gossip finds no way around the proxies.
+	routesConfig = `cluster {name: chaos, listen: "127.0.0.1:-1", no_advertise: true, advertise: %q, routes: [%s]}`
+)
 
 func newCluster(t testing.TB, binary, config string) *cluster {
-	c := &cluster{t: t, binary: binary, logs: logFolder(t), env: []string{"HOUSTON_SECRET_KEY=" + natstest.SecretKey, "HOUSTON_CONFIG=" + harness.WriteConfig(t, config)}}
-	for i := range 3 {
-		c.nodes = append(c.nodes, &member{
-			t: t, name: "nats-" + strconv.Itoa(i), program: harness.StockServer(t), logs: c.logs, ready: "Server is ready",
-			announces: []string{`client connections on (\S+)\n`, `route connections on (\S+)\n`, `http monitor on (\S+)\n`},
-		})
-	}
-	nowhere := proxy(t, func() string { return "" })
-	for _, node := range c.nodes {
-		var routes []string
-		for _, other := range c.nodes {
-			if other != node {
-				routes = append(routes, strconv.Quote("nats://"+proxy(t, func() string { return other.address(forRoutes) }, &node.valve, &other.valve)))
-			}
-		}
-		node.args = []string{"-c", harness.WriteConfig(t, fmt.Sprintf(nodeConfig, node.name, natstest.FreePort(t), t.TempDir(), nowhere, strings.Join(routes, ",")))}
-		node.start()
-	}
+	return threeOfEach(t, binary).deploy(t, config)
+}
 
+func (s shape) deploy(t testing.TB, config string) *cluster {
+	c := &cluster{shape: s, t: t, logs: logFolder(t), env: []string{"HOUSTON_SECRET_KEY=" + natstest.SecretKey, "HOUSTON_CONFIG=" + harness.WriteConfig(t, config)}}
+	if s.servers == 0 {
+		return c
+	}
+	c.startNodes()
 	dir, monitors := t.TempDir(), ""
 	for _, node := range c.nodes {
 		monitors += node.address(forMonitoring) + ","
 	}
-	result := harness.Run(t, c.env, "", "init", "--nats-monitor", monitors, "--nats", c.urlsFor(&member{}), "--data", dir, "--partitions", strconv.Itoa(partitions))
-	var err error
-	if c.operator, err = datadir.Read[directory.Credentials](datadir.Dir(dir), datadir.Credentials); err != nil || result.Code != 0 {
-		t.Fatalf("init: %+v (%v)", result, err)
-	}
+	c.env = append(c.env, "HOUSTON_NATS_MONITOR="+monitors, "HOUSTON_ALLOW_UNSYNCED="+strconv.FormatBool(s.unsynced))
+	c.initialize(dir)
+	c.readCredentials(datadir.Dir(dir))
 	return c
+}
+
+func (c *cluster) startNodes() {
+	for i := range c.servers {
+		c.nodes = append(c.nodes, &member{
+			t: c.t, name: "nats-" + strconv.Itoa(i), program: harness.StockServer(c.t), logs: c.logs, ready: "Server is ready",
+			announces: []string{`client connections on (\S+)\n`, `http monitor on (\S+)\n`},
+		})
+	}
+	nowhere, syncs := proxy(c.t, func() string { return "" }), "always"
+	if c.unsynced {
+		syncs = `"2m"`
+	}
+	for _, node := range c.nodes {
+		var routes []string
+		for _, other := range c.nodes {
+			if other != node {
+				routes = append(routes, strconv.Quote("nats://"+proxy(c.t, func() string { return other.address(forRoutes) }, &node.valve, &other.valve)))
+			}
+		}
+		config := fmt.Sprintf(nodeConfig, node.name, natstest.FreePort(c.t), c.folder("nats"), syncs)
+		if routes != nil {
+			config += fmt.Sprintf(routesConfig, nowhere, strings.Join(routes, ","))
+			node.announces = append(node.announces, `route connections on (\S+)\n`)
+		}
+		node.args = []string{"-c", harness.WriteConfig(c.t, config)}
+		node.start()
+	}
+}
+
+func (c *cluster) initialize(dir string) {
+	command := harness.StartProgram(c.t, c.binary, c.env, "init", "--nats", c.urlsFor(&member{}), "--data", dir, "--partitions", strconv.Itoa(c.partitions))
+	if command.Wait() != 0 {
+		c.t.Fatalf("init: %s", command.Output())
+	}
+}
+
+func (c *cluster) readCredentials(dir datadir.Dir) {
+	var err error
+	if c.operator, err = datadir.Read[directory.Credentials](dir, datadir.Credentials); err != nil {
+		c.t.Fatal(err)
+	}
+}
+
+// startServices gives the members by role. `houston serve` counts as a gateway.
+func (c *cluster) startServices() map[string][]*member {
+	if c.servers == 0 {
+		c.served = datadir.Dir(c.folder("serve"))
+		m := &member{t: c.t, name: "serve", program: c.binary, logs: c.logs, env: c.env, ready: "is ready", announces: []string{gatewayReady}}
+		m.args = []string{"serve", "--data", string(c.served), "--listen", "127.0.0.1:0"}
+		m.start()
+		c.readCredentials(c.served)
+		return map[string][]*member{"gateway": {m}}
+	}
+	roles := map[string][]*member{"nats": c.nodes}
+	for i := range c.copies {
+		name := strconv.Itoa(i)
+		roles["gateway"] = append(roles["gateway"], c.add("gateway", name, nil))
+		roles["runner"] = append(roles["runner"], c.add("runner", name, nil, "--drain-timeout", "3s"))
+		if i < 2 {
+			roles["webhooker"] = append(roles["webhooker"], c.add("webhooker", name, nil))
+		}
+	}
+	return roles
+}
+
+// natsURL is for the test's own use.
+func (c *cluster) natsURL() string {
+	if c.servers > 0 {
+		return c.urlsFor(&member{})
+	}
+	serving, err := datadir.Read[datadir.Serving](c.served, datadir.Addresses)
+	if err != nil {
+		c.t.Fatal(err)
+	}
+	return serving.NATSURL
 }
 
 // logFolder is kept only if the test fails.
@@ -176,10 +263,10 @@ func (c *cluster) add(role, name string, node *member, flags ...string) *member 
 	m := &member{t: c.t, name: role + "-" + name, program: c.binary, logs: c.logs, env: c.env, ready: "is ready"}
 	m.args = append([]string{role, "--nats", c.urlsFor(m)}, flags...)
 	if role != "webhooker" {
-		m.args = append(m.args, "--data", c.t.TempDir())
+		m.args = append(m.args, "--data", c.folder(role))
 	}
 	if role == "gateway" {
-		m.args, m.announces = append(m.args, "--listen", "127.0.0.1:0"), []string{`is ready.*http://(\S+)\n`}
+		m.args, m.announces = append(m.args, "--listen", "127.0.0.1:0"), []string{gatewayReady}
 	}
 	m.only.Store(node)
 	m.start()
@@ -195,7 +282,7 @@ func (c *cluster) client(gateway *member, org string) *harness.Client {
 // createOrg makes an organization whose agents' logs are in a partition.
 func (c *cluster) createOrg(gateway *member, partition int) string {
 	for n := 1; ; n++ {
-		if id := fmt.Sprintf("%016x", n); int(crc32.ChecksumIEEE([]byte(id))%partitions) == partition {
+		if id := fmt.Sprintf("%016x", n); int(crc32.ChecksumIEEE([]byte(id)))%c.partitions == partition {
 			return harness.Command[struct{ ID string }](c.client(gateway, ""), "org", "create", "--name", "team "+id, "--id", id).ID
 		}
 	}

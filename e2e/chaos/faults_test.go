@@ -23,6 +23,8 @@ const (
 	cut       faultKind = "cut"
 	// blackout kills all the members of a role at once.
 	blackout faultKind = "blackout"
+	// powerCut is a blackout in which the disks lose what was not synced.
+	powerCut faultKind = "power cut"
 )
 
 // strike begins a fault, and returns what heals it.

@@ -19,7 +19,7 @@ const clientsPerScribe, steadyClients = 6, 2
 // addPool gives each organization a scribe and an aide, and starts the workers that serve them all.
 func (r *run) addPool() {
 	var tokens []string
-	for partition := range partitions {
+	for partition := range r.cluster.partitions {
 		operator := r.operatorOf(partition)
 		add := func(kind agentKind, concurrency int, flags ...string) string {
 			flags = append(flags, "--worker", poolName, "--concurrency", strconv.Itoa(concurrency))

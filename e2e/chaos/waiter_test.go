@@ -21,7 +21,7 @@ const (
 
 // addWaiters gives each organization a lead and a clerk.
 func (r *run) addWaiters() {
-	for partition := range partitions {
+	for partition := range r.cluster.partitions {
 		operator := r.operatorOf(partition)
 		add := func(kind agentKind, concurrency int, flags ...string) string {
 			flags = append(flags, "--model", "mock/"+planningModel, "--mcp", "bank", "--tools", "time", "--concurrency", fmt.Sprint(concurrency))
