@@ -3,31 +3,17 @@ package embedded_test
 import (
 	"errors"
 	"os"
-	"path/filepath"
 	"testing"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/houston/houston/internal/store/embedded"
 	"github.com/houston/houston/internal/store/stream"
+	"github.com/houston/houston/internal/testkit/natstest"
 )
 
-// unsynced counts the pages of a stream's blocks that a loss of power would take.
 func (s inner) unsynced() (pages uint64, blocks int) {
-	paths, _ := filepath.Glob(filepath.Join(s.dir, "jetstream/*/streams", s.near.Name, "msgs/*.blk"))
-	for _, path := range paths {
-		file, err := os.Open(path)
-		if err != nil {
-			s.t.Fatal(err)
-		}
-		var cached unix.Cachestat_t
-		err = unix.Cachestat(uint(file.Fd()), &unix.CachestatRange{}, &cached, 0)
-		if _ = file.Close(); err != nil {
-			s.t.Skip("this kernel does not tell what is synced: ", err)
-		}
-		pages += cached.Dirty + cached.Writeback
-	}
-	return pages, len(paths)
+	return natstest.Unsynced(s.t, s.dir, s.near.Name)
 }
 
 // A write to /dev/null succeeds and its sync fails.

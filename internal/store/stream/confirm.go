@@ -2,49 +2,67 @@ package stream
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/nats-io/nats.go"
 )
 
+var errBatchLost = errors.New("the server lost its batch before the sync")
+
 // Confirm returns once a message is on disk. A single server hands on the messages of an atomic
 // batch just before it syncs them, but holds reads back until it has. If it meets its storage limit
-// within a batch, it keeps the messages that fitted and leaves them unsynced until the next write.
+// within a batch, it keeps the messages that fitted and leaves them unsynced.
 func (s *Stream) Confirm(ctx context.Context, message Message) error {
-	if message.Header.Get(headerBatchID) == "" || message.Position <= s.synced.Load() {
+	id := message.batchID()
+	if id == "" || s.batches.isSynced(id) {
 		return nil
 	}
 	// One answer confirms a whole batch, whose messages have many readers.
 	s.confirming.Lock()
 	defer s.confirming.Unlock()
-	if message.Position <= s.synced.Load() {
+	if s.batches.isSynced(id) {
 		return nil
 	}
-	last, err := s.askLeader(ctx, getRequest{LastFor: ">"})
-	switch torn := last.Header.Get(headerBatchID) != "" && last.Header.Get(headerBatchCommit) == ""; {
-	case err != nil:
-	case last.Position < message.Position:
-		// A follower of a cluster may be ahead of its leader's store, or the server lost the batch.
-		_, err = s.askLeader(ctx, getRequest{Seq: message.Position})
-		last.Position = message.Position
-	case torn && last.Header.Get(headerBatchID) == message.Header.Get(headerBatchID):
-		last.Position, err = s.store(ctx, &nats.Msg{Subject: s.WriteSubject(s.SyncSubject)})
-	case torn:
-		last.Position = message.Position
+	whole, err := s.isWhole(ctx, message)
+	if err == nil && !whole {
+		err = s.syncPart(ctx, message)
 	}
 	if err != nil {
 		//nolint:errorlint // Callers must not take a message that is gone for a subject that is empty.
 		return fmt.Errorf("%w: confirm position %d of %s: %v", ErrUnavailable, message.Position, s.Name, err)
 	}
-	s.noteSynced(last.Position)
+	s.batches.noteSynced(id)
 	return nil
 }
 
-// noteSynced may lose a race to a lower position, which only costs a question.
-func (s *Stream) noteSynced(position uint64) {
-	if position > s.synced.Load() {
-		s.synced.Store(position)
+// isWhole reports whether the leader has stored a message's batch to its end.
+func (s *Stream) isWhole(ctx context.Context, message Message) (bool, error) {
+	atEnd := getRequest{Seq: message.batchEnd()}
+	end, err := s.askLeader(ctx, atEnd)
+	if errors.Is(err, ErrNotFound) {
+		if last, err := s.askLeader(ctx, getRequest{LastFor: ">"}); err != nil || last.Position < atEnd.Seq {
+			return false, err
+		}
+		// It was either erased, or stored just now.
+		if end, err = s.askLeader(ctx, atEnd); errors.Is(err, ErrNotFound) {
+			return true, nil
+		}
 	}
+	return end.batchID() == message.batchID(), err
+}
+
+// syncPart has the server sync what it kept of a batch. That takes another batch: a single write
+// syncs only the newest file, and the part may begin in the one before.
+func (s *Stream) syncPart(ctx context.Context, message Message) error {
+	if kept, err := s.askLeader(ctx, getRequest{Seq: message.Position}); err != nil {
+		return err
+	} else if kept.batchID() != message.batchID() {
+		return errBatchLost
+	}
+	s.batches.noteUnfinished(message.batchID())
+	_, err := s.storeBatch(ctx, nats.NewMsg(s.WriteSubject(s.SyncSubject)))
+	return err
 }
 
 // AtConfirmed asks the leader for a position that may not be on disk yet.
@@ -54,7 +72,8 @@ func (s *Stream) AtConfirmed(ctx context.Context, position uint64) (Message, err
 
 func (s *Stream) askConfirmed(ctx context.Context, request getRequest) (Message, error) {
 	message, err := s.askLeader(ctx, request)
-	if err == nil {
+	// The leader shows the last message of a batch only once that is synced.
+	if err == nil && message.batchEnd() != message.Position {
 		err = s.Confirm(ctx, message)
 	}
 	if err != nil {

@@ -113,7 +113,7 @@ func (s *Stream) Follow(ctx context.Context, from Stamp, subjects []string, vouc
 				return fmt.Errorf("follow %s: a message was lost on the way", s.Name)
 			}
 			batch[i], waiting = MessageOf(msg, meta), meta.NumPending
-			if batch[i].Header.Get(headerBatchID) != "" {
+			if batch[i].batchID() != "" {
 				unsynced = batch[i]
 			}
 		}

@@ -62,9 +62,8 @@ type Stream struct {
 	// SyncSubject is set on the streams that take batches. See [Stream.Confirm].
 	SyncSubject string
 
-	// synced is a position up to which the stream is known to be on disk.
-	synced atomic.Uint64
-	// confirming is held while the leader is asked how far that is.
+	batches batches
+	// confirming is held while the leader is asked whether a batch is on disk.
 	confirming sync.Mutex
 	// replicated is a position that every replica is known to have reached.
 	replicated atomic.Uint64

@@ -27,9 +27,17 @@ type limited struct {
 	log    *store.Log
 }
 
-func startLimited(t *testing.T, syncAlways bool) limited {
+func startLimited(t *testing.T, syncAlways bool, changes ...func(*server.Options)) limited {
 	t.Parallel()
-	running, err := server.NewServer(&server.Options{DontListen: true, JetStream: true, StoreDir: t.TempDir(), SyncAlways: syncAlways, NoSigs: true})
+	return newLimited(t, syncAlways, changes...)
+}
+
+func newLimited(t *testing.T, syncAlways bool, changes ...func(*server.Options)) limited {
+	options := &server.Options{DontListen: true, JetStream: true, StoreDir: t.TempDir(), SyncAlways: syncAlways, NoSigs: true}
+	for _, change := range changes {
+		change(options)
+	}
+	running, err := server.NewServer(options)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -74,6 +82,76 @@ func (l limited) tear(first, second stream.Write) {
 func writeTo(agent string) stream.Write {
 	prefix := events.SubjectPrefix + "0.org." + agent
 	return stream.Write{Subject: prefix + ".command", Guard: prefix + ".*", OperationID: agent, Data: make([]byte, 1500)}
+}
+
+func (l limited) mustAppend(writes ...stream.Write) {
+	l.t.Helper()
+	if _, err := l.Append(l.t.Context(), writes...); err != nil {
+		l.t.Fatal(err)
+	}
+}
+
+func TestABatchThatWasCutShortGivesItsSlotBack(t *testing.T) {
+	for name, syncAlways := range map[string]bool{"with no answer": true, "with a refusal": false} {
+		t.Run(name, func(t *testing.T) {
+			l := startLimited(t, syncAlways, func(o *server.Options) { o.JetStreamLimits.MaxBatchInflightPerStream = 1 })
+			l.tear(writeTo("first"), writeTo("second"))
+			l.leaveRoom(0)
+			if _, err := stream.Send(l.Stream, t.Context(), []stream.Write{writeTo("third"), writeTo("fourth")}); !stream.OutOfRoom(err) {
+				t.Errorf("a full server gave %v", err)
+			}
+			l.leaveRoom(1 << 20)
+			l.mustAppend(writeTo("third"), writeTo("fourth"))
+		})
+	}
+}
+
+func TestAReaderFreesTheSlotOfAWriterThatIsGone(t *testing.T) {
+	l := startLimited(t, true, func(o *server.Options) { o.JetStreamLimits.MaxBatchInflightPerStream = 1 })
+	l.tear(writeTo("first"), writeTo("second"))
+	l.leaveRoom(1 << 20)
+	l.Stream = l.stranger()
+	if _, err := l.Last(t.Context(), writeTo("first").Guard); err != nil {
+		t.Fatal(err)
+	}
+	l.mustAppend(writeTo("third"), writeTo("fourth"))
+}
+
+// stranger is the stream as another process has it.
+func (l limited) stranger() *stream.Stream {
+	return &stream.Stream{Link: l.Link, Name: l.Name, SyncSubject: l.SyncSubject}
+}
+
+// The second server stands for the first after a power cut that came before the batch's sync.
+func TestABatchIsNotConfirmedByWhatTookItsPositions(t *testing.T) {
+	before := startLimited(t, true)
+	before.mustAppend(writeTo("first"), writeTo("second"))
+	after := newLimited(t, true)
+	for _, agent := range []string{"a", "b", "c"} {
+		after.mustAppend(writeTo(agent))
+	}
+	for position := range uint64(2) {
+		handedOn, err := before.At(t.Context(), position+1)
+		if err := errors.Join(err, before.stranger().Confirm(t.Context(), handedOn)); err != nil {
+			t.Fatal(err)
+		}
+		if err := after.Confirm(t.Context(), handedOn); !errors.Is(err, stream.ErrUnavailable) {
+			t.Errorf("confirming the lost position %d gave %v", handedOn.Position, err)
+		}
+	}
+}
+
+func TestABatchWhoseEndWasErasedIsConfirmedWithNoWrite(t *testing.T) {
+	l := startLimited(t, true)
+	l.mustAppend(writeTo("first"), writeTo("second"))
+	l.mustAppend(writeTo("erasure"))
+	if err := l.Delete(t.Context(), 2); err != nil {
+		t.Fatal(err)
+	}
+	l.leaveRoom(0)
+	if _, err := l.stranger().AtConfirmed(t.Context(), 1); err != nil {
+		t.Error(err)
+	}
 }
 
 func TestPartOfABatchIsNotSuccess(t *testing.T) {

@@ -11,16 +11,10 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/houston/houston/internal/domain/ids"
 	"github.com/houston/houston/internal/ops/metrics"
 )
 
-const (
-	headerOperation     = "Houston-Operation"
-	headerBatchID       = "Nats-Batch-Id"
-	headerBatchSequence = "Nats-Batch-Sequence"
-	headerBatchCommit   = "Nats-Batch-Commit"
-)
+const headerOperation = "Houston-Operation"
 
 // Write is a message to store on one condition: that Head is the position of the last message
 // that matches Guard, or 0 if none does. All writers of those subjects must spell Guard alike.
@@ -68,7 +62,6 @@ func (s *Stream) append(ctx context.Context, writes []Write) (uint64, error) {
 		position, err := s.publish(ctx, writes)
 		switch {
 		case err == nil:
-			s.noteSynced(position)
 			return position, nil
 		case RefusedWith(err, codeWrongHead):
 			// What is in the way may be this very write.
@@ -104,27 +97,19 @@ func (s *Stream) send(ctx context.Context, writes []Write) (uint64, error) {
 	if !s.Conn.IsConnected() {
 		return 0, fmt.Errorf("%w: %w", errNotSent, nats.ErrDisconnected)
 	}
-	last := len(writes) - 1
-	commit := s.message(writes[last])
-	if last > 0 {
-		batchID := ids.New(ids.Short)
-		inBatch := func(msg *nats.Msg, i int) *nats.Msg {
-			msg.Header.Set(headerBatchID, batchID)
-			msg.Header.Set(headerBatchSequence, strconv.Itoa(i+1))
-			return msg
-		}
-		for i, write := range writes[:last] {
-			if err := s.Conn.PublishMsg(inBatch(s.message(write), i)); err != nil {
-				return 0, fmt.Errorf("%w: %w", errNotSent, err)
-			}
-		}
-		inBatch(commit, last).Header.Set(headerBatchCommit, "1")
+	if len(writes) == 1 {
+		return s.store(ctx, s.message(writes[0]))
 	}
-	position, err := s.store(ctx, commit)
-	if last > 0 && outOfRoom(err) {
+	messages := make([]*nats.Msg, len(writes))
+	for i, write := range writes {
+		messages[i] = s.message(write)
+	}
+	position, err := s.storeBatch(ctx, messages...)
+	if outOfRoom(err) {
 		// The server is done with the batch, so its first write tells whether any of it fitted.
 		next, unread := s.askLeader(ctx, getRequest{NextFor: writes[0].Guard, Seq: writes[0].Head + 1})
 		if next.OperationID() == writes[0].OperationID || (unread != nil && !errors.Is(unread, ErrNotFound)) {
+			s.batches.noteUnfinished(messages[0].Header.Get(headerBatchID))
 			return 0, errTorn
 		}
 	}
