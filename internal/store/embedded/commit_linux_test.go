@@ -74,3 +74,15 @@ func TestAGroupIsOnDiskInEachBlockThatItSpans(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatAKillLeftInTheCacheIsSyncedBeforeItIsShown(t *testing.T) {
+	s := newInner(t)
+	s.requireStored([]uint64{1}, guardedOn(0, 0, "written"))
+	dir, _ := s.crashed()
+	if pages, _ := natstest.Unsynced(t, dir, s.near.Name); pages == 0 {
+		t.Skip("this file system shows no difference when nothing is synced")
+	}
+	if pages, _ := startInner(t, embedded.Options(dir, "right")).unsynced(); pages != 0 {
+		t.Errorf("%d pages are not synced", pages)
+	}
+}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"os"
 	"reflect"
 	"slices"
 	"sync"
@@ -66,10 +65,7 @@ func newInner(t *testing.T) inner {
 
 // killed is a server on the files as a kill would leave them now.
 func (s inner) killed() inner {
-	dir := s.t.TempDir()
-	if err := os.CopyFS(dir+"/jetstream", os.DirFS(s.dir+"/jetstream")); err != nil {
-		s.t.Fatal(err)
-	}
+	dir, _ := s.crashed()
 	return startInner(s.t, embedded.Options(dir, "right"))
 }
 

@@ -40,3 +40,7 @@ func (s *Server) Head(stream string) func() (answered bool) {
 }
 
 func (s *Server) StopKeepers() { s.stopKeepers() }
+
+const OneGo = oneGo
+
+var NotedLosses = notedLosses

@@ -24,6 +24,8 @@ const (
 	notePrefix = "lost-from-"
 	// newestBlocks bounds a start at which NATS reads nothing. The audit reads the others.
 	newestBlocks = 16
+	// blocksOfAWrite is how many one batch can span.
+	blocksOfAWrite = 2
 )
 
 // inStreams lists what matches a pattern in the folder of any stream.
@@ -58,6 +60,7 @@ func mendStream(folder, stream string, whole bool) error {
 	slices.Sort(numbers)
 	slices.Reverse(numbers)
 	var buffer bytes.Buffer
+	mayBeCutOff := false
 	for age, number := range numbers {
 		if age >= newestBlocks && !whole {
 			break
@@ -67,9 +70,18 @@ func mendStream(folder, stream string, whole bool) error {
 		if err != nil {
 			return err
 		}
-		mayBeCutOff := age == 0 && !stateIsCurrent(folder, stream, content)
-		kept, lost := salvage(content, checksummer(fmt.Sprint(stream, "-", number)), mayBeCutOff)
-		if whole = whole || mayBeCutOff; bytes.Equal(kept, content) {
+		// A kill leaves its last write in the kernel's cache, and NATS would show that before any sync.
+		if age < blocksOfAWrite {
+			if err := syncPath(path); err != nil {
+				return err
+			}
+		}
+		sum := checksummer(fmt.Sprint(stream, "-", number))
+		mayBeCutOff = mayBeCutOff || (age == 0 && !stateIsCurrent(folder, stream, content))
+		kept, lost := salvage(content, sum, mayBeCutOff)
+		whole = whole || mayBeCutOff
+		// If nothing is left of this block, the write that was cut off may have begun in the one before.
+		if mayBeCutOff = mayBeCutOff && age == 0 && !beginsSoundly(content, sum); bytes.Equal(kept, content) {
 			continue
 		}
 		// In this order, a kill leaves neither a loss untold nor a state that the blocks belie.
@@ -79,7 +91,7 @@ func mendStream(folder, stream string, whole bool) error {
 			err = replaceFile(note, text, folder)
 		}
 		if err == nil {
-			err = errors.Join(os.RemoveAll(filepath.Join(folder, stateFile)), syncFolder(folder))
+			err = errors.Join(os.RemoveAll(filepath.Join(folder, stateFile)), syncPath(folder))
 		}
 		if err == nil {
 			err = replaceFile(path, kept, folder)
@@ -142,13 +154,13 @@ func replaceFile(path string, content []byte, drafts string) error {
 	if err != nil {
 		return errors.Join(err, os.Remove(draft.Name()))
 	}
-	return syncFolder(filepath.Dir(path))
+	return syncPath(filepath.Dir(path))
 }
 
-func syncFolder(path string) error {
-	folder, err := os.Open(path)
+func syncPath(path string) error {
+	file, err := os.Open(path)
 	if err != nil {
 		return err
 	}
-	return errors.Join(folder.Sync(), folder.Close())
+	return errors.Join(file.Sync(), file.Close())
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"hash"
+	"time"
 
 	"github.com/minio/highwayhash"
 )
@@ -18,6 +19,9 @@ const (
 	freedBits         = 3 << 62
 	// farPosition is beyond any real one, and spares most stray bytes a checksum.
 	farPosition = 1 << 48
+	sectorSize  = 512
+	// oneGo is more than lies between the messages of one sync.
+	oneGo = time.Second
 )
 
 var little = binary.LittleEndian
@@ -49,7 +53,7 @@ func salvage(content []byte, sum hash.Hash64, mayBeCutOff bool) (kept []byte, lo
 			continue
 		}
 		end, length := s.measure(at)
-		if end == len(content) && length == 0 && mayBeCutOff {
+		if length == 0 && mayBeCutOff && (end == len(content) || s.neverSynced(at, end)) {
 			break
 		}
 		if kept = append(kept, content[copied:at]...); length != 0 {
@@ -84,6 +88,24 @@ func (s *salvager) measure(at int) (end int, length uint32) {
 		return len(s.content), 0
 	}
 	return end, 0
+}
+
+// neverSynced reports whether damage looks like the work of a power cut, which may keep any pages of
+// the last write and leave zeros for the others. What follows was then all stored in one go.
+func (s *salvager) neverSynced(at, end int) bool {
+	blank := false
+	for edge := at - at%sectorSize + sectorSize; edge <= end && !blank; edge += sectorSize {
+		blank = len(bytes.Trim(s.content[max(at, edge-sectorSize):edge], "\x00")) == 0
+	}
+	for at = end; blank && at < len(s.content); at++ {
+		if s.resumes(at) {
+			if s.storedAt(at).Sub(s.storedAt(end)).Abs() > oneGo {
+				return false
+			}
+			at = s.statedEnd(at) - 1
+		}
+	}
+	return blank
 }
 
 // resumes reports whether the block ends at an offset, or goes on in order.
@@ -133,3 +155,13 @@ func (s *salvager) head(at int) []byte {
 func (s *salvager) statedEnd(at int) int   { return at + int(little.Uint32(s.head(at))&^headersBit) }
 func (s *salvager) hasHeaders(at int) bool { return little.Uint32(s.head(at))&headersBit != 0 }
 func (s *salvager) position(at int) uint64 { return little.Uint64(s.head(at)[4:]) }
+
+func (s *salvager) storedAt(at int) time.Time {
+	return time.Unix(0, int64(little.Uint64(s.head(at)[12:])))
+}
+
+// beginsSoundly is false of a block that a power cut left with nothing.
+func beginsSoundly(content []byte, sum hash.Hash64) bool {
+	s := salvager{content: content, sum: sum}
+	return s.sound(0, s.statedEnd(0), s.hasHeaders(0))
+}

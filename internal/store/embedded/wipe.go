@@ -156,7 +156,7 @@ func (w *wiper) wipe(b block) error {
 		return err
 	}
 	// The file is a new one, and later appends to it would be lost with its name.
-	if err := syncFolder(filepath.Dir(b.path())); err != nil {
+	if err := syncPath(filepath.Dir(b.path())); err != nil {
 		return err
 	}
 	delete(w.unsaved, b.path())
