@@ -1,12 +1,18 @@
-.PHONY: chaos chaos-unguarded chaos-figures
+.PHONY: chaos chaos-unguarded chaos-figures power-cuts power-cuts-quick
 
 chaos_test := cd e2e && go test -trimpath -tags chaos -count=1 -timeout 0 -v ./chaos
 
 chaos: ## Run a cluster under seeded faults and check its history; takes SEED, MISSIONS, FAULTS and ONLY
-	$(chaos_test) -skip Unguarded $(if $(SEED),-seed $(SEED)) $(if $(MISSIONS),-missions $(MISSIONS)) $(if $(FAULTS),-faults $(FAULTS)) $(if $(ONLY),-only $(ONLY))
+	$(chaos_test) -skip 'Unguarded|PowerCuts' $(if $(SEED),-seed $(SEED)) $(if $(MISSIONS),-missions $(MISSIONS)) $(if $(FAULTS),-faults $(FAULTS)) $(if $(ONLY),-only $(ONLY))
 
 chaos-unguarded: ## Show that those checks catch a build with no append guard
 	$(chaos_test) -run Unguarded
 
 chaos-figures: ## Time a runner's and a worker's takeover, a cancel and the loss of a NATS node
 	$(chaos_test) -run '^$$' -bench . -benchtime 1x
+
+power-cuts: ## Cut the power of serve, of one NATS server and of three, under load; needs FUSE; takes SEED and CUTS
+	$(chaos_test) -run PowerCuts -parallel 1 -cuts $(or $(CUTS),20) $(if $(SEED),-seed $(SEED))
+
+power-cuts-quick: ## The same with fewer agents, and five cuts in all
+	$(chaos_test) -run PowerCuts -parallel 2 $(if $(SEED),-seed $(SEED))

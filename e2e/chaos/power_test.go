@@ -153,7 +153,7 @@ func TestPowerCuts(t *testing.T) {
 				cuts = 2 - servers/3
 			}
 			g := newGrid(t, shape{binary: harness.Binary, servers: servers})
-			verdicts := g.outlast(cuts, time.Minute)
+			verdicts := g.outlast(cuts, time.Minute+time.Duration(cuts)*10*time.Second)
 			var lacking findings
 			for _, name := range []string{"unsafe effects", "queues: writes in doubt", "indexes left by an earlier boot"} {
 				if g.done[name] == 0 {
