@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/url"
 	"slices"
@@ -13,12 +14,17 @@ import (
 	"testing"
 
 	"github.com/nats-io/nats.go"
+	"google.golang.org/protobuf/encoding/protojson"
 
 	"github.com/houston/houston/e2e/harness"
+	"github.com/houston/houston/internal/store/agentlog"
 	"github.com/houston/houston/internal/store/layout"
+	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/internal/testkit/mockmcp"
 	"github.com/houston/houston/internal/testkit/mockmodel"
 	"github.com/houston/houston/pkg/api"
+	"github.com/houston/houston/pkg/events"
+	"github.com/houston/houston/pkg/events/eventsv1"
 )
 
 // loopConfig names a provider for each format, with a window of 10,000 tokens, and the MCP server crm.
@@ -69,7 +75,7 @@ func loopWant(t testing.TB, mission api.Mission, results ...string) {
 type ledgerTrap struct {
 	URL string
 	// Caught gets each chosen write.
-	Caught chan *nats.Msg
+	Caught chan ledgerCatch
 
 	mu sync.Mutex
 	// left is how many steps of an agent may still pass.
@@ -78,7 +84,7 @@ type ledgerTrap struct {
 }
 
 func newLedgerTrap(t *testing.T, natsURL string, passing map[string]int) *ledgerTrap {
-	trap := &ledgerTrap{Caught: make(chan *nats.Msg, len(passing)), left: passing, seen: map[string]bool{}}
+	trap := &ledgerTrap{Caught: make(chan ledgerCatch, len(passing)), left: passing, seen: map[string]bool{}}
 	trap.URL = filterNATS(t, natsURL, func(msg *nats.Msg) bool {
 		return !strings.HasPrefix(msg.Subject, layout.WriteSubject("houston.log.")) || trap.passes(msg)
 	})
@@ -160,12 +166,39 @@ func (trap *ledgerTrap) passes(write *nats.Msg) bool {
 	trap.mu.Lock()
 	defer trap.mu.Unlock()
 	agent, operation := ledgerAgentOf(write), write.Header.Get("Houston-Operation")
-	isStep := !slices.Contains([]string{"claimed", "text", "thinking", "sync"}, write.Header.Get("Houston-Type"))
-	if isStep && !trap.seen[operation] {
+	if !trap.seen[operation] {
 		trap.seen[operation] = true
-		if trap.left[agent]--; trap.left[agent] == -1 {
-			trap.Caught <- write
+		for i, part := range ledgerParts(write) {
+			if slices.Contains([]string{"claimed", "text", "thinking", "sync"}, events.KindOf(part).Name) {
+				continue
+			}
+			if trap.left[agent]--; trap.left[agent] == -1 {
+				trap.Caught <- ledgerCatch{write, i}
+			}
 		}
 	}
 	return trap.left[agent] >= 0
+}
+
+// ledgerCatch is a write that was kept back, and the place in it of the step that was waited for.
+type ledgerCatch struct {
+	*nats.Msg
+	part int
+}
+
+func ledgerParts(write *nats.Msg) []*eventsv1.Event {
+	return events.Parts(agentlog.Outline(stream.Message{Header: write.Header, Data: write.Data}).Event)
+}
+
+// upTo is the write as the runner would have sent it, had no later event come in time to share it.
+func (c ledgerCatch) upTo(last int) *nats.Msg {
+	parts := ledgerParts(c.Msg)
+	if last == len(parts)-1 {
+		return c.Msg
+	}
+	event, header := parts[last], maps.Clone(c.Header)
+	event.Before = parts[:last]
+	header.Set("Houston-Type", events.KindOf(event).Name)
+	data, _ := protojson.Marshal(event)
+	return &nats.Msg{Subject: c.Subject[:strings.LastIndex(c.Subject, ".")+1] + string(events.ClassProgress), Header: header, Data: data}
 }

@@ -15,9 +15,10 @@ import (
 	"github.com/houston/houston/internal/testkit/mockmcp"
 	"github.com/houston/houston/internal/testkit/mockmodel"
 	"github.com/houston/houston/pkg/api"
+	"github.com/houston/houston/pkg/events"
 )
 
-// ledgerWrites is every write of the turn below but its text, in order.
+// ledgerWrites is every event of the turn below but its text, in order.
 var ledgerWrites = strings.Fields(`briefing
 	reply tool_started tool_ended tool_started tool_ended
 	reply tool_started tool_ended file_changes tool_started tool_ended
@@ -60,11 +61,13 @@ func TestLedgerKillAtEveryBoundary(t *testing.T) {
 	for id, b := range boundaries {
 		b.mission = harness.Decode[api.Mission](gateway.Do("POST", harness.Missions(id), `{"input":"go","mode":"execute"}`), 202)
 		write := harness.Receive(t, trap.Caught)
-		if got := write.Header.Get("Houston-Type"); got != ledgerWrites[b.write] || ledgerAgentOf(write) != id {
+		if got := events.KindOf(ledgerParts(write.Msg)[write.part]).Name; got != ledgerWrites[b.write] || ledgerAgentOf(write.Msg) != id {
 			t.Fatalf("write %d is %s, not %s", b.write, got, ledgerWrites[b.write])
 		}
 		if b.stored {
-			inFlight = append(inFlight, write)
+			inFlight = append(inFlight, write.upTo(write.part))
+		} else if write.part > 0 {
+			inFlight = append(inFlight, write.upTo(write.part-1))
 		}
 	}
 

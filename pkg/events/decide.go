@@ -154,8 +154,6 @@ type Progress struct {
 	Lease Lease
 	// Step gives the event's body and mark.
 	Step *eventsv1.Event
-	// Before are steps to store ahead of it in the same message. See [MayShare].
-	Before []*eventsv1.Event
 }
 
 func (c Progress) decide(s State) (*eventsv1.Event, error) {
@@ -165,17 +163,12 @@ func (c Progress) decide(s State) (*eventsv1.Event, error) {
 	if kind := KindOf(c.Step); kind.Role != RoleOutput && kind.Role != RoleStep {
 		return nil, fmt.Errorf("an event of type %q is not a step", kind.Name)
 	}
-	for _, step := range c.Before {
-		if !MayShare(step) || !MayShare(c.Step) {
-			return nil, fmt.Errorf("events of the types %q and %q cannot share a message", KindOf(step).Name, KindOf(c.Step).Name)
-		}
-	}
 	if s.Turn.Damage != 0 {
 		return s.damaged(), nil
 	}
 	event := s.next()
 	event.Body, event.DropThinkingFrom, event.Restarted = c.Step.GetBody(), c.Step.GetDropThinkingFrom(), c.Step.GetRestarted()
-	event.Mark, event.Before, event.Seq = c.Step.GetMark(), c.Before, event.GetSeq()+uint32(len(c.Before))
+	event.Mark = c.Step.GetMark()
 	return event, nil
 }
 
@@ -254,7 +247,7 @@ func (s State) Holds(lease Lease) error {
 // next is the envelope of the running turn's next event.
 func (s State) next() *eventsv1.Event {
 	turn := s.Turn
-	return &eventsv1.Event{MissionId: turn.MissionID, Turn: turn.Number, Seq: turn.Seq + 1, Attempt: turn.Attempt, Actor: turn.Actor}
+	return &eventsv1.Event{MissionId: turn.MissionID, Turn: turn.Number, Seq: turn.Seq + 1, Attempt: turn.Attempt}
 }
 
 func (s State) ending(ended *eventsv1.Ended) *eventsv1.Event {
@@ -263,7 +256,7 @@ func (s State) ending(ended *eventsv1.Ended) *eventsv1.Event {
 		ended.Abandoned, ended.Unheeded = s.Turn.Tasks, s.Turn.JustWoken && ended.GetStatus() != eventsv1.Status_STATUS_COMPLETED
 	}
 	event := s.next()
-	event.Body, event.Traceparent = &eventsv1.Event_Ended{Ended: ended}, s.Turn.Traceparent
+	event.Body, event.Actor, event.Traceparent = &eventsv1.Event_Ended{Ended: ended}, s.Turn.Actor, s.Turn.Traceparent
 	return event
 }
 

@@ -112,10 +112,11 @@ func Outline(whole *eventsv1.Event) *eventsv1.Event {
 	}
 	event := proto.CloneOf(whole)
 	shorten(event)
+	event.Before = nil
 	return event
 }
 
-func dropBody(event *eventsv1.Event) { event.Body, event.Before = nil, nil }
+func dropBody(event *eventsv1.Event) { event.Body = nil }
 
 // keepBody is for a mission's event that is always small.
 func keepBody(*eventsv1.Event) {}

@@ -146,10 +146,10 @@ func Apply(s State, record Record) State {
 	}
 
 	s.Turn.Seq = max(s.Turn.Seq, event.GetSeq())
-	for _, step := range event.GetBefore() {
-		s = applyToTurn(s, step)
+	for _, part := range Parts(event) {
+		s = applyToTurn(s, part)
 	}
-	return applyToTurn(s, event)
+	return s
 }
 
 func applyToTurn(s State, event *eventsv1.Event) State {

@@ -22,6 +22,13 @@ type Runtime interface {
 	Run(ctx context.Context, turn Turn) (Outcome, error)
 }
 
+// IntentFirst may be implemented by a [Runtime] that has no side effect until a Record has returned nil, and does
+// not take [Info.Attempt] as proof that a turn has never run. The runner's claim then shares the turn's first
+// write, which saves a sync. Until that write, two runners may run one turn, and neither counts as an attempt.
+type IntentFirst interface {
+	RecordsIntentFirst()
+}
+
 // ErrHandOver is what Run returns, once [Turn.Draining] is closed, to leave the turn to another runner.
 var ErrHandOver = errors.New("the turn was handed over")
 
@@ -102,6 +109,9 @@ type Turn interface {
 	// The notice that a call is tried again is stored in the same way, but is no step.
 	// A reply's usage is stored even if the turn was just stopped, as by a cancel.
 	Record(step *eventsv1.Event) error
+	// RecordSoon is Record for a step that nothing has to wait for. The step shares the turn's next write, or
+	// is stored after 50 ms. If the runner dies before that, it was never recorded, and no client has seen it.
+	RecordSoon(step *eventsv1.Event) error
 	// Steer stores as steered steps the messages that were sent to steer this turn and are still
 	// unread, and returns those steps, oldest first. It gives each message once: a later attempt
 	// finds it in Recorded. Messages that are never read become later turns. Record refuses such a step.

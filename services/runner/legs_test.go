@@ -84,6 +84,10 @@ func (s shortLived) Record(step *eventsv1.Event) error {
 	return errors.Join(s.Turn.Record(step), runtimes.ErrHandOver)
 }
 
+func (s shortLived) RecordSoon(step *eventsv1.Event) error {
+	return errors.Join(s.Turn.RecordSoon(step), runtimes.ErrHandOver)
+}
+
 func TestModelTurnChangesRunnersAfterEveryStepOfEveryLeg(t *testing.T) {
 	t.Parallel()
 	server := mockmodel.Start(t, mockmodel.Script(

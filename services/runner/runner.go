@@ -48,7 +48,8 @@ type Options struct {
 	// Ready is called once gateways can see what this runner offers.
 	Ready func()
 
-	// lease and maxHistory are made smaller by tests.
+	// Tests change these.
+	shareFor   time.Duration
 	lease      time.Duration
 	maxHistory int
 }
@@ -57,6 +58,8 @@ const (
 	// defaultLease is how long a holder may be silent before others ask whether it lives.
 	// Its other timers are fractions and multiples of this.
 	defaultLease = 4 * time.Second
+	// defaultShareFor is as long as text waits for more.
+	defaultShareFor = 50 * time.Millisecond
 	// defaultMaxHistory bounds the earlier turns that one turn holds in memory. With no bound, a long
 	// conversation would kill each runner that took it, with all their other turns.
 	defaultMaxHistory = 256 << 20
@@ -98,6 +101,7 @@ func Run(ctx context.Context, options Options) (err error) {
 	r := &runner{catalog: catalog, Runner: turn.Runner{
 		ID: ids.New(ids.Short), Log: log, RuntimeFor: catalog.runtimeFor, Lease: cmp.Or(options.lease, defaultLease),
 		MaxHistory: cmp.Or(options.maxHistory, defaultMaxHistory), Draining: ctx.Done(), Work: work, Life: life,
+		ShareFor: cmp.Or(options.shareFor, defaultShareFor),
 	}}
 	var joined atomic.Pointer[fair.Line]
 	roster, err := pools.Watch(life, log.Conn, func() {

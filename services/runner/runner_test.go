@@ -120,12 +120,19 @@ func (m *mission) ending() *eventsv1.Ended {
 	return m.records[len(m.records)-1].Event.GetEnded()
 }
 
-func (m *mission) types() string {
-	var types []string
+func (m *mission) types() string { return strings.ReplaceAll(m.messages(), "+", " ") }
+
+// messages joins with a plus the types of the events that share one.
+func (m *mission) messages() string {
+	var messages []string
 	for _, record := range m.records {
-		types = append(types, events.KindOf(record.Event).Name)
+		var types []string
+		for _, part := range events.Parts(record.Event) {
+			types = append(types, events.KindOf(part).Name)
+		}
+		messages = append(messages, strings.Join(types, "+"))
 	}
-	return strings.Join(types, " ")
+	return strings.Join(messages, " ")
 }
 
 func step(id string) *eventsv1.Event {

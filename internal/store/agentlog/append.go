@@ -34,8 +34,9 @@ func (l Log) append(ctx context.Context, head uint64, batch []*eventsv1.Event, w
 	}()
 	writes := slices.Clip(with)
 	for i, event := range batch {
-		event.OperationId, event.Time = ids.New(ids.Long), timestamppb.Now()
+		event.OperationId, event.Time = "", timestamppb.Now()
 		data, spilled, err := l.encode(ctx, event)
+		event.OperationId = operationID(event) // Only a header stores it.
 		if spilled != nil {
 			spills = append(spills, spilled)
 		}
@@ -67,6 +68,14 @@ func (l Log) append(ctx context.Context, head uint64, batch []*eventsv1.Event, w
 		l.reportEnding(ctx, event)
 	}
 	return last - uint64(len(batch)-1), nil
+}
+
+// operationID is short for progress, which is only ever told from the few writes that tried to follow the same head.
+func operationID(event *eventsv1.Event) string {
+	if events.KindOf(event).Class == events.ClassProgress {
+		return ids.New(ids.Short)
+	}
+	return ids.New(ids.Long)
 }
 
 // isUrgent is also true of the ending of a turn that failed or was canceled.

@@ -105,6 +105,7 @@ func MissionOf(message stream.Message) string { return message.Header.Get(header
 func Outline(message stream.Message) events.Record {
 	event := &eventsv1.Event{}
 	if err := Unmarshal(message.Data, event); err == nil && event.GetNumber() != 0 {
+		event.OperationId = message.OperationID()
 		return events.Record{Position: message.Position, Event: event}
 	}
 
@@ -168,5 +169,6 @@ func Decode(ctx context.Context, blobs blob.Store, message stream.Message) (even
 		slog.Warn("an event's blob is unreadable", "mission", record.Event.GetMissionId(), "subject", message.Subject, "position", message.Position)
 		return unreadable(record), nil //nolint:nilerr // Damage fails one mission, not its reader.
 	}
+	whole.OperationId = message.OperationID()
 	return events.Record{Position: message.Position, Event: whole}, nil
 }

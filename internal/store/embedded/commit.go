@@ -149,7 +149,7 @@ func republish(to *jetStream, account *server.Account, one guarded) {
 	if err != nil || !account.SubscriptionInterest(subject) {
 		return
 	}
-	header := fmt.Appendf(slices.Clip(one.Header[:len(one.Header)-len("\r\n")]), "%s: %s\r\n%s: %s\r\n%s: %d\r\n%s: %s\r\n\r\n",
-		server.JSStream, to.config.Name, server.JSSubject, one.Subject, server.JSSequence, one.position, server.JSTimeStamp, one.storedAt.UTC().Format(time.RFC3339Nano))
+	header := fmt.Appendf(slices.Clip(one.Header[:len(one.Header)-len("\r\n")]), "%s: %d\r\n%s: %s\r\n%s: %s\r\n%s: %d\r\n%s: %s\r\n\r\n",
+		server.JSExpectedLastSubjSeq, one.Head, server.JSStream, to.config.Name, server.JSSubject, one.Subject, server.JSSequence, one.position, server.JSTimeStamp, one.storedAt.UTC().Format(time.RFC3339Nano))
 	to.publish(subject, header, one.Data, one.position)
 }

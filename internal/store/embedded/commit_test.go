@@ -150,6 +150,14 @@ func TestAMessageStoredFromWithinIsLikeOneThatWasPublished(t *testing.T) {
 			t.Fatal(err)
 		}
 	})
+	// Only the live copy keeps the head that it was written under.
+	for _, name := range []string{server.JSExpectedLastSubjSeq, server.JSExpectedLastSubjSeqSubj} {
+		size := uint64(len(name + ": " + published.stored.Header.Get(name) + "\r\n"))
+		published.used, published.bytes = published.used-size, published.bytes-size
+		published.stored.Header.Del(name)
+		published.delivered.Header.Del(name)
+	}
+	published.live.Header.Del(server.JSExpectedLastSubjSeqSubj)
 	if published.live.Header.Del(server.JSLastSequence); !reflect.DeepEqual(within, published) {
 		t.Errorf("from within: %+v\npublished:   %+v", within, published)
 	}

@@ -86,10 +86,10 @@ func (r Reader) ReadLeg(ctx context.Context, l Leg, see func(*eventsv1.Event)) (
 		}
 		parts := events.Parts(event)
 		intact, seq = intact && !record.Unreadable && parts[0].GetSeq() == seq+1, event.GetSeq()
-		if event.GetEnded() != nil {
-			return record, intact, nil
-		}
 		for _, part := range parts {
+			if part.GetEnded() != nil {
+				return record, intact, nil
+			}
 			see(part)
 		}
 	}

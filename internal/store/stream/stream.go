@@ -85,6 +85,7 @@ type Message struct {
 func (m Message) OperationID() string { return m.Header.Get(headerOperation) }
 
 // Follows reports whether the message was guarded on a position, and so is the next after it.
+// Of one that was stored [Within], only the live copy can tell.
 func (m Message) Follows(head uint64) bool {
 	return m.Header.Get(jetstream.ExpectedLastSubjSeqHeader) == strconv.FormatUint(head, 10)
 }

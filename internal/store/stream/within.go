@@ -17,7 +17,7 @@ type Within interface {
 	Queue(stream string) *Queue
 }
 
-// Guarded is a [Write] as it would be published. Its Header is encoded, and has the guard too.
+// Guarded is a [Write] as it would be published. Its Header is encoded, and lacks the guard, which no reader of the stream needs.
 type Guarded struct {
 	Subject, Guard string
 	Head           uint64
@@ -77,7 +77,7 @@ func (s *Stream) lastWithin(ctx context.Context, subject string) (_ Message, ans
 
 // Guarded encodes a write. One whose headers would need escaping gives a blank, which no server stores.
 func (s *Stream) Guarded(w Write) Guarded {
-	header := append(make([]byte, 0, 320), "NATS/1.0\r\n"...)
+	header := append(make([]byte, 0, 192), "NATS/1.0\r\n"...)
 	for name, value := range w.headers {
 		if strings.ContainsRune(value, '\n') || strings.ContainsRune(value, '\r') {
 			return Guarded{}

@@ -141,16 +141,18 @@ func (s *Stream) store(ctx context.Context, msg *nats.Msg) (uint64, error) {
 }
 
 func (s *Stream) message(w Write) *nats.Msg {
-	header := nats.Header{}
+	header := nats.Header{
+		jetstream.ExpectedLastSubjSeqHeader: {strconv.FormatUint(w.Head, 10)}, jetstream.ExpectedLastSubjSeqSubjHeader: {w.Guard},
+	}
 	for name, value := range w.headers {
 		header.Set(name, value)
 	}
 	return &nats.Msg{Subject: s.WriteSubject(w.Subject), Header: header, Data: w.Data}
 }
 
+// headers leaves out the guard.
 func (w Write) headers(yield func(name, value string) bool) {
-	more := yield(headerOperation, w.OperationID) && yield(jetstream.ExpectedLastSubjSeqHeader, strconv.FormatUint(w.Head, 10)) &&
-		yield(jetstream.ExpectedLastSubjSeqSubjHeader, w.Guard)
+	more := yield(headerOperation, w.OperationID)
 	for name := range w.Header {
 		more = more && yield(name, w.Header.Get(name))
 	}

@@ -58,7 +58,7 @@ func (w *Writer) Text(text string) events.Progress {
 	return events.Progress{Lease: w.Lease, Step: &eventsv1.Event{Body: &eventsv1.Event_Text{Text: text}}}
 }
 
-// Stored is an agent's whole log, of all lanes and in order, as the leader has it.
+// Stored is an agent's whole log, of all lanes and in order, as the leader has it. Events that share a message share its position.
 func Stored(t testing.TB, log *store.Log, agent events.Agent) (records []events.Record) {
 	t.Helper()
 	lanes, err := log.Agent(agent).Lanes(t.Context())
@@ -69,9 +69,11 @@ func Stored(t testing.TB, log *store.Log, agent events.Agent) (records []events.
 		check(t, err)
 		for record, err := range lane.Read(t.Context(), 0, head.Position) {
 			check(t, err)
-			records = append(records, record)
+			for _, record.Event = range events.Parts(record.Event) {
+				records = append(records, record)
+			}
 		}
 	}
-	slices.SortFunc(records, func(a, b events.Record) int { return cmp.Compare(a.Position, b.Position) })
+	slices.SortStableFunc(records, func(a, b events.Record) int { return cmp.Compare(a.Position, b.Position) })
 	return records
 }

@@ -84,11 +84,13 @@ func (Status) EnumDescriptor() ([]byte, []int) {
 type Event struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Chosen by the writer, which looks for it when it cannot tell whether a write landed.
+	// It is stored in the header Houston-Operation. Format 1 stored it here too.
 	OperationId string `protobuf:"bytes,1,opt,name=operation_id,json=operationId,proto3" json:"operation_id,omitempty"`
 	// The event's number in the agent's inbox, from 1. A lane's events count on from their command.
 	Number uint64                 `protobuf:"varint,2,opt,name=number,proto3" json:"number,omitempty"`
 	Time   *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=time,proto3" json:"time,omitempty"`
-	Actor  *Actor                 `protobuf:"bytes,4,opt,name=actor,proto3" json:"actor,omitempty"`
+	// What a runner writes in the middle of a turn has none. It is that of the turn's command.
+	Actor *Actor `protobuf:"bytes,4,opt,name=actor,proto3" json:"actor,omitempty"`
 	// Empty on an event that belongs to the agent and to no mission.
 	MissionId string `protobuf:"bytes,5,opt,name=mission_id,json=missionId,proto3" json:"mission_id,omitempty"`
 	Turn      uint32 `protobuf:"varint,6,opt,name=turn,proto3" json:"turn,omitempty"`
@@ -107,7 +109,7 @@ type Event struct {
 	Backlog *Backlog `protobuf:"bytes,12,opt,name=backlog,proto3" json:"backlog,omitempty"`
 	// On what a worker wrote.
 	Mark *Mark `protobuf:"bytes,13,opt,name=mark,proto3" json:"mark,omitempty"`
-	// Steps that come just before this one, and share its message to save a sync each. They have only
+	// Events that come just before this one, and share its message to save a sync each. They have only
 	// their bodies and marks, and their seqs lead up to this one's.
 	Before []*Event `protobuf:"bytes,14,rep,name=before,proto3" json:"before,omitempty"`
 	// On a sync: the turn's thinking from this seq on was abandoned too. 0 if none was.

@@ -253,6 +253,9 @@ func (t *Turn) Record(step *eventsv1.Event) error {
 	return t.write(func() { t.steps = append(t.steps, proto.CloneOf(step)) })
 }
 
+// RecordSoon implements [runtimes.Turn]. It stores the step at once, as a runner may.
+func (t *Turn) RecordSoon(step *eventsv1.Event) error { return t.Record(step) }
+
 // Steer implements [runtimes.Turn].
 func (t *Turn) Steer(ctx context.Context) (steps []*eventsv1.Event, err error) {
 	if err := ctx.Err(); err != nil {

@@ -84,15 +84,23 @@ func (l *loop) admit(c *call) (t tool.Tool, refusal *tool.Result) {
 }
 
 func (l *loop) recordResult(ended *eventsv1.ToolEnded) error {
-	if err := l.record(&eventsv1.Event{Body: &eventsv1.Event_ToolEnded{ToolEnded: ended}}); err != nil {
+	store := l.turn.Record
+	if namesFiles(ended.GetChanges()) {
+		store = l.turn.RecordSoon // With their announcement.
+	}
+	if err := l.recordWith(store, &eventsv1.Event{Body: &eventsv1.Event_ToolEnded{ToolEnded: ended}}); err != nil {
 		return err
 	}
 	return l.announce(ended.GetChanges())
 }
 
+func namesFiles(changes *eventsv1.FileChanges) bool {
+	return len(changes.GetCreated())+len(changes.GetModified()) > 0
+}
+
 // announce gives clients a frame for the changes that a result has already made.
 func (l *loop) announce(changes *eventsv1.FileChanges) error {
-	if len(changes.GetCreated())+len(changes.GetModified()) == 0 {
+	if !namesFiles(changes) {
 		return nil
 	}
 	names := &eventsv1.FileChanges{Created: changes.GetCreated(), Modified: changes.GetModified()}

@@ -222,11 +222,13 @@ func (l *loop) charge(reply *eventsv1.Reply) error {
 func (l *loop) recordReply(reply *eventsv1.Reply) error {
 	from := l.transcript.origin
 	reply.Kind, reply.Provider, reply.Model, reply.Prefix = from.kind, from.provider, from.model, from.prefix
-	return l.record(&eventsv1.Event{Body: &eventsv1.Event_Reply{Reply: reply}})
+	return l.recordWith(l.turn.RecordSoon, &eventsv1.Event{Body: &eventsv1.Event_Reply{Reply: reply}}) // A tool's intent or the ending follows.
 }
 
-func (l *loop) record(step *eventsv1.Event) error {
-	if err := l.turn.Record(step); err != nil {
+func (l *loop) record(step *eventsv1.Event) error { return l.recordWith(l.turn.Record, step) }
+
+func (l *loop) recordWith(store func(*eventsv1.Event) error, step *eventsv1.Event) error {
+	if err := store(step); err != nil {
 		return err
 	}
 	l.transcript.apply(step)

@@ -179,6 +179,8 @@ func (m *mortal) Record(step *eventsv1.Event) error {
 	return errDied
 }
 
+func (m *mortal) RecordSoon(step *eventsv1.Event) error { return m.Record(step) }
+
 // die runs a turn up to a point, and reports whether the turn lasted that long.
 func (r *rig) die(turn *runtimetest.Turn, point int) bool {
 	r.t.Helper()

@@ -76,6 +76,8 @@ func (t *judgeTake) Record(step *eventsv1.Event) error {
 	return t.Turn.Record(step)
 }
 
+func (t *judgeTake) RecordSoon(step *eventsv1.Event) error { return t.Record(step) }
+
 type noTools struct{}
 
 func (noTools) Open(_ context.Context, turn runtimes.Turn) (*tool.Kit, error) {

@@ -95,6 +95,8 @@ func (t *replayTake) Record(step *eventsv1.Event) error {
 	return nil
 }
 
+func (t *replayTake) RecordSoon(step *eventsv1.Event) error { return t.Record(step) }
+
 // match gives each call the id of the first recorded one of its like that has no match yet, before the reply is
 // stored. So a match outlasts a takeover, and the recorded approvals and results name the candidate's calls too.
 func (t *replayTake) match(calls []*eventsv1.ToolCall) {

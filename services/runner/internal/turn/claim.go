@@ -32,6 +32,8 @@ type Runner struct {
 	LacksWorker func(org string, _ *eventsv1.Started) bool
 	// Lease is how long a holder may be silent before others ask whether it lives.
 	Lease time.Duration
+	// ShareFor is how long an event that nothing waits for may wait for others to share its message.
+	ShareFor time.Duration
 	// MaxHistory bounds, in bytes, the earlier turns that one turn holds in memory.
 	MaxHistory int
 
@@ -110,6 +112,11 @@ func (r *Runner) Handle(job jobs.Job) jobs.Answer {
 	}
 	defer stopListening()
 
+	if claim, fit := next.(events.Claim); fit && t.mayClaimLate(job, runtime) {
+		t.lease, t.unstored = events.Lease{Start: command.Position, Attempt: 1}, unstored{commands: events.Together{claim}, claimed: &job}
+		t.reportClaim("")
+		return t.hold(job, attaching{runtime, t}, questions)
+	}
 	displaced := t.state.Turn.Holder
 	stored, err := t.state.Commit(r.Work, next)
 	if errors.Is(err, events.ErrEnded) || stored.Event.GetEnded() != nil {

@@ -43,6 +43,9 @@ func (t *turn) hold(job jobs.Job, runtime runtimes.Runtime, questions <-chan *na
 	defer t.stop(nil)
 	defer context.AfterFunc(t.life, func() { t.stop(context.Cause(t.life)) })()
 	t.confirm()
+	t.writing.Lock()
+	t.storeSoon() // A late claim.
+	t.writing.Unlock()
 	finished := make(chan error, 1)
 	go func() { finished <- t.finish(t.run(runtime)) }()
 
@@ -117,7 +120,7 @@ func (t *turn) watchFence() {
 
 // checkFence, with writing held, stops the work if the lease is no longer good. It reports whether the log answered.
 func (t *turn) checkFence() bool {
-	if t.state.CatchUp(t.ctx, nil) != nil {
+	if t.storeUnstored() != nil || t.state.CatchUp(t.ctx, nil) != nil {
 		return false
 	}
 	t.confirm()
@@ -155,12 +158,12 @@ func (t *turn) finish(outcome runtimes.Outcome, output json.RawMessage, failure 
 	t.writing.Lock()
 	defer t.writing.Unlock()
 	commit := func(command events.Command) error {
-		record, err := t.state.Commit(t.life, command)
+		record, err := t.commitLast(command)
 		t.reportFinish(record.Event, err)
 		return err
 	}
 	if t.ctx.Err() == nil {
-		_ = t.flush(true) // A failure stops the turn, and so is the cause below.
+		_, _ = t.takeText(true) // A failure stops the turn, and so is the cause below.
 	}
 	if cause := context.Cause(t.ctx); cause != nil {
 		failure = cause

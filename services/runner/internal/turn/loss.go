@@ -36,11 +36,15 @@ func (t *turn) checkLosses() jobs.Answer {
 // The claim's guard covers only the lane, and so may hold in a log that a restore has replaced. A command
 // younger than any restore is spared the read.
 func (t *turn) commandStands(job jobs.Job, claim uint64) bool {
-	if claim > job.Position && time.Since(t.command.Event.GetTime().AsTime()) < t.runner.Lease/4 {
+	if claim > job.Position && t.isYoung() {
 		return true
 	}
 	message, err := t.log.Message(t.runner.Work, job.Position)
 	return err == nil && message.OperationID() == job.OperationID()
+}
+
+func (t *turn) isYoung() bool {
+	return time.Since(t.command.Event.GetTime().AsTime()) < t.runner.Lease/4
 }
 
 // endAtLoss ends the turn's life at the next loss. The guard cannot fence it then: the head that it

@@ -93,9 +93,23 @@ func (t *turn) flushWhenDue() {
 	}
 }
 
-// flush stores what waits, with writing held. Unless it must store all, it keeps back the
-// beginning of a character whose rest is yet to come.
+// flush stores the text that waits, with writing held.
 func (t *turn) flush(all bool) error {
+	taken, err := t.takeText(all)
+	if !taken || err != nil {
+		return err
+	}
+	err = t.storeUnstored()
+	// Counting from the append's end gives a busy log fewer and larger ones, and so a shorter queue.
+	t.output.mu.Lock()
+	defer t.output.mu.Unlock()
+	t.output.due = time.Now().Add(textInterval)
+	return err
+}
+
+// takeText adds the text that waits to the next message. Unless it must take all, it keeps back the
+// beginning of a character whose rest is yet to come.
+func (t *turn) takeText(all bool) (taken bool, _ error) {
 	o := &t.output
 	o.mu.Lock()
 	size := len(o.waiting)
@@ -108,25 +122,20 @@ func (t *turn) flush(all bool) error {
 	}
 	o.mu.Unlock()
 	if size == 0 {
-		return nil
+		return false, nil
 	}
-	err := t.appendPieces(jsonline.Split(text), thinking)
-	// Counting from the append's end gives a busy log fewer and larger ones, and so a shorter queue.
-	o.mu.Lock()
-	o.due = time.Now().Add(textInterval)
-	o.mu.Unlock()
-	return err
+	return true, t.addPieces(jsonline.Split(text), thinking)
 }
 
-// appendPieces stores an event for each piece. A frame has its event's id, so a gateway could not
+// addPieces adds an event for each piece. A frame has its event's id, so a gateway could not
 // split one that is too long for a line reader.
-func (t *turn) appendPieces(pieces []string, thinking bool) error {
+func (t *turn) addPieces(pieces []string, thinking bool) error {
 	for _, piece := range pieces {
 		step := &eventsv1.Event{Body: &eventsv1.Event_Text{Text: piece}}
 		if thinking {
 			step.Body = &eventsv1.Event_Thinking{Thinking: piece}
 		}
-		if err := t.append(step); err != nil {
+		if err := t.add(step); err != nil {
 			return err
 		}
 	}

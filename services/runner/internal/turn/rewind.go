@@ -62,7 +62,7 @@ func (s *shown) hasText(text string) bool {
 func (t *turn) Sync(partial string) error {
 	t.writing.Lock()
 	defer t.writing.Unlock()
-	if err := t.flush(true); err != nil {
+	if err := t.storeAll(); err != nil {
 		return err
 	}
 	if partial = validText(partial); t.shown.hasText(partial) && t.shown.unsettled == 0 {
@@ -72,13 +72,13 @@ func (t *turn) Sync(partial string) error {
 	if err := t.append(&eventsv1.Event{Body: &eventsv1.Event_Sync{Sync: pieces[0]}, DropThinkingFrom: t.shown.unsettled}); err != nil {
 		return err
 	}
-	return t.appendPieces(pieces[1:], false)
+	return cmp.Or(t.addPieces(pieces[1:], false), t.storeUnstored())
 }
 
 func (t *turn) Restart() error {
 	t.writing.Lock()
 	defer t.writing.Unlock()
-	if err := t.flush(true); err != nil {
+	if err := t.storeAll(); err != nil {
 		return err
 	}
 	for _, call := range slices.Clone(t.shown.calls) {

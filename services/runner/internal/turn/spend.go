@@ -24,17 +24,17 @@ func (t *turn) account(at time.Time) *eventsv1.Account {
 	return books.AccountOf(t.log.Agent, t.started.GetMission(), t.command.Event.GetActor(), at)
 }
 
-// charge posts what steps have used before they are stored, since the money is spent even if the fence then refuses them.
-func (t *turn) charge(step *eventsv1.Event, before []*eventsv1.Event) {
-	for _, step := range append([]*eventsv1.Event{step}, before...) {
-		if usage := step.GetReply().GetUsage(); usage != nil {
-			if cost := events.CostOf(usage); cost != nil {
-				metrics.Cost.WithLabelValues(cmp.Or(t.started.GetSettings().GetProgram(), step.GetReply().GetProvider())).Add(cost.Float())
-			}
-			now := time.Now()
-			t.runner.Poster.Post(t.life, t.log.Agent, books.Call(t.account(now), step.GetReply(), now))
-		}
+// charge posts what a step has used before it is stored, since the money is spent even if the fence then refuses it.
+func (t *turn) charge(step *eventsv1.Event) {
+	usage := step.GetReply().GetUsage()
+	if usage == nil {
+		return
 	}
+	if cost := events.CostOf(usage); cost != nil {
+		metrics.Cost.WithLabelValues(cmp.Or(t.started.GetSettings().GetProgram(), step.GetReply().GetProvider())).Add(cost.Float())
+	}
+	now := time.Now()
+	t.runner.Poster.Post(t.life, t.log.Agent, books.Call(t.account(now), step.GetReply(), now))
 }
 
 func (t *turn) Afford(ctx context.Context, priced bool) error {

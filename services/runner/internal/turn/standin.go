@@ -1,6 +1,10 @@
 package turn
 
-import "github.com/houston/houston/pkg/events/eventsv1"
+import (
+	"context"
+
+	"github.com/houston/houston/pkg/events/eventsv1"
+)
 
 // These are for the runtime that stands in for a worker, which must tell it only what the log says.
 
@@ -11,8 +15,14 @@ func (t *turn) Leg() uint64 { return t.command.Position }
 func (t *turn) RecordAll(steps []*eventsv1.Event) error {
 	t.writing.Lock()
 	defer t.writing.Unlock()
-	last := len(steps) - 1
-	return t.append(steps[last], steps[:last]...)
+	if t.ctx.Err() != nil {
+		return context.Cause(t.ctx)
+	}
+	for _, step := range steps {
+		t.charge(step)
+		t.unstored.add(t.progress(step), step)
+	}
+	return t.storeUnstored()
 }
 
 // Holds asks the log whether this runner still has the turn.

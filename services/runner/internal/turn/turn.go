@@ -1,9 +1,7 @@
 package turn
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -47,12 +45,13 @@ type turn struct {
 	// budgeted says that a gateway has told of a budget.
 	budgeted atomic.Bool
 
-	// writing orders the appends, and guards state and shown.
-	writing sync.Mutex
-	state   *agentlog.Fold
-	shown   shown
-	output  output
-	steers  steers
+	// writing orders the appends, and guards state, shown and unstored.
+	writing  sync.Mutex
+	state    *agentlog.Fold
+	shown    shown
+	unstored unstored
+	output   output
+	steers   steers
 	// afterwards is called when the attempt is over.
 	afterwards func(ended bool)
 }
@@ -93,61 +92,6 @@ func (t *turn) Info() runtimes.Info {
 func (t *turn) Recorded() []*eventsv1.Event { return t.recorded }
 
 func (t *turn) Draining() <-chan struct{} { return t.runner.Draining }
-
-func (t *turn) Record(step *eventsv1.Event) error {
-	if step.GetSteered() != nil {
-		return errors.New("only Steer records a steered step")
-	}
-	if step.GetFileChanges().GetAttached() {
-		return errors.New("only the runner records that a turn's attachments are in its workspace")
-	}
-	task := step.GetDelegated()
-	if task != nil {
-		if err := t.checkTask(task); err != nil {
-			return err
-		}
-	}
-	t.writing.Lock()
-	defer t.writing.Unlock()
-	err := t.flush(true)
-	reply := step.GetReply()
-	if reply.GetUsage() == nil && task == nil {
-		return cmp.Or(err, t.append(step))
-	}
-	if reply != nil && t.ctx.Err() != nil {
-		step = &eventsv1.Event{Body: &eventsv1.Event_Reply{Reply: &eventsv1.Reply{
-			Kind: reply.GetKind(), Provider: reply.GetProvider(), Model: reply.GetModel(), Usage: reply.GetUsage(), Duration: reply.GetDuration(),
-		}}}
-	}
-	// Tokens were spent, or a task runs, whatever has stopped the turn. So that does not cut this write short.
-	return cmp.Or(t.appendWithin(t.life, step), context.Cause(t.ctx))
-}
-
-// append stores one event, with writing held. Any failure stops the turn.
-func (t *turn) append(step *eventsv1.Event, before ...*eventsv1.Event) error {
-	if t.ctx.Err() != nil {
-		return context.Cause(t.ctx)
-	}
-	return t.appendWithin(t.ctx, step, before...)
-}
-
-func (t *turn) appendWithin(ctx context.Context, step *eventsv1.Event, before ...*eventsv1.Event) error {
-	t.charge(step, before)
-	record, err := t.state.Commit(ctx, events.Progress{Lease: t.lease, Step: step, Before: before})
-	if err == nil && record.Event.GetEnded() != nil {
-		err = events.ErrEnded
-	}
-	if err != nil {
-		t.stop(err)
-		return context.Cause(t.ctx)
-	}
-	t.confirm()
-	for _, event := range events.Parts(record.Event) {
-		t.shown.apply(event)
-		t.reportUsage(event.GetReply())
-	}
-	return nil
-}
 
 func (t *turn) PutBlob(ctx context.Context, data []byte) (*eventsv1.Blob, error) {
 	return stream.DespiteOutage(ctx, func() (*eventsv1.Blob, error) { return t.files.PutBlob(ctx, data) })
