@@ -26,9 +26,14 @@ type compareCommand struct {
 	Rounds     int           `default:"7"`
 	Round      time.Duration `default:"3s" help:"The length of a round, and of the warm-up."`
 	Plot       string        `type:"path" help:"Write an SVG plot here."`
-	Pprof      string        `help:"Serve houston's profiles on this address."`
+	Workloads  []workload    `default:"chat,steps" enum:"chat,steps"`
+	peers
+}
 
+// peers is how the contenders are set up.
+type peers struct {
 	python
+	Pprof             string `help:"Serve houston's profiles on this address."`
 	Restate           string `type:"path" help:"The restate-server binary."`
 	RestatePartitions int    `default:"1" help:"Four are no faster on two cores."`
 	DBOSPool          int    `name:"dbos-pool" default:"20" help:"Connections to PostgreSQL."`
@@ -41,15 +46,27 @@ func (c *compareCommand) Run(ctx context.Context) error {
 	if slices.Max(c.Clients) > maxClients || slices.Min(c.Clients) < 1 || c.Rounds < 1 {
 		return fmt.Errorf("give 1 to %d clients, and at least one round", maxClients)
 	}
+	for _, load := range c.Workloads {
+		if err := c.compare(ctx, load); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// compare starts new servers, so that no workload runs on what another has stored.
+func (c *compareCommand) compare(ctx context.Context, load workload) error {
 	l, err := newLab()
 	if err != nil {
 		return err
 	}
 	defer l.close()
+	names := slices.DeleteFunc(slices.Clone(c.Contenders), func(name string) bool { return name == floor && load != fiveStepsLoad })
 	missions := map[string]mission{}
-	for _, name := range c.Contenders {
+	for _, name := range names {
 		fmt.Fprintln(os.Stderr, "starting and warming up", name)
-		if missions[name], err = c.start(ctx, l, name); err == nil {
+		contender, err := c.start(ctx, l, name)
+		if missions[name] = contender[load]; err == nil {
 			_, err = round(ctx, missions[name], slices.Max(c.Clients), c.Round)
 		}
 		if err != nil {
@@ -60,9 +77,9 @@ func (c *compareCommand) Run(ctx context.Context) error {
 	medians := results{}
 	for _, clients := range c.Clients {
 		rounds := map[string][]sample{}
-		for i := range c.Rounds * len(c.Contenders) {
+		for i := range c.Rounds * len(names) {
 			// Each round begins with another contender, so that none always follows the same one.
-			name := c.Contenders[(i+i/len(c.Contenders))%len(c.Contenders)]
+			name := names[(i+i/len(names))%len(names)]
 			s, err := round(ctx, missions[name], clients, c.Round)
 			if err != nil {
 				return fmt.Errorf("%s: %w", name, err)
@@ -77,10 +94,13 @@ func (c *compareCommand) Run(ctx context.Context) error {
 			medians[name][clients] = median(samples)
 		}
 	}
+	if c.printTable(load, names, medians); load != fiveStepsLoad {
+		return nil
+	}
 	return c.report(medians)
 }
 
-func (c *compareCommand) start(ctx context.Context, l *lab, name string) (mission, error) {
+func (c *peers) start(ctx context.Context, l *lab, name string) (contender, error) {
 	var d *deployment
 	var err error
 	switch {
@@ -89,30 +109,34 @@ func (c *compareCommand) start(ctx context.Context, l *lab, name string) (missio
 	case name == peerDBOS:
 		return startDBOS(ctx, l, c.python, c.DBOSPool)
 	case name == floor:
-		return startFloor(ctx, l)
+		appends, err := startFloor(ctx, l)
+		return contender{fiveStepsLoad: appends}, err
 	case name == replicated:
-		d, err = startHouston(ctx, l, name, 3, "", inGo)
+		d, err = startHouston(ctx, l, name, 3, "", inGo, inChat)
 	case c.Python != "":
 		d, err = c.startHouston(ctx, l, c.Pprof)
 	default:
-		d, err = startHouston(ctx, l, name, 1, c.Pprof, inGo)
+		d, err = startHouston(ctx, l, name, 1, c.Pprof, inGo, inChat)
 	}
-	return d.mission, err
+	return contender{fiveStepsLoad: d.mission, chatLoad: d.chat}, err
 }
 
-// report ends with one line of JSON. A ratio is left out unless houston and a peer both ran.
-func (c *compareCommand) report(medians results) error {
-	fmt.Printf("\n%-16s", "missions/s")
+func (c *compareCommand) printTable(load workload, names []string, medians results) {
+	fmt.Printf("\n%-18s", string(load)+": missions/s")
 	for _, clients := range c.Clients {
 		fmt.Printf(" %22s", fmt.Sprintf("%d clients (p50)", clients))
 	}
-	for _, name := range c.Contenders {
-		fmt.Printf("\n%-16s", name)
+	for _, name := range names {
+		fmt.Printf("\n%-18s", name)
 		for _, clients := range c.Clients {
 			fmt.Printf(" %22s", fmt.Sprintf("%.0f (%.2f ms)", medians[name][clients].PerSecond, medians[name][clients].P50))
 		}
 	}
 	fmt.Println()
+}
+
+// report ends with one line of JSON. A ratio is left out unless houston and a peer both ran.
+func (c *compareCommand) report(medians results) error {
 	if c.Plot != "" {
 		if err := os.WriteFile(c.Plot, plot(medians, c.Contenders, c.Clients), 0o600); err != nil {
 			return err

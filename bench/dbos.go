@@ -13,6 +13,7 @@ import (
 	"os/user"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"sync"
 	"syscall"
 
@@ -32,6 +33,13 @@ func fiveStepWorkflow(ctx dbos.Context, _ string) (string, error) {
 	return result, nil
 }
 
+func chatWorkflow(ctx dbos.Context, heard []string) (string, error) {
+	said, err := chatInSteps(heard, func(step func() string) (string, error) {
+		return dbos.RunAsStep(ctx, func(context.Context) (string, error) { return step(), nil })
+	})
+	return strings.Join(said, "\n"), err
+}
+
 func (a *dbosApp) Run(ctx context.Context) error {
 	quiet := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
 	app, err := dbos.NewContext(ctx, dbos.Config{AppName: "bench", DatabaseURL: a.Database, Logger: quiet})
@@ -39,6 +47,7 @@ func (a *dbosApp) Run(ctx context.Context) error {
 		return err
 	}
 	dbos.RegisterWorkflow(app, fiveStepWorkflow)
+	dbos.RegisterWorkflow(app, chatWorkflow)
 	if err := dbos.Launch(app); err != nil {
 		return err
 	}
@@ -51,16 +60,25 @@ func (a *dbosApp) Run(ctx context.Context) error {
 	}
 	var handles sync.Map
 	mux := http.NewServeMux()
-	mux.HandleFunc("POST /start", func(w http.ResponseWriter, r *http.Request) {
-		body, _ := io.ReadAll(r.Body)
-		handle, err := dbos.RunWorkflow(app, fiveStepWorkflow, string(body))
-		if err != nil {
-			answer(w, "", err)
-			return
+	starts := func(run func(body string) (dbos.WorkflowHandle[string], error)) http.HandlerFunc {
+		return func(w http.ResponseWriter, r *http.Request) {
+			body, _ := io.ReadAll(r.Body)
+			handle, err := run(string(body))
+			if err != nil {
+				answer(w, "", err)
+				return
+			}
+			handles.Store(handle.GetWorkflowID(), handle)
+			answer(w, handle.GetWorkflowID(), nil)
 		}
-		handles.Store(handle.GetWorkflowID(), handle)
-		answer(w, handle.GetWorkflowID(), nil)
-	})
+	}
+	mux.HandleFunc("POST /start", starts(func(body string) (dbos.WorkflowHandle[string], error) {
+		return dbos.RunWorkflow(app, fiveStepWorkflow, body)
+	}))
+	// The client keeps the conversation, which spares DBOS a read.
+	mux.HandleFunc("POST /chat", starts(func(body string) (dbos.WorkflowHandle[string], error) {
+		return dbos.RunWorkflow(app, chatWorkflow, strings.Split(body, "\n"))
+	}))
 	mux.HandleFunc("GET /wait/{id}", func(w http.ResponseWriter, r *http.Request) {
 		handle, _ := handles.LoadAndDelete(r.PathValue("id"))
 		text, err := handle.(dbos.WorkflowHandle[string]).GetResult()
@@ -69,7 +87,7 @@ func (a *dbosApp) Run(ctx context.Context) error {
 	return serveHTTP(ctx, a.Listen, mux)
 }
 
-func startDBOS(ctx context.Context, l *lab, py python, connections int) (mission, error) {
+func startDBOS(ctx context.Context, l *lab, py python, connections int) (contender, error) {
 	database, err := startPostgres(ctx, l)
 	if err != nil {
 		return nil, err
@@ -83,14 +101,25 @@ func startDBOS(ctx context.Context, l *lab, py python, connections int) (mission
 	if err != nil {
 		return nil, err
 	}
+	invoke := func(ctx context.Context, path, body, want string) ([]byte, error) {
+		id, err := fetch(ctx, http.MethodPost, "http://"+address+path, "", body, "")
+		if err != nil {
+			return nil, err
+		}
+		return fetch(ctx, http.MethodGet, "http://"+address+"/wait/"+string(id), "", "", want)
+	}
 	run := func(ctx context.Context, _ int) error {
-		id, err := fetch(ctx, http.MethodPost, "http://"+address+"/start", "", input, "")
+		_, err := invoke(ctx, "/start", input, result)
+		return err
+	}
+	chat := func(ctx context.Context, _ int) error {
+		said, err := invoke(ctx, "/chat", input, firstAnswer)
 		if err == nil {
-			_, err = fetch(ctx, http.MethodGet, "http://"+address+"/wait/"+string(id), "", "", result)
+			_, err = invoke(ctx, "/chat", string(said)+"\n"+followUp, secondAnswer)
 		}
 		return err
 	}
-	return run, p.await(ctx, func() error { return run(ctx, 0) })
+	return contender{fiveStepsLoad: run, chatLoad: chat}, p.await(ctx, func() error { return run(ctx, 0) })
 }
 
 // startPostgres keeps fsync and synchronous_commit on, as they are by default.

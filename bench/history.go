@@ -177,7 +177,7 @@ func (s *filled) write(ctx context.Context) error {
 	return err
 }
 
-// writeMission stores the eight events of the five-step workload, as the nth ticket.
+// writeMission stores the seven messages of the five-step workload, as the nth ticket.
 func writeMission(ctx context.Context, log agentlog.Log, inbox *events.Inbox, n int) (id string, err error) {
 	id, conversation, plan := ids.Ordered(time.Now()), ids.Ordered(time.Now()), events.NewPlan(*inbox, nil, 1)
 	err = plan.Start(events.Start{MissionID: id, Turn: 1, Actor: &eventsv1.Actor{UserId: log.Org, CredentialId: log.Org}, Started: &eventsv1.Started{
@@ -196,8 +196,8 @@ func writeMission(ctx context.Context, log agentlog.Log, inbox *events.Inbox, n 
 			_, err = lane.Commit(ctx, command)
 		}
 	}
-	commit(events.Claim{Start: lease.Start, Seq: 1, RunnerID: log.ID})
-	for step := range steps {
+	commit(events.Together{events.Claim{Start: lease.Start, Seq: 1, RunnerID: log.ID}, events.Progress{Lease: lease, Step: stepEvent(0)}})
+	for step := 1; step < steps; step++ {
 		commit(events.Progress{Lease: lease, Step: stepEvent(step)})
 	}
 	commit(events.End{Lease: lease, Status: eventsv1.Status_STATUS_COMPLETED, Result: result})

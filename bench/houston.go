@@ -32,11 +32,13 @@ const secretKey = "00112233445566778899aabbccddeeff00112233445566778899aabbccdde
 // unthrottled lifts the limits per user, since here one user is all the load.
 const unthrottled = "limits: {requestsPerSecond: 1000000, openStreams: 100000}\n"
 
-// inGo are the settings of an agent that runs fiveSteps.
-var inGo = &eventsv1.Settings{Program: "steps"}
+// These are the settings of an agent that runs fiveSteps, and of one that runs chatting.
+var inGo, inChat = &eventsv1.Settings{Program: "steps"}, &eventsv1.Settings{Program: "chat"}
 
 // fiveSteps is the workload as a runtime. Record returns once its step is on disk.
 type fiveSteps struct{}
+
+func (fiveSteps) RecordsIntentFirst() {}
 
 func (fiveSteps) Run(_ context.Context, turn runtimes.Turn) (runtimes.Outcome, error) {
 	for step := len(turn.Recorded()); step < steps; step++ {
@@ -83,7 +85,7 @@ func (h *houstonServer) Run(ctx context.Context) error {
 			return gateway.Run(ctx, gateway.Options{NATS: conn, Listener: listener, DataDir: h.Data, SecretKey: secretKey, ConfigFile: h.Config})
 		},
 		func(conn *nats.Conn) error {
-			return runner.Run(ctx, runner.Options{NATS: conn, DataDir: h.Data, Sole: true, Runtimes: map[string]runtimes.Runtime{"steps": fiveSteps{}}})
+			return runner.Run(ctx, runner.Options{NATS: conn, DataDir: h.Data, Sole: true, Runtimes: map[string]runtimes.Runtime{"steps": fiveSteps{}, "chat": chatting{}}})
 		},
 		func(conn *nats.Conn) error {
 			return webhooker.Run(ctx, webhooker.Options{NATS: conn, SecretKey: secretKey})
@@ -174,8 +176,8 @@ func (d *deployment) mission(ctx context.Context, agent int) error {
 	return err
 }
 
-// startHouston runs houston on embedded NATS, or on a cluster of three.
-func startHouston(ctx context.Context, l *lab, name string, replicas int, pprofAddress string, settings *eventsv1.Settings) (*deployment, error) {
+// startHouston runs houston on embedded NATS, or on a cluster of three. Each client gets an agent of each kind.
+func startHouston(ctx context.Context, l *lab, name string, replicas int, pprofAddress string, kinds ...*eventsv1.Settings) (*deployment, error) {
 	listen, natsAddress, config := freeAddress(), freeAddress(), l.path(name+".yaml")
 	if err := os.WriteFile(config, []byte(unthrottled), 0o600); err != nil {
 		return nil, err
@@ -200,8 +202,10 @@ func startHouston(ctx context.Context, l *lab, name string, replicas int, pprofA
 		return nil, err
 	}
 	d.url = "http://" + listen
-	if err := d.createAgents(ctx, p, maxClients, settings); err != nil {
-		return nil, err
+	for _, settings := range kinds {
+		if err := d.createAgents(ctx, p, maxClients, settings); err != nil {
+			return nil, err
+		}
 	}
 	return d, p.await(ctx, probe(ctx, d.url+"/readyz"))
 }

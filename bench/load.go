@@ -9,7 +9,21 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// The workload, the same for all: an input, five stored steps, and a result.
+// workload names a kind of mission.
+type workload string
+
+const (
+	chatLoad      workload = "chat"
+	fiveStepsLoad workload = "steps"
+)
+
+// workloads are in the order of their reports. The last line is that of the five steps.
+var workloads = []workload{chatLoad, fiveStepsLoad}
+
+// contender has the workloads that it can run.
+type contender map[workload]mission
+
+// The five-step workload, the same for all: an input, five stored steps, and a result.
 const (
 	steps      = 5
 	input      = "Summarize the week"

@@ -15,8 +15,9 @@ import (
 
 // The hidden commands are the servers, each of which the benchmark runs as a process of its own.
 var commands struct {
-	Compare compareCommand `cmd:"" help:"Run the five-step workload on houston, its peers and bare JetStream."`
+	Compare compareCommand `cmd:"" help:"Run two workloads on houston, its peers and bare JetStream."`
 	Scale   scaleCommand   `cmd:"" help:"Measure streaming, memory, queues, waits, and a store of a million missions."`
+	Syncs   syncsCommand   `cmd:"" help:"Trace how many syncs a mission of houston, and of each peer, waits for."`
 	Steps   stepsCommand   `cmd:"" help:"Time each step of a Python worker's long run."`
 
 	Houston        houstonServer  `cmd:"" hidden:""`

@@ -82,7 +82,7 @@ func startNATS(ctx context.Context, l *lab, name string, nodes int) (string, err
 	return strings.Join(urls, ","), nil
 }
 
-// startFloor gives what JetStream alone costs: a mission's eight guarded appends, one at a time,
+// startFloor gives what JetStream alone costs: a mission's seven guarded appends, one at a time,
 // with no HTTP, authentication, encoding, queue or index, and no group commit.
 func startFloor(ctx context.Context, l *lab) (mission, error) {
 	url, err := startNATS(ctx, l, "floor", 1)
@@ -100,7 +100,7 @@ func startFloor(ctx context.Context, l *lab) (mission, error) {
 	heads, payload := make([]uint64, maxClients), []byte(stepOutput+stepOutput)
 	return func(ctx context.Context, client int) error {
 		agent := "floor." + strconv.Itoa(client)
-		for range steps + 3 {
+		for range steps + 2 {
 			ack, err := js.Publish(ctx, agent+".event", payload, jetstream.WithExpectLastSequenceForSubject(heads[client], agent+".*"))
 			if err != nil {
 				return err

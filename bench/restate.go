@@ -2,7 +2,9 @@ package main
 
 import (
 	"context"
+	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net"
@@ -28,12 +30,28 @@ func (r *restateService) Run(ctx context.Context) error {
 		}
 		return result, nil
 	})
+	// A conversation is an object, whose state is what was said.
+	turn := restate.NewObjectHandler(func(ctx restate.ObjectContext, message string) (string, error) {
+		heard, err := restate.Get[[]string](ctx, "heard")
+		if err != nil {
+			return "", err
+		}
+		said, failure := chatInSteps(append(heard, message), func(step func() string) (string, error) {
+			return restate.Run(ctx, func(restate.RunContext) (string, error) { return step(), nil })
+		})
+		if failure != nil {
+			return "", failure
+		}
+		restate.Set(ctx, "heard", said)
+		return said[len(said)-1], nil
+	})
 	quiet := slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})
-	return server.NewRestate().WithLogger(quiet, true).Bind(restate.NewObject("Agent").Handler("run", run)).Start(ctx, r.Listen)
+	return server.NewRestate().WithLogger(quiet, true).Bind(restate.NewObject("Agent").Handler("run", run)).
+		Bind(restate.NewObject("Chat").Handler("turn", turn)).Start(ctx, r.Listen)
 }
 
 // startRestate leaves Restate's durability at its default, which syncs its log.
-func startRestate(ctx context.Context, l *lab, name string, py python, binary string, partitions int) (mission, error) {
+func startRestate(ctx context.Context, l *lab, name string, py python, binary string, partitions int) (contender, error) {
 	service, admin, ingress := freeAddress(), freeAddress(), freeAddress()
 	app := self("restate-service", "--listen", service)
 	if name == onGranian {
@@ -52,18 +70,25 @@ func startRestate(ctx context.Context, l *lab, name string, py python, binary st
 	if err != nil {
 		return nil, err
 	}
-	run := func(ctx context.Context, client int) error {
-		reply, err := fetch(ctx, http.MethodPost, fmt.Sprintf("http://%s/Agent/%d/run/send", ingress, client), "", `"`+input+`"`, "")
+	invoke := func(ctx context.Context, handler, message, want string) error {
+		reply, err := fetch(ctx, http.MethodPost, "http://"+ingress+handler+"/send", "", `"`+message+`"`, "")
 		var sent struct{ InvocationID string }
 		if err == nil {
 			err = json.Unmarshal(reply, &sent)
 		}
 		if err == nil {
-			_, err = fetch(ctx, http.MethodGet, "http://"+ingress+"/restate/invocation/"+sent.InvocationID+"/attach", "", "", result)
+			_, err = fetch(ctx, http.MethodGet, "http://"+ingress+"/restate/invocation/"+sent.InvocationID+"/attach", "", "", want)
 		}
 		return err
 	}
-	return run, p.await(ctx, func() error {
+	run := func(ctx context.Context, client int) error {
+		return invoke(ctx, fmt.Sprintf("/Agent/%d/run", client), input, result)
+	}
+	chat := func(ctx context.Context, _ int) error {
+		handler := "/Chat/" + rand.Text() + "/turn"
+		return errors.Join(invoke(ctx, handler, input, firstAnswer), invoke(ctx, handler, followUp, secondAnswer))
+	}
+	return contender{fiveStepsLoad: run, chatLoad: chat}, p.await(ctx, func() error {
 		if _, err := fetch(ctx, http.MethodPost, "http://"+admin+"/deployments", "", `{"uri":"http://`+service+`"}`, "Agent"); err != nil {
 			return err
 		}

@@ -1,4 +1,4 @@
-.PHONY: bench bench-python bench-scale bench-check bench-python-lint
+.PHONY: bench bench-syncs bench-python bench-scale bench-check bench-python-lint
 
 # The package for this platform holds the binary. Its install script only reports the install.
 restate = $(firstword $(wildcard bench/peers/node_modules/@restatedev/restate-server-*/bin/restate-server))
@@ -13,6 +13,9 @@ bin/bench:
 bench: bin/bench bench/peers/node_modules ## Compare with Restate and DBOS; needs npm and PostgreSQL
 	@bin/bench compare --restate "$(restate)" $(ARGS)
 
+bench-syncs: bin/bench bench/peers/node_modules ## Trace how many syncs houston and each peer wait for; also needs strace
+	@bin/bench syncs --restate "$(restate)" $(ARGS)
+
 bench_venv := bin/bench-venv
 
 $(bench_venv)/installed: bench/python/requirements.txt
@@ -22,7 +25,7 @@ $(bench_venv)/installed: bench/python/requirements.txt
 
 bench-python: bin/bench bench/peers/node_modules $(bench_venv)/installed ## Compare a Python worker with Restate's and DBOS's Python SDKs; also needs Python 3.11
 	@bin/bench steps --python $(bench_venv)/bin/python $(if $(STEPS),--steps $(STEPS))
-	@bin/bench compare --python $(bench_venv)/bin/python --restate "$(restate)" --contenders houston,restate,restate-granian,dbos --clients 1,64 $(ARGS)
+	@bin/bench compare --python $(bench_venv)/bin/python --restate "$(restate)" --contenders houston,restate,restate-granian,dbos --workloads steps --clients 1,64 $(ARGS)
 
 eval-check: bench-python-lint
 
