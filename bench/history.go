@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"os"
 	"strconv"
 	"sync"
 	"time"
@@ -117,7 +118,17 @@ func (c *scaleCommand) fill(ctx context.Context, l *lab, missions int) (*filled,
 	if err := s.gateway.logged("building the index")(); err != nil && built > 5*time.Second {
 		return nil, fmt.Errorf("a new gateway took %.1f s and showed no progress: %w", built.Seconds(), err)
 	}
+	first := s.gateway
+	joined, err := s.startGateway(ctx, "second-gateway")
+	if err != nil {
+		return nil, err
+	}
+	index, err := os.Stat(l.path("gateway/index.db"))
+	if err != nil {
+		return nil, err
+	}
 	s.gateway.stop()
+	first.stop()
 	server.stop()
 	if server, err = startServer(); err == nil {
 		err = server.await(ctx, func() error { _, err := js.Stream(ctx, "HOUSTON_LOG_0"); return err })
@@ -137,8 +148,8 @@ func (c *scaleCommand) fill(ctx context.Context, l *lab, missions int) (*filled,
 		}
 		cold = append(cold, time.Since(began))
 	}
-	fmt.Printf("%d missions: %d bytes of log each; a new gateway is ready in %.1f s, a restarted one in %.2f s; a cold replay takes %.0f ms at p50, %.0f ms at most\n",
-		missions, state.Bytes/uint64(missions), built.Seconds(), restarted.Seconds(), percentile(cold, 50), percentile(cold, 100))
+	fmt.Printf("%d missions: %d bytes of log each, and %d of index; a first gateway is ready in %.1f s, a second in %.1f s, a restarted one in %.2f s; a cold replay takes %.0f ms at p50, %.0f ms at most\n",
+		missions, state.Bytes/uint64(missions), index.Size()/int64(missions), built.Seconds(), joined.Seconds(), restarted.Seconds(), percentile(cold, 50), percentile(cold, 100))
 	s.runner, err = l.start("runner", c.houston("runner", "--nats", s.natsURL, "--data", l.path("runner")))
 	return s, err
 }

@@ -62,11 +62,16 @@ func newScene(t *testing.T) *scene {
 }
 
 func (s *scene) run(t *testing.T, path string) (x *Index, stop func()) {
+	return s.runWith(t, path, worthCopying, func() {})
+}
+
+func (s *scene) runWith(t *testing.T, path string, lendFrom int64, applied func()) (x *Index, stop func()) {
 	x, err := Open(path, s.log)
 	must(t, err)
+	x.lendFrom = lendFrom
 	ctx, cancel := context.WithCancel(t.Context())
 	var running sync.WaitGroup
-	running.Go(func() { x.Run(ctx, func(events.Agent, stream.Message) {}) })
+	running.Go(func() { x.Run(ctx, func(events.Agent, stream.Message) { applied() }) })
 	return x, func() { cancel(); running.Wait(); must(t, x.Close()) }
 }
 

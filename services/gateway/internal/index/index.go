@@ -30,6 +30,8 @@ type Index struct {
 	path string
 	file atomic.Pointer[file]
 	log  *store.Log
+	// lendFrom is the size from which other gateways get a copy.
+	lendFrom int64
 
 	mu         sync.Mutex
 	partitions map[int]progress
@@ -68,7 +70,7 @@ func Open(path string, log *store.Log) (*Index, error) {
 	if err != nil {
 		return nil, err
 	}
-	x := &Index{path: path, log: log, partitions: map[int]progress{}, advanced: make(chan struct{}), alarmed: make(chan struct{})}
+	x := &Index{path: path, log: log, lendFrom: worthCopying, partitions: map[int]progress{}, advanced: make(chan struct{}), alarmed: make(chan struct{})}
 	x.file.Store(newFile(db))
 	return x, nil
 }
@@ -90,15 +92,17 @@ func (x *Index) Run(ctx context.Context, listeners ...func(events.Agent, stream.
 			listener(agent, message)
 		}
 	}
+	x.borrow(ctx)
 	for ctx.Err() == nil {
 		f := x.file.Load()
 		whileSound, stop := context.WithCancel(ctx)
 		context.AfterFunc(f.sound, stop)
-		var releasing sync.WaitGroup
-		releasing.Go(func() { f.releasePages(whileSound) })
+		var beside sync.WaitGroup
+		beside.Go(func() { f.releasePages(whileSound) })
+		beside.Go(func() { x.lend(whileSound, f) })
 		x.followAll(whileSound, applied)
 		stop()
-		if releasing.Wait(); ctx.Err() == nil {
+		if beside.Wait(); ctx.Err() == nil {
 			x.replace(ctx, f)
 		}
 	}
