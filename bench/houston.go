@@ -38,7 +38,7 @@ var inGo, inChat = &eventsv1.Settings{Program: "steps"}, &eventsv1.Settings{Prog
 // fiveSteps is the workload as a runtime. Record returns once its step is on disk.
 type fiveSteps struct{}
 
-func (fiveSteps) RecordsIntentFirst() {}
+func (fiveSteps) RecordsIntentFirst() bool { return true }
 
 func (fiveSteps) Run(_ context.Context, turn runtimes.Turn) (runtimes.Outcome, error) {
 	for step := len(turn.Recorded()); step < steps; step++ {

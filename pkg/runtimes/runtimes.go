@@ -26,7 +26,7 @@ type Runtime interface {
 // not take [Info.Attempt] as proof that a turn has never run. The runner's claim then shares the turn's first
 // write, which saves a sync. Until that write, two runners may run one turn, and neither counts as an attempt.
 type IntentFirst interface {
-	RecordsIntentFirst()
+	RecordsIntentFirst() bool
 }
 
 // ErrHandOver is what Run returns, once [Turn.Draining] is closed, to leave the turn to another runner.

@@ -160,3 +160,8 @@ func (r timed) Run(ctx context.Context, turn runtimes.Turn) (runtimes.Outcome, e
 	}
 	return outcome, err
 }
+
+func (r timed) RecordsIntentFirst() bool {
+	harmless, says := r.Runtime.(runtimes.IntentFirst)
+	return says && harmless.RecordsIntentFirst()
+}

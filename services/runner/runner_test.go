@@ -114,25 +114,32 @@ func (m *mission) ending() *eventsv1.Ended {
 		}
 	})
 	ended()
-	if err := m.state.CatchUp(ctx, func(r events.Record) { m.records = append(m.records, r) }); err != nil || m.state.Busy() {
+	if err := m.state.CatchUp(ctx, m.see); err != nil || m.state.Busy() {
 		m.t.Fatalf("the turn did not end: %v; it has %v", err, m.records)
 	}
 	return m.records[len(m.records)-1].Event.GetEnded()
+}
+
+func (m *mission) see(record events.Record) {
+	for _, record.Event = range events.Parts(record.Event) {
+		m.records = append(m.records, record)
+	}
 }
 
 func (m *mission) types() string { return strings.ReplaceAll(m.messages(), "+", " ") }
 
 // messages joins with a plus the types of the events that share one.
 func (m *mission) messages() string {
-	var messages []string
-	for _, record := range m.records {
-		var types []string
-		for _, part := range events.Parts(record.Event) {
-			types = append(types, events.KindOf(part).Name)
+	var messages strings.Builder
+	for i, record := range m.records {
+		if i > 0 && record.Position == m.records[i-1].Position {
+			messages.WriteString("+")
+		} else if i > 0 {
+			messages.WriteString(" ")
 		}
-		messages = append(messages, strings.Join(types, "+"))
+		messages.WriteString(events.KindOf(record.Event).Name)
 	}
-	return strings.Join(messages, " ")
+	return messages.String()
 }
 
 func step(id string) *eventsv1.Event {

@@ -17,7 +17,7 @@ import (
 
 type intentFirst struct{ work }
 
-func (intentFirst) RecordsIntentFirst() {}
+func (intentFirst) RecordsIntentFirst() bool { return true }
 
 func replySaying(text string) *eventsv1.Event {
 	return &eventsv1.Event{Body: &eventsv1.Event_Reply{Reply: &eventsv1.Reply{Text: text, Usage: &eventsv1.Usage{OutputTokens: 1}}}}
@@ -95,6 +95,9 @@ func TestALateClaimThatLosesLetsNoEffectBegin(t *testing.T) {
 	natstest.OneAndThree(t, func(t *testing.T, cluster *natstest.Cluster) {
 		begun, overtaken, recorded := make(chan struct{}), make(chan struct{}), make(chan error, 1)
 		m := beginSharing(t, cluster, time.Hour, intentFirst{func(_ context.Context, turn runtimes.Turn) (runtimes.Outcome, error) {
+			if turn.Info().Attempt > 1 {
+				return runtimes.Outcome{}, nil
+			}
 			close(begun)
 			<-overtaken
 			recorded <- turn.Record(step("intent"))
@@ -105,8 +108,9 @@ func TestALateClaimThatLosesLetsNoEffectBegin(t *testing.T) {
 			t.Error(err)
 		}
 		close(overtaken)
-		if err, stored := <-recorded, logtest.Stored(t, m.log, m.agent); !errors.Is(err, events.ErrFenced) || len(stored) != 2 {
-			t.Errorf("the intent gave %v, and the log has %v", err, stored)
+		// The rival never answers, so the turn is taken back from it.
+		if err, ended := <-recorded, m.ending(); !errors.Is(err, events.ErrFenced) || m.messages() != "claimed ended" {
+			t.Errorf("the intent gave %v, and the turn %v after %s", err, ended, m.messages())
 		}
 	})
 }

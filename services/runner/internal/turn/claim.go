@@ -115,7 +115,11 @@ func (r *Runner) Handle(job jobs.Job) jobs.Answer {
 	if claim, fit := next.(events.Claim); fit && t.mayClaimLate(job, runtime) {
 		t.lease, t.unstored = events.Lease{Start: command.Position, Attempt: 1}, unstored{commands: events.Together{claim}, claimed: &job}
 		t.reportClaim("")
-		return t.hold(job, attaching{runtime, t}, questions)
+		answer := t.hold(job, attaching{runtime, t}, questions)
+		if answer == jobs.Lapse && t.state.Turn.Holder != r.ID {
+			return jobs.Later(0) // As below.
+		}
+		return answer
 	}
 	displaced := t.state.Turn.Holder
 	stored, err := t.state.Commit(r.Work, next)

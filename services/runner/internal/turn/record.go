@@ -191,6 +191,6 @@ func (t *turn) commit(ctx context.Context) (events.Record, error) {
 
 // mayClaimLate is true only of a turn that nobody is likely to have begun, so that one which kills its runners still counts them.
 func (t *turn) mayClaimLate(job jobs.Job, runtime runtimes.Runtime) bool {
-	_, harmless := runtime.(runtimes.IntentFirst)
-	return harmless && job.Deliveries == 1 && t.state.Turn.Attempt == 0 && !t.command.Unreadable && t.isYoung()
+	harmless, says := runtime.(runtimes.IntentFirst)
+	return says && harmless.RecordsIntentFirst() && job.Deliveries == 1 && t.state.Turn.Attempt == 0 && !t.command.Unreadable && t.isYoung()
 }
