@@ -24,15 +24,15 @@ func replySaying(text string) *eventsv1.Event {
 }
 
 // beginSharing has a lease so long that no turn is too old for a late claim.
-func beginSharing(t *testing.T, cluster *natstest.Cluster, shareFor time.Duration, runtime runtimes.Runtime) *mission {
+func beginSharing(t *testing.T, cluster *natstest.Cluster, shareFor time.Duration, runtime runtimes.Runtime) (_ *mission, drain func()) {
 	log := cluster.Log()
-	launchWith(t, Options{NATS: cluster.Connect(), Runtimes: map[string]runtimes.Runtime{"test": runtime}, lease: time.Hour, shareFor: shareFor})
-	return begin(t, log, "test")
+	drain = launchWith(t, Options{NATS: cluster.Connect(), Runtimes: map[string]runtimes.Runtime{"test": runtime}, lease: time.Hour, shareFor: shareFor})
+	return begin(t, log, "test"), drain
 }
 
 func TestWhatNothingWaitsForSharesTheNextMessage(t *testing.T) {
 	natstest.OneAndThree(t, func(t *testing.T, cluster *natstest.Cluster) {
-		m := beginSharing(t, cluster, time.Hour, intentFirst{func(ctx context.Context, turn runtimes.Turn) (runtimes.Outcome, error) {
+		m, _ := beginSharing(t, cluster, time.Hour, intentFirst{func(ctx context.Context, turn runtimes.Turn) (runtimes.Outcome, error) {
 			history, err := turn.History(ctx)
 			if len(history) > 0 {
 				if past := history[0]; len(past.Steps) != 3 || past.Partial || past.TakenOver {
@@ -56,7 +56,7 @@ func TestWhatNothingWaitsForSharesTheNextMessage(t *testing.T) {
 func TestAStepThatWaitsIsStoredWithACancel(t *testing.T) {
 	natstest.OneAndThree(t, func(t *testing.T, cluster *natstest.Cluster) {
 		waits := make(chan error)
-		m := beginSharing(t, cluster, time.Hour, intentFirst{func(ctx context.Context, turn runtimes.Turn) (runtimes.Outcome, error) {
+		m, _ := beginSharing(t, cluster, time.Hour, intentFirst{func(ctx context.Context, turn runtimes.Turn) (runtimes.Outcome, error) {
 			waits <- turn.RecordSoon(replySaying("kept"))
 			<-ctx.Done()
 			return runtimes.Outcome{}, turn.Record(step("too late"))
@@ -76,7 +76,7 @@ func TestAStepThatWaitsIsStoredWithACancel(t *testing.T) {
 func TestAStepThatNothingFollowsIsStoredAlone(t *testing.T) {
 	natstest.OneAndThree(t, func(t *testing.T, cluster *natstest.Cluster) {
 		seen := make(chan struct{})
-		m := beginSharing(t, cluster, time.Millisecond, work(func(_ context.Context, turn runtimes.Turn) (runtimes.Outcome, error) {
+		m, _ := beginSharing(t, cluster, time.Millisecond, work(func(_ context.Context, turn runtimes.Turn) (runtimes.Outcome, error) {
 			err := turn.RecordSoon(replySaying("alone"))
 			<-seen
 			return runtimes.Outcome{}, err
@@ -91,13 +91,10 @@ func TestAStepThatNothingFollowsIsStoredAlone(t *testing.T) {
 	})
 }
 
-func TestALateClaimThatLosesLetsNoEffectBegin(t *testing.T) {
+func TestALateClaimThatLosesStoresNothing(t *testing.T) {
 	natstest.OneAndThree(t, func(t *testing.T, cluster *natstest.Cluster) {
 		begun, overtaken, recorded := make(chan struct{}), make(chan struct{}), make(chan error, 1)
-		m := beginSharing(t, cluster, time.Hour, intentFirst{func(_ context.Context, turn runtimes.Turn) (runtimes.Outcome, error) {
-			if turn.Info().Attempt > 1 {
-				return runtimes.Outcome{}, nil
-			}
+		m, drain := beginSharing(t, cluster, time.Hour, intentFirst{func(_ context.Context, turn runtimes.Turn) (runtimes.Outcome, error) {
 			close(begun)
 			<-overtaken
 			recorded <- turn.Record(step("intent"))
@@ -108,9 +105,10 @@ func TestALateClaimThatLosesLetsNoEffectBegin(t *testing.T) {
 			t.Error(err)
 		}
 		close(overtaken)
-		// The rival never answers, so the turn is taken back from it.
-		if err, ended := <-recorded, m.ending(); !errors.Is(err, events.ErrFenced) || m.messages() != "claimed ended" {
-			t.Errorf("the intent gave %v, and the turn %v after %s", err, ended, m.messages())
+		err := <-recorded
+		drain()
+		if stored := logtest.Stored(t, m.log, m.agent); !errors.Is(err, events.ErrFenced) || len(stored) != 2 {
+			t.Errorf("the intent gave %v, and the rival's turn has %v", err, stored)
 		}
 	})
 }

@@ -116,7 +116,7 @@ func (r *Runner) Handle(job jobs.Job) jobs.Answer {
 		t.lease, t.unstored = events.Lease{Start: command.Position, Attempt: 1}, unstored{commands: events.Together{claim}, claimed: &job}
 		t.reportClaim("")
 		answer := t.hold(job, attaching{runtime, t}, questions)
-		if answer == jobs.Lapse && t.state.Turn.Holder != r.ID {
+		if answer == jobs.Lapse && t.claimFailed {
 			return jobs.Later(0) // As below.
 		}
 		return answer

@@ -174,12 +174,15 @@ func (t *turn) commit(ctx context.Context) (events.Record, error) {
 	if t.unstored = (unstored{}); next.due != nil {
 		next.due.Stop()
 	}
+	if t.claimFailed {
+		return events.Record{}, events.ErrFenced
+	}
 	record, err := t.state.Commit(ctx, next.commands)
+	if next.claimed != nil && (err != nil || !t.commandStands(*next.claimed, record.Position)) {
+		t.claimFailed, err = true, cmp.Or(err, events.ErrFenced)
+	}
 	if err != nil {
 		return record, err
-	}
-	if next.claimed != nil && !t.commandStands(*next.claimed, record.Position) {
-		return record, events.ErrFenced
 	}
 	t.confirm()
 	for _, event := range events.Parts(record.Event) {

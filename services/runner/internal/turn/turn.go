@@ -52,6 +52,8 @@ type turn struct {
 	unstored unstored
 	output   output
 	steers   steers
+	// claimFailed says that a late claim was not stored. The lease may then be a rival's, which has the same attempt.
+	claimFailed bool
 	// afterwards is called when the attempt is over.
 	afterwards func(ended bool)
 }
