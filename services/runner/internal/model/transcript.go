@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/pkg/runtimes"
 	"github.com/houston/houston/services/runner/internal/provider"
@@ -20,6 +21,8 @@ const (
 	noteCanceled = "[No answer: this turn was canceled.]"
 	noteFailed   = "[No answer: this turn failed.]"
 	noteEmpty    = "[No answer.]"
+	// noteLost is for a turn whose replies may be gone too, so that no open call shows what it did.
+	noteLost = "[Outcome unknown: a part of this turn was lost. It may have called tools that are not shown here, so check before repeating anything.]"
 	// noteInterrupted follows as much of the answer as the user saw.
 	noteInterrupted = "[The user interrupted this turn.]"
 )
@@ -275,6 +278,8 @@ func (t *transcript) end(past runtimes.Past) {
 	case !blank(answer):
 	case ended.GetStatus() == eventsv1.Status_STATUS_CANCELED:
 		answer = noteCanceled
+	case ended.GetError() == events.CauseLoss:
+		answer = noteLost
 	case ended.GetStatus() == eventsv1.Status_STATUS_FAILED:
 		answer = noteFailed
 	default:
