@@ -18,6 +18,7 @@ func (x *Index) apply(partition int, messages []stream.Message, decode func(stre
 	alarming := false
 	err := x.file.Load().update(func(tx *bbolt.Tx) error {
 		b := &batch{tables: openTables(tx.Bucket(partitionKey(partition))), drafts: map[events.Agent]*draft{}}
+		b.tables.root.shelf.gather()
 		for _, message := range messages {
 			agent, lane, _, _ := events.ParseLaneSubject(message.Subject)
 			if ids.Valid(agent.Org, ids.Short) && ids.Valid(agent.ID, ids.Short) && lane <= maxLane {
@@ -33,7 +34,9 @@ func (x *Index) apply(partition int, messages []stream.Message, decode func(stre
 			alarming = alarming || d.alarming
 		}
 		stamp := messages[len(messages)-1].Stamp()
-		return b.tables.root.Put(stampKey, row{}.putNumber(stamp.Position).putText(stamp.OperationID))
+		err := b.tables.root.Put(stampKey, row{}.putNumber(stamp.Position).putText(stamp.OperationID))
+		b.tables.root.shelf.settle()
+		return err
 	})
 	if alarming {
 		x.alarm()

@@ -2,10 +2,12 @@ package index
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"hash/crc32"
 	"iter"
+	"slices"
 
 	"go.etcd.io/bbolt"
 )
@@ -32,6 +34,37 @@ type table struct {
 type shelf struct {
 	parent *bbolt.Bucket
 	opened [len(tableNames)]*bbolt.Bucket
+	// gathered, unless it is nil, has the rows that were put since their table was last read. Until it commits,
+	// bbolt splits no page, so it takes many rows far quicker in the order of their keys.
+	gathered *[len(tableNames)][]gatheredRow
+}
+
+type gatheredRow struct {
+	key, stored []byte
+	order       int
+}
+
+// gather holds rows back until [shelf.settle].
+func (p *shelf) gather() { p.gathered = new([len(tableNames)][]gatheredRow) }
+
+func (p *shelf) settle() {
+	for salt := range uint32(len(tableNames)) {
+		table{p, salt}.settle()
+	}
+}
+
+func (t table) settle() {
+	if t.shelf.gathered == nil || len(t.shelf.gathered[t.salt]) == 0 {
+		return
+	}
+	rows := t.shelf.gathered[t.salt]
+	slices.SortFunc(rows, func(a, b gatheredRow) int { return cmp.Or(bytes.Compare(a.key, b.key), a.order-b.order) })
+	for _, row := range rows {
+		if err := t.bucket().Put(row.key, row.stored); err != nil {
+			panic(err)
+		}
+	}
+	t.shelf.gathered[t.salt] = rows[:0]
 }
 
 func (t table) bucket() *bbolt.Bucket {
@@ -66,7 +99,7 @@ func (t table) checked(key, stored []byte) (_, value []byte) {
 
 func (t table) Get(key []byte) []byte {
 	c := t.Cursor()
-	found, value := t.checked(c.raw.Seek(key))
+	found, value := c.seek(key)
 	if bytes.Equal(found, key) {
 		return value
 	}
@@ -75,11 +108,19 @@ func (t table) Get(key []byte) []byte {
 }
 
 func (t table) Put(key, value []byte) error {
-	stored := append(make([]byte, 0, len(value)+sumSize), value...)
-	return t.bucket().Put(key, binary.LittleEndian.AppendUint32(stored, t.sum(key, value)))
+	both := append(append(make([]byte, 0, len(key)+len(value)+sumSize), key...), value...)
+	both = binary.LittleEndian.AppendUint32(both, t.sum(key, value))
+	if gathered := t.shelf.gathered; gathered != nil {
+		gathered[t.salt] = append(gathered[t.salt], gatheredRow{both[:len(key)], both[len(key):], len(gathered[t.salt])})
+		return nil
+	}
+	return t.bucket().Put(key, both[len(key):])
 }
 
-func (t table) Delete(key []byte) error { return t.bucket().Delete(key) }
+func (t table) Delete(key []byte) error {
+	t.settle()
+	return t.bucket().Delete(key)
+}
 
 func (t table) Cursor() cursor { return cursor{t, t.bucket().Cursor()} }
 
@@ -89,19 +130,28 @@ type cursor struct {
 	raw   *bbolt.Cursor
 }
 
-func (c cursor) First() (key, value []byte) { return c.table.checked(c.raw.First()) }
+func (c cursor) First() (key, value []byte) {
+	c.table.settle()
+	return c.table.checked(c.raw.First())
+}
+
+func (c cursor) seek(wanted []byte) (key, value []byte) {
+	c.table.settle()
+	return c.table.checked(c.raw.Seek(wanted))
+}
+
 func (c cursor) Next() (key, value []byte)  { return c.table.checked(c.raw.Next()) }
 func (c cursor) Prev() (key, value []byte)  { return c.table.checked(c.raw.Prev()) }
 
 // Seek moves to the first row at or after a key.
 func (c cursor) Seek(wanted []byte) (key, value []byte) {
 	c.Below(wanted)
-	return c.table.checked(c.raw.Seek(wanted))
+	return c.seek(wanted)
 }
 
 // Below moves to the last row before a key.
 func (c cursor) Below(limit []byte) (key, value []byte) {
-	found, _ := c.table.checked(c.raw.Seek(limit))
+	found, _ := c.seek(limit)
 	return c.stepBelow(limit, found)
 }
 
