@@ -16,6 +16,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/houston/houston/internal/ops/recent"
 	"github.com/houston/houston/services/runner/internal/supervise/supervisor"
 )
 
@@ -56,15 +57,19 @@ type decoded struct {
 	Flaw     Flaw
 }
 
+// answers spares a decoder for each later turn of a conversation, and for each part of a PDF that a model reads.
+var answers = recent.New[[sha256.Size]byte, decoded](64 << 20)
+
 // decodeApart returns the answer's flaw as an error. A file has one job, so its hash alone names the answer.
 func decodeApart(ctx context.Context, job string, data []byte) (answer decoded, err error) {
 	hash := sha256.Sum256(data)
-	answer, known := recent.find(hash)
+	answer, known := answers.Get(hash)
 	if !known {
 		if answer, err = runDecoder(ctx, job, data); err != nil {
 			return answer, err
 		}
-		recent.keep(hash, answer)
+		// The floor bounds how many are kept.
+		answers.Put(hash, answer, max(len(answer.Image.Data)+len(answer.Document.Text), 64<<10))
 	}
 	if answer.Flaw != "" {
 		return answer, answer.Flaw
