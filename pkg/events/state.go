@@ -7,7 +7,6 @@
 package events
 
 import (
-	"maps"
 	"slices"
 
 	"google.golang.org/protobuf/proto"
@@ -219,30 +218,31 @@ func withChanges(s State, changes *eventsv1.FileChanges) State {
 	return s
 }
 
-// withFiles lists each file once: one that the mission made stays "created" when it is edited.
+// withFiles lists each file once, in order: one that the mission made stays "created" when it is edited.
 // Once the list has [MaxFiles], it takes no new path.
 func withFiles(before *eventsv1.Mission, changes *eventsv1.FileChanges) *eventsv1.Mission {
-	isCreated := map[string]bool{}
+	mission := editable(before)
+	if mission.Files == nil {
+		mission.Files = &eventsv1.FileChanges{}
+	}
+	files := mission.Files
 	list := func(paths []string, created bool) {
 		for _, path := range paths {
-			if already, listed := isCreated[path]; listed || len(isCreated) < MaxFiles {
-				isCreated[path] = already || created
+			i, isCreated := slices.BinarySearch(files.Created, path)
+			j, isModified := slices.BinarySearch(files.Modified, path)
+			switch full := len(files.Created)+len(files.Modified) >= MaxFiles; {
+			case isCreated, isModified && !created, full && !isModified:
+			case isModified:
+				files.Created, files.Modified = slices.Insert(files.Created, i, path), slices.Delete(files.Modified, j, j+1)
+			case created:
+				files.Created = slices.Insert(files.Created, i, path)
+			default:
+				files.Modified = slices.Insert(files.Modified, j, path)
 			}
 		}
 	}
-	for _, files := range []*eventsv1.FileChanges{before.GetFiles(), changes} {
-		list(files.GetCreated(), true)
-		list(files.GetModified(), false)
-	}
-	mission := editable(before)
-	mission.Files = &eventsv1.FileChanges{}
-	for _, path := range slices.Sorted(maps.Keys(isCreated)) {
-		if isCreated[path] {
-			mission.Files.Created = append(mission.Files.Created, path)
-		} else {
-			mission.Files.Modified = append(mission.Files.Modified, path)
-		}
-	}
+	list(changes.GetCreated(), true)
+	list(changes.GetModified(), false)
 	return mission
 }
 

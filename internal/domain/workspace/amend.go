@@ -2,8 +2,8 @@ package workspace
 
 import (
 	"maps"
+	"slices"
 
-	"github.com/houston/houston/internal/gen/workspacev1"
 	"github.com/houston/houston/pkg/events/eventsv1"
 )
 
@@ -30,24 +30,35 @@ func (w *Workspace) contested(name string) bool {
 	return w.amendment != nil && (w.amendment.Running || w.stored.covers(name))
 }
 
-// ownAfter returns the own entries after a person's changes.
-func (w *Workspace) ownAfter(written, removed []string) listing {
-	entries, uploads := maps.Clone(w.stored.own.files), newTree(len(written))
+// ownChanges returns what a person's changes do to the own entries.
+func (w *Workspace) ownChanges(written, removed []string) listing {
+	own, changes, uploads := w.stored.own, listing{}, newTree()
+	suspects := slices.Collect(maps.Keys(own.changes))
 	for _, name := range written {
-		uploads.put(w.staged.files[name])
+		uploads.put(w.staged.get(name))
+		suspects = slices.AppendSeq(append(suspects, own.base.below(name)...), foldersOf(name))
 	}
 	// A file that the shared scope hides did not stop an upload, but cannot stay beside it.
-	for name, file := range entries {
-		if exists(file) && uploads.clash(name) != nil {
-			entries[name] = w.gone(name)
+	for _, name := range suspects {
+		if exists(own.get(name)) && uploads.clash(name) != nil {
+			changes[name] = w.gone(name)
 		}
 	}
 	for _, name := range removed {
-		entries[name] = w.gone(name)
+		changes[name] = w.gone(name)
 	}
-	maps.Copy(entries, uploads.files)
-	maps.DeleteFunc(entries, func(name string, file *workspacev1.File) bool {
-		return file.GetGone() && !w.amendment.Running && w.stored.scope.files[name] == nil
-	})
-	return entries
+	maps.Insert(changes, uploads.all())
+	if w.amendment.Running {
+		return changes
+	}
+	for _, name := range slices.AppendSeq(slices.Concat(own.base.gone, suspects), maps.Keys(changes)) {
+		file, changed := changes[name]
+		if !changed {
+			file = own.get(name)
+		}
+		if file.GetGone() && w.stored.scope.get(name) == nil {
+			changes[name] = nil // It has nothing left to hide.
+		}
+	}
+	return changes
 }

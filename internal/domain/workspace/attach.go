@@ -29,7 +29,6 @@ func (w *Workspace) Attach(ctx context.Context, missionID string, file *eventsv1
 			return err
 		}
 		t.put(&workspacev1.File{Path: name, Revision: w.revision(name), Sha256: file.GetSha256(), Content: file.GetContent(), MissionId: missionID})
-		w.dirty = true
 		return nil
 	})
 }
@@ -43,9 +42,9 @@ func (w *Workspace) wasErased(file *workspacev1.File, failure error) bool {
 // forget hides an erased attachment, without making that a change.
 func (w *Workspace) forget(ctx context.Context, file *workspacev1.File) error {
 	return w.with(ctx, func(t *tree) error {
-		if t.files[file.GetPath()] == file {
+		if t.get(file.GetPath()) == file {
 			t.remove(file.GetPath())
-			delete(w.committed, file.GetPath())
+			delete(t.was, file.GetPath())
 		}
 		return fmt.Errorf("%w: %q was erased with its mission", ErrNotFound, file.GetPath())
 	})

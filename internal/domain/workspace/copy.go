@@ -6,6 +6,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/houston/houston/internal/gen/workspacev1"
 	"github.com/houston/houston/pkg/events/eventsv1"
 )
 
@@ -19,7 +20,7 @@ func CopyFor(
 		return nil, err
 	}
 	copies := listing{}
-	for name, file := range source.files {
+	for name, file := range source.all() {
 		if exists(file) {
 			if !wanted(describe(file)) {
 				continue
@@ -53,7 +54,6 @@ func (w *Workspace) Borrow(ctx context.Context, from *Workspace, name string) er
 		}
 		file.Revision = w.revision(file.GetPath())
 		t.put(file)
-		w.dirty = true
 		return nil
 	})
 }
@@ -68,7 +68,8 @@ func Seed(ctx context.Context, blobs Blobs, scope, copied *eventsv1.Blob) (*even
 	if err != nil {
 		return nil, err
 	}
-	maps.Copy(seeds.files, present.files)
-	_, manifest, err := present.next(ctx, blobs, seeds.files)
+	added := maps.Collect(seeds.all())
+	maps.DeleteFunc(added, func(name string, _ *workspacev1.File) bool { return present.get(name) != nil })
+	_, manifest, err := present.next(ctx, blobs, added)
 	return manifest, err
 }

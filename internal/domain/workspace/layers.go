@@ -2,8 +2,8 @@ package workspace
 
 import (
 	"context"
-	"maps"
 
+	"github.com/houston/houston/internal/gen/workspacev1"
 	"github.com/houston/houston/pkg/events/eventsv1"
 )
 
@@ -40,19 +40,54 @@ func readStack(ctx context.Context, blobs Blobs, layers Layers) (*stack, error) 
 
 // covers reports whether the scope has an entry for a path that is not void.
 func (s *stack) covers(name string) bool {
-	entry := s.scope.files[name]
-	return entry != nil && (!s.shared || entry.GetRevision() >= s.own.files[name].GetRevision())
+	entry := s.scope.get(name)
+	return entry != nil && (!s.shared || entry.GetRevision() >= s.own.get(name).GetRevision())
+}
+
+// top is the entry that decides what a path has.
+func (s *stack) top(name string) *workspacev1.File {
+	if s.covers(name) {
+		return s.scope.get(name)
+	}
+	return s.own.get(name)
 }
 
 // merge returns the files that show, and whether an own file does not since it clashes with the scope's.
+// Unless one does, that takes only as long as the layers differ from their bases.
 func (s *stack) merge() (merged *tree, clashes bool) {
-	merged = newTree(max(len(s.own.files), len(s.scope.files)))
-	for name, file := range s.scope.files {
+	root := s.root()
+	if root == nil {
+		return s.mergeAll()
+	}
+	merged = root.branch()
+	differences := []listing{s.own.changes, s.scope.changes}
+	for _, changes := range differences {
+		for name := range changes {
+			merged.remove(name)
+		}
+	}
+	for _, changes := range differences {
+		for name := range changes {
+			if file := s.top(name); exists(file) {
+				if merged.clash(name) != nil {
+					return s.mergeAll()
+				}
+				merged.put(file)
+			}
+		}
+	}
+	return merged, false
+}
+
+// mergeAll is [stack.merge] that looks at every file.
+func (s *stack) mergeAll() (merged *tree, clashes bool) {
+	merged = newTree()
+	for name, file := range s.scope.all() {
 		if exists(file) && s.covers(name) {
 			merged.put(file)
 		}
 	}
-	for name, file := range s.own.files {
+	for name, file := range s.own.all() {
 		switch {
 		case !exists(file) || s.covers(name):
 		case merged.clash(name) != nil:
@@ -64,15 +99,17 @@ func (s *stack) merge() (merged *tree, clashes bool) {
 	return merged, clashes
 }
 
-// scopeAfter returns the scope's entries after a turn's changes. It leaves void ones to [Prune],
+// scopeChanges returns what a turn's changes do to the scope's entries. It leaves void ones to [Prune],
 // since two manifests of a turn must differ only in what that turn changed.
-func (w *Workspace) scopeAfter(written, removed []string) listing {
-	entries := maps.Clone(w.stored.scope.files)
-	entries.change(w.staged.files.pick(written), removed)
+func (w *Workspace) scopeChanges(written, removed []string) listing {
+	changes := listing{}
+	for _, name := range written {
+		changes[name] = w.staged.get(name)
+	}
 	for _, name := range removed {
-		if exists(w.stored.own.files[name]) {
-			entries[name] = w.gone(name)
+		if changes[name] = nil; exists(w.stored.own.get(name)) {
+			changes[name] = w.gone(name)
 		}
 	}
-	return entries
+	return changes
 }

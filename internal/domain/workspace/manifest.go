@@ -21,9 +21,8 @@ const (
 
 // version is a stored manifest, read. Its files include the entries that are gone.
 type version struct {
-	files     listing
-	base      *eventsv1.Blob
-	baseFiles listing
+	base base
+	overlay
 }
 
 func readVersion(ctx context.Context, blobs Blobs, blob *eventsv1.Blob) (*version, error) {
@@ -31,16 +30,17 @@ func readVersion(ctx context.Context, blobs Blobs, blob *eventsv1.Blob) (*versio
 	if err != nil {
 		return nil, err
 	}
-	base, err := readManifest(ctx, blobs, manifest.GetBase())
+	base, err := readBase(ctx, blobs, manifest.GetBase())
 	if err != nil {
 		return nil, err
 	}
-	v := &version{base: manifest.GetBase(), baseFiles: listing{}}
-	for _, file := range base.GetFiles() {
-		v.baseFiles[file.GetPath()] = file
+	v := base.version()
+	for _, name := range manifest.GetRemoved() {
+		v.set(name, nil)
 	}
-	v.files = maps.Clone(v.baseFiles)
-	v.files.change(manifest.GetFiles(), manifest.GetRemoved())
+	for _, file := range manifest.GetFiles() {
+		v.set(file.GetPath(), file)
+	}
 	return v, nil
 }
 
@@ -68,29 +68,30 @@ func readManifest(ctx context.Context, blobs Blobs, blob *eventsv1.Blob) (*works
 	return manifest, nil
 }
 
-// next stores the version that has these files, and keeps the listing.
-func (v *version) next(ctx context.Context, blobs Blobs, files listing) (*version, *eventsv1.Blob, error) {
-	next := &version{files: files, base: v.base, baseFiles: v.baseFiles}
-	written, removed := files.since(v.baseFiles)
-	if len(written)+len(removed) <= maxDifference {
-		blob, err := writeManifest(ctx, blobs, &workspacev1.Manifest{Base: v.base, Files: files.pick(written), Removed: removed})
-		return next, blob, err
+// next stores the version that has some changes, in which nil removes a path's entry.
+func (v *version) next(ctx context.Context, blobs Blobs, changes listing) (*version, *eventsv1.Blob, error) {
+	next := v.base.version()
+	maps.Copy(next.changes, v.changes)
+	for name, file := range changes {
+		next.set(name, file)
 	}
-	base, err := writeManifest(ctx, blobs, &workspacev1.Manifest{Files: files.pick(slices.Sorted(maps.Keys(files)))})
-	if err != nil {
-		return nil, nil, err
+	if len(next.changes) > maxDifference {
+		base, err := writeBase(ctx, blobs, next.overlay)
+		if err != nil {
+			return nil, nil, err
+		}
+		next = base.version()
 	}
-	next.base, next.baseFiles = base, next.files
-	blob, err := writeManifest(ctx, blobs, &workspacev1.Manifest{Base: base})
+	manifest := &workspacev1.Manifest{Base: next.base.blob}
+	for _, name := range slices.Sorted(maps.Keys(next.changes)) {
+		if file := next.changes[name]; file != nil {
+			manifest.Files = append(manifest.Files, file)
+		} else {
+			manifest.Removed = append(manifest.Removed, name)
+		}
+	}
+	blob, err := writeManifest(ctx, blobs, manifest)
 	return next, blob, err
-}
-
-func (l listing) pick(names []string) []*workspacev1.File {
-	files := make([]*workspacev1.File, len(names))
-	for i, name := range names {
-		files[i] = l[name]
-	}
-	return files
 }
 
 func writeManifest(ctx context.Context, blobs Blobs, manifest *workspacev1.Manifest) (*eventsv1.Blob, error) {
@@ -118,11 +119,23 @@ func ChangedChunks(ctx context.Context, blobs Blobs, before, after *eventsv1.Blo
 	if err != nil {
 		return nil, err
 	}
-	chunks := slices.Concat(before.GetChunks(), old.base.GetChunks(), after.GetChunks(), next.base.GetChunks())
-	for name, file := range next.files {
-		if !proto.Equal(file, old.files[name]) {
+	chunks := slices.Concat(before.GetChunks(), old.base.blob.GetChunks(), after.GetChunks(), next.base.blob.GetChunks())
+	names := next.base.paths
+	if proto.Equal(old.base.blob, next.base.blob) {
+		names = slices.Collect(maps.Keys(old.changes))
+	}
+	add := func(name string, file *workspacev1.File) {
+		if was := old.get(name); was == nil || !proto.Equal(file, was) {
 			chunks = append(chunks, file.GetContent().GetChunks()...)
 		}
+	}
+	for _, name := range names {
+		if _, changed := next.changes[name]; !changed {
+			add(name, next.under[name])
+		}
+	}
+	for name, file := range next.changes {
+		add(name, file)
 	}
 	return chunks, nil
 }

@@ -205,9 +205,33 @@ func (w *world) advance(s *modelScope) {
 		}
 	case roll == 0:
 		maps.DeleteFunc(s.turn.want, func(name, _ string) bool { return s.turn.overrule[name] })
+		w.expectChanged(s, s.manifest, s.turn.layers.Scope)
 		s.manifest, s.want, s.turn = s.turn.layers.Scope, s.turn.want, nil
 	default:
 		w.work(s)
+	}
+}
+
+func (w *world) rebased(blobs subject, manifest *eventsv1.Blob) *eventsv1.Blob {
+	manifest, err := workspace.Rebased(w.Context(), blobs, manifest)
+	must(w, err)
+	return manifest
+}
+
+// expectChanged checks that the chunks which are kept of a turn hold the files that it changed, and no others.
+func (w *world) expectChanged(s *modelScope, before, after *eventsv1.Blob) {
+	kept, err := workspace.ChangedChunks(w.Context(), s.blobs, before, after)
+	must(w, err)
+	swept := newMemory()
+	for _, chunk := range kept {
+		swept.chunks[chunk.GetPosition()] = s.blobs.chunks[chunk.GetPosition()]
+	}
+	for name, content := range contents(w.T, workspace.At(s.blobs, after)) {
+		changed, err := workspace.Changed(w.Context(), workspace.At(swept, before), workspace.At(swept, after), name)
+		must(w, err)
+		if _, err := workspace.At(swept, after).Read(w.Context(), name); content != "" && changed != (err == nil) {
+			w.Fatalf("%s: changed is %t, and reading it gave %v", name, changed, err)
+		}
 	}
 }
 
@@ -243,7 +267,12 @@ func TestUploadsDeletesAndTurnsInterleaveAsInTheModel(t *testing.T) {
 				switch roll := w.random.IntN(100); {
 				case roll == 0:
 					shown = !shown
-				case roll < 30:
+				case roll < 5:
+					w.own = w.rebased(w.blobs, w.own)
+				case roll < 12:
+					s := w.scopes[roll%3]
+					s.manifest = w.rebased(s.blobs, s.manifest)
+				case roll < 35:
 					w.amend(shown)
 				case roll < 70:
 					w.advance(w.scopes[0])

@@ -18,12 +18,14 @@ func Prune(ctx context.Context, blobs Blobs, layers Layers, drop func(File) bool
 	if len(needless) == 0 {
 		return layers.Scope, false, nil
 	}
-	entries := maps.Clone(scope.files)
-	entries.change(nil, needless)
-	if slices.ContainsFunc(needless, func(name string) bool { return scope.baseFiles[name].GetMissionId() != "" }) {
-		scope = &version{} // The base would keep the name of an erased attachment.
+	changes := listing{}
+	if slices.ContainsFunc(needless, func(name string) bool { return scope.under[name].GetMissionId() != "" }) {
+		changes, scope = maps.Collect(scope.all()), &version{} // The base would keep the name of an erased attachment.
 	}
-	_, manifest, err = scope.next(ctx, blobs, entries)
+	for _, name := range needless {
+		changes[name] = nil
+	}
+	_, manifest, err = scope.next(ctx, blobs, changes)
 	return manifest, err == nil, err
 }
 
@@ -41,7 +43,7 @@ func findNeedless(ctx context.Context, blobs Blobs, layers Layers, drop func(Fil
 	if err != nil {
 		return nil, nil, err
 	}
-	for name, file := range s.scope.files {
+	for name, file := range s.scope.all() {
 		if !s.covers(name) || (exists(file) && drop != nil && drop(describe(file))) {
 			needless = append(needless, name)
 		}

@@ -30,7 +30,7 @@ func (w *Workspace) Replace(ctx context.Context, fill func(AddFunc) error) error
 			if err != nil {
 				return err
 			}
-			if next.files[name] != nil {
+			if next.get(name) != nil {
 				return fmt.Errorf("%w: %q is there twice", ErrPath, name)
 			}
 			if err := cmp.Or(context.Cause(ctx), next.admit(name, size)); err != nil {
@@ -40,7 +40,7 @@ func (w *Workspace) Replace(ctx context.Context, fill func(AddFunc) error) error
 			if _, err := io.ReadFull(content, data); err != nil {
 				return fmt.Errorf("reading %q: %w", name, err)
 			}
-			switch file, was := w.newFile(name, data, mode&0o100 != 0), old.files[name]; {
+			switch file, was := w.newFile(name, data, mode&0o100 != 0), old.get(name); {
 			case alike(file, was):
 				next.put(was)
 			case was.GetMissionId() != "" && bytes.Equal(file.GetSha256(), was.GetSha256()): // A copy would outlive the attachment's mission.
@@ -55,7 +55,7 @@ func (w *Workspace) Replace(ctx context.Context, fill func(AddFunc) error) error
 		if err := cmp.Or(stores.Wait(), err); err != nil {
 			return err
 		}
-		w.staged, w.dirty = next, true
+		old.become(next)
 		return nil
 	})
 }

@@ -1,74 +1,58 @@
 package workspace
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
-	"path"
 	"slices"
 
 	"github.com/houston/houston/internal/gen/workspacev1"
 )
 
-// listing is files by path. Its entries are shared between listings, and never change.
-type listing map[string]*workspacev1.File
-
-// since returns the paths that differ from an earlier listing, in order.
-func (l listing) since(earlier listing) (written, removed []string) {
-	for name, file := range l {
-		if earlier[name] != file {
-			written = append(written, name)
-		}
-	}
-	for name := range earlier {
-		if l[name] == nil {
-			removed = append(removed, name)
-		}
-	}
-	slices.Sort(written)
-	slices.Sort(removed)
-	return written, removed
-}
-
-func (l listing) change(written []*workspacev1.File, removed []string) {
-	for _, name := range removed {
-		delete(l, name)
-	}
-	for _, file := range written {
-		l[file.GetPath()] = file
-	}
-}
-
-// exists is false for no entry, and for one that is gone.
-func exists(file *workspacev1.File) bool { return file != nil && !file.GetGone() }
-
-func alike(a, b *workspacev1.File) bool {
-	return bytes.Equal(a.GetSha256(), b.GetSha256()) && a.GetExecutable() == b.GetExecutable()
-}
-
-func sizeOf(file *workspacev1.File) int64 { return int64(file.GetContent().GetSize()) }
-
 // tree is a listing that a file system could hold. It admits nothing that goes over the limits,
 // but two layers may be over them from the start.
 type tree struct {
-	files listing
-	// folders counts the files below each.
-	folders map[string]int
-	size    int64
+	overlay
+	// The number of files below a folder is the sum of these two, of which the first is shared.
+	foldersUnder, folders map[string]int
+	count                 int
+	size                  int64
 	// formerFiles and formerSize are those of the tree that this one replaces. It may be as large.
 	formerFiles int
 	formerSize  int64
+	// was, unless it is nil, has what each path that was put or removed had before that.
+	was listing
 }
 
-func newTree(capacity int) *tree {
-	return &tree{files: make(listing, capacity), folders: map[string]int{}}
+func newTree() *tree {
+	return &tree{overlay: overlay{changes: listing{}}, folders: map[string]int{}}
+}
+
+// branch returns a tree that begins as this one, which is no branch and must not change any more.
+func (t *tree) branch() *tree {
+	next := newTree()
+	next.under, next.foldersUnder, next.count, next.size = t.changes, t.folders, t.count, t.size
+	return next
 }
 
 // successor returns an empty tree that is to replace this one.
 func (t *tree) successor() *tree {
-	next := newTree(len(t.files))
-	next.formerFiles, next.formerSize = len(t.files), t.size
+	next := newTree()
+	next.formerFiles, next.formerSize = t.count, t.size
 	return next
+}
+
+// become takes the files of a successor.
+func (t *tree) become(next *tree) {
+	for name := range t.all() {
+		if next.get(name) == nil {
+			t.remove(name)
+		}
+	}
+	for name, file := range next.all() {
+		if t.get(name) != file {
+			t.put(file)
+		}
+	}
 }
 
 // admit says why a file cannot be put.
@@ -76,8 +60,8 @@ func (t *tree) admit(name string, size int64) error {
 	if err := cmp.Or(CheckSize(name, size), t.clash(name)); err != nil {
 		return err
 	}
-	old := t.files[name]
-	if old == nil && len(t.files) >= max(MaxFiles, t.formerFiles) {
+	old := t.get(name)
+	if old == nil && t.count >= max(MaxFiles, t.formerFiles) {
 		return fmt.Errorf("%q would go %w of %d files: delete some", name, ErrLimit, MaxFiles)
 	}
 	if t.size-sizeOf(old)+size > max(MaxTotalSize, t.formerSize, t.size) {
@@ -88,11 +72,11 @@ func (t *tree) admit(name string, size int64) error {
 
 // clash says why no file can have this path.
 func (t *tree) clash(name string) error {
-	if t.folders[name] > 0 {
+	if t.foldersUnder[name]+t.folders[name] > 0 {
 		return fmt.Errorf("%w: %q is a folder", ErrClash, name)
 	}
-	for folder := path.Dir(name); folder != "."; folder = path.Dir(folder) {
-		if t.files[folder] != nil {
+	for folder := range foldersOf(name) {
+		if t.get(folder) != nil {
 			return fmt.Errorf("%w: %q is a file", ErrClash, folder)
 		}
 	}
@@ -101,20 +85,40 @@ func (t *tree) clash(name string) error {
 
 func (t *tree) put(file *workspacev1.File) {
 	t.remove(file.GetPath())
-	t.files[file.GetPath()] = file
-	t.count(file, 1)
+	t.set(file.GetPath(), file)
+	t.add(file, 1)
 }
 
 func (t *tree) remove(name string) {
-	if file := t.files[name]; file != nil {
-		delete(t.files, name)
-		t.count(file, -1)
+	file := t.get(name)
+	if _, noted := t.was[name]; t.was != nil && !noted {
+		t.was[name] = file
+	}
+	if file != nil {
+		t.set(name, nil)
+		t.add(file, -1)
 	}
 }
 
-func (t *tree) count(file *workspacev1.File, by int) {
-	t.size += int64(by) * sizeOf(file)
-	for folder := path.Dir(file.GetPath()); folder != "."; folder = path.Dir(folder) {
+func (t *tree) add(file *workspacev1.File, by int) {
+	t.count, t.size = t.count+by, t.size+int64(by)*sizeOf(file)
+	for folder := range foldersOf(file.GetPath()) {
 		t.folders[folder] += by
 	}
+}
+
+// changed returns the paths that differ from what they were, in order.
+func (t *tree) changed() (written, removed []string) {
+	for name, before := range t.was {
+		switch now := t.get(name); {
+		case now == before:
+		case now == nil:
+			removed = append(removed, name)
+		default:
+			written = append(written, name)
+		}
+	}
+	slices.Sort(written)
+	slices.Sort(removed)
+	return written, removed
 }

@@ -12,8 +12,8 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/houston/houston/internal/gen/workspacev1"
@@ -54,14 +54,11 @@ type Workspace struct {
 	attachments []*eventsv1.Attachment
 
 	mu sync.Mutex
-	// stored is the last manifests, committed the files that they show, and staged the files now.
-	// All are nil until first needed.
-	stored    *stack
-	committed listing
-	staged    *tree
+	// stored is the last manifests, and staged the files now. Both are nil until first needed.
+	stored *stack
+	staged *tree
 	// clashes says that an own file is hidden only by a clash, which a commit may end.
 	clashes bool
-	dirty   bool
 	// listed is the paths that commits have named.
 	listed map[string]bool
 }
@@ -89,20 +86,28 @@ func (w *Workspace) with(ctx context.Context, use func(*tree) error) error {
 			shown.scope = &version{}
 		}
 		w.staged, w.clashes = shown.merge()
-		w.committed = maps.Clone(w.staged.files)
+		w.staged.was = listing{}
 	}
 	return use(w.staged)
 }
 
 // List returns every file, in the order of their paths.
 func (w *Workspace) List(ctx context.Context) ([]File, error) {
+	return w.ListFunc(ctx, func(string) bool { return true })
+}
+
+// ListFunc is [Workspace.List] for the paths that are wanted.
+func (w *Workspace) ListFunc(ctx context.Context, wanted func(path string) bool) ([]File, error) {
 	var files []File
 	err := w.with(ctx, func(t *tree) error {
-		for _, name := range slices.Sorted(maps.Keys(t.files)) {
-			files = append(files, describe(t.files[name]))
+		for name, file := range t.all() {
+			if wanted(name) {
+				files = append(files, describe(file))
+			}
 		}
 		return nil
 	})
+	slices.SortFunc(files, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
 	return files, err
 }
 
@@ -153,7 +158,7 @@ func (w *Workspace) find(ctx context.Context, name string) (file *workspacev1.Fi
 		return nil, err
 	}
 	err = w.with(ctx, func(t *tree) error {
-		if file = t.files[name]; file == nil {
+		if file = t.get(name); file == nil {
 			return fmt.Errorf("%w: %q", ErrNotFound, name)
 		}
 		return nil
@@ -171,19 +176,18 @@ func (w *Workspace) Write(ctx context.Context, name string, data []byte) error {
 		if err := t.admit(name, int64(len(data))); err != nil {
 			return err
 		}
-		old := t.files[name]
+		old := t.get(name)
 		file := w.newFile(name, data, old.GetExecutable())
 		if alike(file, old) && old.GetMissionId() == "" && !w.contested(name) {
 			return nil
 		}
 		// The layers are swept apart, so only a person's file may have an own file's chunks.
-		if own := w.stored.own.files[name]; w.amendment != nil && alike(file, own) {
+		if own := w.stored.own.get(name); w.amendment != nil && alike(file, own) {
 			file.Content = own.GetContent()
 		} else if err := w.store(ctx, file, data); err != nil {
 			return err
 		}
 		t.put(file)
-		w.dirty = true
 		return nil
 	})
 }
@@ -203,11 +207,11 @@ func (w *Workspace) gone(name string) *workspacev1.File {
 
 // revision is that of an entry which is written now.
 func (w *Workspace) revision(name string) uint64 {
-	under := w.stored.own.files[name].GetRevision()
+	under := w.stored.own.get(name).GetRevision()
 	if w.amendment == nil {
 		return under
 	}
-	return max(under, w.stored.scope.files[name].GetRevision()) + 1
+	return max(under, w.stored.scope.get(name).GetRevision()) + 1
 }
 
 func (w *Workspace) store(ctx context.Context, file *workspacev1.File, data []byte) error {
@@ -227,7 +231,6 @@ func (w *Workspace) Remove(ctx context.Context, name string) error {
 	}
 	return w.with(ctx, func(t *tree) error {
 		t.remove(file.GetPath())
-		w.dirty = true
 		return nil
 	})
 }
@@ -237,17 +240,16 @@ func (w *Workspace) Remove(ctx context.Context, name string) error {
 func (w *Workspace) Commit(ctx context.Context) (*eventsv1.FileChanges, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if !w.dirty {
+	if w.staged == nil {
 		return nil, nil
 	}
-	written, removed := w.staged.files.since(w.committed)
+	written, removed := w.staged.changed()
 	if len(written)+len(removed) == 0 {
-		w.dirty = false
 		return nil, nil
 	}
-	layer, entries := &w.stored.scope, w.scopeAfter
+	layer, entries := &w.stored.scope, w.scopeChanges
 	if w.amendment != nil {
-		layer, entries = &w.stored.own, w.ownAfter
+		layer, entries = &w.stored.own, w.ownChanges
 	}
 	next, manifest, err := (*layer).next(ctx, w.blobs, entries(written, removed))
 	if err != nil {
@@ -259,14 +261,13 @@ func (w *Workspace) Commit(ctx context.Context) (*eventsv1.FileChanges, error) {
 			continue
 		}
 		w.listed[name] = true
-		if w.committed[name] == nil {
+		if w.staged.was[name] == nil {
 			changes.Created = append(changes.Created, name)
 		} else {
 			changes.Modified = append(changes.Modified, name)
 		}
 	}
-	*layer, w.dirty = next, false
-	w.committed.change(w.staged.files.pick(written), removed)
+	*layer, w.staged.was = next, listing{}
 	if w.clashes {
 		w.staged = nil // The next use shows what a later reader would see.
 	}

@@ -3,6 +3,7 @@ package workspace_test
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"maps"
@@ -26,6 +27,8 @@ type memory struct {
 	mu             sync.Mutex
 	chunks         map[uint64][]byte
 	reads, written int
+	// read is in bytes, as written is.
+	read int
 }
 
 func newMemory() *memory { return &memory{chunks: map[uint64][]byte{}} }
@@ -36,7 +39,8 @@ func (m *memory) PutBlob(_ context.Context, data []byte) (*eventsv1.Blob, error)
 	m.written += len(data)
 	position := uint64(m.written)
 	m.chunks[position] = data
-	return &eventsv1.Blob{Size: uint64(len(data)), Chunks: []*eventsv1.Chunk{{Position: position, Sha256: make([]byte, 32)}}}, nil
+	hash := sha256.Sum256(data)
+	return &eventsv1.Blob{Size: uint64(len(data)), Chunks: []*eventsv1.Chunk{{Position: position, Sha256: hash[:]}}}, nil
 }
 
 func (m *memory) GetBlob(_ context.Context, stored *eventsv1.Blob) ([]byte, error) {
@@ -45,6 +49,7 @@ func (m *memory) GetBlob(_ context.Context, stored *eventsv1.Blob) ([]byte, erro
 	if !kept {
 		return nil, blob.ErrLost
 	}
+	m.read += len(data)
 	return data, nil
 }
 

@@ -37,8 +37,10 @@ func SkillTools(ws *workspace.Workspace) []tool.Tool {
 }
 
 func findSkills(ctx context.Context, ws *workspace.Workspace) ([]workspace.File, error) {
-	files, err := ws.List(ctx)
-	return slices.DeleteFunc(files, func(file workspace.File) bool { return !skillPath.MatchString(file.Path) }), err
+	return ws.ListFunc(ctx, func(path string) bool {
+		folder, _, _ := strings.Cut(path, "/") // Each turn looks, among any number of files, so the slower test comes second.
+		return strings.EqualFold(folder, "skills") && skillPath.MatchString(path)
+	})
 }
 
 // skillName is the name of the skill's folder.
