@@ -79,7 +79,7 @@ func newCatalog(file *config.File, options Options) (*catalog, error) {
 		c.offer.Shell = &file.Shell.Orgs
 	}
 	for name, runtime := range registered {
-		c.programs[name], c.offer.Programs[name] = timed{runtime}, config.Orgs{}
+		c.programs[name], c.offer.Programs[name] = timed{apart{runtime}}, config.Orgs{}
 	}
 	for name, spec := range file.Programs {
 		if registered[name] != nil {

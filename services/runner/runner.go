@@ -101,7 +101,7 @@ func Run(ctx context.Context, options Options) (err error) {
 	r := &runner{catalog: catalog, Runner: turn.Runner{
 		ID: ids.New(ids.Short), Log: log, RuntimeFor: catalog.runtimeFor, Lease: cmp.Or(options.lease, defaultLease),
 		MaxHistory: cmp.Or(options.maxHistory, defaultMaxHistory), Draining: ctx.Done(), Work: work, Life: life,
-		ShareFor: cmp.Or(options.shareFor, defaultShareFor),
+		ShareFor: cmp.Or(options.shareFor, defaultShareFor), Memory: turn.NewMemory(),
 	}}
 	var joined atomic.Pointer[fair.Line]
 	roster, err := pools.Watch(life, log.Conn, func() {

@@ -94,6 +94,9 @@ func said(turn runtimes.Past) *eventsv1.InheritedTurn {
 		},
 	}
 	for _, step := range turn.Steps {
+		if compacted := step.GetCompacted(); compacted != nil {
+			compacted.Standing = nil // It names the source's chunks, and a fork has all the turns that it follows from.
+		}
 		copied.Steps = append(copied.Steps, &eventsv1.Event{Time: step.GetTime(), Mark: step.GetMark(), Body: step.GetBody()})
 	}
 	return copied

@@ -69,7 +69,7 @@ func Bequeath(
 		}
 	}
 	// An erasure is stored before anything goes. So with none by now, no part of a mission went while it was read.
-	if erased, err := log.Agent(agent).AnyErasure(ctx, last.GetEnd(), func(e *eventsv1.Erased) bool { return takesAny(e, missions) }); err != nil {
+	if erased, err := log.Agent(agent).AnyErasure(ctx, last.GetEnd(), func(e *eventsv1.Erased) bool { return past.TakesAny(e, missions) }); err != nil {
 		return nil, err
 	} else if erased {
 		return nil, ErrGone
@@ -104,12 +104,6 @@ func remembered(
 		return nil, nil, ErrGone
 	}
 	return next, turns, nil
-}
-
-func takesAny(erasure *eventsv1.Erased, missions map[string]bool) bool {
-	return erasure.GetRemoved() || missions[erasure.GetMissionId()] || slices.ContainsFunc(erasure.GetGone(), func(gone *eventsv1.Gone) bool {
-		return slices.ContainsFunc(gone.GetMissionIds(), func(id string) bool { return missions[id] })
-	})
 }
 
 func lostAs(refusal, err error) error {

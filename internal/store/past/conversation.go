@@ -8,8 +8,6 @@ import (
 	"iter"
 	"slices"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/houston/houston/internal/store/agentlog"
 	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/pkg/events"
@@ -27,48 +25,54 @@ func (e TooLargeError) Error() string {
 // Before gives the turns that a command's turn remembers, newest first: those of its conversation, and
 // then any that this inherited as a fork. It waits out an outage, and fails after limit bytes.
 func (r Reader) Before(ctx context.Context, command *eventsv1.Started, limit int) iter.Seq2[runtimes.Past, error] {
-	return func(yield func(runtimes.Past, error) bool) {
-		size := 0
-		give := func(past runtimes.Past, err error) bool {
-			if size += sizeOf(past); err == nil && size > limit {
-				err = TooLargeError(limit)
+	return func(yield func(runtimes.Past, error) bool) { (&walk{Reader: r}).before(ctx, command, limit, yield) }
+}
+
+func (w *walk) before(ctx context.Context, command *eventsv1.Started, limit int, yield func(runtimes.Past, error) bool) {
+	size := 0
+	give := func(turn *recalled, err error) bool {
+		if err == nil {
+			if size += turn.size; size <= limit {
+				return yield(turn.Past, nil)
 			}
-			return yield(past, err) && err == nil
+			err = TooLargeError(limit)
 		}
-		inherited := command.GetInherited()
-		for past, err := range r.own(ctx, command) {
-			if !give(past, err) {
-				return
-			}
-			inherited = cmp.Or(past.Command.GetInherited(), inherited)
+		yield(runtimes.Past{}, err)
+		return false
+	}
+	blob := command.GetInherited()
+	for turn, err := range w.own(ctx, command) {
+		if !give(turn, err) {
+			return
 		}
-		bequest, err := r.Bequest(ctx, inherited)
-		if err != nil {
-			give(runtimes.Past{}, err)
-		}
-		for _, turn := range bequest.GetTurns() {
-			if !give(pastOf(turn), nil) {
-				return
-			}
+		blob = cmp.Or(turn.Command.GetInherited(), blob)
+	}
+	inherited, err := w.inherited(ctx, blob)
+	if err != nil {
+		give(nil, err)
+	}
+	for _, turn := range inherited {
+		if !give(turn, nil) {
+			return
 		}
 	}
 }
 
 // own walks back along the commands' pointers, and across the turns that were erased.
-func (r Reader) own(ctx context.Context, command *eventsv1.Started) iter.Seq2[runtimes.Past, error] {
-	return func(yield func(runtimes.Past, error) bool) {
+func (w *walk) own(ctx context.Context, command *eventsv1.Started) iter.Seq2[*recalled, error] {
+	return func(yield func(*recalled, error) bool) {
 		gaps, conversation := command.GetGaps(), command.GetMission().GetConversationId()
 		for span := acrossGap(gaps, command.GetPrevious()); span != nil; span = acrossGap(gaps, span) {
-			past, err := stream.DespiteOutage(ctx, func() (runtimes.Past, error) { return r.Turn(ctx, span) })
+			turn, err := stream.DespiteOutage(ctx, func() (*recalled, error) { return w.turn(ctx, span) })
 			if errors.Is(err, ErrGone) {
-				if span, err = stream.DespiteOutage(ctx, func() (*eventsv1.Span, error) { return r.turnBefore(ctx, conversation, span.GetStart()) }); err == nil {
+				if span, err = stream.DespiteOutage(ctx, func() (*eventsv1.Span, error) { return w.turnBefore(ctx, conversation, span.GetStart()) }); err == nil {
 					continue
 				}
 			}
-			if !yield(past, err) || err != nil {
+			if !yield(turn, err) || err != nil {
 				return
 			}
-			span = past.Command.GetPrevious()
+			span = turn.Command.GetPrevious()
 		}
 	}
 }
@@ -143,12 +147,4 @@ func (r Reader) endOfTurn(ctx context.Context, last Leg, upTo uint64) (uint64, e
 		}
 	}
 	return 0, nil
-}
-
-func sizeOf(past runtimes.Past) int {
-	size := proto.Size(past.Command) + proto.Size(past.Ended) + len(past.Streamed)
-	for _, step := range past.Steps {
-		size += proto.Size(step)
-	}
-	return size
 }

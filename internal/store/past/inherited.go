@@ -20,8 +20,8 @@ func HadFiles(turn runtimes.Past) bool {
 func (r Reader) UnplacedFiles(ctx context.Context, command *eventsv1.Started) (*eventsv1.Blob, error) {
 	inherited := command.GetInherited()
 	if inherited == nil && command.GetMission().GetForkedFrom() != nil {
-		for turn, err := range r.own(ctx, command) {
-			if err != nil || HadFiles(turn) {
+		for turn, err := range (&walk{Reader: r}).own(ctx, command) {
+			if err != nil || HadFiles(turn.Past) {
 				return nil, err
 			}
 			inherited = cmp.Or(turn.Command.GetInherited(), inherited)

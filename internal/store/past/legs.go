@@ -1,6 +1,7 @@
 package past
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -32,27 +33,30 @@ func legOf(command events.Record, upTo uint64) Leg {
 	return Leg{turn: began.Turn, lane: began.Lane, UpTo: upTo, Used: used}
 }
 
-// Legs follows a leg's command back to its turn's first. It returns the legs, oldest first, and
-// what their commands amount to.
-func (r Reader) Legs(ctx context.Context, span *eventsv1.Span) (legs []Leg, _ *eventsv1.Started, _ error) {
-	var last *eventsv1.Started
-	for {
+// Chain is some of a turn's legs, oldest first, with the commands of the first and the last of those.
+type Chain struct {
+	Legs        []Leg
+	First, Last *eventsv1.Started
+}
+
+// Legs follows a leg's command back to its turn's first, or to the one after a leg that is known.
+func (r Reader) Legs(ctx context.Context, span, known *eventsv1.Span) (chain Chain, _ error) {
+	for known == nil || !proto.Equal(span, known) {
 		command, err := stream.UnlessNotFound(r.log.At(ctx, span.GetStart()))
 		started := command.Event.GetStarted()
 		if err != nil {
-			return nil, nil, err
+			return Chain{}, err
 		} else if started == nil || command.Unreadable || started.GetWoken().GetLeg().GetStart() >= command.Position {
-			return nil, nil, ErrLegGone
+			return Chain{}, ErrLegGone
 		}
-		if legs = append(legs, legOf(command, span.GetEnd())); last == nil {
-			last = started
-		}
+		chain = Chain{Legs: append(chain.Legs, legOf(command, span.GetEnd())), First: started, Last: cmp.Or(chain.Last, started)}
 		if started.GetWoken() == nil {
-			slices.Reverse(legs)
-			return legs, Joined(started, last), nil
+			break
 		}
 		span = started.GetWoken().GetLeg()
 	}
+	slices.Reverse(chain.Legs)
+	return chain, nil
 }
 
 // Joined is a later leg's command, with what was asked of the turn in its first.

@@ -1,4 +1,5 @@
 // Package past reads the turns that have ended in an agent's log: one by its span, or all that a conversation remembers.
+// A runner keeps what it has read, so that a later turn or leg reads only what is new.
 // Package fork, in internal/domain, makes the copy that a fork remembers.
 package past
 
@@ -50,18 +51,18 @@ func (r Reader) Turn(ctx context.Context, span *eventsv1.Span) (runtimes.Past, e
 	if err != nil {
 		return runtimes.Past{}, err
 	}
-	legs, command, err := r.Legs(ctx, span)
+	chain, err := r.Legs(ctx, span, nil)
 	if errors.Is(err, ErrLegGone) {
 		return runtimes.Past{}, ErrGone
 	} else if err != nil {
 		return runtimes.Past{}, err
 	}
-	first := legs[0].turn
+	first, command := chain.Legs[0].turn, Joined(chain.First, chain.Last)
 	past := runtimes.Past{MissionID: first.MissionID, UserID: first.Actor.GetUserId(), Turn: int(first.Number), Command: command, End: span.GetEnd(), Doubted: doubted}
 	var streamed strings.Builder
 	var ending events.Record
 	whole, claims := true, 0
-	for _, l := range legs {
+	for _, l := range chain.Legs {
 		var intact bool
 		claims = 0
 		ending, intact, err = r.ReadLeg(ctx, l, func(event *eventsv1.Event) {

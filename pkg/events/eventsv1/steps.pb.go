@@ -314,7 +314,9 @@ func (x *Briefing) GetOutput() string {
 type Compacted struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Stands for all earlier messages, word for word as the model reads it.
-	Summary       string `protobuf:"bytes,1,opt,name=summary,proto3" json:"summary,omitempty"`
+	Summary string `protobuf:"bytes,1,opt,name=summary,proto3" json:"summary,omitempty"`
+	// With it, a transcript needs no earlier event. Format 1 had none, and a fork's copy leaves it out.
+	Standing      *Standing `protobuf:"bytes,2,opt,name=standing,proto3" json:"standing,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -356,6 +358,273 @@ func (x *Compacted) GetSummary() string {
 	return ""
 }
 
+func (x *Compacted) GetStanding() *Standing {
+	if x != nil {
+		return x.Standing
+	}
+	return nil
+}
+
+// Standing is all that outlives a compaction, beside its summary.
+type Standing struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The parts of the user's message that no reply has followed yet.
+	Input      string        `protobuf:"bytes,1,opt,name=input,proto3" json:"input,omitempty"`
+	Steers     string        `protobuf:"bytes,2,opt,name=steers,proto3" json:"steers,omitempty"`
+	Correction string        `protobuf:"bytes,3,opt,name=correction,proto3" json:"correction,omitempty"`
+	Files      []*UnsentFile `protobuf:"bytes,4,rep,name=files,proto3" json:"files,omitempty"`
+	// The latest input and the messages that steered it, clipped, for the next summary to repeat.
+	Task       string `protobuf:"bytes,5,opt,name=task,proto3" json:"task,omitempty"`
+	TaskSteers string `protobuf:"bytes,6,opt,name=task_steers,json=taskSteers,proto3" json:"task_steers,omitempty"`
+	Planning   bool   `protobuf:"varint,7,opt,name=planning,proto3" json:"planning,omitempty"`
+	ModeBrief  string `protobuf:"bytes,8,opt,name=mode_brief,json=modeBrief,proto3" json:"mode_brief,omitempty"`
+	// How many turns in a row began with approvals that had expired.
+	Unattended uint32 `protobuf:"varint,9,opt,name=unattended,proto3" json:"unattended,omitempty"`
+	// What the mission has been warned of.
+	Warned []string `protobuf:"bytes,10,rep,name=warned,proto3" json:"warned,omitempty"`
+	// The model of which the rest was learned, as a reply names it.
+	Kind     string `protobuf:"bytes,11,opt,name=kind,proto3" json:"kind,omitempty"`
+	Provider string `protobuf:"bytes,12,opt,name=provider,proto3" json:"provider,omitempty"`
+	Model    string `protobuf:"bytes,13,opt,name=model,proto3" json:"model,omitempty"`
+	// Its window, if a call showed that, and the most tokens that it has held.
+	Window        uint32 `protobuf:"varint,14,opt,name=window,proto3" json:"window,omitempty"`
+	Peak          uint64 `protobuf:"varint,15,opt,name=peak,proto3" json:"peak,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Standing) Reset() {
+	*x = Standing{}
+	mi := &file_houston_events_v1_steps_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Standing) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Standing) ProtoMessage() {}
+
+func (x *Standing) ProtoReflect() protoreflect.Message {
+	mi := &file_houston_events_v1_steps_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Standing.ProtoReflect.Descriptor instead.
+func (*Standing) Descriptor() ([]byte, []int) {
+	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Standing) GetInput() string {
+	if x != nil {
+		return x.Input
+	}
+	return ""
+}
+
+func (x *Standing) GetSteers() string {
+	if x != nil {
+		return x.Steers
+	}
+	return ""
+}
+
+func (x *Standing) GetCorrection() string {
+	if x != nil {
+		return x.Correction
+	}
+	return ""
+}
+
+func (x *Standing) GetFiles() []*UnsentFile {
+	if x != nil {
+		return x.Files
+	}
+	return nil
+}
+
+func (x *Standing) GetTask() string {
+	if x != nil {
+		return x.Task
+	}
+	return ""
+}
+
+func (x *Standing) GetTaskSteers() string {
+	if x != nil {
+		return x.TaskSteers
+	}
+	return ""
+}
+
+func (x *Standing) GetPlanning() bool {
+	if x != nil {
+		return x.Planning
+	}
+	return false
+}
+
+func (x *Standing) GetModeBrief() string {
+	if x != nil {
+		return x.ModeBrief
+	}
+	return ""
+}
+
+func (x *Standing) GetUnattended() uint32 {
+	if x != nil {
+		return x.Unattended
+	}
+	return 0
+}
+
+func (x *Standing) GetWarned() []string {
+	if x != nil {
+		return x.Warned
+	}
+	return nil
+}
+
+func (x *Standing) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *Standing) GetProvider() string {
+	if x != nil {
+		return x.Provider
+	}
+	return ""
+}
+
+func (x *Standing) GetModel() string {
+	if x != nil {
+		return x.Model
+	}
+	return ""
+}
+
+func (x *Standing) GetWindow() uint32 {
+	if x != nil {
+		return x.Window
+	}
+	return 0
+}
+
+func (x *Standing) GetPeak() uint64 {
+	if x != nil {
+		return x.Peak
+	}
+	return 0
+}
+
+// UnsentFile is a file that follows a summary.
+type UnsentFile struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	File      *Attachment            `protobuf:"bytes,1,opt,name=file,proto3" json:"file,omitempty"`
+	MissionId string                 `protobuf:"bytes,2,opt,name=mission_id,json=missionId,proto3" json:"mission_id,omitempty"`
+	// The tool that returned it, unless it was attached.
+	Tool string `protobuf:"bytes,3,opt,name=tool,proto3" json:"tool,omitempty"`
+	// It came in an earlier turn.
+	Earlier bool `protobuf:"varint,4,opt,name=earlier,proto3" json:"earlier,omitempty"`
+	// The model has answered a request with it.
+	Seen bool `protobuf:"varint,5,opt,name=seen,proto3" json:"seen,omitempty"`
+	// The model's server answered only without it, or without even its text.
+	Refused       bool `protobuf:"varint,6,opt,name=refused,proto3" json:"refused,omitempty"`
+	TextRefused   bool `protobuf:"varint,7,opt,name=text_refused,json=textRefused,proto3" json:"text_refused,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UnsentFile) Reset() {
+	*x = UnsentFile{}
+	mi := &file_houston_events_v1_steps_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UnsentFile) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UnsentFile) ProtoMessage() {}
+
+func (x *UnsentFile) ProtoReflect() protoreflect.Message {
+	mi := &file_houston_events_v1_steps_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UnsentFile.ProtoReflect.Descriptor instead.
+func (*UnsentFile) Descriptor() ([]byte, []int) {
+	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *UnsentFile) GetFile() *Attachment {
+	if x != nil {
+		return x.File
+	}
+	return nil
+}
+
+func (x *UnsentFile) GetMissionId() string {
+	if x != nil {
+		return x.MissionId
+	}
+	return ""
+}
+
+func (x *UnsentFile) GetTool() string {
+	if x != nil {
+		return x.Tool
+	}
+	return ""
+}
+
+func (x *UnsentFile) GetEarlier() bool {
+	if x != nil {
+		return x.Earlier
+	}
+	return false
+}
+
+func (x *UnsentFile) GetSeen() bool {
+	if x != nil {
+		return x.Seen
+	}
+	return false
+}
+
+func (x *UnsentFile) GetRefused() bool {
+	if x != nil {
+		return x.Refused
+	}
+	return false
+}
+
+func (x *UnsentFile) GetTextRefused() bool {
+	if x != nil {
+		return x.TextRefused
+	}
+	return false
+}
+
 // Steered is a message that the running turn has read. It takes that entry out of the queue.
 type Steered struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -368,7 +637,7 @@ type Steered struct {
 
 func (x *Steered) Reset() {
 	*x = Steered{}
-	mi := &file_houston_events_v1_steps_proto_msgTypes[4]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -380,7 +649,7 @@ func (x *Steered) String() string {
 func (*Steered) ProtoMessage() {}
 
 func (x *Steered) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_steps_proto_msgTypes[4]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -393,7 +662,7 @@ func (x *Steered) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Steered.ProtoReflect.Descriptor instead.
 func (*Steered) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{4}
+	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Steered) GetEntry() uint64 {
@@ -429,7 +698,7 @@ type Usage struct {
 
 func (x *Usage) Reset() {
 	*x = Usage{}
-	mi := &file_houston_events_v1_steps_proto_msgTypes[5]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -441,7 +710,7 @@ func (x *Usage) String() string {
 func (*Usage) ProtoMessage() {}
 
 func (x *Usage) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_steps_proto_msgTypes[5]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -454,7 +723,7 @@ func (x *Usage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Usage.ProtoReflect.Descriptor instead.
 func (*Usage) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{5}
+	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Usage) GetContextTokens() uint64 {
@@ -515,7 +784,7 @@ type ToolCall struct {
 
 func (x *ToolCall) Reset() {
 	*x = ToolCall{}
-	mi := &file_houston_events_v1_steps_proto_msgTypes[6]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -527,7 +796,7 @@ func (x *ToolCall) String() string {
 func (*ToolCall) ProtoMessage() {}
 
 func (x *ToolCall) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_steps_proto_msgTypes[6]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -540,7 +809,7 @@ func (x *ToolCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ToolCall.ProtoReflect.Descriptor instead.
 func (*ToolCall) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{6}
+	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ToolCall) GetId() string {
@@ -584,7 +853,7 @@ type ToolStarted struct {
 
 func (x *ToolStarted) Reset() {
 	*x = ToolStarted{}
-	mi := &file_houston_events_v1_steps_proto_msgTypes[7]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -596,7 +865,7 @@ func (x *ToolStarted) String() string {
 func (*ToolStarted) ProtoMessage() {}
 
 func (x *ToolStarted) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_steps_proto_msgTypes[7]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -609,7 +878,7 @@ func (x *ToolStarted) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ToolStarted.ProtoReflect.Descriptor instead.
 func (*ToolStarted) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{7}
+	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *ToolStarted) GetId() string {
@@ -655,7 +924,7 @@ type ToolEnded struct {
 
 func (x *ToolEnded) Reset() {
 	*x = ToolEnded{}
-	mi := &file_houston_events_v1_steps_proto_msgTypes[8]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -667,7 +936,7 @@ func (x *ToolEnded) String() string {
 func (*ToolEnded) ProtoMessage() {}
 
 func (x *ToolEnded) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_steps_proto_msgTypes[8]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -680,7 +949,7 @@ func (x *ToolEnded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ToolEnded.ProtoReflect.Descriptor instead.
 func (*ToolEnded) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{8}
+	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ToolEnded) GetId() string {
@@ -765,7 +1034,7 @@ type Mark struct {
 
 func (x *Mark) Reset() {
 	*x = Mark{}
-	mi := &file_houston_events_v1_steps_proto_msgTypes[9]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -777,7 +1046,7 @@ func (x *Mark) String() string {
 func (*Mark) ProtoMessage() {}
 
 func (x *Mark) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_steps_proto_msgTypes[9]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -790,7 +1059,7 @@ func (x *Mark) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Mark.ProtoReflect.Descriptor instead.
 func (*Mark) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{9}
+	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Mark) GetSession() string {
@@ -847,7 +1116,7 @@ type Dismissed struct {
 
 func (x *Dismissed) Reset() {
 	*x = Dismissed{}
-	mi := &file_houston_events_v1_steps_proto_msgTypes[10]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -859,7 +1128,7 @@ func (x *Dismissed) String() string {
 func (*Dismissed) ProtoMessage() {}
 
 func (x *Dismissed) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_steps_proto_msgTypes[10]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -872,7 +1141,7 @@ func (x *Dismissed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Dismissed.ProtoReflect.Descriptor instead.
 func (*Dismissed) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{10}
+	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Dismissed) GetSession() string {
@@ -904,7 +1173,7 @@ type FileChanges struct {
 
 func (x *FileChanges) Reset() {
 	*x = FileChanges{}
-	mi := &file_houston_events_v1_steps_proto_msgTypes[11]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -916,7 +1185,7 @@ func (x *FileChanges) String() string {
 func (*FileChanges) ProtoMessage() {}
 
 func (x *FileChanges) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_steps_proto_msgTypes[11]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -929,7 +1198,7 @@ func (x *FileChanges) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileChanges.ProtoReflect.Descriptor instead.
 func (*FileChanges) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{11}
+	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *FileChanges) GetCreated() []string {
@@ -977,7 +1246,7 @@ type Interaction struct {
 
 func (x *Interaction) Reset() {
 	*x = Interaction{}
-	mi := &file_houston_events_v1_steps_proto_msgTypes[12]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -989,7 +1258,7 @@ func (x *Interaction) String() string {
 func (*Interaction) ProtoMessage() {}
 
 func (x *Interaction) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_steps_proto_msgTypes[12]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1002,7 +1271,7 @@ func (x *Interaction) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Interaction.ProtoReflect.Descriptor instead.
 func (*Interaction) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{12}
+	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Interaction) GetKind() string {
@@ -1053,7 +1322,7 @@ type Approval struct {
 
 func (x *Approval) Reset() {
 	*x = Approval{}
-	mi := &file_houston_events_v1_steps_proto_msgTypes[13]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1065,7 +1334,7 @@ func (x *Approval) String() string {
 func (*Approval) ProtoMessage() {}
 
 func (x *Approval) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_steps_proto_msgTypes[13]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1078,7 +1347,7 @@ func (x *Approval) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Approval.ProtoReflect.Descriptor instead.
 func (*Approval) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{13}
+	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Approval) GetId() string {
@@ -1118,7 +1387,7 @@ type Attachment struct {
 
 func (x *Attachment) Reset() {
 	*x = Attachment{}
-	mi := &file_houston_events_v1_steps_proto_msgTypes[14]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1130,7 +1399,7 @@ func (x *Attachment) String() string {
 func (*Attachment) ProtoMessage() {}
 
 func (x *Attachment) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_steps_proto_msgTypes[14]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1143,7 +1412,7 @@ func (x *Attachment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attachment.ProtoReflect.Descriptor instead.
 func (*Attachment) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{14}
+	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Attachment) GetName() string {
@@ -1185,7 +1454,7 @@ type Blob struct {
 
 func (x *Blob) Reset() {
 	*x = Blob{}
-	mi := &file_houston_events_v1_steps_proto_msgTypes[15]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1197,7 +1466,7 @@ func (x *Blob) String() string {
 func (*Blob) ProtoMessage() {}
 
 func (x *Blob) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_steps_proto_msgTypes[15]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1210,7 +1479,7 @@ func (x *Blob) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Blob.ProtoReflect.Descriptor instead.
 func (*Blob) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{15}
+	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Blob) GetChunks() []*Chunk {
@@ -1238,7 +1507,7 @@ type Chunk struct {
 
 func (x *Chunk) Reset() {
 	*x = Chunk{}
-	mi := &file_houston_events_v1_steps_proto_msgTypes[16]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1250,7 +1519,7 @@ func (x *Chunk) String() string {
 func (*Chunk) ProtoMessage() {}
 
 func (x *Chunk) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_events_v1_steps_proto_msgTypes[16]
+	mi := &file_houston_events_v1_steps_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1263,7 +1532,7 @@ func (x *Chunk) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Chunk.ProtoReflect.Descriptor instead.
 func (*Chunk) Descriptor() ([]byte, []int) {
-	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{16}
+	return file_houston_events_v1_steps_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Chunk) GetPosition() uint64 {
@@ -1310,9 +1579,43 @@ const file_houston_events_v1_steps_proto_rawDesc = "" +
 	"\bBriefing\x12\x12\n" +
 	"\x04mode\x18\x01 \x01(\tR\x04mode\x12\x1c\n" +
 	"\tworkspace\x18\x02 \x01(\tR\tworkspace\x12\x16\n" +
-	"\x06output\x18\x03 \x01(\tR\x06output\"%\n" +
+	"\x06output\x18\x03 \x01(\tR\x06output\"^\n" +
 	"\tCompacted\x12\x18\n" +
-	"\asummary\x18\x01 \x01(\tR\asummary\"5\n" +
+	"\asummary\x18\x01 \x01(\tR\asummary\x127\n" +
+	"\bstanding\x18\x02 \x01(\v2\x1b.houston.events.v1.StandingR\bstanding\"\xa7\x03\n" +
+	"\bStanding\x12\x14\n" +
+	"\x05input\x18\x01 \x01(\tR\x05input\x12\x16\n" +
+	"\x06steers\x18\x02 \x01(\tR\x06steers\x12\x1e\n" +
+	"\n" +
+	"correction\x18\x03 \x01(\tR\n" +
+	"correction\x123\n" +
+	"\x05files\x18\x04 \x03(\v2\x1d.houston.events.v1.UnsentFileR\x05files\x12\x12\n" +
+	"\x04task\x18\x05 \x01(\tR\x04task\x12\x1f\n" +
+	"\vtask_steers\x18\x06 \x01(\tR\n" +
+	"taskSteers\x12\x1a\n" +
+	"\bplanning\x18\a \x01(\bR\bplanning\x12\x1d\n" +
+	"\n" +
+	"mode_brief\x18\b \x01(\tR\tmodeBrief\x12\x1e\n" +
+	"\n" +
+	"unattended\x18\t \x01(\rR\n" +
+	"unattended\x12\x16\n" +
+	"\x06warned\x18\n" +
+	" \x03(\tR\x06warned\x12\x12\n" +
+	"\x04kind\x18\v \x01(\tR\x04kind\x12\x1a\n" +
+	"\bprovider\x18\f \x01(\tR\bprovider\x12\x14\n" +
+	"\x05model\x18\r \x01(\tR\x05model\x12\x16\n" +
+	"\x06window\x18\x0e \x01(\rR\x06window\x12\x12\n" +
+	"\x04peak\x18\x0f \x01(\x04R\x04peak\"\xdd\x01\n" +
+	"\n" +
+	"UnsentFile\x121\n" +
+	"\x04file\x18\x01 \x01(\v2\x1d.houston.events.v1.AttachmentR\x04file\x12\x1d\n" +
+	"\n" +
+	"mission_id\x18\x02 \x01(\tR\tmissionId\x12\x12\n" +
+	"\x04tool\x18\x03 \x01(\tR\x04tool\x12\x18\n" +
+	"\aearlier\x18\x04 \x01(\bR\aearlier\x12\x12\n" +
+	"\x04seen\x18\x05 \x01(\bR\x04seen\x12\x18\n" +
+	"\arefused\x18\x06 \x01(\bR\arefused\x12!\n" +
+	"\ftext_refused\x18\a \x01(\bR\vtextRefused\"5\n" +
 	"\aSteered\x12\x14\n" +
 	"\x05entry\x18\x01 \x01(\x04R\x05entry\x12\x14\n" +
 	"\x05input\x18\x02 \x01(\tR\x05input\"\xd8\x01\n" +
@@ -1393,44 +1696,49 @@ func file_houston_events_v1_steps_proto_rawDescGZIP() []byte {
 	return file_houston_events_v1_steps_proto_rawDescData
 }
 
-var file_houston_events_v1_steps_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
+var file_houston_events_v1_steps_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
 var file_houston_events_v1_steps_proto_goTypes = []any{
 	(*Reply)(nil),                 // 0: houston.events.v1.Reply
 	(*Retrying)(nil),              // 1: houston.events.v1.Retrying
 	(*Briefing)(nil),              // 2: houston.events.v1.Briefing
 	(*Compacted)(nil),             // 3: houston.events.v1.Compacted
-	(*Steered)(nil),               // 4: houston.events.v1.Steered
-	(*Usage)(nil),                 // 5: houston.events.v1.Usage
-	(*ToolCall)(nil),              // 6: houston.events.v1.ToolCall
-	(*ToolStarted)(nil),           // 7: houston.events.v1.ToolStarted
-	(*ToolEnded)(nil),             // 8: houston.events.v1.ToolEnded
-	(*Mark)(nil),                  // 9: houston.events.v1.Mark
-	(*Dismissed)(nil),             // 10: houston.events.v1.Dismissed
-	(*FileChanges)(nil),           // 11: houston.events.v1.FileChanges
-	(*Interaction)(nil),           // 12: houston.events.v1.Interaction
-	(*Approval)(nil),              // 13: houston.events.v1.Approval
-	(*Attachment)(nil),            // 14: houston.events.v1.Attachment
-	(*Blob)(nil),                  // 15: houston.events.v1.Blob
-	(*Chunk)(nil),                 // 16: houston.events.v1.Chunk
-	(*durationpb.Duration)(nil),   // 17: google.protobuf.Duration
-	(*timestamppb.Timestamp)(nil), // 18: google.protobuf.Timestamp
+	(*Standing)(nil),              // 4: houston.events.v1.Standing
+	(*UnsentFile)(nil),            // 5: houston.events.v1.UnsentFile
+	(*Steered)(nil),               // 6: houston.events.v1.Steered
+	(*Usage)(nil),                 // 7: houston.events.v1.Usage
+	(*ToolCall)(nil),              // 8: houston.events.v1.ToolCall
+	(*ToolStarted)(nil),           // 9: houston.events.v1.ToolStarted
+	(*ToolEnded)(nil),             // 10: houston.events.v1.ToolEnded
+	(*Mark)(nil),                  // 11: houston.events.v1.Mark
+	(*Dismissed)(nil),             // 12: houston.events.v1.Dismissed
+	(*FileChanges)(nil),           // 13: houston.events.v1.FileChanges
+	(*Interaction)(nil),           // 14: houston.events.v1.Interaction
+	(*Approval)(nil),              // 15: houston.events.v1.Approval
+	(*Attachment)(nil),            // 16: houston.events.v1.Attachment
+	(*Blob)(nil),                  // 17: houston.events.v1.Blob
+	(*Chunk)(nil),                 // 18: houston.events.v1.Chunk
+	(*durationpb.Duration)(nil),   // 19: google.protobuf.Duration
+	(*timestamppb.Timestamp)(nil), // 20: google.protobuf.Timestamp
 }
 var file_houston_events_v1_steps_proto_depIdxs = []int32{
-	6,  // 0: houston.events.v1.Reply.tool_calls:type_name -> houston.events.v1.ToolCall
-	5,  // 1: houston.events.v1.Reply.usage:type_name -> houston.events.v1.Usage
-	17, // 2: houston.events.v1.Reply.duration:type_name -> google.protobuf.Duration
-	18, // 3: houston.events.v1.Retrying.next_at:type_name -> google.protobuf.Timestamp
-	11, // 4: houston.events.v1.ToolEnded.changes:type_name -> houston.events.v1.FileChanges
-	17, // 5: houston.events.v1.ToolEnded.duration:type_name -> google.protobuf.Duration
-	14, // 6: houston.events.v1.ToolEnded.files:type_name -> houston.events.v1.Attachment
-	15, // 7: houston.events.v1.FileChanges.workspace:type_name -> houston.events.v1.Blob
-	15, // 8: houston.events.v1.Attachment.content:type_name -> houston.events.v1.Blob
-	16, // 9: houston.events.v1.Blob.chunks:type_name -> houston.events.v1.Chunk
-	10, // [10:10] is the sub-list for method output_type
-	10, // [10:10] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	8,  // 0: houston.events.v1.Reply.tool_calls:type_name -> houston.events.v1.ToolCall
+	7,  // 1: houston.events.v1.Reply.usage:type_name -> houston.events.v1.Usage
+	19, // 2: houston.events.v1.Reply.duration:type_name -> google.protobuf.Duration
+	20, // 3: houston.events.v1.Retrying.next_at:type_name -> google.protobuf.Timestamp
+	4,  // 4: houston.events.v1.Compacted.standing:type_name -> houston.events.v1.Standing
+	5,  // 5: houston.events.v1.Standing.files:type_name -> houston.events.v1.UnsentFile
+	16, // 6: houston.events.v1.UnsentFile.file:type_name -> houston.events.v1.Attachment
+	13, // 7: houston.events.v1.ToolEnded.changes:type_name -> houston.events.v1.FileChanges
+	19, // 8: houston.events.v1.ToolEnded.duration:type_name -> google.protobuf.Duration
+	16, // 9: houston.events.v1.ToolEnded.files:type_name -> houston.events.v1.Attachment
+	17, // 10: houston.events.v1.FileChanges.workspace:type_name -> houston.events.v1.Blob
+	17, // 11: houston.events.v1.Attachment.content:type_name -> houston.events.v1.Blob
+	18, // 12: houston.events.v1.Blob.chunks:type_name -> houston.events.v1.Chunk
+	13, // [13:13] is the sub-list for method output_type
+	13, // [13:13] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_houston_events_v1_steps_proto_init() }
@@ -1444,7 +1752,7 @@ func file_houston_events_v1_steps_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_houston_events_v1_steps_proto_rawDesc), len(file_houston_events_v1_steps_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   17,
+			NumMessages:   19,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

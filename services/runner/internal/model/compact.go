@@ -40,7 +40,8 @@ func (l *loop) compact(ctx context.Context, shown showing) error {
 		summary += "\n\n[The summary ends here.]"
 	}
 	clear(l.contents)
-	return l.record(&eventsv1.Event{Body: &eventsv1.Event_Compacted{Compacted: &eventsv1.Compacted{Summary: summary}}})
+	l.transcript.origin.prefix = fingerprint(l.request) // It no longer matters which earlier turns were erased.
+	return l.record(&eventsv1.Event{Body: &eventsv1.Event_Compacted{Compacted: &eventsv1.Compacted{Summary: summary, Standing: l.transcript.standing()}}})
 }
 
 // reminder repeats, in about room bytes, what the user asked of the work that is under way.

@@ -77,7 +77,7 @@ func (r *Runtime) begin(ctx context.Context, turn runtimes.Turn) (*loop, error) 
 	if model == "" {
 		return nil, fmt.Errorf("no model is named: give the agent one, or set defaultModel for provider %q", c.name)
 	}
-	history, err := turn.History(ctx)
+	history, err := sinceCompaction(ctx, turn)
 	if err != nil {
 		return nil, err
 	}
@@ -103,19 +103,7 @@ func (r *Runtime) begin(ctx context.Context, turn runtimes.Turn) (*loop, error) 
 	for _, t := range l.kit.Tools {
 		l.request.Tools = append(l.request.Tools, provider.Tool{Name: t.Name, Description: t.Description, Schema: provider.PortableSchema(t.Schema)})
 	}
-	l.transcript = &transcript{origin: origin{kind: c.Kind, provider: c.name, model: l.request.Model, prefix: fingerprint(l.request) + erasedBefore(history, info.Command)}}
-	var before *runtimes.Past
-	for _, past := range history {
-		l.transcript.begin(past.MissionID, past.Command, past.Steps, before)
-		doubt(l.transcript.open(), past)
-		before = &past
-	}
-	recorded := turn.Recorded()
-	l.transcript.begin(info.MissionID, info.Command, recorded[:info.Doubted], before)
-	doubt(l.transcript.open(), runtimes.Past{Doubted: info.Doubted > 0})
-	for _, step := range recorded[info.Doubted:] {
-		l.transcript.apply(step)
-	}
+	l.transcript = fold(origin{kind: c.Kind, provider: c.name, model: l.request.Model, prefix: fingerprint(l.request)}, history, info, turn.Recorded())
 	return l, nil
 }
 

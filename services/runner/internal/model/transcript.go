@@ -50,9 +50,12 @@ func fingerprint(request provider.Request) string {
 }
 
 // erasedBefore extends the fingerprint of a conversation from which turns are gone, so that no
-// reply which was signed over those turns counts as this transcript's own.
+// reply which was signed over those turns counts as this transcript's own. None is signed over what precedes a fresh start.
 func erasedBefore(history []runtimes.Past, current *eventsv1.Started) (gaps string) {
 	var last uint64
+	if len(history) > 0 && freshStart(history[0].Steps) >= 0 {
+		last = history[0].Command.GetPrevious().GetEnd()
+	}
 	for _, turn := range append(slices.Clip(history), runtimes.Past{Command: current}) {
 		switch erased := turn.Command.GetPrevious().GetEnd(); {
 		case erased == last, turn.Command.GetInherited() != nil:
@@ -89,6 +92,27 @@ type transcript struct {
 	// window is the model's, as a call of this conversation showed it, or 0.
 	window int
 	album  album
+}
+
+// fold makes the transcript of a turn that has come so far, after the turns that [sinceCompaction] gave.
+func fold(from origin, history []runtimes.Past, info runtimes.Info, recorded []*eventsv1.Event) *transcript {
+	t := &transcript{origin: from}
+	if freshStart(recorded) < 0 {
+		t.origin.prefix += erasedBefore(history, info.Command)
+	}
+	var before *runtimes.Past
+	for i, past := range history {
+		t.begin(past.MissionID, past.Command, past.Steps, before)
+		doubt(t.open(), past)
+		before = &history[i]
+	}
+	doubted := max(info.Doubted, freshStart(recorded)+1) // No call is open at a fresh start.
+	t.begin(info.MissionID, info.Command, recorded[:doubted], before)
+	doubt(t.open(), runtimes.Past{Doubted: info.Doubted > 0})
+	for _, step := range recorded[doubted:] {
+		t.apply(step)
+	}
+	return t
 }
 
 type userMessage struct {
@@ -137,7 +161,7 @@ func (t *transcript) begin(missionID string, command *eventsv1.Started, steps []
 		}
 		t.hear(missionID, command)
 	}
-	for _, step := range steps {
+	for _, step := range steps[max(freshStart(steps), 0):] {
 		t.apply(step)
 	}
 }
@@ -167,6 +191,10 @@ func (t *transcript) apply(step *eventsv1.Event) {
 	case *eventsv1.Event_Steered:
 		t.unsent.steers = paragraphs(t.unsent.steers, body.Steered.GetInput())
 	case *eventsv1.Event_Compacted:
+		if body.Compacted.GetStanding() != nil {
+			t.startAfresh(t.album.missionID, body.Compacted)
+			return
+		}
 		t.unsent.summary, t.unsent.briefing = body.Compacted.GetSummary(), nil
 		t.messages, t.unsent.files = nil, append(t.album.clear(len(t.messages)-1), t.unsent.files...)
 		t.briefed, t.told, t.toldOutput, t.size = false, "", "", size{compacted: true, peak: t.size.peak}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/houston/houston/internal/config"
 	"github.com/houston/houston/internal/domain/workspace"
+	"github.com/houston/houston/internal/store/past"
 	"github.com/houston/houston/internal/text/plaintext"
 	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/pkg/runtimes"
@@ -53,7 +54,7 @@ func (p *program) run(ctx context.Context, turn runtimes.Turn) (string, error) {
 			return "", fmt.Errorf("could not restart: %w", err)
 		}
 	}
-	history, err := turn.History(ctx)
+	history, err := past.OldestFirst(past.Recall(ctx, turn, past.Said))
 	if err != nil {
 		return "", fmt.Errorf("could not start: reading the conversation: %w", err)
 	}
@@ -84,12 +85,12 @@ func (p *program) run(ctx context.Context, turn runtimes.Turn) (string, error) {
 
 // mayStartOver refuses a retry that could repeat what its failed turns did.
 func (p *program) mayStartOver(failed []runtimes.Past) error {
-	for _, past := range failed {
+	for _, turn := range failed {
 		switch {
 		case p.spec.OnCrash == config.OnCrashRestart:
-		case past.TakenOver:
+		case turn.TakenOver:
 			return errors.New("was not run again, since it would start over and was interrupted with an unknown outcome; send a message to go on or, " + ifSafe)
-		case slices.ContainsFunc(past.Steps, func(step *eventsv1.Event) bool { return step.GetToolStarted() != nil }):
+		case slices.ContainsFunc(turn.Steps, func(step *eventsv1.Event) bool { return step.GetToolStarted() != nil }):
 			return errors.New("was not run again, since it would start over and had already called a tool; send a message to go on or, " + ifSafe)
 		}
 	}

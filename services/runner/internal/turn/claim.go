@@ -36,6 +36,7 @@ type Runner struct {
 	ShareFor time.Duration
 	// MaxHistory bounds, in bytes, the earlier turns that one turn holds in memory.
 	MaxHistory int
+	Memory     Memory
 
 	// Shutdown has three stages: Draining closes, then Work ends with [ErrShutdown], then Life ends.
 	Draining   <-chan struct{}

@@ -8,13 +8,23 @@ import (
 	"github.com/houston/houston/pkg/runtimes"
 )
 
-func (t *turn) past() past.Reader { return past.Of(t.runner.Log, t.log.Agent) }
-
-func (t *turn) History(ctx context.Context) ([]runtimes.Past, error) {
-	return past.OldestFirst(t.Earlier(ctx))
+// Memory is what a runner keeps of the turns and legs that it has read.
+type Memory struct {
+	conversations past.Conversations
+	legs          past.Kept[legsRead]
 }
 
-// Earlier is History newest first, for a reader that may not need all of it.
-func (t *turn) Earlier(ctx context.Context) iter.Seq2[runtimes.Past, error] {
-	return t.past().Before(ctx, t.started, t.runner.MaxHistory)
+// NewMemory makes an empty one.
+func NewMemory() Memory { return Memory{past.NewConversations(), past.NewKept[legsRead](legsRoom)} }
+
+func (t *turn) past() past.Reader { return past.Of(t.runner.Log, t.log.Agent) }
+
+// History gives what later turns share, so a runtime that is not houston's own gets a copy.
+func (t *turn) History(ctx context.Context) ([]runtimes.Past, error) {
+	return past.OldestFirst(t.Recall(ctx, past.Whole))
+}
+
+// Recall implements [past.Recaller].
+func (t *turn) Recall(ctx context.Context, detail past.Detail) iter.Seq2[runtimes.Past, error] {
+	return t.runner.Memory.conversations.Before(ctx, t.past(), t.command, t.started, detail, t.runner.MaxHistory)
 }

@@ -27,7 +27,7 @@ func (t *turn) takeUpFailed(ctx context.Context) (failed []runtimes.Past, _ erro
 	}
 	// Turns are matched by their pointers, since a retry that never ran has taken a number too.
 	next := t.started
-	for turn, err := range t.Earlier(ctx) {
+	for turn, err := range t.past().Before(ctx, t.started, t.runner.MaxHistory) { // Its own copies, since it changes them.
 		switch {
 		case err != nil:
 			return nil, err

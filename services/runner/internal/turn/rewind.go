@@ -50,6 +50,14 @@ func (s *shown) apply(event *eventsv1.Event) {
 	}
 }
 
+func (s *shown) clone() shown {
+	s.apply(nil)
+	next := *s
+	next.text, _ = s.text.(hash.Cloner).Clone() // SHA-256 always can.
+	next.calls = slices.Clone(s.calls)
+	return next
+}
+
 func (s *shown) without(callID string) []*eventsv1.ToolStarted {
 	return slices.DeleteFunc(s.calls, func(call *eventsv1.ToolStarted) bool { return call.GetId() == callID })
 }

@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/houston/houston/internal/gen/workerv1"
+	"github.com/houston/houston/internal/store/past"
 	"github.com/houston/houston/pkg/api"
 )
 
@@ -86,17 +87,17 @@ func (s *standIn) readHistory(ctx context.Context) error {
 			history = append(history, &workerv1.Message{Role: role, Content: content})
 		}
 	}
-	for past, err := range s.turn.Earlier(ctx) {
+	for earlier, err := range past.Recall(ctx, s.turn, past.Said) {
 		if err != nil {
 			return err
-		} else if past.MissionID == s.info.MissionID && past.Turn >= s.first.Turn {
+		} else if earlier.MissionID == s.info.MissionID && earlier.Turn >= s.first.Turn {
 			continue
 		}
-		add(api.RoleAssistant, past.Ended.GetResult())
-		for _, step := range slices.Backward(past.Steps) {
+		add(api.RoleAssistant, earlier.Ended.GetResult())
+		for _, step := range slices.Backward(earlier.Steps) {
 			add(api.RoleUser, step.GetSteered().GetInput())
 		}
-		add(api.RoleUser, past.Command.GetInput())
+		add(api.RoleUser, earlier.Command.GetInput())
 	}
 	slices.Reverse(history)
 	s.history = history

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/houston/houston/internal/gen/workerv1"
+	"github.com/houston/houston/internal/store/past"
 	"github.com/houston/houston/internal/text/jsonline"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events/eventsv1"
@@ -26,16 +27,16 @@ var (
 func (s *standIn) recall(ctx context.Context) error {
 	turns := []runtimes.Past{{UserID: s.info.UserID, Turn: s.info.Turn, Command: s.info.Command}}
 	if s.info.Turn > 1 {
-		for past, err := range s.turn.Earlier(ctx) {
+		for earlier, err := range past.Recall(ctx, s.turn, past.Whole) {
 			if err != nil {
 				return err
 			}
-			if !s.leadsTo(past, turns[len(turns)-1]) {
+			if !s.leadsTo(earlier, turns[len(turns)-1]) {
 				break
-			} else if past.Doubted || past.Partial {
+			} else if earlier.Doubted || earlier.Partial {
 				return errDoubted
 			}
-			turns = append(turns, past)
+			turns = append(turns, earlier)
 		}
 	}
 	slices.Reverse(turns)
@@ -44,14 +45,14 @@ func (s *standIn) recall(ctx context.Context) error {
 	} else if len(s.first.Command.GetApprovals()) > 0 {
 		return errNoRun
 	}
-	for i, past := range turns[:len(turns)-1] {
-		for _, step := range past.Steps {
+	for i, earlier := range turns[:len(turns)-1] {
+		for _, step := range earlier.Steps {
 			s.journal.apply(step, earlierTurn)
 		}
 		if next := turns[i+1].Command; next.GetRetries() {
 			s.journal.reopen()
 		} else {
-			s.journal.answer(past.Ended.GetPending(), next)
+			s.journal.answer(earlier.Ended.GetPending(), next)
 		}
 	}
 	for _, event := range s.turn.Recorded() {
@@ -64,9 +65,9 @@ func (s *standIn) recall(ctx context.Context) error {
 	return nil
 }
 
-func (s *standIn) leadsTo(past, next runtimes.Past) bool {
-	asked := past.Turn == next.Turn-1 && past.Command.GetSettings().GetWorker() != "" && len(past.Ended.GetPending()) > 0
-	return past.MissionID == s.info.MissionID && (asked || next.Command.GetRetries())
+func (s *standIn) leadsTo(earlier, next runtimes.Past) bool {
+	asked := earlier.Turn == next.Turn-1 && earlier.Command.GetSettings().GetWorker() != "" && len(earlier.Ended.GetPending()) > 0
+	return earlier.MissionID == s.info.MissionID && (asked || next.Command.GetRetries())
 }
 
 // reopen takes back, for a retry, the failures of steps that no later call can have depended on. A step

@@ -1,13 +1,9 @@
 package worker
 
 import (
-	"context"
-	"iter"
-	"slices"
 	"testing"
 
 	"github.com/houston/houston/pkg/events/eventsv1"
-	"github.com/houston/houston/pkg/runtimes"
 	"github.com/houston/houston/pkg/runtimes/runtimetest"
 )
 
@@ -23,16 +19,6 @@ func (m inMemory) RecordAll(steps []*eventsv1.Event) (err error) {
 		err = m.Record(steps[i])
 	}
 	return err
-}
-
-func (m inMemory) Earlier(context.Context) iter.Seq2[runtimes.Past, error] {
-	return func(yield func(runtimes.Past, error) bool) {
-		for _, past := range slices.Backward(m.Turn.Earlier) {
-			if !yield(past, nil) {
-				return
-			}
-		}
-	}
 }
 
 func TestARetryStartsNoChildTwice(t *testing.T) {

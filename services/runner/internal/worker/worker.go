@@ -10,7 +10,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
 	"log/slog"
 	"time"
 
@@ -45,8 +44,6 @@ type Turn interface {
 	RecordAll([]*eventsv1.Event) error
 	Holds() bool
 	Afterwards(func(ended bool))
-	// Earlier is History, newest first, and read only as far as it is wanted.
-	Earlier(context.Context) iter.Seq2[runtimes.Past, error]
 }
 
 // Runtime runs the turns of all pools.

@@ -1,0 +1,42 @@
+package runner
+
+import (
+	"context"
+	"sync"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/houston/houston/pkg/events/eventsv1"
+	"github.com/houston/houston/pkg/runtimes"
+)
+
+// apart gives a registered runtime copies of the past, which the runner keeps for later turns.
+// So a runtime may change what it is given.
+type apart struct{ runtimes.Runtime }
+
+func (r apart) Run(ctx context.Context, turn runtimes.Turn) (runtimes.Outcome, error) {
+	return r.Runtime.Run(ctx, copying{turn, sync.OnceValue(func() []*eventsv1.Event { return copyOf(turn.Recorded()) })})
+}
+
+type copying struct {
+	runtimes.Turn
+	recorded func() []*eventsv1.Event
+}
+
+func (c copying) Recorded() []*eventsv1.Event { return c.recorded() }
+
+func (c copying) History(ctx context.Context) ([]runtimes.Past, error) {
+	history, err := c.Turn.History(ctx)
+	for i := range history {
+		turn := &history[i]
+		turn.Command, turn.Steps, turn.Ended = proto.CloneOf(turn.Command), copyOf(turn.Steps), proto.CloneOf(turn.Ended)
+	}
+	return history, err
+}
+
+func copyOf(steps []*eventsv1.Event) (copies []*eventsv1.Event) {
+	for _, step := range steps {
+		copies = append(copies, proto.CloneOf(step))
+	}
+	return copies
+}
