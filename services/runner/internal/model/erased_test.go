@@ -26,3 +26,12 @@ func TestEachSetOfErasedTurnsHasItsOwnFingerprint(t *testing.T) {
 		seen[gaps] = erased
 	}
 }
+
+func TestTurnsThatWereErasedBeforeAFreshStartLeaveTheFingerprint(t *testing.T) {
+	after := func(end uint64) *eventsv1.Started { return &eventsv1.Started{Previous: &eventsv1.Span{End: end}} }
+	compacted := &eventsv1.Event{Body: &eventsv1.Event_Compacted{Compacted: &eventsv1.Compacted{Standing: &eventsv1.Standing{}}}}
+	history := []runtimes.Past{{Command: after(4), Steps: []*eventsv1.Event{compacted}, End: 5}}
+	if before, since := erasedBefore(history, after(5)), erasedBefore(history, after(6)); before != "" || since == "" {
+		t.Errorf("got %q, and %q with a later turn erased", before, since)
+	}
+}

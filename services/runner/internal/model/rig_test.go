@@ -110,6 +110,7 @@ func (r *rig) finish(turn *runtimetest.Turn) *eventsv1.Ended {
 	if err != nil {
 		r.t.Fatal(err)
 	}
+	wantSameFromTheStart(r.t, turn)
 	return &eventsv1.Ended{Status: eventsv1.Status_STATUS_COMPLETED, Result: outcome.Result, Pending: outcome.Pending}
 }
 
