@@ -79,7 +79,7 @@ func newCatalog(file *config.File, options Options) (*catalog, error) {
 		c.offer.Shell = &file.Shell.Orgs
 	}
 	for name, runtime := range registered {
-		c.programs[name], c.offer.Programs[name] = timed{apart{runtime}}, config.Orgs{}
+		c.programs[name], c.offer.Programs[name] = timed{runtime}, config.Orgs{}
 	}
 	for name, spec := range file.Programs {
 		if registered[name] != nil {
@@ -144,10 +144,11 @@ func (c *catalog) answer(ctx context.Context, conn *nats.Conn) error {
 	return c.remote.Answer(ctx, conn)
 }
 
-// timed binds a registered runtime by the agent's limits.seconds, as a program is bound.
+// timed binds a registered runtime by the agent's limits.seconds, as a program is bound, and gives it its own copy of the past.
 type timed struct{ runtimes.Runtime }
 
 func (r timed) Run(ctx context.Context, turn runtimes.Turn) (runtimes.Outcome, error) {
+	turn = withCopies(turn)
 	limit, reached := turn.Info().TimeLimit()
 	if limit == 0 {
 		return r.Runtime.Run(ctx, turn)

@@ -10,12 +10,9 @@ import (
 	"github.com/houston/houston/pkg/runtimes"
 )
 
-// apart gives a registered runtime copies of the past, which the runner keeps for later turns.
-// So a runtime may change what it is given.
-type apart struct{ runtimes.Runtime }
-
-func (r apart) Run(ctx context.Context, turn runtimes.Turn) (runtimes.Outcome, error) {
-	return r.Runtime.Run(ctx, copying{turn, sync.OnceValue(func() []*eventsv1.Event { return copyOf(turn.Recorded()) })})
+// withCopies is the turn for a runtime that may change the past which it is given. The runner keeps that for later turns.
+func withCopies(turn runtimes.Turn) runtimes.Turn {
+	return copying{turn, sync.OnceValue(func() []*eventsv1.Event { return copyOf(turn.Recorded()) })}
 }
 
 type copying struct {
