@@ -2,7 +2,7 @@
 // decides who may do what with them.
 //
 // The truth is the control stream, and each process keeps a copy in memory. A yes comes from the
-// copy, if the stream's leader has confirmed it lately. A no, a listing and every change first
+// copy, if a leader with a quorum has confirmed it lately. A no, a listing and every change first
 // catch up with the leader. Errors are values of package refusal, or those of package stream.
 package directory
 
@@ -21,14 +21,8 @@ import (
 	"github.com/houston/houston/internal/store/stream"
 )
 
-const (
-	// pollEvery keeps a revocation well under a second, even when the feed has stalled.
-	pollEvery = 250 * time.Millisecond
-	// trustFor is how long the copy is used after the leader last confirmed it.
-	trustFor = 5 * time.Second
-)
-
-var errUnconfirmed = fmt.Errorf("%w: the directory cannot be confirmed with NATS", stream.ErrUnavailable)
+// pollEvery keeps a revocation well under a second, even when the feed has stalled.
+const pollEvery = 250 * time.Millisecond
 
 // Directory is one process's copy of the control stream.
 type Directory struct {
@@ -37,9 +31,9 @@ type Directory struct {
 	archive    archive
 
 	// Only the goroutine in keep writes what mu guards.
-	mu           sync.RWMutex
-	local        *replica
-	trustedUntil time.Time
+	mu        sync.RWMutex
+	local     *replica
+	confirmed time.Time
 
 	next      atomic.Pointer[round]
 	wake      chan struct{}
@@ -76,12 +70,9 @@ func Open(ctx context.Context, log *store.Log) (*Directory, error) {
 	}
 	go d.keep(ctx)
 	go d.listen(ctx)
+	go d.watchQuorum(ctx)
+	go d.watchTrust(ctx)
 	return d, nil
-}
-
-// Ready returns [stream.ErrUnavailable] while the copy is not trusted.
-func (d *Directory) Ready() error {
-	return d.read(func(*state) error { return nil })
 }
 
 // Confirm returns once the copy has all that was acknowledged before the call.
@@ -93,15 +84,15 @@ func (d *Directory) Confirm(ctx context.Context) error {
 func (d *Directory) read(look func(*state) error) error {
 	d.mu.RLock()
 	defer d.mu.RUnlock()
-	if !time.Now().Before(d.trustedUntil) {
+	if !d.trusted() {
 		return errUnconfirmed
 	}
 	return look(d.local.state)
 }
 
-// check takes a yes from the copy, and a no only once it has caught up.
+// check takes a yes from a fresh copy, and a no only once it has caught up.
 func (d *Directory) check(ctx context.Context, look func(*state) error) error {
-	if d.read(look) == nil {
+	if d.freshLeft() > 0 && d.read(look) == nil {
 		return nil
 	}
 	return d.readFresh(ctx, look)
@@ -109,22 +100,24 @@ func (d *Directory) check(ctx context.Context, look func(*state) error) error {
 
 // readFresh shows a copy that has all that was acknowledged before the call.
 func (d *Directory) readFresh(ctx context.Context, look func(*state) error) error {
-	if err := d.Ready(); err != nil {
-		return err
+	for shared := d.next.Load(); ; {
+		changed := d.Changed() // Also when trust lapses.
+		if err := d.Ready(); err != nil {
+			return err
+		} else if shared == d.next.Load() {
+			d.ring()
+		}
+		select {
+		case <-shared.done:
+			if shared.err != nil {
+				return shared.err
+			}
+			return d.read(look)
+		case <-changed:
+		case <-ctx.Done():
+			return fmt.Errorf("%w: %w", stream.ErrUnavailable, ctx.Err())
+		}
 	}
-	shared := d.next.Load()
-	d.ring()
-	select {
-	case <-shared.done:
-	case <-time.After(trustFor):
-		return errUnconfirmed
-	case <-ctx.Done():
-		return fmt.Errorf("%w: %w", stream.ErrUnavailable, ctx.Err())
-	}
-	if shared.err != nil {
-		return shared.err
-	}
-	return d.read(look)
 }
 
 func (d *Directory) ring() {
@@ -136,8 +129,6 @@ func (d *Directory) ring() {
 
 // keep refreshes the copy on a timer and on demand.
 func (d *Directory) keep(ctx context.Context) {
-	// A refresh may hang for as long as trust lasts, so the lapse has a timer of its own.
-	lapse := time.AfterFunc(d.trustLeft(), d.reviewWatches)
 	poll := time.NewTicker(pollEvery)
 	defer poll.Stop()
 	for {
@@ -145,19 +136,14 @@ func (d *Directory) keep(ctx context.Context) {
 		case <-poll.C:
 		case <-d.wake:
 		case <-ctx.Done():
-			lapse.Stop()
 			d.distrust()
 			return
 		}
 		shared := d.next.Swap(&round{done: make(chan struct{})})
-		if shared.err = d.refresh(ctx); shared.err == nil {
-			lapse.Reset(d.trustLeft())
-		}
+		shared.err = d.refresh(ctx)
 		close(shared.done)
 	}
 }
-
-func (d *Directory) trustLeft() time.Duration { return time.Until(d.trustedUntil) }
 
 // listen rings as soon as there is news, and notices a stream that was restored to an earlier point.
 func (d *Directory) listen(ctx context.Context) {
@@ -176,10 +162,13 @@ func (d *Directory) listen(ctx context.Context) {
 	}
 }
 
-// refresh brings the copy up to the leader's head. Trust counts from when the question was sent.
+// refresh brings the copy up to the leader's head. Trust counts from when a quorum was asked for, before that.
 func (d *Directory) refresh(ctx context.Context) error {
-	asked, before := time.Now(), d.local.stamp
-	err := stream.ErrRewritten
+	asked, err := d.log.Control.Vouch(ctx)
+	if err != nil {
+		return err
+	}
+	before, err := d.local.stamp, stream.ErrRewritten
 	if !d.rewritten.Swap(false) {
 		err = d.local.catchUp(ctx, d.log.Control, &d.mu)
 	}
@@ -187,9 +176,7 @@ func (d *Directory) refresh(ctx context.Context) error {
 		err = d.rebuild(ctx)
 	}
 	if err == nil {
-		d.mu.Lock()
-		d.trustedUntil = asked.Add(trustFor)
-		d.mu.Unlock()
+		d.confirmAsOf(asked)
 	}
 	if d.local.stamp != before {
 		d.reviewWatches()
@@ -209,11 +196,4 @@ func (d *Directory) rebuild(ctx context.Context) error {
 	defer d.mu.Unlock()
 	d.local = fresh
 	return nil
-}
-
-func (d *Directory) distrust() {
-	d.mu.Lock()
-	d.trustedUntil = time.Time{}
-	d.mu.Unlock()
-	d.reviewWatches()
 }

@@ -16,6 +16,18 @@ const (
 	lonelyCalls = 5
 )
 
+func callRoll(conn *nats.Conn, inbox string) error {
+	return conn.PublishRequest(rollCall, inbox, []byte(`{"include_unused":true}`))
+}
+
+type natsServer struct{ ID, Name string }
+
+func whoAnswered(msg *nats.Msg) natsServer {
+	var answer struct{ Server natsServer }
+	_ = json.Unmarshal(msg.Data, &answer) // A refusal names no server.
+	return answer.Server
+}
+
 // leaveIsolated moves the connection whenever its server has lost all the others, until it is
 // closed. Such a server answers pings, and may for a while believe that it leads, but can store nothing.
 func leaveIsolated(conn *nats.Conn) {
@@ -30,11 +42,10 @@ func leaveIsolated(conn *nats.Conn) {
 		select {
 		case <-calls.C:
 			if conn.ConnectedClusterName() != "" && len(conn.Servers()) > 1 {
-				_ = conn.PublishRequest(rollCall, inbox, []byte(`{"include_unused":true}`)) // The next call will do.
+				_ = callRoll(conn, inbox) // The next call will do.
 			}
 		case msg := <-answers:
-			var answer struct{ Server struct{ ID string } }
-			if json.Unmarshal(msg.Data, &answer) != nil || answer.Server.ID != conn.ConnectedServerId() {
+			if server := whoAnswered(msg); server.ID == "" || server.ID != conn.ConnectedServerId() {
 				lonely = 0
 			} else if lonely++; lonely == lonelyCalls {
 				lonely = 0

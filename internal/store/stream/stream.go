@@ -71,6 +71,7 @@ type Stream struct {
 	underWay atomic.Int32
 	queue    Queue
 	erasing  erasing
+	quorum   quorum
 }
 
 // Message is a stored message.

@@ -36,8 +36,9 @@ type Cluster struct {
 	options []*server.Options
 }
 
-// Start runs a number of nodes with the settings of `houston serve`, and no streams.
-func Start(t testing.TB, nodes int) *Cluster {
+// Start runs a number of nodes with the settings of `houston serve`, and no streams. Its user may
+// not publish on the subjects that are denied.
+func Start(t testing.TB, nodes int, denied ...string) *Cluster {
 	t.Helper()
 	c := &Cluster{t: t, Servers: make([]*embedded.Server, nodes)}
 	var routes []*url.URL
@@ -45,6 +46,10 @@ func Start(t testing.TB, nodes int) *Cluster {
 		options := embedded.Options(t.TempDir(), password)
 		options.ServerName, options.Port = fmt.Sprintf("node-%d", node), FreePort(t)
 		options.HTTPHost, options.HTTPPort = options.Host, FreePort(t)
+		if denied != nil {
+			options.Users = []*server.User{{Username: options.Username, Password: password, Permissions: &server.Permissions{Publish: &server.SubjectPermission{Deny: denied}}}}
+			options.Username, options.Password = "", ""
+		}
 		if nodes > 1 {
 			options.Cluster = server.ClusterOpts{Name: "test", Host: options.Host, Port: FreePort(t)}
 			routes = append(routes, &url.URL{Scheme: "nats", Host: fmt.Sprintf("%s:%d", options.Host, options.Cluster.Port)})

@@ -27,6 +27,9 @@ func (x *Index) Sync(ctx context.Context, agent events.Agent) error {
 
 // SyncInbox is [Index.Sync] but for the endings of the turns that the index then shows as running.
 func (x *Index) SyncInbox(ctx context.Context, agent events.Agent) error {
+	if _, err := x.log.Partition(agent.Partition).Vouch(ctx); err != nil {
+		return err
+	}
 	anchor, err := x.log.Agent(agent).Anchor(ctx)
 	if err != nil {
 		return err
@@ -36,6 +39,9 @@ func (x *Index) SyncInbox(ctx context.Context, agent events.Agent) error {
 
 // SyncLane returns once the index has the lane's last ending.
 func (x *Index) SyncLane(ctx context.Context, agent events.Agent, lane uint32) error {
+	if _, err := x.log.Partition(agent.Partition).Vouch(ctx); err != nil {
+		return err
+	}
 	last, err := stream.UnlessNotFound(x.log.Partition(agent.Partition).LastUnconfirmed(ctx, agent.LaneSubject(lane, events.ClassEnded)))
 	if err != nil {
 		return err
