@@ -13,7 +13,9 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
+	"github.com/houston/houston/e2e/harness"
 	"github.com/houston/houston/pkg/api"
 )
 
@@ -47,6 +49,7 @@ func reply(w http.ResponseWriter, status int, answer []byte) {
 }
 
 // lossyProxy sends each write twice and an old one after it, and loses every other answer, with the first assignment.
+// It lets no Attend through.
 func lossyProxy(r *rig) {
 	var (
 		mu       sync.Mutex
@@ -56,6 +59,10 @@ func lossyProxy(r *rig) {
 	)
 	url := r.proxy(func(w http.ResponseWriter, request *http.Request) {
 		body, _ := io.ReadAll(request.Body)
+		if path.Base(request.URL.Path) == "Attend" {
+			reply(w, http.StatusForbidden, []byte(`{"code":"permission_denied","message":"not on this proxy's list"}`))
+			return
+		}
 		status, answer := r.relay(request, body)
 		switch method := path.Base(request.URL.Path); method {
 		case "Poll":
@@ -91,6 +98,48 @@ func lossyProxy(r *rig) {
 	r.same("the number of calls that ended", len(frames[object](r, mission, api.FrameToolEnd)), 3)
 	r.ranOn("charge", "a")
 	r.ranOn("mail", "a")
+}
+
+// hangUp has a proxy cut a worker's line, which costs it nothing. Its death then moves its turn before its lease ends.
+func hangUp(r *rig) {
+	server := harness.Serve(r.T, "")
+	r = newRig(r.T, r.program, server.Client)
+	cuts := make(chan struct{})
+	url := r.proxy(func(w http.ResponseWriter, request *http.Request) {
+		body, _ := io.ReadAll(request.Body)
+		ctx, cut := context.WithCancel(request.Context())
+		defer cut()
+		if path.Base(request.URL.Path) == "Attend" {
+			go func() {
+				select {
+				case <-cuts:
+					cut()
+				case <-ctx.Done():
+				}
+			}()
+		}
+		status, answer := r.relay(request.WithContext(ctx), body)
+		reply(w, status, answer)
+	})
+	a := r.worker("a", "HOUSTON_URL="+url)
+	mission := r.start(r.noted("look", r.gate("go"), value("found")).idempotent())
+	r.awaitNote("look")
+	r.worker("b")
+	for range 2 {
+		time.Sleep(pastLease / 3)
+		select {
+		case cuts <- struct{}{}:
+		case <-time.After(harness.Patience):
+			r.Fatal("the worker has no Attend open")
+		}
+	}
+	time.Sleep(pastLease / 3)
+	r.ranOn("look", "a")
+	a.Kill()
+	server.Await("a worker hung up")
+	r.open("go")
+	r.returns(mission, "found")
+	r.ranOn("look", "a", "b")
 }
 
 // forwardProxy gives the worker a URL that leads to the gateway only by way of HTTP_PROXY.

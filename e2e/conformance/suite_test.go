@@ -25,6 +25,7 @@ var cases = []struct {
 	{"Blocking", blocking},
 	{"Killed", killed},
 	{"DiesAfterAStep", diesAfterAStep},
+	{"HangUp", hangUp},
 	{"Frozen", frozen},
 	{"LossyProxy", lossyProxy},
 	{"ChangedCode", changedCode},

@@ -19,6 +19,7 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/houston/houston/internal/gen/workerv1"
 	"github.com/houston/houston/internal/ops/pace"
 )
 
@@ -74,6 +75,24 @@ func (g *gateways) insist(ctx context.Context, method string, patience time.Dura
 	}
 }
 
+// attend keeps a request open until ctx ends, so that a gateway sees at once if this process dies. Its
+// failures say nothing about the other requests, since a proxy may only dislike long ones.
+func (g *gateways) attend(ctx context.Context, request *workerv1.AttendRequest) {
+	const redialEvery = 200 * time.Millisecond
+	for failures := int64(0); ctx.Err() == nil; {
+		request.Number++
+		body, _ := protojson.Marshal(request) // If it cannot be encoded, neither can a poll, which says so.
+		began := time.Now()
+		timed, cancel := context.WithTimeout(ctx, 30*time.Second)
+		_ = g.post(timed, (g.current.Load()+failures)%int64(len(g.urls)), "Attend", body, &workerv1.AttendResponse{})
+		cancel()
+		if failures++; time.Since(began) > redialEvery {
+			failures = 0
+		}
+		pace.Pause(ctx, redialEvery-time.Since(began))
+	}
+}
+
 func (g *gateways) send(ctx context.Context, method string, patience time.Duration, request, response proto.Message) error {
 	body, err := protojson.Marshal(request)
 	if err != nil {
@@ -82,8 +101,10 @@ func (g *gateways) send(ctx context.Context, method string, patience time.Durati
 	timed, cancel := context.WithTimeout(ctx, patience+time.Duration(len(body))*timePerByte)
 	defer cancel()
 	used := g.current.Load()
-	err = g.post(timed, g.urls[used]+"/houston.worker.v1.WorkerService/"+method, body, response)
-	if _, refused := errors.AsType[*refusal](err); err != nil && !refused && ctx.Err() == nil {
+	err = g.post(timed, used, method, body, response)
+	if answer, refused := errors.AsType[*refusal](err); refused && (answer.status == http.StatusUnauthorized || answer.status == http.StatusForbidden) {
+		g.halt(answer)
+	} else if err != nil && !refused && ctx.Err() == nil {
 		g.current.CompareAndSwap(used, (used+1)%int64(len(g.urls)))
 		g.http.CloseIdleConnections() // They may be as dead, and each would cost a heartbeat.
 		g.warning.Do(func() { g.log.Warn("the worker cannot reach a gateway, and keeps trying", "error", err) })
@@ -91,8 +112,8 @@ func (g *gateways) send(ctx context.Context, method string, patience time.Durati
 	return err
 }
 
-func (g *gateways) post(ctx context.Context, address string, body []byte, response proto.Message) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(body))
+func (g *gateways) post(ctx context.Context, gateway int64, method string, body []byte, response proto.Message) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, g.urls[gateway]+"/houston.worker.v1.WorkerService/"+method, bytes.NewReader(body))
 	if err != nil {
 		return err
 	}
@@ -112,10 +133,7 @@ func (g *gateways) post(ctx context.Context, address string, body []byte, respon
 	refused := &refusal{answer.StatusCode, http.StatusText(answer.StatusCode)}
 	_ = json.Unmarshal(body, refused) // A proxy's error is not JSON.
 	switch answer.StatusCode {
-	case http.StatusUnauthorized, http.StatusForbidden:
-		g.halt(refused)
-		return refused
-	case http.StatusBadRequest, http.StatusRequestEntityTooLarge:
+	case http.StatusUnauthorized, http.StatusForbidden, http.StatusBadRequest, http.StatusRequestEntityTooLarge:
 		return refused
 	default:
 		return errors.New(refused.Error())

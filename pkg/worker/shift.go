@@ -19,6 +19,7 @@ const lastWords = 3 * time.Second
 // shift is one call of [Worker.Serve]: it takes turns, and keeps their leases.
 type shift struct {
 	*Worker
+	id       string
 	gateways *gateways
 	turns    sync.WaitGroup
 
@@ -28,7 +29,9 @@ type shift struct {
 
 // work takes turns until open ends, and returns once they are handed over or alive ends.
 func (s *shift) work(alive, open context.Context, halt context.CancelCauseFunc) {
+	s.id = rand.Text()
 	go s.beat(alive)
+	go s.gateways.attend(alive, &workerv1.AttendRequest{Pool: s.pool, WorkerId: s.id})
 	polling, stopPolling := context.WithCancel(alive)
 	defer stopPolling()
 	defer context.AfterFunc(open, stopPolling)()
@@ -59,7 +62,7 @@ func (s *shift) poll(alive, polling context.Context) error {
 			return nil
 		}
 		var given workerv1.PollResponse
-		request := &workerv1.PollRequest{Pool: s.pool, Room: uint32(s.Capacity - len(places))}
+		request := &workerv1.PollRequest{Pool: s.pool, WorkerId: s.id, Room: uint32(s.Capacity - len(places))}
 		if err := s.gateways.insist(polling, "Poll", 30*time.Second, request, &given); err != nil {
 			return err
 		}
@@ -90,9 +93,9 @@ func (s *shift) each(act func(*run)) {
 }
 
 func (s *shift) beat(ctx context.Context) {
-	id, heard := rand.Text(), sync.OnceFunc(func() { s.Logger.Info("the worker is up", "pool", s.pool) })
+	heard := sync.OnceFunc(func() { s.Logger.Info("the worker is up", "pool", s.pool) })
 	for ; ctx.Err() == nil; pace.Pause(ctx, time.Second) {
-		request := &workerv1.HeartbeatRequest{Pool: s.pool, WorkerId: id, Name: clip(s.Name, 64), Sdk: clip("go/"+runtime.Version(), 64), Capacity: uint32(s.Capacity)}
+		request := &workerv1.HeartbeatRequest{Pool: s.pool, WorkerId: s.id, Name: clip(s.Name, 64), Sdk: clip("go/"+runtime.Version(), 64), Capacity: uint32(s.Capacity)}
 		s.mu.Lock()
 		request.Leases = slices.Collect(maps.Keys(s.runs))
 		s.mu.Unlock()

@@ -4,7 +4,7 @@ import rpc "github.com/houston/houston/internal/gen/workerv1/workerv1conne
 
 // No user's credential opens these. What a worker token opens is tested with runners, in e2e.
 var _ = addRows(
-	workerRow(rpc.WorkerServicePollProcedure), workerRow(rpc.WorkerServiceHeartbeatProcedure),
+	workerRow(rpc.WorkerServicePollProcedure), workerRow(rpc.WorkerServiceHeartbeatProcedure), workerRow(rpc.WorkerServiceAttendProcedure),
 	workerRow(rpc.WorkerServiceWriteProcedure), workerRow(rpc.WorkerServiceReadProcedure),
 )
 

@@ -41,6 +41,7 @@ type Roster struct {
 
 	mu    sync.Mutex
 	pools map[Pool]map[string]Worker
+	lines map[Pool]map[string]line
 }
 
 // Announce passes a heartbeat on to every roster.
@@ -55,13 +56,19 @@ func Announce(conn *nats.Conn, pool Pool, beat *workerv1.HeartbeatRequest) error
 
 // Watch keeps a roster until ctx ends. arrived, if set, is called when a pool that had no worker gets one.
 func Watch(ctx context.Context, conn *nats.Conn, arrived func()) (*Roster, error) {
-	r := &Roster{began: time.Now(), arrived: arrived, pools: map[Pool]map[string]Worker{}}
+	r := &Roster{began: time.Now(), arrived: arrived, pools: map[Pool]map[string]Worker{}, lines: map[Pool]map[string]line{}}
 	subscription, err := conn.Subscribe(Pool{"*", "*"}.subject("here"), r.hear)
 	if err != nil {
 		return nil, fmt.Errorf("listen for workers: %w", err)
 	}
+	lines, err := conn.Subscribe(Pool{"*", "*"}.subject("line"), r.hearLine)
+	stop := func() { _, _ = subscription.Unsubscribe(), lines.Unsubscribe() }
+	if err != nil {
+		stop()
+		return nil, fmt.Errorf("listen for workers: %w", err)
+	}
 	go func() {
-		defer func() { _ = subscription.Unsubscribe() }()
+		defer stop()
 		for pace.Pause(ctx, upFor) {
 			r.forget()
 		}
@@ -69,12 +76,17 @@ func Watch(ctx context.Context, conn *nats.Conn, arrived func()) (*Roster, error
 	return r, nil
 }
 
+func poolOf(msg *nats.Msg) Pool {
+	tokens := strings.Split(msg.Subject, ".")
+	return Pool{Org: tokens[3], Name: tokens[4]}
+}
+
 func (r *Roster) hear(msg *nats.Msg) {
-	tokens, present := strings.Split(msg.Subject, "."), &workerv1.Present{}
+	present := &workerv1.Present{}
 	if proto.Unmarshal(msg.Data, present) != nil {
 		return
 	}
-	pool, beat, now := Pool{Org: tokens[3], Name: tokens[4]}, present.GetWorker(), time.Now()
+	pool, beat, now := poolOf(msg), present.GetWorker(), time.Now()
 	worker := Worker{
 		Pool: pool, ID: beat.GetWorkerId(), Name: beat.GetName(), SDK: beat.GetSdk(),
 		Running: int(present.GetRunning()), Capacity: int(beat.GetCapacity()), Since: now, LastSeen: now,
@@ -102,6 +114,7 @@ func (w Worker) isUp() bool { return time.Since(w.LastSeen) < upFor }
 func (r *Roster) forget() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.forgetLines()
 	for pool, workers := range r.pools {
 		if maps.DeleteFunc(workers, func(_ string, w Worker) bool { return !w.isUp() }); len(workers) == 0 {
 			delete(r.pools, pool)

@@ -31,7 +31,9 @@ type Relayed struct {
 	//
 	//	*Relayed_Write
 	//	*Relayed_Read
-	Body          isRelayed_Body `protobuf_oneof:"body"`
+	Body isRelayed_Body `protobuf_oneof:"body"`
+	// A heartbeat says whose it is.
+	WorkerId      string `protobuf:"bytes,4,opt,name=worker_id,json=workerId,proto3" json:"worker_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -96,6 +98,13 @@ func (x *Relayed) GetRead() *ReadRequest {
 		}
 	}
 	return nil
+}
+
+func (x *Relayed) GetWorkerId() string {
+	if x != nil {
+		return x.WorkerId
+	}
+	return ""
 }
 
 type isRelayed_Body interface {
@@ -213,21 +222,87 @@ func (x *Present) GetRunning() uint32 {
 	return 0
 }
 
+// Line tells all gateways and runners that a worker's Attend is open, or that the worker has hung up on it.
+type Line struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	WorkerId      string                 `protobuf:"bytes,1,opt,name=worker_id,json=workerId,proto3" json:"worker_id,omitempty"`
+	Number        uint32                 `protobuf:"varint,2,opt,name=number,proto3" json:"number,omitempty"`
+	HungUp        bool                   `protobuf:"varint,3,opt,name=hung_up,json=hungUp,proto3" json:"hung_up,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Line) Reset() {
+	*x = Line{}
+	mi := &file_houston_worker_v1_link_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Line) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Line) ProtoMessage() {}
+
+func (x *Line) ProtoReflect() protoreflect.Message {
+	mi := &file_houston_worker_v1_link_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Line.ProtoReflect.Descriptor instead.
+func (*Line) Descriptor() ([]byte, []int) {
+	return file_houston_worker_v1_link_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Line) GetWorkerId() string {
+	if x != nil {
+		return x.WorkerId
+	}
+	return ""
+}
+
+func (x *Line) GetNumber() uint32 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+func (x *Line) GetHungUp() bool {
+	if x != nil {
+		return x.HungUp
+	}
+	return false
+}
+
 var File_houston_worker_v1_link_proto protoreflect.FileDescriptor
 
 const file_houston_worker_v1_link_proto_rawDesc = "" +
 	"\n" +
-	"\x1chouston/worker/v1/link.proto\x12\x11houston.worker.v1\x1a\x1ehouston/worker/v1/worker.proto\"\x93\x01\n" +
+	"\x1chouston/worker/v1/link.proto\x12\x11houston.worker.v1\x1a\x1ehouston/worker/v1/worker.proto\"\xb0\x01\n" +
 	"\aRelayed\x12\x18\n" +
 	"\asession\x18\x01 \x01(\tR\asession\x120\n" +
 	"\x05write\x18\x02 \x01(\v2\x18.houston.worker.v1.WriteH\x00R\x05write\x124\n" +
-	"\x04read\x18\x03 \x01(\v2\x1e.houston.worker.v1.ReadRequestH\x00R\x04readB\x06\n" +
+	"\x04read\x18\x03 \x01(\v2\x1e.houston.worker.v1.ReadRequestH\x00R\x04read\x12\x1b\n" +
+	"\tworker_id\x18\x04 \x01(\tR\bworkerIdB\x06\n" +
 	"\x04body\"\x1d\n" +
 	"\x05Taken\x12\x14\n" +
 	"\x05count\x18\x01 \x01(\rR\x05count\"`\n" +
 	"\aPresent\x12;\n" +
 	"\x06worker\x18\x01 \x01(\v2#.houston.worker.v1.HeartbeatRequestR\x06worker\x12\x18\n" +
-	"\arunning\x18\x02 \x01(\rR\arunningB8Z6github.com/houston/houston/internal/gen/workerv1b\x06proto3"
+	"\arunning\x18\x02 \x01(\rR\arunning\"T\n" +
+	"\x04Line\x12\x1b\n" +
+	"\tworker_id\x18\x01 \x01(\tR\bworkerId\x12\x16\n" +
+	"\x06number\x18\x02 \x01(\rR\x06number\x12\x17\n" +
+	"\ahung_up\x18\x03 \x01(\bR\x06hungUpB8Z6github.com/houston/houston/internal/gen/workerv1b\x06proto3"
 
 var (
 	file_houston_worker_v1_link_proto_rawDescOnce sync.Once
@@ -241,19 +316,20 @@ func file_houston_worker_v1_link_proto_rawDescGZIP() []byte {
 	return file_houston_worker_v1_link_proto_rawDescData
 }
 
-var file_houston_worker_v1_link_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
+var file_houston_worker_v1_link_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
 var file_houston_worker_v1_link_proto_goTypes = []any{
 	(*Relayed)(nil),          // 0: houston.worker.v1.Relayed
 	(*Taken)(nil),            // 1: houston.worker.v1.Taken
 	(*Present)(nil),          // 2: houston.worker.v1.Present
-	(*Write)(nil),            // 3: houston.worker.v1.Write
-	(*ReadRequest)(nil),      // 4: houston.worker.v1.ReadRequest
-	(*HeartbeatRequest)(nil), // 5: houston.worker.v1.HeartbeatRequest
+	(*Line)(nil),             // 3: houston.worker.v1.Line
+	(*Write)(nil),            // 4: houston.worker.v1.Write
+	(*ReadRequest)(nil),      // 5: houston.worker.v1.ReadRequest
+	(*HeartbeatRequest)(nil), // 6: houston.worker.v1.HeartbeatRequest
 }
 var file_houston_worker_v1_link_proto_depIdxs = []int32{
-	3, // 0: houston.worker.v1.Relayed.write:type_name -> houston.worker.v1.Write
-	4, // 1: houston.worker.v1.Relayed.read:type_name -> houston.worker.v1.ReadRequest
-	5, // 2: houston.worker.v1.Present.worker:type_name -> houston.worker.v1.HeartbeatRequest
+	4, // 0: houston.worker.v1.Relayed.write:type_name -> houston.worker.v1.Write
+	5, // 1: houston.worker.v1.Relayed.read:type_name -> houston.worker.v1.ReadRequest
+	6, // 2: houston.worker.v1.Present.worker:type_name -> houston.worker.v1.HeartbeatRequest
 	3, // [3:3] is the sub-list for method output_type
 	3, // [3:3] is the sub-list for method input_type
 	3, // [3:3] is the sub-list for extension type_name
@@ -277,7 +353,7 @@ func file_houston_worker_v1_link_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_houston_worker_v1_link_proto_rawDesc), len(file_houston_worker_v1_link_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   3,
+			NumMessages:   4,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -82,7 +82,9 @@ type PollRequest struct {
 	// The pool that the worker's code is for. It must be the token's.
 	Pool string `protobuf:"bytes,1,opt,name=pool,proto3" json:"pool,omitempty"`
 	// How many more turns the worker can take, from 1.
-	Room          uint32 `protobuf:"varint,2,opt,name=room,proto3" json:"room,omitempty"`
+	Room uint32 `protobuf:"varint,2,opt,name=room,proto3" json:"room,omitempty"`
+	// As in its heartbeats.
+	WorkerId      string `protobuf:"bytes,3,opt,name=worker_id,json=workerId,proto3" json:"worker_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -129,6 +131,13 @@ func (x *PollRequest) GetRoom() uint32 {
 		return x.Room
 	}
 	return 0
+}
+
+func (x *PollRequest) GetWorkerId() string {
+	if x != nil {
+		return x.WorkerId
+	}
+	return ""
 }
 
 type PollResponse struct {
@@ -912,6 +921,104 @@ func (x *HeartbeatResponse) GetGone() []string {
 	return nil
 }
 
+type AttendRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Pool  string                 `protobuf:"bytes,1,opt,name=pool,proto3" json:"pool,omitempty"`
+	// As in its heartbeats.
+	WorkerId string `protobuf:"bytes,2,opt,name=worker_id,json=workerId,proto3" json:"worker_id,omitempty"`
+	// Counts the worker's tries at this request from 1, so that the end of an earlier one is not held against it.
+	Number        uint32 `protobuf:"varint,3,opt,name=number,proto3" json:"number,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AttendRequest) Reset() {
+	*x = AttendRequest{}
+	mi := &file_houston_worker_v1_worker_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AttendRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AttendRequest) ProtoMessage() {}
+
+func (x *AttendRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_houston_worker_v1_worker_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AttendRequest.ProtoReflect.Descriptor instead.
+func (*AttendRequest) Descriptor() ([]byte, []int) {
+	return file_houston_worker_v1_worker_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *AttendRequest) GetPool() string {
+	if x != nil {
+		return x.Pool
+	}
+	return ""
+}
+
+func (x *AttendRequest) GetWorkerId() string {
+	if x != nil {
+		return x.WorkerId
+	}
+	return ""
+}
+
+func (x *AttendRequest) GetNumber() uint32 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+type AttendResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AttendResponse) Reset() {
+	*x = AttendResponse{}
+	mi := &file_houston_worker_v1_worker_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AttendResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AttendResponse) ProtoMessage() {}
+
+func (x *AttendResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_houston_worker_v1_worker_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AttendResponse.ProtoReflect.Descriptor instead.
+func (*AttendResponse) Descriptor() ([]byte, []int) {
+	return file_houston_worker_v1_worker_proto_rawDescGZIP(), []int{12}
+}
+
 type WriteRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Up to 1,000, each of another lease.
@@ -922,7 +1029,7 @@ type WriteRequest struct {
 
 func (x *WriteRequest) Reset() {
 	*x = WriteRequest{}
-	mi := &file_houston_worker_v1_worker_proto_msgTypes[11]
+	mi := &file_houston_worker_v1_worker_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -934,7 +1041,7 @@ func (x *WriteRequest) String() string {
 func (*WriteRequest) ProtoMessage() {}
 
 func (x *WriteRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_worker_v1_worker_proto_msgTypes[11]
+	mi := &file_houston_worker_v1_worker_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -947,7 +1054,7 @@ func (x *WriteRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WriteRequest.ProtoReflect.Descriptor instead.
 func (*WriteRequest) Descriptor() ([]byte, []int) {
-	return file_houston_worker_v1_worker_proto_rawDescGZIP(), []int{11}
+	return file_houston_worker_v1_worker_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *WriteRequest) GetWrites() []*Write {
@@ -984,7 +1091,7 @@ type Write struct {
 
 func (x *Write) Reset() {
 	*x = Write{}
-	mi := &file_houston_worker_v1_worker_proto_msgTypes[12]
+	mi := &file_houston_worker_v1_worker_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -996,7 +1103,7 @@ func (x *Write) String() string {
 func (*Write) ProtoMessage() {}
 
 func (x *Write) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_worker_v1_worker_proto_msgTypes[12]
+	mi := &file_houston_worker_v1_worker_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1009,7 +1116,7 @@ func (x *Write) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Write.ProtoReflect.Descriptor instead.
 func (*Write) Descriptor() ([]byte, []int) {
-	return file_houston_worker_v1_worker_proto_rawDescGZIP(), []int{12}
+	return file_houston_worker_v1_worker_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Write) GetLease() string {
@@ -1148,7 +1255,7 @@ type Entry struct {
 
 func (x *Entry) Reset() {
 	*x = Entry{}
-	mi := &file_houston_worker_v1_worker_proto_msgTypes[13]
+	mi := &file_houston_worker_v1_worker_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1160,7 +1267,7 @@ func (x *Entry) String() string {
 func (*Entry) ProtoMessage() {}
 
 func (x *Entry) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_worker_v1_worker_proto_msgTypes[13]
+	mi := &file_houston_worker_v1_worker_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1173,7 +1280,7 @@ func (x *Entry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Entry.ProtoReflect.Descriptor instead.
 func (*Entry) Descriptor() ([]byte, []int) {
-	return file_houston_worker_v1_worker_proto_rawDescGZIP(), []int{13}
+	return file_houston_worker_v1_worker_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Entry) GetBody() isEntry_Body {
@@ -1307,7 +1414,7 @@ type Usage struct {
 
 func (x *Usage) Reset() {
 	*x = Usage{}
-	mi := &file_houston_worker_v1_worker_proto_msgTypes[14]
+	mi := &file_houston_worker_v1_worker_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1319,7 +1426,7 @@ func (x *Usage) String() string {
 func (*Usage) ProtoMessage() {}
 
 func (x *Usage) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_worker_v1_worker_proto_msgTypes[14]
+	mi := &file_houston_worker_v1_worker_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1332,7 +1439,7 @@ func (x *Usage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Usage.ProtoReflect.Descriptor instead.
 func (*Usage) Descriptor() ([]byte, []int) {
-	return file_houston_worker_v1_worker_proto_rawDescGZIP(), []int{14}
+	return file_houston_worker_v1_worker_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Usage) GetInputTokens() uint32 {
@@ -1381,7 +1488,7 @@ type FileChange struct {
 
 func (x *FileChange) Reset() {
 	*x = FileChange{}
-	mi := &file_houston_worker_v1_worker_proto_msgTypes[15]
+	mi := &file_houston_worker_v1_worker_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1393,7 +1500,7 @@ func (x *FileChange) String() string {
 func (*FileChange) ProtoMessage() {}
 
 func (x *FileChange) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_worker_v1_worker_proto_msgTypes[15]
+	mi := &file_houston_worker_v1_worker_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1406,7 +1513,7 @@ func (x *FileChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileChange.ProtoReflect.Descriptor instead.
 func (*FileChange) Descriptor() ([]byte, []int) {
-	return file_houston_worker_v1_worker_proto_rawDescGZIP(), []int{15}
+	return file_houston_worker_v1_worker_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *FileChange) GetPath() string {
@@ -1441,7 +1548,7 @@ type Suspend struct {
 
 func (x *Suspend) Reset() {
 	*x = Suspend{}
-	mi := &file_houston_worker_v1_worker_proto_msgTypes[16]
+	mi := &file_houston_worker_v1_worker_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1453,7 +1560,7 @@ func (x *Suspend) String() string {
 func (*Suspend) ProtoMessage() {}
 
 func (x *Suspend) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_worker_v1_worker_proto_msgTypes[16]
+	mi := &file_houston_worker_v1_worker_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1466,7 +1573,7 @@ func (x *Suspend) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Suspend.ProtoReflect.Descriptor instead.
 func (*Suspend) Descriptor() ([]byte, []int) {
-	return file_houston_worker_v1_worker_proto_rawDescGZIP(), []int{16}
+	return file_houston_worker_v1_worker_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Suspend) GetWaits() []*Wait {
@@ -1496,7 +1603,7 @@ type Wait struct {
 
 func (x *Wait) Reset() {
 	*x = Wait{}
-	mi := &file_houston_worker_v1_worker_proto_msgTypes[17]
+	mi := &file_houston_worker_v1_worker_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1508,7 +1615,7 @@ func (x *Wait) String() string {
 func (*Wait) ProtoMessage() {}
 
 func (x *Wait) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_worker_v1_worker_proto_msgTypes[17]
+	mi := &file_houston_worker_v1_worker_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1521,7 +1628,7 @@ func (x *Wait) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Wait.ProtoReflect.Descriptor instead.
 func (*Wait) Descriptor() ([]byte, []int) {
-	return file_houston_worker_v1_worker_proto_rawDescGZIP(), []int{17}
+	return file_houston_worker_v1_worker_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Wait) GetId() string {
@@ -1640,7 +1747,7 @@ type Approve struct {
 
 func (x *Approve) Reset() {
 	*x = Approve{}
-	mi := &file_houston_worker_v1_worker_proto_msgTypes[18]
+	mi := &file_houston_worker_v1_worker_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1652,7 +1759,7 @@ func (x *Approve) String() string {
 func (*Approve) ProtoMessage() {}
 
 func (x *Approve) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_worker_v1_worker_proto_msgTypes[18]
+	mi := &file_houston_worker_v1_worker_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1665,7 +1772,7 @@ func (x *Approve) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Approve.ProtoReflect.Descriptor instead.
 func (*Approve) Descriptor() ([]byte, []int) {
-	return file_houston_worker_v1_worker_proto_rawDescGZIP(), []int{18}
+	return file_houston_worker_v1_worker_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Approve) GetName() string {
@@ -1695,7 +1802,7 @@ type Sleep struct {
 
 func (x *Sleep) Reset() {
 	*x = Sleep{}
-	mi := &file_houston_worker_v1_worker_proto_msgTypes[19]
+	mi := &file_houston_worker_v1_worker_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1707,7 +1814,7 @@ func (x *Sleep) String() string {
 func (*Sleep) ProtoMessage() {}
 
 func (x *Sleep) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_worker_v1_worker_proto_msgTypes[19]
+	mi := &file_houston_worker_v1_worker_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1720,7 +1827,7 @@ func (x *Sleep) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sleep.ProtoReflect.Descriptor instead.
 func (*Sleep) Descriptor() ([]byte, []int) {
-	return file_houston_worker_v1_worker_proto_rawDescGZIP(), []int{19}
+	return file_houston_worker_v1_worker_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Sleep) GetLength() isSleep_Length {
@@ -1775,7 +1882,7 @@ type Signal struct {
 
 func (x *Signal) Reset() {
 	*x = Signal{}
-	mi := &file_houston_worker_v1_worker_proto_msgTypes[20]
+	mi := &file_houston_worker_v1_worker_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1787,7 +1894,7 @@ func (x *Signal) String() string {
 func (*Signal) ProtoMessage() {}
 
 func (x *Signal) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_worker_v1_worker_proto_msgTypes[20]
+	mi := &file_houston_worker_v1_worker_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1800,7 +1907,7 @@ func (x *Signal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Signal.ProtoReflect.Descriptor instead.
 func (*Signal) Descriptor() ([]byte, []int) {
-	return file_houston_worker_v1_worker_proto_rawDescGZIP(), []int{20}
+	return file_houston_worker_v1_worker_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Signal) GetName() string {
@@ -1828,7 +1935,7 @@ type Child struct {
 
 func (x *Child) Reset() {
 	*x = Child{}
-	mi := &file_houston_worker_v1_worker_proto_msgTypes[21]
+	mi := &file_houston_worker_v1_worker_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1840,7 +1947,7 @@ func (x *Child) String() string {
 func (*Child) ProtoMessage() {}
 
 func (x *Child) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_worker_v1_worker_proto_msgTypes[21]
+	mi := &file_houston_worker_v1_worker_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1853,7 +1960,7 @@ func (x *Child) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Child.ProtoReflect.Descriptor instead.
 func (*Child) Descriptor() ([]byte, []int) {
-	return file_houston_worker_v1_worker_proto_rawDescGZIP(), []int{21}
+	return file_houston_worker_v1_worker_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Child) GetAgent() string {
@@ -1879,7 +1986,7 @@ type Release struct {
 
 func (x *Release) Reset() {
 	*x = Release{}
-	mi := &file_houston_worker_v1_worker_proto_msgTypes[22]
+	mi := &file_houston_worker_v1_worker_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1891,7 +1998,7 @@ func (x *Release) String() string {
 func (*Release) ProtoMessage() {}
 
 func (x *Release) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_worker_v1_worker_proto_msgTypes[22]
+	mi := &file_houston_worker_v1_worker_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1904,7 +2011,7 @@ func (x *Release) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Release.ProtoReflect.Descriptor instead.
 func (*Release) Descriptor() ([]byte, []int) {
-	return file_houston_worker_v1_worker_proto_rawDescGZIP(), []int{22}
+	return file_houston_worker_v1_worker_proto_rawDescGZIP(), []int{24}
 }
 
 type WriteResponse struct {
@@ -1917,7 +2024,7 @@ type WriteResponse struct {
 
 func (x *WriteResponse) Reset() {
 	*x = WriteResponse{}
-	mi := &file_houston_worker_v1_worker_proto_msgTypes[23]
+	mi := &file_houston_worker_v1_worker_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1929,7 +2036,7 @@ func (x *WriteResponse) String() string {
 func (*WriteResponse) ProtoMessage() {}
 
 func (x *WriteResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_worker_v1_worker_proto_msgTypes[23]
+	mi := &file_houston_worker_v1_worker_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1942,7 +2049,7 @@ func (x *WriteResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WriteResponse.ProtoReflect.Descriptor instead.
 func (*WriteResponse) Descriptor() ([]byte, []int) {
-	return file_houston_worker_v1_worker_proto_rawDescGZIP(), []int{23}
+	return file_houston_worker_v1_worker_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *WriteResponse) GetReceipts() []*Receipt {
@@ -1963,7 +2070,7 @@ type Receipt struct {
 
 func (x *Receipt) Reset() {
 	*x = Receipt{}
-	mi := &file_houston_worker_v1_worker_proto_msgTypes[24]
+	mi := &file_houston_worker_v1_worker_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1975,7 +2082,7 @@ func (x *Receipt) String() string {
 func (*Receipt) ProtoMessage() {}
 
 func (x *Receipt) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_worker_v1_worker_proto_msgTypes[24]
+	mi := &file_houston_worker_v1_worker_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1988,7 +2095,7 @@ func (x *Receipt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Receipt.ProtoReflect.Descriptor instead.
 func (*Receipt) Descriptor() ([]byte, []int) {
-	return file_houston_worker_v1_worker_proto_rawDescGZIP(), []int{24}
+	return file_houston_worker_v1_worker_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Receipt) GetStatus() Status {
@@ -2015,7 +2122,7 @@ type Refusal struct {
 
 func (x *Refusal) Reset() {
 	*x = Refusal{}
-	mi := &file_houston_worker_v1_worker_proto_msgTypes[25]
+	mi := &file_houston_worker_v1_worker_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2027,7 +2134,7 @@ func (x *Refusal) String() string {
 func (*Refusal) ProtoMessage() {}
 
 func (x *Refusal) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_worker_v1_worker_proto_msgTypes[25]
+	mi := &file_houston_worker_v1_worker_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2040,7 +2147,7 @@ func (x *Refusal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Refusal.ProtoReflect.Descriptor instead.
 func (*Refusal) Descriptor() ([]byte, []int) {
-	return file_houston_worker_v1_worker_proto_rawDescGZIP(), []int{25}
+	return file_houston_worker_v1_worker_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Refusal) GetMessage() string {
@@ -2075,7 +2182,7 @@ type ReadRequest struct {
 
 func (x *ReadRequest) Reset() {
 	*x = ReadRequest{}
-	mi := &file_houston_worker_v1_worker_proto_msgTypes[26]
+	mi := &file_houston_worker_v1_worker_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2087,7 +2194,7 @@ func (x *ReadRequest) String() string {
 func (*ReadRequest) ProtoMessage() {}
 
 func (x *ReadRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_worker_v1_worker_proto_msgTypes[26]
+	mi := &file_houston_worker_v1_worker_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2100,7 +2207,7 @@ func (x *ReadRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadRequest.ProtoReflect.Descriptor instead.
 func (*ReadRequest) Descriptor() ([]byte, []int) {
-	return file_houston_worker_v1_worker_proto_rawDescGZIP(), []int{26}
+	return file_houston_worker_v1_worker_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *ReadRequest) GetLease() string {
@@ -2234,7 +2341,7 @@ type ReadResponse struct {
 
 func (x *ReadResponse) Reset() {
 	*x = ReadResponse{}
-	mi := &file_houston_worker_v1_worker_proto_msgTypes[27]
+	mi := &file_houston_worker_v1_worker_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2246,7 +2353,7 @@ func (x *ReadResponse) String() string {
 func (*ReadResponse) ProtoMessage() {}
 
 func (x *ReadResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_worker_v1_worker_proto_msgTypes[27]
+	mi := &file_houston_worker_v1_worker_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2259,7 +2366,7 @@ func (x *ReadResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadResponse.ProtoReflect.Descriptor instead.
 func (*ReadResponse) Descriptor() ([]byte, []int) {
-	return file_houston_worker_v1_worker_proto_rawDescGZIP(), []int{27}
+	return file_houston_worker_v1_worker_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *ReadResponse) GetStatus() Status {
@@ -2322,7 +2429,7 @@ type Message struct {
 
 func (x *Message) Reset() {
 	*x = Message{}
-	mi := &file_houston_worker_v1_worker_proto_msgTypes[28]
+	mi := &file_houston_worker_v1_worker_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2334,7 +2441,7 @@ func (x *Message) String() string {
 func (*Message) ProtoMessage() {}
 
 func (x *Message) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_worker_v1_worker_proto_msgTypes[28]
+	mi := &file_houston_worker_v1_worker_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2347,7 +2454,7 @@ func (x *Message) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Message.ProtoReflect.Descriptor instead.
 func (*Message) Descriptor() ([]byte, []int) {
-	return file_houston_worker_v1_worker_proto_rawDescGZIP(), []int{28}
+	return file_houston_worker_v1_worker_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Message) GetRole() string {
@@ -2374,7 +2481,7 @@ type File struct {
 
 func (x *File) Reset() {
 	*x = File{}
-	mi := &file_houston_worker_v1_worker_proto_msgTypes[29]
+	mi := &file_houston_worker_v1_worker_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2386,7 +2493,7 @@ func (x *File) String() string {
 func (*File) ProtoMessage() {}
 
 func (x *File) ProtoReflect() protoreflect.Message {
-	mi := &file_houston_worker_v1_worker_proto_msgTypes[29]
+	mi := &file_houston_worker_v1_worker_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2399,7 +2506,7 @@ func (x *File) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use File.ProtoReflect.Descriptor instead.
 func (*File) Descriptor() ([]byte, []int) {
-	return file_houston_worker_v1_worker_proto_rawDescGZIP(), []int{29}
+	return file_houston_worker_v1_worker_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *File) GetPath() string {
@@ -2420,10 +2527,11 @@ var File_houston_worker_v1_worker_proto protoreflect.FileDescriptor
 
 const file_houston_worker_v1_worker_proto_rawDesc = "" +
 	"\n" +
-	"\x1ehouston/worker/v1/worker.proto\x12\x11houston.worker.v1\"5\n" +
+	"\x1ehouston/worker/v1/worker.proto\x12\x11houston.worker.v1\"R\n" +
 	"\vPollRequest\x12\x12\n" +
 	"\x04pool\x18\x01 \x01(\tR\x04pool\x12\x12\n" +
-	"\x04room\x18\x02 \x01(\rR\x04room\"O\n" +
+	"\x04room\x18\x02 \x01(\rR\x04room\x12\x1b\n" +
+	"\tworker_id\x18\x03 \x01(\tR\bworkerId\"O\n" +
 	"\fPollResponse\x12?\n" +
 	"\vassignments\x18\x01 \x03(\v2\x1d.houston.worker.v1.AssignmentR\vassignments\"\xec\x05\n" +
 	"\n" +
@@ -2488,7 +2596,12 @@ const file_houston_worker_v1_worker_proto_rawDesc = "" +
 	"\bcapacity\x18\x05 \x01(\rR\bcapacity\x12\x16\n" +
 	"\x06leases\x18\x06 \x03(\tR\x06leases\"'\n" +
 	"\x11HeartbeatResponse\x12\x12\n" +
-	"\x04gone\x18\x01 \x03(\tR\x04gone\"@\n" +
+	"\x04gone\x18\x01 \x03(\tR\x04gone\"X\n" +
+	"\rAttendRequest\x12\x12\n" +
+	"\x04pool\x18\x01 \x01(\tR\x04pool\x12\x1b\n" +
+	"\tworker_id\x18\x02 \x01(\tR\bworkerId\x12\x16\n" +
+	"\x06number\x18\x03 \x01(\rR\x06number\"\x10\n" +
+	"\x0eAttendResponse\"@\n" +
 	"\fWriteRequest\x120\n" +
 	"\x06writes\x18\x01 \x03(\v2\x18.houston.worker.v1.WriteR\x06writes\"\xe9\x02\n" +
 	"\x05Write\x12\x14\n" +
@@ -2587,10 +2700,11 @@ const file_houston_worker_v1_worker_proto_rawDesc = "" +
 	"\x12STATUS_UNSPECIFIED\x10\x00\x12\r\n" +
 	"\tSTATUS_OK\x10\x01\x12\x10\n" +
 	"\fSTATUS_RETRY\x10\x02\x12\x0f\n" +
-	"\vSTATUS_GONE\x10\x032\xc5\x02\n" +
+	"\vSTATUS_GONE\x10\x032\x94\x03\n" +
 	"\rWorkerService\x12G\n" +
 	"\x04Poll\x12\x1e.houston.worker.v1.PollRequest\x1a\x1f.houston.worker.v1.PollResponse\x12V\n" +
-	"\tHeartbeat\x12#.houston.worker.v1.HeartbeatRequest\x1a$.houston.worker.v1.HeartbeatResponse\x12J\n" +
+	"\tHeartbeat\x12#.houston.worker.v1.HeartbeatRequest\x1a$.houston.worker.v1.HeartbeatResponse\x12M\n" +
+	"\x06Attend\x12 .houston.worker.v1.AttendRequest\x1a!.houston.worker.v1.AttendResponse\x12J\n" +
 	"\x05Write\x12\x1f.houston.worker.v1.WriteRequest\x1a .houston.worker.v1.WriteResponse\x12G\n" +
 	"\x04Read\x12\x1e.houston.worker.v1.ReadRequest\x1a\x1f.houston.worker.v1.ReadResponseB8Z6github.com/houston/houston/internal/gen/workerv1b\x06proto3"
 
@@ -2607,7 +2721,7 @@ func file_houston_worker_v1_worker_proto_rawDescGZIP() []byte {
 }
 
 var file_houston_worker_v1_worker_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_houston_worker_v1_worker_proto_msgTypes = make([]protoimpl.MessageInfo, 31)
+var file_houston_worker_v1_worker_proto_msgTypes = make([]protoimpl.MessageInfo, 33)
 var file_houston_worker_v1_worker_proto_goTypes = []any{
 	(Status)(0),               // 0: houston.worker.v1.Status
 	(*PollRequest)(nil),       // 1: houston.worker.v1.PollRequest
@@ -2621,67 +2735,71 @@ var file_houston_worker_v1_worker_proto_goTypes = []any{
 	(*Failure)(nil),           // 9: houston.worker.v1.Failure
 	(*HeartbeatRequest)(nil),  // 10: houston.worker.v1.HeartbeatRequest
 	(*HeartbeatResponse)(nil), // 11: houston.worker.v1.HeartbeatResponse
-	(*WriteRequest)(nil),      // 12: houston.worker.v1.WriteRequest
-	(*Write)(nil),             // 13: houston.worker.v1.Write
-	(*Entry)(nil),             // 14: houston.worker.v1.Entry
-	(*Usage)(nil),             // 15: houston.worker.v1.Usage
-	(*FileChange)(nil),        // 16: houston.worker.v1.FileChange
-	(*Suspend)(nil),           // 17: houston.worker.v1.Suspend
-	(*Wait)(nil),              // 18: houston.worker.v1.Wait
-	(*Approve)(nil),           // 19: houston.worker.v1.Approve
-	(*Sleep)(nil),             // 20: houston.worker.v1.Sleep
-	(*Signal)(nil),            // 21: houston.worker.v1.Signal
-	(*Child)(nil),             // 22: houston.worker.v1.Child
-	(*Release)(nil),           // 23: houston.worker.v1.Release
-	(*WriteResponse)(nil),     // 24: houston.worker.v1.WriteResponse
-	(*Receipt)(nil),           // 25: houston.worker.v1.Receipt
-	(*Refusal)(nil),           // 26: houston.worker.v1.Refusal
-	(*ReadRequest)(nil),       // 27: houston.worker.v1.ReadRequest
-	(*ReadResponse)(nil),      // 28: houston.worker.v1.ReadResponse
-	(*Message)(nil),           // 29: houston.worker.v1.Message
-	(*File)(nil),              // 30: houston.worker.v1.File
-	nil,                       // 31: houston.worker.v1.Assignment.MetadataEntry
+	(*AttendRequest)(nil),     // 12: houston.worker.v1.AttendRequest
+	(*AttendResponse)(nil),    // 13: houston.worker.v1.AttendResponse
+	(*WriteRequest)(nil),      // 14: houston.worker.v1.WriteRequest
+	(*Write)(nil),             // 15: houston.worker.v1.Write
+	(*Entry)(nil),             // 16: houston.worker.v1.Entry
+	(*Usage)(nil),             // 17: houston.worker.v1.Usage
+	(*FileChange)(nil),        // 18: houston.worker.v1.FileChange
+	(*Suspend)(nil),           // 19: houston.worker.v1.Suspend
+	(*Wait)(nil),              // 20: houston.worker.v1.Wait
+	(*Approve)(nil),           // 21: houston.worker.v1.Approve
+	(*Sleep)(nil),             // 22: houston.worker.v1.Sleep
+	(*Signal)(nil),            // 23: houston.worker.v1.Signal
+	(*Child)(nil),             // 24: houston.worker.v1.Child
+	(*Release)(nil),           // 25: houston.worker.v1.Release
+	(*WriteResponse)(nil),     // 26: houston.worker.v1.WriteResponse
+	(*Receipt)(nil),           // 27: houston.worker.v1.Receipt
+	(*Refusal)(nil),           // 28: houston.worker.v1.Refusal
+	(*ReadRequest)(nil),       // 29: houston.worker.v1.ReadRequest
+	(*ReadResponse)(nil),      // 30: houston.worker.v1.ReadResponse
+	(*Message)(nil),           // 31: houston.worker.v1.Message
+	(*File)(nil),              // 32: houston.worker.v1.File
+	nil,                       // 33: houston.worker.v1.Assignment.MetadataEntry
 }
 var file_houston_worker_v1_worker_proto_depIdxs = []int32{
 	3,  // 0: houston.worker.v1.PollResponse.assignments:type_name -> houston.worker.v1.Assignment
 	4,  // 1: houston.worker.v1.Assignment.attachments:type_name -> houston.worker.v1.Attachment
-	31, // 2: houston.worker.v1.Assignment.metadata:type_name -> houston.worker.v1.Assignment.MetadataEntry
+	33, // 2: houston.worker.v1.Assignment.metadata:type_name -> houston.worker.v1.Assignment.MetadataEntry
 	5,  // 3: houston.worker.v1.Assignment.delegates:type_name -> houston.worker.v1.Delegate
 	6,  // 4: houston.worker.v1.Assignment.journal:type_name -> houston.worker.v1.Record
 	7,  // 5: houston.worker.v1.Record.start:type_name -> houston.worker.v1.Start
 	8,  // 6: houston.worker.v1.Record.end:type_name -> houston.worker.v1.End
 	9,  // 7: houston.worker.v1.End.failure:type_name -> houston.worker.v1.Failure
-	13, // 8: houston.worker.v1.WriteRequest.writes:type_name -> houston.worker.v1.Write
-	14, // 9: houston.worker.v1.Write.entries:type_name -> houston.worker.v1.Entry
-	16, // 10: houston.worker.v1.Write.change_file:type_name -> houston.worker.v1.FileChange
-	17, // 11: houston.worker.v1.Write.suspend:type_name -> houston.worker.v1.Suspend
-	23, // 12: houston.worker.v1.Write.release:type_name -> houston.worker.v1.Release
+	15, // 8: houston.worker.v1.WriteRequest.writes:type_name -> houston.worker.v1.Write
+	16, // 9: houston.worker.v1.Write.entries:type_name -> houston.worker.v1.Entry
+	18, // 10: houston.worker.v1.Write.change_file:type_name -> houston.worker.v1.FileChange
+	19, // 11: houston.worker.v1.Write.suspend:type_name -> houston.worker.v1.Suspend
+	25, // 12: houston.worker.v1.Write.release:type_name -> houston.worker.v1.Release
 	7,  // 13: houston.worker.v1.Entry.start:type_name -> houston.worker.v1.Start
 	8,  // 14: houston.worker.v1.Entry.end:type_name -> houston.worker.v1.End
-	15, // 15: houston.worker.v1.Entry.usage:type_name -> houston.worker.v1.Usage
-	18, // 16: houston.worker.v1.Suspend.waits:type_name -> houston.worker.v1.Wait
-	19, // 17: houston.worker.v1.Wait.approve:type_name -> houston.worker.v1.Approve
-	20, // 18: houston.worker.v1.Wait.sleep:type_name -> houston.worker.v1.Sleep
-	21, // 19: houston.worker.v1.Wait.signal:type_name -> houston.worker.v1.Signal
-	22, // 20: houston.worker.v1.Wait.delegate:type_name -> houston.worker.v1.Child
-	25, // 21: houston.worker.v1.WriteResponse.receipts:type_name -> houston.worker.v1.Receipt
+	17, // 15: houston.worker.v1.Entry.usage:type_name -> houston.worker.v1.Usage
+	20, // 16: houston.worker.v1.Suspend.waits:type_name -> houston.worker.v1.Wait
+	21, // 17: houston.worker.v1.Wait.approve:type_name -> houston.worker.v1.Approve
+	22, // 18: houston.worker.v1.Wait.sleep:type_name -> houston.worker.v1.Sleep
+	23, // 19: houston.worker.v1.Wait.signal:type_name -> houston.worker.v1.Signal
+	24, // 20: houston.worker.v1.Wait.delegate:type_name -> houston.worker.v1.Child
+	27, // 21: houston.worker.v1.WriteResponse.receipts:type_name -> houston.worker.v1.Receipt
 	0,  // 22: houston.worker.v1.Receipt.status:type_name -> houston.worker.v1.Status
-	26, // 23: houston.worker.v1.Receipt.refusal:type_name -> houston.worker.v1.Refusal
+	28, // 23: houston.worker.v1.Receipt.refusal:type_name -> houston.worker.v1.Refusal
 	0,  // 24: houston.worker.v1.ReadResponse.status:type_name -> houston.worker.v1.Status
-	26, // 25: houston.worker.v1.ReadResponse.refusal:type_name -> houston.worker.v1.Refusal
+	28, // 25: houston.worker.v1.ReadResponse.refusal:type_name -> houston.worker.v1.Refusal
 	6,  // 26: houston.worker.v1.ReadResponse.journal:type_name -> houston.worker.v1.Record
-	29, // 27: houston.worker.v1.ReadResponse.messages:type_name -> houston.worker.v1.Message
-	30, // 28: houston.worker.v1.ReadResponse.files:type_name -> houston.worker.v1.File
+	31, // 27: houston.worker.v1.ReadResponse.messages:type_name -> houston.worker.v1.Message
+	32, // 28: houston.worker.v1.ReadResponse.files:type_name -> houston.worker.v1.File
 	1,  // 29: houston.worker.v1.WorkerService.Poll:input_type -> houston.worker.v1.PollRequest
 	10, // 30: houston.worker.v1.WorkerService.Heartbeat:input_type -> houston.worker.v1.HeartbeatRequest
-	12, // 31: houston.worker.v1.WorkerService.Write:input_type -> houston.worker.v1.WriteRequest
-	27, // 32: houston.worker.v1.WorkerService.Read:input_type -> houston.worker.v1.ReadRequest
-	2,  // 33: houston.worker.v1.WorkerService.Poll:output_type -> houston.worker.v1.PollResponse
-	11, // 34: houston.worker.v1.WorkerService.Heartbeat:output_type -> houston.worker.v1.HeartbeatResponse
-	24, // 35: houston.worker.v1.WorkerService.Write:output_type -> houston.worker.v1.WriteResponse
-	28, // 36: houston.worker.v1.WorkerService.Read:output_type -> houston.worker.v1.ReadResponse
-	33, // [33:37] is the sub-list for method output_type
-	29, // [29:33] is the sub-list for method input_type
+	12, // 31: houston.worker.v1.WorkerService.Attend:input_type -> houston.worker.v1.AttendRequest
+	14, // 32: houston.worker.v1.WorkerService.Write:input_type -> houston.worker.v1.WriteRequest
+	29, // 33: houston.worker.v1.WorkerService.Read:input_type -> houston.worker.v1.ReadRequest
+	2,  // 34: houston.worker.v1.WorkerService.Poll:output_type -> houston.worker.v1.PollResponse
+	11, // 35: houston.worker.v1.WorkerService.Heartbeat:output_type -> houston.worker.v1.HeartbeatResponse
+	13, // 36: houston.worker.v1.WorkerService.Attend:output_type -> houston.worker.v1.AttendResponse
+	26, // 37: houston.worker.v1.WorkerService.Write:output_type -> houston.worker.v1.WriteResponse
+	30, // 38: houston.worker.v1.WorkerService.Read:output_type -> houston.worker.v1.ReadResponse
+	34, // [34:39] is the sub-list for method output_type
+	29, // [29:34] is the sub-list for method input_type
 	29, // [29:29] is the sub-list for extension type_name
 	29, // [29:29] is the sub-list for extension extendee
 	0,  // [0:29] is the sub-list for field type_name
@@ -2696,14 +2814,14 @@ func file_houston_worker_v1_worker_proto_init() {
 		(*Record_Start)(nil),
 		(*Record_End)(nil),
 	}
-	file_houston_worker_v1_worker_proto_msgTypes[12].OneofWrappers = []any{
+	file_houston_worker_v1_worker_proto_msgTypes[14].OneofWrappers = []any{
 		(*Write_ChangeFile)(nil),
 		(*Write_Result)(nil),
 		(*Write_Error)(nil),
 		(*Write_Suspend)(nil),
 		(*Write_Release)(nil),
 	}
-	file_houston_worker_v1_worker_proto_msgTypes[13].OneofWrappers = []any{
+	file_houston_worker_v1_worker_proto_msgTypes[15].OneofWrappers = []any{
 		(*Entry_Start)(nil),
 		(*Entry_End)(nil),
 		(*Entry_Text)(nil),
@@ -2711,19 +2829,19 @@ func file_houston_worker_v1_worker_proto_init() {
 		(*Entry_Usage)(nil),
 		(*Entry_Warning)(nil),
 	}
-	file_houston_worker_v1_worker_proto_msgTypes[17].OneofWrappers = []any{
+	file_houston_worker_v1_worker_proto_msgTypes[19].OneofWrappers = []any{
 		(*Wait_Approve)(nil),
 		(*Wait_Ask)(nil),
 		(*Wait_Sleep)(nil),
 		(*Wait_Signal)(nil),
 		(*Wait_Delegate)(nil),
 	}
-	file_houston_worker_v1_worker_proto_msgTypes[19].OneofWrappers = []any{
+	file_houston_worker_v1_worker_proto_msgTypes[21].OneofWrappers = []any{
 		(*Sleep_Seconds)(nil),
 		(*Sleep_Until)(nil),
 	}
-	file_houston_worker_v1_worker_proto_msgTypes[20].OneofWrappers = []any{}
-	file_houston_worker_v1_worker_proto_msgTypes[26].OneofWrappers = []any{
+	file_houston_worker_v1_worker_proto_msgTypes[22].OneofWrappers = []any{}
+	file_houston_worker_v1_worker_proto_msgTypes[28].OneofWrappers = []any{
 		(*ReadRequest_Journal)(nil),
 		(*ReadRequest_History)(nil),
 		(*ReadRequest_Messages)(nil),
@@ -2737,7 +2855,7 @@ func file_houston_worker_v1_worker_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_houston_worker_v1_worker_proto_rawDesc), len(file_houston_worker_v1_worker_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   31,
+			NumMessages:   33,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -69,7 +69,7 @@ var (
 	TurnSlots    = gauge("turn_slots", "How many turns this runner may hold.").WithLabelValues()
 	TurnWait     = histogram("turn_wait_seconds", "Time from a turn's command to its first claim.", slow).WithLabelValues()
 	Takeovers    = counter("takeovers_total", "Turns claimed from a runner that had stopped answering.").WithLabelValues()
-	WorkersLost  = counter("workers_lost_total", "Turns taken from a worker that had fallen silent.").WithLabelValues()
+	WorkersLost  = counter("workers_lost_total", "Turns taken from a worker that had died or fallen silent.").WithLabelValues()
 	WorkerSteps  = fromZero(counter("worker_steps_total", "Steps of workers whose end this runner stored.", "outcome"), "returned", "raised", "unknown")
 	ModelCalls   = histogram("model_call_duration_seconds", "Time of one try at a model call.", slow, "provider", "outcome")
 	Tokens       = counter("tokens_total", "Tokens of stored replies, by provider or program. Cached ones are part of the input too.", "provider", "kind")

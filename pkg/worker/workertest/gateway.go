@@ -42,6 +42,11 @@ func (*host) Heartbeat(context.Context, *connect.Request[workerv1.HeartbeatReque
 	return connect.NewResponse(&workerv1.HeartbeatResponse{}), nil
 }
 
+func (*host) Attend(ctx context.Context, _ *connect.Request[workerv1.AttendRequest]) (*connect.Response[workerv1.AttendResponse], error) {
+	<-ctx.Done()
+	return nil, ctx.Err()
+}
+
 func (h *host) Write(_ context.Context, request *connect.Request[workerv1.WriteRequest]) (*connect.Response[workerv1.WriteResponse], error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()

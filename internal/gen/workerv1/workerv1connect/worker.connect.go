@@ -38,6 +38,8 @@ const (
 	WorkerServicePollProcedure = "/houston.worker.v1.WorkerService/Poll"
 	// WorkerServiceHeartbeatProcedure is the fully-qualified name of the WorkerService's Heartbeat RPC.
 	WorkerServiceHeartbeatProcedure = "/houston.worker.v1.WorkerService/Heartbeat"
+	// WorkerServiceAttendProcedure is the fully-qualified name of the WorkerService's Attend RPC.
+	WorkerServiceAttendProcedure = "/houston.worker.v1.WorkerService/Attend"
 	// WorkerServiceWriteProcedure is the fully-qualified name of the WorkerService's Write RPC.
 	WorkerServiceWriteProcedure = "/houston.worker.v1.WorkerService/Write"
 	// WorkerServiceReadProcedure is the fully-qualified name of the WorkerService's Read RPC.
@@ -50,6 +52,8 @@ type WorkerServiceClient interface {
 	Poll(context.Context, *connect.Request[workerv1.PollRequest]) (*connect.Response[workerv1.PollResponse], error)
 	// Heartbeat says that the worker is up, and keeps its leases.
 	Heartbeat(context.Context, *connect.Request[workerv1.HeartbeatRequest]) (*connect.Response[workerv1.HeartbeatResponse], error)
+	// Attend is answered after 20 s. If its connection closes before that, the worker may have died.
+	Attend(context.Context, *connect.Request[workerv1.AttendRequest]) (*connect.Response[workerv1.AttendResponse], error)
 	// Write stores what turns have done, and answers once that is on disk.
 	Write(context.Context, *connect.Request[workerv1.WriteRequest]) (*connect.Response[workerv1.WriteResponse], error)
 	// Read fetches what a turn has beside its assignment.
@@ -79,6 +83,12 @@ func NewWorkerServiceClient(httpClient connect.HTTPClient, baseURL string, opts 
 			connect.WithSchema(workerServiceMethods.ByName("Heartbeat")),
 			connect.WithClientOptions(opts...),
 		),
+		attend: connect.NewClient[workerv1.AttendRequest, workerv1.AttendResponse](
+			httpClient,
+			baseURL+WorkerServiceAttendProcedure,
+			connect.WithSchema(workerServiceMethods.ByName("Attend")),
+			connect.WithClientOptions(opts...),
+		),
 		write: connect.NewClient[workerv1.WriteRequest, workerv1.WriteResponse](
 			httpClient,
 			baseURL+WorkerServiceWriteProcedure,
@@ -98,6 +108,7 @@ func NewWorkerServiceClient(httpClient connect.HTTPClient, baseURL string, opts 
 type workerServiceClient struct {
 	poll      *connect.Client[workerv1.PollRequest, workerv1.PollResponse]
 	heartbeat *connect.Client[workerv1.HeartbeatRequest, workerv1.HeartbeatResponse]
+	attend    *connect.Client[workerv1.AttendRequest, workerv1.AttendResponse]
 	write     *connect.Client[workerv1.WriteRequest, workerv1.WriteResponse]
 	read      *connect.Client[workerv1.ReadRequest, workerv1.ReadResponse]
 }
@@ -110,6 +121,11 @@ func (c *workerServiceClient) Poll(ctx context.Context, req *connect.Request[wor
 // Heartbeat calls houston.worker.v1.WorkerService.Heartbeat.
 func (c *workerServiceClient) Heartbeat(ctx context.Context, req *connect.Request[workerv1.HeartbeatRequest]) (*connect.Response[workerv1.HeartbeatResponse], error) {
 	return c.heartbeat.CallUnary(ctx, req)
+}
+
+// Attend calls houston.worker.v1.WorkerService.Attend.
+func (c *workerServiceClient) Attend(ctx context.Context, req *connect.Request[workerv1.AttendRequest]) (*connect.Response[workerv1.AttendResponse], error) {
+	return c.attend.CallUnary(ctx, req)
 }
 
 // Write calls houston.worker.v1.WorkerService.Write.
@@ -128,6 +144,8 @@ type WorkerServiceHandler interface {
 	Poll(context.Context, *connect.Request[workerv1.PollRequest]) (*connect.Response[workerv1.PollResponse], error)
 	// Heartbeat says that the worker is up, and keeps its leases.
 	Heartbeat(context.Context, *connect.Request[workerv1.HeartbeatRequest]) (*connect.Response[workerv1.HeartbeatResponse], error)
+	// Attend is answered after 20 s. If its connection closes before that, the worker may have died.
+	Attend(context.Context, *connect.Request[workerv1.AttendRequest]) (*connect.Response[workerv1.AttendResponse], error)
 	// Write stores what turns have done, and answers once that is on disk.
 	Write(context.Context, *connect.Request[workerv1.WriteRequest]) (*connect.Response[workerv1.WriteResponse], error)
 	// Read fetches what a turn has beside its assignment.
@@ -153,6 +171,12 @@ func NewWorkerServiceHandler(svc WorkerServiceHandler, opts ...connect.HandlerOp
 		connect.WithSchema(workerServiceMethods.ByName("Heartbeat")),
 		connect.WithHandlerOptions(opts...),
 	)
+	workerServiceAttendHandler := connect.NewUnaryHandler(
+		WorkerServiceAttendProcedure,
+		svc.Attend,
+		connect.WithSchema(workerServiceMethods.ByName("Attend")),
+		connect.WithHandlerOptions(opts...),
+	)
 	workerServiceWriteHandler := connect.NewUnaryHandler(
 		WorkerServiceWriteProcedure,
 		svc.Write,
@@ -171,6 +195,8 @@ func NewWorkerServiceHandler(svc WorkerServiceHandler, opts ...connect.HandlerOp
 			workerServicePollHandler.ServeHTTP(w, r)
 		case WorkerServiceHeartbeatProcedure:
 			workerServiceHeartbeatHandler.ServeHTTP(w, r)
+		case WorkerServiceAttendProcedure:
+			workerServiceAttendHandler.ServeHTTP(w, r)
 		case WorkerServiceWriteProcedure:
 			workerServiceWriteHandler.ServeHTTP(w, r)
 		case WorkerServiceReadProcedure:
@@ -190,6 +216,10 @@ func (UnimplementedWorkerServiceHandler) Poll(context.Context, *connect.Request[
 
 func (UnimplementedWorkerServiceHandler) Heartbeat(context.Context, *connect.Request[workerv1.HeartbeatRequest]) (*connect.Response[workerv1.HeartbeatResponse], error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("houston.worker.v1.WorkerService.Heartbeat is not implemented"))
+}
+
+func (UnimplementedWorkerServiceHandler) Attend(context.Context, *connect.Request[workerv1.AttendRequest]) (*connect.Response[workerv1.AttendResponse], error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("houston.worker.v1.WorkerService.Attend is not implemented"))
 }
 
 func (UnimplementedWorkerServiceHandler) Write(context.Context, *connect.Request[workerv1.WriteRequest]) (*connect.Response[workerv1.WriteResponse], error) {

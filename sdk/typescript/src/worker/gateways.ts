@@ -17,7 +17,9 @@ export class Refused extends Error {
   }
 }
 
-type Method = "Poll" | "Heartbeat" | "Write" | "Read";
+type Method = "Poll" | "Heartbeat" | "Attend" | "Write" | "Read";
+
+const redialMs = 200;
 
 /** A gateway refuses half of a surrogate pair. */
 export function toWire(message: object): string {
@@ -49,22 +51,45 @@ export class Gateways {
     }
   }
 
+  /**
+   * Keeps a request open for ever, so that a gateway sees at once if this process dies.
+   * Its failures say nothing about the other requests, since a proxy may only dislike long ones.
+   */
+  async attend(pool: string, workerId: string): Promise<never> {
+    for (let number = 1, failures = 0; ; number++) {
+      const began = performance.now();
+      const body = toWire({ pool, workerId, number });
+      await this.#post((this.#current + failures) % this.urls.length, "Attend", body, 30_000).catch(() => undefined);
+      const left = redialMs - (performance.now() - began);
+      failures = left > 0 ? failures + 1 : 0;
+      if (left > 0) await sleep(left);
+    }
+  }
+
   async send<Reply>(method: Method, body: string, timeoutMs: number, signal?: AbortSignal): Promise<Reply> {
     signal?.throwIfAborted();
     const tried = this.#current;
+    try {
+      return await this.#post<Reply>(tried, method, body, timeoutMs, signal);
+    } catch (error) {
+      if (!(error instanceof Refused) && !signal?.aborted && tried === this.#current) this.#current = (tried + 1) % this.urls.length;
+      throw error;
+    }
+  }
+
+  async #post<Reply>(gateway: number, method: Method, body: string, timeoutMs: number, signal?: AbortSignal): Promise<Reply> {
     const attempt = new AbortController();
     const abort = () => attempt.abort();
     const timer = setTimeout(abort, timeoutMs);
     signal?.addEventListener("abort", abort);
     try {
-      const url = new URL(`${this.url}/houston.worker.v1.WorkerService/${method}`);
+      const url = new URL(`${this.urls[gateway] ?? ""}/houston.worker.v1.WorkerService/${method}`);
       const headers = { Authorization: `Bearer ${this.token}`, "Content-Type": "application/json" };
       const response = await request(url, { method: "POST", headers, body, signal: attempt.signal });
       const reply = await text(response);
       if (response.statusCode === 200) return JSON.parse(reply) as Reply;
       throw refusal(response.statusCode ?? 0, reply);
     } catch (error) {
-      if (!(error instanceof Refused) && !signal?.aborted && tried === this.#current) this.#current = (tried + 1) % this.urls.length;
       throw attempt.signal.aborted ? new Error(`no answer within ${timeoutMs / 1000} s`) : error;
     } finally {
       clearTimeout(timer);

@@ -52,7 +52,7 @@ async function beat(): Promise<void> {
 async function poll(room: number): Promise<void> {
   let assignments: Assignment[] = [];
   try {
-    const body = toWire({ pool: identity.pool, room });
+    const body = toWire({ pool: identity.pool, workerId: identity.workerId, room });
     ({ assignments = [] } = await gateways.insist<{ assignments?: Assignment[] }>("Poll", body, 30_000, polling.signal));
   } catch (error) {
     if (error instanceof Refused) tellRefusal(error);
@@ -66,5 +66,6 @@ parentPort?.on("message", (message: ToThread) => {
   else if ("done" in message) leases.delete(message.done);
   else polling.abort();
 });
+void gateways.attend(identity.pool, identity.workerId);
 void beat();
 setInterval(() => void beat(), 1000);

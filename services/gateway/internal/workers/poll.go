@@ -20,9 +20,11 @@ const (
 	pollWait = 20 * time.Second
 	// confirmWait is as long as a runner waits to hear of a lease.
 	confirmWait = 5 * pools.Beat
-	// maxPolls is how many of one pool's polls may wait on a gateway.
-	maxPolls = 1000
+	// maxHeld is how many of one pool's polls may wait on a gateway, and how many of its lines.
+	maxHeld = 1000
 )
+
+var errStopping = refusal.New(http.StatusServiceUnavailable, api.CodePoolUnavailable, "the gateway is stopping")
 
 // Poll waits for a runner's offer. Each poll is a member of the pool's queue group, so NATS finds
 // one wherever it waits, and tells the runner at once if there is none.
@@ -31,11 +33,14 @@ func (s *Service) Poll(ctx context.Context, caller Caller, request *workerv1.Pol
 		return nil, err
 	} else if request.GetRoom() == 0 {
 		return nil, refusal.Invalid("'room' must be 1 or more")
+	} else if id := request.GetWorkerId(); id != "" && !isWorkerID(id) {
+		return nil, errWorkerID
 	}
-	defer s.countPoll(caller.Pool, -1)
-	if s.countPoll(caller.Pool, +1) > maxPolls {
-		return nil, refusal.RateLimited(fmt.Sprintf("%d polls of this pool wait already", maxPolls), time.Second)
+	release, err := s.hold(held{caller.Pool, "polls"})
+	if err != nil {
+		return nil, err
 	}
+	defer release()
 	offer, err := s.awaitOffer(ctx, caller.Pool)
 	response := &workerv1.PollResponse{}
 	if offer == nil {
@@ -47,20 +52,20 @@ func (s *Service) Poll(ctx context.Context, caller Caller, request *workerv1.Pol
 	}
 	response.Assignments = response.Assignments[:min(len(response.Assignments), int(request.GetRoom()))]
 	pools.Answer(s.conn, offer, &workerv1.Taken{Count: uint32(len(response.Assignments))})
-	response.Assignments = s.confirmed(ctx, caller, response.Assignments)
+	response.Assignments = s.confirmed(ctx, caller, request.GetWorkerId(), response.Assignments)
 	return response, err
 }
 
 // confirmed leaves out the assignments that their runner has offered to another poll meanwhile, since a
 // worker begins an idempotent step without asking. Once a runner has heard of a lease, it offers no other.
 // If the worker has hung up by then, as one that drains does, they are released in its name.
-func (s *Service) confirmed(ctx context.Context, caller Caller, taken []*workerv1.Assignment) []*workerv1.Assignment {
+func (s *Service) confirmed(ctx context.Context, caller Caller, worker string, taken []*workerv1.Assignment) []*workerv1.Assignment {
 	lasting, leases := context.WithoutCancel(ctx), make([]string, len(taken))
 	for i, one := range taken {
 		leases[i] = one.GetLease()
 	}
 	var kept []*workerv1.Assignment
-	receipts := s.receipts(lasting, caller, beats(leases), confirmWait)
+	receipts := s.receipts(lasting, caller, beats(worker, leases), confirmWait)
 	for i, one := range taken {
 		if receipts[i].GetStatus() == workerv1.Status_STATUS_OK {
 			kept = append(kept, one)
@@ -96,18 +101,31 @@ func (s *Service) awaitOffer(ctx context.Context, pool pools.Pool) (*nats.Msg, e
 	case offer := <-offers:
 		return offer, nil
 	case <-s.serving.Done():
-		return nil, refusal.New(http.StatusServiceUnavailable, api.CodePoolUnavailable, "the gateway is stopping")
+		return nil, errStopping
 	case <-ctx.Done():
 	case <-time.After(pollWait):
 	}
 	return nil, nil
 }
 
-func (s *Service) countPoll(pool pools.Pool, change int) int {
+// held is one kind of a pool's requests that wait.
+type held struct {
+	pool pools.Pool
+	kind string
+}
+
+func (s *Service) hold(what held) (release func(), err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.polls[pool] += change; s.polls[pool] == 0 {
-		delete(s.polls, pool)
+	if s.held[what] >= maxHeld {
+		return nil, refusal.RateLimited(fmt.Sprintf("%d %s of this pool wait already", maxHeld, what.kind), time.Second)
 	}
-	return s.polls[pool]
+	s.held[what]++
+	return func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.held[what]--; s.held[what] == 0 {
+			delete(s.held, what)
+		}
+	}, nil
 }

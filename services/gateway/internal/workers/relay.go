@@ -27,10 +27,10 @@ func ask(lease string, relayed *workerv1.Relayed) question {
 	return q
 }
 
-func beats(leases []string) []question {
+func beats(worker string, leases []string) []question {
 	questions := make([]question, len(leases))
 	for i, lease := range leases {
-		questions[i] = ask(lease, &workerv1.Relayed{})
+		questions[i] = ask(lease, &workerv1.Relayed{WorkerId: worker})
 	}
 	return questions
 }

@@ -44,13 +44,13 @@ type Service struct {
 	// serving ends when the gateway stops, which ends the polls.
 	serving context.Context
 
-	mu    sync.Mutex
-	polls map[pools.Pool]int
+	mu   sync.Mutex
+	held map[held]int
 }
 
 // New serves until ctx ends.
 func New(ctx context.Context, conn *nats.Conn, dir *directory.Directory, read *lookup.Reader) *Service {
-	return &Service{conn: conn, directory: dir, read: read, serving: ctx, polls: map[pools.Pool]int{}}
+	return &Service{conn: conn, directory: dir, read: read, serving: ctx, held: map[held]int{}}
 }
 
 // Caller is a worker whose token is good.
@@ -72,18 +72,22 @@ func (c Caller) serves(pool string) error {
 	return nil
 }
 
+var errWorkerID = refusal.Invalid("'workerId' has 1 to %d characters", maxLabel)
+
+func isWorkerID(id string) bool { return id != "" && utf8.RuneCountInString(id) <= maxLabel }
+
 // Heartbeat tells all that the worker is up, and each holder that it has its turn.
 func (s *Service) Heartbeat(ctx context.Context, caller Caller, beat *workerv1.HeartbeatRequest) (*workerv1.HeartbeatResponse, error) {
 	leases := beat.GetLeases()
 	if err := caller.serves(beat.GetPool()); err != nil {
 		return nil, err
-	} else if beat.GetWorkerId() == "" || utf8.RuneCountInString(beat.GetWorkerId()) > maxLabel || len(leases) > maxLeases {
+	} else if !isWorkerID(beat.GetWorkerId()) || len(leases) > maxLeases {
 		return nil, refusal.Invalid("a heartbeat needs a 'workerId' of up to %d characters, and may name %d leases", maxLabel, maxLeases)
 	}
 	beat.Name, beat.Sdk = view.Clip(beat.GetName(), maxLabel), view.Clip(beat.GetSdk(), maxLabel)
 	soon, cancel := context.WithTimeout(ctx, 2*beatWait)
 	defer cancel()
-	receipts := s.receipts(soon, caller, beats(leases), beatWait)
+	receipts := s.receipts(soon, caller, beats(beat.GetWorkerId(), leases), beatWait)
 	// A gateway that is cut off from NATS must send the worker to another before its leases run out.
 	if slices.ContainsFunc(receipts, func(r *workerv1.Receipt) bool { return r.GetStatus() == workerv1.Status_STATUS_RETRY }) {
 		if err := s.conn.FlushTimeout(beatWait); err != nil {

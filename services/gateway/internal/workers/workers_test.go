@@ -75,7 +75,7 @@ func TestATurnThatIsTakenAsItsWorkerHangsUpIsReleased(t *testing.T) {
 		t.Fatal(err)
 	}
 
-	given := New(t.Context(), conn, nil, nil).confirmed(ctx, caller, []*workerv1.Assignment{{Lease: lease.String()}})
+	given := New(t.Context(), conn, nil, nil).confirmed(ctx, caller, "w", []*workerv1.Assignment{{Lease: lease.String()}})
 	if len(given) > 0 || !released.Load() {
 		t.Errorf("the poll gave %v, and released: %t", given, released.Load())
 	}

@@ -25,7 +25,9 @@ type door struct {
 
 	mu      sync.Mutex
 	session string
-	heard   time.Time
+	// worker has the session, if a heartbeat has said so.
+	worker string
+	heard  time.Time
 	// entered says that the session has been heard at all.
 	entered bool
 	// verdict is the answer to all, once the attempt is over.
@@ -97,7 +99,7 @@ func (d *door) close(ended bool) {
 func (d *door) admit(session string, silent time.Duration) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.session, d.heard, d.entered = session, time.Now().Add(-silent), false
+	d.session, d.worker, d.heard, d.entered = session, "", time.Now().Add(-silent), false
 }
 
 // renew admits a new session in place of one that was only offered. One that has been heard stays.
@@ -110,10 +112,10 @@ func (d *door) renew() (session string, entered bool) {
 	return d.session, d.entered
 }
 
-func (d *door) silence() time.Duration {
+func (d *door) silence() (_ time.Duration, worker string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return time.Since(d.heard)
+	return time.Since(d.heard), d.worker
 }
 
 func (d *door) open(ctx context.Context, msg *nats.Msg) {
@@ -141,7 +143,7 @@ func (d *door) hear(asked *request) {
 			}
 		}()
 	case asked.GetBody() == nil:
-		d.heard, d.entered = time.Now(), true
+		d.worker, d.heard, d.entered = asked.GetWorkerId(), time.Now(), true
 		asked.settle(workerv1.Status_STATUS_OK)
 	default:
 		d.heard, d.entered = time.Now(), true

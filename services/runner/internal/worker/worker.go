@@ -1,5 +1,5 @@
 // Package worker is the runtime that stands in for a user's worker. It gives a turn to one, stores
-// what that writes, and gives the turn to another if it falls silent.
+// what that writes, and gives the turn to another if it dies or falls silent.
 //
 // A worker has a turn for one session. Each event that it causes is marked with that, so the runner
 // that takes the turn over goes on with the same worker.
@@ -145,9 +145,11 @@ func (s *standIn) serve(ctx context.Context, timeUp <-chan time.Time) (*runtimes
 				return outcome, err
 			}
 		case <-ticks.C:
-			switch silence := s.door.silence(); {
+			switch silence, worker := s.door.silence(); {
 			case silence > lease && s.Roster.Up(s.pool, steady):
-				return nil, s.lose()
+				return nil, s.lose("a worker fell silent, so its turn goes to another")
+			case silence > pools.RedialWithin && s.Roster.Died(s.pool, worker):
+				return nil, s.lose("a worker hung up, so its turn goes to another")
 			case silence > silentStay && s.Roster.Down(s.pool):
 				return nil, s.awaitWorker()
 			}
@@ -188,12 +190,12 @@ func (s *standIn) dismiss(lost bool) error {
 	return err
 }
 
-func (s *standIn) lose() error {
+func (s *standIn) lose(warning string) error {
 	if s.journal.session.Lost+1 >= events.MaxRunners {
 		return fmt.Errorf("gave up after %d workers stopped while running this turn", events.MaxRunners)
 	}
 	metrics.WorkersLost.Inc()
-	slog.Warn("a worker fell silent, so its turn goes to another", "mission", s.info.MissionID, "org", s.pool.Org, "pool", s.pool.Name)
+	slog.Warn(warning, "mission", s.info.MissionID, "org", s.pool.Org, "pool", s.pool.Name)
 	return s.dismiss(true)
 }
 

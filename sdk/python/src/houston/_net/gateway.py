@@ -1,11 +1,14 @@
 """Requests to a gateway, sent again until one answers."""
 
 import base64
+import contextlib
 import http.client
+import itertools
 import json
 import logging
 import ssl
 import threading
+import time
 import urllib.request
 from collections.abc import Callable
 from json.encoder import encode_basestring as _quote
@@ -21,7 +24,9 @@ log = logging.getLogger("houston")
 
 SDK = f"python/{__version__}"
 _SERVICE = "/houston.worker.v1.WorkerService/"
+_METHODS = "Poll", "Heartbeat", "Attend", "Write", "Read"
 _CONNECT_SECONDS = 5
+_REDIAL_SECONDS = 0.2
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 1.0
 
 
@@ -78,7 +83,7 @@ class Route:
             path = f"http://{host}{path}"
             headers |= _credentials(self._proxy)
         lines = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
-        self.heads = {method: f"POST {path}{method} HTTP/1.1\r\n{lines}".encode() for method in ("Poll", "Heartbeat", "Write", "Read")}
+        self.heads = {method: f"POST {path}{method} HTTP/1.1\r\n{lines}".encode() for method in _METHODS}
 
     def borrow(self) -> Connection | None:
         try:
@@ -127,7 +132,8 @@ class Gateway:
         self._current = 0
         self._on_refused = on_refused
         self._closed = threading.Event()
-        self._polling: Connection | None = None
+        # The connections of the requests that wait, by method.
+        self._waiting: dict[str, Connection] = {}
         self._hung_up = False
 
     @property
@@ -163,6 +169,21 @@ class Gateway:
             log.info("%s answers again", route.url)
         return answer
 
+    def attend(self, identity: Wire) -> None:
+        """Keep a request open until `close`, so that a gateway sees at once if this process dies.
+
+        Its failures say nothing about the other requests, since a proxy may only dislike long ones.
+        """
+        failures = 0
+        for number in itertools.count(1):
+            began, route = time.monotonic(), self._routes[(self._current + failures) % len(self._routes)]
+            with contextlib.suppress(OSError, ValueError, http.client.HTTPException, Unanswered):
+                self._exchange(route, "Attend", encode({**identity, "number": number}), 30, None)
+            left = began + _REDIAL_SECONDS - time.monotonic()
+            failures = failures + 1 if left > 0 else 0
+            if self._closed.wait(max(left, 0)):
+                return
+
     def keep(self, route: Route, connection: Connection) -> None:
         """Keep a connection for another request, if there can be one."""
         if connection.reusable and not self._closed.is_set():
@@ -173,12 +194,14 @@ class Gateway:
     def hang_up_poll(self) -> None:
         """End the poll that is waiting, and send no more."""
         self._hung_up = True
-        if polling := self._polling:
+        if polling := self._waiting.get("Poll"):
             polling.hang_up()
 
     def close(self) -> None:
         self._closed.set()
         self.hang_up_poll()
+        if line := self._waiting.get("Attend"):
+            line.hang_up()
         for route in self._routes:
             while connection := route.borrow():
                 connection.close()
@@ -188,9 +211,9 @@ class Gateway:
             reused = begun or route.borrow()
             connection = reused or route.connect(min(timeout, _CONNECT_SECONDS))
             try:
-                if method == "Poll":
-                    self._polling = connection
-                    if self._hung_up:
+                if method in ("Poll", "Attend"):
+                    self._waiting[method] = connection
+                    if self._hung_up if method == "Poll" else self._closed.is_set():
                         if not begun:
                             raise Unanswered
                         connection.hang_up()
@@ -204,8 +227,7 @@ class Gateway:
                     continue  # The other side may have closed it while it was idle.
                 raise
             finally:
-                if method == "Poll":
-                    self._polling = None
+                self._waiting.pop(method, None)
             self.keep(route, connection)
             return answer
 

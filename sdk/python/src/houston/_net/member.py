@@ -27,10 +27,10 @@ class Member:
         self._courier = Courier(self._lines)
         self._loop = asyncio.get_running_loop()
         self._on_refused = on_refused
-        self._pool, self._capacity = pool, capacity
+        self._capacity = capacity
+        self._who: Wire = {"pool": pool, "workerId": secrets.token_hex(16)}
         self._identity = {
-            "pool": pool,
-            "workerId": secrets.token_hex(16),
+            **self._who,
             "name": name,
             "sdk": SDK,
             "capacity": capacity,
@@ -47,6 +47,7 @@ class Member:
         """The future is done once no more turns will come."""
         self._on_turn = on_turn
         spawn(self._beat_on)
+        spawn(lambda: self._gateway.attend(self._who))
         self._poll()
         return self._last_poll
 
@@ -77,7 +78,7 @@ class Member:
         if not self._polling:
             resolve(self._last_poll, None)
         elif (room := self._capacity - len(self._leases)) > 0:
-            self._lines.send(Request("Poll", encode({"pool": self._pool, "room": room}), 30, lambda: self._polling, self._polled))
+            self._lines.send(Request("Poll", encode({**self._who, "room": room}), 30, lambda: self._polling, self._polled))
         else:
             self._full = True
 

@@ -26,6 +26,7 @@ const maxWrite = 48 << 20
 func Mount(router *web.Router, service *workers.Service) {
 	procedure(router, service, rpc.WorkerServicePollProcedure, api.MaxBody, service.Poll)
 	procedure(router, service, rpc.WorkerServiceHeartbeatProcedure, api.MaxBody, service.Heartbeat)
+	procedure(router, service, rpc.WorkerServiceAttendProcedure, api.MaxBody, service.Attend)
 	procedure(router, service, rpc.WorkerServiceWriteProcedure, maxWrite, service.Write)
 	procedure(router, service, rpc.WorkerServiceReadProcedure, api.MaxBody, service.Read)
 }
