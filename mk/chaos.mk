@@ -8,8 +8,8 @@ chaos: ## Run a cluster under seeded faults and check its history; takes SEED, M
 chaos-unguarded: ## Show that those checks catch a build with no append guard
 	$(chaos_test) -run Unguarded
 
-chaos-figures: ## Time a runner's and a worker's takeover, a cancel and the loss of a NATS node
-	$(chaos_test) -run '^$$' -bench . -benchtime 1x
+chaos-figures: ## Time takeovers, a restart, a cancel, the loss of a NATS node and a gateway that is cut off; takes BENCH
+	$(chaos_test) -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x
 
 power-cuts: ## Cut the power of serve, of one NATS server and of three, under load; needs FUSE; takes SEED and CUTS
 	$(chaos_test) -run PowerCuts -parallel 1 -cuts $(or $(CUTS),20) $(if $(SEED),-seed $(SEED))

@@ -131,7 +131,9 @@ test("the page carries on when the server is killed in mid-answer", async (t) =>
   await kill();
   await see(page, "#offline", "Reconnecting");
   await restart();
+  const ready = performance.now();
   await page.locator("#state", { hasText: "Completed" }).waitFor({ timeout: 60_000 });
+  t.diagnostic(`the page had the whole answer ${Math.round(performance.now() - ready)} ms after the server was ready`);
   assert.deepEqual(await page.locator(".prose").allInnerTexts(), ["Once upon a time."]);
   await see(page, "#timeline", "Taken over");
   assert(await page.locator("#offline").isHidden());

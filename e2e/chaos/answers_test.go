@@ -71,7 +71,7 @@ func (s schedule) wrongAnswers(h *history) (found findings) {
 		var floor uint64
 		for _, earlier := range byMission[r.mission] {
 			switch turn := s.byID[earlier.answer.turnID]; {
-			case earlier.ret >= r.call || h.mayBeStale(s.partition, r):
+			case earlier.ret >= h.asOf(s.partition, r):
 			case earlier.verb == startTurn:
 				floor = max(floor, stored[earlier.input])
 			case earlier.verb == cancelTurn && turn != nil:
@@ -88,7 +88,7 @@ func (s schedule) wrongAnswers(h *history) (found findings) {
 		case r.code == api.CodeMissionFinished, r.status == http.StatusNoContent:
 			right = shows(r, func(m moment) bool { return !m.status.Active() })
 		case r.status == http.StatusNotFound:
-			right = r.mission != "" && h.mayBeStale(s.partition, r)
+			right = r.mission != "" && !slices.ContainsFunc(byMission[r.mission], func(earlier request) bool { return earlier.ret < h.asOf(s.partition, r) })
 		case r.verb == readMission && r.status == http.StatusOK:
 			right = shows(r, func(m moment) bool { return m.view == r.answer && m.queuedMessages == r.queuedMessages })
 		}

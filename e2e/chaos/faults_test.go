@@ -45,8 +45,8 @@ func (m *member) strike(kind faultKind) (heal func()) {
 }
 
 const (
-	// staleFor is how long a leader that was cut off or paused may go on answering reads.
-	staleFor = 20 * time.Second
+	// staleFor is how old a read may be while a leader is cut off or paused.
+	staleFor = 2 * time.Second
 	// deposedWithin is how soon it hears of its successor once the fault is healed.
 	deposedWithin = 2 * time.Second
 )

@@ -3,6 +3,8 @@
 package chaos
 
 import (
+	"cmp"
+	"flag"
 	"fmt"
 	"net/http"
 	"os"
@@ -27,6 +29,10 @@ programs:
   gated: {command: [sh, -c, 'gate=$(cat); echo running; until [ -e "$gate" ]; do sleep 0.5; done']}
 `
 
+var binaryFlag = flag.String("binary", "", "another build of houston, for the figures of recovery")
+
+func binaryUnderTest() string { return cmp.Or(*binaryFlag, harness.Binary) }
+
 func report(b *testing.B, times []time.Duration) {
 	slices.Sort(times)
 	b.ReportMetric(0, "ns/op")
@@ -36,7 +42,7 @@ func report(b *testing.B, times []time.Duration) {
 
 // BenchmarkTakeover times from kill -9 of a runner to the first output of its turn on another.
 func BenchmarkTakeover(b *testing.B) {
-	c := newCluster(b, harness.Binary, figurePrograms)
+	c := newCluster(b, binaryUnderTest(), figurePrograms)
 	add := func(name string) *member { return c.add("runner", name, nil) }
 	holder, operator := add("0"), c.client(c.add("gateway", "0", nil), "")
 	timeTakeovers(b, operator, operator.CreateAgent("again", "--program", "again"), "x", holder, add)
@@ -44,7 +50,7 @@ func BenchmarkTakeover(b *testing.B) {
 
 // BenchmarkWorkerTakeover does the same for a worker that is in an idempotent step.
 func BenchmarkWorkerTakeover(b *testing.B) {
-	c := newCluster(b, harness.Binary, figurePrograms)
+	c := newCluster(b, binaryUnderTest(), figurePrograms)
 	c.add("runner", "0", nil)
 	gateway := c.add("gateway", "0", nil)
 	operator := c.client(gateway, "")
@@ -101,7 +107,7 @@ func timeTakeovers(b *testing.B, operator *harness.Client, agent, input string, 
 
 // BenchmarkCancel times a cancel from request to answer, by when the program must have gone.
 func BenchmarkCancel(b *testing.B) {
-	c := newCluster(b, harness.Binary, figurePrograms)
+	c := newCluster(b, binaryUnderTest(), figurePrograms)
 	c.add("runner", "0", c.nodes[0])
 	operator := c.client(c.add("gateway", "0", c.nodes[1]), "")
 	agent := operator.CreateAgent("again", "--program", "again")
@@ -143,7 +149,7 @@ func BenchmarkLosingANode(b *testing.B) {
 }
 
 func prepareLoss(b *testing.B, kind faultKind, role string) (lose func()) {
-	c := newCluster(b, harness.Binary, figurePrograms)
+	c := newCluster(b, binaryUnderTest(), figurePrograms)
 	var victim *member
 	harness.Eventually(b, "the partition has a leader", func() bool { victim = c.leaders()[0]; return victim != nil })
 	next := func(node *member) *member { return c.nodes[(slices.Index(c.nodes, node)+1)%len(c.nodes)] }

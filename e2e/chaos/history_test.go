@@ -238,11 +238,13 @@ type post struct {
 	accepted bool
 }
 
-// mayBeStale reports whether a read overlaps the window that opens when its partition's leader
-// is cut off or paused.
-func (h *history) mayBeStale(partition int, r request) bool {
-	return slices.ContainsFunc(h.faults, func(f fault) bool {
-		return (f.kind == cut || f.kind == pause) && slices.Contains(f.led, partition) &&
-			r.ret >= f.from && r.call <= min(f.from+staleFor, f.to+deposedWithin)
-	})
+// asOf is the moment of which a read must show all. That is its call, or a little earlier if its partition's
+// leader is cut off or paused.
+func (h *history) asOf(partition int, r request) time.Duration {
+	if slices.ContainsFunc(h.faults, func(f fault) bool {
+		return (f.kind == cut || f.kind == pause) && slices.Contains(f.led, partition) && r.ret >= f.from && r.call <= f.to+deposedWithin
+	}) {
+		return r.call - staleFor
+	}
+	return r.call
 }

@@ -72,9 +72,10 @@ type timeline struct {
 	byID    map[turnID]storedTurn
 	byInput map[string]storedTurn
 
-	operations, exempt []porcupine.Operation
-	reads              int
-	violations         []string
+	// The reads that may be a little stale are in strict as they were made, and in lenient as of when they must hold.
+	operations, strict, lenient []porcupine.Operation
+	reads                       int
+	violations                  []string
 }
 
 func (l *timeline) place(turn turnID) place { return place{l.order[turn.mission], turn.number} }
@@ -100,8 +101,8 @@ func newTimeline(h *history, a *agentHistory) *timeline {
 	starts, cancels := map[string][]request{}, map[string][]request{}
 	for _, r := range a.requests {
 		if read := l.read(r, slices.ContainsFunc(starts[r.input], request.mayHaveApplied)); read != nil {
-			if l.reads++; h.mayBeStale(a.partition, r) {
-				l.exempt = append(l.exempt, operation(r.call, r.ret, read))
+			if l.reads++; h.asOf(a.partition, r) < r.call {
+				l.strict, l.lenient = append(l.strict, operation(r.call, r.ret, read)), append(l.lenient, operation(h.asOf(a.partition, r), r.ret, read))
 			} else {
 				l.operations = append(l.operations, operation(r.call, r.ret, read))
 			}
@@ -191,8 +192,8 @@ func (l *timeline) read(r request, repeat bool) step {
 	return nil
 }
 
-// readCounts says how many reads there were, how many were exempt, and for how many agents that mattered.
-type readCounts struct{ all, exempt, staleAgents int }
+// readCounts says how many reads there were, how many might be a little stale, and for how many agents that mattered.
+type readCounts struct{ all, lenient, staleAgents int }
 
 // checkLinearizable is the first check, for agents whose clients use no queue.
 func checkLinearizable(h *history) (violations []string, counts readCounts) {
@@ -202,12 +203,12 @@ func checkLinearizable(h *history) (violations []string, counts readCounts) {
 			continue
 		}
 		l := newTimeline(h, a)
-		counts.all, counts.exempt = counts.all+l.reads, counts.exempt+len(l.exempt)
+		counts.all, counts.lenient = counts.all+l.reads, counts.lenient+len(l.lenient)
 		violations = append(violations, l.violations...)
-		if porcupine.CheckOperationsTimeout(agentModel, slices.Concat(l.operations, l.exempt), patience) == porcupine.Ok {
+		if porcupine.CheckOperationsTimeout(agentModel, slices.Concat(l.operations, l.strict), patience) == porcupine.Ok {
 			continue
 		}
-		result, info := porcupine.CheckOperationsVerbose(agentModel, l.operations, patience)
+		result, info := porcupine.CheckOperationsVerbose(agentModel, slices.Concat(l.operations, l.lenient), patience)
 		if result == porcupine.Ok {
 			counts.staleAgents++
 			continue

@@ -24,7 +24,7 @@ func (t tally) count(name string, happened bool) {
 func tallyOf(h *history, reads readCounts) tally {
 	t := tally{
 		"faults": len(h.faults), "unsafe effects": len(h.effects),
-		"reads": reads.all, "reads checked": reads.all - reads.exempt, "reads exempt": reads.exempt, "agents with a stale read": reads.staleAgents,
+		"reads": reads.all, "reads held to the moment": reads.all - reads.lenient, "reads allowed to be 2 s old": reads.lenient, "agents with a stale read": reads.staleAgents,
 	}
 	for _, f := range h.faults {
 		t["faults: "+f.role]++
@@ -122,10 +122,10 @@ func (t tally) countQueue(h *history, s schedule) {
 	concurrency := s.concurrency
 	for _, r := range s.requests {
 		if r.status == http.StatusNoContent || (r.verb == readMission && r.status == http.StatusOK) {
-			stale := h.mayBeStale(s.partition, r)
+			stale := h.asOf(s.partition, r) < r.call
 			t["reads"]++
-			t.count("reads checked", !stale)
-			t.count("reads exempt", stale)
+			t.count("reads held to the moment", !stale)
+			t.count("reads allowed to be 2 s old", stale)
 		}
 		count("requests refused as busy", r.code == api.CodeAgentBusy)
 		count("writes in doubt", r.verb == startTurn && (r.status == 0 || r.status == http.StatusBadGateway))
@@ -149,7 +149,7 @@ func (t tally) shortfalls(missions, faults int) (found findings) {
 		"missions": missions, "faults": faults, "faults: nats leaders": 1, "faults: worker": 1,
 		"turns completed": missions / 2, "turns canceled": missions / 100, "turns that follow up": missions / 20,
 		"turns that changed runner": 1, "writes in doubt": 1, "requests refused as busy": missions / 10,
-		"reads checked": max(t["reads"]/2, missions), "streams resumed": missions / 10, "unsafe effects": missions / 10,
+		"reads held to the moment": max(t["reads"]/2, missions), "streams resumed": missions / 10, "unsafe effects": missions / 10,
 		"webhooks delivered": missions / 10, "webhooks given up": 1,
 		// A kill seldom lands in one, so only a long run can be held to it.
 		"unsafe steps cut short": faults / 100,

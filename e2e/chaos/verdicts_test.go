@@ -72,15 +72,19 @@ func TestChecksJudgeHistories(t *testing.T) {
 		"two turns at once": {linearizable, func(s specimen) {
 			s.requests[3].call, s.requests[3].ret, s.requests[2].answer.status, s.watches = 3*time.Second, 4*time.Second, api.Running, nil
 		}, "Illegal"},
-		"busy while idle":        {linearizable, func(s specimen) { s.requests[1].call, s.requests[1].ret = 7*time.Second, 8*time.Second }, "Illegal"},
-		"a 502 that applied":     {linearizable, func(s specimen) { s.requests[3].status, s.requests[4].status = 502, 0 }, ""},
-		"a 503 start applied":    {linearizable, func(s specimen) { s.requests[3].status = 503 }, "was stored, though"},
-		"a 503 cancel applied":   {linearizable, func(s specimen) { s.requests[4].status = 503 }, "was canceled, though"},
-		"two cancels won":        {linearizable, func(s specimen) { s.requests = append(s.requests, s.requests[4]) }, "Illegal"},
-		"a cancel that lost":     {linearizable, func(s specimen) { s.missions[1].turns[0].endings[0] = api.Completed }, "not its ending"},
-		"a 500":                  {linearizable, func(s specimen) { s.requests[2].status = 500 }, "status 500"},
-		"a stale read":           {linearizable, staleRead(), "Illegal"},
-		"stale in the window":    {linearizable, staleRead(fault{kind: cut, to: 9 * time.Second, led: []int{0}}), ""},
+		"busy while idle":      {linearizable, func(s specimen) { s.requests[1].call, s.requests[1].ret = 7*time.Second, 8*time.Second }, "Illegal"},
+		"a 502 that applied":   {linearizable, func(s specimen) { s.requests[3].status, s.requests[4].status = 502, 0 }, ""},
+		"a 503 start applied":  {linearizable, func(s specimen) { s.requests[3].status = 503 }, "was stored, though"},
+		"a 503 cancel applied": {linearizable, func(s specimen) { s.requests[4].status = 503 }, "was canceled, though"},
+		"two cancels won":      {linearizable, func(s specimen) { s.requests = append(s.requests, s.requests[4]) }, "Illegal"},
+		"a cancel that lost":   {linearizable, func(s specimen) { s.missions[1].turns[0].endings[0] = api.Completed }, "not its ending"},
+		"a 500":                {linearizable, func(s specimen) { s.requests[2].status = 500 }, "status 500"},
+		"a stale read":         {linearizable, staleRead(), "Illegal"},
+		"stale in the window":  {linearizable, staleRead(fault{kind: cut, to: 9 * time.Second, led: []int{0}}), ""},
+		"stale for over 2 s": {linearizable, func(s specimen) {
+			staleRead(fault{kind: cut, to: 9 * time.Second, led: []int{0}})(s)
+			s.requests[2].call, s.requests[2].ret = 8100*time.Millisecond, 8200*time.Millisecond
+		}, "Illegal"},
 		"stale after the window": {linearizable, staleRead(fault{kind: cut, to: time.Second, led: []int{0}}), "Illegal"},
 		"stale after a kill":     {linearizable, staleRead(fault{kind: kill, to: 9 * time.Second, led: []int{0}}), "Illegal"},
 		"stale elsewhere":        {linearizable, staleRead(fault{kind: cut, to: 9 * time.Second, led: []int{1}}), "Illegal"},
