@@ -40,7 +40,7 @@ test: ## Run all but the long tests; needs only Go; RACE=1 adds the race detecto
 	@$(MAKE) --no-print-directory --keep-going --jobs $(tested:%=test-in-%) test-serial
 
 # These tests do one thing at a time, so the race detector would only slow them down.
-sequential := . ./pkg/events ./internal/domain/schema
+sequential := . ./pkg/events ./internal/domain/schema ./services/gateway/internal/simulation
 matrix := ^TestEveryRouteAsEveryCaller$$
 
 test-in-e2e:

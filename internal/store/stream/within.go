@@ -78,7 +78,7 @@ func (s *Stream) lastWithin(ctx context.Context, subject string) (_ Message, ans
 // Guarded encodes a write. One whose headers would need escaping gives a blank, which no server stores.
 func (s *Stream) Guarded(w Write) Guarded {
 	header := append(make([]byte, 0, 192), "NATS/1.0\r\n"...)
-	for name, value := range w.headers {
+	for name, value := range w.Headers {
 		if strings.ContainsRune(value, '\n') || strings.ContainsRune(value, '\r') {
 			return Guarded{}
 		}

@@ -144,14 +144,14 @@ func (s *Stream) message(w Write) *nats.Msg {
 	header := nats.Header{
 		jetstream.ExpectedLastSubjSeqHeader: {strconv.FormatUint(w.Head, 10)}, jetstream.ExpectedLastSubjSeqSubjHeader: {w.Guard},
 	}
-	for name, value := range w.headers {
+	for name, value := range w.Headers {
 		header.Set(name, value)
 	}
 	return &nats.Msg{Subject: s.WriteSubject(w.Subject), Header: header, Data: w.Data}
 }
 
-// headers leaves out the guard.
-func (w Write) headers(yield func(name, value string) bool) {
+// Headers gives those of the write, but for its guard.
+func (w Write) Headers(yield func(name, value string) bool) {
 	more := yield(headerOperation, w.OperationID)
 	for name := range w.Header {
 		more = more && yield(name, w.Header.Get(name))
