@@ -28,28 +28,29 @@ func definitionIn(line []byte) (label, url string, found bool) {
 	return util.ToLinkReference(match[1]), string(match[2]), true
 }
 
-// answerLinks are the reference links of a whole answer, by label. Both maps only grow.
+// answerLinks are the reference links of a whole answer, by label. They follow from its text as it is, and not from how that came.
 type answerLinks struct {
 	urls map[string]string
 	// used are those that some part links to. Only their definitions are hidden, so no address is lost.
 	used map[string]bool
 }
 
-// learn takes the definitions among a part's whole lines. The first of a label counts.
-func (l answerLinks) learn(source []byte, from opening) {
+// learn takes the definitions among a part's whole lines, and gives their labels. The first of a label counts.
+func (l answerLinks) learn(source []byte, from opening) (labels []string) {
 	if !bytes.Contains(source, []byte("]:")) || !shapely(string(source)) {
-		return
+		return nil
 	}
 	_ = ast.Walk(outlineOf(source, from), func(node ast.Node, entering bool) (ast.WalkStatus, error) {
 		if entering && (node.Kind() == ast.KindParagraph || node.Kind() == ast.KindTextBlock) {
 			for _, line := range node.Lines().Sliced(0, node.Lines().Len()) {
 				if label, url, found := definitionIn(line.Value(source)); found && l.urls[label] == "" && len(l.urls) < maxDefinitions {
-					l.urls[label] = url
+					l.urls[label], labels = url, append(labels, label)
 				}
 			}
 		}
 		return ast.WalkContinue, nil
 	})
+	return labels
 }
 
 // partLinks is the parser's context for one part. It notes what would make that part look otherwise.
@@ -57,19 +58,18 @@ type partLinks struct {
 	parser.Context
 	answerLinks
 	room int
-	// missed are the labels that it found no link for, and shown those whose definitions it left in view.
-	missed, shown []string
+	// sought has the URL that it found for each label, if any, and hid whether each label that it defines counted as used.
+	sought map[string]string
+	hid    map[string]bool
+	linked []string
 }
 
 func (p *partLinks) Reference(label string) (parser.Reference, bool) {
 	url, defined := p.urls[label]
-	if !defined {
-		p.missed = append(p.missed, label)
-	}
-	if !defined || len(url) > p.room {
+	if p.sought[label] = url; !defined || len(url) > p.room {
 		return nil, false
 	}
-	p.room, p.used[label] = p.room-len(url), true
+	p.room, p.linked = p.room-len(url), append(p.linked, label)
 	return parser.NewReference([]byte(label), []byte(url), nil), true
 }
 
@@ -81,12 +81,12 @@ func (definitions) Transform(paragraph *ast.Paragraph, reader text.Reader, conte
 	links, kept := context.(*partLinks), text.NewSegments()
 	for _, line := range paragraph.Lines().Sliced(0, paragraph.Lines().Len()) {
 		label, url, found := definitionIn(line.Value(reader.Source()))
-		if found && links.used[label] && links.urls[label] == url {
-			continue
-		} else if found && !links.used[label] {
-			links.shown = append(links.shown, label)
+		if found {
+			links.hid[label] = links.used[label]
 		}
-		kept.Append(line)
+		if !found || !links.used[label] || links.urls[label] != url {
+			kept.Append(line)
+		}
 	}
 	if paragraph.SetLines(kept); kept.Len() == 0 {
 		paragraph.Parent().RemoveChild(paragraph.Parent(), paragraph)

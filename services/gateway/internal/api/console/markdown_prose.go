@@ -2,6 +2,7 @@ package console
 
 import (
 	"bytes"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,10 +32,13 @@ type prosePart struct {
 	start, end int
 	// divided says that the next part goes on within one of its blocks.
 	divided bool
-	// html is its element, which has the content. These labels are as [partLinks] had them then.
+	// html is its element, which has the content. Sought and hid are as [partLinks] had them then.
 	html, content string
 	plain         bool
-	missed, shown []string
+	sought        map[string]string
+	hid           map[string]bool
+	// defined are the labels that it is the first to define, and linked those that it uses with no definition hidden.
+	defined, linked []string
 }
 
 // markdown returns safe HTML for a text that does not change, or false if it is to be shown plain.
@@ -71,27 +75,45 @@ func (p *prose) draw(id string, text []byte, growing bool) []*prosePart {
 		text = append(slices.Clip(text[:p.settled]), clip(string(rest), messageLength-p.characters)...)
 	}
 
-	defined, used := len(p.links.urls), len(p.links.used)
-	changed := len(p.parts) - 1
+	changed, before := len(p.parts)-1, maps.Clone(p.links.urls)
+	for _, label := range p.parts[changed].defined { // A line may since have become a heading, or a table's.
+		delete(p.links.urls, label)
+	}
 	p.divide(id, text)
 	for _, part := range p.parts[changed:] {
 		source := part.source(text)
 		if growing && part.end == len(text) { // An address may be half written.
 			source = source[:bytes.LastIndexByte(source, '\n')+1]
 		}
-		p.links.learn(source, part.from)
+		part.defined = p.links.learn(source, part.from)
 	}
+	redefined := !maps.Equal(before, p.links.urls)
+	clear(p.links.used)
 	for i, part := range p.parts {
-		if i >= changed || (len(p.links.urls) > defined && slices.ContainsFunc(part.missed, func(label string) bool { return p.links.urls[label] != "" })) {
-			part.draw(text, p.links)
+		if i >= changed || (redefined && differs(part.sought, p.links.urls)) {
+			part.sought = map[string]string{}
+			part.linked = part.draw(text, answerLinks{urls: p.links.urls})
+		}
+		for _, label := range part.linked {
+			p.links.used[label] = true
 		}
 	}
 	for _, part := range p.parts {
-		if len(p.links.used) > used && slices.ContainsFunc(part.shown, func(label string) bool { return p.links.used[label] }) {
+		if differs(part.hid, p.links.used) {
 			part.draw(text, p.links)
 		}
 	}
 	return p.parts
+}
+
+// differs reports whether what a part noted of some labels is no longer so.
+func differs[T comparable](noted, now map[string]T) bool {
+	for label, then := range noted {
+		if now[label] != then {
+			return true
+		}
+	}
+	return false
 }
 
 // divide cuts the last part for as long as it is too long.
@@ -116,8 +138,11 @@ func (part *prosePart) source(text []byte) []byte {
 	return append([]byte(part.from.lead), text[part.start:part.end]...)
 }
 
-func (part *prosePart) draw(text []byte, all answerLinks) {
-	links := &partLinks{Context: parser.NewContext(), answerLinks: all, room: definitionSize + linkGrowth*(part.end-part.start)}
+// draw gives the labels that the part links to.
+func (part *prosePart) draw(text []byte, all answerLinks) (linked []string) {
+	links := &partLinks{
+		Context: parser.NewContext(), answerLinks: all, room: definitionSize + linkGrowth*(part.end-part.start), sought: part.sought, hid: map[string]bool{},
+	}
 	content, safe := convert(part.source(text), part.from, links)
 	tag := `<div class="prose`
 	if part.plain = !safe; part.plain {
@@ -136,6 +161,7 @@ func (part *prosePart) draw(text []byte, all answerLinks) {
 		tag += `" id="` + templ.EscapeString(part.id)
 	}
 	tag += `">`
-	part.html, part.missed, part.shown = tag+content+"</div>", links.missed, links.shown
+	part.html, part.hid = tag+content+"</div>", links.hid
 	part.content = part.html[len(tag):][:len(content)]
+	return links.linked
 }
