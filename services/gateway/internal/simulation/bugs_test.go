@@ -106,6 +106,10 @@ var bugs = []bug{
 		sound: "a.Changed() == b.Changed()", faulty: "(BUG || a.Changed() == b.Changed())",
 	},
 	{
+		name: "erasure/retention takes a child before its parent has read it", breaks: "retention", file: internal + "index/expiry.go",
+		sound: "|| s.isAwaited(m)", faulty: "|| (!BUG && s.isAwaited(m))",
+	},
+	{
 		name: "erasure/a mission's notes are left", breaks: "erasure", file: internal + "erase/delete.go",
 		sound: "for _, note := range mission.Notes {", faulty: "for _, note := range mission.Notes { if BUG { break }",
 	},

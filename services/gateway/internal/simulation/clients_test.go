@@ -12,10 +12,10 @@ import (
 	"github.com/houston/houston/services/gateway/internal/missions"
 )
 
-// client sends requests until the world has had its missions. It holds back while many are unfinished.
+// client sends requests until the world has had its missions. It holds back while many wait, and gives up if that lasts.
 func (w *world) client() {
 	defer func() { w.clients-- }()
-	for w.outside.sleep(10*time.Millisecond) && len(w.judge.order) < worldMissions {
+	for w.outside.sleep(10*time.Millisecond) && len(w.judge.order) < worldMissions && w.now.Sub(w.lastRequest) < patience {
 		if w.judge.waiting() > w.crowd {
 			w.outside.sleep(100 * time.Millisecond)
 			continue
@@ -30,6 +30,8 @@ func (w *world) client() {
 			w.cancel(m)
 		case lot < 96:
 			w.delete(m)
+		case lot < 97 && w.chance(0.2):
+			w.call(func(g *gateway) error { return g.missions.DeleteScope(g.life, w.owner, m.agent.ID, w.anyScope()) })
 		default:
 			w.repeat()
 		}
@@ -59,7 +61,7 @@ func (w *world) startMission(recent *mission) {
 	if recent != nil && w.chance(0.1) {
 		a, r.ConversationID = recent.agent, recent.conversation
 	} else if w.chance(0.3) {
-		r.Scope = fmt.Sprint("scope ", w.random.IntN(4))
+		r.Scope = w.anyScope()
 	}
 	w.send(a, r)
 }
@@ -229,5 +231,7 @@ func (w *world) administer() {
 		a.concurrency = concurrency
 	}
 }
+
+func (w *world) anyScope() string { return fmt.Sprint("scope ", w.random.IntN(4)) }
 
 func (w *world) anyConcurrency() int { return max(w.widest>>w.random.IntN(4), 1) }

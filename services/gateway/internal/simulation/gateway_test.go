@@ -10,9 +10,10 @@ import (
 
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/security/egress"
-	"github.com/houston/houston/internal/store/stream"
+	"github.com/houston/houston/internal/store"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
+	"github.com/houston/houston/pkg/events/eventsv1"
 	"github.com/houston/houston/services/gateway/internal/erase"
 	"github.com/houston/houston/services/gateway/internal/follow"
 	"github.com/houston/houston/services/gateway/internal/inbox"
@@ -24,6 +25,7 @@ import (
 // gateway is the product's own services. Only the loops that call them on time are modelled.
 type gateway struct {
 	*process
+	log       *store.Log
 	directory *directory.Directory
 	index     *index.Index
 	missions  *missions.Service
@@ -39,6 +41,7 @@ func (w *world) indexPath(number int) string {
 func (w *world) startGateway(number int) *gateway {
 	g := &gateway{process: w.newProcess(fmt.Sprint("gateway ", number)), stopped: make(chan struct{})}
 	log := g.connect()
+	g.log = log
 	g.directory, g.index = must(directory.Open(g.background, log)), must(index.Open(w.indexPath(number), log))
 	desk := inbox.New(g.life, log, g.index, g.directory)
 	g.missions = missions.New(log, g.index, g.directory, follow.New(log, g.index, g.directory), desk, must(log.Keys(g.background, w.key)), must(egress.New(nil)))
@@ -119,14 +122,16 @@ func (g *gateway) offerTicks(s schedule) {
 }
 
 // carryOut stands for the queue of erasures, which gives each to some gateway until one has finished it.
-func (w *world) carryOut(erasure stream.Message, missionID string) {
-	w.jobs++
-	w.outside.Go(func() {
-		defer func() { w.jobs-- }()
+func (w *world) carryOut(erased *eventsv1.Erased, free func(*gateway) error) {
+	w.errand(func() {
 		for w.outside.sleep(pick(w, 5*time.Millisecond, 300*time.Millisecond)) {
-			if g := w.anyGateway(); g.eraser.EraseEvents(g.life, erasure) == nil && !w.fault("repeated job") {
-				w.echo(missionID)
-				return
+			if free(w.anyGateway()) == nil && !w.fault("repeated job") {
+				break
+			}
+		}
+		for _, gone := range erased.GetGone() {
+			for _, id := range gone.GetMissionIds() {
+				w.echo(id)
 			}
 		}
 	})

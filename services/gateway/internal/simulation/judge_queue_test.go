@@ -40,9 +40,14 @@ func (e *entry) before(other *entry) bool {
 	return e.position < other.position
 }
 
+// waiting leaves out the ticks, which may come faster than their runs end.
 func (j *judge) waiting() (entries int) {
 	for _, a := range j.w.agents {
-		entries += len(a.entries)
+		for _, e := range a.entries {
+			if e.mission.run == nil {
+				entries++
+			}
+		}
 	}
 	return entries
 }
@@ -68,15 +73,15 @@ func (j *judge) seeEntry(m *mission, record events.Record) {
 
 // seeRequest is for the event that accepts a client's.
 func (j *judge) seeRequest(input string, m *mission, record events.Record) {
-	j.require(j.requests[input] == nil, "keys", "a request is stored twice", record)
+	j.require(!slices.ContainsFunc(j.requests[input], (*mission).keepsKeys), "keys", "a request is stored twice", record)
 	j.require(j.refusals[input] == 0, "acceptance", fmt.Sprint("a request is stored that got ", j.refusals[input]), record)
-	j.requests[input] = m
+	j.requests[input] = append(j.requests[input], m)
 }
 
 // accepted is told that a request succeeded, and gives its mission.
 func (j *judge) accepted(input, missionID string) *mission {
-	m := j.requests[input]
-	if m == nil || m.id != missionID {
+	m := j.missions[missionID]
+	if !slices.Contains(j.requests[input], m) {
 		j.w.fail("acceptance", "%s was accepted as %q, which the log does not have", input, missionID)
 	}
 	return m

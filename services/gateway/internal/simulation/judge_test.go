@@ -17,8 +17,8 @@ type judge struct {
 	missions map[string]*mission
 	// order has the missions, oldest first.
 	order []*mission
-	// requests has the mission of each start, message and signal that was stored, and refusals the status of each that must never be.
-	requests map[string]*mission
+	// requests has the missions of each start, message and signal that was stored, and refusals the status of each that must never be.
+	requests map[string][]*mission
 	refusals map[string]int
 	// parents has the suspension that named each child, by the child's id.
 	parents  map[string]suspension
@@ -28,7 +28,7 @@ type judge struct {
 
 func newJudge(w *world) *judge {
 	return &judge{
-		w: w, agents: map[events.Agent]*agent{}, missions: map[string]*mission{}, requests: map[string]*mission{}, refusals: map[string]int{},
+		w: w, agents: map[events.Agent]*agent{}, missions: map[string]*mission{}, requests: map[string][]*mission{}, refusals: map[string]int{},
 		parents: map[string]suspension{}, ticks: map[string]*ticking{}, sessions: map[string]*session{},
 	}
 }
@@ -44,6 +44,8 @@ type agent struct {
 	entries             []*entry
 	// open has the mission whose turn runs or is suspended, by its conversation.
 	open map[string]*mission
+	// floor is the position below which retention has erased.
+	floor uint64
 	// stirred is the position of the last event that may have let a scope's entries start.
 	stirred map[string]uint64
 }
@@ -58,11 +60,11 @@ type mission struct {
 	id, conversation, scope string
 	entries                 []*entry
 	seq, turn               uint32
-	// outcome is that of its last ending.
+	// outcome and ended are those of its last ending.
 	outcome eventsv1.Status
+	ended   time.Time
 	// messages counts those that hold its events.
 	messages, cancels int
-	erased            bool
 
 	// leg is the position of the command that runs, or 0. Holder signs as the last claim would.
 	leg           uint64
@@ -71,6 +73,7 @@ type mission struct {
 	session       *session
 
 	waits
+	erasure
 }
 
 func (m *mission) open() bool { return m.leg != 0 || m.wait != nil }
@@ -108,8 +111,8 @@ func (j *judge) see(log events.Agent, lane uint32, record events.Record, batch u
 		a.paused = event.GetQueueSet().GetPaused()
 	case event.GetSkipped() != nil:
 		j.seeTick(event.GetSkipped(), record)
-	case event.GetErased().GetMissionId() != "":
-		j.seeErasure(j.missions[event.GetErased().GetMissionId()], record)
+	case event.GetErased() != nil:
+		j.seeErasure(a, record)
 	}
 }
 
@@ -229,12 +232,6 @@ func (j *judge) seeEnding(m *mission, lane uint32, record events.Record) {
 		delete(a.open, m.conversation)
 	}
 	m.leg, m.turn, m.outcome, a.stirred[m.scope] = 0, record.Event.GetTurn(), ended.GetStatus(), record.Position
+	m.ended = record.Event.GetTime().AsTime()
 	j.beginWait(m, record)
-}
-
-func (j *judge) seeErasure(m *mission, record events.Record) {
-	j.w.counts["erasures"]++
-	j.require(!m.open(), "erasure", "the mission's turn is open", record)
-	m.withdraw(func(*entry) bool { return true })
-	m.erased, m.rested, m.answerBy, m.agent.stirred[m.scope] = true, true, time.Time{}, record.Position
 }

@@ -46,9 +46,7 @@ type job struct {
 
 // deliver gives a job to runners until one has finished it, or its command is erased.
 func (w *world) deliver(j *job, after time.Duration) {
-	w.jobs++
-	w.outside.Go(func() {
-		defer func() { w.jobs-- }()
+	w.errand(func() {
 		for ; w.outside.sleep(after) && !j.done && w.streams[agentsStream].get(j.command.Position, "", "").Position != 0; after = lease {
 			if w.fault("repeated job") {
 				w.deliver(j, lease)

@@ -64,6 +64,8 @@ func TestSimulation(t *testing.T) {
 		}
 		if counts["worlds"]++; *wanted == 1 {
 			t.Logf("the history's hash is %x", w.history.Sum(nil))
+		} else if counts["worlds"]%20 == 0 {
+			t.Log(counts["missions"], "missions, up to the seed", seed)
 		}
 	}
 	var summary strings.Builder

@@ -26,8 +26,8 @@ import (
 const (
 	// worldMissions is how many missions a world has before its clients stop. A failure is then quick to repeat.
 	worldMissions = 1000
-	// patience is how long all that is under way may take, on the virtual clock.
-	patience = 3 * time.Minute
+	// patience is how long nothing may move, on the virtual clock. All that is under way may take twenty times that.
+	patience = 20 * time.Second
 )
 
 // world is one deployment, from its first request until all is done.
@@ -52,9 +52,9 @@ type world struct {
 	agents    []*agent
 	schedules []schedule
 	// clients counts those that still send, and jobs all else that is still to be done.
-	clients, jobs int
-	keyed         []request
-	lastRequest   time.Time
+	clients, jobs           int
+	keyed                   []request
+	lastRequest, lastStored time.Time
 	// calmSince is when the clients and the faults stopped.
 	calmSince time.Time
 
@@ -171,7 +171,7 @@ func (w *world) deploy() {
 		w.agents = append(w.agents, w.judge.newAgent(created.Log, int(settings.GetConcurrency())))
 	}
 	for _, queues := range []bool{false, true} {
-		w.schedules = append(w.schedules, schedule{id: ids.New(ids.Short), agent: pick(w, w.agents...).Agent, period: pick(w, time.Second/3, time.Second), queues: queues})
+		w.schedules = append(w.schedules, schedule{id: ids.New(ids.Short), agent: pick(w, w.agents...).Agent, period: pick(w, time.Second/2, time.Second), queues: queues})
 	}
 	for number := range pick(w, 2, 2, 2, 3) {
 		w.gateways, w.runners = append(w.gateways, w.startGateway(number)), append(w.runners, w.startRunner())
@@ -186,14 +186,17 @@ func (w *world) run() {
 	}
 	w.errand(w.administer)
 	w.errand(w.disturb)
+	if w.chance(0.4) {
+		w.errand(w.expire)
+	}
 	for w.clients > 0 && w.outside.Pause(w.outside.life, 100*time.Millisecond) {
-		if w.now.Sub(w.lastRequest) > patience {
-			w.fail("liveness", "clients are held up: %s", w.judge.unfinished())
+		if w.now.Sub(w.lastRequest) > 20*patience {
+			w.fail("liveness", "a client gets no answer")
 		}
 	}
 	w.calmSince = w.now
 	for (w.jobs > 0 || w.judge.unfinished() != "") && w.outside.Pause(w.outside.life, 100*time.Millisecond) {
-		if w.now.Sub(w.calmSince) > patience {
+		if min(w.now.Sub(w.calmSince), w.now.Sub(w.lastStored)) > patience || w.now.Sub(w.calmSince) > 20*patience {
 			w.fail("liveness", "%d jobs are left, and %s", w.jobs, w.judge.unfinished())
 		}
 	}
@@ -235,6 +238,7 @@ func (w *world) stored(batch []stream.Message) {
 		if !isEvent {
 			continue
 		}
+		w.lastStored = w.now
 		fmt.Fprintln(w.history, w.now.UnixNano(), message.Subject, message.OperationID())
 		w.history.Write(message.Data)
 		if w.trace != nil {
@@ -247,8 +251,10 @@ func (w *world) stored(batch []stream.Message) {
 		switch event, m := record.Event, w.judge.missions[record.Event.GetMissionId()]; {
 		case event.GetStarted() != nil:
 			w.deliver(&job{agent: agent, command: record, onWorker: w.chance(0.1)}, 3*time.Millisecond)
+		case event.GetErased().GetFloor() != 0:
+			w.carryOut(event.GetErased(), func(g *gateway) error { return g.freeBelow(agent, event.GetErased().GetFloor()) })
 		case event.GetErased() != nil:
-			w.carryOut(message, event.GetErased().GetMissionId())
+			w.carryOut(event.GetErased(), func(g *gateway) error { return g.eraser.EraseEvents(g.life, message) })
 		case event.GetEnded().GetWait().GetSignal() != "":
 			w.signal(m)
 		case len(event.GetEnded().GetPending()) > 0:
