@@ -40,10 +40,13 @@ func (l *loop) doubts(request provider.Request, want expectation, read int) bool
 		return false
 	}
 	smallest := min(cmp.Or(l.told, minWindow), minWindow)
-	switch {
 	// A count that is too small for a window, or too large for the request, is a proxy's fixed figure.
-	case max(read, l.transcript.size.peak) < smallest/2, estimateRequest(request) < max(smallest/4*3, read/2):
-		return false
+	// The estimate reads all of the request, and so comes last.
+	return max(read, l.transcript.size.peak) >= smallest/2 && l.mayBeCut(request, want, read) && estimateRequest(request) >= max(smallest/4*3, read/2)
+}
+
+func (l *loop) mayBeCut(request provider.Request, want expectation, read int) bool {
+	switch {
 	case read < want.low-countSlack, l.told > 0 && want.high > l.told, round(read) && want.high > read:
 		return true
 	case len(request.Messages) == 1, l.told > 0 && l.told <= maxUsualWindow:

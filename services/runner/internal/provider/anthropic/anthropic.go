@@ -32,8 +32,12 @@ func New(endpoint provider.Endpoint) provider.Client {
 }
 
 func (c *client) Stream(ctx context.Context, request provider.Request, sink provider.Sink) (*eventsv1.Reply, error) {
+	history, err := messages(request)
+	if err != nil {
+		return nil, err
+	}
 	var response *http.Response
-	options := []option.RequestOption{option.WithResponseInto(&response)}
+	options := []option.RequestOption{option.WithResponseInto(&response), option.WithMiddleware(provider.WithArray("messages", history))}
 	for _, path := range request.Dialect.Omits(config.KindAnthropic) {
 		options = append(options, option.WithJSONDel(path))
 	}

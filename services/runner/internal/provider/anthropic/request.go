@@ -22,6 +22,7 @@ const (
 	minBudget      = 1024
 )
 
+// params lacks the messages.
 func params(request provider.Request) sdk.MessageNewParams {
 	limit := defaultMaxTokens
 	if request.Effort == "xhigh" && !request.Dialect.Has(provider.ThinkingBudget) {
@@ -43,9 +44,6 @@ func params(request provider.Request) sdk.MessageNewParams {
 			Description: sdk.String(tool.Description),
 			InputSchema: param.Override[sdk.ToolInputSchemaParam](tool.Schema),
 		}})
-	}
-	for _, m := range request.History() {
-		p.Messages = append(p.Messages, message(m))
 	}
 	if schema := request.Format(config.KindAnthropic).Schema; schema != nil {
 		p.OutputConfig.Format = param.Override[sdk.JSONOutputFormatParam](json.RawMessage(`{"type":"json_schema","schema":` + string(schema) + `}`))
@@ -74,6 +72,13 @@ func setEffort(p *sdk.MessageNewParams, effort string, dialect provider.Dialect)
 	default:
 		p.OutputConfig.Effort = sdk.OutputConfigEffort(effort)
 	}
+}
+
+func messages(request provider.Request) (provider.List, error) {
+	history := request.History()
+	return provider.EncodeMessages(config.KindAnthropic, request.Dialect, history, func(list provider.List, i int) (provider.List, error) {
+		return provider.Add(list, message(history[i]))
+	})
 }
 
 func message(m provider.Message) sdk.MessageParam {

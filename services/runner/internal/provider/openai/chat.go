@@ -26,8 +26,17 @@ func NewChat(endpoint provider.Endpoint) provider.Client {
 }
 
 func (c *chatClient) Stream(ctx context.Context, request provider.Request, sink provider.Sink) (*eventsv1.Reply, error) {
+	var system provider.List
+	if request.Instructions != "" {
+		system, _ = provider.Add(nil, sdk.SystemMessage(request.Instructions)) // A string always encodes.
+	}
+	messages, err := chatMessages(request)
+	if err != nil {
+		return nil, err
+	}
 	var response *http.Response
-	if err := c.service.NewStreaming(ctx, chatParams(request), callOptions(request.Dialect.Omits(config.KindOpenAIChat), &response)...).Err(); err != nil {
+	options := callOptions(provider.WithArray("messages", system, messages), request.Dialect.Omits(config.KindOpenAIChat), &response)
+	if err := c.service.NewStreaming(ctx, chatParams(request), options...).Err(); err != nil {
 		return nil, provider.Dropped(err)
 	}
 	return provider.ReadAnswer(response.Body, &chatAnswer{sink: sink, message: object{}})
@@ -42,6 +51,7 @@ var chatEfforts = map[string]shared.ReasoningEffort{
 	"xhigh":   shared.ReasoningEffortHigh,
 }
 
+// chatParams lacks the messages.
 func chatParams(request provider.Request) sdk.ChatCompletionNewParams {
 	p := sdk.ChatCompletionNewParams{
 		Model:           request.Model,
@@ -63,26 +73,32 @@ func chatParams(request provider.Request) sdk.ChatCompletionNewParams {
 	if format := request.Format(config.KindOpenAIChat); format.Schema != nil {
 		p.SetExtraFields(map[string]any{"response_format": encode(object{"type": "json_schema", "json_schema": namedSchema(format)})})
 	}
-	if request.Instructions != "" {
-		p.Messages = append(p.Messages, sdk.SystemMessage(request.Instructions))
-	}
+	return p
+}
+
+func chatMessages(request provider.Request) (provider.List, error) {
 	messages, history := request.History(), chatHistory{dialect: request.Dialect}
 	if slices.ContainsFunc(messages, func(m provider.Message) bool { return bytes.Contains(m.Blocks, []byte(`"reasoning_content":`)) }) {
 		history.dialect |= provider.ReasoningEverywhere
 	}
-	for _, m := range messages {
+	return provider.EncodeMessages(config.KindOpenAIChat, history.dialect, messages, func(list provider.List, i int) (_ provider.List, err error) {
+		m := messages[i]
 		switch m.Role {
 		case provider.User:
-			p.Messages = append(p.Messages, chatUser(m))
+			return provider.Add(list, chatUser(m))
 		case provider.Assistant:
-			p.Messages = append(p.Messages, param.Override[sdk.ChatCompletionMessageParamUnion](history.assistant(m)))
-		case provider.Tools:
-			for _, result := range m.Results {
-				p.Messages = append(p.Messages, sdk.ToolMessage(output(result), history.ids[result.GetId()]))
+			return provider.Add(list, history.assistant(m))
+		}
+		if history.ids == nil && i > 0 { // An earlier request encoded the calls.
+			history.assistant(messages[i-1])
+		}
+		for _, result := range m.Results {
+			if list, err = provider.Add(list, sdk.ToolMessage(output(result), history.ids[result.GetId()])); err != nil {
+				break
 			}
 		}
-	}
-	return p
+		return list, err
+	})
 }
 
 func chatUser(m provider.Message) sdk.ChatCompletionMessageParamUnion {

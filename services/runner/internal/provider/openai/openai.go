@@ -30,9 +30,9 @@ func options(endpoint provider.Endpoint) []option.RequestOption {
 	return list
 }
 
-// callOptions leave out some fields of one request, and keep its response for us to read.
-func callOptions(omits []string, response **http.Response) []option.RequestOption {
-	list := []option.RequestOption{option.WithResponseInto(response)}
+// callOptions add the messages to one request, leave out some fields, and keep its response for us to read.
+func callOptions(messages option.Middleware, omits []string, response **http.Response) []option.RequestOption {
+	list := []option.RequestOption{option.WithResponseInto(response), option.WithMiddleware(messages)}
 	for _, path := range omits {
 		list = append(list, option.WithJSONDel(path))
 	}

@@ -2,7 +2,6 @@ package openai
 
 import (
 	"context"
-	"fmt"
 	"net/http"
 
 	"github.com/openai/openai-go/v3/packages/param"
@@ -22,18 +21,20 @@ func NewResponses(endpoint provider.Endpoint) provider.Client {
 }
 
 func (c *responsesClient) Stream(ctx context.Context, request provider.Request, sink provider.Sink) (*eventsv1.Reply, error) {
-	params, err := responseParams(request)
+	input, err := responseInput(request)
 	if err != nil {
-		return nil, &provider.Error{Cause: provider.Rejected, Detail: err.Error()}
+		return nil, err
 	}
 	var response *http.Response
-	if err := c.service.NewStreaming(ctx, params, callOptions(request.Dialect.Omits(config.KindOpenAI), &response)...).Err(); err != nil {
+	options := callOptions(provider.WithArray("input", input), request.Dialect.Omits(config.KindOpenAI), &response)
+	if err := c.service.NewStreaming(ctx, responseParams(request), options...).Err(); err != nil {
 		return nil, provider.Dropped(err)
 	}
 	return provider.ReadAnswer(response.Body, &responseAnswer{sink: sink, limit: request.MaxOutputTokens})
 }
 
-func responseParams(request provider.Request) (responses.ResponseNewParams, error) {
+// responseParams lacks the input.
+func responseParams(request provider.Request) responses.ResponseNewParams {
 	p := responses.ResponseNewParams{
 		Model: request.Model, Store: param.NewOpt(false),
 		Include: []responses.ResponseIncludable{responses.ResponseIncludableReasoningEncryptedContent},
@@ -60,23 +61,25 @@ func responseParams(request provider.Request) (responses.ResponseNewParams, erro
 		named["type"] = "json_schema"
 		p.SetExtraFields(map[string]any{"text": encode(object{"format": named})})
 	}
-	for _, m := range request.History() {
-		items, err := inputItems(m)
-		if err != nil {
-			return p, err
+	return p
+}
+
+func responseInput(request provider.Request) (provider.List, error) {
+	history := request.History()
+	return provider.EncodeMessages(config.KindOpenAI, request.Dialect, history, func(list provider.List, i int) (provider.List, error) {
+		items, err := inputItems(history[i])
+		for i := 0; i < len(items) && err == nil; i++ {
+			list, err = provider.Add(list, encode(items[i]))
 		}
-		for _, item := range items {
-			p.Input.OfInputItemList = append(p.Input.OfInputItemList, param.Override[responses.ResponseInputItemUnionParam](encode(item)))
-		}
-	}
-	return p, nil
+		return list, err
+	})
 }
 
 func inputItems(m provider.Message) (items []object, err error) {
 	switch {
 	case m.Blocks != nil:
 		if err := decode(m.Blocks, &items); err != nil {
-			return nil, fmt.Errorf("an earlier reply is unreadable: %w", err)
+			return nil, &provider.Error{Cause: provider.Rejected, Detail: "an earlier reply is unreadable: " + err.Error()}
 		}
 	case m.Role == provider.User:
 		items = append(items, object{"role": "user", "content": inputContent("", m.Files, m.Text)})
