@@ -64,7 +64,7 @@ func newGateways(w *Worker, halt context.CancelCauseFunc) (*gateways, error) {
 
 // insist sends a request until it is answered or refused, or ctx ends.
 func (g *gateways) insist(ctx context.Context, method string, patience time.Duration, request, response proto.Message) error {
-	for wait := 50 * time.Millisecond; ; wait = min(2*wait, time.Second) {
+	for wait := 50 * time.Millisecond; ; wait = min(2*wait, 500*time.Millisecond) {
 		err := g.send(ctx, method, patience, request, response)
 		if _, refused := errors.AsType[*refusal](err); err == nil || refused {
 			return err

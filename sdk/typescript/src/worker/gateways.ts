@@ -41,7 +41,7 @@ export class Gateways {
 
   /** Sends a request until it is answered or refused, or the signal aborts. */
   async insist<Reply>(method: Method, body: string, timeoutMs: number, signal: AbortSignal): Promise<Reply> {
-    for (let pause = 50; ; pause = Math.min(pause * 2, 1000)) {
+    for (let pause = 50; ; pause = Math.min(pause * 2, 500)) {
       try {
         return await this.send<Reply>(method, body, timeoutMs, signal);
       } catch (error) {

@@ -27,7 +27,7 @@ _SERVICE = "/houston.worker.v1.WorkerService/"
 _METHODS = "Poll", "Heartbeat", "Attend", "Write", "Read"
 _CONNECT_SECONDS = 5
 _REDIAL_SECONDS = 0.2
-_FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 1.0
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 0.5
 
 
 class Unanswered(Exception):
