@@ -57,7 +57,7 @@ func routes(p parts) *web.Router {
 	rest.MountUsage(router, p.spending)
 	workspaces, deliveries := files.New(p.log, p.index, p.directory, p.desk), redeliver.NewDesk(p.directory, p.log)
 	past := history.New(p.log, p.index, p.directory)
-	rest.Mount(router, p.directory, p.missions, p.streams, workspaces, p.schedules, feed.New(p.log, p.index, p.directory, p.streams), past, attachments.New(p.log, p.directory))
+	rest.Mount(router, p.directory, p.missions, p.streams, workspaces, p.schedules, feed.New(p.log, p.index, p.directory, p.streams, p.spending), past, attachments.New(p.log, p.directory))
 	rehearsals := missions.NewRehearsals(p.missions)
 	rest.MountRehearsals(router, rehearsals)
 	a2a.Mount(router, p.directory, p.missions, p.streams, past, p.publicURL)

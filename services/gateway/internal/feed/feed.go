@@ -34,8 +34,8 @@ type Service struct {
 }
 
 // New makes a service.
-func New(log *store.Log, x *index.Index, dir *directory.Directory, streams *follow.Service) *Service {
-	return &Service{log: log, index: x, directory: dir, streams: streams, read: lookup.New(log, x, dir), spending: spending.New(log, x, dir)}
+func New(log *store.Log, x *index.Index, dir *directory.Directory, streams *follow.Service, money *spending.Service) *Service {
+	return &Service{log: log, index: x, directory: dir, streams: streams, read: lookup.New(log, x, dir), spending: money}
 }
 
 // Query selects frames. Its statuses are those that the frames show.

@@ -48,7 +48,7 @@ func (c tail) Bookmark(id string) { c.bookmarks <- id }
 func (c tail) Flush() error       { return nil }
 
 func open(t *testing.T, r *rig.Rig, caller directory.Caller, query feed.Query) (*feed.Tail, error) {
-	return feed.New(r.Log, r.Index, r.Directory, r.Streams).Open(t.Context(), caller, query)
+	return feed.New(r.Log, r.Index, r.Directory, r.Streams, r.Spending).Open(t.Context(), caller, query)
 }
 
 func follow(t *testing.T, r *rig.Rig, caller directory.Caller, query feed.Query) tail {

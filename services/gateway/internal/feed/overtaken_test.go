@@ -54,7 +54,7 @@ func TestAGatewayThatWasAwayDoesNotSkipWhatRetentionFreedMeanwhile(t *testing.T)
 	})
 	connected, cut := context.WithCancel(t.Context())
 	running.Go(func() { x.Run(connected, news.Indexed) })
-	client := send(t, rig.Must(feed.New(r.Log, x, r.Directory, news).Open(t.Context(), r.Owner, feed.Query{})))
+	client := send(t, rig.Must(feed.New(r.Log, x, r.Directory, news, r.Spending).Open(t.Context(), r.Owner, feed.Query{})))
 	began := <-client.bookmarks
 	cut()
 	running.Wait()
