@@ -118,7 +118,7 @@ func (c *peers) start(ctx context.Context, l *lab, name string) (contender, erro
 	default:
 		d, err = startHouston(ctx, l, name, 1, c.Pprof, inGo, inChat)
 	}
-	return contender{fiveStepsLoad: d.mission, chatLoad: d.chat}, err
+	return d.contender(), err
 }
 
 func (c *compareCommand) printTable(load workload, names []string, medians results) {

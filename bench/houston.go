@@ -176,6 +176,10 @@ func (d *deployment) mission(ctx context.Context, agent int) error {
 	return err
 }
 
+func (d *deployment) contender() contender {
+	return contender{fiveStepsLoad: d.mission, chatLoad: d.chat}
+}
+
 // startHouston runs houston on embedded NATS, or on a cluster of three. Each client gets an agent of each kind.
 func startHouston(ctx context.Context, l *lab, name string, replicas int, pprofAddress string, kinds ...*eventsv1.Settings) (*deployment, error) {
 	listen, natsAddress, config := freeAddress(), freeAddress(), l.path(name+".yaml")

@@ -21,7 +21,7 @@ import (
 // is about one of them.
 type scaleCommand struct {
 	Binary string   `required:"" type:"existingfile" help:"The houston binary."`
-	Only   []string `default:"idle,tokens,streams,waiting,history,drain,handoff,lanes,sleepers,serve-sleepers,children,turns,calls,uploads" enum:"idle,tokens,streams,waiting,history,drain,handoff,lanes,sleepers,serve-sleepers,children,turns,calls,uploads"`
+	Only   []string `default:"idle,bytes,tokens,streams,waiting,history,drain,handoff,lanes,sleepers,serve-sleepers,children,turns,calls,uploads" enum:"idle,bytes,tokens,streams,waiting,history,drain,handoff,lanes,sleepers,serve-sleepers,children,turns,calls,uploads"`
 	Shrink int      `default:"1" help:"Divide every count by this, to check that the benchmark runs."`
 	Turns  int      `default:"50" help:"The turns of the shorter conversation."`
 	Pprof  string   `help:"Serve the profiles of the houston that runs the lanes, or of serve with its sleepers, here."`
@@ -29,7 +29,7 @@ type scaleCommand struct {
 
 func (c *scaleCommand) Run(ctx context.Context) error {
 	figures := map[string]func(context.Context, *lab) error{
-		"idle": c.idle, "tokens": c.tokens, "streams": c.streams, "waiting": c.waiting, "history": c.history,
+		"idle": c.idle, "bytes": c.bytes, "tokens": c.tokens, "streams": c.streams, "waiting": c.waiting, "history": c.history,
 		"drain": c.drain, "handoff": c.handoff, "lanes": c.lanes, "sleepers": c.sleepers, "serve-sleepers": c.serveSleepers, "children": c.children,
 		"turns": c.turns, "calls": c.calls, "uploads": c.uploads,
 	}
