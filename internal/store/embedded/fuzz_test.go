@@ -18,11 +18,13 @@ func recordOf(position uint64, data []byte) []byte {
 	return sum.Sum(record)
 }
 
-// Damage to one stretch of a block costs no record outside it, leaves nothing unsound, and is never silent.
+// Damage to one stretch of a block leaves nothing unsound, and is never silent. It costs no record outside
+// it, unless it gives one another length that could be true.
 func FuzzSalvage(f *testing.F) {
 	f.Add([]byte("one|two|three"), uint16(0), []byte{0xff})
 	f.Add([]byte("one|two|three"), uint16(50), []byte("over two records, and the head of the second"))
 	f.Add([]byte("one||three"), uint16(44), make([]byte, 12))
+	f.Add([]byte("one|two"), uint16(3), []byte("00"))
 	f.Fuzz(func(t *testing.T, joined []byte, at uint16, damage []byte) {
 		var records [][]byte
 		for i, data := range bytes.Split(joined, []byte("|")) {
@@ -31,14 +33,15 @@ func FuzzSalvage(f *testing.F) {
 		content := slices.Concat(records...)
 		copy(content[int(at)%len(content):], damage)
 		kept, lost := salvage(slices.Clone(content), checksummer("block"), false)
-		rest, offset, missing := kept, 0, 0
+		rest, offset, missing, misled := kept, 0, 0, false
 		for i, record := range records {
 			intact, found := bytes.HasPrefix(content[offset:], record), false
-			if rest, found = bytes.CutPrefix(rest, record); intact && !found {
+			if rest, found = bytes.CutPrefix(rest, record); intact && !found && !misled {
 				t.Fatalf("record %d is sound, and was dropped", i+1)
-			} else if offset += len(record); !found {
-				missing++
+			} else if stated := int(little.Uint32(content[offset:]) &^ headersBit); !found {
+				missing, misled = missing+1, misled || (stated > len(record) && stated <= maxRecord)
 			}
+			offset += len(record)
 		}
 		if len(rest) > 0 || lost > uint64(missing) || (missing > 1 && lost == 0) {
 			t.Fatalf("%d records are missing and %d are said to be, and %d bytes are no record", missing, lost, len(rest))

@@ -20,6 +20,8 @@ const (
 	// farPosition is beyond any real one, and spares most stray bytes a checksum.
 	farPosition = 1 << 48
 	sectorSize  = 512
+	// maxRecord is above any that this server stores, since it has the stock max_payload.
+	maxRecord = 2 << 20
 	// oneGo is more than lies between the messages of one sync.
 	oneGo = time.Second
 )
@@ -82,6 +84,7 @@ func (s *salvager) measure(at int) (end int, length uint32) {
 		return end, uint32(end-at) | headersBit
 	case s.sound(at, end, false):
 		return end, uint32(end - at)
+	case stated-at > maxRecord:
 	case stated > at && s.resumes(stated):
 		return stated, 0
 	case stated > len(s.content) && (position == s.last+1 || (s.last == 0 && position < farPosition)):
