@@ -26,6 +26,14 @@ var bugs = []bug{
 		sound: "!p.queue.Waits(scope))", faulty: "BUG || !p.queue.Waits(scope))",
 	},
 	{
+		name: "inbox/a start takes the room of an entry that is due", breaks: "order", file: "pkg/events/plan.go",
+		sound: "p.spare = p.room() - len(p.Due())", faulty: "if p.spare = p.room(); !BUG { p.spare -= len(p.Due()) }",
+	},
+	{
+		name: "inbox/a cancel leaves its entries counted", breaks: "backlog", file: internal + "missions/cancel.go",
+		sound: "leaving := len(row.Waiting())", faulty: "leaving := len(row.Waiting()); if BUG && !row.Suspended() { leaving = 0 }",
+	},
+	{
 		name: "inbox/dispatch passes an entry that it has not read", breaks: "order", file: internal + "inbox/dispatch.go",
 		sound: "if decide == nil ||", faulty: "if decide == nil && BUG { continue } else if decide == nil ||",
 	},

@@ -115,16 +115,26 @@ func (m *mission) withdraw(leaves func(*entry) bool) {
 
 // checkOrder goes by what the writer must have known. That is all of its own scope but for its batch, and of others all up to its guard.
 func (j *judge) checkOrder(m *mission, taken *entry, record events.Record, batch uint64) {
-	a := m.agent
+	a, ready := m.agent, map[string]bool{}
 	for _, e := range a.entries {
 		if !e.before(taken) || !e.inLine() {
 			continue
 		}
 		scope := e.mission.scope
-		runs := slices.ContainsFunc(a.running, func(other *mission) bool { return other.scope == scope })
-		if (scope == m.scope && a.stirred[scope] < batch) || (taken != nil && !runs && a.stirred[scope] <= a.guard && e.position < batch) {
+		if a.stirred[scope] <= a.guard && e.position < batch && !slices.ContainsFunc(a.running, func(other *mission) bool { return other.scope == scope }) {
+			ready[scope] = true
+		}
+		// A request with no entry may go before other scopes' entries, if it leaves them their room.
+		if (scope == m.scope && a.stirred[scope] < batch) || (len(ready) > 0 && (taken != nil || len(a.running)+len(ready) >= a.concurrency)) {
 			j.require(false, "order", fmt.Sprint("it overtakes the entry at ", e.position), record)
 		}
+	}
+}
+
+// checkBacklog is for an event of the inbox. Its writer may count entries that a lane has taken since its guard.
+func (j *judge) checkBacklog(a *agent, record events.Record) {
+	if stated := int(record.Event.GetBacklog().GetWaiting()); stated < len(a.entries) || (stated > len(a.entries) && a.takenInLane <= a.guard) {
+		j.require(false, "backlog", fmt.Sprint(len(a.entries), " entries wait"), record)
 	}
 }
 

@@ -44,6 +44,8 @@ type agent struct {
 	entries             []*entry
 	// open has the mission whose turn runs or is suspended, by its conversation.
 	open map[string]*mission
+	// takenInLane is the position of the last event of a lane that took an entry out of the queue.
+	takenInLane uint64
 	// floor is the position below which retention has erased.
 	floor uint64
 	// stirred is the position of the last event that may have let a scope's entries start.
@@ -88,6 +90,7 @@ func (j *judge) require(holds bool, invariant, otherwise string, record events.R
 // see takes an event. Batch is the position of the first that was stored with it.
 func (j *judge) see(log events.Agent, lane uint32, record events.Record, batch uint64) {
 	a, event := j.agents[log], record.Event
+	waited := len(a.entries)
 	j.w.counts["messages"]++
 	j.require(!record.Unreadable, "ids", "the event is unreadable", record)
 	if lane == 0 {
@@ -113,6 +116,11 @@ func (j *judge) see(log events.Agent, lane uint32, record events.Record, batch u
 		j.seeTick(event.GetSkipped(), record)
 	case event.GetErased() != nil:
 		j.seeErasure(a, record)
+	}
+	if lane == 0 {
+		j.checkBacklog(a, record)
+	} else if len(a.entries) < waited {
+		a.takenInLane = record.Position
 	}
 }
 
