@@ -3,6 +3,7 @@ package agentlog
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"slices"
 
@@ -61,6 +62,9 @@ func (l Log) append(ctx context.Context, head uint64, batch []*eventsv1.Event, w
 		writes[0].Resent = true
 		last, err = l.Stream.Append(ctx, writes...)
 	}
+	if errors.Is(err, stream.ErrLateConflict) && !insist && l.Lane == 0 && l.mayBeErased(ctx, head, batch[0]) {
+		err = fmt.Errorf("%w: what followed its head was erased", stream.ErrOutcomeUnknown)
+	}
 	if err != nil {
 		return 0, err
 	}
@@ -68,6 +72,16 @@ func (l Log) append(ctx context.Context, head uint64, batch []*eventsv1.Event, w
 		l.reportEnding(ctx, event)
 	}
 	return last - uint64(len(batch)-1), nil
+}
+
+// mayBeErased reports whether the event that seems to follow a head comes after a gap, where one that was written
+// there may have been. To decide that again would run a mission twice, and bring it back.
+func (l Log) mayBeErased(ctx context.Context, head uint64, written *eventsv1.Event) bool {
+	next, err := l.Next(ctx, head)
+	if err != nil {
+		return !errors.Is(err, stream.ErrNotFound)
+	}
+	return Outline(next).Event.GetNumber() > written.GetNumber()
 }
 
 // operationID is short for progress, which is only ever told from the few writes that tried to follow the same head.

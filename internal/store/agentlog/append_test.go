@@ -86,6 +86,36 @@ func TestBatchIsStoredWholeOrNotAtAll(t *testing.T) {
 	})
 }
 
+// A write that is sent again finds another event after its head. That proves a conflict only if none is missing between.
+func TestAWriteInDoubtIsNoConflictOnceWhatFollowedItsHeadIsErased(t *testing.T) {
+	natstest.OneAndThree(t, func(t *testing.T, cluster *natstest.Cluster) {
+		log := cluster.Log().Agent(logtest.NewAgent())
+		plan, subject := events.NewPlan(events.Inbox{}, nil, 1), layout.CountSubject(0, log.Org)
+		if err := errors.Join(plan.Start(logtest.Start("erased")), plan.SetQueue(events.SetQueue{})); err != nil {
+			t.Fatal(err)
+		}
+		first, err := log.Append(t.Context(), 0, plan.Events)
+		if err != nil {
+			t.Fatal(err)
+		}
+		expect := func(resent bool, want error) {
+			t.Helper()
+			beside := stream.Write{Subject: subject, Guard: subject, OperationID: ids.New(ids.Long), Resent: resent}
+			if _, err := log.Append(t.Context(), 0, planned(t, "again"), beside); !errors.Is(err, want) {
+				t.Errorf("resent %t: got %v, want %v", resent, err, want)
+			}
+		}
+		expect(true, stream.ErrConflict)
+		if err := log.Stream.Delete(t.Context(), first); err != nil {
+			t.Fatal(err)
+		}
+		expect(true, stream.ErrOutcomeUnknown)
+		if len(cluster.Servers) == 1 { // A cluster may put any write in doubt.
+			expect(false, stream.ErrConflict)
+		}
+	})
+}
+
 func TestTakeoverFencesTheHolder(t *testing.T) {
 	natstest.OneAndThree(t, func(t *testing.T, cluster *natstest.Cluster) {
 		log := cluster.Log()

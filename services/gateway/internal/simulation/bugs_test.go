@@ -118,6 +118,10 @@ var bugs = []bug{
 		sound: "|| s.isAwaited(m)", faulty: "|| (!BUG && s.isAwaited(m))",
 	},
 	{
+		name: "erasure/a write in doubt is erased, and stored again", breaks: "erasure keys acceptance", file: "internal/store/agentlog/append.go",
+		sound: "l.mayBeErased(ctx, head, batch[0]) {", faulty: "!BUG && l.mayBeErased(ctx, head, batch[0]) {",
+	},
+	{
 		name: "erasure/a mission's notes are left", breaks: "erasure", file: internal + "erase/delete.go",
 		sound: "for _, note := range mission.Notes {", faulty: "for _, note := range mission.Notes { if BUG { break }",
 	},

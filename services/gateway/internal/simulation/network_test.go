@@ -51,9 +51,9 @@ func (p *process) travel(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// timeOut is far shorter than the product's limit, so that a world has more faults for its time.
+// timeOut is mostly far shorter than the product's limit, so that a world has more faults for its time.
 func (p *process) timeOut(ctx context.Context) error {
-	p.Pause(ctx, p.Jitter(200*time.Millisecond))
+	p.Pause(ctx, pick(p.world, p.Jitter(200*time.Millisecond), p.Jitter(200*time.Millisecond), stream.TryTimeout))
 	return context.DeadlineExceeded
 }
 
@@ -82,8 +82,6 @@ func (p *process) Store(ctx context.Context, name string, writes []stream.Write)
 	case p.fault("late write"):
 		late()
 		return 0, p.timeOut(ctx)
-	case p.fault("repeated write"):
-		late()
 	}
 	if err := p.travel(ctx); err != nil {
 		late() // It was sent, whatever has become of its writer.
@@ -94,6 +92,9 @@ func (p *process) Store(ctx context.Context, name string, writes []stream.Write)
 		return 0, p.timeOut(ctx)
 	}
 	position, err := p.arrive(name, writes, len(writes))
+	if p.fault("repeated write") {
+		late()
+	}
 	if p.fault("lost answer") {
 		return 0, p.timeOut(ctx)
 	}
