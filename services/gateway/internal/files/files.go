@@ -74,8 +74,11 @@ type Place struct {
 func (s *Service) List(ctx context.Context, caller directory.Caller, place Place) (api.FileList, error) {
 	var files []workspace.File
 	err := s.readWorkspace(ctx, caller, place, func(ws storedWorkspace) (err error) {
-		files, err = ws.List(ctx)
-		return err
+		if files, err = ws.List(ctx); err != nil {
+			return err
+		}
+		const listed = 400 // What a file takes in the reply. Its manifest's base may have been in memory, and then held nothing.
+		return ws.blobs.hold(ctx, max(int64(listed*len(files))-ws.blobs.held, 0))
 	})
 	list := api.FileList{Files: make([]api.File, len(files))}
 	for i, file := range files {
