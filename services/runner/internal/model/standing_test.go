@@ -2,6 +2,7 @@ package model
 
 import (
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -90,5 +91,26 @@ func TestAPlanOutlastsCompactionsWithoutTheTurnsBeforeThem(t *testing.T) {
 	first := r.last().Messages[0].Text
 	if compactions < 2 || len(r.runs["send"]) > 0 || !strings.Contains(first, "the task") || !strings.Contains(first, briefPlan) || r.last().Messages[1].Thinking == "" {
 		t.Errorf("after %d compactions and the runs %v, the model read %+v", compactions, r.runs, r.last().Messages)
+	}
+}
+
+// It is not parallel, since allocations are counted for the whole process.
+func TestAFoldAllocatesInLineWithItsTurns(t *testing.T) {
+	turn := runtimes.Past{
+		Command: &eventsv1.Started{Input: "Go on."}, Ended: &eventsv1.Ended{},
+		Steps: []*eventsv1.Event{{Body: &eventsv1.Event_Reply{Reply: &eventsv1.Reply{Blocks: []byte("{}"), Text: "Done."}}}},
+	}
+	perTurn := func(turns int) uint64 {
+		var before, after runtime.MemStats
+		history := slices.Repeat([]runtimes.Past{turn}, turns)
+		runtime.ReadMemStats(&before)
+		folded := fold(origin{}, history, runtimes.Info{}, nil)
+		if runtime.ReadMemStats(&after); len(folded.messages) != 2*turns {
+			t.Fatalf("%d turns gave %d messages", turns, len(folded.messages))
+		}
+		return (after.TotalAlloc - before.TotalAlloc) / uint64(turns)
+	}
+	if short, long := perTurn(200), perTurn(2000); long > 2*short {
+		t.Errorf("each of 200 turns took %d bytes, and each of 2,000 took %d", short, long)
 	}
 }

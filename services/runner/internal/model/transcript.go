@@ -135,17 +135,19 @@ func paragraphs(parts ...string) string { return strings.Join(slices.DeleteFunc(
 func blank(text string) bool { return strings.TrimSpace(text) == "" }
 
 // request is the messages to send. Every call must have its result by now.
-func (t *transcript) request() []provider.Message {
-	if text := t.unsent.text(); text != "" || len(t.unsent.files) > 0 {
-		return append(slices.Clip(t.messages), provider.Message{Role: provider.User, Text: text})
+func (t *transcript) request() []provider.Message { return t.unsent.after(slices.Clip(t.messages)) }
+
+func (u userMessage) after(messages []provider.Message) []provider.Message {
+	if text := u.text(); text != "" || len(u.files) > 0 {
+		return append(messages, provider.Message{Role: provider.User, Text: text})
 	}
-	return t.messages
+	return messages
 }
 
 // send makes the user's message a fixed part of the transcript.
 func (t *transcript) send() {
 	t.album.place(len(t.messages), t.unsent.files)
-	t.messages, t.steers, t.unsent = t.request(), paragraphs(t.steers, t.unsent.steers), userMessage{}
+	t.messages, t.steers, t.unsent = t.unsent.after(t.messages), paragraphs(t.steers, t.unsent.steers), userMessage{}
 }
 
 // begin adds a turn, as far as it has come. It first ends the one before, unless it is the retry of that.
