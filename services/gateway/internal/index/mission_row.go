@@ -50,6 +50,7 @@ func decodeMission(id string, r row) Mission {
 			Wakes: r.flag(), StartAt: r.time(), held: r.flag(), released: r.flag(), interrupts: r.number(), steers: r.number(), readyAt: r.number(),
 		})
 	}
+	m.Turns = slices.Grow(m.Turns, len(r)/40) // A turn takes about so many bytes.
 	for len(r) > 0 {
 		m.Turns = append(m.Turns, Turn{
 			Number: uint32(r.number()), Lane: uint32(r.number()), Start: r.number(), End: r.number(),
