@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -168,6 +170,36 @@ func TestNothingIsRecalledFromBeforeARestoreThatReusedItsPositions(t *testing.T)
 	}
 	restored.warm = k.warm
 	restored.recall("v w x y")
+}
+
+// What a turn left for a later one may have been done by one that was lost.
+func TestTurnsThatWereKeptAreDoubtedAfterALoss(t *testing.T) {
+	t.Parallel()
+	cluster, dir := natstest.Start(t, 1), t.TempDir()
+	k := newTalk(t, cluster.Log(), logtest.NewAgent())
+	stopWatching, err := k.log.Damage.Watch(t.Context(), dir, "test")
+	if err != nil {
+		t.Fatal(err)
+	}
+	k.say("a b c")
+	k.recall("a b")
+	k.running.Must(k.running.Text("lost"))
+	stopWatching()
+	k.log.Conn.Close()
+	cluster.Stop(0)
+	folder := filepath.Join(cluster.Dirs()[0], "jetstream", "$G", "streams", "HOUSTON_LOG_0", "msgs")
+	block, err := os.ReadFile(filepath.Join(folder, "1.blk"))
+	if err := errors.Join(err, os.Truncate(filepath.Join(folder, "1.blk"), int64(len(block)-30)), os.Remove(filepath.Join(folder, "index.db"))); err != nil {
+		t.Fatal(err)
+	}
+	cluster.Restart(0)
+	k.log = cluster.Log()
+	if err := k.log.Damage.Check(t.Context(), dir); err != nil {
+		t.Fatal(err)
+	}
+	if turns, err := k.read(k.warm, past.Whole, math.MaxInt); len(turns) != 2 || !turns[0].Doubted || !turns[1].Doubted {
+		t.Errorf("got %+v, %v", turns, err)
+	}
 }
 
 func TestAForksCopyIsReadOnce(t *testing.T) {
