@@ -110,9 +110,9 @@ func (t *tree) add(file *workspacev1.File, by int) {
 // changed returns the paths that differ from what they were, in order.
 func (t *tree) changed() (written, removed []string) {
 	for name, before := range t.was {
-		switch now := t.get(name); {
-		case now == before:
-		case now == nil:
+		switch t.get(name) {
+		case before:
+		case nil:
 			removed = append(removed, name)
 		default:
 			written = append(written, name)

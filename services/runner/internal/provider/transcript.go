@@ -98,25 +98,29 @@ func (f fields) flag(set bool) fields {
 	return append(f, 0)
 }
 
-// WithArray is an SDK's middleware that adds an array to a request's JSON object. The SDK would encode it again, several times over.
-func WithArray(name string, lists ...List) func(*http.Request, func(*http.Request) (*http.Response, error)) (*http.Response, error) {
-	return func(request *http.Request, next func(*http.Request) (*http.Response, error)) (*http.Response, error) {
-		object, err := io.ReadAll(request.Body)
-		if err != nil {
-			return nil, err
-		}
-		parts := [][]byte{bytes.TrimSuffix(bytes.TrimSpace(object), []byte("}")), []byte(`,"` + name + `":[`)}
-		for _, list := range lists {
-			if len(parts) == 2 {
-				list = bytes.TrimPrefix(list, []byte(","))
-			}
-			if len(list) > 0 {
-				parts = append(parts, list)
-			}
-		}
-		body := bytes.Join(append(parts, []byte("]}")), nil)
-		request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
-		request.Body, request.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
-		return next(request)
+// Array is a field of a request that is encoded already. An SDK would encode it again, several times over.
+type Array struct {
+	Name  string
+	Lists []List
+}
+
+// Insert is an SDK's middleware that adds the field to the request's JSON object.
+func (a Array) Insert(request *http.Request, next func(*http.Request) (*http.Response, error)) (*http.Response, error) {
+	object, err := io.ReadAll(request.Body)
+	if err != nil {
+		return nil, err
 	}
+	parts := [][]byte{bytes.TrimSuffix(bytes.TrimSpace(object), []byte("}")), []byte(`,"` + a.Name + `":[`)}
+	for _, list := range a.Lists {
+		if len(parts) == 2 {
+			list = bytes.TrimPrefix(list, []byte(","))
+		}
+		if len(list) > 0 {
+			parts = append(parts, list)
+		}
+	}
+	body := bytes.Join(append(parts, []byte("]}")), nil)
+	request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
+	request.Body, request.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+	return next(request)
 }

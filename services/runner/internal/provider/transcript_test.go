@@ -56,7 +56,7 @@ func TestNoChangeOfAMessageLeavesItsOldEncoding(t *testing.T) {
 	*m = provider.Message{ToolCalls: []*eventsv1.ToolCall{call}, Results: []*eventsv1.ToolEnded{result}, Files: []provider.File{{}}}
 	file := &m.Files[0]
 	// Unbound and Question have had their effect by then, and no format sends a file's tokens.
-	if fields := reflect.TypeOf(*m).NumField() + reflect.TypeOf(*file).NumField(); fields != 14 {
+	if fields := reflect.TypeFor[provider.Message]().NumField() + reflect.TypeFor[provider.File]().NumField(); fields != 14 {
 		t.Fatalf("a message and a file have %d fields: if a new one is sent, add it to their hash and to this test", fields)
 	}
 	for _, change := range []func(){

@@ -37,7 +37,7 @@ func (c *client) Stream(ctx context.Context, request provider.Request, sink prov
 		return nil, err
 	}
 	var response *http.Response
-	options := []option.RequestOption{option.WithResponseInto(&response), option.WithMiddleware(provider.WithArray("messages", history))}
+	options := []option.RequestOption{option.WithResponseInto(&response), option.WithMiddleware(provider.Array{Name: "messages", Lists: []provider.List{history}}.Insert)}
 	for _, path := range request.Dialect.Omits(config.KindAnthropic) {
 		options = append(options, option.WithJSONDel(path))
 	}

@@ -35,7 +35,7 @@ func (c *chatClient) Stream(ctx context.Context, request provider.Request, sink 
 		return nil, err
 	}
 	var response *http.Response
-	options := callOptions(provider.WithArray("messages", system, messages), request.Dialect.Omits(config.KindOpenAIChat), &response)
+	options := callOptions(provider.Array{Name: "messages", Lists: []provider.List{system, messages}}, request.Dialect.Omits(config.KindOpenAIChat), &response)
 	if err := c.service.NewStreaming(ctx, chatParams(request), options...).Err(); err != nil {
 		return nil, provider.Dropped(err)
 	}

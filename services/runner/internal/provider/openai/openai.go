@@ -31,8 +31,8 @@ func options(endpoint provider.Endpoint) []option.RequestOption {
 }
 
 // callOptions add the messages to one request, leave out some fields, and keep its response for us to read.
-func callOptions(messages option.Middleware, omits []string, response **http.Response) []option.RequestOption {
-	list := []option.RequestOption{option.WithResponseInto(response), option.WithMiddleware(messages)}
+func callOptions(messages provider.Array, omits []string, response **http.Response) []option.RequestOption {
+	list := []option.RequestOption{option.WithResponseInto(response), option.WithMiddleware(messages.Insert)}
 	for _, path := range omits {
 		list = append(list, option.WithJSONDel(path))
 	}

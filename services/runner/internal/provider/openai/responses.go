@@ -26,7 +26,7 @@ func (c *responsesClient) Stream(ctx context.Context, request provider.Request, 
 		return nil, err
 	}
 	var response *http.Response
-	options := callOptions(provider.WithArray("input", input), request.Dialect.Omits(config.KindOpenAI), &response)
+	options := callOptions(provider.Array{Name: "input", Lists: []provider.List{input}}, request.Dialect.Omits(config.KindOpenAI), &response)
 	if err := c.service.NewStreaming(ctx, responseParams(request), options...).Err(); err != nil {
 		return nil, provider.Dropped(err)
 	}
