@@ -2,14 +2,14 @@
 
 simulation := ./services/gateway/internal/simulation
 
-# A simulation uses one processor, so each gets a process and its own share of the seeds. One mission means one world.
+# A simulation uses one processor, so each gets a process and seeds of its own. One mission means one world.
 simulate: ## Simulate a million missions under seeded faults; takes SEED, MISSIONS, JOBS, and EVENTS=1 to print them all
 	go test -trimpath -c -o bin/simulation.test $(simulation)
-	@seed=$(or $(SEED),$$(date +%s)000) missions=$(or $(MISSIONS),1000000) jobs=$(or $(JOBS),$$(getconf _NPROCESSORS_ONLN)); \
+	@seed=$(or $(SEED),$$(date +%s)) missions=$(or $(MISSIONS),1000000) jobs=$(or $(JOBS),$$(getconf _NPROCESSORS_ONLN)); \
 	[ $$missions -gt 1 ] || jobs=1; \
 	echo "SEED=$$seed MISSIONS=$$missions JOBS=$$jobs"; \
-	seq -f %.0f $$seed $$((seed + jobs - 1)) | GOMAXPROCS=1 GOGC=400 xargs -P $$jobs -I {} bin/simulation.test -test.run '^TestSimulation$$' -test.v \
-		-seed {} -stride $$jobs -missions $$(((missions + jobs - 1) / jobs)) $(if $(EVENTS),-events)
+	seq -f %.0f $$seed 1000000 $$((seed + (jobs - 1) * 1000000)) | GOMAXPROCS=1 GOGC=400 xargs -P $$jobs -I {} bin/simulation.test -test.run '^TestSimulation$$' -test.v \
+		-seed {} -missions $$(((missions + jobs - 1) / jobs)) $(if $(EVENTS),-events)
 
 simulate-bugs: ## Plant each known bug in the product, and show that the simulation catches it; takes SEED
 	go test -trimpath -count=1 -timeout 0 -v $(simulation) -run Planted -all-bugs $(if $(SEED),-seed $(SEED))

@@ -32,6 +32,10 @@ func FuzzSalvage(f *testing.F) {
 		}
 		content := slices.Concat(records...)
 		copy(content[int(at)%len(content):], damage)
+		// NATS's checksum leaves out the subject's length, so nothing can tell if only that is wrong.
+		for start, i := 0, 0; i < len(records); start, i = start+len(records[i]), i+1 {
+			copy(content[start+20:], records[i][20:headSize])
+		}
 		kept, lost := salvage(slices.Clone(content), checksummer("block"), false)
 		rest, offset, missing, misled := kept, 0, 0, false
 		for i, record := range records {

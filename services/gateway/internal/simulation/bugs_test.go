@@ -86,7 +86,7 @@ var bugs = []bug{
 		sound: "if _, _, err := refuseRepeat(r, t.asked.GetIdempotency()); err != nil {", faulty: "if BUG && r.Index.Has(child.GetId()) { return f.enter(r, t) } else if _, _, err := refuseRepeat(r, t.asked.GetIdempotency()); err != nil {",
 	},
 	{
-		name: "children/an orphan is not canceled", breaks: "liveness", file: internal + "index/family.go",
+		name: "children/an orphan is not canceled", breaks: "children liveness", file: internal + "index/family.go",
 		sound: "if child.Exists && child.Answer == 0 {", faulty: "if !BUG && child.Exists && child.Answer == 0 {",
 	},
 	{
@@ -110,7 +110,7 @@ var bugs = []bug{
 		sound: "hashes := mission.KeyHashes()", faulty: "hashes := mission.KeyHashes(); if BUG { hashes = nil }",
 	},
 	{
-		name: "erasure/a mission has gone on since its events were listed", breaks: "erasure", file: internal + "erase/delete.go",
+		name: "erasure/a mission has gone on since its events were listed", breaks: "erasure backlog", file: internal + "erase/delete.go",
 		sound: "a.Changed() == b.Changed()", faulty: "(BUG || a.Changed() == b.Changed())",
 	},
 	{

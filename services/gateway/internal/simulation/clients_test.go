@@ -1,7 +1,6 @@
 package simulation
 
 import (
-	"errors"
 	"fmt"
 	"net/http"
 	"time"
@@ -179,6 +178,15 @@ func (w *world) delete(m *mission) {
 	w.lookUp(m)
 }
 
+// hound deletes a mission as soon as it can, so that a writer who is in doubt may find its event gone.
+func (w *world) hound(missionID string) {
+	w.errand(func() {
+		for m, tries := w.judge.missions[missionID], 0; m != nil && !m.erased && tries < 10 && w.outside.sleep(100*time.Millisecond); tries++ {
+			w.delete(m)
+		}
+	})
+}
+
 // signal is sent twice under one key. A child that nobody waits for gets none, and so ends only if it is canceled.
 func (w *world) signal(m *mission) {
 	signal := missions.Signal{Name: "go", IdempotencyKey: m.wait.GetCallId(), Payload: fmt.Appendf(nil, "%q", m.wait.GetCallId())}
@@ -205,13 +213,11 @@ func (w *world) approve(m *mission, id string) {
 	})
 }
 
-var errNotDone = errors.New("a change of an agent was refused")
-
 // administer pauses agents and changes their concurrency, for as long as clients send.
 func (w *world) administer() {
 	do := func(change func(*gateway) error) {
-		if w.insist(func() int { return w.call(change) }) != http.StatusOK && !w.outside.dead() {
-			panic(errNotDone)
+		if status := w.insist(func() int { return w.call(change) }); status != http.StatusOK {
+			w.fail("answers", "a change of an agent got %d", status)
 		}
 	}
 	for w.outside.sleep(2*time.Second) && w.clients > 0 {

@@ -21,7 +21,7 @@ type judge struct {
 	requests map[string][]*mission
 	refusals map[string]int
 	// parents has the suspension that named each child, by the child's id.
-	parents  map[string]suspension
+	parents  map[string]*suspension
 	ticks    map[string]*ticking
 	sessions map[string]*session
 }
@@ -29,7 +29,7 @@ type judge struct {
 func newJudge(w *world) *judge {
 	return &judge{
 		w: w, agents: map[events.Agent]*agent{}, missions: map[string]*mission{}, requests: map[string][]*mission{}, refusals: map[string]int{},
-		parents: map[string]suspension{}, ticks: map[string]*ticking{}, sessions: map[string]*session{},
+		parents: map[string]*suspension{}, ticks: map[string]*ticking{}, sessions: map[string]*session{},
 	}
 }
 
@@ -184,8 +184,9 @@ func (j *judge) seeCommand(m *mission, record events.Record, batch uint64) {
 	}
 	j.checkOrder(m, taken, record, batch)
 	j.checkOverlap(m, record)
+	j.require(taken == nil || !m.orphaned() || m.parent.overAt > a.guard, "children", "a child's entry starts though its parent was known to wait no longer", record)
 	m.leg, m.lane, m.turn, m.attempt, m.holder, m.session = record.Position, started.GetLane(), record.Event.GetTurn(), 0, "", nil
-	m.wait, m.waking, m.answerBy = nil, false, time.Time{}
+	m.endWait(record.Position)
 	a.running, a.open[m.conversation] = append(a.running, m), m
 	a.stirred[m.scope] = record.Position
 }

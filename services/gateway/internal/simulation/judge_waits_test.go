@@ -12,6 +12,7 @@ import (
 type waits struct {
 	// wait is that of the suspension at endedAt, if the last ending is one. Waking says that its entry is stored.
 	wait    *eventsv1.Wait
+	awaits  *suspension
 	endedAt uint64
 	waking  bool
 	// signals are the positions of those that no leg has read, and reading is the one that woke this leg.
@@ -22,29 +23,37 @@ type waits struct {
 	answerBy time.Time
 
 	// parent named it, and result is the position of the ending that answers that.
-	parent suspension
+	parent *suspension
 	result uint64
 	// run is the schedule's that started it. Rested says that it has once had nothing to do.
 	run    *ticking
 	rested bool
 }
 
+// suspension is one on children. OverAt is the position of the command or the ending that followed it, or 0.
 type suspension struct {
-	mission  *mission
-	position uint64
+	missionID string
+	overAt    uint64
 }
 
-func (s suspension) lasts() bool {
-	return s.mission != nil && s.mission.wait != nil && s.mission.endedAt == s.position
+func (s *suspension) lasts() bool { return s != nil && s.overAt == 0 }
+
+// endWait is for any command or ending.
+func (m *mission) endWait(position uint64) {
+	if m.awaits != nil {
+		m.awaits.overAt = position
+	}
+	m.wait, m.awaits, m.waking, m.answerBy = nil, nil, false, time.Time{}
 }
 
 func (m *mission) orphaned() bool {
-	return m.parent.mission != nil && m.result == 0 && !m.parent.lasts()
+	return m.parent != nil && m.result == 0 && !m.parent.lasts()
 }
 
 func (j *judge) beginWait(m *mission, record events.Record) {
 	ended := record.Event.GetEnded()
-	m.wait, m.endedAt, m.waking, m.answerBy = ended.GetWait(), record.Position, false, time.Time{}
+	m.endWait(record.Position)
+	m.wait, m.endedAt, m.awaits = ended.GetWait(), record.Position, &suspension{missionID: m.id}
 	if ended.GetAnswerBy() != nil {
 		m.answerBy = ended.GetAnswerBy().AsTime()
 	}
@@ -53,7 +62,7 @@ func (j *judge) beginWait(m *mission, record events.Record) {
 	}
 	m.reading = 0
 	for _, child := range m.wait.GetChildren() {
-		j.parents[child.GetId()] = suspension{m, record.Position}
+		j.parents[child.GetId()] = m.awaits
 	}
 	if m.result == 0 && m.wait == nil && len(ended.GetPending()) == 0 && (!ended.GetInterrupted() || len(m.entries) == 0) {
 		m.result = record.Position
@@ -119,7 +128,7 @@ func (j *judge) seeAnswers(m *mission, woken *eventsv1.Woken, record events.Reco
 func (j *judge) seeChild(m *mission, record events.Record) {
 	j.w.counts["children"]++
 	m.parent = j.parents[m.id]
-	j.require(m.parent.mission != nil && m.parent.mission.id == record.Event.GetQueued().GetMission().GetParent().GetId(), "children", "its parent did not name it", record)
+	j.require(m.parent != nil && m.parent.missionID == record.Event.GetQueued().GetMission().GetParent().GetId(), "children", "its parent did not name it", record)
 }
 
 func (j *judge) seeDecline(m *mission, record events.Record) {

@@ -63,9 +63,9 @@ func (p *process) Store(ctx context.Context, name string, writes []stream.Write)
 	} else if ctx.Err() != nil {
 		return 0, nats.ErrNoResponders
 	}
+	missionID := agentlog.MissionOf(stream.Message{Header: writes[0].Header})
 	if p.chance(0.3) {
-		mission := agentlog.MissionOf(stream.Message{Header: writes[len(writes)-1].Header})
-		p.echoes[mission] = append(p.echoes[mission], writes)
+		p.echoes[missionID] = append(p.echoes[missionID], writes)
 	}
 	late := func() {
 		p.outside.Go(func() {
@@ -96,6 +96,7 @@ func (p *process) Store(ctx context.Context, name string, writes []stream.Write)
 		late()
 	}
 	if p.fault("lost answer") {
+		p.hound(missionID)
 		return 0, p.timeOut(ctx)
 	}
 	return position, cmp.Or(p.travel(ctx), err)

@@ -15,8 +15,7 @@ import (
 
 var (
 	firstSeed = flag.Uint64("seed", 1, "the first world's seed")
-	stride    = flag.Uint64("stride", 1, "what each next world adds to the seed")
-	wanted    = flag.Int("missions", 3000, "how many missions to simulate, at least")
+	wanted    = flag.Int("missions", 4000, "how many missions to simulate, at least")
 	traced    = flag.Bool("events", false, "print each event that is stored, and the product's log")
 )
 
@@ -57,7 +56,7 @@ func runWorld(t *testing.T, seed uint64) (w *world) {
 
 func TestSimulation(t *testing.T) {
 	counts := map[string]int{}
-	for seed := *firstSeed; counts["missions"] < *wanted; seed += *stride {
+	for seed := *firstSeed; counts["missions"] < *wanted; seed++ {
 		w := runWorld(t, seed)
 		for name, count := range w.counts {
 			counts[name] += count
@@ -76,7 +75,7 @@ func TestSimulation(t *testing.T) {
 }
 
 func TestASeedGivesOneHistory(t *testing.T) {
-	first, again := runWorld(t, *firstSeed), runWorld(t, *firstSeed)
+	first, again := runWorld(t, *firstSeed+1), runWorld(t, *firstSeed+1)
 	if a, b := first.history.Sum(nil), again.history.Sum(nil); !slices.Equal(a, b) || !maps.Equal(first.counts, again.counts) {
 		t.Errorf("the hashes are %x and %x, with the counts\n%v and\n%v", a, b, first.counts, again.counts)
 	}

@@ -128,7 +128,7 @@ func simulate(seed uint64, folder string, trace func(string, ...any)) *world {
 		scheduler: scheduler{random: rand.New(rand.NewPCG(seed, 0)), now: time.Now()}, root: root, folder: folder, began: time.Now(), lastRequest: time.Now(),
 		streams: map[string]*memory{}, echoes: map[string][][]stream.Write{}, history: sha256.New(), counts: map[string]int{}, trace: trace,
 	}
-	w.weather = pick(w, climates...)
+	w.weather = climates[seed%uint64(len(climates))]
 	w.risk, w.calm = pick(w, 0.0005, 0.002, 0.008), map[string]bool{}
 	w.outside, w.judge = w.newProcess("outside"), newJudge(w)
 	w.deploy()
@@ -257,6 +257,11 @@ func (w *world) stored(batch []stream.Message) {
 			w.carryOut(event.GetErased(), func(g *gateway) error { return g.eraser.EraseEvents(g.life, message) })
 		case event.GetEnded().GetWait().GetSignal() != "":
 			w.signal(m)
+		case len(event.GetEnded().GetWait().GetChildren()) > 0 && w.chance(0.1):
+			w.errand(func() {
+				w.outside.sleep(8 * w.lag)
+				w.cancel(m)
+			})
 		case len(event.GetEnded().GetPending()) > 0:
 			w.approve(m, event.GetEnded().GetPending()[0].GetId())
 		}
