@@ -31,7 +31,9 @@ type gateway struct {
 	missions  *missions.Service
 	eraser    *erase.Eraser
 	read      *lookup.Reader
-	stopped   chan struct{}
+	// stopped is closed once the index follows no more, and down is set once that is closed.
+	stopped chan struct{}
+	down    bool
 }
 
 func (w *world) indexPath(number int) string {
@@ -61,8 +63,11 @@ func (w *world) startGateway(number int) *gateway {
 }
 
 func (g *gateway) crash() {
-	g.kill()
+	if g.kill(); g.down {
+		return
+	}
 	<-g.stopped
+	g.down = true
 	check(g.index.Close())
 	synctest.Wait()
 }

@@ -137,7 +137,8 @@ func simulate(seed uint64, folder string, trace func(string, ...any)) *world {
 		w.run()
 		over = true
 	})
-	for !over && w.failure == "" && w.step() {
+	for going := true; going; {
+		going = w.step() && !over && w.failure == ""
 	}
 	end()
 	w.finish()

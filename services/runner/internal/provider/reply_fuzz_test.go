@@ -48,7 +48,7 @@ func FuzzReply(f *testing.F) {
 		if _, err := proto.Marshal(reply); err != nil || reply.GetText() != streamed.text {
 			t.Fatalf("%q was streamed, and the reply is %v: %v", streamed.text, reply, err)
 		}
-		request.Messages = append(request.Messages, provider.Message{Role: provider.Assistant, Text: reply.GetText(), ToolCalls: reply.GetToolCalls(), Blocks: []byte(reply.GetBlocks())})
+		request.Messages = append(request.Messages, provider.Message{Role: provider.Assistant, Text: reply.GetText(), ToolCalls: reply.GetToolCalls(), Blocks: reply.GetBlocks()})
 		if _, err := client.Stream(t.Context(), request, &sink{}); err != nil {
 			t.Fatalf("%v cannot be sent back: %v", reply, err)
 		}
