@@ -12,12 +12,12 @@ import (
 	"github.com/houston/houston/internal/testkit/natstest"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/services/gateway/internal/rescue"
-	. "github.com/houston/houston/services/gateway/internal/testkit/gatewaytest"
+	rig "github.com/houston/houston/services/gateway/internal/testkit/gatewaytest"
 )
 
 func TestADeathBringsBackOnlyTheTurnsThatNobodyHas(t *testing.T) {
 	natstest.OneAndThree(t, func(t *testing.T, cluster *natstest.Cluster) {
-		r, taken := On(t, cluster), make(chan jobs.Job, 10)
+		r, taken := rig.On(t, cluster), make(chan jobs.Job, 10)
 		s, worker := r.Log.Partition(0), jobs.Worker{Queue: jobs.Runners, Lease: time.Hour}
 		var consuming sync.WaitGroup
 		t.Cleanup(consuming.Wait)
@@ -33,15 +33,15 @@ func TestADeathBringsBackOnlyTheTurnsThatNobodyHas(t *testing.T) {
 				return jobs.Job{}
 			}
 		}
-		begin := func() uint64 { r.NewAgent().Begin(Input("go")); return next().Position }
+		begin := func() uint64 { r.NewAgent().Begin(rig.Input("go")); return next().Position }
 		slow, waiting, orphan := begin(), begin(), begin()
-		defer Must(holder.Listen(r.Log.Conn, events.Agent{}, slow, make(chan *nats.Msg, 10)))()
+		defer rig.Must(holder.Listen(r.Log.Conn, events.Agent{}, slow, make(chan *nats.Msg, 10)))()
 		defer jobs.ReportWaiting(s, jobs.Runners, nil, func(_ string, position uint64) bool { return position == waiting })()
 
-		Check(rescue.WatchRunners(t.Context(), r.Log, r.Index))
-		pulses, dying := Must(r.Log.Conn.SubscribeSync("houston.pulse.*")), cluster.Connect()
+		rig.Check(rescue.WatchRunners(t.Context(), r.Log, r.Index))
+		pulses, dying := rig.Must(r.Log.Conn.SubscribeSync("houston.pulse.*")), cluster.Connect()
 		defer holder.Pulse(dying, "dying")()
-		Must(pulses.NextMsg(time.Minute))
+		rig.Must(pulses.NextMsg(time.Minute))
 		dying.Close()
 		if job := next(); job.Position != orphan || job.Deliveries != 2 {
 			t.Fatalf("delivery %d of position %d came, and the orphan is at %d", job.Deliveries, job.Position, orphan)

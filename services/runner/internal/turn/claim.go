@@ -124,11 +124,12 @@ func (r *Runner) Handle(job jobs.Job) jobs.Answer {
 	}
 	displaced := t.state.Turn.Holder
 	stored, err := t.state.Commit(r.Work, next)
-	if errors.Is(err, events.ErrEnded) || stored.Event.GetEnded() != nil {
+	switch {
+	case errors.Is(err, events.ErrEnded) || stored.Event.GetEnded() != nil:
 		return jobs.Done
-	} else if job.Deliveries == 1 && errors.Is(err, events.ErrFenced) {
+	case job.Deliveries == 1 && errors.Is(err, events.ErrFenced):
 		return jobs.Later(0) // NATS forgot an earlier delivery in a crash. The next one asks after the holder.
-	} else if err != nil || !t.commandStands(job, stored.Position) {
+	case err != nil || !t.commandStands(job, stored.Position):
 		return jobs.Lapse
 	}
 	t.lease = events.Lease{Start: command.Position, Attempt: stored.Event.GetAttempt()}
