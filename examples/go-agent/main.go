@@ -8,6 +8,7 @@ import (
 	"os/signal"
 	"strconv"
 	"syscall"
+	"time"
 
 	"github.com/nats-io/nats.go"
 
@@ -22,8 +23,9 @@ func main() {
 }
 
 func run() error {
-	// Reconnect for ever, and buffer no write meanwhile: the runner repeats its own.
-	conn, err := nats.Connect(os.Getenv("HOUSTON_NATS"), nats.MaxReconnects(-1), nats.ReconnectBufSize(-1))
+	// Reconnect for ever and at once, and buffer no write meanwhile: the runner repeats its own.
+	conn, err := nats.Connect(os.Getenv("HOUSTON_NATS"), nats.MaxReconnects(-1), nats.ReconnectBufSize(-1),
+		nats.ReconnectWait(50*time.Millisecond), nats.ReconnectJitter(50*time.Millisecond, 50*time.Millisecond))
 	if err != nil {
 		return err
 	}

@@ -22,6 +22,11 @@ type copying struct {
 
 func (c copying) Recorded() []*eventsv1.Event { return c.recorded() }
 
+// RecordSoon returns before the step is encoded, and the runtime may use it again.
+func (c copying) RecordSoon(step *eventsv1.Event) error {
+	return c.Turn.RecordSoon(proto.CloneOf(step))
+}
+
 func (c copying) History(ctx context.Context) ([]runtimes.Past, error) {
 	history, err := c.Turn.History(ctx)
 	for i := range history {

@@ -29,6 +29,7 @@ import (
 
 // Options configure a runner. Only NATS is required.
 type Options struct {
+	// NATS should reconnect within 200 ms, jitter included. If not, this runner's death is noticed only when its leases end.
 	NATS *nats.Conn
 	// ConfigFile names the providers and programs. A turn goes to a runner that has what it needs.
 	ConfigFile string

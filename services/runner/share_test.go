@@ -112,3 +112,15 @@ func TestALateClaimThatLosesStoresNothing(t *testing.T) {
 		}
 	})
 }
+
+func TestAStepThatWaitsOutlivesItsReuseAndABadNeighbour(t *testing.T) {
+	m, _ := beginSharing(t, natstest.Start(t, 1), time.Hour, intentFirst{func(_ context.Context, turn runtimes.Turn) (runtimes.Outcome, error) {
+		reply := replySaying("kept")
+		err := turn.RecordSoon(reply)
+		reply.GetReply().Text = "changed"
+		return runtimes.Outcome{}, errors.Join(err, turn.Record(step("\xff")))
+	}})
+	if ended := m.ending(); m.messages() != "claimed+reply ended" || m.records[1].Event.GetReply().GetText() != "kept" || !strings.Contains(ended.GetError(), "cannot be encoded") {
+		t.Errorf("got %v", m.records)
+	}
+}

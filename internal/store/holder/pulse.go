@@ -32,8 +32,12 @@ const (
 	rememberFor = time.Minute
 )
 
-// Pulse lets gateways notice this runner's death, until stop.
+// Pulse lets gateways notice this runner's death, until stop. One that is slow to connect again would be
+// taken for dead while it lives, and so is left to its leases.
 func Pulse(conn *nats.Conn, runner string) (stop func()) {
+	if firstRedial(conn.Opts) > reconnectWithin/2 {
+		return func() {}
+	}
 	ctx, cancel := context.WithCancel(context.Background())
 	var beating sync.WaitGroup
 	beating.Go(func() {
@@ -46,6 +50,17 @@ func Pulse(conn *nats.Conn, runner string) (stop func()) {
 		_ = conn.Publish(pulseSubject+runner, nil) // An empty one is a goodbye.
 	})
 	return func() { cancel(); beating.Wait() }
+}
+
+// firstRedial is the longest that the client waits before it connects again.
+func firstRedial(options nats.Options) time.Duration {
+	switch {
+	case options.CustomReconnectDelayCB != nil:
+		return options.CustomReconnectDelayCB(1)
+	case options.Secure || options.TLSConfig != nil:
+		return options.ReconnectWait + options.ReconnectJitterTLS
+	}
+	return options.ReconnectWait + options.ReconnectJitter
 }
 
 // WatchRunners calls died for each runner that dies, until ctx ends. By then [OnDeath] and [Dead] tell of it.

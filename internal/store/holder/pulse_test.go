@@ -127,3 +127,17 @@ func TestARunnerDoesNotDieWithItsNode(t *testing.T) {
 		t.Errorf("a restarted server said %t, %v", closed, err)
 	}
 }
+
+func TestARunnerThatIsSlowToReconnectSendsNoPulse(t *testing.T) {
+	w := watch(t, natstest.Start(t, 1))
+	quick := []nats.Option{nats.ReconnectWait(50 * time.Millisecond), nats.ReconnectJitter(50*time.Millisecond, 50*time.Millisecond)}
+	for _, options := range [][]nats.Option{nil, quick} {
+		conn, err := nats.Connect(w.cluster.URL(0), options...)
+		w.ok(err)
+		holder.Pulse(conn, "r")()
+		if sent := conn.Stats().OutMsgs; (sent > 0) != (options != nil) {
+			t.Errorf("with a wait of %v, it sent %d pulses", conn.Opts.ReconnectWait, sent)
+		}
+		conn.Close()
+	}
+}

@@ -140,8 +140,8 @@ func (c cursor) seek(wanted []byte) (key, value []byte) {
 	return c.table.checked(c.raw.Seek(wanted))
 }
 
-func (c cursor) Next() (key, value []byte)  { return c.table.checked(c.raw.Next()) }
-func (c cursor) Prev() (key, value []byte)  { return c.table.checked(c.raw.Prev()) }
+func (c cursor) Next() (key, value []byte) { return c.table.checked(c.raw.Next()) }
+func (c cursor) Prev() (key, value []byte) { return c.table.checked(c.raw.Prev()) }
 
 // Seek moves to the first row at or after a key.
 func (c cursor) Seek(wanted []byte) (key, value []byte) {

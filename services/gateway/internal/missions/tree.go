@@ -72,7 +72,12 @@ func (t *tree) usage(ctx context.Context, agent events.Agent, child events.Await
 	mission := view.Carried(latest)
 	if err == nil && row.Runs() {
 		lane := t.log.Agent(agent).FromCommand(events.Record{Position: row.Latest(), Event: latest})
-		err = lane.CatchUp(ctx, func(events.Record) { mission = cmp.Or(lane.Turn.Mission, mission) })
+		err = lane.CatchUp(ctx, func(record events.Record) {
+			if ended := record.Event.GetEnded(); ended.GetStart() == row.Latest() { // The last reply may share its message.
+				mission = ended.GetMission()
+			}
+			mission = cmp.Or(lane.Turn.Mission, mission)
+		})
 	} else if err == nil {
 		mission, err = t.withChildren(ctx, agent, row, mission)
 	}

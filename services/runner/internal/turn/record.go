@@ -8,6 +8,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/houston/houston/internal/store/agentlog"
 	"github.com/houston/houston/internal/store/jobs"
 	"github.com/houston/houston/pkg/events"
 	"github.com/houston/houston/pkg/events/eventsv1"
@@ -178,6 +179,11 @@ func (t *turn) commit(ctx context.Context) (events.Record, error) {
 		return events.Record{}, events.ErrFenced
 	}
 	record, err := t.state.Commit(ctx, next.commands)
+	if last := len(next.commands) - 1; last > 0 && errors.Is(err, agentlog.ErrUnencodable) {
+		t.unstored = unstored{commands: next.commands[:last], claimed: next.claimed}
+		_, _ = t.commit(ctx) // The events before the bad one are kept.
+		return record, err
+	}
 	if next.claimed != nil && (err != nil || !t.commandStands(*next.claimed, record.Position)) {
 		t.claimFailed, err = true, cmp.Or(err, events.ErrFenced)
 	}
