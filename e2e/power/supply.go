@@ -5,7 +5,10 @@ package power
 import (
 	"math/rand/v2"
 	"os"
+	"path/filepath"
+	"strconv"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -74,7 +77,20 @@ func (d *disk) mount() (err error) {
 		MountOptions: fuse.MountOptions{DirectMount: true, AllowOther: os.Geteuid() == 0, DisableXAttrs: true, DisableReadDirPlus: true, FsName: "power"},
 		EntryTimeout: &cached, AttrTimeout: &cached, NullPermissions: true,
 	})
+	hideFromChildren()
 	return err
+}
+
+// hideFromChildren does what go-fuse leaves out. If this process dies while a child has the device
+// open, the child waits for ever for its own answer.
+func hideFromChildren() {
+	descriptors, _ := filepath.Glob("/proc/self/fd/*") // The pattern is well formed.
+	for _, path := range descriptors {
+		target, _ := os.Readlink(path) // It may be closed by now.
+		if descriptor, err := strconv.Atoi(filepath.Base(path)); err == nil && target == "/dev/fuse" {
+			syscall.CloseOnExec(descriptor)
+		}
+	}
 }
 
 func (d *disk) unmount() {
