@@ -19,7 +19,7 @@ import (
 )
 
 // releases has one commit for each released format, and testdata what each of them stored.
-var releases = []string{"4953624"}
+var releases = []string{harness.Format1}
 
 // unreleased is an earlier commit of the present format. It stands in for that format's release, until there is one.
 const unreleased = "913cefb"

@@ -48,7 +48,7 @@ bench-check: ## Check, in seconds, that the benchmarks still run
 .PHONY: test-group-commit
 test-group-commit: ## Run the store's tests, and the fault test, with every write grouped
 	$(grouped) $(go_test) -count=1 ./internal/store/... ./services/runner
-	$(grouped) $(MAKE) chaos
+	$(grouped) $(MAKE) chaos UPGRADE=false
 
 # The variable makes a test of the log fail if the -X had no effect.
 grouped = HOUSTON_TEST_GROUPED=1 GOFLAGS="$$(go env GOFLAGS) '-ldflags=-w -X=github.com/houston/houston/internal/store/stream.groupCommit=always'"

@@ -2,8 +2,8 @@
 
 chaos_test := cd e2e && go test -trimpath -tags chaos -count=1 -timeout 0 -v ./chaos
 
-chaos: ## Run a cluster under seeded faults and check its history; takes SEED, MISSIONS, FAULTS and ONLY
-	$(chaos_test) -skip 'Unguarded|PowerCuts' $(if $(SEED),-seed $(SEED)) $(if $(MISSIONS),-missions $(MISSIONS)) $(if $(FAULTS),-faults $(FAULTS)) $(if $(ONLY),-only $(ONLY))
+chaos: ## Run a cluster under seeded faults and check its history; takes SEED, MISSIONS, FAULTS, ONLY and UPGRADE=false
+	$(chaos_test) -skip 'Unguarded|PowerCuts' $(if $(SEED),-seed $(SEED)) $(if $(MISSIONS),-missions $(MISSIONS)) $(if $(FAULTS),-faults $(FAULTS)) $(if $(ONLY),-only $(ONLY)) $(if $(UPGRADE),-upgrade=$(UPGRADE))
 
 chaos-unguarded: ## Show that those checks catch a build with no append guard
 	$(chaos_test) -run Unguarded

@@ -29,6 +29,7 @@ var (
 	missionsFlag = flag.Int("missions", 500, "the least number of missions")
 	faultsFlag   = flag.Int("faults", 20, "the least number of faults")
 	onlyFlag     = flag.String("only", "", "the one kind of fault to deal, such as pause")
+	upgradeFlag  = flag.Bool("upgrade", true, "begin on the released format, and upgrade under load")
 )
 
 var seed = sync.OnceValue(func() uint64 { return cmp.Or(*seedFlag, 1+rand.Uint64N(1<<32)) })
@@ -42,10 +43,22 @@ func TestMain(m *testing.M) {
 }
 
 func TestChaos(t *testing.T) {
-	r := newRun(t, threeOfEach(t, harness.Binary), cast())
-	r.addWaiters()
-	r.addPool()
+	binary, natsBinary := buildSkewable(t)
+	s, first, others := threeOfEach(t, binary), cast(), []agentHistory(nil)
+	if s.natsBinary, s.released = natsBinary, *upgradeFlag; s.released {
+		s.binary = harness.Release(t, harness.Format1)
+		first = slices.DeleteFunc(cast(), func(a agentHistory) bool { return !a.veteran })
+		others = slices.DeleteFunc(cast(), func(a agentHistory) bool { return a.veteran })
+	}
+	r := newRun(t, s, first)
 	r.record(time.Minute, func() {
+		if s.released {
+			r.upgrade(binary)
+		}
+		r.addAgents(others)
+		r.addWaiters()
+		r.addPool()
+		r.admit()
 		// A cluster that has stopped working must end the run, and fail it for doing too little.
 		ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute+time.Duration(*faultsFlag)*5*time.Second+time.Duration(*missionsFlag)*time.Second/10)
 		defer cancel()
@@ -53,7 +66,9 @@ func TestChaos(t *testing.T) {
 			faults := 0
 			// Those of workers come more often, and must not cut the other series short.
 			r.note(func(h *history) {
-				faults = len(slices.DeleteFunc(slices.Clone(h.faults), func(f fault) bool { return f.role == "worker" }))
+				if faults = len(slices.DeleteFunc(slices.Clone(h.faults), func(f fault) bool { return f.role == "worker" })); faultKind(*onlyFlag) == clockJump {
+					faults = len(h.jumps)
+				}
 			})
 			return faults >= *faultsFlag && int(r.missions.Load()) >= *missionsFlag
 		})
@@ -107,12 +122,16 @@ func TestUnguardedAppendsAreCaught(t *testing.T) {
 
 // run is a cluster, its clients, and what they have seen.
 type run struct {
-	t       *testing.T
-	seed    uint64
-	world   *world
-	cluster *cluster
-	roles   map[string][]*member
-	began   time.Time
+	t        *testing.T
+	seed     uint64
+	world    *world
+	cluster  *cluster
+	roles    map[string][]*member
+	gateways []*member
+	orgs     []string
+	began    time.Time
+	// admit starts the clients of the agents that have none yet.
+	admit func()
 	// rivals is how many clients compete for an agent that has no queue.
 	rivals int
 
@@ -126,17 +145,18 @@ const clientsPerQueue = 3
 // cast is the agents of one partition.
 func cast() []agentHistory {
 	twice := []agentHistory{
-		{kind: echoAgent, concurrency: 1}, {kind: echoAgent, concurrency: 1, shared: true}, {kind: modelAgent, concurrency: 1},
+		{kind: echoAgent, concurrency: 1}, {kind: modelAgent, concurrency: 1},
 		{kind: modelAgent, concurrency: 3, queues: true},
 	}
 	return append(slices.Repeat(twice, 2), []agentHistory{
-		{kind: modelAgent, concurrency: 1, shared: true}, {kind: unsafeAgent, concurrency: 1}, {kind: restartAgent, concurrency: 1},
+		{kind: echoAgent, concurrency: 1, shared: true, veteran: true}, {kind: modelAgent, concurrency: 1, shared: true, veteran: true},
+		{kind: unsafeAgent, concurrency: 1, shared: true, veteran: true}, {kind: echoAgent, concurrency: 1, shared: true}, {kind: restartAgent, concurrency: 1},
 		{kind: echoAgent, concurrency: 2, queues: true}, {kind: notingAgent, concurrency: 3, queues: true}, {kind: notingAgent, concurrency: 2, queues: true, shared: true},
 	}...)
 }
 
 // flags name nothing that the agent leaves at its default.
-func (a *agentHistory) flags() []string {
+func (a *agentHistory) flags(released bool) []string {
 	flags := []string{"--program", string(a.kind)}
 	if a.kind == modelAgent && a.queues {
 		flags = []string{"--model", "mock/" + notingModel, "--mcp", "bank"}
@@ -146,7 +166,7 @@ func (a *agentHistory) flags() []string {
 	if a.queues {
 		flags = append(flags, "--concurrency", strconv.Itoa(a.concurrency), "--when-busy", "queue")
 	}
-	if a.shared {
+	if a.shared && !released {
 		flags = append(flags, "--workspace", "shared")
 	}
 	return flags
@@ -155,22 +175,39 @@ func (a *agentHistory) flags() []string {
 func newRun(t *testing.T, s shape, agents []agentHistory) *run {
 	r := &run{t: t, seed: seed(), world: newWorld(t), rivals: 2}
 	t.Logf("seed %d", r.seed)
-	r.cluster = s.deploy(t, r.world.config)
-	r.roles = r.cluster.startServices()
-	gateway := r.roles["gateway"][0]
-	for partition := range s.partitions {
-		operator := r.cluster.client(gateway, r.cluster.createOrg(gateway, partition))
-		for i, a := range agents {
-			a.id, a.org, a.partition = operator.CreateAgent(string(a.kind)+strconv.Itoa(i), a.flags()...), operator.Org, partition
-			r.history.agents = append(r.history.agents, &a)
-		}
+	config := r.world.config
+	if s.released {
+		config = r.world.releasedConfig
 	}
+	r.cluster = s.deploy(t, config)
+	r.roles = r.cluster.startServices()
+	r.gateways = r.roles["gateway"]
+	for partition := range s.partitions {
+		r.orgs = append(r.orgs, r.cluster.createOrg(r.gateways[0], partition))
+	}
+	r.addAgents(agents)
 	return r
 }
 
+// addAgents gives each organization the same.
+func (r *run) addAgents(agents []agentHistory) {
+	for partition, org := range r.orgs {
+		for _, a := range agents {
+			name := string(a.kind) + strconv.Itoa(len(r.history.agents))
+			a.id, a.org, a.partition = r.operatorOf(partition).CreateAgent(name, a.flags(r.cluster.released)...), org, partition
+			r.history.agents = append(r.history.agents, &a)
+		}
+	}
+}
+
 func (r *run) operatorOf(partition int) *harness.Client {
-	i := slices.IndexFunc(r.history.agents, func(a *agentHistory) bool { return a.partition == partition })
-	return r.cluster.client(r.roles["gateway"][0], r.history.agents[i].org)
+	return r.cluster.client(r.gateways[0], r.orgs[partition])
+}
+
+// awaitMissions returns once so many more have been accepted.
+func (r *run) awaitMissions(more int) {
+	goal := r.missions.Load() + int64(more)
+	harness.Eventually(r.t, "missions are accepted", func() bool { return r.missions.Load() >= goal })
 }
 
 func (r *run) now() time.Duration { return time.Since(r.began) }
@@ -209,16 +246,27 @@ func (r *run) record(settle time.Duration, meanwhile func()) {
 	defer giveUp()
 	starting, stop := context.WithCancel(settling)
 	var working sync.WaitGroup
-	for i, a := range r.history.everyAgent() {
-		for j, play := range r.habitsOf(a) {
-			c := &client{run: r, agent: a, random: rand.New(rand.NewPCG(r.seed, uint64(1000+10*i+j)))}
-			working.Go(func() { play(c, settling, starting) })
+	admitted, finishFeeds := map[*agentHistory]bool{}, (func())(nil)
+	r.admit = func() {
+		for _, a := range r.history.everyAgent() {
+			if admitted[a] {
+				continue
+			}
+			admitted[a] = true
+			for j, play := range r.habitsOf(a) {
+				c := &client{run: r, agent: a, random: rand.New(rand.NewPCG(r.seed, uint64(1000+10*len(admitted)+j)))}
+				working.Go(func() { play(c, settling, starting) })
+			}
+		}
+		// Format 1 has no feed.
+		if finishFeeds == nil && !r.cluster.released {
+			finishFeeds = r.tailFeeds()
 		}
 	}
-	finishFeeds := r.tailFeeds()
+	r.admit()
 	meanwhile()
 	stop()
-	defer time.AfterFunc(settle, giveUp).Stop()
+	go r.onceStalled(settling, settle, giveUp)
 	working.Wait()
 
 	// A request whose client gave up must not apply in the middle of the audit.
@@ -251,4 +299,22 @@ func (r *run) record(settle time.Duration, meanwhile func()) {
 	r.world.mu.Lock()
 	defer r.world.mu.Unlock()
 	r.history.posts, r.history.effects, r.history.sightings = maps.Clone(r.world.posts), r.world.effects(r.t), r.world.sightings(r.t)
+}
+
+// onceStalled calls giveUp when the feeds have been quiet for a while. A backlog may take longer than that, but not longer than the run did.
+func (r *run) onceStalled(ctx context.Context, quiet time.Duration, giveUp func()) {
+	defer giveUp()
+	notices := func() (count int) {
+		r.note(func(h *history) {
+			for _, f := range h.feeds {
+				count += len(f.notices)
+			}
+		})
+		return count
+	}
+	for latest := 2 * r.now(); ; {
+		if before := notices(); !pace.Pause(ctx, quiet) || notices() == before || r.now() > latest {
+			return
+		}
+	}
 }

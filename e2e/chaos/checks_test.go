@@ -91,6 +91,10 @@ func checkStreams(h *history) (found findings) {
 		for _, w := range a.watches {
 			want := slices.DeleteFunc(slices.Clone(replays[w.turn.mission]), func(f frame) bool { return f.Seq <= w.after })
 			want = want[:1+slices.IndexFunc(want, func(f frame) bool { return f.Mission != nil && f.Mission.Turn == w.turn.number })]
+			lines := lines
+			if w.began < h.upgraded {
+				lines = gist
+			}
 			if w.ended == 0 {
 				found.add("the stream of %v never gave its ending", w.turn)
 			} else if got, want := lines(w.frames), lines(want); got != want {

@@ -142,7 +142,7 @@ func (c *client) send(ctx context.Context, method, path, body string, header htt
 }
 
 func (c *client) sendTo(ctx context.Context, method, path, body string, header http.Header) (*http.Response, error) {
-	gateways := c.roles["gateway"]
+	gateways := c.gateways
 	for {
 		if address := gateways[c.random.IntN(len(gateways))].address(forClients); address != "" {
 			r, err := http.NewRequestWithContext(ctx, method, "http://"+address+path, strings.NewReader(body))
@@ -162,7 +162,7 @@ func (c *client) sendTo(ctx context.Context, method, path, body string, header h
 // watch follows a turn to its end, or with lastTurn a mission until there is no more.
 // Beside what faults break, it hangs up by itself now and then.
 func (c *client) watch(ctx context.Context, turn turnID, after int) {
-	w := watch{turn: turn, after: after}
+	w := watch{turn: turn, after: after, began: c.now()}
 	for w.ended == 0 && ctx.Err() == nil {
 		r, before := request{verb: resumeStream, mission: turn.mission, call: c.now()}, len(w.frames)
 		r.status = c.stream(ctx, turn.mission, after, func(f frame) bool {

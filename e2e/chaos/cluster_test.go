@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -21,6 +22,7 @@ import (
 	"github.com/houston/houston/internal/cli/datadir"
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/testkit/natstest"
+	"github.com/houston/houston/internal/testkit/skew"
 )
 
 const partitions = 3
@@ -42,8 +44,10 @@ type member struct {
 	only atomic.Pointer[member]
 
 	// logs is the folder for a failed run's output, which would bury the verdict.
-	logs      string
-	starts    int
+	logs   string
+	starts int
+	// clock is the file that says how far the clock of its processes is off.
+	clock     string
 	process   *harness.Process
 	addresses atomic.Pointer[[]string]
 }
@@ -56,7 +60,11 @@ const (
 )
 
 func (m *member) start() {
-	m.process = harness.StartProgram(m.t, m.program, m.env, m.args...)
+	if m.clock == "" {
+		m.clock = filepath.Join(m.t.TempDir(), "clock")
+		m.setClock(0)
+	}
+	m.process = harness.StartProgram(m.t, m.program, append(slices.Clip(m.env), skew.Variable+"="+m.clock), m.args...)
 	m.starts++
 	m.process.LogFile = filepath.Join(m.logs, fmt.Sprintf("%s.%d.log", m.name, m.starts))
 	var addresses []string
@@ -94,6 +102,10 @@ func (m *member) healthy() bool {
 // shape is what a deployment is made of.
 type shape struct {
 	binary string
+	// natsBinary is the stock one, if empty.
+	natsBinary string
+	// released says that binary is of format 1.
+	released bool
 	// servers counts those of NATS. With none, `houston serve` is all that there is.
 	servers, partitions int
 	// copies is how many gateways and runners there are.
@@ -153,9 +165,12 @@ func (s shape) deploy(t testing.TB, config string) *cluster {
 }
 
 func (c *cluster) startNodes() {
+	if c.natsBinary == "" {
+		c.natsBinary = harness.StockServer(c.t)
+	}
 	for i := range c.servers {
 		c.nodes = append(c.nodes, &member{
-			t: c.t, name: "nats-" + strconv.Itoa(i), program: harness.StockServer(c.t), logs: c.logs, ready: "Server is ready",
+			t: c.t, name: "nats-" + strconv.Itoa(i), program: c.natsBinary, logs: c.logs, ready: "Server is ready",
 			announces: []string{`client connections on (\S+)\n`, `http monitor on (\S+)\n`},
 		})
 	}

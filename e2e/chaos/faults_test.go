@@ -12,6 +12,7 @@ import (
 
 	"github.com/houston/houston/e2e/harness"
 	"github.com/houston/houston/internal/ops/pace"
+	"github.com/houston/houston/internal/testkit/skew"
 )
 
 type faultKind string
@@ -23,6 +24,8 @@ const (
 	cut       faultKind = "cut"
 	// blackout kills all the members of a role at once.
 	blackout faultKind = "blackout"
+	// clockJump has a series of its own, and a place of its own in the history.
+	clockJump faultKind = "jump"
 	// powerCut is a blackout in which the disks lose what was not synced.
 	powerCut faultKind = "power cut"
 )
@@ -51,6 +54,8 @@ const (
 	deposedWithin = 2 * time.Second
 )
 
+var roles = []string{"nats", "gateway", "runner", "webhooker", "worker"}
+
 // lane is the faults of one role. They come one at a time, while the lanes overlap freely.
 type lane struct {
 	role    string
@@ -72,14 +77,21 @@ func (l lane) gap() time.Duration {
 
 // inject deals each role every kind of fault in a shuffled order, again and again until enough.
 func (r *run) inject(ctx context.Context, enough func() bool) {
-	kinds := []faultKind{kill, pause, terminate, cut, blackout}
+	kinds := []faultKind{kill, pause, terminate, cut, blackout, clockJump}
 	if only := faultKind(*onlyFlag); slices.Contains(kinds, only) {
 		kinds = []faultKind{only}
 	} else if only != "" {
 		r.t.Fatalf("there is no fault %q: name one of %s", only, kinds)
 	}
 	var lanes sync.WaitGroup
-	for i, role := range []string{"nats", "gateway", "runner", "webhooker", "worker"} {
+	defer lanes.Wait()
+	if slices.Contains(kinds, clockJump) && skew.Works {
+		lanes.Go(func() { r.jumpClocks(ctx, enough) })
+	}
+	if kinds = slices.DeleteFunc(kinds, func(kind faultKind) bool { return kind == clockJump }); len(kinds) == 0 {
+		return
+	}
+	for i, role := range roles {
 		l := lane{role: role, members: r.roles[role], random: rand.New(rand.NewPCG(r.seed, uint64(i)))}
 		lanes.Go(func() {
 			deck := slices.Clone(kinds)
@@ -94,7 +106,6 @@ func (r *run) inject(ctx context.Context, enough func() bool) {
 			}
 		})
 	}
-	lanes.Wait()
 }
 
 func (r *run) fault(ctx context.Context, l lane, kind faultKind) {

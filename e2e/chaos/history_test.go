@@ -18,7 +18,10 @@ type history struct {
 	// pooled are the agents that run on workers.
 	pooled []*agentHistory
 	faults []fault
-	feeds  []*feed
+	jumps  jumps
+	// converted is when the streams had their new format, and upgraded when all processes had. Both are 0 with no upgrade.
+	converted, upgraded time.Duration
+	feeds               []*feed
 	// posts are what reached the webhook receiver.
 	posts map[turnID][]post
 	// effects counts the runs of each unsafe tool call and program, by its name.
@@ -71,6 +74,8 @@ type agentHistory struct {
 	partition int
 	// queues says that its clients use queues and scopes. The others' are refused while it is busy.
 	queues, shared bool
+	// veteran says that a run with an upgrade makes it before that. Format 1 has only shared workspaces.
+	veteran bool
 	// concurrency is what it was made with.
 	concurrency int
 
@@ -160,7 +165,7 @@ type watch struct {
 	frames      []frame
 	connections int
 	// ended is when the turn's last frame came, or 0 if it never did.
-	ended time.Duration
+	began, ended time.Duration
 }
 
 type mission struct {
@@ -192,7 +197,7 @@ type storedTurn struct {
 	// start, end and entry are positions, and at is the time of its first event.
 	start, end, entry uint64
 	lane              uint32
-	at                time.Duration
+	at, endedAt       time.Duration
 
 	delivered bool
 	lastError string

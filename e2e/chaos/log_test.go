@@ -143,7 +143,7 @@ func (r *reading) apply(e logged) {
 			r.flaws.add("%v goes on at position %d from a suspension that it is not in", e.turnID, e.position)
 		}
 		turn.suspension, turn.lane = 0, e.runsIn
-	} else if e.kind == started || (e.kind == ended && inInbox) {
+	} else if e.kind == started || (e.kind == ended && inInbox && (turn == nil || !turn.laneless())) {
 		turn := &storedTurn{turnID: e.turnID, input: e.input, webhook: e.webhook, start: e.position, end: open, lane: e.runsIn, entry: e.entry, at: e.at}
 		turn.answers, turn.scheduled = e.approval != nil, e.schedule != ""
 		if last := r.latest[e.mission]; (last == nil && e.number != 1) || (last != nil && (last.end == open || e.number != last.number+1)) {
@@ -174,7 +174,7 @@ func (r *reading) apply(e logged) {
 			turn.suspension, turn.suspensions = e.position, turn.suspensions+1
 			return
 		}
-		turn.asks = e.asks != ""
+		turn.asks, turn.endedAt = e.asks != "", e.at
 		turn.endings, turn.result, turn.cause, turn.interrupted = append(turn.endings, e.status), e.result, e.cause, e.interrupted
 		turn.end, turn.withdrawn = min(turn.end, e.position), append(turn.withdrawn, taken...)
 	}

@@ -73,12 +73,6 @@ func newGrid(t *testing.T, s shape) *grid {
 	return g
 }
 
-// awaitMissions returns once so many more have been accepted.
-func (g *grid) awaitMissions(more int) {
-	goal := g.missions.Load() + int64(more)
-	harness.Eventually(g.t, "missions are accepted", func() bool { return g.missions.Load() >= goal })
-}
-
 // cut takes the power from the stores, and perhaps from the services too, and boots them again.
 func (g *grid) cut(at aim, servicesToo bool) {
 	supplies, roles := []*power.Supply{g.stores}, []string{"nats"}
@@ -153,7 +147,7 @@ func TestPowerCuts(t *testing.T) {
 				cuts = 2 - servers/3
 			}
 			g := newGrid(t, shape{binary: harness.Binary, servers: servers})
-			verdicts := g.outlast(cuts, time.Minute+time.Duration(cuts)*10*time.Second)
+			verdicts := g.outlast(cuts, time.Minute)
 			var lacking findings
 			for _, name := range []string{"unsafe effects", "queues: writes in doubt", "indexes left by an earlier boot"} {
 				if g.done[name] == 0 {

@@ -15,6 +15,7 @@ type schedule struct {
 	*agentHistory
 	*reading
 	faults []fault
+	jumps  jumps
 	// asked has a request for each input.
 	asked map[string]request
 	// scopes are by mission, and by what the clients named: the log's word is not taken for them.
@@ -23,7 +24,7 @@ type schedule struct {
 
 func (h *history) schedules() (all []schedule) {
 	for _, a := range h.agents {
-		s := schedule{agentHistory: a, reading: read(a.log), faults: h.faults, asked: map[string]request{}, scopes: map[string]string{}}
+		s := schedule{agentHistory: a, reading: read(a.log), faults: h.faults, jumps: h.jumps, asked: map[string]request{}, scopes: map[string]string{}}
 		for _, r := range a.requests {
 			if r.verb == startTurn {
 				s.asked[r.input] = r
@@ -62,16 +63,17 @@ const decidedWithin = 2 * time.Second
 // A change may hold from its request until a later one is acknowledged, or for as long as a deposed
 // NATS leader may have vouched for it.
 func (s schedule) limit(turn *storedTurn) int {
-	from := turn.at
+	earliest, latest := s.jumps.span(turn.at)
+	from := earliest
 	for _, f := range s.faults {
-		if f.role == "nats" && (f.kind == pause || f.kind == cut) && f.from <= turn.at && turn.at-decidedWithin <= f.to {
+		if f.role == "nats" && (f.kind == pause || f.kind == cut) && f.from <= latest && earliest-decidedWithin <= f.to {
 			from = min(from, f.from-decidedWithin)
 		}
 	}
 	highest := s.concurrency
 	for _, r := range s.requests {
 		switch {
-		case r.verb != setConcurrency || r.call > turn.at:
+		case r.verb != setConcurrency || r.call > latest:
 		case r.status == http.StatusOK && r.ret < from:
 			highest = r.concurrency
 		default:
@@ -118,7 +120,7 @@ func (s schedule) startsWhilePaused() (found findings) {
 			since = r.ret
 		} else if r.verb == resumeAgent {
 			for _, turn := range s.ran() {
-				if since < turn.at && turn.at < r.call {
+				if earliest, latest := s.jumps.span(turn.at); since < earliest && latest < r.call {
 					found.add("%v began at %v, after a pause was acknowledged at %v", turn.turnID, turn.at, since)
 				}
 			}

@@ -28,7 +28,7 @@ func checkSteps(h *history) (found findings) {
 		call := d.Input + " after " + strings.Join(d.Given, " ")
 		if step := steps[d.Key]; paid[call] {
 			found.add("the payment of %s ran twice", call)
-		} else if step == nil || len(step.starts) == 0 || step.starts[0].at > d.at.Sub(h.began) {
+		} else if step == nil || len(step.starts) == 0 || h.jumps.earliest(step.starts[0].at) > d.at.Sub(h.began) {
 			found.add("the payment of %s ran before its intent was stored", call)
 		}
 		paid[call] = true
@@ -99,7 +99,7 @@ func checkUnknowns(h *history) (found findings) {
 			explains := func(f fault) bool {
 				// A step that never ran has not said whose it was.
 				own := len(deeds[key]) == 0 || slices.Contains(f.victims, deeds[key][0].Worker)
-				return f.from <= end.at && start.at <= f.to+workerLease && (f.cutsWorkersOff() || (own && f.stopsWorker()))
+				return f.from <= h.jumps.latest(end.at) && h.jumps.earliest(start.at) <= f.to+workerLease && (f.cutsWorkersOff() || (own && f.stopsWorker()))
 			}
 			if start.tool != payStep || start.session == end.session || !slices.ContainsFunc(h.faults, explains) {
 				found.add("a step %s of %s, in %v, began at %v and is unknown at %v, and no fault explains that", start.tool, run.input, start.turnID, start.at, end.at)

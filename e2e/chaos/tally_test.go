@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -23,7 +24,7 @@ func (t tally) count(name string, happened bool) {
 
 func tallyOf(h *history, reads readCounts) tally {
 	t := tally{
-		"faults": len(h.faults), "unsafe effects": len(h.effects),
+		"faults": len(h.faults) + len(h.jumps), "unsafe effects": len(h.effects),
 		"reads": reads.all, "reads held to the moment": reads.all - reads.lenient, "reads allowed to be 2 s old": reads.lenient, "agents with a stale read": reads.staleAgents,
 	}
 	for _, f := range h.faults {
@@ -33,6 +34,8 @@ func tallyOf(h *history, reads readCounts) tally {
 	}
 	t.countWaits(h)
 	t.countPool(h)
+	t.countJumps(h)
+	t.countUpgrade(h)
 	for _, s := range h.schedules() {
 		if s.queues {
 			t.countQueue(h, s)
@@ -158,15 +161,28 @@ func (t tally) shortfalls(missions, faults int) (found findings) {
 			found.add("%s: %d, and at least %d are needed", name, t[name], least)
 		}
 	}
-	for group, names := range map[string][]string{"queues: ": queueWork, "waits: ": waitWork, "workers: ": t.poolFloors()} {
+	groups := map[string][]string{"queues: ": queueWork, "waits: ": waitWork, "workers: ": t.poolFloors()}
+	if *upgradeFlag {
+		groups["upgrade: "] = upgradeWork
+	}
+	if t["clocks: jumps back"] > 0 {
+		groups["clocks: "] = []string{"jumps forward", "events over 10 s older than the one before"}
+	}
+	for group, names := range groups {
 		for _, name := range names {
 			if t[group+name] == 0 {
 				found.add("%s%s: there were none", group, name)
 			}
 		}
 	}
+	if faultKind(*onlyFlag) == clockJump {
+		return slices.DeleteFunc(found, needsAFailure.MatchString)
+	}
 	return found
 }
+
+// needsAFailure matches what jumps of clocks do not cause.
+var needsAFailure = regexp.MustCompile(`^faults: (nats|worker)|changed (runner|worker)|in doubt|cut short|outlasted`)
 
 func (t tally) String() string {
 	var table strings.Builder

@@ -104,11 +104,11 @@ func (t timetable) miscounted(h *history, ticks []logged) (found findings) {
 	last := t.created
 	for _, e := range ticks {
 		switch n := t.number(e.tick); {
-		case (e.tick-t.created-time.Duration(n)*tickEvery).Abs() > time.Millisecond || e.tick > t.paused:
+		case (e.tick-t.created-time.Duration(n)*tickEvery).Abs() > time.Millisecond || e.tick > t.paused+h.jumps.shortening(t.paused-longestJump, t.paused):
 			found.add("the schedule %s has no tick at %v, and position %d is for one", t.ID, e.tick, e.position)
 		case n <= t.number(last):
 			found.add("tick %d of %s is stored twice or out of order, at position %d", n, t.ID, e.position)
-		case e.at < e.tick:
+		case h.jumps.highest(e.at) < e.tick:
 			found.add("tick %d of %s was stored %v early", n, t.ID, e.tick-e.at)
 		case n > t.number(last)+1 && (t.CatchUp == api.CatchUpAll || !h.wasMissed(e)):
 			found.add("ticks %d to %d of %s are missing, before one for %v that was stored at %v", t.number(last)+1, n-1, t.ID, e.tick, e.at)
@@ -124,8 +124,9 @@ func (t timetable) miscounted(h *history, ticks []logged) (found findings) {
 // wasMissed holds of a tick that was stored too late, or by a gateway that may have started after it.
 // The last missed tick is never left out, so only such a one may follow a gap.
 func (h *history) wasMissed(e logged) bool {
-	return e.at-e.tick >= missedAfter || slices.ContainsFunc(h.faults, func(f fault) bool {
-		return f.role == "gateway" && f.kind != pause && f.kind != cut && f.from <= e.at && e.tick <= f.to+decidedWithin
+	earliest, latest := h.jumps.span(e.at)
+	return h.jumps.highest(e.at)-e.tick >= missedAfter || slices.ContainsFunc(h.faults, func(f fault) bool {
+		return f.role == "gateway" && f.kind != pause && f.kind != cut && f.from <= latest && e.tick <= f.to+decidedWithin+e.at-earliest
 	})
 }
 

@@ -107,6 +107,8 @@ type storedCall struct {
 type waiter struct {
 	*agentHistory
 	*reading
+	jumps jumps
+	began time.Time
 	at    map[uint64]logged
 	calls []*storedCall
 }
@@ -115,7 +117,7 @@ func (h *history) readWaiters() []waiter { return h.readWaits(h.waiters) }
 
 func (h *history) readWaits(agents []*agentHistory) (all []waiter) {
 	for _, a := range agents {
-		w, calls := waiter{agentHistory: a, reading: read(a.log), at: map[uint64]logged{}}, map[string]*storedCall{}
+		w, calls := waiter{agentHistory: a, reading: read(a.log), jumps: h.jumps, began: h.began, at: map[uint64]logged{}}, map[string]*storedCall{}
 		callOf := func(id string, e logged) *storedCall {
 			if calls[id] == nil {
 				calls[id] = &storedCall{id: id, turn: cmp.Or(w.byID[e.turnID], &storedTurn{})}

@@ -41,7 +41,7 @@ func (w waiter) wrongWakes() (found findings) {
 		switch wait, cause := suspension.wait, e.woken.cause; {
 		case wait == nil || suspension.mission != e.mission || woken[suspension.position]:
 			found.add("%s was woken twice, or from no suspension, at position %d", e.mission, e.position)
-		case cause == byTime && (wait.until == 0 || e.at < wait.until):
+		case cause == byTime && (wait.until == 0 || w.jumps.highest(e.at) < wait.until):
 			found.add("%v was woken at %v, which is early for %v", suspension.turnID, e.at, wait.until)
 		case cause == bySteer && !slices.ContainsFunc(w.entries, steers),
 			cause == bySignal && wait.kind != api.WaitSignal, (cause == byChildren) != (wait.kind == api.WaitChildren):
@@ -76,7 +76,8 @@ func (w waiter) wrongResults() (found findings) {
 			found.add("a call of %s has %d waits and %d results", c.plan, len(c.waits), len(c.stored))
 		case completed && (len(c.stored) == 0 || !slices.Equal(c.results, c.stored)) && !c.turn.asks:
 			found.add("a call of %s has the result %q, and the model heard %q", c.plan, c.stored, c.results)
-		case len(c.stored) > 0 && len(c.results) > 0 && c.answered.Sub(c.made) < c.length && c.ranOut():
+		case len(c.stored) > 0 && len(c.results) > 0 && c.ranOut() &&
+			c.answered.Sub(c.made) < c.length-w.jumps.shortening(c.made.Sub(w.began), c.answered.Sub(w.began)):
 			found.add("the model of %s waited %v of %v", c.plan, c.answered.Sub(c.made), c.length)
 		}
 	}
@@ -165,7 +166,7 @@ func (w waiter) wrongApprovals(h *history) (found findings) {
 		}
 		if !got[0].approval.GetExpired() {
 			byPerson = 1
-		} else if e.answerBy == 0 || got[0].at < e.answerBy {
+		} else if e.answerBy == 0 || w.jumps.highest(got[0].at) < e.answerBy {
 			found.add("the approval of %v expired at %v, which is early for %v", e.turnID, got[0].at, e.answerBy)
 		}
 		if !given[e.asks].fits(byPerson) {
@@ -190,7 +191,7 @@ func (w waiter) earlyStarts() (found findings) {
 		startAt[r.input] = r.startAt
 	}
 	for _, turn := range w.ran() {
-		if due := startAt[turn.input]; due != 0 && turn.at < due {
+		if due := startAt[turn.input]; due != 0 && turn.at < due-w.jumps.shortening(due-longestJump, due) && w.jumps.highest(turn.at) < due {
 			found.add("%s began at %v, which is early for %v", turn.input, turn.at, due)
 		}
 	}

@@ -38,8 +38,6 @@ providers:
   mock: {kind: anthropic, baseUrl: %q}
 mcpServers:
   bank: {url: %q}
-remoteAgents:
-  remote: {url: %q, description: Signs., orgs: all}
 programs:
   unsafe: {command: [sh, -c, 'input=$(cat); echo $input >> "$0"; printf %%s $input; sleep 0.1', %q]}
   restart: {command: [sh, -c, 'cat; sleep 0.1'], onCrash: restart}
@@ -59,13 +57,19 @@ programs:
     workspace: true
     onCrash: restart
 webhooks: {allow: [127.0.0.1], retrySchedule: [200ms, 1s]}
+`
+
+// laterConfig has the keys that format 1 did not know.
+const laterConfig = `
+remoteAgents:
+  remote: {url: %q, description: Signs., orgs: all}
 limits: {requestsPerSecond: 100000}
 `
 
 // world is what houston acts on: a model, a tool that must not run twice, programs, a remote agent,
 // a webhook receiver and the workers' desk. No fault touches it.
 type world struct {
-	config, receiver string
+	config, releasedConfig, receiver string
 
 	tools   *mockmcp.Server
 	planner *planner
@@ -100,7 +104,8 @@ func newWorld(t testing.TB) *world {
 			w.payThenEcho(r, a)
 		}
 	})
-	w.config = fmt.Sprintf(worldConfig, model.BaseURL(mockmodel.Anthropic), w.tools.URL, w.remote.url, w.ledger, w.diary)
+	w.releasedConfig = fmt.Sprintf(worldConfig, model.BaseURL(mockmodel.Anthropic), w.tools.URL, w.ledger, w.diary)
+	w.config = w.releasedConfig + fmt.Sprintf(laterConfig, w.remote.url)
 	return w
 }
 

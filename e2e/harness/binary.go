@@ -52,7 +52,13 @@ func build() error {
 // Variant builds the binary, without the race detector, with more flags for `go build`.
 func Variant(t testing.TB, name string, flags ...string) string {
 	t.Helper()
-	binary, err := buildAs(Root, houston, "houston-"+name, flags...)
+	return Program(t, houston, "houston-"+name, flags...)
+}
+
+// Program is [Variant] for any main package.
+func Program(t testing.TB, main, name string, flags ...string) string {
+	t.Helper()
+	binary, err := buildAs(Root, main, name, flags...)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -7,6 +7,9 @@ import (
 	"testing"
 )
 
+// Format1 is the commit of the first release.
+const Format1 = "4953624"
+
 // Release builds the binary of an earlier commit. Outside CI, a clone that lacks it skips the test.
 func Release(t testing.TB, commit string) string {
 	t.Helper()
