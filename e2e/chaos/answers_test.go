@@ -36,8 +36,9 @@ func (s schedule) wrongWrites() (found findings) {
 			inDoubt[r.mission]++
 		}
 	}
-	for _, e := range s.log {
-		if e.input != "" && !applied[e.input] {
+	firstInput := map[string]string{}
+	for _, e := range slices.Backward(s.log) {
+		if firstInput[e.mission] = e.input; e.input != "" && !applied[e.input] {
 			found.add("%s was stored, though each request for it was refused", e.input)
 		}
 	}
@@ -49,7 +50,7 @@ func (s schedule) wrongWrites() (found findings) {
 		}
 	}
 	for _, m := range s.missions {
-		if i := slices.IndexFunc(s.log, func(e logged) bool { return e.mission == m.ID }); i >= 0 && m.Scope != s.asked[s.log[i].input].scope {
+		if input, stored := firstInput[m.ID]; stored && m.Scope != s.asked[input].scope {
 			found.add("%s shows the scope %q, which is not the one that it was given", m.ID, m.Scope)
 		}
 	}

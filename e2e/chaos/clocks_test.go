@@ -5,6 +5,7 @@ package chaos
 import (
 	"context"
 	"math/rand/v2"
+	"sort"
 	"testing"
 	"time"
 
@@ -55,12 +56,20 @@ type jump struct {
 // stamps says that the process puts times in the log.
 func (j jump) stamps() bool { return j.role == "gateway" || j.role == "runner" }
 
+// jumps are in order, and none overlaps another.
 type jumps []jump
+
+// near has those that can bear on the times between from and to.
+func (all jumps) near(from, to time.Duration) jumps {
+	const reach = 2 * longestJump
+	first := sort.Search(len(all), func(i int) bool { return all[i].to >= from-reach })
+	return all[first:max(first, sort.Search(len(all), func(i int) bool { return all[i].from > to+reach }))]
+}
 
 // span bounds when an event was really made, whichever clock gave it its time.
 func (all jumps) span(at time.Duration) (earliest, latest time.Duration) {
 	earliest, latest = at, at
-	for _, j := range all {
+	for _, j := range all.near(at, at) {
 		if really := at - j.by; j.stamps() && j.from <= really && really <= j.to {
 			earliest, latest = min(earliest, really), max(latest, really)
 		}
@@ -79,7 +88,7 @@ func (all jumps) latest(at time.Duration) time.Duration { _, latest := all.span(
 func (all jumps) highest(at time.Duration) time.Duration {
 	earliest, latest := all.span(at)
 	highest := latest
-	for _, j := range all {
+	for _, j := range all.near(earliest, latest) {
 		if j.role == "gateway" && j.by > 0 && j.from <= latest && earliest <= j.to+decidedWithin {
 			highest = max(highest, min(latest, j.to)+j.by)
 		}
@@ -90,7 +99,7 @@ func (all jumps) highest(at time.Duration) time.Duration {
 // shortening is how much of a wait a runner that was behind and a gateway that was ahead may have taken off.
 func (all jumps) shortening(from, to time.Duration) time.Duration {
 	var behind, ahead time.Duration
-	for _, j := range all {
+	for _, j := range all.near(from, to) {
 		switch {
 		case j.to < from || to < j.from:
 		case j.role == "runner":

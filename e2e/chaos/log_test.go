@@ -105,6 +105,11 @@ type reading struct {
 	// flaws are the events that do not fit those before them.
 	flaws findings
 
+	// running and queue have the turns that ran and the entries, by their positions.
+	running stretches[*storedTurn, uint64]
+	queue   stretches[*storedEntry, uint64]
+	entryAt map[uint64]*storedEntry
+
 	byID map[turnID]*storedTurn
 	// latest, waiting and seq are by mission.
 	latest  map[string]*storedTurn
@@ -114,7 +119,7 @@ type reading struct {
 
 func read(log []logged) *reading {
 	r := &reading{
-		moments: map[string][]moment{}, byID: map[turnID]*storedTurn{},
+		moments: map[string][]moment{}, byID: map[turnID]*storedTurn{}, entryAt: map[uint64]*storedEntry{},
 		latest: map[string]*storedTurn{}, waiting: map[string][]*storedEntry{}, seq: map[string]int{},
 	}
 	for _, e := range log {
@@ -123,12 +128,15 @@ func read(log []logged) *reading {
 			continue
 		case queued:
 			entry := &storedEntry{e, open}
+			r.entryAt[e.position] = entry
 			r.entries, r.waiting[e.mission] = append(r.entries, entry), append(r.waiting[e.mission], entry)
 		default:
 			r.apply(e)
 		}
 		r.moments[e.mission] = append(r.moments[e.mission], r.moment(e))
 	}
+	r.running = stretchesOf(r.ran(), func(turn *storedTurn) (uint64, uint64) { return turn.start, turn.end })
+	r.queue = stretchesOf(r.entries, func(entry *storedEntry) (uint64, uint64) { return entry.position, entry.left })
 	return r
 }
 

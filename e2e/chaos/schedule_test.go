@@ -5,6 +5,7 @@ package chaos
 import (
 	"net/http"
 	"slices"
+	"sort"
 	"time"
 
 	"github.com/houston/houston/pkg/api"
@@ -14,8 +15,10 @@ import (
 type schedule struct {
 	*agentHistory
 	*reading
-	faults []fault
-	jumps  jumps
+	// silences are the faults that may depose a NATS leader, and changes those of the concurrency, in order.
+	silences stretches[fault, time.Duration]
+	changes  []request
+	jumps    jumps
 	// asked has a request for each input.
 	asked map[string]request
 	// scopes are by mission, and by what the clients named: the log's word is not taken for them.
@@ -23,11 +26,15 @@ type schedule struct {
 }
 
 func (h *history) schedules() (all []schedule) {
+	silences := stretchesOf(slices.DeleteFunc(slices.Clone(h.faults), func(f fault) bool { return f.role != "nats" || (f.kind != pause && f.kind != cut) }),
+		func(f fault) (time.Duration, time.Duration) { return f.from, f.to })
 	for _, a := range h.agents {
-		s := schedule{agentHistory: a, reading: read(a.log), faults: h.faults, jumps: h.jumps, asked: map[string]request{}, scopes: map[string]string{}}
+		s := schedule{agentHistory: a, reading: read(a.log), silences: silences, jumps: h.jumps, asked: map[string]request{}, scopes: map[string]string{}}
 		for _, r := range a.requests {
 			if r.verb == startTurn {
 				s.asked[r.input] = r
+			} else if r.verb == setConcurrency {
+				s.changes = append(s.changes, r)
 			}
 		}
 		for _, e := range a.log {
@@ -48,8 +55,8 @@ func (h *history) schedules() (all []schedule) {
 
 // runningAt lists the turns that began before a position, and had not ended by it.
 func (s schedule) runningAt(position uint64) (running []*storedTurn) {
-	for _, turn := range s.reading.turns {
-		if turn.ran() && turn.start < position && position < turn.end {
+	for _, turn := range s.running.near(position, position) {
+		if turn.start < position && position < turn.end {
 			running = append(running, turn)
 		}
 	}
@@ -65,22 +72,18 @@ const decidedWithin = 2 * time.Second
 func (s schedule) limit(turn *storedTurn) int {
 	earliest, latest := s.jumps.span(turn.at)
 	from := earliest
-	for _, f := range s.faults {
-		if f.role == "nats" && (f.kind == pause || f.kind == cut) && f.from <= latest && earliest-decidedWithin <= f.to {
+	for _, f := range s.silences.near(earliest-decidedWithin, latest) {
+		if f.from <= latest && earliest-decidedWithin <= f.to {
 			from = min(from, f.from-decidedWithin)
 		}
 	}
-	highest := s.concurrency
-	for _, r := range s.requests {
-		switch {
-		case r.verb != setConcurrency || r.call > latest:
-		case r.status == http.StatusOK && r.ret < from:
-			highest = r.concurrency
-		default:
-			highest = max(highest, r.concurrency)
+	highest, asked := 0, sort.Search(len(s.changes), func(i int) bool { return s.changes[i].call > latest })
+	for _, r := range slices.Backward(s.changes[:asked]) {
+		if highest = max(highest, r.concurrency); r.status == http.StatusOK && r.ret < from {
+			return highest
 		}
 	}
-	return highest
+	return max(highest, s.concurrency)
 }
 
 // checkRoom is the sixth check: no turn began beyond the agent's concurrency, beside another of its
@@ -114,12 +117,12 @@ func (s schedule) startsWhilePaused() (found findings) {
 			found.add("%v began while the log says that its agent is paused", e.turnID)
 		}
 	}
-	since := never
+	since, byTime := never, stretchesOf(s.ran(), func(turn *storedTurn) (time.Duration, time.Duration) { return s.jumps.span(turn.at) })
 	for _, r := range s.requests {
 		if r.verb == pauseAgent && r.status == http.StatusOK {
 			since = r.ret
 		} else if r.verb == resumeAgent {
-			for _, turn := range s.ran() {
+			for _, turn := range byTime.near(since, r.call) {
 				if earliest, latest := s.jumps.span(turn.at); since < earliest && latest < r.call {
 					found.add("%v began at %v, after a pause was acknowledged at %v", turn.turnID, turn.at, since)
 				}
@@ -174,7 +177,7 @@ func checkOrder(h *history) (found findings) {
 		}
 		for _, turn := range s.reading.turns {
 			asksFor := func(entry *storedEntry) bool { return entry.interrupts == turn.start && entry.position < turn.end }
-			if turn.interrupted && !slices.ContainsFunc(s.entries, asksFor) {
+			if turn.interrupted && !slices.ContainsFunc(s.queue.near(turn.start, turn.end), asksFor) {
 				found.add("%v was interrupted, and no entry asked for that", turn.turnID)
 			}
 		}
@@ -184,19 +187,19 @@ func checkOrder(h *history) (found findings) {
 
 func (s schedule) overtaken(turn *storedTurn, known uint64) (found findings) {
 	busy, due := map[string]bool{}, map[string]bool{}
-	for _, other := range s.reading.turns {
-		if other.ran() && other.start < turn.start && other.end > known {
+	for _, other := range s.running.near(known, turn.start) {
+		if other.start < turn.start && other.end > known {
 			busy[s.scopes[other.mission]] = true
 		}
 	}
-	own := slices.IndexFunc(s.entries, func(entry *storedEntry) bool { return entry.position == turn.entry })
-	for _, entry := range s.entries {
+	own := s.entryAt[turn.entry]
+	for _, entry := range s.queue.near(turn.start, turn.start) {
 		switch scope := s.scopes[entry.mission]; {
-		case entry.position > turn.start || entry.left <= turn.start || (own >= 0 && s.entries[own].precedes(entry)):
+		case entry.position > turn.start || entry.left <= turn.start || (own != nil && own.precedes(entry)):
 		case scope == s.scopes[turn.mission]:
 			found.add("%s overtook %s in its own scope, at position %d", turn.input, entry.input, turn.start)
 		case busy[scope]:
-		case own >= 0:
+		case own != nil:
 			found.add("%s overtook %s, whose scope was idle, at position %d", turn.input, entry.input, turn.start)
 		default:
 			due[scope] = true
@@ -218,8 +221,8 @@ func (s schedule) misplaced(entry *storedEntry, known uint64) (found findings) {
 	interrupts, steers := r.whenBusy == api.Interrupt && mayLead, r.whenBusy == api.Steer
 	// The writer saw the scope's last turn running, unless that had ended, which it may not have known.
 	var seen, sure uint64
-	for _, turn := range s.reading.turns {
-		if turn.ran() && turn.start < entry.position && turn.end > known && s.scopes[turn.mission] == s.scopes[entry.mission] &&
+	for _, turn := range s.running.near(known, entry.position) {
+		if turn.start < entry.position && turn.end > known && s.scopes[turn.mission] == s.scopes[entry.mission] &&
 			(interrupts || (steers && turn.mission == entry.mission)) {
 			if seen = turn.start; turn.end > entry.position {
 				sure = turn.start

@@ -46,7 +46,7 @@ func checkPoolWaits(h *history) (found findings) {
 			if e.childInput == "" {
 				continue
 			}
-			c := *w.calls[slices.IndexFunc(w.calls, func(c *storedCall) bool { return c.id == e.call })]
+			c := *w.callsByID[e.call]
 			if c.input = e.childInput; len(c.stored) > 0 {
 				c.stored = []string{saidIn(c.result())}
 			}

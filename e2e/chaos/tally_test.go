@@ -93,19 +93,19 @@ func (t tally) countQueue(h *history, s schedule) {
 		count("webhooks of turns that never ran", !turn.ran() && turn.delivered)
 	}
 	turns := s.witnessed(h)
+	seen := atWork(turns)
 	for _, w := range turns {
 		count("turns that waited", w.entry != 0)
 		count("turns in a shared scope", s.shared)
 		count("turns in a named scope", !s.shared && s.asked[w.input].scope != "")
 		count("turns in their conversation's scope", !s.shared && w.number == 1 && s.asked[w.input].scope == "")
 		count("turns that took the last room", s.limit(w.storedTurn) > 1 && len(s.runningAt(w.start))+1 == s.limit(w.storedTurn))
-		count("turns seen at work beside another", len(w.beside(turns)) > 0)
+		count("turns seen at work beside another", len(w.beside(seen)) > 0)
 		noted := len(w.sightings) > 0 && w.number == 1 && len(w.sightings[0].notes) > 0
 		count("programs that found an earlier note", noted && s.kind == notingAgent)
 		count("models that found an earlier note", noted && s.kind == modelAgent)
-		if i := slices.IndexFunc(s.entries, func(e *storedEntry) bool { return e.position == w.entry }); i >= 0 {
-			own := s.entries[i]
-			passed := slices.ContainsFunc(s.entries[:i], func(e *storedEntry) bool { return e.left > w.start })
+		if own := s.entryAt[w.entry]; own != nil {
+			passed := slices.ContainsFunc(s.queue.near(w.start, own.position-1), func(e *storedEntry) bool { return e.left > w.start })
 			count("turns that passed a busy scope", passed && !own.front)
 			count("turns that passed an older entry from the front", passed && own.front)
 			count("steers that became a program's turn", own.steers != 0 && s.kind == notingAgent)
@@ -122,7 +122,7 @@ func (t tally) countQueue(h *history, s schedule) {
 			count("messages behind their own turn", !e.front && slices.ContainsFunc(s.runningAt(e.position), func(turn *storedTurn) bool { return turn.mission == e.mission }))
 		}
 	}
-	concurrency := s.concurrency
+	concurrency, next := s.concurrency, 0
 	for _, r := range s.requests {
 		if r.status == http.StatusNoContent || (r.verb == readMission && r.status == http.StatusOK) {
 			stale := h.asOf(s.partition, r) < r.call
@@ -134,8 +134,10 @@ func (t tally) countQueue(h *history, s schedule) {
 		count("writes in doubt", r.verb == startTurn && (r.status == 0 || r.status == http.StatusBadGateway))
 		count("reads of a queued mission", r.verb == readMission && r.answer.status == api.Queued)
 		if r.verb == setConcurrency && r.status == http.StatusOK {
-			next := slices.IndexFunc(s.log, func(e logged) bool { return e.at > r.ret })
-			ran := next >= 0 && len(s.runningAt(s.log[next].position)) > 0
+			for next < len(s.log) && s.jumps.earliest(s.log[next].at) <= r.ret {
+				next++
+			}
+			ran := next < len(s.log) && len(s.runningAt(s.log[next].position)) > 0
 			count("concurrency raised while turns ran", ran && r.concurrency > concurrency)
 			count("concurrency lowered while turns ran", ran && r.concurrency < concurrency)
 			concurrency = r.concurrency

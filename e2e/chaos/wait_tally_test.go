@@ -71,9 +71,13 @@ func (w waiter) countEvents(count counter) {
 		count("legs that took the last room", command.woken != nil && len(taken)+1 == w.concurrency)
 		count("legs in the room of suspended turns", len(taken)+suspended >= w.concurrency)
 	})
+	delayed := map[string]bool{}
+	for _, r := range w.requests {
+		delayed[r.input] = delayed[r.input] || r.startAt > r.ret
+	}
 	for _, turn := range w.ran() {
 		count("turns that changed runner", turn.claims > turn.suspensions+1)
-		count("delayed starts", slices.ContainsFunc(w.requests, func(r request) bool { return r.input == turn.input && r.startAt > r.ret }))
+		count("delayed starts", delayed[turn.input])
 	}
 }
 

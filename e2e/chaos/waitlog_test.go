@@ -107,10 +107,11 @@ type storedCall struct {
 type waiter struct {
 	*agentHistory
 	*reading
-	jumps jumps
-	began time.Time
-	at    map[uint64]logged
-	calls []*storedCall
+	jumps     jumps
+	began     time.Time
+	at        map[uint64]logged
+	calls     []*storedCall
+	callsByID map[string]*storedCall
 }
 
 func (h *history) readWaiters() []waiter { return h.readWaits(h.waiters) }
@@ -118,6 +119,7 @@ func (h *history) readWaiters() []waiter { return h.readWaits(h.waiters) }
 func (h *history) readWaits(agents []*agentHistory) (all []waiter) {
 	for _, a := range agents {
 		w, calls := waiter{agentHistory: a, reading: read(a.log), jumps: h.jumps, began: h.began, at: map[uint64]logged{}}, map[string]*storedCall{}
+		w.callsByID = calls
 		callOf := func(id string, e logged) *storedCall {
 			if calls[id] == nil {
 				calls[id] = &storedCall{id: id, turn: cmp.Or(w.byID[e.turnID], &storedTurn{})}

@@ -43,7 +43,7 @@ func (w waiter) wrongWakes() (found findings) {
 			found.add("%s was woken twice, or from no suspension, at position %d", e.mission, e.position)
 		case cause == byTime && (wait.until == 0 || w.jumps.highest(e.at) < wait.until):
 			found.add("%v was woken at %v, which is early for %v", suspension.turnID, e.at, wait.until)
-		case cause == bySteer && !slices.ContainsFunc(w.entries, steers),
+		case cause == bySteer && !slices.ContainsFunc(w.queue.near(e.position, e.position), steers),
 			cause == bySignal && wait.kind != api.WaitSignal, (cause == byChildren) != (wait.kind == api.WaitChildren):
 			found.add("%v waited for %s, and nothing explains its wake by %s", suspension.turnID, wait.kind, cause)
 		}
@@ -172,9 +172,9 @@ func (w waiter) wrongApprovals(h *history) (found findings) {
 		if !given[e.asks].fits(byPerson) {
 			found.add("the approval of %v is %v, and the person was told %v", e.turnID, got[0].approval, given[e.asks])
 		}
-		for _, c := range w.calls {
+		if c := w.callsByID[e.asks]; c != nil {
 			// A runner that dies between the intent and the call leaves it undone.
-			if runs := h.effects[c.payment]; c.id == e.asks && runs != byPerson && (runs > 0 || !c.isUnknown()) {
+			if runs := h.effects[c.payment]; runs != byPerson && (runs > 0 || !c.isUnknown()) {
 				found.add("the approval of %v is %v, and its call ran %d times", e.turnID, got[0].approval, runs)
 			}
 		}

@@ -60,9 +60,13 @@ func (w *witnessed) undisturbed() bool {
 	return len(w.sightings) > 0 && w.claims == 1 && w.status() == api.Completed
 }
 
+func atWork(turns []*witnessed) stretches[*witnessed, int] {
+	return stretchesOf(turns, func(w *witnessed) (int, int) { return w.first, w.last })
+}
+
 // beside lists the undisturbed turns that were at work when another was first seen.
-func (w *witnessed) beside(turns []*witnessed) (others []*witnessed) {
-	for _, other := range turns {
+func (w *witnessed) beside(atWork stretches[*witnessed, int]) (others []*witnessed) {
+	for _, other := range atWork.near(w.first, w.first) {
 		if w.undisturbed() && other.undisturbed() && other.first < w.first && w.first < other.last {
 			others = append(others, other)
 		}
@@ -76,11 +80,12 @@ func checkWitnesses(h *history) (found findings) {
 	taken := map[string]bool{}
 	for _, s := range h.schedules() {
 		turns, takers, before := s.witnessed(h), s.takers(), map[string]*witnessed{}
+		seen := atWork(turns)
 		for input := range takers {
 			taken[input] = true
 		}
 		for _, w := range turns {
-			others, limit, scope := w.beside(turns), s.limit(w.storedTurn), s.scopes[w.mission]
+			others, limit, scope := w.beside(seen), s.limit(w.storedTurn), s.scopes[w.mission]
 			for _, other := range others {
 				limit = max(limit, s.limit(other.storedTurn))
 			}
