@@ -26,11 +26,16 @@ import (
 
 var (
 	seedFlag     = flag.Uint64("seed", 0, "decides the faults and the clients' choices; 0 draws one")
-	missionsFlag = flag.Int("missions", 500, "the least number of missions")
+	missionsFlag = flag.Int("missions", usualMissions, "the least number of missions")
 	faultsFlag   = flag.Int("faults", 20, "the least number of faults")
 	onlyFlag     = flag.String("only", "", "the one kind of fault to deal, such as pause")
 	upgradeFlag  = flag.Bool("upgrade", true, "begin on the released format, and upgrade under load")
 )
+
+const usualMissions = 500
+
+// hasOffice is false of the usual run, since erasing on three replicas takes much processor time.
+func hasOffice() bool { return *missionsFlag > usualMissions }
 
 var seed = sync.OnceValue(func() uint64 { return cmp.Or(*seedFlag, 1+rand.Uint64N(1<<32)) })
 
@@ -55,9 +60,14 @@ func TestChaos(t *testing.T) {
 		if s.released {
 			r.upgrade(binary)
 		}
+		r.intermission.close()
 		r.addAgents(others)
 		r.addWaiters()
 		r.addPool()
+		if hasOffice() {
+			defer r.openOffice()()
+		}
+		r.intermission.open()
 		r.admit()
 		// A cluster that has stopped working must end the run, and fail it for doing too little.
 		ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute+time.Duration(*faultsFlag)*5*time.Second+time.Duration(*missionsFlag)*time.Second/10)
@@ -75,6 +85,9 @@ func TestChaos(t *testing.T) {
 	})
 	verdicts, done := r.judge()
 	t.Logf("seed %d, %v:%v", r.seed, r.now().Round(time.Second), done)
+	if h := &r.history; h.office != nil {
+		verdicts["office: attachments"], verdicts["office: erasures"], verdicts["office: budgets"] = checkAttachments(h), checkErasures(h), checkBudgets(h)
+	}
 	verdicts["the run did enough"] = done.shortfalls(*missionsFlag, *faultsFlag)
 	r.report(verdicts)
 }
@@ -132,6 +145,8 @@ type run struct {
 	began    time.Time
 	// admit starts the clients of the agents that have none yet.
 	admit func()
+	// intermission holds back the clients of agents with no queue.
+	intermission valve
 	// rivals is how many clients compete for an agent that has no queue.
 	rivals int
 
@@ -273,15 +288,7 @@ func (r *run) record(settle time.Duration, meanwhile func()) {
 	for _, gateway := range r.roles["gateway"] {
 		gateway.strike(terminate)()
 	}
-	conn, err := stream.Connect(r.cluster.natsURL(), "audit")
-	if err != nil {
-		r.t.Fatal(err)
-	}
-	defer conn.Close()
-	log, err := store.Open(r.t.Context(), conn)
-	if err != nil {
-		r.t.Fatal(err)
-	}
+	log := r.openLog()
 	for i, a := range r.history.everyAgent() {
 		c := &client{run: r, agent: a, random: rand.New(rand.NewPCG(r.seed, uint64(100+i)))}
 		working.Go(func() { c.audit(settling, log) })
@@ -317,4 +324,17 @@ func (r *run) onceStalled(ctx context.Context, quiet time.Duration, giveUp func(
 			return
 		}
 	}
+}
+
+func (r *run) openLog() *store.Log {
+	conn, err := stream.Connect(r.cluster.natsURL(), "audit")
+	if err != nil {
+		r.t.Fatal(err)
+	}
+	r.t.Cleanup(conn.Close)
+	log, err := store.Open(r.t.Context(), conn)
+	if err != nil {
+		r.t.Fatal(err)
+	}
+	return log
 }

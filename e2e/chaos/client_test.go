@@ -4,6 +4,7 @@ package chaos
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
 	"io"
@@ -39,6 +40,7 @@ func (c *client) oneIn(n int) bool { return c.random.IntN(n) == 0 }
 func (c *client) work(ctx, starting context.Context) {
 	var last api.Mission
 	for pace.Pause(starting, time.Duration(c.random.IntN(20))*time.Millisecond) {
+		c.intermission.pass()
 		followUp := ""
 		if c.oneIn(5) {
 			followUp = last.ID
@@ -120,6 +122,9 @@ func (c *client) exchangeAt(ctx context.Context, r *request, method, path, body 
 	if r.keyed {
 		header.Set("Idempotency-Key", r.input)
 	}
+	if r.byAccount {
+		header.Set("Authorization", "Bearer "+c.cluster.operator.AccountToken)
+	}
 	r.call = c.now()
 	defer func() { r.ret = c.now() }()
 	response, err := c.send(ctx, method, path, body, header)
@@ -131,13 +136,13 @@ func (c *client) exchangeAt(ctx context.Context, r *request, method, path, body 
 	if response.StatusCode >= 400 {
 		answer = &refusal
 	}
-	if read, err := io.ReadAll(response.Body); err == nil && json.Unmarshal(read, answer) == nil {
+	if read, err := io.ReadAll(response.Body); err == nil && (answer == nil || json.Unmarshal(read, answer) == nil) {
 		r.status, r.code = response.StatusCode, refusal.Code
 	}
 }
 
 func (c *client) send(ctx context.Context, method, path, body string, header http.Header) (*http.Response, error) {
-	header.Set("Authorization", "Bearer "+c.cluster.operator.APIKey)
+	header.Set("Authorization", cmp.Or(header.Get("Authorization"), "Bearer "+c.cluster.operator.APIKey))
 	return c.sendTo(ctx, method, path, body, header)
 }
 

@@ -295,9 +295,9 @@ func (c *cluster) client(gateway *member, org string) *harness.Client {
 }
 
 // createOrg makes an organization whose agents' logs are in a partition.
-func (c *cluster) createOrg(gateway *member, partition int) string {
+func (c *cluster) createOrg(gateway *member, partition int, taken ...string) string {
 	for n := 1; ; n++ {
-		if id := fmt.Sprintf("%016x", n); int(crc32.ChecksumIEEE([]byte(id)))%c.partitions == partition {
+		if id := fmt.Sprintf("%016x", n); int(crc32.ChecksumIEEE([]byte(id)))%c.partitions == partition && !slices.Contains(taken, id) {
 			return harness.Command[struct{ ID string }](c.client(gateway, ""), "org", "create", "--name", "team "+id, "--id", id).ID
 		}
 	}

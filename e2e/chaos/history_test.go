@@ -18,6 +18,8 @@ type history struct {
 	// pooled are the agents that run on workers.
 	pooled []*agentHistory
 	faults []fault
+	// office is nil in a short run.
+	office *office
 	jumps  jumps
 	// converted is when the streams had their new format, and upgraded when all processes had. Both are 0 with no upgrade.
 	converted, upgraded time.Duration
@@ -113,10 +115,12 @@ type request struct {
 	// input is unique to a start, and shared only by its repeats under one Idempotency-Key.
 	input          string
 	keyed, webhook bool
-	scope          string
-	whenBusy       api.WhenBusy
-	concurrency    int
-	startAt        time.Duration
+	// byAccount sends the account token, and not the API key.
+	byAccount   bool
+	scope       string
+	whenBusy    api.WhenBusy
+	concurrency int
+	startAt     time.Duration
 
 	status         int
 	code           string

@@ -36,6 +36,9 @@ func tallyOf(h *history, reads readCounts) tally {
 	t.countPool(h)
 	t.countJumps(h)
 	t.countUpgrade(h)
+	if h.office != nil {
+		t.countOffice(h.office)
+	}
 	for _, s := range h.schedules() {
 		if s.queues {
 			t.countQueue(h, s)
@@ -164,6 +167,9 @@ func (t tally) shortfalls(missions, faults int) (found findings) {
 		}
 	}
 	groups := map[string][]string{"queues: ": queueWork, "waits: ": waitWork, "workers: ": t.poolFloors()}
+	if hasOffice() {
+		groups["office: "] = officeWork
+	}
 	if *upgradeFlag {
 		groups["upgrade: "] = upgradeWork
 	}

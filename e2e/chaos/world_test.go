@@ -35,12 +35,13 @@ const (
 // Every kind of agent answers with its input, so that a result can be checked.
 const worldConfig = `
 providers:
-  mock: {kind: anthropic, baseUrl: %q}
+  mock: {kind: anthropic, baseUrl: %q%s}
 mcpServers:
   bank: {url: %q}
 programs:
   unsafe: {command: [sh, -c, 'input=$(cat); echo $input >> "$0"; printf %%s $input; sleep 0.1', %q]}
   restart: {command: [sh, -c, 'cat; sleep 0.1'], onCrash: restart}
+  filing: {command: [sh, -c, 'find . -name "*.lines" -exec uniq -c {} +'], workspace: true, onCrash: restart}
   noting:
     command:
       - sh
@@ -80,10 +81,12 @@ type world struct {
 	mu            sync.Mutex
 	posts         map[turnID][]post
 	prompts       []sighting
+	// pricedCalls are by scope.
+	pricedCalls map[string]int
 }
 
 func newWorld(t testing.TB) *world {
-	w := &world{ledger: filepath.Join(t.TempDir(), "ledger"), diary: filepath.Join(t.TempDir(), "diary"), posts: map[turnID][]post{}}
+	w := &world{ledger: filepath.Join(t.TempDir(), "ledger"), diary: filepath.Join(t.TempDir(), "diary"), posts: map[turnID][]post{}, pricedCalls: map[string]int{}}
 	for _, file := range []string{w.ledger, w.diary} {
 		if err := os.WriteFile(file, nil, 0o600); err != nil {
 			t.Fatal(err)
@@ -98,14 +101,20 @@ func newWorld(t testing.TB) *world {
 	w.receiver, w.desk = receiver.URL, startDesk(t)
 	w.planner, w.remote = &planner{calls: map[string]modelCall{}}, startRemoteAgent(t)
 	model := mockmodel.Start(t, func(r *mockmodel.Request, a *mockmodel.Answer) {
-		if r.Model == planningModel {
+		switch r.Model {
+		case planningModel:
 			w.planner.follow(r, a)
-		} else {
+		case pricedModel:
+			w.charge(r, a)
+		default:
 			w.payThenEcho(r, a)
 		}
 	})
-	w.releasedConfig = fmt.Sprintf(worldConfig, model.BaseURL(mockmodel.Anthropic), w.tools.URL, w.ledger, w.diary)
-	w.config = w.releasedConfig + fmt.Sprintf(laterConfig, w.remote.url)
+	config := func(prices string) string {
+		return fmt.Sprintf(worldConfig, model.BaseURL(mockmodel.Anthropic), prices, w.tools.URL, w.ledger, w.diary)
+	}
+	// The mock counts 100 tokens for each request.
+	w.releasedConfig, w.config = config(""), config(", prices: {"+pricedModel+": {input: 10000, output: 0}}")+fmt.Sprintf(laterConfig, w.remote.url)
 	return w
 }
 
@@ -144,6 +153,16 @@ func (w *world) payThenEcho(r *mockmodel.Request, a *mockmodel.Answer) {
 	time.Sleep(60 * time.Millisecond) // The rest is then a frame of its own.
 	a.Text(input[3:])
 }
+
+func (w *world) charge(r *mockmodel.Request, a *mockmodel.Answer) {
+	w.mu.Lock()
+	w.pricedCalls[string(payerPattern.Find(r.Body))]++
+	w.mu.Unlock()
+	time.Sleep(100 * time.Millisecond) // Time for a fault to come between the call and its booking.
+	a.Text("paid")
+}
+
+var payerPattern = regexp.MustCompile(`payer-\d+`)
 
 // receive refuses one delivery in eight every time, and half of them once or twice.
 func (w *world) receive(response http.ResponseWriter, r *http.Request) {
