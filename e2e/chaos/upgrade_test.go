@@ -21,10 +21,16 @@ func (r *run) upgrade(binary string) {
 	c.binary, c.released, c.env = binary, false, append(slices.Clip(c.env), "HOUSTON_CONFIG="+harness.WriteConfig(r.t, r.world.config))
 	c.initialize(r.t.TempDir())
 	converted := r.now()
-	members := slices.Concat(r.roles["gateway"], r.roles["runner"], r.roles["webhooker"])
+	// An old gateway misreads what new processes store, so none may be left when the first of those starts.
+	for _, gateway := range r.gateways {
+		gateway.end(syscall.SIGTERM)
+	}
+	members := slices.Concat(r.gateways, r.roles["runner"], r.roles["webhooker"])
 	for _, i := range rand.New(rand.NewPCG(r.seed, 99)).Perm(len(members)) {
 		m := members[i]
-		m.end(syscall.SIGTERM)
+		if !slices.Contains(r.gateways, m) {
+			m.end(syscall.SIGTERM)
+		}
 		m.program, m.env = c.binary, c.env
 		m.start()
 		r.t.Logf("%s %s is replaced", time.Now().Format(time.TimeOnly), m.name)
@@ -33,7 +39,7 @@ func (r *run) upgrade(binary string) {
 }
 
 // upgradeWork is what must have happened in a run that has an upgrade.
-var upgradeWork = []string{"turns completed in format 1", "turns of format 1 that ended in format 2", "missions of format 1 followed up in format 2", "starts refused by an old gateway"}
+var upgradeWork = []string{"turns completed in format 1", "turns of format 1 that ended in format 2", "missions of format 1 followed up in format 2"}
 
 func (t tally) countUpgrade(h *history) {
 	count := func(name string, happened bool) { t.count("upgrade: "+name, happened && h.upgraded != 0) }
@@ -44,9 +50,6 @@ func (t tally) countUpgrade(h *history) {
 				count("turns of format 1 that ended in format 2", turn.laneless() && turn.endedAt > h.converted)
 				count("missions of format 1 followed up in format 2", i > 0 && m.turns[i-1].laneless() && !turn.laneless())
 			}
-		}
-		for _, r := range a.requests {
-			count("starts refused by an old gateway", r.verb == startTurn && r.status == 503 && h.converted < r.ret && r.call < h.upgraded)
 		}
 	}
 }
