@@ -26,7 +26,7 @@ func checkAttachments(h *history) (found findings) {
 func checkErasures(h *history) (found findings) {
 	for _, f := range h.office.filings {
 		switch {
-		case f.erased && (f.lastRead.status != http.StatusNotFound || (f.readAgain.status != http.StatusNotFound && !h.mayBeStale(0, f.readAgain))):
+		case f.erased && (f.lastRead.status != http.StatusNotFound || (f.readAgain.status != http.StatusNotFound && h.asOf(0, f.readAgain) >= f.erasedAt)):
 			found.add("%s was deleted, and reads got %d and %d", f.mark, f.readAgain.status, f.lastRead.status)
 		case f.lingers():
 			found.add("%s was deleted, and is in the log: %t, and among the blobs: %t", f.mark, f.inLog, f.inBlobs)

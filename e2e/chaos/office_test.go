@@ -45,6 +45,7 @@ type filing struct {
 	ending api.Mission
 	// inDoubt says that a request was repeated, and so may have left a copy of the file that only expires.
 	inDoubt, erased bool
+	erasedAt        time.Duration
 	// readAgain followed its delete, and lastRead the whole run.
 	readAgain, lastRead request
 	inLog, inBlobs      bool
@@ -125,6 +126,7 @@ func (c *client) file(ctx, starting context.Context) {
 		if f.ending = c.awaitEnding(ctx, f.ending); c.oneIn(2) {
 			deleted, repeated := c.settle(ctx, request{byAccount: true}, http.MethodDelete, harness.Path(f.ending), "", nil)
 			f.erased = deleted.status == http.StatusNoContent || (repeated && deleted.status == http.StatusNotFound)
+			f.erasedAt = deleted.ret
 			f.readAgain, _ = c.settle(ctx, request{}, http.MethodGet, harness.Path(f.ending), "", &api.Mission{})
 		}
 		c.note(func(h *history) { h.office.filings = append(h.office.filings, f) })

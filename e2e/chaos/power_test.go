@@ -131,7 +131,7 @@ func (g *grid) outlast(cuts int, settle time.Duration) map[string]findings {
 		g.awaitMissions(10)
 	})
 	verdicts, done := g.judge()
-	for _, name := range []string{"missions", "unsafe effects", "webhooks delivered", "writes in doubt", "queues: writes in doubt", "reads checked", "streams resumed"} {
+	for _, name := range []string{"missions", "unsafe effects", "webhooks delivered", "writes in doubt", "queues: writes in doubt", "reads", "streams resumed"} {
 		g.done[name] = done[name]
 	}
 	g.t.Logf("seed %d, %v:%v", g.seed, g.now().Round(time.Second), g.done)
