@@ -288,13 +288,24 @@ func (r *run) record(settle time.Duration, meanwhile func()) {
 	for _, gateway := range r.roles["gateway"] {
 		gateway.strike(terminate)()
 	}
-	log := r.openLog()
+	conn, err := stream.Connect(r.cluster.natsURL(), "audit")
+	if err != nil {
+		r.t.Fatal(err)
+	}
+	defer conn.Close()
+	log, err := store.Open(r.t.Context(), conn)
+	if err != nil {
+		r.t.Fatal(err)
+	}
 	for i, a := range r.history.everyAgent() {
 		c := &client{run: r, agent: a, random: rand.New(rand.NewPCG(r.seed, uint64(100+i)))}
 		working.Go(func() { c.audit(settling, log) })
 	}
 	working.Wait()
 	finishFeeds()
+	if r.history.office != nil {
+		r.history.office.audit(log)
+	}
 
 	for _, role := range []string{"worker", "gateway", "runner", "webhooker", "nats"} {
 		for _, m := range r.roles[role] {
@@ -324,17 +335,4 @@ func (r *run) onceStalled(ctx context.Context, quiet time.Duration, giveUp func(
 			return
 		}
 	}
-}
-
-func (r *run) openLog() *store.Log {
-	conn, err := stream.Connect(r.cluster.natsURL(), "audit")
-	if err != nil {
-		r.t.Fatal(err)
-	}
-	r.t.Cleanup(conn.Close)
-	log, err := store.Open(r.t.Context(), conn)
-	if err != nil {
-		r.t.Fatal(err)
-	}
-	return log
 }

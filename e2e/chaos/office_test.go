@@ -36,6 +36,8 @@ type office struct {
 	spendings      []*spending
 	// counted is how many of the filer's missions the report of usage has.
 	counted int
+	// audit waits for the clients, and records what the healed cluster has.
+	audit func(*store.Log)
 }
 
 // filing is a mission whose program counts the lines of its attachment, which all say mark.
@@ -61,8 +63,8 @@ type spending struct {
 	booked float64
 }
 
-// openOffice starts its clients. Close waits for them, and records what the healed cluster has.
-func (r *run) openOffice() (closeOffice func()) {
+// openOffice starts its clients, which begin nothing after stop.
+func (r *run) openOffice() (stop func()) {
 	operator := r.cluster.client(r.gateways[0], r.cluster.createOrg(r.gateways[0], 0, r.orgs...))
 	add := func(name string, flags ...string) *agentHistory {
 		return &agentHistory{id: operator.CreateAgent(name, append(flags, "--concurrency", "2", "--when-busy", "queue")...), org: operator.Org}
@@ -81,14 +83,14 @@ func (r *run) openOffice() (closeOffice func()) {
 		working.Go(func() { clientOf(o.filer, n).file(ctx, starting) })
 		working.Go(func() { clientOf(o.spender, 2+n).spend(ctx, starting) })
 	}
-	return func() {
-		defer time.AfterFunc(3*time.Minute, giveUp).Stop()
-		stop()
+	o.audit = func(log *store.Log) {
+		// Erasures may have fallen behind while replicas were down.
+		defer time.AfterFunc(time.Minute+r.now()/2, giveUp).Stop()
 		working.Wait()
-		log := r.openLog()
-		clientOf(o.filer, 4).auditFilings(ctx, log)
-		clientOf(o.spender, 5).auditSpendings(ctx)
+		clientOf(o.spender, 4).auditSpendings(ctx)
+		clientOf(o.filer, 5).auditFilings(ctx, log)
 	}
+	return stop
 }
 
 // settle repeats a request until its answer is final.
