@@ -196,7 +196,7 @@ func (c *cluster) startNodes() {
 }
 
 func (c *cluster) initialize(dir string) {
-	command := harness.StartProgram(c.t, c.binary, c.env, "init", "--nats", c.urlsFor(&member{}), "--data", dir, "--partitions", strconv.Itoa(c.partitions))
+	command := harness.StartProgram(c.t, c.binary, c.env, "init", "--nats", c.urlsFor(&member{}), "--data", dir, "--partitions", strconv.Itoa(c.partitions), "--wait", "80s")
 	if command.Wait() != 0 {
 		c.t.Fatalf("init: %s", command.Output())
 	}

@@ -46,16 +46,34 @@ func Remake(ctx context.Context, s *stream.Stream, name string) error {
 	// An older process may make the queue again first.
 	for err = jetstream.ErrConsumerExists; errors.Is(err, jetstream.ErrConsumerExists); {
 		if err = s.JS.DeleteConsumer(ctx, s.Name, name); err == nil || errors.Is(err, jetstream.ErrConsumerNotFound) {
-			_, err = s.JS.CreateConsumer(ctx, s.Name, forThisFormat(queue.Config))
+			err = untilAnswered(ctx, func(ctx context.Context) error {
+				_, err := s.JS.CreateConsumer(ctx, s.Name, forThisFormat(queue.Config))
+				return err
+			})
 		}
 	}
 	if err == nil {
-		_, err = s.JS.ResetConsumerToSequence(ctx, s.Name, name, queue.Done+1)
+		err = untilAnswered(ctx, func(ctx context.Context) error {
+			_, err := s.JS.ResetConsumerToSequence(ctx, s.Name, name, queue.Done+1)
+			return err
+		})
 	}
 	if err != nil {
 		return err
 	}
 	return s.JS.DeleteConsumer(ctx, s.Name, keeper)
+}
+
+// untilAnswered repeats a request that a busy cluster left unanswered. To begin again instead would
+// make the queue anew, and meet the same moment.
+func untilAnswered(ctx context.Context, request func(context.Context) error) error {
+	for {
+		try, cancel := context.WithTimeout(ctx, stream.TryTimeout)
+		err := request(try)
+		if cancel(); !errors.Is(err, context.DeadlineExceeded) || ctx.Err() != nil {
+			return err
+		}
+	}
 }
 
 // keepBookmark returns [jetstream.ErrConsumerNotFound] if there is no older queue to remake.
