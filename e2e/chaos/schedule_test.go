@@ -31,9 +31,10 @@ func (h *history) schedules() (all []schedule) {
 	for _, a := range h.agents {
 		s := schedule{agentHistory: a, reading: read(a.log), silences: silences, jumps: h.jumps, asked: map[string]request{}, scopes: map[string]string{}}
 		for _, r := range a.requests {
-			if r.verb == startTurn {
+			switch r.verb {
+			case startTurn:
 				s.asked[r.input] = r
-			} else if r.verb == setConcurrency {
+			case setConcurrency:
 				s.changes = append(s.changes, r)
 			}
 		}
