@@ -14,5 +14,5 @@ chaos-figures: ## Time takeovers, a restart, a cancel, the loss of a NATS node a
 power-cuts: ## Cut the power of serve, of one NATS server and of three, under load; needs FUSE; takes SEED and CUTS
 	$(chaos_test) -run PowerCuts -parallel 1 -cuts $(or $(CUTS),20) $(if $(SEED),-seed $(SEED))
 
-power-cuts-quick: ## The same with fewer agents, and five cuts in all
+power-cuts-quick: ## Two cuts each of serve and of one server, under fewer agents
 	$(chaos_test) -run PowerCuts -parallel 2 $(if $(SEED),-seed $(SEED))

@@ -4,6 +4,7 @@ package chaos
 
 import (
 	"bytes"
+	"cmp"
 	"flag"
 	"math/rand/v2"
 	"regexp"
@@ -18,7 +19,10 @@ import (
 	"github.com/houston/houston/internal/ops/pace"
 )
 
-var cutsFlag = flag.Int("cuts", 0, "the power cuts of each deployment, under every kind of agent; 0 is a quick run")
+var cutsFlag = flag.Int("cuts", 0, "the power cuts of each deployment; 0 is a quick run")
+
+// manyCuts is the least for which a run has every kind of agent.
+const manyCuts = 10
 
 // aim is where in the disks' work a cut falls.
 type aim struct {
@@ -53,7 +57,7 @@ type grid struct {
 	done             tally
 }
 
-func newGrid(t *testing.T, s shape) *grid {
+func newGrid(t *testing.T, s shape, cuts int) *grid {
 	g := &grid{stores: power.NewSupply(t, seed()), services: power.NewSupply(t, seed()), random: rand.New(rand.NewPCG(seed(), 0)), done: tally{}}
 	s.partitions, s.copies, s.folder = 1, 1, func(role string) string {
 		if role == "nats" || role == "serve" {
@@ -63,7 +67,7 @@ func newGrid(t *testing.T, s shape) *grid {
 	}
 	// Echoes with queues write most often, and so fill the groups.
 	agents := slices.Repeat([]agentHistory{{kind: echoAgent, concurrency: 3, queues: true}}, 4)
-	if *cutsFlag == 0 {
+	if cuts < manyCuts {
 		g.run = newRun(t, s, append(agents, []agentHistory{{kind: echoAgent, concurrency: 1}, {kind: modelAgent, concurrency: 3, queues: true}, {kind: unsafeAgent, concurrency: 1}}...))
 		return g
 	}
@@ -142,11 +146,11 @@ func TestPowerCuts(t *testing.T) {
 	for name, servers := range map[string]int{"serve": 0, "one server": 1, "three servers": 3} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			cuts := *cutsFlag
-			if cuts == 0 {
-				cuts = 2 - servers/3
+			if servers > 1 {
+				skipIfQuick(t)
 			}
-			g := newGrid(t, shape{binary: harness.Binary, servers: servers})
+			cuts := cmp.Or(*cutsFlag, 2)
+			g := newGrid(t, shape{binary: harness.Binary, servers: servers}, cuts)
 			verdicts := g.outlast(cuts, time.Minute)
 			var lacking findings
 			for _, name := range []string{"unsafe effects", "queues: writes in doubt", "indexes left by an earlier boot"} {
@@ -166,16 +170,20 @@ func TestPowerCutsCatchANATSThatDoesNotSync(t *testing.T) {
 }
 
 func TestPowerCutsCatchAServeThatDoesNotSync(t *testing.T) {
-	if *cutsFlag == 0 {
-		t.Skip("it builds another binary: run make power-cuts")
-	}
+	skipIfQuick(t)
 	t.Parallel()
 	requireLoss(t, shape{binary: buildUnsynced(t)})
 }
 
+func skipIfQuick(t *testing.T) {
+	if *cutsFlag == 0 {
+		t.Skip("it takes long: run make power-cuts")
+	}
+}
+
 func requireLoss(t *testing.T, s shape) {
 	harness.ExpectLoss(t)
-	g := newGrid(t, s)
+	g := newGrid(t, s, 1)
 	g.stores.Flush()
 	g.stores.DropAll()
 	g.record(2*time.Second, func() {
