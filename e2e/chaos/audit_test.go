@@ -33,10 +33,7 @@ func (c *client) audit(settling context.Context, log *store.Log) {
 		m := &mission{Mission: listed, turns: turns[listed.ID]}
 		delete(turns, listed.ID)
 		if !m.Status.Active() {
-			c.stream(ctx, m.ID, 0, func(f frame) bool {
-				m.replay = append(m.replay, f)
-				return true
-			})
+			m.replay = c.replay(ctx, m.Mission)
 		}
 		for i := range m.turns {
 			for turn := &m.turns[i]; turn.webhook; {
@@ -51,6 +48,22 @@ func (c *client) audit(settling context.Context, log *store.Log) {
 	for id, unlisted := range turns {
 		c.agent.missions = append(c.agent.missions, &mission{Mission: api.Mission{ID: id}, turns: unlisted})
 	}
+}
+
+// replay reads a mission's whole stream over one connection. A busy gateway may refuse or break that, so it tries again.
+func (c *client) replay(ctx context.Context, m api.Mission) (frames []frame) {
+	for range 100 {
+		frames = nil
+		c.stream(ctx, m.ID, 0, func(f frame) bool {
+			frames = append(frames, f)
+			return true
+		})
+		if last := len(frames) - 1; last >= 0 && frames[last].Mission != nil && frames[last].Mission.Turn >= m.Turn {
+			break
+		}
+		pace.Pause(ctx, retryWait)
+	}
+	return frames
 }
 
 // list reads every page of the agent's missions.
