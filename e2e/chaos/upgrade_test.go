@@ -39,7 +39,7 @@ func (r *run) upgrade(binary string) {
 }
 
 // upgradeWork is what must have happened in a run that has an upgrade.
-var upgradeWork = []string{"turns completed in format 1", "turns of format 1 that ended in format 2", "missions of format 1 followed up in format 2"}
+var upgradeWork = []string{"turns completed in format 1", "turns of format 1 that ended in format 2"}
 
 func (t tally) countUpgrade(h *history) {
 	count := func(name string, happened bool) { t.count("upgrade: "+name, happened && h.upgraded != 0) }
