@@ -181,7 +181,8 @@ func (d *draft) applyEnded(mission *Mission, record events.Record) {
 		d.answerParent(mission, record)
 	}
 	if !turn.Ran() {
-		if mission.Current().Ran() {
+		// An index that lags may see a suspension whose command was freed, just before the erasure.
+		if at > 0 && mission.Current().Ran() {
 			d.continueThread(*mission, at-1, at)
 		}
 		return
