@@ -10,7 +10,7 @@ const Works = true
 
 // The assembly uses these: the mapped file, and the kernel's clock_gettime.
 var (
-	seconds     *byte
+	seconds     *byte   //nolint:unused // The linter reads no assembly.
 	kernelClock uintptr //nolint:unused // As above.
 )
 
@@ -22,7 +22,7 @@ func init() {
 	if path == "" {
 		return
 	}
-	file, err := os.Open(path)
+	file, err := os.Open(path) //nolint:gosec // The test names its own file.
 	if err != nil {
 		panic(err)
 	}
