@@ -107,6 +107,16 @@ func TestEveryIndexedKindLeavesItsRows(t *testing.T) {
 	}
 }
 
+func TestASuspensionWhoseCommandWasFreedLeavesWithItsErasure(t *testing.T) {
+	suspension, erasure := blankAt(t, 3, "ended", someMission, 1), blankAt(t, 5, "erased", "", 0)
+	suspension.Data = bytes.Replace(suspension.Data, []byte("{}"), []byte(`{"status":"STATUS_SUSPENDED","wait":{"signal":"paid"}}`), 1)
+	erasure.Data = bytes.Replace(erasure.Data, []byte("{}"), []byte(`{"missionId":"`+someMission+`"}`), 1)
+	queued := blankAt(t, 1, "queued", someMission, 0)
+	if got, want := tablesWithRows(t, queued, suspension, erasure), tablesWithRows(t, queued, erasure); got != want {
+		t.Errorf("it leaves rows in %q, want %q", got, want)
+	}
+}
+
 func TestDamagedEventsAreNotTakenForLooseOnes(t *testing.T) {
 	garbled := blankAt(t, 1, "erased", "", 0)
 	garbled.Data = garbled.Data[1:]
