@@ -3,6 +3,7 @@ package holder
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 	"sync"
@@ -15,16 +16,18 @@ import (
 )
 
 // A runner's pulse only says where to look. A late one proves nothing, since the runner may be busy, paused or cut
-// off. It is dead once its own NATS server says that its connection has closed, and it has made no other in time.
+// off. It is dead once NATS has nobody listening for it, for longer than a reconnect takes, while its server is still there.
 const (
 	pulseSubject = "houston.pulse."
 	pulseEvery   = 200 * time.Millisecond
-	// checkEvery is how often the server is asked about a runner whose pulse is late.
+	// A runner listens on runnerSubject for as long as it is connected.
+	runnerSubject = "houston.runner."
+	// checkEvery is how often NATS is asked about a runner whose pulse is late.
 	checkEvery = 50 * time.Millisecond
 	// reconnectWithin is several times what a live runner takes to connect again.
 	reconnectWithin = 400 * time.Millisecond
-	// A runner that has been silent for watchFor is left to its leases.
-	watchFor = 4 * time.Second
+	// A runner that is still silent after maxChecks is left to its leases.
+	maxChecks = 40
 
 	deathSubject = "houston.death"
 	// Each gateway that saw a runner die answers on deadSubject, for rememberFor.
@@ -40,14 +43,17 @@ func Pulse(conn *nats.Conn, runner string) (stop func()) {
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	var beating sync.WaitGroup
+	// It fails only on a closed connection, which sends no pulse either.
+	listening, _ := conn.Subscribe(runnerSubject+runner, func(question *nats.Msg) { _ = question.Respond(nil) })
 	beating.Go(func() {
 		for alive := true; alive; alive = pace.Pause(ctx, pulseEvery) {
-			if session, err := stream.SessionOf(conn); err == nil {
-				body, _ := json.Marshal(session)            // It has only plain values.
+			if server := stream.ServerOf(conn); server.ID != "" {
+				body, _ := json.Marshal(server)             // It has only plain values.
 				_ = conn.Publish(pulseSubject+runner, body) // The next will do.
 			}
 		}
 		_ = conn.Publish(pulseSubject+runner, nil) // An empty one is a goodbye.
+		_ = listening.Unsubscribe()
 	})
 	return func() { cancel(); beating.Wait() }
 }
@@ -78,7 +84,7 @@ func WatchRunners(ctx context.Context, conn *nats.Conn, died func(runner string)
 			return
 		}
 		go func() {
-			dead := dies(ctx, conn, pulses)
+			dead := dies(ctx, conn, runner, pulses)
 			if watched.Delete(runner); dead && announceDeath(conn, runner) == nil {
 				died(runner)
 			}
@@ -92,29 +98,32 @@ func WatchRunners(ctx context.Context, conn *nats.Conn, died func(runner string)
 }
 
 // dies follows one runner, and returns false as soon as it has left or cannot be judged.
-func dies(ctx context.Context, conn *nats.Conn, pulses <-chan []byte) bool {
-	var session stream.Session
+func dies(ctx context.Context, conn *nats.Conn, runner string, pulses <-chan []byte) bool {
+	var server stream.Server
 	var late <-chan time.Time
 	// Counting answers, not time, means that a pause of this process or of NATS proves nothing.
-	for checks, closed := 0, 0; checks < int(watchFor/checkEvery); {
+	for checks, closed := 0, 0; checks < maxChecks; {
 		select {
 		case <-ctx.Done():
 			return false
 		case pulse := <-pulses:
-			if json.Unmarshal(pulse, &session) != nil {
+			if json.Unmarshal(pulse, &server) != nil {
 				return false
 			}
 			checks, closed, late = 0, 0, time.After(pulseEvery+checkEvery)
 		case <-late:
 			checks, late = checks+1, time.After(checkEvery)
-			soon, cancel := context.WithTimeout(ctx, aliveTimeout)
-			over, err := session.Closed(soon, conn)
-			if cancel(); err != nil {
-				return false
-			} else if over {
-				closed++
+			if _, err := ask(ctx, conn, runnerSubject+runner, Question{}, pulseEvery); !errors.Is(err, nats.ErrNoResponders) {
+				closed = 0
+				continue
 			}
-			if closed > int(reconnectWithin/checkEvery) && len(pulses) == 0 {
+			// When a server is lost, its clients vanish although they live.
+			soon, cancel := context.WithTimeout(ctx, aliveTimeout)
+			witnessed := server.Answers(soon, conn)
+			if cancel(); !witnessed {
+				return false
+			}
+			if closed++; closed > int(reconnectWithin/checkEvery) && len(pulses) == 0 {
 				return true
 			}
 		}

@@ -91,13 +91,13 @@ func TestOnlyAConnectionThatStaysClosedIsADeath(t *testing.T) {
 		leaving.Close()
 
 		paused := w.connect(len(cluster.Servers) - 1)
-		session, err := stream.SessionOf(paused)
-		pulse, _ := json.Marshal(session)
+		_, err := paused.SubscribeSync("houston.runner.paused")
+		pulse, _ := json.Marshal(stream.ServerOf(paused))
 		w.ok(errors.Join(err, paused.Publish("houston.pulse.paused", pulse)))
 
 		dropped, _ := w.runner("reconnects")
-		session, err = stream.SessionOf(dropped)
-		w.ok(errors.Join(err, cluster.Servers[len(cluster.Servers)-1].NATS().DisconnectClientByID(session.Client)))
+		client, err := dropped.GetClientID()
+		w.ok(errors.Join(err, cluster.Servers[len(cluster.Servers)-1].NATS().DisconnectClientByID(client)))
 		w.onlyTheDeadDie()
 
 		killed, _ := w.runner("killed")
@@ -115,16 +115,13 @@ func TestARunnerDoesNotDieWithItsNode(t *testing.T) {
 	w.cluster.Stop(2)
 	w.onlyTheDeadDie()
 
-	// The new server has no such connection either, and is no witness.
+	// The new server has nobody listening either, and is no witness.
 	w.cluster.Restart(2)
 	w.awaitPulse("stranded")
-	conn := w.connect(2)
-	session, err := stream.SessionOf(conn)
-	w.ok(err)
-	conn.Close()
+	earlier := stream.ServerOf(w.connect(2))
 	w.cluster.Restart(2)
-	if closed, err := session.Closed(t.Context(), w.connect(2)); closed || err == nil {
-		t.Errorf("a restarted server said %t, %v", closed, err)
+	if conn := w.connect(2); earlier.Answers(t.Context(), conn) || !stream.ServerOf(conn).Answers(t.Context(), conn) {
+		t.Error("a restarted server is not told from its earlier run")
 	}
 }
 

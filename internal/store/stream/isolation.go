@@ -1,7 +1,6 @@
 package stream
 
 import (
-	"encoding/json"
 	"log/slog"
 	"time"
 
@@ -18,14 +17,6 @@ const (
 
 func callRoll(conn *nats.Conn, inbox string) error {
 	return conn.PublishRequest(rollCall, inbox, []byte(`{"include_unused":true}`))
-}
-
-type natsServer struct{ ID, Name string }
-
-func whoAnswered(msg *nats.Msg) natsServer {
-	var answer struct{ Server natsServer }
-	_ = json.Unmarshal(msg.Data, &answer) // A refusal names no server.
-	return answer.Server
 }
 
 // leaveIsolated moves the connection whenever its server has lost all the others, until it is
