@@ -134,7 +134,7 @@ func (x *Index) receive(ctx context.Context, path string) (received bool, _ erro
 	briefly, cancel := context.WithTimeout(ctx, stream.TryTimeout)
 	defer cancel()
 	if answer, err := x.log.Conn.RequestWithContext(briefly, copySubject, []byte(pieces.Subject)); err != nil || string(answer.Data) != copyFollows {
-		return false, nil //nolint:nilerr // No gateway has one.
+		return false, nil // No gateway has one.
 	}
 	slog.Info("copying another gateway's index")
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
