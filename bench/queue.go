@@ -139,10 +139,12 @@ func (c *scaleCommand) handoff(ctx context.Context, l *lab) error {
 		if err != nil {
 			return err
 		}
-		if at := record.Event.GetTime().AsTime(); record.Event.GetEnded() != nil {
-			freed = at
-		} else if record.Event.GetClaimed() == nil && !freed.IsZero() {
-			gaps, freed = append(gaps, at.Sub(freed)), time.Time{}
+		for _, event := range events.Parts(record.Event) {
+			if at := event.GetTime().AsTime(); event.GetEnded() != nil {
+				freed = at
+			} else if event.GetClaimed() == nil && !freed.IsZero() {
+				gaps, freed = append(gaps, at.Sub(freed)), time.Time{}
+			}
 		}
 	}
 	fmt.Printf("from one turn's ending to the next one's first text, over %d turns: %.1f ms at p50, %.1f ms at p99\n", len(gaps), percentile(gaps, 50), percentile(gaps, 99))
