@@ -32,8 +32,8 @@ type unstored struct {
 	due     *time.Timer
 }
 
-func (u *unstored) add(command events.Command, step *eventsv1.Event) {
-	u.commands, u.size = append(u.commands, command), u.size+proto.Size(step)
+func (u *unstored) add(command events.Command, size int) {
+	u.commands, u.size = append(u.commands, command), u.size+size
 }
 
 func (t *turn) Record(step *eventsv1.Event) error { return t.record(step, t.storeUnstored) }
@@ -104,13 +104,14 @@ func (t *turn) add(step *eventsv1.Event) error {
 
 // addOutlasting stores at once a step that can share no message.
 func (t *turn) addOutlasting(step *eventsv1.Event, outlasts bool) error {
-	alone := !events.MayShare(step) || proto.Size(step) > shareBytes
-	if alone || t.unstored.size+proto.Size(step) > shareBytes {
+	size := proto.Size(step)
+	alone := !events.MayShare(step) || size > shareBytes
+	if alone || t.unstored.size+size > shareBytes {
 		if err := t.storeUnstored(); err != nil && !outlasts {
 			return err
 		}
 	}
-	t.unstored.add(t.progress(step), step)
+	t.unstored.add(t.progress(step), size)
 	if t.unstored.outlasts = t.unstored.outlasts || outlasts; alone {
 		return t.storeUnstored()
 	}
@@ -158,14 +159,13 @@ func (t *turn) storeUnstored() error {
 
 // commitLast stores the attempt's last event, with what waits if that is little.
 func (t *turn) commitLast(command events.Command) (events.Record, error) {
-	if _, ends := command.(events.End); !ends || t.unstored.size > endingBytes {
-		if len(t.unstored.commands) > 0 {
-			if record, err := t.commit(t.life); err != nil || record.Event.GetEnded() != nil {
-				return record, err
-			}
+	_, ends := command.(events.End)
+	if shares := ends && t.unstored.size <= endingBytes; !shares && len(t.unstored.commands) > 0 {
+		if record, err := t.commit(t.life); err != nil || record.Event.GetEnded() != nil {
+			return record, err
 		}
 	}
-	t.unstored.add(command, nil)
+	t.unstored.add(command, 0)
 	return t.commit(t.life)
 }
 

@@ -20,7 +20,7 @@ func (t *turn) RecordAll(steps []*eventsv1.Event) error {
 	}
 	for _, step := range steps {
 		t.charge(step)
-		t.unstored.add(t.progress(step), step)
+		t.unstored.add(t.progress(step), 0) // They are stored at once, whatever their size.
 	}
 	return t.storeUnstored()
 }
