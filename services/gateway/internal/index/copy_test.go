@@ -30,8 +30,9 @@ func (s *scene) join(t *testing.T) int64 {
 func TestANewIndexIsCopiedFromAnotherGateway(t *testing.T) {
 	t.Parallel()
 	s := newScene(t)
-	_, stop := s.runWith(t, filepath.Join(t.TempDir(), "index.db"), 0, func() {})
+	lender, stop := s.runWith(t, filepath.Join(t.TempDir(), "index.db"), 0, func() {})
 	defer stop()
+	must(t, lender.Sync(t.Context(), s.agent))
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
 		if _, err := s.log.Conn.Request(copySubject, nil, time.Second); err == nil {
 			break

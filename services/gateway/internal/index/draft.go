@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/houston/houston/internal/domain/ids"
 	"github.com/houston/houston/pkg/api"
 	"github.com/houston/houston/pkg/events"
 )
@@ -107,6 +108,11 @@ func (d *draft) pointers(m Mission) (pointers []pointer) {
 	}
 	if chore := m.Chore(); chore.Kind != 0 {
 		pointers = append(pointers, pointer{d.tables.timers, timerKey(d.agent, chore, m.ID), nil})
+	}
+	for _, child := range m.Wait.Children {
+		if !m.Wait.Launched && ids.Valid(child.AgentID, ids.Short) && ids.Valid(child.MissionID, ids.Long) {
+			pointers = append(pointers, pointer{d.tables.launching, missionKey(events.Agent{Org: d.agent.Org, ID: child.AgentID}, child.MissionID), nil})
+		}
 	}
 	for _, ending := range m.remoteWork() {
 		pointers = append(pointers, pointer{d.tables.remote, looseKey(d.agent, ending), id})

@@ -88,7 +88,7 @@ func (s Snapshot) Expiry(before time.Time, settled map[uint64]bool) (e Expiry) {
 	}
 	trim()
 	for event := range s.tables.looseBelow(s.agent, limit) {
-		if event.time >= cutoff {
+		if event.time >= cutoff || slices.ContainsFunc(event.keyHashes, s.guardsChild) {
 			limit = event.position
 			break
 		}

@@ -43,6 +43,11 @@ func (s Snapshot) isAwaited(child Mission) bool {
 	return parent.Open() && parent.Current().Start < child.First
 }
 
+// guardsChild reports whether a deleted mission's key is all that keeps its parent from starting it again.
+func (s Snapshot) guardsChild(keyHash string) bool {
+	return s.tables.launching.Get(missionKey(s.agent, s.tables.requestMission(requestKey(s.agent, keyHash)))) != nil
+}
+
 // relative gives a mission to change. It has no First if there is none.
 func (d *draft) relative(r Relative) *Mission {
 	if !ids.Valid(r.AgentID, ids.Short) || !ids.Valid(r.MissionID, ids.Long) {

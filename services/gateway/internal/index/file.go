@@ -21,7 +21,7 @@ import (
 // Any other file is thrown away.
 const (
 	// layout changes with the rows' encoding, and a file with another is rebuilt.
-	layout       = "10 "
+	layout       = "11 "
 	closedMarker = layout + "closed "
 )
 

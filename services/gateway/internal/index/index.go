@@ -58,11 +58,7 @@ type progress struct {
 func (p *progress) restart() { *p = progress{floor: max(p.floor, p.position), builds: p.builds + 1} }
 
 // Build changes before a partition's rows are thrown away, after which a position may mean another event.
-func (x *Index) Build(partition int) int {
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	return x.partitions[partition].builds
-}
+func (x *Index) Build(partition int) int { return x.progress(partition).builds }
 
 // Open opens or creates the index file. Nothing is followed until [Index.Run].
 func Open(path string, log *store.Log) (*Index, error) {
@@ -190,10 +186,10 @@ func (x *Index) update(partition int, change func(*progress)) {
 	x.advanced = make(chan struct{})
 }
 
-func (x *Index) floor(partition int) uint64 {
+func (x *Index) progress(partition int) progress {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	return x.partitions[partition].floor
+	return x.partitions[partition]
 }
 
 // await returns once holds is true. It is called with the lock held.

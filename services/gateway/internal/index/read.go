@@ -31,7 +31,7 @@ func (x *Index) View(agent events.Agent, read func(Snapshot)) error {
 			return fmt.Errorf("partition %d is not indexed yet", agent.Partition)
 		}
 		tables := openTables(root)
-		if floor := x.floor(agent.Partition); floor != 0 && tables.stamp().Position < floor {
+		if floor := x.progress(agent.Partition).floor; floor != 0 && tables.stamp().Position < floor {
 			return fmt.Errorf("partition %d is being indexed again", agent.Partition)
 		}
 		read(Snapshot{tables: tables, agent: agent})

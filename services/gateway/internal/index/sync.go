@@ -30,11 +30,23 @@ func (x *Index) SyncInbox(ctx context.Context, agent events.Agent) error {
 	if _, err := x.log.Partition(agent.Partition).Vouch(ctx); err != nil {
 		return err
 	}
-	anchor, err := x.log.Agent(agent).Anchor(ctx)
-	if err != nil {
-		return err
+	lastErasure := func(ctx context.Context) (uint64, error) { return x.last(ctx, agent, agent.Subject(events.ClassErased)) }
+	// While an index catches up, retention may free an erasure that it has yet to read. It then needs the one that did so.
+	for ask := x.log.Agent(agent).Anchor; ; ask = lastErasure {
+		had := x.progress(agent.Partition).position
+		position, err := ask(ctx)
+		if err == nil {
+			err = x.Reach(ctx, agent.Partition, position)
+		}
+		if err != nil || position <= max(had, x.progress(agent.Partition).drained) {
+			return err
+		}
 	}
-	return x.Reach(ctx, agent.Partition, anchor)
+}
+
+func (x *Index) last(ctx context.Context, agent events.Agent, subject string) (position uint64, err error) {
+	last, err := stream.UnlessNotFound(x.log.Partition(agent.Partition).LastUnconfirmed(ctx, subject))
+	return last.Position, err
 }
 
 // SyncLane returns once the index has the lane's last ending.
@@ -42,11 +54,11 @@ func (x *Index) SyncLane(ctx context.Context, agent events.Agent, lane uint32) e
 	if _, err := x.log.Partition(agent.Partition).Vouch(ctx); err != nil {
 		return err
 	}
-	last, err := stream.UnlessNotFound(x.log.Partition(agent.Partition).LastUnconfirmed(ctx, agent.LaneSubject(lane, events.ClassEnded)))
+	ending, err := x.last(ctx, agent, agent.LaneSubject(lane, events.ClassEnded))
 	if err != nil {
 		return err
 	}
-	return x.Reach(ctx, agent.Partition, last.Position)
+	return x.Reach(ctx, agent.Partition, ending)
 }
 
 // drainWait spares the leader a question whenever the index is behind for only a moment.

@@ -67,6 +67,8 @@ type tables struct {
 	floors table
 	// copies: agent, mission id, id of a rehearsal of it → nothing
 	copies table
+	// launching: mission id and agent of a child whose parent does not yet say that all its children were started → nothing
+	launching table
 	// usage: organization, account → Usage
 	usage table
 	// spent: organization, agent's id or none, scope or none, day → dollars
@@ -86,13 +88,13 @@ var (
 	lossesKey  = []byte("losses")
 	tableNames = [...]string{
 		"agents", "requests", "loose", "open", "root", "backlogged", "scopes", "holders", "versions", "suspended", "alarms", "remote", "ticks", "runs", "waiters", "terms", "floors",
-		"copies", "usage", "spent", "days", "alerts", "costs", "outcomes",
+		"copies", "launching", "usage", "spent", "days", "alerts", "costs", "outcomes",
 		"missions", "lists", "conversations", "entries", "heads", "held", "timers", "notices",
 	}
 )
 
 // firstGrowing is the number of the first table that grows at one end.
-const firstGrowing = 24
+const firstGrowing = 25
 
 func partitionKey(partition int) []byte { return []byte(strconv.Itoa(partition)) }
 
@@ -151,7 +153,7 @@ func openTables(parent *bbolt.Bucket) tables {
 	return tables{
 		agents: next(), requests: next(), loose: next(), open: next(), root: next(), backlogged: next(), scopes: next(), holders: next(), versions: next(),
 		suspended: next(), alarms: next(), remote: next(), ticks: next(), runs: next(), waiters: next(), terms: next(), floors: next(),
-		copies: next(), usage: next(), spent: next(), days: next(), alerts: next(), costs: next(), outcomes: next(),
+		copies: next(), launching: next(), usage: next(), spent: next(), days: next(), alerts: next(), costs: next(), outcomes: next(),
 		missions: next(), lists: next(), conversations: next(), entries: next(), heads: next(), held: next(), timers: next(), notices: next(),
 	}
 }
