@@ -47,15 +47,36 @@ func TestMain(m *testing.M) {
 	harness.Main(m)
 }
 
+// Whether a short run meets some rare case is chance, so up to two more may make up for one that it lacks. All are checked alike.
 func TestChaos(t *testing.T) {
 	binary, natsBinary := buildSkewable(t)
+	done := tally{}
+	for extra := range uint64(3) {
+		t.Run(strconv.FormatUint(extra+1, 10), func(t *testing.T) {
+			for name, count := range runChaos(t, seed()+extra, binary, natsBinary) {
+				done[name] = cmp.Or(done[name], count)
+			}
+		})
+		lacking := done.shortfalls(*missionsFlag, *faultsFlag)
+		if len(lacking) == 0 {
+			return
+		}
+		t.Logf("too little has happened:\n%s", strings.Join(lacking, "\n"))
+		if t.Failed() || *missionsFlag > usualMissions {
+			break
+		}
+	}
+	t.Error("the runs did too little")
+}
+
+func runChaos(t *testing.T, seed uint64, binary, natsBinary string) tally {
 	s, first, others := threeOfEach(t, binary), cast(), []agentHistory(nil)
 	if s.natsBinary, s.released = natsBinary, *upgradeFlag; s.released {
 		s.binary = harness.Release(t, harness.Format1)
 		first = slices.DeleteFunc(cast(), func(a agentHistory) bool { return !a.veteran })
 		others = slices.DeleteFunc(cast(), func(a agentHistory) bool { return a.veteran })
 	}
-	r := newRun(t, s, first)
+	r := newRun(t, seed, s, first)
 	r.record(time.Minute, func() {
 		if s.released {
 			r.upgrade(binary)
@@ -88,8 +109,8 @@ func TestChaos(t *testing.T) {
 	if h := &r.history; h.office != nil {
 		verdicts["office: attachments"], verdicts["office: erasures"], verdicts["office: budgets"] = checkAttachments(h), checkErasures(h), checkBudgets(h)
 	}
-	verdicts["the run did enough"] = done.shortfalls(*missionsFlag, *faultsFlag)
 	r.report(verdicts)
+	return done
 }
 
 // judge gives the findings of each check, and what happened.
@@ -120,7 +141,7 @@ func (r *run) report(verdicts map[string]findings) {
 // With no guard, competing clients are enough to break the lock, so this needs no faults.
 // Echoes end soonest, and so are raced for most often.
 func TestUnguardedAppendsAreCaught(t *testing.T) {
-	r := newRun(t, threeOfEach(t, buildUnguarded(t)), slices.Repeat([]agentHistory{{kind: echoAgent, concurrency: 1}}, 10))
+	r := newRun(t, seed(), threeOfEach(t, buildUnguarded(t)), slices.Repeat([]agentHistory{{kind: echoAgent, concurrency: 1}}, 10))
 	r.rivals = 4
 	r.record(3*time.Second, func() { pace.Pause(t.Context(), 4*time.Second) })
 	found, _ := checkLinearizable(&r.history)
@@ -187,8 +208,8 @@ func (a *agentHistory) flags(released bool) []string {
 	return flags
 }
 
-func newRun(t *testing.T, s shape, agents []agentHistory) *run {
-	r := &run{t: t, seed: seed(), world: newWorld(t), rivals: 2}
+func newRun(t *testing.T, seed uint64, s shape, agents []agentHistory) *run {
+	r := &run{t: t, seed: seed, world: newWorld(t), rivals: 2}
 	t.Logf("seed %d", r.seed)
 	config := r.world.config
 	if s.released {

@@ -68,10 +68,10 @@ func newGrid(t *testing.T, s shape, cuts int) *grid {
 	// Echoes with queues write most often, and so fill the groups.
 	agents := slices.Repeat([]agentHistory{{kind: echoAgent, concurrency: 3, queues: true}}, 4)
 	if cuts < manyCuts {
-		g.run = newRun(t, s, append(agents, []agentHistory{{kind: echoAgent, concurrency: 1}, {kind: modelAgent, concurrency: 3, queues: true}, {kind: unsafeAgent, concurrency: 1}}...))
+		g.run = newRun(t, seed(), s, append(agents, []agentHistory{{kind: echoAgent, concurrency: 1}, {kind: modelAgent, concurrency: 3, queues: true}, {kind: unsafeAgent, concurrency: 1}}...))
 		return g
 	}
-	g.run = newRun(t, s, append(agents, cast()...))
+	g.run = newRun(t, seed(), s, append(agents, cast()...))
 	g.addWaiters()
 	g.addPool()
 	return g

@@ -24,7 +24,7 @@ func (s *Service) Attend(ctx context.Context, mission index.MissionRef) error {
 	defer cancel()
 	row, err := s.read.Row(mission.Agent, mission.ID)
 	c := chore{Service: s, Chore: row.Chore(), agent: mission.Agent, row: row}
-	if err == nil && (c.Kind == 0 || c.At.After(time.Now())) {
+	if err == nil && (c.Kind == 0 || c.early()) {
 		return ErrOvertaken
 	}
 	var done events.Record
@@ -55,6 +55,8 @@ type chore struct {
 	row   index.Mission
 }
 
+func (c chore) early() bool { return c.At.After(time.Now()) }
+
 func (c chore) do(ctx context.Context) (events.Record, error) {
 	switch {
 	case c.Kind == index.Discard:
@@ -76,13 +78,13 @@ func (c chore) do(ctx context.Context) (events.Record, error) {
 	}
 }
 
-// write decides on the mission's row, if that still has the chore.
+// write decides on the mission's row, if that still has the chore and the clock was not set back meanwhile.
 func (c chore) write(ctx context.Context, decide func(*inbox.Round, index.Mission) error) (events.Record, error) {
 	return c.desk.Write(ctx, c.agent, inbox.Request{Decide: func(r *inbox.Round) error {
 		row, err := r.Row(c.row.ID)
 		if err != nil {
 			return err
-		} else if (r.Paused && !c.IgnoresPause()) || !row.Chore().Is(c.Chore) {
+		} else if (r.Paused && !c.IgnoresPause()) || c.early() || !row.Chore().Is(c.Chore) {
 			return inbox.ErrChanged
 		}
 		return decide(r, row)

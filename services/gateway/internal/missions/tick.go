@@ -31,7 +31,8 @@ type Tick struct {
 	Stands func() bool
 }
 
-// ErrTickTaken says that this tick or a later one is stored already, that the agent is paused, or that the tick no longer stands.
+// ErrTickTaken says that this tick or a later one is stored already, that the agent is paused, or that the tick no longer
+// stands. It is also for one that is not due, since the clock was set back while it waited for its round.
 var ErrTickTaken = errors.New("the tick is not to be stored")
 
 // The reasons for which a tick is skipped.
@@ -68,7 +69,7 @@ func (s *Service) decideTick(r *inbox.Round, tick Tick, t *turn) error {
 		return events.ErrNextPlan
 	}
 	before, at := r.Index.Tick(tick.ScheduleID), t.carried.GetScheduledFor()
-	if (before != nil && !tick.At.After(before.GetTime().AsTime())) || r.Paused || r.Settings == nil || !tick.Stands() {
+	if (before != nil && !tick.At.After(before.GetTime().AsTime())) || r.Paused || r.Settings == nil || !tick.Stands() || tick.At.After(time.Now()) {
 		return ErrTickTaken
 	}
 	state := &eventsv1.Tick{}

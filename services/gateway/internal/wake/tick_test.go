@@ -112,3 +112,12 @@ func TestARunWaitsForAnEarlierOneThoughTheLastWasWithdrawn(t *testing.T) {
 		})
 	}
 }
+
+// A tick is offered early if the gateway's clock is set back meanwhile.
+func TestATickThatIsNotDueIsNotStored(t *testing.T) {
+	s := newScene(t)
+	agent := s.NewAgent()
+	if err := s.tick(agent, time.Now().Add(time.Hour).Unix(), false); !errors.Is(err, missions.ErrTickTaken) || s.lastTick(agent) != nil {
+		t.Errorf("got %v and %v", err, s.lastTick(agent))
+	}
+}
