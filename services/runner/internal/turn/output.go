@@ -15,7 +15,7 @@ import (
 
 const (
 	// textInterval spaces a turn's appends of text, so that tokens do not cost an fsync each.
-	textInterval = 50 * time.Millisecond
+	textInterval = 40 * time.Millisecond
 	// textBacklog is how much text may wait. A faster writer is made to wait instead.
 	textBacklog = 128 << 10
 )
@@ -99,12 +99,7 @@ func (t *turn) flush(all bool) error {
 	if !taken || err != nil {
 		return err
 	}
-	err = t.storeUnstored()
-	// Counting from the append's end gives a busy log fewer and larger ones, and so a shorter queue.
-	t.output.mu.Lock()
-	defer t.output.mu.Unlock()
-	t.output.due = time.Now().Add(textInterval)
-	return err
+	return t.storeUnstored()
 }
 
 // takeText adds the text that waits to the next message. Unless it must take all, it keeps back the
