@@ -93,16 +93,7 @@ func runChaos(t *testing.T, seed uint64, binary, natsBinary string) tally {
 		// A cluster that has stopped working must end the run, and fail it for doing too little.
 		ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute+time.Duration(*faultsFlag)*5*time.Second+time.Duration(*missionsFlag)*time.Second/10)
 		defer cancel()
-		r.inject(ctx, func() bool {
-			faults := 0
-			// Those of workers come more often, and must not cut the other series short.
-			r.note(func(h *history) {
-				if faults = len(slices.DeleteFunc(slices.Clone(h.faults), func(f fault) bool { return f.role == "worker" })); faultKind(*onlyFlag) == clockJump {
-					faults = len(h.jumps)
-				}
-			})
-			return faults >= *faultsFlag && int(r.missions.Load()) >= *missionsFlag
-		})
+		r.inject(ctx, func() bool { return r.hadEnough(ctx) })
 	})
 	verdicts, done := r.judge()
 	t.Logf("seed %d, %v:%v", r.seed, r.now().Round(time.Second), done)
@@ -111,6 +102,22 @@ func runChaos(t *testing.T, seed uint64, binary, natsBinary string) tally {
 	}
 	r.report(verdicts)
 	return done
+}
+
+// hadEnough waits while the faults are ahead of the missions, which spreads them over a long run.
+func (r *run) hadEnough(ctx context.Context) bool {
+	for {
+		faults, missions := 0, int(r.missions.Load())
+		// Those of workers come more often, and must not cut the other series short.
+		r.note(func(h *history) {
+			if faults = len(slices.DeleteFunc(slices.Clone(h.faults), func(f fault) bool { return f.role == "worker" })); faultKind(*onlyFlag) == clockJump {
+				faults = len(h.jumps)
+			}
+		})
+		if missions >= *missionsFlag || faults**missionsFlag <= missions**faultsFlag || !pace.Pause(ctx, time.Second) {
+			return faults >= *faultsFlag && missions >= *missionsFlag
+		}
+	}
 }
 
 // judge gives the findings of each check, and what happened.

@@ -136,7 +136,7 @@ func (r *run) fault(ctx context.Context, l lane, kind faultKind) {
 	case pause, cut:
 		down = silent // This is past the leases of runners, webhookers and workers.
 	}
-	r.t.Logf("%s %s %s for %.1fs, leading %v", time.Now().Format(time.TimeOnly), kind, name, down.Seconds(), f.led)
+	r.t.Logf("%s after %d missions: %s %s for %.1fs, leading %v", time.Now().Format(time.TimeOnly), r.missions.Load(), kind, name, down.Seconds(), f.led)
 
 	f.from = r.now()
 	var heals []func()
