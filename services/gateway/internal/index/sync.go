@@ -30,7 +30,9 @@ func (x *Index) SyncInbox(ctx context.Context, agent events.Agent) error {
 	if _, err := x.log.Partition(agent.Partition).Vouch(ctx); err != nil {
 		return err
 	}
-	lastErasure := func(ctx context.Context) (uint64, error) { return x.last(ctx, agent, agent.Subject(events.ClassErased)) }
+	lastErasure := func(ctx context.Context) (uint64, error) {
+		return x.last(ctx, agent, agent.Subject(events.ClassErased))
+	}
 	// While an index catches up, retention may free an erasure that it has yet to read. It then needs the one that did so.
 	for ask := x.log.Agent(agent).Anchor; ; ask = lastErasure {
 		had := x.progress(agent.Partition).position

@@ -21,7 +21,8 @@ import (
 // Tick is one time at which a schedule fires.
 type Tick struct {
 	ScheduleID string
-	At         time.Time
+	// Picked is the wall clock's time at which it was found due, and any before it missed.
+	At, Picked time.Time
 	Creator    directory.Caller
 	// Request has passed [Service.CheckStart]. A tick always queues.
 	Request api.StartRequest
@@ -32,7 +33,7 @@ type Tick struct {
 }
 
 // ErrTickTaken says that this tick or a later one is stored already, that the agent is paused, or that the tick no longer
-// stands. It is also for one that is not due, since the clock was set back while it waited for its round.
+// stands. It is also for one that must be picked again, since the clock was set back while it waited for its round.
 var ErrTickTaken = errors.New("the tick is not to be stored")
 
 // The reasons for which a tick is skipped.
@@ -69,7 +70,7 @@ func (s *Service) decideTick(r *inbox.Round, tick Tick, t *turn) error {
 		return events.ErrNextPlan
 	}
 	before, at := r.Index.Tick(tick.ScheduleID), t.carried.GetScheduledFor()
-	if (before != nil && !tick.At.After(before.GetTime().AsTime())) || r.Paused || r.Settings == nil || !tick.Stands() || tick.At.After(time.Now()) {
+	if (before != nil && !tick.At.After(before.GetTime().AsTime())) || r.Paused || r.Settings == nil || !tick.Stands() || tick.Picked.After(time.Now()) {
 		return ErrTickTaken
 	}
 	state := &eventsv1.Tick{}

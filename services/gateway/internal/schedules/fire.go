@@ -54,8 +54,8 @@ func (s *Service) fire(ctx context.Context, schedule directory.Ticking, table ti
 	for _, loss := range s.log.Damage.KnownLosses(schedule.Agent.Partition) {
 		p.done = later(p.done, loss.Found) // An earlier tick may have run, and its record be among what was lost.
 	}
-	catchUp := api.CatchUp(record.GetCatchUp())
-	at, missed := p.due(table, catchUp, time.Now())
+	catchUp, now := api.CatchUp(record.GetCatchUp()), wallClock()
+	at, missed := p.due(table, catchUp, now)
 	if at.IsZero() {
 		return nil
 	}
@@ -64,7 +64,7 @@ func (s *Service) fire(ctx context.Context, schedule directory.Ticking, table ti
 		return err
 	}
 	err = s.missions.Tick(ctx, schedule.Agent, missions.Tick{
-		ScheduleID: record.GetId(), At: at, Creator: schedule.Creator(), Request: start,
+		ScheduleID: record.GetId(), At: at, Picked: now, Creator: schedule.Creator(), Request: start,
 		Queue:  api.Overlap(record.GetOverlap()) == api.OverlapQueue || (missed && catchUp == api.CatchUpAll),
 		Stands: func() bool { return s.directory.Stands(schedule) },
 	})

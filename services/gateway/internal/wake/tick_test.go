@@ -113,11 +113,13 @@ func TestARunWaitsForAnEarlierOneThoughTheLastWasWithdrawn(t *testing.T) {
 	}
 }
 
-// A tick is offered early if the gateway's clock is set back meanwhile.
-func TestATickThatIsNotDueIsNotStored(t *testing.T) {
+func TestATickThatWasPickedBeforeTheClockWasSetBackIsNotStored(t *testing.T) {
 	s := newScene(t)
 	agent := s.NewAgent()
-	if err := s.tick(agent, time.Now().Add(time.Hour).Unix(), false); !errors.Is(err, missions.ErrTickTaken) || s.lastTick(agent) != nil {
+	err := s.Missions.Tick(t.Context(), agent.Agent, missions.Tick{
+		ScheduleID: daily, At: time.Now(), Picked: time.Now().Add(time.Hour), Creator: s.Owner, Request: api.StartRequest{Input: "tick"}, Stands: func() bool { return true },
+	})
+	if !errors.Is(err, missions.ErrTickTaken) || s.lastTick(agent) != nil {
 		t.Errorf("got %v and %v", err, s.lastTick(agent))
 	}
 }
