@@ -76,9 +76,9 @@ func TestAColdRunnerGivesTheModelWhatAWarmOneDoesAndReadsFromTheLastSummary(t *t
 	if !slices.Equal(warm, cold) || len(warm) < turns+5 || !slices.ContainsFunc(warm[len(warm)-3:], func(r string) bool { return strings.Contains(r, "Hmm.") }) {
 		t.Errorf("a warm runner asked\n%.300q\nand cold ones\n%.300q", warm, cold)
 	}
-	// On a busy machine a job may come twice, or a read be tried again, so each series may have two exceptions.
+	// On a busy machine a job may come twice, or a read be tried again, so each series may have two small exceptions.
 	most := func(read []uint64) uint64 { return slices.Sorted(slices.Values(read))[len(read)-3] }
-	if most(warmRead) > 3 || most(coldRead) > 6 {
+	if most(warmRead) > 3 || most(coldRead) > 6 || slices.Max(warmRead) > 6 || slices.Max(coldRead) > 9 {
 		t.Errorf("a warm runner's turns read %v commands, and cold ones' %v", warmRead, coldRead)
 	}
 }
