@@ -4,7 +4,6 @@
 package books
 
 import (
-	"context"
 	"strings"
 	"time"
 
@@ -72,12 +71,6 @@ func Read(message stream.Message) (*eventsv1.Posting, error) {
 		return &eventsv1.Posting{}, err
 	}
 	return posting, nil
-}
-
-// Head asks the leader for the position of the last posting that matches a subject, or 0.
-func Head(ctx context.Context, s *stream.Stream, subject string) (uint64, error) {
-	last, err := stream.UnlessNotFound(s.LastUnconfirmed(ctx, subject)) // A guard or an index confirms it.
-	return last.Position, err
 }
 
 // Add adds figures to a sum, whose cost is that of the tokens that have a price.

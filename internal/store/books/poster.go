@@ -90,7 +90,7 @@ func (b *Poster) write(org events.Agent, head uint64, posting *eventsv1.Posting)
 		}
 		write.Resent = write.Resent || errors.Is(err, stream.ErrOutcomeUnknown)
 		if errors.Is(err, stream.ErrConflict) { // The head was freed with its day, or by a restore.
-			if now, err := Head(b.life, s, write.Subject); err == nil && now != write.Head {
+			if now, err := s.Head(b.life, write.Subject); err == nil && now != write.Head {
 				write.Head, write.Resent = now, false
 				continue
 			}

@@ -99,6 +99,12 @@ func (s *Stream) Last(ctx context.Context, subject string) (Message, error) {
 	return s.askConfirmed(ctx, getRequest{LastFor: subject})
 }
 
+// Head asks the leader for the position of the last message that matches a subject, or 0. A guard or an index must confirm it.
+func (s *Stream) Head(ctx context.Context, subject string) (uint64, error) {
+	last, err := UnlessNotFound(s.LastUnconfirmed(ctx, subject))
+	return last.Position, err
+}
+
 // LastUnconfirmed is [Stream.Last] for a caller that acts on nothing before it has read it another way.
 func (s *Stream) LastUnconfirmed(ctx context.Context, subject string) (Message, error) {
 	if last, answered := s.lastWithin(ctx, subject); answered && last.Position == 0 {

@@ -236,7 +236,7 @@ func (r *round) plan(ctx context.Context) (_ *decided, head uint64, err error) {
 		}
 	}
 	if r.alone && r.errands[0].Erases {
-		d.countsHead, err = books.Head(ctx, r.log.Partition(r.agent.Partition), books.Counts(r.agent))
+		d.countsHead, err = r.log.Partition(r.agent.Partition).Head(ctx, books.Counts(r.agent))
 	} else if !r.alone {
 		err = r.syncBudgets(ctx, d.Synced)
 	}

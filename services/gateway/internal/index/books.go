@@ -145,7 +145,7 @@ func (d *draft) applyPosting(message stream.Message) {
 
 // SyncBooks returns once the index has all that was posted for the agent's organization before the call.
 func (x *Index) SyncBooks(ctx context.Context, org events.Agent) error {
-	head, err := books.Head(ctx, x.log.Partition(org.Partition), books.All(org))
+	head, err := x.log.Partition(org.Partition).Head(ctx, books.All(org))
 	if err != nil {
 		return err
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/pkg/events"
 )
 
@@ -31,7 +30,7 @@ func (x *Index) SyncInbox(ctx context.Context, agent events.Agent) error {
 		return err
 	}
 	lastErasure := func(ctx context.Context) (uint64, error) {
-		return x.last(ctx, agent, agent.Subject(events.ClassErased))
+		return x.log.Partition(agent.Partition).Head(ctx, agent.Subject(events.ClassErased))
 	}
 	// While an index catches up, retention may free an erasure that it has yet to read. It then needs the one that did so.
 	for ask := x.log.Agent(agent).Anchor; ; ask = lastErasure {
@@ -46,17 +45,12 @@ func (x *Index) SyncInbox(ctx context.Context, agent events.Agent) error {
 	}
 }
 
-func (x *Index) last(ctx context.Context, agent events.Agent, subject string) (position uint64, err error) {
-	last, err := stream.UnlessNotFound(x.log.Partition(agent.Partition).LastUnconfirmed(ctx, subject))
-	return last.Position, err
-}
-
 // SyncLane returns once the index has the lane's last ending.
 func (x *Index) SyncLane(ctx context.Context, agent events.Agent, lane uint32) error {
 	if _, err := x.log.Partition(agent.Partition).Vouch(ctx); err != nil {
 		return err
 	}
-	ending, err := x.last(ctx, agent, agent.LaneSubject(lane, events.ClassEnded))
+	ending, err := x.log.Partition(agent.Partition).Head(ctx, agent.LaneSubject(lane, events.ClassEnded))
 	if err != nil {
 		return err
 	}

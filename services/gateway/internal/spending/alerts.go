@@ -125,7 +125,7 @@ func (s *Service) review(ctx context.Context, spender index.Spender) (done bool)
 // post stores what is made from an index that has the subject's last posting, and returns once the index has that too.
 func (s *Service) post(ctx context.Context, org events.Agent, subject string, compose func() (*eventsv1.Posting, error)) error {
 	partition := s.log.Partition(org.Partition)
-	head, err := books.Head(ctx, partition, subject)
+	head, err := partition.Head(ctx, subject)
 	if err != nil {
 		return err
 	} else if err := s.index.Reach(ctx, org.Partition, head); err != nil {
