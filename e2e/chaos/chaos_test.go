@@ -341,7 +341,7 @@ func (r *run) record(settle time.Duration, meanwhile func()) {
 		}
 	}
 	r.history.calls, r.history.tasks = r.world.planner.made(), r.world.remote.got()
-	r.history.deeds, r.history.began = r.world.desk.done(), r.began
+	r.history.deeds, r.history.intents, r.history.began = r.world.desk.done(), r.world.desk.intended(), r.began
 	r.world.mu.Lock()
 	defer r.world.mu.Unlock()
 	r.history.posts, r.history.effects, r.history.sightings = maps.Clone(r.world.posts), r.world.effects(r.t), r.world.sightings(r.t)

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -16,6 +17,8 @@ import (
 
 	"github.com/houston/houston/internal/ops/pace"
 )
+
+const deedsPath, intentsPath = "/deeds", "/intents"
 
 // deed is one run of a step, as its worker told of it.
 type deed struct {
@@ -32,20 +35,41 @@ type deed struct {
 
 // desk is the outside service on which workers' steps have their effects.
 type desk struct {
-	url   string
-	mu    sync.Mutex
-	deeds []deed
+	url     string
+	mu      sync.Mutex
+	deeds   []deed
+	intents map[attempt]intent
 }
 
 func startDesk(t testing.TB) *desk {
-	d := &desk{}
-	server := httptest.NewServer(d)
+	d, routes := &desk{intents: map[attempt]intent{}}, http.NewServeMux()
+	routes.HandleFunc(deedsPath, d.noteDeed)
+	routes.HandleFunc(intentsPath, d.noteIntent)
+	server := httptest.NewServer(routes)
 	t.Cleanup(server.Close)
 	d.url = server.URL
 	return d
 }
 
-func (d *desk) ServeHTTP(response http.ResponseWriter, r *http.Request) {
+func (d *desk) noteIntent(_ http.ResponseWriter, r *http.Request) {
+	meant := intent{at: time.Now()}
+	if json.NewDecoder(r.Body).Decode(&meant) != nil {
+		return
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if _, repeated := d.intents[meant.Attempt]; !repeated {
+		d.intents[meant.Attempt] = meant
+	}
+}
+
+func (d *desk) intended() map[attempt]intent {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return maps.Clone(d.intents)
+}
+
+func (d *desk) noteDeed(response http.ResponseWriter, r *http.Request) {
 	var done deed
 	if json.NewDecoder(r.Body).Decode(&done) != nil {
 		return // Its worker was killed in the middle.

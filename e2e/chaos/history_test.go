@@ -34,8 +34,9 @@ type history struct {
 	calls map[string]modelCall
 	tasks map[string]remoteTask
 	// deeds are the runs of workers' steps. Their times are the clock's, on which the run began at began.
-	deeds []deed
-	began time.Time
+	deeds   []deed
+	intents map[attempt]intent
+	began   time.Time
 }
 
 func (h *history) everyAgent() []*agentHistory { return slices.Concat(h.agents, h.waiters, h.pooled) }

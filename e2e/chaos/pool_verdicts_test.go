@@ -37,6 +37,7 @@ func goodPool() *draft {
 	run("thinks", thinkStep, "t", "v0")
 	use("v0")
 	run("pays", payStep, "p", "v1")
+	d.intents = map[attempt]intent{{session, "p"}: {Worker: session, at: d.began.Add(d.event("pays").at)}}
 	at := d.event("pays").at + draftStep/2
 	d.faults = []fault{{role: "worker", kind: kill, victims: []string{session}, from: at, struck: at, to: at + draftStep}}
 	d.add("lost", dismissed, turn, 1, waitFacts{}).workerFacts = workerFacts{session: session, lost: true}
@@ -114,17 +115,19 @@ func TestChecksJudgeWorkers(t *testing.T) {
 		"a result given too early":  {checkResults, func(d *draft) { d.deeds[1].Given = []string{"v2"} }, "was given [v2]"},
 		"a step of no turn":         {checkResults, func(d *draft) { d.deeds[0].Input = "other" }, "no turn did"},
 
-		"no fault":               {checkUnknowns, func(d *draft) { d.faults = nil }, "no fault explains"},
-		"another worker's death": {checkUnknowns, func(d *draft) { d.faults[0].victims = []string{"two"} }, "no fault explains"},
-		"a later death":          {checkUnknowns, func(d *draft) { d.faults[0].from = time.Minute }, "no fault explains"},
-		"a death long before":    {checkUnknowns, func(d *draft) { d.faults[0].from, d.faults[0].to = -time.Minute, -workerLease }, "no fault explains"},
-		"a runner's pause":       {checkUnknowns, instead("runner", pause), "no fault explains"},
-		"a gateway's death":      {checkUnknowns, instead("gateway", kill), "no fault explains"},
-		"a gateway's pause":      {checkUnknowns, instead("gateway", pause), ""},
-		"a drain in time":        {checkUnknowns, instead("worker", terminate), "no fault explains"},
-		"a drain out of time":    {checkUnknowns, func(d *draft) { d.faults[0].kind, d.faults[0].struck = terminate, time.Minute }, ""},
-		"the session went on":    {checkUnknowns, func(d *draft) { d.event("unknown").session = "one" }, "no fault explains"},
-		"an idempotent step":     {checkUnknowns, func(d *draft) { d.event("thought").failure = "OutcomeUnknown" }, "a step think"},
+		"no fault":                {checkUnknowns, func(d *draft) { d.faults = nil }, "no fault explains"},
+		"another worker's death":  {checkUnknowns, func(d *draft) { d.faults[0].victims = []string{"two"} }, "no fault explains"},
+		"the same, before it ran": {checkUnknowns, func(d *draft) { d.faults[0].victims, d.deeds = []string{"two"}, nil }, "no fault explains"},
+		"a start stored late":     {checkUnknowns, func(d *draft) { d.event("pays").at += time.Minute; d.event("unknown").at += time.Minute }, ""},
+		"a later death":           {checkUnknowns, func(d *draft) { d.faults[0].from = time.Minute }, "no fault explains"},
+		"a death long before":     {checkUnknowns, func(d *draft) { d.faults[0].from, d.faults[0].to = -time.Minute, -workerLease }, "no fault explains"},
+		"a runner's pause":        {checkUnknowns, instead("runner", pause), "no fault explains"},
+		"a gateway's death":       {checkUnknowns, instead("gateway", kill), "no fault explains"},
+		"a gateway's pause":       {checkUnknowns, instead("gateway", pause), ""},
+		"a drain in time":         {checkUnknowns, instead("worker", terminate), "no fault explains"},
+		"a drain out of time":     {checkUnknowns, func(d *draft) { d.faults[0].kind, d.faults[0].struck = terminate, time.Minute }, ""},
+		"the session went on":     {checkUnknowns, func(d *draft) { d.event("unknown").session = "one" }, "no fault explains"},
+		"an idempotent step":      {checkUnknowns, func(d *draft) { d.event("thought").failure = "OutcomeUnknown" }, "a step think"},
 
 		"a try not taken back":    {checkOutputs, dropFrame(1), "the steps of job show"},
 		"a step's text lost":      {checkOutputs, dropFrame(2), "the steps of job show"},

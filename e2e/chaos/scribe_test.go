@@ -42,7 +42,7 @@ func serveAsWorker(tokens []string) {
 	var serving sync.WaitGroup
 	for _, token := range tokens {
 		w := worker.New(poolName, followPlan)
-		w.Token, w.DrainTimeout = token, workerDrain
+		w.Token, w.DrainTimeout, w.HTTP.Transport = token, workerDrain, intentTeller{w.HTTP.Transport}
 		serving.Go(func() {
 			if err := w.Serve(ctx); err != nil {
 				log.Fatal(err)
@@ -195,7 +195,11 @@ func (d deed) linger(ctx context.Context) {
 // report is a step's effect. The desk answers with a value that no other run of any step gets.
 func (d deed) report(ctx context.Context) (string, error) {
 	d.Worker, d.Key = os.Getenv(nameVariable), worker.CurrentStep(ctx).Key
-	response, err := http.Post(os.Getenv(deskVariable), "application/json", strings.NewReader(harness.JSON(d)))
+	return tellDesk(deedsPath, harness.JSON(d))
+}
+
+func tellDesk(path, body string) (string, error) {
+	response, err := http.Post(os.Getenv(deskVariable)+path, "application/json", strings.NewReader(body))
 	if err != nil {
 		return "", err
 	}

@@ -89,20 +89,21 @@ const workerLease = 5 * time.Second
 
 // checkUnknowns is "every doubt explained": an outcome is unknown only if the step's worker stopped, or was cut off.
 func checkUnknowns(h *history) (found findings) {
-	deeds := h.deedsByKey()
 	for _, run := range h.poolRuns() {
 		for key, step := range run.steps {
 			if !step.isUnknown() {
 				continue
 			}
 			start, end := step.starts[0], step.ends[0]
+			meant, told := h.intents[attempt{start.session, key}]
+			asked := meant.at.Sub(h.began)
 			explains := func(f fault) bool {
-				// A step that never ran has not said whose it was.
-				own := len(deeds[key]) == 0 || slices.Contains(f.victims, deeds[key][0].Worker)
-				return f.from <= h.jumps.latest(end.at) && h.jumps.earliest(start.at) <= f.to+workerLease && (f.cutsWorkersOff() || (own && f.stopsWorker()))
+				own := slices.Contains(f.victims, meant.Worker)
+				return f.from <= h.jumps.latest(end.at) && asked <= f.to+workerLease && (f.cutsWorkersOff() || (own && f.stopsWorker()))
 			}
-			if start.tool != payStep || start.session == end.session || !slices.ContainsFunc(h.faults, explains) {
-				found.add("a step %s of %s, in %v, began at %v and is unknown at %v, and no fault explains that", start.tool, run.input, start.turnID, start.at, end.at)
+			if !told || start.session == end.session || !slices.ContainsFunc(h.faults, explains) {
+				found.add("a step %s of %s, in %v, which %q asked for at %v, began at %v and is unknown at %v, and no fault explains that",
+					start.tool, run.input, start.turnID, meant.Worker, asked, start.at, end.at)
 			}
 		}
 	}

@@ -147,9 +147,9 @@ func (s *standIn) serve(ctx context.Context, timeUp <-chan time.Time) (*runtimes
 		case <-ticks.C:
 			switch silence, worker := s.door.silence(); {
 			case silence > lease && s.Roster.Up(s.pool, steady):
-				return nil, s.lose("a worker fell silent, so its turn goes to another")
+				return nil, s.lose("a worker fell silent, so its turn goes to another", worker, silence)
 			case silence > pools.RedialWithin && s.Roster.Died(s.pool, worker):
-				return nil, s.lose("a worker hung up, so its turn goes to another")
+				return nil, s.lose("a worker hung up, so its turn goes to another", worker, silence)
 			case silence > silentStay && s.Roster.Down(s.pool):
 				return nil, s.awaitWorker()
 			}
@@ -190,12 +190,12 @@ func (s *standIn) dismiss(lost bool) error {
 	return err
 }
 
-func (s *standIn) lose(warning string) error {
+func (s *standIn) lose(warning, worker string, silence time.Duration) error {
 	if s.journal.session.Lost+1 >= events.MaxRunners {
 		return fmt.Errorf("gave up after %d workers stopped while running this turn", events.MaxRunners)
 	}
 	metrics.WorkersLost.Inc()
-	slog.Warn(warning, "mission", s.info.MissionID, "org", s.pool.Org, "pool", s.pool.Name)
+	slog.Warn(warning, "mission", s.info.MissionID, "org", s.pool.Org, "pool", s.pool.Name, "worker", worker, "silent", silence.Round(time.Millisecond))
 	return s.dismiss(true)
 }
 
