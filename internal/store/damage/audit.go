@@ -80,19 +80,24 @@ func (w *Watcher) Audit(ctx context.Context) {
 		}
 		began := time.Now()
 		for _, s := range w.streams.All() {
-			for tries := 1; ; tries++ {
-				err := w.audit(ctx, s)
-				if err == nil {
-					break
-				} else if tries == 3 && ctx.Err() == nil {
-					slog.Warn("cannot read a stream through to check it; still trying", "stream", s.Name, "error", err)
-				}
-				if !pace.Pause(ctx, time.Duration(min(tries*tries, 3600))*time.Second) {
-					return
-				}
+			if w.auditUntilDone(ctx, s) != nil {
+				return
 			}
 		}
 		audited = began
+	}
+}
+
+// auditUntilDone fails only when ctx ends. One try can fail on a sound stream, if the replica that it reads is behind.
+func (w *Watcher) auditUntilDone(ctx context.Context, s *stream.Stream) error {
+	for tries := 1; ; tries++ {
+		err := w.audit(ctx, s)
+		if tries == 3 && err != nil && ctx.Err() == nil {
+			slog.Warn("cannot read a stream through to check it; still trying", "stream", s.Name, "error", err)
+		}
+		if err == nil || !pace.Pause(ctx, time.Duration(min(tries*tries, 3600))*time.Second) {
+			return err
+		}
 	}
 }
 

@@ -1,3 +1,3 @@
 package damage
 
-var AuditOnce = (*Watcher).audit
+var AuditOnce, AuditUntilDone = (*Watcher).audit, (*Watcher).auditUntilDone

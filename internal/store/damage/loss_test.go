@@ -2,6 +2,7 @@ package damage_test
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"os"
 	"path/filepath"
@@ -246,7 +247,9 @@ func TestAnAuditTakesNothingThatWasFreedForLost(t *testing.T) {
 		for _, position := range []uint64{5, 6, 9, last} {
 			s.check(stream.Delete(t.Context(), position))
 		}
-		s.check(damage.AuditOnce(s.log.Damage, t.Context(), stream))
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		s.check(damage.AuditUntilDone(s.log.Damage, ctx, stream))
 		if losses, err := s.log.Damage.Losses(t.Context()); err != nil || len(losses) > 0 {
 			t.Errorf("got %v, %v", losses, err)
 		}
