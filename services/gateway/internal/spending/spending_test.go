@@ -9,10 +9,13 @@ import (
 	"testing"
 	"time"
 
+	dto "github.com/prometheus/client_model/go"
+
 	"github.com/houston/houston/internal/domain/directory"
 	"github.com/houston/houston/internal/domain/ids"
 	"github.com/houston/houston/internal/domain/refusal"
 	"github.com/houston/houston/internal/domain/spend"
+	"github.com/houston/houston/internal/ops/metrics"
 	"github.com/houston/houston/internal/ops/pace"
 	"github.com/houston/houston/internal/store/books"
 	"github.com/houston/houston/internal/testkit/natstest"
@@ -255,4 +258,24 @@ func TestAGatewayWhoseIndexIsBehindStillSaysThatABudgetBinds(t *testing.T) {
 	if !got.Bound {
 		t.Errorf("got %+v", got)
 	}
+}
+
+// It is not parallel, since a process has one set of metrics.
+func TestABudgetIsCountedAsAWarningAndThenAsExceeded(t *testing.T) {
+	r := rig.New(t)
+	agent := r.NewAgent()
+	agent.SetBudget(api.LevelAgent, 1)
+	var running sync.WaitGroup
+	running.Go(func() { r.Spending.Run(t.Context()) })
+	t.Cleanup(running.Wait)
+	count := func(state string) float64 {
+		var gauge dto.Metric
+		r.Spending.Measure()
+		rig.Check(metrics.Budgets.WithLabelValues(api.LevelAgent, state).Write(&gauge))
+		return gauge.GetGauge().GetValue()
+	}
+	run(agent, "ann", "0.9")
+	until(t, "a warning", func() bool { return count("warning") == 1 && count("exceeded") == 0 })
+	run(agent, "ann", "0.1")
+	until(t, "an exceeded budget", func() bool { return count("warning") == 0 && count("exceeded") == 1 })
 }
