@@ -62,7 +62,7 @@ func (l Log) append(ctx context.Context, head uint64, batch []*eventsv1.Event, w
 		writes[0].Resent = true
 		last, err = l.Stream.Append(ctx, writes...)
 	}
-	if errors.Is(err, stream.ErrLateConflict) && !insist && l.Lane == 0 && l.mayBeErased(ctx, head, batch[0]) {
+	if !insist && l.Lane == 0 && l.mayBeErased(err, batch[0]) {
 		err = fmt.Errorf("%w: what followed its head was erased", stream.ErrOutcomeUnknown)
 	}
 	if err != nil {
@@ -74,14 +74,11 @@ func (l Log) append(ctx context.Context, head uint64, batch []*eventsv1.Event, w
 	return last - uint64(len(batch)-1), nil
 }
 
-// mayBeErased reports whether the event that seems to follow a head comes after a gap, where one that was written
-// there may have been. To decide that again would run a mission twice, and bring it back.
-func (l Log) mayBeErased(ctx context.Context, head uint64, written *eventsv1.Event) bool {
-	next, err := l.Next(ctx, head)
-	if err != nil {
-		return !errors.Is(err, stream.ErrNotFound)
-	}
-	return Outline(next).Event.GetNumber() > written.GetNumber()
+// mayBeErased reports whether the event that a write lost to comes after a gap, where that write may have been.
+// To decide it again would run a mission twice, and bring it back.
+func (l Log) mayBeErased(failure error, written *eventsv1.Event) bool {
+	conflict, doubtful := errors.AsType[*stream.DoubtfulConflict](failure)
+	return doubtful && conflict.Guard == l.Guard() && Outline(conflict.Follower).Event.GetNumber() > written.GetNumber()
 }
 
 // operationID is short for progress, which is only ever told from the few writes that tried to follow the same head.

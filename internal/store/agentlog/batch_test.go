@@ -17,8 +17,9 @@ func TestABatchUnderOneGuardIsStoredOnceAndWhole(t *testing.T) {
 		cluster.Log()
 		log, faults := logtest.Meddled(t, cluster)
 		inbox, stored := log.Agent(logtest.NewAgent()), 0
-		batch := func() []*eventsv1.Event {
-			plan := events.NewPlan(events.Inbox{}, nil, 0)
+		numbers := map[uint64]uint64{}
+		batch := func(head uint64) []*eventsv1.Event {
+			plan := events.NewPlan(events.Inbox{State: events.State{Number: numbers[head]}}, nil, 0)
 			for range 3 {
 				_ = plan.Enqueue(events.Enqueue{MissionID: ids.New(ids.Long), Queued: &eventsv1.Queued{}}, events.AtBack, nil)
 			}
@@ -31,20 +32,20 @@ func TestABatchUnderOneGuardIsStoredOnceAndWhole(t *testing.T) {
 			"a false refusal": func() { faults.RefuseWith.Store(10071) },
 		} {
 			spoil()
-			written := batch()
+			written := batch(head)
 			first, err := inbox.Append(t.Context(), head, written)
 			records := logtest.Stored(t, log, inbox.Agent)
 			if stored += len(written); err != nil || faults.Pending() || len(records) != stored {
 				t.Fatalf("after %s: %v, and the log has %d events", name, err, len(records))
 			}
 			for i, record := range records[stored-len(written):] {
-				if record.Position != first+uint64(i) || record.Event.GetOperationId() != written[i].GetOperationId() {
+				if numbers[record.Position] = record.Event.GetNumber(); record.Position != first+uint64(i) || record.Event.GetOperationId() != written[i].GetOperationId() {
 					t.Errorf("after %s: event %d of the batch at %d is %v", name, i, first, record)
 				}
 			}
 			// Neither the old head nor a position within the batch is the head now.
 			for _, stale := range []uint64{head, first} {
-				if _, err := inbox.Append(t.Context(), stale, batch()); !errors.Is(err, stream.ErrConflict) {
+				if _, err := inbox.Append(t.Context(), stale, batch(stale)); !errors.Is(err, stream.ErrConflict) {
 					t.Errorf("after %s: on head %d, got %v", name, stale, err)
 				}
 			}

@@ -38,9 +38,20 @@ func reachedNoStream(err error) bool {
 		errors.Is(err, nats.ErrMaxPayload) || errors.Is(err, nats.ErrHeadersNotSupported)
 }
 
+// DoubtfulConflict is an [ErrConflict] of a write that may have been stored first, and freed since.
+type DoubtfulConflict struct {
+	// Follower is what now comes after the write's head, among the subjects of Guard.
+	Guard    string
+	Follower Message
+}
+
+func (*DoubtfulConflict) Error() string { return ErrConflict.Error() }
+
+func (*DoubtfulConflict) Unwrap() error { return ErrConflict }
+
 // outcome settles a write by the message that follows its head: only one ever can. Finding none
 // proves nothing while the head is there, since the write may still be on its way.
-func (s *Stream) outcome(ctx context.Context, writes []Write) (uint64, error) {
+func (s *Stream) outcome(ctx context.Context, writes []Write, mayBeStored bool) (uint64, error) {
 	var unfollowed []Write
 	for i, write := range slices.Backward(writes) {
 		if write.Continues {
@@ -54,6 +65,8 @@ func (s *Stream) outcome(ctx context.Context, writes []Write) (uint64, error) {
 			}
 		case err != nil:
 			return 0, ErrOutcomeUnknown
+		case next.OperationID() != write.OperationID && mayBeStored:
+			return 0, &DoubtfulConflict{Guard: write.Guard, Follower: next}
 		case next.OperationID() != write.OperationID:
 			return 0, ErrConflict
 		case i == len(writes)-1:

@@ -7,10 +7,12 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/houston/houston/internal/domain/ids"
 	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/internal/testkit/logtest"
 	"github.com/houston/houston/internal/testkit/natstest"
 	"github.com/houston/houston/pkg/events"
+	"github.com/houston/houston/pkg/events/eventsv1"
 )
 
 const wrongHead, guardInFlight, outOfRoom = 10071, 10164, 10023
@@ -70,6 +72,33 @@ func TestAHeadThatWasFreedIsAConflict(t *testing.T) {
 		command := w.Text("late")
 		if _, err := log.Agent(w.Log.Agent).From(w.State).Try(t.Context(), command); !errors.Is(err, stream.ErrConflict) {
 			t.Errorf("got %v", err)
+		}
+	})
+}
+
+// A deposed leader may have refused the very write that was erased. A single server's refusal is final.
+func TestAConflictBehindAnErasedEventIsCertainOnlyWithoutReplicas(t *testing.T) {
+	natstest.OneAndThree(t, func(t *testing.T, cluster *natstest.Cluster) {
+		log, agent := cluster.Log(), logtest.NewAgent()
+		inbox := logtest.InboxOf(t, log, agent)
+		head, erased := inbox.Enqueue(ids.New(ids.Long)), inbox.Enqueue(ids.New(ids.Long))
+		inbox.Enqueue(ids.New(ids.Long))
+		writeAgain := func() error {
+			_, err := log.Agent(agent).Append(t.Context(), head.Position, []*eventsv1.Event{erased.Event})
+			return err
+		}
+		if err := writeAgain(); !errors.Is(err, stream.ErrConflict) {
+			t.Errorf("before the erasure, got %v", err)
+		}
+		if err := log.Partition(agent.Partition).Delete(t.Context(), erased.Position); err != nil {
+			t.Fatal(err)
+		}
+		want := stream.ErrConflict
+		if len(cluster.Servers) > 1 {
+			want = stream.ErrOutcomeUnknown
+		}
+		if err := writeAgain(); !errors.Is(err, want) {
+			t.Errorf("after it, got %v", err)
 		}
 	})
 }

@@ -25,8 +25,6 @@ const (
 var (
 	// ErrConflict says that the guard failed. Nothing was stored, and this write never will be.
 	ErrConflict = errors.New("the log has moved on")
-	// ErrLateConflict is an [ErrConflict] after a try that got no answer. That try may have been stored, and freed since.
-	ErrLateConflict = fmt.Errorf("%w since an earlier try", ErrConflict)
 	// ErrUnavailable says that NATS did not answer or refused. Nothing was stored.
 	ErrUnavailable = errors.New("the log is unavailable")
 	// ErrOutcomeUnknown says that the write may have been stored, or may yet be.

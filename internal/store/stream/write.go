@@ -65,9 +65,7 @@ func (s *Stream) append(ctx context.Context, writes []Write) (uint64, error) {
 			return position, nil
 		case RefusedWith(err, codeWrongHead):
 			// What is in the way may be this very write.
-			if position, err := s.outcome(ctx, writes); inDoubt && errors.Is(err, ErrConflict) {
-				return 0, ErrLateConflict
-			} else if !errors.Is(err, ErrOutcomeUnknown) {
+			if position, err := s.outcome(ctx, writes, inDoubt || clustered); !errors.Is(err, ErrOutcomeUnknown) {
 				return position, err
 			}
 			inDoubt = true

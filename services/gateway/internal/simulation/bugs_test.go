@@ -119,7 +119,7 @@ var bugs = []bug{
 	},
 	{
 		name: "erasure/a write in doubt is erased, and stored again", breaks: "erasure keys acceptance", file: "internal/store/agentlog/append.go",
-		sound: "l.mayBeErased(ctx, head, batch[0]) {", faulty: "!BUG && l.mayBeErased(ctx, head, batch[0]) {",
+		sound: "l.mayBeErased(err, batch[0]) {", faulty: "!BUG && l.mayBeErased(err, batch[0]) {",
 	},
 	{
 		name: "erasure/a mission's notes are left", breaks: "erasure", file: internal + "erase/delete.go",
