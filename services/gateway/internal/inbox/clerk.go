@@ -39,7 +39,7 @@ type clerk struct {
 	wrote uint64
 	// unread says that the index may not have that yet.
 	unread bool
-	// lost is the anchor with which the last round lost, if it did.
+	// lost is the anchor with which the last round lost, if it did or may have.
 	lost       *uint64
 	wasAlone   bool
 	backlogged bool
@@ -147,6 +147,8 @@ func (r *round) run() {
 		if r.wake(); repeated {
 			pace.Pause(ctx, time.Millisecond)
 		}
+	case errors.Is(err, stream.ErrOutcomeUnknown):
+		r.lost = &r.anchor // Its head may have been stale, so the next round syncs first.
 	case first != 0:
 		r.lost, r.wrote, r.unread = nil, first+uint64(len(decided.Events)-1), true
 		r.note(decided.Inbox)
