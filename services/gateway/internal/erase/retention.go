@@ -52,7 +52,7 @@ func (e *Eraser) expire(ctx context.Context, agent events.Agent, before time.Tim
 			continue
 		} else if expiry.Floor == 0 {
 			return e.expireHeldBack(ctx, agent, func(x index.Snapshot) ([]index.Mission, error) {
-				return x.HeldBack(before, settled, expiry.Crowded, deleteBatch), nil
+				return x.HeldBack(before, settled, expiry.Stuck, deleteBatch), nil
 			})
 		}
 		err := e.mark(ctx, agent, func(ctx context.Context, erased *eventsv1.Erased) (inbox.Decision, error) {

@@ -42,8 +42,8 @@ type Expiry struct {
 	// Spared are the last events of the missions below the floor that wait: for a person, a time, a signal or
 	// another mission, or for their parent to read them.
 	Spared []uint64
-	// Crowded says that more wait than a floor can spare, and hold it back.
-	Crowded bool
+	// Stuck says that the floor is held back: more wait than it can spare, or a parent that may be paused needs an event.
+	Stuck bool
 	// Unsure are endings that are treated as waiting, since only their blobs can tell.
 	Unsure []uint64
 }
@@ -75,7 +75,7 @@ func (s Snapshot) Expiry(before time.Time, settled map[uint64]bool) (e Expiry) {
 			limit = min(limit, last.Start)
 		case mission.Changed() >= limit:
 		case waiting && len(e.Spared) == maxSpared:
-			limit, e.Crowded = min(limit, max(last.Start, mission.First)), true
+			limit, e.Stuck = min(limit, max(last.Start, mission.First)), true
 		case waiting:
 			if e.Spared = append(e.Spared, mission.Changed()); unsettled && last.waiting == mayWait {
 				e.Unsure = append(e.Unsure, last.End)
@@ -89,7 +89,7 @@ func (s Snapshot) Expiry(before time.Time, settled map[uint64]bool) (e Expiry) {
 	trim()
 	for event := range s.tables.looseBelow(s.agent, limit) {
 		if event.time >= cutoff || slices.ContainsFunc(event.keyHashes, s.guardsChild) {
-			limit = event.position
+			limit, e.Stuck = event.position, e.Stuck || event.time < cutoff
 			break
 		}
 		e.Floor = event.position + 1
@@ -107,9 +107,9 @@ func (s Snapshot) isNeeded(m Mission) bool {
 }
 
 // HeldBack lists up to so many of the missions that ended before a time, if an entry in line is as old, or the
-// floor is crowded. No floor can pass what waits then, and so none can erase those that ended after it.
-func (s Snapshot) HeldBack(before time.Time, settled map[uint64]bool, crowded bool, limit int) (missions []Mission) {
-	if inbox := s.Inbox(); !crowded && (inbox.InLine() == 0 || !inbox.Oldest.AsTime().Before(before)) {
+// floor is stuck. No floor can pass what waits then, and so none can erase those that ended after it.
+func (s Snapshot) HeldBack(before time.Time, settled map[uint64]bool, stuck bool, limit int) (missions []Mission) {
+	if inbox := s.Inbox(); !stuck && (inbox.InLine() == 0 || !inbox.Oldest.AsTime().Before(before)) {
 		return nil
 	}
 	for _, status := range []api.Status{api.Completed, api.Failed, api.Canceled} {

@@ -22,12 +22,12 @@ func TestADeletedChildsKeyIsKeptUntilItsParentHasStartedAllChildren(t *testing.T
 	must(t, db.Update(func(tx *bbolt.Tx) error { _, err := createTables(tx, 0); return err }))
 	x := &Index{alarmed: make(chan struct{})}
 	x.file.Store(newFile(db))
-	floorAfter := func(from, to uint64) (floor uint64) {
+	expiryAfter := func(from, to uint64) (e Expiry) {
 		must(t, x.apply(0, c.log[from:to], skim))
-		must(t, x.View(someAgent, func(s Snapshot) { floor = s.Expiry(time.Now(), nil).Floor }))
-		return floor
+		must(t, x.View(someAgent, func(s Snapshot) { e = s.Expiry(time.Now().Add(time.Hour), nil) }))
+		return e
 	}
-	if before, after := floorAfter(0, deleted), floorAfter(deleted, deleted+1); before > deleted || after <= deleted {
-		t.Errorf("the floor is %d and then %d, and the delete is at %d", before, after, deleted)
+	if before, after := expiryAfter(0, deleted), expiryAfter(deleted, deleted+1); before.Floor > deleted || !before.Stuck || after.Floor <= deleted || after.Stuck {
+		t.Errorf("the expiry is %+v and then %+v, and the delete is at %d", before, after, deleted)
 	}
 }
