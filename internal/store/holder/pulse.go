@@ -121,7 +121,8 @@ func dies(ctx context.Context, conn *nats.Conn, runner string, pulses <-chan []b
 			soon, cancel := context.WithTimeout(ctx, aliveTimeout)
 			witnessed := server.Answers(soon, conn)
 			if cancel(); !witnessed {
-				return false
+				closed = 0
+				continue
 			}
 			if closed++; closed > int(reconnectWithin/checkEvery) && len(pulses) == 0 {
 				return true

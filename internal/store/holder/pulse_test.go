@@ -72,14 +72,19 @@ func (w watcher) onlyTheDeadDie() {
 			w.Errorf("%s is dead before its death", id)
 		}
 		conn.Close()
-		select {
-		case dead := <-w.deaths:
-			if dead != id || !holder.Dead(w.Context(), w.conn, id) {
-				w.Fatalf("after the death of %s, %s was reported", id, dead)
-			}
-		case <-time.After(time.Minute):
-			w.Fatal("no death was noticed")
+		w.awaitDeath(id)
+	}
+}
+
+func (w watcher) awaitDeath(id string) {
+	w.Helper()
+	select {
+	case dead := <-w.deaths:
+		if dead != id || !holder.Dead(w.Context(), w.conn, id) {
+			w.Fatalf("after the death of %s, %s was reported", id, dead)
 		}
+	case <-time.After(time.Minute):
+		w.Fatal("no death was noticed")
 	}
 }
 
@@ -102,9 +107,7 @@ func TestOnlyAConnectionThatStaysClosedIsADeath(t *testing.T) {
 
 		killed, _ := w.runner("killed")
 		killed.Close()
-		if dead := <-w.deaths; dead != "killed" {
-			t.Errorf("%s was reported", dead)
-		}
+		w.awaitDeath("killed")
 	})
 }
 
