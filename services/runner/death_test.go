@@ -7,6 +7,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/houston/houston/internal/ops/pace"
 	"github.com/houston/houston/internal/store/holder"
 	"github.com/houston/houston/internal/store/jobs"
 	"github.com/houston/houston/internal/testkit/natstest"
@@ -19,6 +20,8 @@ func TestATurnDoesNotWaitForADeadRunnersLease(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			natstest.OneAndThree(t, func(t *testing.T, cluster *natstest.Cluster) {
 				log, claimed, died := cluster.Log(), make(chan struct{}), make(chan string, 1)
+				untaken, taken := context.WithCancel(t.Context())
+				defer taken()
 				if !sole {
 					if err := holder.WatchRunners(t.Context(), log.Conn, func(runner string) { died <- runner }); err != nil {
 						t.Fatal(err)
@@ -30,6 +33,8 @@ func TestATurnDoesNotWaitForADeadRunnersLease(t *testing.T) {
 							if turn.Info().Attempt == 1 {
 								close(claimed)
 								<-ctx.Done()
+							} else {
+								taken()
 							}
 							return runtimes.Outcome{}, nil
 						}),
@@ -48,7 +53,12 @@ func TestATurnDoesNotWaitForADeadRunnersLease(t *testing.T) {
 				if err != nil {
 					t.Fatal(err)
 				}
-				hasten(m.command.Position)
+				// On a busy machine a question to a witness may time out, and the job then goes back for its lease.
+				go func() {
+					for again := true; again; again = pace.Pause(untaken, time.Second) {
+						hasten(m.command.Position)
+					}
+				}()
 				if m.ending(); m.types() != "claimed claimed ended" {
 					t.Errorf("got %s", m.types())
 				}

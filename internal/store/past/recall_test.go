@@ -96,25 +96,29 @@ func (k *talk) free(turn int) {
 func TestATurnReadsAsLittleOfALongConversationAsOfAShortOne(t *testing.T) {
 	natstest.OneAndThree(t, func(t *testing.T, cluster *natstest.Cluster) {
 		k := newTalk(t, cluster.Log(), logtest.NewAgent())
-		// A replica that lags costs a request more, so the least of some turns counts.
+		cost := func() (requests uint64) {
+			cluster.AwaitReplicas() // One that lags costs a request more for each message.
+			return k.recall(strings.TrimSpace(strings.Repeat("x ", len(k.turns))))
+		}
+		// A late answer costs one too, so the least of some turns counts.
 		least := func() (requests uint64) {
 			requests = math.MaxUint64
 			for range 3 {
 				k.next("x")
-				requests = min(requests, k.recall(strings.TrimSpace(strings.Repeat("x ", len(k.turns)))))
+				requests = min(requests, cost())
 			}
 			return requests
 		}
 		k.say("x x")
 		short := least()
 		k.say(strings.Repeat("x ", 35)) // Other runners have these.
-		behind := k.recall(strings.TrimSpace(strings.Repeat("x ", len(k.turns))))
+		behind := cost()
 		if long := least(); long > short+1 || behind < 10*short {
 			t.Errorf("turn 4 made %d requests, turn 40 made %d, and the one that had to catch up %d", short, long, behind)
 		}
 		k.inbox.Erase(&eventsv1.Erased{MissionId: ids.New(ids.Long)})
 		k.inbox.Erase(&eventsv1.Erased{Floor: k.turns[0].span.GetStart()})
-		if requests := k.recall(strings.TrimSpace(strings.Repeat("x ", len(k.turns)))); requests > 2*short {
+		if requests := cost(); requests > 2*short {
 			t.Errorf("after erasures of other missions, a turn made %d requests", requests)
 		}
 	})

@@ -4,9 +4,11 @@ package natstest
 import (
 	"context"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"net"
 	"net/url"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -14,6 +16,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 
+	"github.com/houston/houston/internal/ops/pace"
 	"github.com/houston/houston/internal/security/seal"
 	"github.com/houston/houston/internal/store"
 	"github.com/houston/houston/internal/store/embedded"
@@ -110,6 +113,33 @@ func (c *Cluster) Leader(stream string) int {
 		}
 	}
 	return -1
+}
+
+// AwaitReplicas returns once every node has all that was acknowledged.
+func (c *Cluster) AwaitReplicas() {
+	c.t.Helper()
+	ctx, cancel := context.WithTimeout(c.t.Context(), time.Minute)
+	defer cancel()
+	for slices.ContainsFunc(c.Servers, func(node *embedded.Server) bool { return !maps.Equal(c.ends(node), c.ends(c.Servers[0])) }) {
+		if !pace.Pause(ctx, time.Millisecond) {
+			c.t.Fatal("a replica stays behind")
+		}
+	}
+}
+
+// ends has the last position of each stream on a node.
+func (c *Cluster) ends(node *embedded.Server) map[string]uint64 {
+	info, err := node.NATS().Jsz(&server.JSzOptions{Accounts: true, Streams: true})
+	if err != nil {
+		c.t.Fatal(err)
+	}
+	ends := map[string]uint64{}
+	for _, account := range info.AccountDetails {
+		for _, detail := range account.Streams {
+			ends[detail.Name] = detail.State.LastSeq
+		}
+	}
+	return ends
 }
 
 // URLs is the value for --nats, with credentials.

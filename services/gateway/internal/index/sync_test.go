@@ -44,6 +44,11 @@ func TestASyncWaitsForTheFloorThatMayHaveFreedAnErasure(t *testing.T) {
 	}
 	awaitQuestion()
 	floor := inbox.Erase(&eventsv1.Erased{Floor: deleted + 1}).Position
+	// That write asked for the head too.
+	must(t, spy.Flush())
+	for len(replies) > 0 {
+		<-replies
+	}
 	x.update(0, func(p *progress) { p.position, p.verified = deleted, true })
 	awaitQuestion()
 	x.update(0, func(p *progress) { p.position, p.drained = floor, floor })
