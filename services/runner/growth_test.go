@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -10,7 +11,11 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+
 	"github.com/houston/houston/internal/domain/ids"
+	"github.com/houston/houston/internal/store/stream"
 	"github.com/houston/houston/internal/testkit/mockmodel"
 	"github.com/houston/houston/internal/testkit/natstest"
 	"github.com/houston/houston/pkg/events"
@@ -28,13 +33,40 @@ func (m *mission) ask(input string) {
 	m.follow(m.inbox.Begin(events.Start{MissionID: last.Event.GetMissionId(), Turn: last.Event.GetTurn() + 1, AfterSeq: last.Event.GetSeq(), Started: started}))
 }
 
+// spyOnReads gives a connection, and a count of the commands below a position that it has read since the last count.
+// Each counts once, since a busy machine makes a runner ask again.
+func spyOnReads(t *testing.T, cluster *natstest.Cluster) (*nats.Conn, func(below uint64) int) {
+	spy, answers := cluster.Connect(), make(chan *nats.Msg, 10_000)
+	if _, err := spy.ChanSubscribe("spied.*.*", answers); err != nil || spy.Flush() != nil {
+		t.Fatal("cannot spy: ", err)
+	}
+	return cluster.Connect(nats.CustomInboxPrefix("spied")), func(below uint64) int {
+		if err := spy.Flush(); err != nil {
+			t.Fatal(err)
+		}
+		commands := map[uint64]bool{}
+		for len(answers) > 0 {
+			answer := <-answers
+			message, direct := stream.Relayed(answer)
+			var leader server.JSApiMsgGetResponse
+			if !direct && json.Unmarshal(answer.Data, &leader) == nil && leader.Message != nil {
+				message = stream.Message{Subject: leader.Message.Subject, Position: leader.Message.Sequence}
+			}
+			if _, class, _ := events.ParseSubject(message.Subject); class == events.ClassCommand && message.Position < below {
+				commands[message.Position] = true
+			}
+		}
+		return len(commands)
+	}
+}
+
 // The conversation is summarized every few turns, and stores more than the runners' limit of 1 MiB. The model refuses
 // thinking that comes back behind another transcript than it was written after.
 func TestAColdRunnerGivesTheModelWhatAWarmOneDoesAndReadsFromTheLastSummary(t *testing.T) {
 	t.Parallel()
 	const turns = 24
 	var asked atomic.Pointer[[]string]
-	server := mockmodel.Start(t, func(r *mockmodel.Request, a *mockmodel.Answer) {
+	model := mockmodel.Start(t, func(r *mockmodel.Request, a *mockmodel.Answer) {
 		var request strings.Builder
 		for _, message := range r.Messages {
 			fmt.Fprintf(&request, "%s: %s, after %q\n", message.Role, message.Text, message.Thinking)
@@ -44,10 +76,11 @@ func TestAColdRunnerGivesTheModelWhatAWarmOneDoesAndReadsFromTheLastSummary(t *t
 		a.Thinking("Hmm.")
 		a.Text("Heard ", fmt.Sprint(request.Len()))
 	})
-	config := saveConfig(t, fmt.Sprintf("providers: {p: {kind: anthropic, baseUrl: %q, contextWindow: 4000}}", server.BaseURL(mockmodel.Anthropic)))
+	config := saveConfig(t, fmt.Sprintf("providers: {p: {kind: anthropic, baseUrl: %q, contextWindow: 4000}}", model.BaseURL(mockmodel.Anthropic)))
 	cluster := natstest.Start(t, 1)
-	log, conn := cluster.Log(), cluster.Connect()
-	converse := func(cold func(turn int) bool) (requests []string, read []uint64) {
+	log := cluster.Log()
+	conn, commandsRead := spyOnReads(t, cluster)
+	converse := func(cold func(turn int) bool) (requests []string, read []int) {
 		asked.Store(&[]string{})
 		m, start := newMission(t, log, ids.New(ids.Short)), firstTurn("")
 		start.Started.Settings = &eventsv1.Settings{Provider: "p", Model: "m", Tools: []string{"none"}, WhenBusy: strings.Repeat("x", 60<<10)} // A runner does not look at it.
@@ -57,7 +90,6 @@ func TestAColdRunnerGivesTheModelWhatAWarmOneDoesAndReadsFromTheLastSummary(t *t
 				drain()
 				drain = launchWith(t, Options{NATS: conn, ConfigFile: config, lease: testLease})
 			}
-			before := conn.Stats().InBytes
 			if turn == 0 {
 				m.follow(m.inbox.Begin(start))
 			} else {
@@ -66,7 +98,7 @@ func TestAColdRunnerGivesTheModelWhatAWarmOneDoesAndReadsFromTheLastSummary(t *t
 			if ended := m.ending(); ended.GetStatus() != eventsv1.Status_STATUS_COMPLETED {
 				t.Fatalf("turn %d ended with %q", turn+1, ended.GetError())
 			}
-			read = append(read, (conn.Stats().InBytes-before)/(60<<10)) // It counts commands.
+			read = append(read, commandsRead(m.command.Position))
 		}
 		drain()
 		return *asked.Load(), read
@@ -76,10 +108,8 @@ func TestAColdRunnerGivesTheModelWhatAWarmOneDoesAndReadsFromTheLastSummary(t *t
 	if !slices.Equal(warm, cold) || len(warm) < turns+5 || !slices.ContainsFunc(warm[len(warm)-3:], func(r string) bool { return strings.Contains(r, "Hmm.") }) {
 		t.Errorf("a warm runner asked\n%.300q\nand cold ones\n%.300q", warm, cold)
 	}
-	// On a busy machine a job may come twice, or a read be tried again, so each series may have two small exceptions.
-	most := func(read []uint64) uint64 { return slices.Sorted(slices.Values(read))[len(read)-3] }
-	if most(warmRead) > 3 || most(coldRead) > 6 || slices.Max(warmRead) > 6 || slices.Max(coldRead) > 9 {
-		t.Errorf("a warm runner's turns read %v commands, and cold ones' %v", warmRead, coldRead)
+	if slices.Max(warmRead) != 2 || slices.Max(coldRead) > 4 {
+		t.Errorf("a warm runner's turns read %v earlier commands, and cold ones' %v", warmRead, coldRead)
 	}
 }
 
