@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
@@ -133,7 +134,9 @@ func TestAWakeReadsOnlyTheLegsThatItsRunnerHasNotRead(t *testing.T) {
 		err := errors.Join(turn.Sync(strings.Repeat("z", len(recorded))), turn.Text("z"), turn.Record(step(fmt.Sprint(len(recorded)))))
 		return runtimes.Outcome{Wait: nap()}, err
 	}
-	drain := launch(t, conn, sleeper)
+	// Under a short lease, a busy machine adds renewals and second looks at the command.
+	options := Options{NATS: conn, lease: 20 * time.Second, Runtimes: map[string]runtimes.Runtime{"test": work(sleeper)}}
+	drain := launchWith(t, options)
 	m := begin(t, log, "test")
 	m.suspension()
 	// The runner also polls, so the least of some wakes counts.
@@ -152,7 +155,7 @@ func TestAWakeReadsOnlyTheLegsThatItsRunnerHasNotRead(t *testing.T) {
 	wake(25)
 	late := wake(3)
 	drain()
-	launch(t, conn, sleeper)
+	launchWith(t, options)
 	cold := wake(1)
 	if again := wake(3); late > early+2 || again > early+2 || cold < 5*early {
 		t.Errorf("an early wake took %d messages, a late one %d, a new runner's first %d and its next %d", early, late, cold, again)

@@ -54,11 +54,12 @@ func run(agent rig.Agent, scope string, costs ...string) string {
 	return turn.ID
 }
 
+// until is patient, since a delete on three replicas writes megabytes to cut their Raft logs.
 func until(t *testing.T, what string, holds func() bool) {
-	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
 	defer cancel()
 	for !holds() {
-		if !pace.Pause(ctx, 10*time.Millisecond) {
+		if !pace.Pause(ctx, 50*time.Millisecond) {
 			t.Fatal("never saw " + what)
 		}
 	}
