@@ -29,11 +29,12 @@ type intent struct {
 }
 
 // intentTeller is a worker's transport. The desk hears of each intent before a gateway does.
-type intentTeller struct{ http.RoundTripper }
+// It embeds the whole transport, since a worker also closes its idle connections.
+type intentTeller struct{ *http.Transport }
 
 func (t intentTeller) RoundTrip(r *http.Request) (*http.Response, error) {
 	if !strings.HasSuffix(r.URL.Path, "/Write") {
-		return t.RoundTripper.RoundTrip(r)
+		return t.Transport.RoundTrip(r)
 	}
 	body, err := io.ReadAll(r.Body)
 	if err != nil {
@@ -57,5 +58,5 @@ func (t intentTeller) RoundTrip(r *http.Request) (*http.Response, error) {
 	}
 	r = r.Clone(r.Context())
 	r.Body = io.NopCloser(bytes.NewReader(body))
-	return t.RoundTripper.RoundTrip(r)
+	return t.Transport.RoundTrip(r)
 }

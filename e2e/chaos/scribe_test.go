@@ -42,7 +42,7 @@ func serveAsWorker(tokens []string) {
 	var serving sync.WaitGroup
 	for _, token := range tokens {
 		w := worker.New(poolName, followPlan)
-		w.Token, w.DrainTimeout, w.HTTP.Transport = token, workerDrain, intentTeller{w.HTTP.Transport}
+		w.Token, w.DrainTimeout, w.HTTP.Transport = token, workerDrain, intentTeller{w.HTTP.Transport.(*http.Transport)}
 		serving.Go(func() {
 			if err := w.Serve(ctx); err != nil {
 				log.Fatal(err)
